@@ -51,8 +51,8 @@ enum option_group {
 
 extern const struct command build_command, bundle_command, cache_command, daemon_command,
 	detect_command, diagnose_command, doctor_command, export_command, inspect_command,
-	install_command, list_command, matrix_command, remove_command, resolve_command,
-	rollback_command, run_command, serve_command, sync_command, why_command;
+	install_command, jobs_command, list_command, matrix_command, remove_command,
+	resolve_command, rollback_command, run_command, serve_command, sync_command, why_command;
 
 /* In the order of --help, and ending with NULL. */
 extern const struct command *const commands[];

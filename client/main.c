@@ -10,10 +10,13 @@
 #include "progress.h"
 
 const struct command *const commands[] = {
-	&detect_command,   &resolve_command, &install_command, &sync_command,     &remove_command,
-	&rollback_command, &list_command,    &why_command,     &export_command,   &run_command,
-	&build_command,    &inspect_command, &doctor_command,  &diagnose_command, &matrix_command,
-	&cache_command,    &bundle_command,  &serve_command,   &daemon_command,   NULL,
+	&detect_command, &resolve_command,  &install_command,
+	&sync_command,   &remove_command,   &rollback_command,
+	&list_command,   &why_command,      &export_command,
+	&run_command,    &build_command,    &inspect_command,
+	&doctor_command, &diagnose_command, &matrix_command,
+	&cache_command,  &bundle_command,   &serve_command,
+	&jobs_command,   &daemon_command,   NULL,
 };
 
 static void on_interrupt(int number)
