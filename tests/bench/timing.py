@@ -3,7 +3,14 @@
 import os
 import statistics
 import subprocess
+import tempfile
 import time
+from typing import NamedTuple
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float  # the peak resident size of the largest process
 
 
 def seconds(*command, **options):
@@ -12,6 +19,16 @@ def seconds(*command, **options):
     start = time.perf_counter()
     subprocess.run([str(word) for word in command], **options)
     return time.perf_counter() - start
+
+
+def run(*command, **options):
+    """What a command costs. Only processes that it waits for count, so envd needs --no-daemon for memory.
+
+    GNU time starts it, since a child of Python's would begin with Python's own peak.
+    """
+    with tempfile.NamedTemporaryFile("r") as peak:
+        taken = seconds("/usr/bin/time", "-f", "%M", "-o", peak.name, *command, **options)
+        return Cost(taken, int(peak.read().split()[-1]) * 1024 / 1e6)
 
 
 def alternate(contestants, rounds, warm_up=1):
@@ -28,17 +45,44 @@ def alternate(contestants, rounds, warm_up=1):
     return figures
 
 
+def print_medians(title, unit, figures):
+    medians = {name: statistics.median(values) for name, values in figures.items()}
+    print(title)
+    for name, values in figures.items():
+        spread = f"{min(values):.5g} to {max(values):.5g}, {len(values)} runs"
+        print(f"  {name:<14}{medians[name]:>10.5g} {unit}  ({spread})", flush=True)
+    return medians
+
+
+def at_most(what, figure, goal):
+    """Print a figure beside its goal, and return whether it is met."""
+    print(
+        f"  {what}: {figure:.3g}  (goal: at most {goal}; {'met' if figure <= goal else 'MISSED'})", flush=True
+    )
+    return figure <= goal
+
+
+def hold(title, figures, goal):
+    """Hold the first contestant's time to a share of the second's. A figure is seconds, or a Cost.
+
+    Further contestants are printed for comparison. Returns whether the goal is met.
+    """
+    times = {name: [getattr(f, "seconds", f) for f in values] for name, values in figures.items()}
+    medians = print_medians(title, "s", times)
+    for name, values in figures.items():
+        if isinstance(values[0], Cost):
+            print(f"  {name:<14}{max(cost.megabytes for cost in values):>10.0f} MB at its peak")
+    ours, peer, *_ = medians
+    return at_most(f"{ours} / {peer}", medians[ours] / medians[peer], goal)
+
+
 def compare(title, unit, figures, goal=None, higher_is_better=False):
     """Print each median, and how many times better the first is than each other one.
 
     Returns whether all those ratios reach the goal.
     """
-    medians = {name: statistics.median(values) for name, values in figures.items()}
+    medians = print_medians(title, unit, figures)
     ours, *peers = medians
-    print(title)
-    for name, values in figures.items():
-        spread = f"{min(values):.5g} to {max(values):.5g}, {len(values)} runs"
-        print(f"  {name:<14}{medians[name]:>10.5g} {unit}  ({spread})")
     ratios = [medians[ours] / medians[p] if higher_is_better else medians[p] / medians[ours] for p in peers]
     for peer, ratio in zip(peers, ratios, strict=True):
         verdict = "" if goal is None else f"  (goal: at least {goal}; {'met' if ratio >= goal else 'MISSED'})"
