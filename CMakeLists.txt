@@ -23,11 +23,10 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
-  libarchive libcjson libcrypto libcurl libelf libgit2 libisal libmicrohttpd libzstd sqlite3 yajl
-  yaml-0.1)
+pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
 
 include(packaging/cmake/defaults.cmake)
+include(packaging/cmake/delay_load.cmake)
 include(packaging/cmake/embed.cmake)
 
 # add_layer(NAME DIRECTORY BELOW...): a library that can link only against the layers below it.
@@ -37,7 +36,9 @@ function(add_layer name directory)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
-add_layer(base daemon/base PkgConfig::LIBS Threads::Threads ${CMAKE_DL_LIBS} m)
+add_layer(base daemon/base PkgConfig::CJSON Threads::Threads ${CMAKE_DL_LIBS} m)
+delay_load(base
+  libarchive libcrypto libcurl libelf libgit2 libisal libmicrohttpd libzstd sqlite3 yajl yaml-0.1)
 target_include_directories(base PUBLIC daemon . ${PROJECT_BINARY_DIR}/generated)
 add_layer(formats daemon/formats base)
 add_layer(db db formats)
