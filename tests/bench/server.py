@@ -11,7 +11,6 @@ import json
 import os
 import random
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -23,7 +22,8 @@ sys.path[1:1] = [str(TESTS), str(TESTS / "e2e")]
 
 import crowd  # noqa: E402
 import timing  # noqa: E402
-from lab import Lab, eventually, fetch_path, free_ports, is_listening  # noqa: E402
+from lab import Lab, fetch_path, free_ports  # noqa: E402
+from serving import nginx, running  # noqa: E402
 from user import make_wheel  # noqa: E402
 
 from mirrorlib import Mirror, default_root  # noqa: E402
@@ -34,37 +34,7 @@ PIP_ACCEPTS = (
 )
 CONNECTIONS = 8
 PAGE_SIZES = {"small": 20, "large": 1000}
-NGINX_CONFIG = """\
-daemon off; worker_processes auto; pid nginx.pid; error_log error.log;
-events {{}}
-http {{
-    access_log access.log; sendfile on; tcp_nopush on;
-    client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t; uwsgi_temp_path t; scgi_temp_path t;
-    server {{ listen 127.0.0.1:{port}; root {root}; }}
-}}
-"""
 LOOPBACK_ONLY = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-
-@contextlib.contextmanager
-def running(command, port, folder):
-    with (folder / "output.log").open("w") as log:
-        process = subprocess.Popen(command, stdout=log, stderr=log, env={"HOME": str(folder)})
-    try:
-        eventually(lambda: process.poll() is not None or is_listening(port), command[0])
-        assert process.poll() is None, (folder / "output.log").read_text()
-        yield f"http://127.0.0.1:{port}"
-    finally:
-        process.terminate()
-        process.wait()
-
-
-def nginx(folder, root):
-    (port,) = free_ports(1)
-    folder.mkdir()
-    (folder / "nginx.conf").write_text(NGINX_CONFIG.format(port=port, root=root))
-    program = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
-    return running([program, "-p", folder, "-e", "error.log", "-c", "nginx.conf"], port, folder)
 
 
 @contextlib.contextmanager
