@@ -17,7 +17,7 @@ static const char *const lock_files[] = {
 
 bool state_is_bytecode(const char *path)
 {
-	return strstr(path, "/__pycache__/") && text_ends(path, ".pyc");
+	return text_ends(path, ".pyc") && strstr(path, "/__pycache__/");
 }
 
 static const char *list_path(struct arena *arena, const char *folder, const struct parcel *parcel)
@@ -42,11 +42,19 @@ static void read_parcel(struct arena *arena, const char *prefix, const cJSON *ro
 		parcel->files = list.files;
 	else
 		map_put(arena, &state->unlisted, parcel->id, parcel);
-	VEC_EACH(file, &parcel->files) {
-		map_put(arena, &state->owners, file->path, parcel);
-		map_put(arena, &state->files, file->path, arena_memdup(arena, file, sizeof(*file)));
-	}
 	VEC_PUSH(arena, &state->parcels, parcel);
+}
+
+void state_index(struct arena *arena, struct state *state)
+{
+	if (state->owners.count)
+		return;
+	VEC_EACH(parcel, &state->parcels)
+		VEC_EACH(file, &(*parcel)->files) {
+			map_put(arena, &state->owners, file->path, *parcel);
+			map_put(arena, &state->files, file->path,
+				arena_memdup(arena, file, sizeof(*file)));
+		}
 }
 
 int state_read(struct arena *arena, const char *prefix, struct state *out, struct error *err)

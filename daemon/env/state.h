@@ -18,12 +18,15 @@
 struct state {
 	const char *prefix, *python_version;
 	struct parcels parcels;
-	struct map owners;   /* path to parcel */
-	struct map files;    /* path to its description, which outlasts changes to the parcel */
 	struct map unlisted; /* by id, the parcels whose list of files is lost */
+
+	/* From state_index(), which a command with nothing to do is spared. */
+	struct map owners; /* path to parcel */
+	struct map files;  /* path to its description, which outlasts changes to the parcel */
 };
 
 int state_read(struct arena *arena, const char *prefix, struct state *out, struct error *err);
+void state_index(struct arena *arena, struct state *state);
 /* `folder` already has the former lock files, if there were any. */
 int state_write(const struct target *target, const struct parcels *parcels, const char *lock_text,
 		const char *folder, struct error *err);

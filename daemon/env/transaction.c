@@ -1,12 +1,10 @@
 #include "env/transaction.h"
 
-#include <sys/stat.h>
-
 #include "base/cancel.h"
 #include "base/file.h"
 #include "env/carry.h"
+#include "env/intact.h"
 #include "env/swap.h"
-#include "store/manifest.h"
 
 struct env_transaction {
 	struct arena *arena;
@@ -70,62 +68,47 @@ const char *env_prefix(const struct env_transaction *transaction)
 	return transaction->swap.prefix;
 }
 
-static bool is_real_folder(const char *path)
+static bool stays_listed(const struct env_transaction *transaction, const struct parcel *parcel)
 {
-	struct stat status;
-
-	return lstat(path, &status) == 0 && S_ISDIR(status.st_mode);
+	return map_get(&transaction->wanted, parcel->id) &&
+	       !map_get(&transaction->old.unlisted, parcel->id);
 }
 
-/* Files that are reached through someone's link are not in the prefix, and would not be carried. */
-static bool has_real_folders(struct arena *arena, struct map *checked, const char *prefix,
-			     const char *path)
+/* When a parcel that hid one of its files leaves, linking it again restores that. */
+static bool has_file_to_uncover(const struct env_transaction *transaction,
+				const struct parcel *parcel)
 {
-	for (const char *folder = path_parent(arena, path);
-	     !text_equal(folder, ".") && !text_equal(folder, "/") && !map_get(checked, folder);
-	     folder = path_parent(arena, folder)) {
-		if (!is_real_folder(path_join(arena, prefix, folder)))
-			return false;
-		map_put(arena, checked, folder, folder);
-	}
-	return true;
-}
-
-static bool is_whole(const char *prefix, const struct parcel *parcel, bool unedited)
-{
-	AUTO_ARENA struct arena *scratch = arena_new();
-	struct map checked = {0};
-	struct stat status;
-
-	VEC_EACH(file, &parcel->files)
-		if (!state_is_bytecode(file->path) &&
-		    (lstat(path_join(scratch, prefix, file->path), &status) < 0 ||
-		     S_ISDIR(status.st_mode) ||
-		     (unedited &&
-		      !manifest_matches(file, path_join(scratch, prefix, file->path))) ||
-		     !has_real_folders(scratch, &checked, prefix, file->path)))
-			return false;
-	return true;
-}
-
-static bool can_stay(const struct env_transaction *transaction, const struct parcel *parcel)
-{
-	const struct state *old = &transaction->old;
-	const struct target *target = &transaction->target;
-
-	/* After a move, its shebangs and placeholders name the wrong place. */
-	if (!map_get(&transaction->wanted, parcel->id) || map_get(&old->unlisted, parcel->id) ||
-	    !text_equal(old->prefix, target->prefix) ||
-	    (parcel->follows_python && !text_equal(old->python_version, target->python_version)))
-		return false;
-	/* When a parcel that hid one of its files leaves, linking it again restores that. */
 	VEC_EACH(path, &parcel->hidden) {
-		const struct parcel *owner = map_get(&old->owners, *path);
+		const struct parcel *owner = map_get(&transaction->old.owners, *path);
 
 		if (!owner || !map_get(&transaction->wanted, owner->id))
-			return false;
+			return true;
 	}
-	return is_whole(target->prefix, parcel, transaction->undoes_edits);
+	return false;
+}
+
+/* The parcels that can stay, if their files are still there. */
+static struct parcels still_fitting(struct env_transaction *transaction)
+{
+	struct state *old = &transaction->old;
+	const struct target *target = &transaction->target;
+	struct parcels fitting = {0};
+	bool any_leaves = false;
+
+	/* After a move, shebangs and placeholders name the wrong place. */
+	if (!text_equal(old->prefix, target->prefix))
+		return fitting;
+	VEC_EACH(parcel, &old->parcels)
+		any_leaves |= !stays_listed(transaction, *parcel);
+	if (any_leaves)
+		state_index(transaction->arena, old);
+	VEC_EACH(parcel, &old->parcels)
+		if (stays_listed(transaction, *parcel) &&
+		    (!(*parcel)->follows_python ||
+		     text_equal(old->python_version, target->python_version)) &&
+		    !(any_leaves && has_file_to_uncover(transaction, *parcel)))
+			VEC_PUSH(transaction->arena, &fitting, *parcel);
+	return fitting;
 }
 
 void env_undo_edits(struct env_transaction *transaction)
@@ -136,6 +119,7 @@ void env_undo_edits(struct env_transaction *transaction)
 void env_compare(struct env_transaction *transaction, const struct env_spec *spec)
 {
 	struct arena *arena = transaction->arena;
+	struct parcels staying;
 
 	transaction->target =
 		target_of(arena, transaction->swap.prefix, spec, transaction->reporter);
@@ -144,9 +128,11 @@ void env_compare(struct env_transaction *transaction, const struct env_spec *spe
 	map_put(arena, &transaction->wanted, transaction->scaffold->id, transaction->scaffold);
 	VEC_EACH(package, &spec->packages)
 		map_put(arena, &transaction->wanted, package->id, package);
-	VEC_EACH(parcel, &transaction->old.parcels)
-		if (can_stay(transaction, *parcel))
-			map_put(arena, &transaction->staying, (*parcel)->id, *parcel);
+	staying = still_fitting(transaction);
+	staying = parcels_intact(arena, transaction->target.prefix, &staying,
+				 transaction->undoes_edits);
+	VEC_EACH(parcel, &staying)
+		map_put(arena, &transaction->staying, (*parcel)->id, *parcel);
 }
 
 bool env_has(const struct env_transaction *transaction, const char *id)
@@ -191,6 +177,7 @@ int env_stage(struct env_transaction *transaction, const struct env_spec *spec,
 
 	if (!transaction->scaffold)
 		env_compare(transaction, spec);
+	state_index(transaction->arena, &transaction->old);
 	if (gather_parcels(transaction, spec, &parcels, err) < 0 ||
 	    parcels_claim(transaction->arena, &parcels, &claims, err) < 0)
 		return -1;

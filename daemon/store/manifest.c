@@ -1,5 +1,6 @@
 #include "store/manifest.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 
@@ -74,13 +75,17 @@ static void pass(struct cursor *cursor, const char *stop, char expected)
 		cursor->damaged = true;
 }
 
-static int64_t read_number(struct cursor *cursor, int base, char separator)
+/* strtoll() would take most of the time of reading a list. Unsigned, so that damage only wraps. */
+static int64_t read_number(struct cursor *cursor, unsigned base, char separator)
 {
-	char *stop;
-	const int64_t number = strtoll(cursor->next, &stop, base);
+	const bool is_negative = *cursor->next == '-';
+	const char *digit = cursor->next + is_negative;
+	uint64_t number = 0;
 
-	pass(cursor, stop, separator);
-	return number;
+	while ((unsigned)(*digit - '0') < base)
+		number = number * base + (unsigned)(*digit++ - '0');
+	pass(cursor, digit, separator);
+	return (int64_t)(is_negative ? -number : number);
 }
 
 static const char *read_text(struct cursor *cursor)
@@ -97,6 +102,7 @@ static struct store_file read_row(struct cursor *cursor)
 	const char *detail;
 
 	pass(cursor, cursor->next, (char)file.kind);
+	pass(cursor, cursor->next, ' ');
 	file.mode = (mode_t)read_number(cursor, 8, ' ');
 	file.size = read_number(cursor, 10, ' ');
 	file.mtime = read_number(cursor, 10, ' ');
@@ -144,17 +150,22 @@ void manifest_describe(struct store_file *file, const struct stat *status)
 
 bool manifest_matches(const struct store_file *file, const char *path)
 {
+	return manifest_matches_at(file, AT_FDCWD, path);
+}
+
+bool manifest_matches_at(const struct store_file *file, int folder, const char *path)
+{
 	struct store_file found;
 	struct stat status;
 
 	if (file->kind == STORE_LINK) {
 		char target[PATH_MAX];
-		const ssize_t length = readlink(path, target, sizeof(target));
+		const ssize_t length = readlinkat(folder, path, target, sizeof(target));
 
 		return length >= 0 &&
 		       slice_is((struct slice){target, (size_t)length}, file->target);
 	}
-	if (lstat(path, &status) < 0 || !S_ISREG(status.st_mode))
+	if (fstatat(folder, path, &status, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(status.st_mode))
 		return false;
 	manifest_describe(&found, &status);
 	/* Opening a shared store to a group changes no file; only the owner's bits count. */

@@ -20,3 +20,4 @@ int manifest_read(struct arena *arena, const char *path, struct store_entry *out
 void manifest_describe(struct store_file *file, const struct stat *status);
 /* Whether what is at `path` is still as described. */
 bool manifest_matches(const struct store_file *file, const char *path);
+bool manifest_matches_at(const struct store_file *file, int folder, const char *path);

@@ -1,0 +1,11 @@
+/* Whether installed parcels still have all their files; private to this layer. */
+#pragma once
+
+#include "env/parcel.h"
+
+/*
+ * Those of `parcels` whose files are all in the prefix, and with `unedited` are as they were
+ * placed. Costs one stat a file, on all cores. A cancel makes the answer short.
+ */
+struct parcels parcels_intact(struct arena *arena, const char *prefix,
+			      const struct parcels *parcels, bool unedited);
