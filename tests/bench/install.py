@@ -1,0 +1,115 @@
+#!/usr/bin/env python3
+"""Installing, against uv and micromamba. Needs what peers.py does, and 20 GB. Exits 1 if a goal is missed."""
+
+import argparse
+import json
+import random
+import shutil
+import sys
+import zipfile
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parent.parent
+sys.path[1:1] = [str(TESTS), str(TESTS / "e2e")]
+
+import timing  # noqa: E402
+from peers import open_bench  # noqa: E402
+from user import A5000, make_wheel  # noqa: E402
+
+MEMORY_GOAL_MB = 150
+
+
+def hold_memory(costs, goal):
+    return timing.at_most("envd's peak in MB", max(cost.megabytes for cost in costs), goal)
+
+
+def cold(bench, rounds):
+    contestants = {"envd": bench.cold(bench.envd_wheels), "uv": bench.cold(bench.uv_wheels)}
+    figures = timing.alternate(contestants, rounds)
+    met = timing.hold("Cold install of PyPI's torch 1.13.1 with its CUDA wheels", figures, 0.7)
+    return hold_memory(figures["envd"], MEMORY_GOAL_MB) and met
+
+
+def warm(bench, rounds):
+    caches = bench.folder / "envd-cache", bench.folder / "uv-cache"
+    bench.clear(bench.cache)
+    contestants = {
+        "envd": bench.warm(bench.envd_wheels, caches[0]),
+        "uv": bench.warm(bench.uv_wheels, caches[1]),
+    }
+    figures = timing.alternate(contestants, 3 * rounds)
+    bench.clear(*caches)
+    return timing.hold("Warm install of the same into a new prefix", figures, 0.7)
+
+
+def conda(bench, rounds):
+    """Both are given the list of files. envd also installs the few wheels that the set needs."""
+    lock, listing = bench.folder / "conda.lock", bench.folder / "explicit.txt"
+    bench.user("resolve", "torch==1.11", *A5000, "--no-daemon", "-o", lock)
+    packages = [each for each in json.loads(lock.read_text())["packages"] if each["source"] == "conda-forge"]
+    urls = [f"{bench.site.url}/conda/{each['path']}#sha256:{each['sha256']}" for each in packages]
+    listing.write_text("\n".join(["@EXPLICIT", *urls, ""]))
+    create = ("create", "--yes", "--no-rc", "--no-pyc", "--prefix", bench.prefix, "--file", listing)
+    contestants = {
+        "envd": bench.cold(lambda cache: bench.envd(cache, "sync", "--lock", lock)),
+        "micromamba": bench.cold(lambda cache: bench.run("micromamba", *create, "--root-prefix", cache)),
+    }
+    for each in packages:
+        read_ahead(bench.folder / "site/conda" / each["path"])
+    figures = timing.alternate(contestants, max(1, rounds // 3), warm_up=0)
+    return timing.hold(f"Cold install of conda-forge's torch 1.11, {len(urls)} packages", figures, 0.6)
+
+
+def read_ahead(path):
+    with path.open("rb") as file:
+        while file.read(1 << 20):
+            pass
+
+
+def make_large_wheel(folder, name, files, megabytes):
+    """Small modules and one library. Deflate at level 0 costs nothing to make, and keeps the wheel large."""
+    path, chunk = make_wheel(folder, name, "1"), random.randbytes(1 << 20)
+    with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED, compresslevel=0) as wheel:
+        with wheel.open(f"{name}_data/library.so", "w", force_zip64=True) as member:
+            for _ in range(megabytes):
+                member.write(chunk)
+        for number in range(files):
+            wheel.writestr(f"{name}_data/{number // 100}/m{number}.py", f"X = {number}\n" * 100, None, 1)
+    return path
+
+
+def scale(bench, rounds):
+    folder = bench.folder / "site/large"
+    wheels = {
+        "ten times": make_large_wheel(folder, "large", 100_000, 4200),
+        "a tenth": make_large_wheel(folder, "small", 10_000, 420),
+    }
+
+    def install(wheel):
+        url = f"{bench.site.url}/large/{wheel.name}"
+        return bench.cold(lambda cache: bench.envd(cache, "install", url, "--cpu", "--python", bench.python))
+
+    figures = timing.alternate({name: install(wheel) for name, wheel in wheels.items()}, rounds, warm_up=0)
+    shutil.rmtree(folder)
+    met = timing.hold("Cold install of a wheel of 4.4 GB and 100,000 files", figures, 12)
+    return hold_memory(figures["ten times"], MEMORY_GOAL_MB) and met
+
+
+ROWS = {row.__name__: row for row in (cold, warm, conda, scale)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)}; else all")
+    parser.add_argument("--rounds", type=int, default=3, help="conda has a third as many, warm three times")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.rows) - ROWS.keys():
+        parser.error(f"there is no row {min(unknown)}")
+    timing.describe_machine()
+    with open_bench("quick", "wheels", "flagship") as bench:
+        met = [ROWS[row](bench, arguments.rounds) for row in arguments.rows or ROWS]
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
