@@ -1,12 +1,29 @@
-"""What a release stored must open in every later one. The fixtures never change."""
+"""What a release stored must open in every later one. The fixtures never change.
 
+Commit f4e5d04 made the home, the project and the server's root, from the packages of tiny_packages.py:
+`matrix import`, `install app==1 --python 3.9`, `install app==2`, `cache pin paper`, `bundle` and `serve`.
+Only matrix.db was edited: it has the lab's row and the first of each table, under a revision of its own.
+"""
+
+import platform
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from user import A5000, versions
+import pytest
+from frozen_tree import thaw
+from lab import Lab
+from tiny_packages import SITE
+from user import A5000, snapshot, versions
 
 RELEASED = Path(__file__).resolve().parents[1] / "fixtures/released"
+# Their caches are keyed by this address, which is never contacted.
+FORMER_MIRROR = "http://127.0.0.1:18642"
+FORMER_SOURCES = {
+    "ENVD_INDEX_URL": f"{FORMER_MIRROR}/simple",
+    "ENVD_CONDA_CHANNEL": f"{FORMER_MIRROR}/conda",
+    "ENVD_TORCH_INDEX": "none",
+}
 
 
 def test_lock_format_1(new_user):
@@ -46,3 +63,67 @@ def test_matrix_schema_1_is_migrated(new_user):
     assert not path.with_suffix(".db.damaged").exists()
     with closing(sqlite3.connect(path)) as database:
         assert database.execute("SELECT count(*) FROM signatures").fetchone()[0] > 0
+
+
+@pytest.fixture
+def heir(new_user):
+    """A user of the released home."""
+    if platform.machine() != "x86_64":
+        pytest.skip("the fixtures were made for x86_64")
+    user = new_user(**FORMER_SOURCES)
+    thaw(RELEASED / "home-1.json", user.home / "envd")
+    return user
+
+
+def test_matrix_schema_3_and_a_labs_rows(heir):
+    assert heir.json("resolve", "torch==1.11", "--stack", "--gpu", "Our Prototype")["stack"]["targets"] == [
+        "8.6"
+    ]
+    assert not (heir.home / "envd/matrix.db.damaged").exists()
+
+
+def test_store_1_and_its_cached_indexes(heir):
+    entries = {path: snapshot(path) for path in (heir.home / "envd/store/v1").glob("?" * 64)}
+    assert heir.json("cache", "verify")["dropped"] == []
+    result = heir.json("install", "app<2", "--python", "3.9", "--cpu", "--offline")
+    assert (versions(result), result["warnings"]) == ({"app": "1"}, [])
+    assert heir("run", "python").stdout == f"{heir.cwd}/.venv\n"
+    assert (heir.cwd / ".venv" / SITE / "app/weights1.bin").read_text() == "1"
+    assert len(entries) == 3 and entries == {path: snapshot(path) for path in entries}
+
+
+def test_pin_1(heir):
+    heir("cache", "gc", "--max-size", "1")
+    kept = {path.name for path in (heir.home / "envd/store/v1").glob("*/tree/app/*.bin")}
+    assert (heir.json("cache")["pins"], kept) == (["paper"], {"weights2.bin"})
+
+
+def test_prefix_1(heir):
+    thaw(RELEASED / "project-1.json", heir.cwd)
+    assert versions(heir.json("list")) == {"app": "2"}
+    result = heir.json("rollback", "--cpu", "--offline")
+    # A file that its lists did not account for would stay, or be saved with a warning.
+    assert (versions(result), result["warnings"]) == ({"app": "1"}, [])
+    assert sorted(snapshot(heir.cwd / ".venv" / SITE / "app")) == ["__init__.py", "weights1.bin"]
+
+
+def test_bundle_1(heir, new_user):
+    thaw(RELEASED / "project-1.json", heir.cwd)
+    node = new_user()
+    result = node.json("sync", "--bundle", heir.cwd / "envd.bundle", "--cpu", "--offline")
+    assert versions(result) == {"app": "2"}
+    assert (node.cwd / ".venv" / SITE / "app/weights2.bin").read_text() == "2"
+
+
+def test_server_database_1(build_dir, tmp_path):
+    """The token and the signing key have never guarded anything but this fixture."""
+    token = "envd_0792f09d0246eddb736a67d5567131f8265f6372559a7e25"
+    thaw(RELEASED / "server-1.json", tmp_path / "root")
+    with Lab(build_dir, tmp_path, None, "--offline", **FORMER_SOURCES) as lab:
+        assert lab.key == "5fcfeca4b8b34a2dde5b10dcb75388481448af006d8a93a634ae8aff964e90f1"
+        assert lab.get("/lab", token=token).json["token"] == "ann"
+        record = lab.get(f"/builds/{'a' * 64}").json
+        assert (record["builder"], record["signer"]) == ("ann", lab.key)
+        assert lab.get(f"/blobs/{record['sha256']}").body == b"a wheel\n"
+        assert b"app-2-py3-none-any.whl" in lab.get("/simple/app/").body
+        assert lab.fetch(f"{FORMER_MIRROR}/pypi/app-1-py3-none-any.whl").cache == "hit"
