@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 
+#include "base/disk.h"
 #include "base/file.h"
 #include "base/map.h"
 #include "db/lab_query.h"
@@ -164,6 +165,13 @@ static void release(void *object)
 	pthread_mutex_destroy(&db->mutex);
 }
 
+/* WAL's index is shared memory, which a second machine would not see. */
+static const char *journal_for(const char *path)
+{
+	return disk_may_be_shared(path) ? "PRAGMA journal_mode = DELETE"
+					: "PRAGMA journal_mode = WAL";
+}
+
 int lab_db_open(struct arena *arena, const char *path, struct lab_db **out, struct error *err)
 {
 	struct lab_db *db = *out = NEW(arena, struct lab_db);
@@ -176,7 +184,7 @@ int lab_db_open(struct arena *arena, const char *path, struct lab_db **out, stru
 			      .arena = arena_new()};
 	arena_defer(arena, release, db);
 	if (sql_open(db->arena, path, SQLITE_OPEN_READWRITE, &db->connection, err) < 0 ||
-	    sql_run(db->connection, "PRAGMA journal_mode = WAL", err) < 0)
+	    sql_run(db->connection, journal_for(path), err) < 0)
 		return -1;
 	return transaction_end(
 		db, transaction_begin(db, DURABLE, err) < 0 ? -1 : migrate(db, path, err), err);

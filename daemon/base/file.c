@@ -6,9 +6,7 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/sendfile.h>
-#include <time.h>
 
-#include "base/cancel.h"
 #include "base/hash.h"
 
 int file_read(struct arena *arena, const char *path, size_t limit, struct slice *out,
@@ -119,32 +117,4 @@ int file_copy(const char *from, const char *to, mode_t mode, struct error *err)
 			copied = TEMP_FAILURE_RETRY(sendfile(target, source, NULL, 1 << 30));
 		while (copied > 0);
 	return finish(target, copied == 0, to, err);
-}
-
-int file_lock(const char *path, bool wait, struct error *err)
-{
-	AUTO_ARENA struct arena *scratch = arena_new();
-	struct flock whole = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
-	const struct timespec pause = {.tv_nsec = 20L * 1000 * 1000};
-	int fd;
-
-	if (folder_make(path_parent(scratch, path), err) < 0)
-		return -1;
-	fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-	if (fd < 0)
-		return error_errno(err, "cannot open the lock '%s'", path);
-	/* Polled, so that a waiting job can be cancelled. */
-	while (fcntl(fd, F_OFD_SETLK, &whole) < 0) {
-		if (errno != EAGAIN && errno != EACCES) {
-			error_errno(err, "cannot lock '%s'", path);
-		} else if (!wait) {
-			error_set(err, STATUS_LOCAL, "busy", "another command holds '%s'", path);
-		} else if (cancel_check(err) == 0) {
-			nanosleep(&pause, NULL);
-			continue;
-		}
-		close(fd);
-		return -1;
-	}
-	return fd;
 }

@@ -1,0 +1,57 @@
+#include "base/disk.h"
+
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "base/file.h"
+
+static const char *nearest_existing(struct arena *arena, const char *path)
+{
+	path = path_absolute(arena, path);
+	while (!path_exists(path) && strlen(path) > 1)
+		path = path_parent(arena, path);
+	return path;
+}
+
+int64_t disk_free(const char *path)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	struct statfs disk;
+	int64_t bytes;
+
+	if (statfs(nearest_existing(scratch, path), &disk) < 0 || !disk.f_blocks ||
+	    __builtin_mul_overflow(geteuid() ? disk.f_bavail : disk.f_bfree, disk.f_frsize, &bytes))
+		return INT64_MAX;
+	return bytes;
+}
+
+bool disk_is_same(const char *a, const char *b)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	struct stat first, second;
+
+	return stat(nearest_existing(scratch, a), &first) == 0 &&
+	       stat(nearest_existing(scratch, b), &second) == 0 && first.st_dev == second.st_dev;
+}
+
+bool disk_may_be_shared(const char *path)
+{
+	static const uint32_t local_kinds[] = {
+		0xef53,     /* ext2, ext3 and ext4 */
+		0x58465342, /* XFS */
+		0x9123683e, /* Btrfs */
+		0x2fc12fc1, /* ZFS */
+		0xf2f52010, /* F2FS */
+		0x01021994, /* tmpfs */
+		0x794c7630, /* overlayfs */
+	};
+	AUTO_ARENA struct arena *scratch = arena_new();
+	struct statfs disk;
+
+	if (statfs(nearest_existing(scratch, path), &disk) < 0)
+		return true;
+	for (size_t i = 0; i < COUNT_OF(local_kinds); i++)
+		if ((uint32_t)disk.f_type == local_kinds[i])
+			return false;
+	return true;
+}
