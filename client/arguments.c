@@ -2,61 +2,7 @@
 #include <ctype.h>
 
 #include "options.h"
-
-enum {
-	SLIP_DISTANCE = 2
-};
-
-static void keep_nearest(const char *typed, const char *candidate, const char **nearest)
-{
-	if (text_distance(typed, candidate) <=
-	    (*nearest ? text_distance(typed, *nearest) - 1 : SLIP_DISTANCE))
-		*nearest = candidate;
-}
-
-static int refuse_unknown(const char *kind, const char *dashes, const char *typed,
-			  const char *nearest, struct error *err)
-{
-	error_input(err, "there is no %s '%s%s'", kind, dashes, typed);
-	if (nearest)
-		return error_advice(err, "Did you mean '%s%s'?", dashes, nearest);
-	return error_advice(err, "See 'envd --help'.");
-}
-
-static int find_command(const char *typed, const struct command **out, struct error *err)
-{
-	const char *nearest = NULL;
-
-	for (const struct command *const *command = commands; *command; command++) {
-		if (text_equal((*command)->name, typed)) {
-			*out = *command;
-			return 0;
-		}
-		keep_nearest(typed, (*command)->name, &nearest);
-	}
-	return refuse_unknown("command", "", typed, nearest, err);
-}
-
-/* Sets *attached to the value in "--name=VALUE" or "-xVALUE", or to NULL. */
-static int find_option(struct arena *arena, const char *argument, const struct option **out,
-		       const char **attached, struct error *err)
-{
-	const bool is_long = argument[1] == '-';
-	const size_t length = is_long ? strcspn(argument, "=") : 2;
-	const char *typed = arena_strndup(arena, argument + 1 + is_long, length - 1 - is_long);
-	const char *nearest = NULL;
-
-	*attached = argument[length] ? argument + length + is_long : NULL;
-	for (const struct option *option = options; option->name; option++) {
-		if (is_long ? text_equal(option->name, typed) : option->letter == *typed) {
-			*out = option;
-			return 0;
-		}
-		if (is_long)
-			keep_nearest(typed, option->name, &nearest);
-	}
-	return refuse_unknown("option", is_long ? "--" : "-", typed, nearest, err);
-}
+#include "slips.h"
 
 static bool is_bare_name(const char *text)
 {
@@ -71,11 +17,11 @@ static bool is_bare_name(const char *text)
 static int read_option(struct invocation *invocation, char ***next, struct error *err)
 {
 	cJSON *given = invocation->options;
-	const struct option *option;
 	const char *value;
+	const struct option *option = option_find(**next, &value);
 
-	if (find_option(invocation->arena, **next, &option, &value, err) < 0)
-		return -1;
+	if (!option)
+		return refuse_option(invocation, **next, err);
 	if (option->kind == OPTION_FLAG && value)
 		return error_input(err, "--%s takes no value", option->name);
 	if (option->kind == OPTION_OPTIONAL_NAME && !value)
@@ -100,23 +46,42 @@ static int read_option(struct invocation *invocation, char ***next, struct error
 	return 0;
 }
 
+/* What follows a verb is for whoever does its work to check. */
+static int check_verb(const struct invocation *invocation, struct error *err)
+{
+	const struct strings *operands = &invocation->operands;
+
+	for (size_t i = 0; i < 2 && i < operands->count; i++) {
+		const struct strings known = verb_words(invocation->arena, invocation->command,
+							i ? operands->items[0] : NULL);
+
+		if (known.count && !strings_contain(&known, operands->items[i]))
+			return refuse_verb(invocation, i, &known, err);
+	}
+	return 0;
+}
+
 static int check_against_command(const struct invocation *invocation, struct error *err)
 {
 	const struct command *command = invocation->command;
 	const size_t count = invocation->operands.count;
+	const struct strings verbs = verb_words(invocation->arena, command, NULL);
 	/* A script may pass the same places, sources and host to every command. */
 	const unsigned harmless = OPTIONS_GENERAL | OPTIONS_PLACES | OPTIONS_SOURCES | OPTIONS_HOST;
 
 	for (const struct option *option = options; option->name; option++)
 		if (json_get(invocation->options, option->name) &&
 		    !((command->option_groups | harmless) & option->group))
-			return error_input(err, "'envd %s' does not take --%s", command->name,
-					   option->name);
+			return refuse_misplaced(invocation, option, err);
+	if (check_verb(invocation, err) < 0)
+		return -1;
 	if (count > command->most_operands)
 		error_input(err, "'envd %s' does not take '%s'", command->name,
 			    invocation->operands.items[command->most_operands]);
 	else if (count < command->fewest_operands)
-		error_input(err, "'envd %s' needs %s", command->name, command->operands);
+		error_input(err, "'envd %s' needs %s", command->name,
+			    verbs.count ? strings_in_words(invocation->arena, &verbs, "or")
+					: command->operands);
 	else
 		return 0;
 	return error_advice(err, "See 'envd %s --help'.", command->name);
@@ -135,8 +100,9 @@ static int read_arguments(char **next, struct invocation *invocation, struct err
 		} else if (!invocation->command && text_equal(*next, "help")) {
 			cJSON_AddTrueToObject(invocation->options, "help");
 		} else if (!invocation->command) {
-			if (find_command(*next, &invocation->command, err) < 0)
-				return -1;
+			invocation->command = command_find(*next);
+			if (!invocation->command)
+				return refuse_command(invocation->arena, *next, err);
 		} else {
 			VEC_PUSH(invocation->arena, &invocation->operands, *next);
 			options_ended |= invocation->command->ends_options;

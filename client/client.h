@@ -14,10 +14,22 @@ enum {
 	ANY_NUMBER = 1 << 30
 };
 
+/*
+ * Operands and options' values are written as a usage line shows them, and completion reads that:
+ * a lower-case word stands for itself, and words such as FILE and GPU for what suggest.c lists.
+ */
+struct verb {
+	const char *name; /* one word or two; NULL ends a list */
+	const char *operands, *help;
+};
+
 struct command {
 	const char *name;
-	const char *operands; /* as the usage line shows them */
-	const char *summary, *example;
+	const char *operands;
+	const struct verb *verbs;
+	const char *summary;
+	const char *description; /* paragraphs, each on one line */
+	const char *example;     /* commands, each on one line */
 	size_t fewest_operands, most_operands;
 	unsigned option_groups;
 	bool ends_options; /* whatever follows the first operand belongs to another program */
@@ -26,6 +38,9 @@ struct command {
 	int (*prepare)(const struct invocation *invocation, struct error *err);
 	/* For work that the client does itself; the others go to the daemon. */
 	int (*run)(const struct invocation *invocation, cJSON *result, struct error *err);
+	/* In place of run(), to give the whole outcome. It may name another command to show that.
+	 */
+	int (*conduct)(struct invocation *invocation, struct outcome *out, struct error *err);
 	/* Prints a result for a person. A failed one comes here too, with what it has. */
 	void (*show)(struct arena *arena, const cJSON *result);
 };
@@ -47,12 +62,19 @@ enum option_group {
 	OPTIONS_CACHE = 1 << 12,
 	OPTIONS_BUNDLE = 1 << 13,
 	OPTIONS_SERVE = 1 << 14,
+	OPTIONS_CONFIG = 1 << 15,
 };
 
-extern const struct command build_command, bundle_command, cache_command, daemon_command,
-	detect_command, diagnose_command, doctor_command, export_command, inspect_command,
-	install_command, jobs_command, list_command, matrix_command, remove_command,
-	resolve_command, rollback_command, run_command, serve_command, sync_command, why_command;
+extern const struct command build_command, bundle_command, cache_command, completion_command,
+	config_command, daemon_command, detect_command, diagnose_command, doctor_command,
+	export_command, inspect_command, install_command, jobs_command, list_command,
+	manual_command, matrix_command, remove_command, resolve_command, rollback_command,
+	run_command, serve_command, sync_command, why_command;
 
 /* In the order of --help, and ending with NULL. */
 extern const struct command *const commands[];
+/* NULL when there is none. */
+const struct command *command_find(const char *name);
+/* The words that can follow `first` in the command's verbs, or that can come first if it is NULL.
+ */
+struct strings verb_words(struct arena *arena, const struct command *command, const char *first);

@@ -21,7 +21,7 @@ static void show_lab(struct arena *arena, const cJSON *lab)
 	       text_at(arena, lab, "server"), json_flag(lab, "answers") ? "" : " (not reached)",
 	       text_at(arena, lab, "token"), json_flag(lab, "publish") ? "on" : "off");
 	VEC_EACH(key, &keys)
-		printf("  trusted key %s%s\n", *key,
+		printf("  trusted key %s%s\n", printable_line(arena, *key),
 		       strings_contain(&revoked, *key) ? " (revoked)" : "");
 }
 
@@ -134,13 +134,30 @@ static void show_cache(struct arena *arena, const cJSON *result)
 			views[i].show(arena, result);
 }
 
+static const struct verb verbs[] = {
+	{"status", "", "what the store holds, and whether the lab's cache answers (the default)"},
+	{"gc", "", "evict what was used longest ago, down to --max-size"},
+	{"verify", "", "check what is stored, and drop what is damaged"},
+	{"pin", "NAME", "keep what a lock needs from eviction"},
+	{"unpin", "NAME", "drop a pin"},
+	{"join", "URL", "use a lab's cache, and trust the builds that --key has signed"},
+	{"leave", "", "stop using the lab's cache"},
+	{"distrust", "KEY", "stop trusting a key, and drop the builds that it signed"},
+	{"warm", "[REQUIREMENT...]", "fetch and build ahead, into the lab's cache"},
+	{"pin-lab", "NAME", "keep what a lock needs from the server's eviction"},
+	{"unpin-lab", "NAME", "drop a pin on the server"},
+	{0},
+};
+
 const struct command cache_command = {
 	.name = "cache",
-	.operands = "[status | gc | verify | pin NAME | unpin NAME |\n"
-		    "         join URL --key KEY | leave | distrust KEY |\n"
-		    "         warm [REQUIREMENT...] | pin-lab NAME | unpin-lab NAME]",
+	.operands = "[VERB]",
+	.verbs = verbs,
 	.summary = "Look after the store, and join or warm a lab's cache",
-	.example = "envd cache join https://cache.lab:8642 --key KEY --token-file token.txt",
+	.description = "The store keeps each download and build once, for all your environments. A "
+		       "lab's cache ('envd serve') does the same for all its people.",
+	.example = "envd cache gc --max-size 50G\n"
+		   "envd cache join https://cache.lab:8642 --key KEY --token-file token.txt",
 	.most_operands = ANY_NUMBER,
 	.option_groups = OPTIONS_CACHE | OPTIONS_LAB | OPTIONS_HOST | OPTIONS_PLACES |
 			 OPTIONS_REQUEST | OPTIONS_SOURCES | OPTIONS_COMPILING,

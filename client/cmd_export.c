@@ -1,16 +1,14 @@
 #include "client.h"
 #include "output.h"
 
-static void show_export(struct arena *arena, const cJSON *result)
-{
-	fputs(printable(arena, json_string_or(result, "text", "")), stdout);
-}
-
 const struct command export_command = {
 	.name = "export",
 	.operands = "",
 	.summary = "Write a lock as pylock.toml or as a hashed requirements.txt",
-	.example = "envd export --format pylock -o pylock.toml",
+	.description = "For installers other than envd. The result goes to the standard output, or "
+		       "to the file that -o names. A warning says what the format cannot carry.",
+	.example = "envd export --format pylock -o pylock.toml\n"
+		   "envd export --format requirements -o pins.txt",
 	.option_groups = OPTIONS_EXPORT | OPTIONS_OUTPUT | OPTIONS_PLACES | OPTIONS_SOURCES,
-	.show = show_export,
+	.show = print_text,
 };

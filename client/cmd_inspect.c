@@ -59,6 +59,7 @@ const struct command inspect_command = {
 	.name = "inspect",
 	.operands = "FILE",
 	.summary = "Show the GPU code of a library or wheel, and what it needs",
+	.description = "Reads a shared library, a program or a wheel, and needs no CUDA toolkit.",
 	.example = "envd inspect _ext.cpython-39-x86_64-linux-gnu.so",
 	.fewest_operands = 1,
 	.most_operands = 1,

@@ -10,10 +10,11 @@ static void show_counts(struct arena *arena, const cJSON *result)
 
 	printf("%-16s%8s%8s%8s\n", "table", "shipped", "update", "lab");
 	cJSON_ArrayForEach(each, counts)
-		printf("%-16s%8d%8d%8d\n", json_string_or(each, "table", ""),
+		printf("%-16s%8d%8d%8d\n", printable_line(arena, json_string_or(each, "table", "")),
 		       (int)json_integer(each, "shipped"), (int)json_integer(each, "update"),
 		       (int)json_integer(each, "lab"));
-	printf("The revision is %s.\n", json_string_or(result, "revision", ""));
+	printf("The revision is %s.\n",
+	       printable_line(arena, json_string_or(result, "revision", "")));
 	if (json_string(result, "address"))
 		printf("Updates come from %s.\n", printable(arena, json_string(result, "address")));
 }
@@ -27,16 +28,16 @@ static void show_rows(struct arena *arena, const cJSON *result)
 		return;
 	}
 	cJSON_ArrayForEach(each, rows)
-		printf("%-8s %s\n", json_string_or(each, "layer", ""),
+		printf("%-8s %s\n", printable_line(arena, json_string_or(each, "layer", "")),
 		       printable(arena, document_row_text(arena, json_get(each, "row"))));
 }
 
 static void show_change(struct arena *arena, const cJSON *result)
 {
-	(void)arena;
 	printf("Rows: %d added, %d overridden, %d as they were. The revision is %s.\n",
 	       (int)json_integer(result, "added"), (int)json_integer(result, "overridden"),
-	       (int)json_integer(result, "unchanged"), json_string_or(result, "revision", ""));
+	       (int)json_integer(result, "unchanged"),
+	       printable_line(arena, json_string_or(result, "revision", "")));
 }
 
 static void show_reset(struct arena *arena, const cJSON *result)
@@ -92,12 +93,27 @@ static void show_matrix(struct arena *arena, const cJSON *result)
 	}
 }
 
+static const struct verb verbs[] = {
+	{"list", "[TABLE]", "the tables, or one table's rows (the default)"},
+	{"show", "[VERSION]", "which builds of torch run on a GPU"},
+	{"import", "FILE", "add rows or a recipe to the lab's"},
+	{"export", "[all]", "print the lab's rows, or every row in force"},
+	{"update", "[URL|FILE]", "take rows that someone else maintains"},
+	{"reset", "lab|update", "drop the lab's rows, or the last update"},
+	{"measure", "FILE", "turn a wheel or conda package of torch into a row"},
+	{0},
+};
+
 const struct command matrix_command = {
 	.name = "matrix",
-	.operands = "[list [TABLE] | show [VERSION] | import FILE | export [all] |\n"
-		    "         update [URL|FILE] | reset lab|update | measure FILE]",
+	.operands = "[VERB]",
+	.verbs = verbs,
 	.summary = "See which builds of torch run on a GPU, and add a lab's own facts",
-	.example = "envd matrix show --gpu 'RTX A5000' --driver 470.82",
+	.description = "The matrix holds the facts that envd's rules work from: GPUs, drivers, "
+		       "CUDA, builds of torch, toolchains and recipes. A lab's own rows override "
+		       "the shipped ones.",
+	.example = "envd matrix show --gpu 'RTX A5000' --driver 470.82\n"
+		   "envd matrix list recipes",
 	.most_operands = 2,
 	.option_groups = OPTIONS_HOST,
 	.show = show_matrix,

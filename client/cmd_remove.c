@@ -3,8 +3,9 @@
 
 const struct command remove_command = {
 	.name = "remove",
-	.operands = "NAME...",
+	.operands = "PACKAGE...",
 	.summary = "Take packages out of an environment's request, with what only they need",
+	.description = "The other packages keep their versions, and the lock is written anew.",
 	.example = "envd remove dcn_v2",
 	.fewest_operands = 1,
 	.most_operands = ANY_NUMBER,

@@ -67,12 +67,29 @@ static void show_serve(struct arena *arena, const cJSON *result)
 		show_pins(arena, json_get(result, "pins"));
 }
 
+static const struct verb verbs[] = {
+	{"token add", "NAME", "print a new token, which lets its holder publish"},
+	{"token list", "", "list the tokens"},
+	{"token revoke", "NAME", "end a token; its builds stay"},
+	{"key add", "", "make a signing key, and print its public half"},
+	{"key list", "", "list the keys"},
+	{"key revoke", "KEY", "end a key, and withdraw its builds"},
+	{"pin list", "", "list the pinned sets"},
+	{"pin remove", "NAME", "drop a pin"},
+	{0},
+};
+
 const struct command serve_command = {
 	.name = "serve",
-	.operands = "[token add NAME | token list | token revoke NAME |\n"
-		    "         key add | key list | key revoke KEY | pin list | pin remove NAME]",
+	.operands = "[VERB]",
+	.verbs = verbs,
 	.summary = "Be the lab's cache of downloads and builds, or manage its tokens and keys",
-	.example = "envd serve --listen 0.0.0.0:8642 --root /srv/envd --max-size 500G",
+	.description =
+		"With no verb it serves a Python index, a conda channel and signed builds, until "
+		"SIGTERM or Ctrl-C. It downloads each file once, from the sources that the usual "
+		"settings name. The verbs take --root, and hold at once in a running server.",
+	.example = "envd serve --listen 0.0.0.0:8642 --root /srv/envd --max-size 500G\n"
+		   "envd serve token add ann --root /srv/envd > ann.token",
 	.most_operands = 3,
 	.option_groups = OPTIONS_SERVE | OPTIONS_SOURCES,
 	.run = serve,

@@ -23,8 +23,9 @@ static void show_why(struct arena *arena, const cJSON *result)
 
 const struct command why_command = {
 	.name = "why",
-	.operands = "NAME",
+	.operands = "PACKAGE",
 	.summary = "Say who needs a package, and why no newer version was taken",
+	.description = "It reads the environment's lock or, with --lock alone, that file.",
 	.example = "envd why numpy",
 	.fewest_operands = 1,
 	.most_operands = 1,

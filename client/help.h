@@ -1,7 +1,10 @@
-/* --help, from the tables of commands and options. */
+/* --help and the manual, from the tables of commands and options. */
 #pragma once
 
 #include "client.h"
+#include "page.h"
 
-/* For one command, or for all when it is NULL. */
-void show_help(struct arena *arena, const struct command *command);
+/* For one command, or for envd as a whole when it is NULL. */
+NEVER_NULL struct page *help_page(struct arena *arena, const struct command *command);
+/* The same, and what else a manual page has. */
+NEVER_NULL struct page *manual_page(struct arena *arena, const struct command *command);

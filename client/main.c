@@ -9,16 +9,6 @@
 #include "output.h"
 #include "progress.h"
 
-const struct command *const commands[] = {
-	&detect_command, &resolve_command,  &install_command,
-	&sync_command,   &remove_command,   &rollback_command,
-	&list_command,   &why_command,      &export_command,
-	&run_command,    &build_command,    &inspect_command,
-	&doctor_command, &diagnose_command, &matrix_command,
-	&cache_command,  &bundle_command,   &serve_command,
-	&jobs_command,   &daemon_command,   NULL,
-};
-
 static void on_interrupt(int number)
 {
 	(void)number;
@@ -59,12 +49,14 @@ static int submit(const struct invocation *invocation, struct outcome *out, stru
 	return result;
 }
 
-static int perform(const struct invocation *invocation, struct outcome *out, struct error *err)
+static int perform(struct invocation *invocation, struct outcome *out, struct error *err)
 {
 	cJSON *result;
 
 	if (invocation->command->prepare && invocation->command->prepare(invocation, err) < 0)
 		return -1;
+	if (invocation->command->conduct)
+		return invocation->command->conduct(invocation, out, err);
 	if (!invocation->command->run)
 		return submit(invocation, out, err);
 	result = service_result(invocation->arena, NULL);
@@ -117,7 +109,7 @@ int main(int count, char **arguments)
 			return STATUS_OK;
 		}
 		if (json_flag(invocation.options, "help")) {
-			show_help(arena, invocation.command);
+			page_print(help_page(arena, invocation.command));
 			return STATUS_OK;
 		}
 		if (perform(&invocation, &outcome, &err) == 0)

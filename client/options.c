@@ -9,7 +9,7 @@ const struct option options[] = {
 	{"editable", 'e', OPTION_LIST, OPTIONS_REQUEST, "PATH", "install a project so that edits to it take effect"},
 	{"python", 0, OPTION_VALUE, OPTIONS_REQUEST, "VERSION|PATH", "the interpreter to use or supply"},
 	{"source", 0, OPTION_LIST, OPTIONS_REQUEST, "NAME=PATH|URL", "build NAME from this folder, archive or git+URL"},
-	{"upgrade", 'U', OPTION_OPTIONAL_NAME, OPTIONS_REQUEST, "[NAME]", "choose NAME, or everything, anew"},
+	{"upgrade", 'U', OPTION_OPTIONAL_NAME, OPTIONS_REQUEST, "[PACKAGE]", "choose this package, or everything, anew"},
 	{"relax", 0, OPTION_FLAG, OPTIONS_REQUEST, NULL, "if the pins cannot work, move the fewest the shortest way"},
 	{"exclude-newer", 0, OPTION_VALUE, OPTIONS_REQUEST, "DATE|none", "take only what had been published by then"},
 	{"compilers", 0, OPTION_VALUE, OPTIONS_REQUEST, "auto|always|never", "put nvcc, g++ and ninja into the environment, for code that compiles at import"},
@@ -21,12 +21,12 @@ const struct option options[] = {
 	{"format", 0, OPTION_VALUE, OPTIONS_EXPORT, "pylock|requirements", "what to write"},
 	{"output", 'o', OPTION_VALUE, OPTIONS_OUTPUT, "PATH", "where to write the result"},
 	{"inplace", 0, OPTION_FLAG, OPTIONS_BUILD, NULL, "build the extensions below a folder where they lie"},
-	{"jobs", 'j', OPTION_VALUE, OPTIONS_COMPILING, "N", "compilers at a time (default: by cores and free memory)"},
+	{"jobs", 'j', OPTION_VALUE, OPTIONS_COMPILING, "N|auto", "compilers at a time (auto goes by cores and free memory)"},
 	{"sandbox", 0, OPTION_VALUE, OPTIONS_COMPILING, "auto|require|off", "build with no network, home or credentials"},
 	{"no-run", 0, OPTION_FLAG, OPTIONS_RUNNING, NULL, "only read the binaries, and run nothing on the GPU"},
 	{"bundle", 0, OPTION_VALUE, OPTIONS_BUNDLE, "FILE", "install from what 'envd bundle' wrote"},
 
-	{"gpu", 0, OPTION_LIST, OPTIONS_HOST, "NAME|CAPABILITY", "plan for this GPU in place of this machine's"},
+	{"gpu", 0, OPTION_LIST, OPTIONS_HOST, "GPU|CAPABILITY", "plan for this GPU in place of this machine's"},
 	{"driver", 0, OPTION_VALUE, OPTIONS_HOST, "VERSION", "plan for this NVIDIA driver"},
 	{"glibc", 0, OPTION_VALUE, OPTIONS_HOST, "VERSION", "plan for this glibc"},
 	{"host", 0, OPTION_LIST, OPTIONS_HOST, "FILE", "plan for the machine that 'envd detect --json' described"},
@@ -52,8 +52,8 @@ const struct option options[] = {
 	{"cache-server", 0, OPTION_VALUE, OPTIONS_SOURCES, "URL|none", "the lab's cache"},
 	{"publish", 0, OPTION_FLAG, OPTIONS_LAB, NULL, "share what is compiled with the lab's cache"},
 	{"key", 0, OPTION_LIST, OPTIONS_CACHE, "KEY", "trust the builds that this key has signed"},
-	{"token-file", 0, OPTION_VALUE, OPTIONS_CACHE, "FILE", "the file that holds your token for the lab's cache"},
-	{"max-size", 0, OPTION_VALUE, OPTIONS_CACHE | OPTIONS_SERVE, "SIZE", "evict what was used longest ago beyond this, such as 50G"},
+	{"token-file", 0, OPTION_VALUE, OPTIONS_CACHE | OPTIONS_CONFIG, "FILE", "the file that holds your token for the lab's cache"},
+	{"max-size", 0, OPTION_VALUE, OPTIONS_CACHE | OPTIONS_SERVE | OPTIONS_CONFIG, "SIZE", "evict what was used longest ago beyond this, such as 50G"},
 
 	{"listen", 0, OPTION_VALUE, OPTIONS_SERVE, "ADDRESS:PORT", "where to listen (default: 127.0.0.1:8642)"},
 	{"root", 0, OPTION_VALUE, OPTIONS_SERVE, "DIR", "where the server keeps its files"},
@@ -75,3 +75,21 @@ const struct option options[] = {
 	{0},
 };
 // clang-format on
+
+const struct option *option_find(const char *argument, const char **attached)
+{
+	const bool is_long = argument[1] == '-';
+	const size_t length = is_long ? strcspn(argument, "=") : 2;
+
+	*attached = argument[length] ? argument + length + is_long : NULL;
+	for (const struct option *option = options; option->name; option++)
+		if (is_long ? slice_is((struct slice){argument + 2, length - 2}, option->name)
+			    : option->letter == argument[1])
+			return option;
+	return NULL;
+}
+
+bool option_is_shown_for(const struct option *option, const struct command *command)
+{
+	return option->group & (OPTIONS_GENERAL | (command ? command->option_groups : 0));
+}

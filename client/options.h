@@ -22,5 +22,13 @@ struct option {
 /* Ends with a NULL name. */
 extern const struct option options[];
 
+/*
+ * The option that "--name", "--name=VALUE", "-x" or "-xVALUE" names, or NULL. Sets *attached to
+ * the value, or to NULL.
+ */
+const struct option *option_find(const char *argument, const char **attached);
+/* Whether help and completion offer it. The command may be NULL. */
+bool option_is_shown_for(const struct option *option, const struct command *command);
+
 /* After a failure the invocation still says whether --json was given. */
 int parse_arguments(char **arguments, struct invocation *invocation, struct error *err);

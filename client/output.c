@@ -1,15 +1,26 @@
 #include "output.h"
 
+#include <sys/ioctl.h>
+#include <unistd.h>
+
 #include "formats/encoding.h"
 
 enum {
-	REPLACEMENT_CHARACTER = 0xfffd
+	REPLACEMENT_CHARACTER = 0xfffd,
+	USUAL_WIDTH = 80,
 };
 
 static bool is_control(uint32_t code_point)
 {
-	return (code_point < ' ' && code_point != '\n' && code_point != '\t') ||
-	       (code_point >= 0x7f && code_point < 0xa0);
+	/* C0 but for tab and newline, C1, and what breaks a line or changes its direction. */
+	static const uint32_t ranges[][2] = {{0, 8},          {0xb, 0x1f},      {0x7f, 0x9f},
+					     {0x61c, 0x61c},  {0x200e, 0x200f}, {0x2028, 0x202e},
+					     {0x2066, 0x2069}};
+
+	for (size_t i = 0; i < COUNT_OF(ranges) && code_point >= ranges[i][0]; i++)
+		if (code_point <= ranges[i][1])
+			return true;
+	return false;
 }
 
 const char *printable(struct arena *arena, const char *text)
@@ -28,9 +39,39 @@ const char *printable(struct arena *arena, const char *text)
 	return buffer_text(&clean);
 }
 
+const char *printable_line(struct arena *arena, const char *text)
+{
+	return text_replace(arena, text_replace(arena, printable(arena, text), "\n", " "), "\t",
+			    " ");
+}
+
+bool is_terminal(FILE *stream)
+{
+	return isatty(fileno(stream)) && !text_equal(getenv("TERM"), "dumb");
+}
+
+size_t terminal_width(FILE *stream)
+{
+	struct winsize window = {0};
+
+	ioctl(fileno(stream), TIOCGWINSZ, &window);
+	return window.ws_col ? window.ws_col : USUAL_WIDTH;
+}
+
+const char *styled(struct arena *arena, FILE *stream, const char *style, const char *text)
+{
+	const char *no_color = getenv("NO_COLOR");
+
+	if (!*text || (no_color && *no_color) || !is_terminal(stream))
+		return text;
+	return arena_printf(arena, "\033[%sm%s\033[0m", style, text);
+}
+
 void print_message(struct arena *arena, const char *label, const char *text)
 {
-	fprintf(stderr, "%s%s%s\n", label, *label ? ": " : "",
+	const char *style = text_equal(label, "error") ? STYLE_ERROR : STYLE_WARNING;
+
+	fprintf(stderr, "%s%s%s\n", styled(arena, stderr, style, label), *label ? ": " : "",
 		text_replace(arena, printable(arena, text), "\n", "\n  "));
 }
 
@@ -74,6 +115,11 @@ void print_findings(struct arena *arena, const cJSON *result)
 	fflush(stdout);
 }
 
+void print_text(struct arena *arena, const cJSON *result)
+{
+	fputs(printable(arena, json_string_or(result, "text", "")), stdout);
+}
+
 void print_json(struct arena *arena, const cJSON *value)
 {
 	puts(printable(arena, json_compact(arena, value)));
@@ -84,8 +130,8 @@ void table_add(struct table *table, const char *first, const char *second, const
 	struct arena *arena = table->arena;
 
 	VEC_PUSH(arena, &table->rows,
-		 (struct table_row){{printable(arena, first), printable(arena, second),
-				     printable(arena, last ? last : "")}});
+		 (struct table_row){{printable_line(arena, first), printable_line(arena, second),
+				     printable_line(arena, last ? last : "")}});
 }
 
 void table_print(const struct table *table)

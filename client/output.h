@@ -9,11 +9,29 @@
 
 /* Valid UTF-8 with no control characters but newlines and tabs. */
 NEVER_NULL const char *printable(struct arena *arena, const char *text);
+/* The same, with spaces for those two. */
+NEVER_NULL const char *printable_line(struct arena *arena, const char *text);
+
+/* As Select Graphic Rendition has them. */
+#define STYLE_BOLD "1"
+#define STYLE_ERROR "1;31"
+#define STYLE_WARNING "1;33"
+
+/* Whether the stream is a terminal that can move its cursor. */
+bool is_terminal(FILE *stream);
+/* 80 where there is no terminal to ask. */
+size_t terminal_width(FILE *stream);
+/* The text as it is, unless the stream is a terminal and NO_COLOR is unset or empty. */
+NEVER_NULL const char *styled(struct arena *arena, FILE *stream, const char *style,
+			      const char *text);
+
 /* "LABEL: first line", with the further lines indented, on stderr. */
 void print_message(struct arena *arena, const char *label, const char *text);
 void print_causes(struct arena *arena, const cJSON *result);
 /* The causes as a numbered list with their evidence, on stdout. */
 void print_findings(struct arena *arena, const cJSON *result);
+/* The result's "text" as it is, if it has one. */
+void print_text(struct arena *arena, const cJSON *result);
 /* On one line, as valid UTF-8. */
 void print_json(struct arena *arena, const cJSON *value);
 

@@ -1,5 +1,6 @@
 /*
- * Shows a job's events on stderr: notes and warnings as lines, and progress as bars on a terminal.
+ * Shows a job's events on stderr. Notes and warnings are lines. Progress is bars on a terminal, and
+ * elsewhere a plain line now and then for a task that takes long.
  */
 #pragma once
 

@@ -29,6 +29,7 @@ struct env_spec {
 	const char *python_version; /* "3.9"; NULL for a prefix with no Python */
 	/* An interpreter of this machine, to make a venv of; NULL when a package supplies it. */
 	const char *base_python;
+	const char *base_version; /* of that interpreter: "3.11.2" */
 	struct env_packages packages;
 	/* What activation adds: folders for the front of PATH, and NAME=VALUE. */
 	struct strings programs, variables;

@@ -18,14 +18,24 @@ static void add_link(struct arena *arena, struct parcel *parcel, const char *pat
 		 (struct item){.kind = ITEM_LINK, .path = path, .content = slice_of(to)});
 }
 
-static void add_python(const struct target *target, struct parcel *parcel, const char *base_python)
+/* VS Code passes over a version in pyvenv.cfg that has fewer than three parts. */
+static const char *python_release(const struct env_spec *spec)
+{
+	VEC_EACH(package, &spec->packages)
+		if (package->kind == ENV_CONDA && text_equal(package->name, "python"))
+			return package->version;
+	return spec->base_version ? spec->base_version : spec->python_version;
+}
+
+static void add_python(const struct target *target, struct parcel *parcel,
+		       const struct env_spec *spec)
 {
 	struct arena *arena = target->arena;
 	const char *version = target->python_version, *home = "";
 
-	if (base_python) {
+	if (spec->base_python) {
 		/* Resolved, since it may be another venv's link. */
-		const char *real = path_absolute(arena, base_python);
+		const char *real = path_absolute(arena, spec->base_python);
 
 		home = arena_printf(arena, "home = %s\n", path_parent(arena, real));
 		add_link(arena, parcel, "bin/python", real);
@@ -41,7 +51,7 @@ static void add_python(const struct target *target, struct parcel *parcel, const
 	parcel_add_text(arena, parcel, "pyvenv.cfg",
 			arena_printf(arena,
 				     "%sinclude-system-site-packages = false\nversion = %s\n", home,
-				     version));
+				     python_release(spec)));
 }
 
 struct parcel *scaffold_plan(const struct target *target, const struct env_spec *spec)
@@ -53,7 +63,7 @@ struct parcel *scaffold_plan(const struct target *target, const struct env_spec 
 	*parcel = (struct parcel){.name = "envd", .version = "0", .rank = RANK_SCAFFOLD};
 	activation_plan(target, spec, parcel);
 	if (target->python)
-		add_python(target, parcel, spec->base_python);
+		add_python(target, parcel, spec);
 	VEC_EACH(item, &parcel->items)
 		buffer_printf(&everything, "%s\n%s\n", item->path, item->content.data);
 	parcel->id = sha256_of(arena, buffer_slice(&everything));

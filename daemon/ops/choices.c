@@ -18,6 +18,22 @@ const struct choice *choices_find(const struct choices *choices, const char *key
 	return NULL;
 }
 
+const char *choice_path(struct arena *arena, const struct choice *choice, const char *path)
+{
+	const char *expanded = text_starts(path, "~/") ? home_path(arena, path + 2) : NULL;
+
+	if (expanded)
+		path = expanded;
+	else if (*path != '/' && choice->folder)
+		path = path_join(arena, choice->folder, path);
+	return path_absolute(arena, path);
+}
+
+bool place_is_path(const char *place)
+{
+	return place[strcspn(place, ":/")] != ':';
+}
+
 const char *variable_value(const char *name)
 {
 	const char *value = getenv(name);

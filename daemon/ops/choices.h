@@ -1,10 +1,32 @@
 /*
  * What the options, variables and files say about each setting, strongest first, still as text.
- * For configure.c and the readers that feed it.
+ * For configure.c, the readers that feed it, and `envd config`.
  */
 #pragma once
 
 #include "base/json.h"
+
+#define BUILT_IN "the built-in defaults" /* as an origin */
+
+enum shape {
+	SHAPE_TEXT,
+	SHAPE_LIST,
+	SHAPE_FLAG,
+	SHAPE_NUMBER,
+};
+
+struct setting {
+	const char *name; /* NULL ends the table */
+	enum shape shape;
+	const char *separators; /* of a list that is given as one string */
+	bool is_place;          /* its values may be paths */
+	const char *usual;      /* what holds where nothing is chosen, if a word can say it */
+};
+
+extern const struct setting setting_table[];
+
+/* An unknown name is bad input. */
+int setting_find(const char *name, const struct setting **out, struct error *err);
 
 struct choice {
 	const char *key;       /* the long flag's name */
@@ -12,6 +34,8 @@ struct choice {
 	const char *origin;    /* for messages: "--index-url", "PIP_INDEX_URL" or a file's path */
 	const char *folder;    /* that relative paths start from; NULL for the current one */
 	bool built_in;
+	const char
+		*program; /* whose setting it is: "pip", "uv", "conda" or "apt"; NULL for envd's */
 };
 
 struct choices {
@@ -24,6 +48,13 @@ struct choices {
 void choices_add(struct choices *choices, struct choice choice);
 /* The strongest, or NULL. */
 const struct choice *choices_find(const struct choices *choices, const char *key);
+
+/* A path among the choice's values, made absolute. */
+NEVER_NULL const char *choice_path(struct arena *arena, const struct choice *choice,
+				   const char *path);
+/* Whether a place is a path. "host:port/simple" and "https:/host" are slips, and no folder's name.
+ */
+bool place_is_path(const char *place);
 
 /* Adds the options, the ENVD_* variables and the config files; or the last alone. */
 int choices_from_envd(struct choices *choices, const cJSON *options, struct error *err);

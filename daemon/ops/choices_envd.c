@@ -5,44 +5,34 @@
 #include "formats/toml.h"
 #include "ops/choices.h"
 
-enum shape {
-	SHAPE_TEXT,
-	SHAPE_LIST,
-	SHAPE_FLAG,
-	SHAPE_NUMBER,
-};
-
 /* no-index is first, so that it outranks the indexes that are given beside it. */
-static const struct key {
-	const char *name;
-	enum shape shape;
-	const char *separators; /* of a list that is given as one string */
-} keys[] = {
-	{"no-index", SHAPE_FLAG, ""},
-	{"home", SHAPE_TEXT, ""},
-	{"index-url", SHAPE_TEXT, ""},
-	{"extra-index-url", SHAPE_LIST, ", \t\n"},
-	{"find-links", SHAPE_LIST, ", \t\n"},
-	{"torch-index", SHAPE_TEXT, ""},
-	{"conda-channel", SHAPE_TEXT, ""},
-	{"debian-mirror", SHAPE_LIST, ", \t\n"},
-	{"nvidia-redist", SHAPE_TEXT, ""},
-	{"cuda-home", SHAPE_LIST, ":"},
-	{"allow-hosts", SHAPE_LIST, ", \t\n"},
-	{"ca-bundle", SHAPE_TEXT, ""},
-	{"proxy", SHAPE_TEXT, ""},
-	{"offline", SHAPE_FLAG, ""},
-	{"jobs", SHAPE_NUMBER, ""},
-	{"sandbox", SHAPE_TEXT, ""},
+const struct setting setting_table[] = {
+	{"no-index", SHAPE_FLAG, "", false, "false"},
+	{"home", SHAPE_TEXT, "", true, NULL},
+	{"index-url", SHAPE_TEXT, "", true, NULL},
+	{"extra-index-url", SHAPE_LIST, ", \t\n", true, NULL},
+	{"find-links", SHAPE_LIST, ", \t\n", true, NULL},
+	{"torch-index", SHAPE_TEXT, "", true, NULL},
+	{"conda-channel", SHAPE_TEXT, "", true, NULL},
+	{"debian-mirror", SHAPE_LIST, ", \t\n", true, NULL},
+	{"nvidia-redist", SHAPE_TEXT, "", true, NULL},
+	{"cuda-home", SHAPE_LIST, ":", true, NULL},
+	{"allow-hosts", SHAPE_LIST, ", \t\n", false, NULL},
+	{"ca-bundle", SHAPE_TEXT, "", true, NULL},
+	{"proxy", SHAPE_TEXT, "", false, NULL},
+	{"offline", SHAPE_FLAG, "", false, "false"},
+	{"jobs", SHAPE_NUMBER, "", false, "auto"},
+	{"sandbox", SHAPE_TEXT, "", false, "auto"},
 	/* Before the server, so that the first one after it is the one that it was given for. */
-	{"token-file", SHAPE_TEXT, ""},
-	{"cache-server", SHAPE_TEXT, ""},
-	{"trusted-keys", SHAPE_LIST, ", \t\n"},
-	{"publish", SHAPE_FLAG, ""},
-	{"max-size", SHAPE_TEXT, ""},
+	{"token-file", SHAPE_TEXT, "", true, NULL},
+	{"cache-server", SHAPE_TEXT, "", false, NULL},
+	{"trusted-keys", SHAPE_LIST, ", \t\n", false, NULL},
+	{"publish", SHAPE_FLAG, "", false, "false"},
+	{"max-size", SHAPE_TEXT, "", false, NULL},
+	{0},
 };
 
-static int add_value(struct choices *choices, const struct key *key, const cJSON *value,
+static int add_value(struct choices *choices, const struct setting *key, const cJSON *value,
 		     struct choice choice, struct error *err)
 {
 	static const char *const expected[] = {"a string", "a list of strings", "true or false",
@@ -78,7 +68,7 @@ static int add_object(struct choices *choices, const cJSON *object, const char *
 {
 	struct arena *arena = choices->arena;
 
-	for (const struct key *key = keys; key < keys + COUNT_OF(keys); key++) {
+	for (const struct setting *key = setting_table; key->name; key++) {
 		const cJSON *value = json_get(object, key->name);
 		const struct choice choice = {
 			.origin = path ? path : arena_printf(arena, "--%s", key->name),
@@ -94,7 +84,7 @@ static int add_object(struct choices *choices, const cJSON *object, const char *
 
 static void add_variables(struct choices *choices)
 {
-	for (const struct key *key = keys; key < keys + COUNT_OF(keys); key++) {
+	for (const struct setting *key = setting_table; key->name; key++) {
 		char *name = arena_printf(choices->arena, "ENVD_%s", key->name);
 
 		for (char *c = name; *c; c++)
@@ -107,23 +97,25 @@ static void add_variables(struct choices *choices)
 	}
 }
 
-static int check_key(const char *name, struct error *err)
+int setting_find(const char *name, const struct setting **out, struct error *err)
 {
-	const struct key *nearest = keys;
+	const struct setting *nearest = setting_table;
 
-	for (const struct key *key = keys; key < keys + COUNT_OF(keys); key++)
+	for (const struct setting *key = setting_table; key->name; key++)
 		if (text_distance(name, key->name) < text_distance(name, nearest->name))
 			nearest = key;
+	*out = nearest;
 	if (text_equal(name, nearest->name))
 		return 0;
 	error_input(err, "there is no setting '%s'", name);
 	return text_distance(name, nearest->name) > 4
-		       ? -1
+		       ? error_advice(err, "'envd config' lists them.")
 		       : error_advice(err, "Did you mean '%s'?", nearest->name);
 }
 
 static int add_file(struct choices *choices, const char *path, struct error *err)
 {
+	const struct setting *setting;
 	const cJSON *member;
 	struct slice text;
 	cJSON *root;
@@ -136,7 +128,7 @@ static int add_file(struct choices *choices, const char *path, struct error *err
 	    add_object(choices, root, path, err) < 0)
 		return error_context(err, "in '%s'", path);
 	cJSON_ArrayForEach(member, root)
-		if (check_key(member->string, err) < 0)
+		if (setting_find(member->string, &setting, err) < 0)
 			return error_context(err, "in '%s'", path);
 	return 0;
 }

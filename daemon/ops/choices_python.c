@@ -28,8 +28,8 @@ struct pip_files VEC(struct pip_file);
 static void add(struct choices *choices, const char *key, struct strings values, const char *origin,
 		const char *folder)
 {
-	choices_add(choices,
-		    (struct choice){key, values, origin, folder, text_equal(key, "find-links")});
+	choices_add(choices, (struct choice){key, values, origin, folder,
+					     text_equal(key, "find-links"), NULL});
 }
 
 static void read_pip_file(struct arena *arena, const char *path, struct pip_files *files)

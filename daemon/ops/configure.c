@@ -23,24 +23,12 @@ static int blame(const struct choice *choice, struct error *err)
 			     choice->origin);
 }
 
-static const char *absolute(struct arena *arena, const struct choice *choice, const char *path)
-{
-	const char *expanded = text_starts(path, "~/") ? home_path(arena, path + 2) : NULL;
-
-	if (expanded)
-		path = expanded;
-	else if (*path != '/' && choice->folder)
-		path = path_join(arena, choice->folder, path);
-	return path_absolute(arena, path);
-}
-
 static int to_address(struct arena *arena, const struct choice *choice, const char *text,
 		      struct address *out, struct error *err)
 {
 	const char *scheme = url_scheme(arena, text);
-	/* "host:port/simple" and "https:/host" are slips, and no folder's name. */
-	const bool is_path = !scheme && text[strcspn(text, ":/")] != ':';
-	const char *url = is_path ? url_from_path(arena, absolute(arena, choice, text)) : text;
+	const char *url =
+		place_is_path(text) ? url_from_path(arena, choice_path(arena, choice, text)) : text;
 	size_t length = strlen(url);
 
 	if (url_check(url, err) < 0)
@@ -130,7 +118,7 @@ static int choose_sources(const struct choices *choices, struct settings *out, s
 
 static void add_default(struct choices *choices, const char *key, struct strings values)
 {
-	choices_add(choices, (struct choice){key, values, "the built-in defaults", NULL, true});
+	choices_add(choices, (struct choice){key, values, BUILT_IN, NULL, true, NULL});
 }
 
 static void add_defaults(struct choices *choices)
@@ -138,9 +126,15 @@ static void add_defaults(struct choices *choices)
 	struct arena *arena = choices->arena;
 	const struct strings snapshot = values_of(arena, DEFAULT_DEBIAN_SNAPSHOT, "");
 	struct strings mirrors = apt_mirrors(arena);
+	const bool from_apt = mirrors.count;
 
 	strings_extend(arena, &mirrors, &snapshot);
-	add_default(choices, "debian-mirror", mirrors);
+	choices_add(choices,
+		    (struct choice){.key = "debian-mirror",
+				    .values = mirrors,
+				    .origin = from_apt ? system_path(arena, "/etc/apt") : BUILT_IN,
+				    .built_in = true,
+				    .program = from_apt ? "apt" : NULL});
 	add_default(choices, "index-url", values_of(arena, DEFAULT_INDEX_URL, ""));
 	add_default(choices, "torch-index", values_of(arena, DEFAULT_TORCH_INDEX, ""));
 	add_default(choices, "conda-channel", values_of(arena, DEFAULT_CONDA_CHANNEL, ""));
@@ -181,7 +175,8 @@ static struct strings choose_cuda_homes(const struct choices *choices)
 		return find_cuda_homes(choices->arena);
 	if (!is_none(choice))
 		VEC_EACH(path, &choice->values)
-			VEC_PUSH(choices->arena, &homes, absolute(choices->arena, choice, *path));
+			VEC_PUSH(choices->arena, &homes,
+				 choice_path(choices->arena, choice, *path));
 	return homes;
 }
 
@@ -196,7 +191,7 @@ static int choose_network(const struct choices *choices, struct settings *out, s
 		out->allow_hosts =
 			values_of(arena, strings_join(arena, &hosts->values, ","), ", []");
 	if (bundle && !is_none(bundle))
-		out->ca_bundle = absolute(arena, bundle, bundle->values.items[0]);
+		out->ca_bundle = choice_path(arena, bundle, bundle->values.items[0]);
 	/* To libcurl, an empty address means no proxy whatever the variables say. */
 	if (proxy)
 		out->proxy = is_none(proxy) ? "" : proxy->values.items[0];
@@ -215,7 +210,7 @@ static int choose_building(const struct choices *choices, struct settings *out, 
 	const struct choice *jobs = choices_find(choices, "jobs");
 	const struct choice *sandbox = choices_find(choices, "sandbox");
 
-	if (jobs) {
+	if (jobs && !text_equal(jobs->values.items[0], "auto")) {
 		const char *text = jobs->values.items[0];
 
 		out->jobs = text[strspn(text, "0123456789")] ? 0 : strtoul(text, NULL, 10);
@@ -264,7 +259,7 @@ static const char *choose_token_file(const struct choices *choices, const char *
 			return NULL;
 		break;
 	}
-	return absolute(arena, file, file->values.items[0]);
+	return choice_path(arena, file, file->values.items[0]);
 }
 
 static int choose_keys(struct arena *arena, const struct choice *choice, struct strings *out,
@@ -315,7 +310,7 @@ static int choose_home(const struct choices *choices, const char **out, struct e
 	const char *usual;
 
 	if (choice) {
-		*out = absolute(arena, choice, choice->values.items[0]);
+		*out = choice_path(arena, choice, choice->values.items[0]);
 		return 0;
 	}
 	usual = path_below(arena, data ? data : home_path(arena, ".local/share"), "envd");
@@ -342,20 +337,41 @@ int configure_lab_of_files(struct arena *arena, struct lab_settings *out, struct
 	return choices_from_files(&choices, err) < 0 ? -1 : choose_lab(&choices, out, err);
 }
 
+static void add_program(struct choices *choices, const char *program,
+			void (*read_settings)(struct choices *choices))
+{
+	size_t next = choices->count;
+
+	read_settings(choices);
+	while (next < choices->count)
+		choices->items[next++].program = program;
+}
+
+int configure_gather(struct choices *choices, const cJSON *options, struct error *err)
+{
+	if (choices_from_envd(choices, options, err) < 0)
+		return -1;
+	add_program(choices, "pip", choices_from_pip);
+	add_program(choices, "uv", choices_from_uv);
+	add_program(choices, "conda", choices_from_conda);
+	add_defaults(choices);
+	return 0;
+}
+
+int configure_from(const struct choices *choices, struct settings *out, struct error *err)
+{
+	*out = (struct settings){.cuda_homes = choose_cuda_homes(choices)};
+	if (choose_home(choices, &out->home, err) < 0 || choose_sources(choices, out, err) < 0 ||
+	    choose_building(choices, out, err) < 0 || choose_lab(choices, &out->lab, err) < 0 ||
+	    choose_size(choices_find(choices, "max-size"), &out->max_size, err) < 0)
+		return -1;
+	return choose_network(choices, out, err);
+}
+
 int configure(struct arena *arena, const cJSON *options, struct settings *out, struct error *err)
 {
 	struct choices choices = {.arena = arena};
 
-	if (choices_from_envd(&choices, options, err) < 0)
-		return -1;
-	choices_from_pip(&choices);
-	choices_from_uv(&choices);
-	choices_from_conda(&choices);
-	add_defaults(&choices);
-	*out = (struct settings){.cuda_homes = choose_cuda_homes(&choices)};
-	if (choose_home(&choices, &out->home, err) < 0 || choose_sources(&choices, out, err) < 0 ||
-	    choose_building(&choices, out, err) < 0 || choose_lab(&choices, &out->lab, err) < 0 ||
-	    choose_size(choices_find(&choices, "max-size"), &out->max_size, err) < 0)
-		return -1;
-	return choose_network(&choices, out, err);
+	return configure_gather(&choices, options, err) < 0 ? -1
+							    : configure_from(&choices, out, err);
 }

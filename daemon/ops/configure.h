@@ -17,6 +17,11 @@
 
 int configure(struct arena *arena, const cJSON *options, struct settings *out, struct error *err);
 
+/* Its two steps, for showing where each setting came from and for trying one out. */
+struct choices;
+int configure_gather(struct choices *choices, const cJSON *options, struct error *err);
+int configure_from(const struct choices *choices, struct settings *out, struct error *err);
+
 /* The home alone, which is cheaper: it reads no other program's settings. */
 int configure_home(struct arena *arena, const cJSON *options, const char **out, struct error *err);
 /* What the config files alone say of the lab's cache, for changing them. */

@@ -25,6 +25,7 @@ struct job {
 int op_build(struct job *job, struct error *err);
 int op_bundle(struct job *job, struct error *err);
 int op_cache(struct job *job, struct error *err);
+int op_config(struct job *job, struct error *err);
 int op_detect(struct job *job, struct error *err);
 int op_diagnose(struct job *job, struct error *err);
 int op_doctor(struct job *job, struct error *err);
@@ -33,6 +34,8 @@ int op_inspect(struct job *job, struct error *err);
 int op_install(struct job *job, struct error *err);
 int op_list(struct job *job, struct error *err);
 int op_matrix(struct job *job, struct error *err);
+/* For completion: the names of the option "kind", as "names", each with a "name" and an "about". */
+int op_names(struct job *job, struct error *err);
 int op_remove(struct job *job, struct error *err);
 int op_resolve(struct job *job, struct error *err);
 int op_rollback(struct job *job, struct error *err);

@@ -17,14 +17,15 @@ static const struct operation {
 	int (*run)(struct job *job, struct error *err);
 	bool fills_store;
 } operations[] = {
-	{"build", op_build, true},        {"bundle", op_bundle, true},
-	{"cache", op_cache, false},       {"detect", op_detect, false},
-	{"diagnose", op_diagnose, false}, {"doctor", op_doctor, false},
-	{"export", op_export, false},     {"inspect", op_inspect, false},
-	{"install", op_install, true},    {"list", op_list, false},
-	{"matrix", op_matrix, false},     {"remove", op_remove, true},
-	{"resolve", op_resolve, false},   {"rollback", op_rollback, true},
-	{"sync", op_sync, true},          {"why", op_why, false},
+	{"build", op_build, true},      {"bundle", op_bundle, true},
+	{"cache", op_cache, false},     {"config", op_config, false},
+	{"detect", op_detect, false},   {"diagnose", op_diagnose, false},
+	{"doctor", op_doctor, false},   {"export", op_export, false},
+	{"inspect", op_inspect, false}, {"install", op_install, true},
+	{"list", op_list, false},       {"matrix", op_matrix, false},
+	{"names", op_names, false},     {"remove", op_remove, true},
+	{"resolve", op_resolve, false}, {"rollback", op_rollback, true},
+	{"sync", op_sync, true},        {"why", op_why, false},
 };
 
 /* Passes events on one at a time, says nothing twice, and keeps the warnings for the result. */
@@ -36,22 +37,25 @@ struct relay {
 	cJSON *warnings;
 };
 
-static void relay_event(void *context, const struct event *event)
+static void relay_event(void *context, const struct event *given)
 {
+	AUTO_ARENA struct arena *scratch = arena_new();
 	struct relay *relay = context;
+	struct event event = *given;
 
+	event.text = text_without_credentials(scratch, given->text);
 	pthread_mutex_lock(&relay->mutex);
-	if (!strings_contain(&relay->said, event->text)) {
-		if (event->kind != EVENT_PROGRESS)
+	if (!strings_contain(&relay->said, event.text)) {
+		if (event.kind != EVENT_PROGRESS)
 			VEC_PUSH(relay->arena, &relay->said,
-				 arena_strdup(relay->arena, event->text));
-		if (event->kind == EVENT_WARNING) {
+				 arena_strdup(relay->arena, event.text));
+		if (event.kind == EVENT_WARNING) {
 			cJSON *warning = json_append(relay->warnings);
 
-			json_put(warning, "code", event->code);
-			json_put(warning, "message", event->text);
+			json_put(warning, "code", event.code);
+			json_put(warning, "message", event.text);
 		}
-		relay->onward->sink(relay->onward->context, event);
+		relay->onward->sink(relay->onward->context, &event);
 	}
 	pthread_mutex_unlock(&relay->mutex);
 }

@@ -108,11 +108,11 @@ int secret_publish(const char *path, struct slice content, struct error *err)
 int user_config_write(const struct user_config *config, struct error *err)
 {
 	struct stat before;
+	const bool existed = stat(config->path, &before) == 0;
 
-	if (stat(config->path, &before) < 0)
-		return file_publish(config->path, slice_of(config->text), err);
 	if (secret_publish(config->path, slice_of(config->text), err) < 0)
 		return -1;
-	chmod(config->path, before.st_mode & ACCESSPERMS);
+	if (existed)
+		chmod(config->path, before.st_mode & ACCESSPERMS);
 	return 0;
 }

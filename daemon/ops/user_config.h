@@ -15,7 +15,7 @@ int user_config_read(struct arena *arena, struct user_config *out, struct error 
 /* The value is a string or an array of them, or NULL to remove the setting. */
 void user_config_set(struct user_config *config, const char *key, const cJSON *value);
 void user_config_set_text(struct user_config *config, const char *key, const char *text);
-/* The file keeps its mode, since it may hold passwords. */
+/* It may hold passwords, so a new file is private and an old one keeps its mode. */
 int user_config_write(const struct user_config *config, struct error *err);
 
 /* As file_publish(), but nobody else can read the file at any time. */

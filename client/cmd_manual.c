@@ -1,0 +1,49 @@
+#include "base/file.h"
+#include "help.h"
+#include "output.h"
+#include "slips.h"
+
+static int write_page(struct arena *arena, const struct command *command, const char *folder,
+		      cJSON *files, struct error *err)
+{
+	const struct page *page = manual_page(arena, command);
+	const char *path = path_join(arena, folder, arena_printf(arena, "%s.1", page->name));
+
+	cJSON_AddItemToArray(files, cJSON_CreateString(path));
+	return file_write(path, slice_of(page_roff(page)), 0644, err);
+}
+
+static int make_manual(const struct invocation *invocation, cJSON *result, struct error *err)
+{
+	struct arena *arena = invocation->arena;
+	const char *folder = json_string(invocation->options, "output");
+	const char *name = invocation->operands.count ? invocation->operands.items[0] : NULL;
+	const struct command *command = command_find(name);
+	cJSON *files;
+
+	if (name && !command)
+		return refuse_command(arena, name, err);
+	if (!folder) {
+		json_put(result, "text", page_roff(manual_page(arena, command)));
+		return 0;
+	}
+	files = cJSON_AddArrayToObject(result, "files");
+	for (const struct command *const *each = commands; !command && *each; each++)
+		if (write_page(arena, *each, folder, files, err) < 0)
+			return -1;
+	return write_page(arena, command, folder, files, err);
+}
+
+const struct command manual_command = {
+	.name = "manual",
+	.operands = "[COMMAND]",
+	.summary = "Print a manual page, or write them all",
+	.description = "Prints envd(1), or a command's page, as roff. With -o it writes that "
+		       "command's page, or else every page, into a folder.",
+	.example = "envd manual install | man -l -\n"
+		   "envd manual -o ~/.local/share/man/man1",
+	.most_operands = 1,
+	.option_groups = OPTIONS_OUTPUT,
+	.run = make_manual,
+	.show = print_text,
+};

@@ -1,0 +1,124 @@
+#include "slips.h"
+
+enum {
+	SLIP_DISTANCE = 2,
+	SHORTEST_ABBREVIATION = 3,
+};
+
+/* What people type who come from pip, uv, conda and apt. */
+static const struct habit {
+	const char *words, *advice;
+} habits[] = {
+	{"uninstall rm delete", "Did you mean 'remove'?"},
+	{"add create init venv new", "Did you mean 'install'? It makes the environment too."},
+	{"update upgrade --update", "Did you mean 'envd install --upgrade'?"},
+	{"lock compile", "Did you mean 'envd resolve -o envd.lock'?"},
+	{"--dry-run", "'envd resolve' shows the plan and changes nothing."},
+	{"freeze", "Did you mean 'envd export --format requirements'?"},
+	{"ls show tree", "Did you mean 'list' or 'why'?"},
+	{"check verify", "Did you mean 'doctor'?"},
+	{"info", "Did you mean 'detect' or 'config'?"},
+	{"clean prune gc", "Did you mean 'envd cache gc'?"},
+	{"undo", "Did you mean 'rollback'?"},
+	{"man", "Did you mean 'manual'?"},
+	{"version", "Did you mean '--version'?"},
+	{"activate shell",
+	 "Run '. .venv/bin/activate' (in fish, 'source .venv/bin/activate.fish'), "
+	 "or use 'envd run'."},
+	{"deactivate", "Run 'deactivate', which activation defines in your shell."},
+	{"pip python", "Put 'run' before it, to run it in the environment."},
+	{"-n -p --name --env --venv --target", "An environment is a folder, which --prefix names."},
+	{"-y --yes", "envd asks no questions, so leave it out."},
+	{"--cuda", "envd chooses CUDA for the GPU and the driver. To choose a build yourself, ask "
+		   "for one, as in torch==1.11.0+cu113."},
+};
+
+/* The nearest in spelling, or else the first that the typed word abbreviates; or NULL. */
+static const char *likeliest(const char *typed, const struct strings *known)
+{
+	const size_t letters = strlen(typed + strspn(typed, "-"));
+	size_t limit = letters / 2 < SLIP_DISTANCE ? letters / 2 : SLIP_DISTANCE;
+	const char *nearest = NULL;
+
+	VEC_EACH(word, known) {
+		const size_t distance = text_distance(typed, *word);
+
+		if (distance < limit + !nearest) {
+			nearest = *word;
+			limit = distance;
+		}
+	}
+	VEC_EACH(word, known)
+		if (!nearest && letters >= SHORTEST_ABBREVIATION && text_starts(*word, typed))
+			nearest = *word;
+	return nearest;
+}
+
+static int advise(struct arena *arena, const struct command *command, const char *typed,
+		  const struct strings *known, struct error *err)
+{
+	const char *nearest = likeliest(text_lower(arena, typed), known);
+
+	for (const struct habit *habit = habits; habit < habits + COUNT_OF(habits); habit++) {
+		const struct strings words = strings_split(arena, habit->words, " ");
+
+		if (strings_contain(&words, typed))
+			return error_advice(err, "%s", habit->advice);
+	}
+	if (nearest)
+		return error_advice(err, "Did you mean '%s'?", nearest);
+	return error_advice(err, "See 'envd %s%s--help'.", command ? command->name : "",
+			    command ? " " : "");
+}
+
+int refuse_command(struct arena *arena, const char *typed, struct error *err)
+{
+	struct strings known = {0};
+
+	for (const struct command *const *command = commands; *command; command++)
+		VEC_PUSH(arena, &known, (*command)->name);
+	VEC_PUSH(arena, &known, "help");
+	error_input(err, "there is no command '%s'", typed);
+	return advise(arena, NULL, typed, &known, err);
+}
+
+int refuse_option(const struct invocation *invocation, const char *argument, struct error *err)
+{
+	struct arena *arena = invocation->arena;
+	const struct command *command = invocation->command;
+	const char *typed = arena_strndup(arena, argument, strcspn(argument, "="));
+	struct strings known = {0};
+
+	for (const struct option *option = options; option->name; option++)
+		if (!command || option_is_shown_for(option, command))
+			VEC_PUSH(arena, &known, arena_printf(arena, "--%s", option->name));
+	error_input(err, "there is no option '%s'", typed);
+	return advise(arena, command, typed, &known, err);
+}
+
+int refuse_misplaced(const struct invocation *invocation, const struct option *option,
+		     struct error *err)
+{
+	struct strings takers = {0};
+
+	for (const struct command *const *command = commands; *command; command++)
+		if (option_is_shown_for(option, *command))
+			VEC_PUSH(invocation->arena, &takers,
+				 arena_printf(invocation->arena, "'%s'", (*command)->name));
+	error_input(err, "'envd %s' does not take --%s", invocation->command->name, option->name);
+	return error_advice(err, "That is an option of %s.",
+			    strings_in_words(invocation->arena, &takers, "and"));
+}
+
+int refuse_verb(const struct invocation *invocation, size_t index, const struct strings *known,
+		struct error *err)
+{
+	const char *const *operands = invocation->operands.items;
+	const char *nearest = likeliest(operands[index], known);
+
+	error_input(err, "'envd %s%s%s' cannot '%s'", invocation->command->name, index ? " " : "",
+		    index ? operands[0] : "", operands[index]);
+	if (nearest)
+		return error_advice(err, "Did you mean '%s'?", nearest);
+	return error_advice(err, "It takes %s.", strings_in_words(invocation->arena, known, "or"));
+}
