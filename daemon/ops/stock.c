@@ -77,7 +77,8 @@ int stock_spec(struct job *job, const struct lock *lock, const struct stock *sto
 	if (find_base_python(job, lock, &base, err) < 0)
 		return -1;
 	*out = (struct env_spec){.python_version = lock->python,
-				 .base_python = base ? base->path : NULL};
+				 .base_python = base ? base->path : NULL,
+				 .base_version = base ? base->version : NULL};
 	VEC_EACH(item, stock)
 		VEC_PUSH(job->arena, &out->packages, stocked_for_env(item));
 	return 0;
