@@ -1,12 +1,12 @@
 #include "store/bzip2.h"
 
-#include <archive.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/parallel.h"
+#include "store/bzip2_block.h"
 
 #define BLOCK_MARK UINT64_C(0x314159265359)
 #define END_MARK UINT64_C(0x177245385090)
@@ -14,17 +14,16 @@
 enum {
 	HEADER_BYTES = 4,
 	MARK_BITS = 48,
-	CRC_BITS = 32,
-	BLOCK_MAX_BITS = 8 * (2 << 20),
-	/* Keeps the cores busy between two waits. A block is about 1 MB, and at most 46. */
-	BLOCKS_PER_CORE = 6,
-	BATCH_MAX = 96,
+	/* Beyond that, writing the files is what takes the time. */
+	MAX_WORKERS = 8,
+	BLOCKS_PER_WORKER = 6, /* keeps them busy between two waits */
+	OUTPUT_BYTES = 256 * 1024,
 };
 
 struct block {
 	size_t first_bit, end_bit;
-	struct arena *arena;
-	struct buffer decoded;
+	char *packed;
+	struct slice unserved;
 };
 
 struct bzip2 {
@@ -34,8 +33,11 @@ struct bzip2 {
 	/* For each value of a mark's second and third byte, the bit offsets that it allows. */
 	uint8_t second_byte[256], third_byte[256];
 	size_t next_bit; /* where the next block starts; 0 after the last */
-	struct block batch[BATCH_MAX];
-	size_t count, served;
+	struct bzip2_decoder *decoders[MAX_WORKERS];
+	struct block batch[MAX_WORKERS * BLOCKS_PER_WORKER];
+	size_t workers, count, served;
+	atomic_size_t taken;
+	char output[OUTPUT_BYTES];
 };
 
 static uint64_t read_bits(const struct bzip2 *file, size_t first_bit, size_t count)
@@ -45,12 +47,6 @@ static uint64_t read_bits(const struct bzip2 *file, size_t first_bit, size_t cou
 	for (size_t i = first_bit / 8; i < first_bit / 8 + 8; i++)
 		window = window << 8 | (i < file->size ? file->data[i] : 0);
 	return window << first_bit % 8 >> (64 - count);
-}
-
-static void write_bits(uint8_t *out, size_t *bit, uint64_t value, size_t count)
-{
-	for (; count--; ++*bit)
-		out[*bit / 8] |= (uint8_t)((value >> count & 1) << (7 - *bit % 8));
 }
 
 /* The position of the first mark of either kind after the one at `bit`, or 0. */
@@ -70,96 +66,66 @@ static size_t find_mark(const struct bzip2 *file, size_t bit)
 	return 0;
 }
 
-/* Wraps a block as a file of its own, whose checksum is then the block's. */
-static struct slice as_stream(struct arena *arena, const struct bzip2 *file,
-			      const struct block *block)
-{
-	static const uint8_t header[HEADER_BYTES] = {'B', 'Z', 'h', '9'};
-	const size_t bits = block->end_bit - block->first_bit, shift = block->first_bit % 8;
-	const uint8_t *in = file->data + block->first_bit / 8;
-	uint8_t *out =
-		NEW_ARRAY(arena, uint8_t, HEADER_BYTES + (bits + MARK_BITS + CRC_BITS) / 8 + 1);
-	size_t bit = (HEADER_BYTES + bits / 8) * 8;
-
-	memcpy(out, header, HEADER_BYTES);
-	for (size_t i = 0; i < bits / 8; i++)
-		out[HEADER_BYTES + i] = (uint8_t)((in[i] << 8 | in[i + 1]) >> (8 - shift));
-	write_bits(out, &bit, read_bits(file, block->end_bit - 8, 8), bits % 8);
-	write_bits(out, &bit, END_MARK, MARK_BITS);
-	write_bits(out, &bit, read_bits(file, block->first_bit + MARK_BITS, CRC_BITS), CRC_BITS);
-	return (struct slice){(const char *)out, (bit + 7) / 8};
-}
-
-static int decode_block(void *context, size_t index, struct error *err)
+static int decode_blocks(void *context, size_t worker, struct error *err)
 {
 	struct bzip2 *file = context;
-	struct block *block = &file->batch[index];
-	const struct slice stream = as_stream(block->arena, file, block);
-	struct archive *reader = archive_read_new();
-	struct archive_entry *header;
-	int result = ARCHIVE_FATAL;
-	const void *data;
-	size_t length;
-	int64_t offset;
 
-	archive_read_support_filter_bzip2(reader);
-	archive_read_support_format_raw(reader);
-	/* A further filter would mean that the block's own contents are being decoded too. */
-	if (archive_read_open_memory(reader, stream.data, stream.length) == ARCHIVE_OK &&
-	    archive_filter_count(reader) == 2 &&
-	    archive_read_next_header(reader, &header) == ARCHIVE_OK)
-		while ((result = archive_read_data_block(reader, &data, &length, &offset)) ==
-		       ARCHIVE_OK)
-			buffer_add(&block->decoded, data, length);
-	archive_read_free(reader);
-	meter_add(file->meter, (int64_t)(block->end_bit - block->first_bit) / 8);
-	return result == ARCHIVE_EOF ? 0 : error_input(err, "a bzip2 block does not decode");
-}
+	for (size_t i; (i = file->taken++) < file->count;) {
+		struct block *block = &file->batch[i];
+		const size_t length = bzip2_block_decode(file->decoders[worker], file->data,
+							 block->first_bit + MARK_BITS,
+							 block->end_bit, block->packed);
 
-static void release_batch(struct bzip2 *file)
-{
-	while (file->count)
-		arena_free(file->batch[--file->count].arena);
-	file->served = 0;
+		if (!length)
+			return error_input(err, "a bzip2 block does not decode");
+		block->unserved = (struct slice){block->packed, length};
+		meter_add(file->meter, (int64_t)(block->end_bit - block->first_bit) / 8);
+	}
+	return 0;
 }
 
 static bool decode_batch(struct bzip2 *file)
 {
-	const size_t cores = cpu_count();
 	struct error ignored;
 
-	release_batch(file);
+	file->count = file->served = 0;
+	file->taken = 0;
 	/* What has been decoded need not count against the job's memory. */
 	madvise((void *)file->data, file->next_bit / 8, MADV_DONTNEED);
-	while (file->next_bit && file->count < BATCH_MAX && file->count < cores * BLOCKS_PER_CORE) {
+	while (file->next_bit && file->count < file->workers * BLOCKS_PER_WORKER) {
 		const size_t first = file->next_bit, end = find_mark(file, first);
-		struct arena *arena;
 
 		file->next_bit = end;
 		/* Another stream may follow the end of one. */
 		if (read_bits(file, first, MARK_BITS) == END_MARK)
 			continue;
-		if (!end || end - first > BLOCK_MAX_BITS)
+		if (!end || end / 8 + BZIP2_READ_AHEAD > file->size)
 			return false;
-		arena = arena_new();
-		file->batch[file->count++] = (struct block){first, end, arena, {.arena = arena}};
+		file->batch[file->count].first_bit = first;
+		file->batch[file->count++].end_bit = end;
 	}
-	return parallel_for(file->count, cores, decode_block, file, &ignored) == 0;
+	return parallel_for(file->workers, file->count, decode_blocks, file, &ignored) == 0;
 }
 
 bool bzip2_next(struct bzip2 *file, struct slice *out)
 {
+	struct slice *unserved;
+
+	*out = (struct slice){file->output, 0};
 	if (file->served == file->count && !decode_batch(file))
 		return false;
-	*out = file->count ? buffer_slice(&file->batch[file->served++].decoded) : slice_of("");
+	if (!file->count)
+		return true;
+	unserved = &file->batch[file->served].unserved;
+	out->length = bzip2_unpack_runs(unserved, file->output, sizeof(file->output));
+	file->served += !unserved->length;
 	return true;
 }
 
-static void release(void *object)
+static void unmap(void *object)
 {
-	struct bzip2 *file = object;
+	const struct bzip2 *file = object;
 
-	release_batch(file);
 	munmap((void *)file->data, file->size);
 }
 
@@ -183,7 +149,12 @@ struct bzip2 *bzip2_open(struct arena *arena, const char *path, struct meter *me
 	file->data = mmap(NULL, file->size, PROT_READ, MAP_PRIVATE, fd, 0);
 	if (file->data == MAP_FAILED)
 		return NULL;
-	arena_defer(arena, release, file);
+	arena_defer(arena, unmap, file);
+	file->workers = cpu_count() < MAX_WORKERS ? cpu_count() : MAX_WORKERS;
+	for (size_t i = 0; i < file->workers; i++)
+		file->decoders[i] = bzip2_decoder_new(arena);
+	for (size_t i = 0; i < file->workers * BLOCKS_PER_WORKER; i++)
+		file->batch[i].packed = NEW_ARRAY(arena, char, BZIP2_BLOCK_BYTES);
 	file->meter = meter;
 	file->next_bit = (size_t)HEADER_BYTES * 8;
 	index_mark(file, BLOCK_MARK);

@@ -133,28 +133,103 @@ static void a_conda_file_keeps_links_dates_and_odd_names(void **state)
 	assert_int_equal(store_entry_find(entry, "lib/b")->mtime / 1000000000, MEMBER_MTIME);
 }
 
-static void bzip2_blocks_decode_side_by_side(void **state)
+/* libarchive's encoder is libbz2. */
+static struct slice bzip2_of(struct arena *arena, struct slice text, const char *options)
+{
+	const size_t room = 2 * text.length + 1024;
+	char *stream = NEW_ARRAY(arena, char, room);
+	struct archive *writer = archive_write_new();
+	size_t used;
+
+	archive_write_set_format_raw(writer);
+	archive_write_add_filter_bzip2(writer);
+	assert_int_equal(archive_write_set_options(writer, options), ARCHIVE_OK);
+	assert_int_equal(archive_write_open_memory(writer, stream, room, &used), ARCHIVE_OK);
+	write_member(writer, &(struct member){"a", text.data, REGULAR, text.length});
+	assert_int_equal(archive_write_free(writer), ARCHIVE_OK);
+	return (struct slice){stream, used};
+}
+
+/* False where the decoder gives up, and leaves the file to libarchive. */
+static bool bzip2_gives(struct arena *arena, struct slice stream, struct slice expected)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	struct bzip2 *file = bzip2_open(scratch, saved_as(arena, "a.bz2", stream), NULL);
+	struct slice piece;
+
+	while (file && bzip2_next(file, &piece)) {
+		if (!piece.length)
+			return !expected.length;
+		assert_true(piece.length <= expected.length);
+		assert_true(memcmp(piece.data, expected.data, piece.length) == 0);
+		expected = (struct slice){expected.data + piece.length,
+					  expected.length - piece.length};
+	}
+	return false;
+}
+
+/* Runs of up to `longest` bytes, of `values` values, and the same again every `period` bytes. */
+static struct slice runs(struct arena *arena, size_t length, size_t values, size_t longest,
+			 size_t period)
+{
+	char *bytes = NEW_ARRAY(arena, char, length + longest);
+	uint64_t seed = length;
+
+	for (size_t i = 0, run; i < period && i < length; i += run) {
+		run = 1 + random_below(&seed, longest);
+		/* The lesser of two draws makes some values rare, and their codes long. */
+		memset(bytes + i, (int)random_below(&seed, 1 + random_below(&seed, values)), run);
+	}
+	for (size_t i = period; i < length; i++)
+		bytes[i] = bytes[i - period];
+	return (struct slice){bytes, length};
+}
+
+static void bzip2_blocks_decode_as_libbz2_wrote_them(void **state)
+{
+	static const size_t cases[][4] = {{1, 1, 1, 1},
+					  {4, 1, 1, 1},
+					  {5, 1, 1, 1},
+					  {1025, 256, 1, SIZE_MAX},
+					  {3000000, 1, 1, 1},
+					  {30000, 256, 1, 3},
+					  {60000, 256, 2, 5000},
+					  {200000, 3, 6, SIZE_MAX},
+					  {900000, 256, 600, SIZE_MAX},
+					  {1000000, 256, 1, SIZE_MAX}};
+	struct arena *arena = *state;
+	const struct slice text = content_of(noise(arena, "a", 800000, 2));
+	const struct slice stream = bzip2_of(arena, text, "compression-level=1");
+	struct buffer two_streams = {.arena = arena}, twice = {.arena = arena};
+
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		const struct slice made =
+			runs(arena, cases[i][0], cases[i][1], cases[i][2], cases[i][3]);
+
+		assert_true(bzip2_gives(arena, bzip2_of(arena, made, ""), made));
+	}
+	for (int i = 0; i < 2; i++) {
+		buffer_add(&two_streams, stream.data, stream.length);
+		buffer_add(&twice, text.data, text.length);
+	}
+	assert_true(bzip2_gives(arena, buffer_slice(&two_streams), buffer_slice(&twice)));
+}
+
+static void a_damaged_bzip2_block_gives_no_wrong_byte(void **state)
 {
 	struct arena *arena = *state;
-	const struct member *members = MEMBERS(noise(arena, "a", 1500000, 2));
-	const struct slice tar = bytes_of(arena, make_archive(arena, "a.tar", members));
-	const struct slice stream = bytes_of(
-		arena, make_archive_with(arena, "a.tar.bz2", "compression-level=1", members));
-	struct buffer two_streams = {.arena = arena}, decoded = {.arena = arena};
-	struct slice block = {0};
-	struct bzip2 *file;
+	const struct slice text = runs(arena, 3000, 40, 6, SIZE_MAX);
+	const struct slice stream = bzip2_of(arena, text, "");
+	size_t refused = 0, tried = 0;
 
-	buffer_add(&two_streams, stream.data, stream.length);
-	buffer_add(&two_streams, stream.data, stream.length);
-	file = bzip2_open(arena, saved_as(arena, "a.bz2", buffer_slice(&two_streams)), NULL);
-	assert_non_null(file);
-	do {
-		assert_true(bzip2_next(file, &block));
-		buffer_add(&decoded, block.data, block.length);
-	} while (block.length);
-	assert_int_equal(decoded.length, 2 * tar.length);
-	assert_memory_equal(decoded.data, tar.data, tar.length);
-	assert_memory_equal(decoded.data + tar.length, tar.data, tar.length);
+	for (size_t i = 4; i < stream.length; i += 3, tried++) {
+		char *bytes = arena_memdup(arena, stream.data, stream.length);
+
+		bytes[i] = (char)(bytes[i] ^ 1 << i % 8);
+		refused += !bzip2_gives(arena, (struct slice){bytes, stream.length}, text);
+	}
+	/* The stream's own checksum, and codes that no selector names, are never read. */
+	assert_true(refused > tried * 9 / 10);
 }
 
 static void a_cut_deb_keeps_its_whole_files(void **state)
@@ -315,7 +390,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(every_format_gives_the_same_tree),
 		TEST(a_conda_file_keeps_links_dates_and_odd_names),
-		TEST(bzip2_blocks_decode_side_by_side),
+		TEST(bzip2_blocks_decode_as_libbz2_wrote_them),
+		TEST(a_damaged_bzip2_block_gives_no_wrong_byte),
 		TEST(a_cut_deb_keeps_its_whole_files),
 		TEST(nothing_is_written_outside_the_tree),
 		TEST(damage_is_noticed_in_every_format),
