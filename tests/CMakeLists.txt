@@ -22,3 +22,5 @@ foreach(source ${programs})
     add_test(NAME ${name} COMMAND ${name})
   endif()
 endforeach()
+
+add_subdirectory(fuzz)

@@ -5,7 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#ifdef __SANITIZE_ADDRESS__
+#include "base/sanitizer.h"
+
+#if WITH_ASAN
 /* A block for each allocation, so that the sanitizer sees every overrun. */
 enum {
 	BLOCK_BYTES = 0

@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "base/sanitizer.h"
+
 bool slice_is(struct slice slice, const char *text)
 {
 	return slice.length == strlen(text) &&
@@ -123,7 +125,9 @@ void buffer_add(struct buffer *buffer, const void *data, size_t length)
 		buffer->capacity = (buffer->length + length) * 2 + 32;
 		larger = arena_alloc(buffer->arena, buffer->capacity, 1);
 		buffer->data = memcpy(larger, buffer_text(buffer), buffer->length);
+		memory_forbid(larger + buffer->length, buffer->capacity - buffer->length);
 	}
+	memory_allow(buffer->data + buffer->length, length + 1);
 	if (length)
 		memcpy(buffer->data + buffer->length, data, length);
 	buffer->length += length;

@@ -8,12 +8,23 @@
 #include "formats/scan.h"
 #include "formats/url.h"
 
+enum {
+	MAX_FILES = 500000,
+	MAX_BASE_MEBIBYTES = 256, /* of the base address, which each link repeats */
+};
+
 /* What both forms of page fill in. */
 struct listing {
 	struct arena *arena;
 	const char *base;
 	struct index_files *files;
+	size_t count, base_bytes;
 };
+
+static bool is_too_long(const struct listing *listing)
+{
+	return listing->count > MAX_FILES || listing->base_bytes > MAX_BASE_MEBIBYTES << 20;
+}
 
 static bool has_control(const char *text)
 {
@@ -39,11 +50,12 @@ static const char *checked_hash(struct arena *arena, const char *hex)
 }
 
 /* Takes a file as the page wrote it. */
-static void add_file(const struct listing *listing, struct index_file file)
+static void add_file(struct listing *listing, struct index_file file)
 {
 	struct arena *arena = listing->arena;
 
-	if (!file.url || !*file.url || *file.url == '#' || has_control(file.url))
+	if (is_too_long(listing) || !file.url || !*file.url || *file.url == '#' ||
+	    has_control(file.url))
 		return;
 	if (!file.filename)
 		file.filename = url_file_name(arena, file.url);
@@ -59,6 +71,8 @@ static void add_file(const struct listing *listing, struct index_file file)
 	if (file.requires_python && !*file.requires_python)
 		file.requires_python = NULL;
 	VEC_PUSH(arena, listing->files, file);
+	listing->count++;
+	listing->base_bytes += strlen(listing->base);
 }
 
 static void take_metadata(const char *value, struct index_file *file)
@@ -99,7 +113,8 @@ static void read_html(struct listing *listing, const char *at)
 
 		if (slice_is_any_case(tag, "a")) {
 			add_file(listing, link);
-		} else if (slice_is_any_case(tag, "base") && link.url && !has_base) {
+		} else if (slice_is_any_case(tag, "base") && link.url && !has_base &&
+			   !has_control(link.url)) {
 			listing->base = url_join(listing->arena, listing->base, link.url);
 			has_base = true;
 		}
@@ -153,7 +168,7 @@ enum depth {
 };
 
 struct json_reader {
-	const struct listing *listing;
+	struct listing *listing;
 	size_t depth;
 	enum key path[IN_FIELD + 1]; /* the latest key at each depth */
 	struct index_file file;
@@ -265,7 +280,7 @@ static int on_close(void *context)
 }
 
 /* NULL, or what is wrong. */
-static const char *read_json(const struct listing *listing, struct slice page)
+static const char *read_json(struct listing *listing, struct slice page)
 {
 	static const yajl_callbacks callbacks = {
 		.yajl_boolean = on_boolean,
@@ -296,7 +311,7 @@ static const char *read_json(const struct listing *listing, struct slice page)
 int index_page_parse(struct arena *arena, struct slice page, const char *page_url,
 		     struct index_files *out, struct error *err)
 {
-	struct listing listing = {arena, page_url, out};
+	struct listing listing = {.arena = arena, .base = page_url, .files = out};
 	const size_t count_before = out->count;
 	const char *problem = NULL;
 
@@ -310,6 +325,9 @@ int index_page_parse(struct arena *arena, struct slice page, const char *page_ur
 
 		read_html(&listing, slice_dup(scratch, page));
 	}
+	if (is_too_long(&listing))
+		problem = arena_printf(arena, "its links are over the limit of %d files or %d MiB",
+				       MAX_FILES, MAX_BASE_MEBIBYTES);
 	if (!problem)
 		return 0;
 	out->count = count_before;

@@ -1,7 +1,6 @@
 #include "formats/url.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 
 #include "base/file.h"
 
@@ -120,11 +119,15 @@ const char *url_credentials(struct arena *arena, const char *url)
 
 static bool names_a_secret(struct arena *arena, const char *parameter)
 {
+	static const char *const parts[] = {"token", "signature", "secret", "password",
+					    "credential"};
 	const char *key =
 		text_lower(arena, arena_strndup(arena, parameter, strcspn(parameter, "=")));
 
-	return fnmatch("@(*@(token|signature|secret|password|credential)*|sig|api?(_)key)", key,
-		       FNM_EXTMATCH) == 0;
+	for (size_t i = 0; i < COUNT_OF(parts); i++)
+		if (strstr(key, parts[i]))
+			return true;
+	return text_equal(key, "sig") || text_equal(key, "apikey") || text_equal(key, "api_key");
 }
 
 static const char *without_secret_parameters(struct arena *arena, const char *url)
@@ -158,19 +161,34 @@ const char *url_without_credentials(struct arena *arena, const char *url)
 	return without_secret_parameters(arena, url_without_user(arena, url));
 }
 
+/* What stands before "://" may run into the URL, as in a list with commas, so it is not read. */
+static const char *text_without_users(struct arena *arena, const char *text)
+{
+	struct buffer clean = {.arena = arena};
+
+	for (const char *authority; (authority = strstr(text, "://"));) {
+		const char *at;
+
+		authority += strlen("://");
+		at = memrchr(authority, '@', strcspn(authority, "/?# \t\n\""));
+		buffer_add(&clean, text, (size_t)(authority - text));
+		text = at ? at + 1 : authority;
+	}
+	buffer_puts(&clean, text);
+	return buffer_text(&clean);
+}
+
 const char *text_without_credentials(struct arena *arena, const char *text)
 {
 	struct buffer clean = {.arena = arena};
 
+	text = text_without_users(arena, text);
 	for (const char *url; (url = strstr(text, "://"));) {
-		size_t length;
+		const size_t length = strcspn(url, " \t\n'\"");
 
-		while (url > text && (isalpha((unsigned char)url[-1]) || url[-1] == '+'))
-			url--;
-		length = strcspn(url, " \t\n'\"");
 		buffer_add(&clean, text, (size_t)(url - text));
 		buffer_puts(&clean,
-			    url_without_credentials(arena, arena_strndup(arena, url, length)));
+			    without_secret_parameters(arena, arena_strndup(arena, url, length)));
 		text = url + length;
 	}
 	buffer_puts(&clean, text);

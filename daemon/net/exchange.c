@@ -1,6 +1,7 @@
 #include "net/exchange.h"
 
 #include "base/cancel.h"
+#include "formats/range.h"
 #include "formats/url.h"
 #include "net/request_options.h"
 
@@ -81,19 +82,6 @@ static size_t on_header(char *data, size_t size, size_t count, void *context)
 	return size * count;
 }
 
-/* "bytes FIRST-LAST/SIZE", in which SIZE may be a star. */
-static bool parse_content_range(const char *text, struct response *response)
-{
-	const char *slash = text ? strchr(text, '/') : NULL;
-	char *end;
-
-	if (!slash || !text_starts(text, "bytes "))
-		return false;
-	response->offset = strtoll(text + strlen("bytes "), &end, 10);
-	response->file_size = slash[1] == '*' ? -1 : strtoll(slash + 1, NULL, 10);
-	return *end == '-' && response->offset >= 0;
-}
-
 static int begin_body(struct exchange *exchange)
 {
 	struct response *response = exchange->response;
@@ -107,7 +95,8 @@ static int begin_body(struct exchange *exchange)
 	response->status = (int)status;
 	response->file_size = length;
 	response->retry_after_seconds = retry_after > 0 ? retry_after : 0;
-	if (status == HTTP_PARTIAL && !parse_content_range(exchange->content_range, response))
+	if (status == HTTP_PARTIAL &&
+	    !content_range_parse(exchange->content_range, &response->offset, &response->file_size))
 		return error_set(exchange->err, STATUS_SOURCE, "source-failed",
 				 "the server sent a part of the file without saying which");
 	if (!response_has_body(response))

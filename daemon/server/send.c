@@ -4,17 +4,11 @@
 #include <inttypes.h>
 
 #include "base/file.h"
-#include "formats/scan.h"
+#include "formats/range.h"
 #include "server/pull.h"
 
 enum {
-	BLOCK_BYTES = 64 << 10,
-	LONGEST_NUMBER = 18,
-};
-
-/* As in struct transfer: a negative offset asks for the last bytes, and no length for the rest. */
-struct range {
-	int64_t offset, length;
+	BLOCK_BYTES = 64 << 10
 };
 
 /* A body that follows a flight. */
@@ -34,46 +28,9 @@ bool call_wants_revalidation(const struct call *call)
 	return header && strcasestr(header, "no-cache");
 }
 
-/* -1 when there is none. A longer one is beyond any file. */
-static int64_t scan_number(const char **at)
-{
-	const struct slice digits = scan_while(at, DIGITS);
-
-	if (digits.length > LONGEST_NUMBER)
-		return INT64_MAX / 2;
-	return digits.length ? strtoll(digits.data, NULL, 10) : -1;
-}
-
-/* Several ranges, or a malformed one, are answered with the whole body (RFC 9110, 14.2). */
 static bool asked_range(const struct call *call, struct range *out)
 {
-	const char *at = call_header(call, "Range");
-	int64_t first, last;
-
-	if (!at || !call_is(call, "GET") || !scan_text(&at, "bytes="))
-		return false;
-	first = scan_number(&at);
-	if (!scan_text(&at, "-"))
-		return false;
-	last = scan_number(&at);
-	if (*at || (last < 0 ? first < 0 : last < first))
-		return false;
-	*out = first < 0 ? (struct range){-1, last}
-			 : (struct range){first, last < 0 ? 0 : last - first + 1};
-	return true;
-}
-
-/* Empty where the body has none of it. */
-static struct range within(struct range asked, int64_t size)
-{
-	if (asked.offset < 0)
-		return asked.length < size ? (struct range){size - asked.length, asked.length}
-					   : (struct range){0, size};
-	if (asked.offset >= size)
-		return (struct range){0};
-	if (!asked.length || asked.length > size - asked.offset)
-		asked.length = size - asked.offset;
-	return asked;
+	return call_is(call, "GET") && range_parse(call_header(call, "Range"), out);
 }
 
 /*
@@ -185,7 +142,7 @@ static int send_as_it_is(struct call *call, const struct obtained *obtained, con
 		call->status = MHD_HTTP_NOT_MODIFIED;
 	} else if (takes_ranges && size >= 0 && asked_range(call, &asked) &&
 		   (!if_range || text_equal(if_range, etag))) {
-		span = within(asked, size);
+		span = range_within(asked, size);
 		call->status =
 			span.length ? MHD_HTTP_PARTIAL_CONTENT : MHD_HTTP_RANGE_NOT_SATISFIABLE;
 	}

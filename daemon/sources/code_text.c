@@ -59,12 +59,12 @@ static const char *quoted_end(const char *at, size_t quotes)
 static const char *string_end(struct arena *arena, const char *start, const char *at,
 			      enum language language)
 {
-	const size_t delimiter = strcspn(at + 1, "(\"\n");
+	const bool is_raw = *at == '"' && at > start && at[-1] == 'R';
+	const size_t delimiter = is_raw ? strcspn(at + 1, "(\"\n") : 0;
 
 	if (language == LANGUAGE_PYTHON)
 		return quoted_end(at, at[1] == at[0] && at[2] == at[0] ? 3 : 1);
-	if (*at == '"' && at > start && at[-1] == 'R' && at[1 + delimiter] == '(' &&
-	    delimiter <= RAW_DELIMITER_LIMIT)
+	if (is_raw && at[1 + delimiter] == '(' && delimiter <= RAW_DELIMITER_LIMIT)
 		return past(at, arena_printf(arena, ")%.*s\"", (int)delimiter, at + 1));
 	return quoted_end(at, 1);
 }
@@ -78,7 +78,7 @@ static const char *directive_of(const char *line)
 
 static void blank_prose(struct arena *arena, char *code, char *with_strings, enum language language)
 {
-	const char *line = code;
+	const char *directive = directive_of(code);
 
 	for (char *at = code; *at;) {
 		const char *end = comment_end(at, language);
@@ -87,14 +87,12 @@ static void blank_prose(struct arena *arena, char *code, char *with_strings, enu
 			blank(with_strings + (at - code), with_strings + (end - code));
 			blank(at, end);
 		} else if (*at == '"' || *at == '\'') {
-			const char *directive = directive_of(line);
-
 			end = string_end(arena, code, at, language);
 			if (!directive || !text_starts(directive, "include"))
 				blank(at + 1, end - (end[-1] == *at));
 		} else {
 			end = at + 1;
-			line = *at == '\n' ? end : line;
+			directive = *at == '\n' ? directive_of(end) : directive;
 		}
 		at += end - at;
 	}

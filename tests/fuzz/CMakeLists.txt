@@ -1,0 +1,25 @@
+# fuzz_NAME.c is a target, and corpus/NAME holds its seeds and every input that once broke it.
+# ctest replays those. tests/fuzz/run sets ENVD_FUZZ, which links libFuzzer in place of replay.c.
+add_library(fuzz_support OBJECT fuzz.c)
+target_link_libraries(fuzz_support PUBLIC base)
+target_link_options(fuzz_support PUBLIC -Wl,--wrap=file_read)
+if(ENVD_FUZZ)
+  target_link_options(fuzz_support PUBLIC -fsanitize=fuzzer)
+else()
+  target_sources(fuzz_support PRIVATE replay.c)
+endif()
+
+set(layer_of_documents plan)
+set(layer_of_protocol service)
+set(layer_of_reports doctor)
+set(layer_of_archives store)
+
+file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)
+foreach(source ${targets})
+  string(REGEX REPLACE ".*/fuzz_(.*)\\.c$" "\\1" name ${source})
+  add_executable(fuzz_${name} ${source})
+  target_link_libraries(fuzz_${name} fuzz_support ${layer_of_${name}} formats)
+  if(NOT ENVD_FUZZ)
+    add_test(NAME fuzz_${name} COMMAND fuzz_${name} ${CMAKE_CURRENT_SOURCE_DIR}/corpus/${name})
+  endif()
+endforeach()
