@@ -1,5 +1,9 @@
 #include "base/json.h"
 
+enum {
+	MAX_COMMAS = 5000000 /* each value takes cJSON 80 bytes */
+};
+
 static void delete_tree(void *tree)
 {
 	cJSON_Delete(tree);
@@ -12,11 +16,36 @@ static cJSON *checked(cJSON *created)
 	return created;
 }
 
+static size_t count_of(struct slice text, char wanted)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < text.length; i++)
+		count += text.data[i] == wanted;
+	return count;
+}
+
+/* cJSON says only where it stopped, which is the end of `read`. */
+static int refuse(struct slice read, struct error *err)
+{
+	const size_t line = count_of(read, '\n') + 1;
+
+	if (count_of(read, '[') + count_of(read, '{') >=
+	    count_of(read, ']') + count_of(read, '}') + CJSON_NESTING_LIMIT)
+		return error_input(err,
+				   "the JSON on line %zu is nested too deeply; the limit is %d",
+				   line, CJSON_NESTING_LIMIT);
+	return error_input(err, "malformed JSON on line %zu", line);
+}
+
 int json_parse(struct arena *arena, struct slice text, cJSON **out, struct error *err)
 {
 	const char *end = text.data;
-	size_t line = 1, used;
+	size_t used;
 
+	if (text.length > MAX_COMMAS && count_of(text, ',') > MAX_COMMAS)
+		return error_input(err, "the JSON has too many values; the limit is %d",
+				   MAX_COMMAS);
 	*out = text.length ? cJSON_ParseWithLengthOpts(text.data, text.length, &end, false) : NULL;
 	used = text.length ? (size_t)(end - text.data) : 0;
 	if (*out) {
@@ -24,9 +53,7 @@ int json_parse(struct arena *arena, struct slice text, cJSON **out, struct error
 		if (!slice_trim((struct slice){end, text.length - used}).length)
 			return 0;
 	}
-	for (size_t i = 0; i < used; i++)
-		line += text.data[i] == '\n';
-	return error_input(err, "malformed JSON on line %zu", line);
+	return refuse((struct slice){text.data, used}, err);
 }
 
 cJSON *json_new(struct arena *arena)

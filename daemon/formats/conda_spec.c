@@ -122,6 +122,8 @@ static struct conda_range *read_atom(struct parser *parser)
 	if (++parser->depth > MAX_NESTING)
 		return NULL;
 	range = read_terms(parser, ANY_OF);
+	if (!range)
+		return NULL;
 	parser->depth--;
 	return read_mark(parser, ')') ? range : NULL;
 }
@@ -173,6 +175,9 @@ int conda_spec_parse(struct arena *arena, const char *text, struct conda_spec *o
 		if (!*parser.at || read_versions_and_build(&parser, out))
 			return 0;
 	}
+	if (parser.depth > MAX_NESTING)
+		return error_input(err, "'%.300s' is nested too deeply; the limit is %d", out->text,
+				   MAX_NESTING);
 	return error_input(err, "'%.300s' is not a conda match spec", out->text);
 }
 

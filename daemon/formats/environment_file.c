@@ -1,14 +1,9 @@
 /*
  * conda's environment.yml. Its match specs are kept as written, for a layer that knows the names.
  */
-#include <yaml.h>
-
 #include "formats/project_reader.h"
 #include "formats/scan.h"
-
-enum {
-	MAX_BRACKETS = 1000 /* libyaml's time grows with the square of their nesting */
-};
+#include "formats/yaml_file.h"
 
 /* What these offer, envd's own sources do. */
 static const char *const usual_channels[] = {"anaconda",   "conda-forge", "defaults",
@@ -16,7 +11,7 @@ static const char *const usual_channels[] = {"anaconda",   "conda-forge", "defau
 
 struct environment {
 	struct project_reader *reader;
-	yaml_document_t document;
+	yaml_document_t *document;
 };
 
 struct nodes VEC(const yaml_node_t *);
@@ -48,7 +43,7 @@ static int items_of(struct environment *environment, const yaml_node_t *node, st
 	for (const yaml_node_item_t *item = node->data.sequence.items.start;
 	     item < node->data.sequence.items.top; item++)
 		VEC_PUSH(environment->reader->arena, out,
-			 yaml_document_get_node(&environment->document, *item));
+			 yaml_document_get_node(environment->document, *item));
 	return 0;
 }
 
@@ -60,13 +55,13 @@ static int read_pairs(struct environment *environment, const yaml_node_t *node,
 		return refuse(environment, node, "a key such as 'dependencies:' or 'pip:'");
 	for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start;
 	     pair < node->data.mapping.pairs.top; pair++) {
-		const char *key = text_of(
-			environment, yaml_document_get_node(&environment->document, pair->key));
+		const char *key = text_of(environment,
+					  yaml_document_get_node(environment->document, pair->key));
 
 		if (!key)
 			return refuse(environment, node, "a plain key");
 		if (read(environment, text_lower(environment->reader->arena, key),
-			 yaml_document_get_node(&environment->document, pair->value)) < 0)
+			 yaml_document_get_node(environment->document, pair->value)) < 0)
 			return -1;
 	}
 	return 0;
@@ -167,49 +162,14 @@ static int read_section(struct environment *environment, const char *key, const 
 	return 0;
 }
 
-static bool is_too_nested(const char *text)
-{
-	size_t depth = 0;
-
-	for (; *text && depth <= MAX_BRACKETS; text++) {
-		if (is_one_of(*text, "[{"))
-			depth++;
-		else if (depth && is_one_of(*text, "]}"))
-			depth--;
-	}
-	return depth > MAX_BRACKETS;
-}
-
-static int load(struct environment *environment, const char *text)
-{
-	struct project_reader *reader = environment->reader;
-	yaml_parser_t parser;
-	int result = 0;
-
-	if (is_too_nested(text) || !yaml_parser_initialize(&parser))
-		return error_input(reader->err, "%s: it is nested too deeply", reader->path);
-	yaml_parser_set_input_string(&parser, (const unsigned char *)text, strlen(text));
-	if (!yaml_parser_load(&parser, &environment->document)) {
-		result = error_input(reader->err, "%s:%zu: not valid YAML: %s", reader->path,
-				     parser.problem_mark.line + 1,
-				     parser.problem ? parser.problem : "");
-		if (strchr(text, '\t'))
-			error_advice(reader->err, "YAML is indented with spaces, never with tabs.");
-	}
-	yaml_parser_delete(&parser);
-	return result;
-}
-
 int environment_file_read(struct project_reader *reader, const char *text)
 {
 	struct environment environment = {.reader = reader};
 	const yaml_node_t *root;
-	int result;
 
-	if (load(&environment, text) < 0)
+	if (yaml_file_parse(reader->arena, reader->path, slice_of(text), &environment.document,
+			    reader->err) < 0)
 		return -1;
-	root = yaml_document_get_root_node(&environment.document);
-	result = root ? read_pairs(&environment, root, read_section) : 0;
-	yaml_document_delete(&environment.document);
-	return result;
+	root = yaml_document_get_root_node(environment.document);
+	return root ? read_pairs(&environment, root, read_section) : 0;
 }

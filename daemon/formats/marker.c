@@ -159,7 +159,8 @@ static int read_atom(struct parser *parser, struct marker *marker)
 	if (!scan_text(&parser->at, "("))
 		return read_comparison(parser, marker);
 	if (++parser->depth > MAX_NESTING)
-		return error_input(parser->err, "the marker is nested too deeply");
+		return error_input(parser->err, "the marker is nested too deeply; the limit is %d",
+				   MAX_NESTING);
 	if (read_terms(parser, ANY_OF, marker) < 0)
 		return -1;
 	parser->depth--;

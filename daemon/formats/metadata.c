@@ -4,6 +4,11 @@
 #include "formats/name.h"
 #include "formats/scan.h"
 
+enum {
+	MAX_FIELDS = 20000,
+	MAX_EGG_LINE = 4096, /* a heading is repeated on each line below it */
+};
+
 struct field {
 	struct slice name;
 	struct slice value; /* with its continuation lines */
@@ -74,11 +79,17 @@ static void take_field(struct arena *arena, struct field field, struct metadata 
 
 int metadata_parse(struct arena *arena, struct slice text, struct metadata *out, struct error *err)
 {
+	size_t count = 0;
+
 	*out = (struct metadata){0};
 	text = utf8_without_mark(text);
-	for (struct field field; next_field(&text, &field);)
+	for (struct field field; next_field(&text, &field);) {
+		if (++count > MAX_FIELDS)
+			return error_input(err, "the metadata has too many fields; the limit is %d",
+					   MAX_FIELDS);
 		if (field.value.length)
 			take_field(arena, field, out);
+	}
 	if (!out->name || !out->version)
 		return error_input(err, "the metadata has no '%s' field",
 				   out->name ? "Version" : "Name");
@@ -122,10 +133,22 @@ static const char *with_marker(struct arena *arena, const char *requirement, con
 	return arena_printf(arena, "%.*s ; %s", (int)(end - requirement), requirement, marker);
 }
 
+static bool is_over_limits(struct slice text)
+{
+	size_t count = 0;
+
+	for (struct slice line; slice_next(&text, '\n', &line);)
+		if (++count > MAX_FIELDS || line.length > MAX_EGG_LINE)
+			return true;
+	return false;
+}
+
 void metadata_add_egg_requires(struct arena *arena, struct slice text, struct metadata *metadata)
 {
 	const char *marker = "";
 
+	if (is_over_limits(text))
+		return;
 	for (struct slice written; slice_next(&text, '\n', &written);) {
 		const char *line = slice_dup(arena, slice_trim(written));
 

@@ -18,5 +18,8 @@ struct metadata {
 int metadata_parse(struct arena *arena, struct slice text, struct metadata *out, struct error *err);
 /* The first value of any field in a file of this form, such as WHEEL's Root-Is-Purelib; or NULL. */
 const char *metadata_field(struct arena *arena, struct slice text, const char *field);
-/* Adds an egg-info's requires.txt to requires_dist, as PEP 508, and to provides_extra. */
+/*
+ * Adds an egg-info's requires.txt to requires_dist, as PEP 508, and to provides_extra. That file is
+ * only a hint, so one of absurd size adds nothing.
+ */
 void metadata_add_egg_requires(struct arena *arena, struct slice text, struct metadata *metadata);

@@ -74,18 +74,33 @@ static const char *without_controls(struct arena *arena, const char *text)
 	return buffer_text(&plain);
 }
 
+/* The readers search tables and lists from end to end. */
+static int check_lengths(const cJSON *value, const char *key, struct error *err)
+{
+	const cJSON *member;
+
+	if (cJSON_GetArraySize(value) > REQUIREMENTS_MAX_ITEMS)
+		return error_input(err, "'%s' has too many entries; the limit is %d", key,
+				   REQUIREMENTS_MAX_ITEMS);
+	cJSON_ArrayForEach(member, value)
+		if (check_lengths(member, member->string ? member->string : key, err) < 0)
+			return -1;
+	return 0;
+}
+
 static int read_toml(struct project_reader *reader, const char *text)
 {
 	cJSON *document;
 
-	if (toml_parse(reader->arena, slice_of(text), &document, reader->err) < 0)
+	if (toml_parse(reader->arena, slice_of(text), &document, reader->err) < 0 ||
+	    check_lengths(document, path_name(reader->path), reader->err) < 0)
 		return -1;
 	if (json_get(document, "lock-version") || text_starts(path_name(reader->path), "pylock."))
 		return pylock_read(reader, document);
 	return pyproject_file_read(reader, document);
 }
 
-static void read_conda_list(struct project_reader *reader, const char *text)
+static int read_conda_list(struct project_reader *reader, const char *text)
 {
 	struct slice rest = slice_of(text), line;
 
@@ -96,7 +111,10 @@ static void read_conda_list(struct project_reader *reader, const char *text)
 		if (spec.length)
 			VEC_PUSH(reader->arena, &reader->out->conda_specs,
 				 slice_dup(reader->arena, spec));
+		if (requirements_spend(reader->out, spec.length > 0, 0, reader->err) < 0)
+			return error_context(reader->err, "%s", reader->path);
 	}
+	return 0;
 }
 
 int project_file_read(struct arena *arena, const char *path, struct project_choice *choice,
@@ -118,8 +136,7 @@ int project_file_read(struct arena *arena, const char *path, struct project_choi
 	case KIND_YAML:
 		return environment_file_read(&reader, text);
 	case KIND_CONDA_LIST:
-		read_conda_list(&reader, text);
-		return 0;
+		return read_conda_list(&reader, text);
 	case KIND_UNREAD:
 		break;
 	}

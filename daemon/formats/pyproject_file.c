@@ -6,8 +6,7 @@
 #include "formats/requirement.h"
 
 enum {
-	MAX_NESTING = 32,
-	MAX_EXPANSIONS = 10000,
+	MAX_NESTING = 32
 };
 
 struct pyproject {
@@ -15,18 +14,18 @@ struct pyproject {
 	const cJSON *project, *groups, *tool;
 	struct strings dynamic;
 	struct strings open_extras, open_groups; /* those being read, outermost first */
-	size_t expansions;
 };
 
 static int add_extra(struct pyproject *pyproject, const char *name, const char *marker);
 
-static const cJSON *find_by_name(struct arena *arena, const cJSON *table, const char *name)
+static const cJSON *find_by_name(const cJSON *table, const char *name)
 {
+	AUTO_ARENA struct arena *scratch = arena_new();
 	const cJSON *item;
 
 	if (cJSON_IsObject(table))
 		cJSON_ArrayForEach(item, table)
-			if (text_equal(name_normalise(arena, item->string), name))
+			if (text_equal(name_normalise(scratch, item->string), name))
 				return item;
 	return NULL;
 }
@@ -61,7 +60,9 @@ static int add_requirement(struct pyproject *pyproject, const char *text, const 
 	const cJSON *source;
 	const char *both;
 
-	if (requirement_parse(arena, text, PARSE_STRICT, &requirement, reader->err) < 0)
+	if (requirements_spend(reader->out, 1, strlen(text) + (marker ? strlen(marker) : 0),
+			       reader->err) < 0 ||
+	    requirement_parse(arena, text, PARSE_STRICT, &requirement, reader->err) < 0)
 		return -1;
 	both = markers_both(arena, requirement.marker_text, marker);
 	if (text_equal(requirement.name,
@@ -71,7 +72,7 @@ static int add_requirement(struct pyproject *pyproject, const char *text, const 
 				return -1;
 		return 0;
 	}
-	source = find_by_name(arena, json_get(json_get(pyproject->tool, "uv"), "sources"),
+	source = find_by_name(json_get(json_get(pyproject->tool, "uv"), "sources"),
 			      requirement.name);
 	if (source)
 		add_from_source(reader, &requirement, source, both);
@@ -112,7 +113,8 @@ static int add_files(struct project_reader *reader, const cJSON *table)
 	else if (project_strings(reader, table, "file", &files) < 0)
 		return -1;
 	VEC_EACH(file, &files)
-		if (requirements_file_read(reader->arena, project_path(reader, *file), false,
+		if (requirements_spend(reader->out, 1, 0, reader->err) < 0 ||
+		    requirements_file_read(reader->arena, project_path(reader, *file), false,
 					   reader->out, reader->err) < 0)
 			return -1;
 	return 0;
@@ -120,19 +122,22 @@ static int add_files(struct project_reader *reader, const cJSON *table)
 
 static int enter(struct pyproject *pyproject, struct strings *open, const char *name)
 {
-	if (open->count > MAX_NESTING || ++pyproject->expansions > MAX_EXPANSIONS)
-		return error_input(pyproject->reader->err, "'%s' is nested too deeply", name);
-	VEC_PUSH(pyproject->reader->arena, open, name);
-	return 0;
+	struct project_reader *reader = pyproject->reader;
+
+	if (open->count == MAX_NESTING)
+		return error_input(reader->err, "'%s' is nested too deeply; the limit is %d", name,
+				   MAX_NESTING);
+	VEC_PUSH(reader->arena, open, name);
+	return requirements_spend(reader->out, 1, 0, reader->err);
 }
 
 static int add_extra(struct pyproject *pyproject, const char *name, const char *marker)
 {
 	struct project_reader *reader = pyproject->reader;
 	const cJSON *extras = json_get(pyproject->project, "optional-dependencies");
-	const cJSON *list = find_by_name(reader->arena, extras, name);
-	const cJSON *files = find_by_name(
-		reader->arena, setuptools_dynamic(pyproject, "optional-dependencies"), name);
+	const cJSON *list = find_by_name(extras, name);
+	const cJSON *files =
+		find_by_name(setuptools_dynamic(pyproject, "optional-dependencies"), name);
 
 	if (strings_contain(&pyproject->open_extras, name))
 		return 0;
@@ -150,7 +155,7 @@ static int add_group(struct pyproject *pyproject, const char *written)
 {
 	struct project_reader *reader = pyproject->reader;
 	const char *name = name_normalise(reader->arena, written);
-	const cJSON *group = find_by_name(reader->arena, pyproject->groups, name), *item;
+	const cJSON *group = find_by_name(pyproject->groups, name), *item;
 
 	if (!cJSON_IsArray(group))
 		return error_input(reader->err, "the group '%s' is missing, or not a list", name);

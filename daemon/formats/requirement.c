@@ -3,6 +3,10 @@
 #include "formats/name.h"
 #include "formats/scan.h"
 
+enum {
+	MAX_EXTRAS = 1000
+};
+
 struct parser {
 	struct arena *arena;
 	const char *at;
@@ -38,6 +42,9 @@ static int read_extras(struct parser *parser)
 
 		if (read_name(parser, "an extra", &extra) < 0)
 			return -1;
+		if (parser->out->extras.count == MAX_EXTRAS)
+			return error_input(parser->err, "it has too many extras; the limit is %d",
+					   MAX_EXTRAS);
 		strings_add_once(parser->arena, &parser->out->extras,
 				 name_normalise(parser->arena, extra));
 		scan_spaces(&parser->at);

@@ -10,7 +10,10 @@
 enum {
 	MAX_FILE_BYTES = 16 << 20,
 	MAX_DEPTH = 32,
-	MAX_FILES = 1000,
+	MAX_INCLUDES = 1000,
+	MAX_MEBIBYTES_IN_ALL = 64,
+	MAX_HASHES = 5000, /* of one requirement */
+	LINE_COST = 64,    /* bytes that even an empty line takes to read */
 };
 
 enum action {
@@ -59,13 +62,28 @@ struct reader {
 	struct requirements_file *out;
 	struct error *err;
 	const struct reader *includer;
-	int depth, *files_read;
+	int depth;
 	const char *path;
 	bool is_constraint;
 	struct requirements_entry entry; /* what the current line has said so far */
 };
 
 static int read_file(struct reader *reader);
+
+int requirements_spend(struct requirements_file *file, size_t items, size_t bytes,
+		       struct error *err)
+{
+	file->spent.items += items;
+	file->spent.bytes += bytes;
+	if (file->spent.items > REQUIREMENTS_MAX_ITEMS)
+		return error_input(err,
+				   "the request is over the limit of %d requirements and options",
+				   REQUIREMENTS_MAX_ITEMS);
+	if (file->spent.bytes > MAX_MEBIBYTES_IN_ALL << 20)
+		return error_input(err, "the request is over the limit of %d MiB of text",
+				   MAX_MEBIBYTES_IN_ALL);
+	return 0;
+}
 
 /* In Shift JIS, GBK and Big5, a comment's last character can end in the byte of a backslash. */
 static bool ends_in_backslash(struct slice line)
@@ -208,8 +226,12 @@ static int include(struct reader *reader, const char *location, bool as_constrai
 	cycle = cycle_to(reader, inner.path);
 	if (cycle)
 		return error_input(reader->err, "files include each other: %s", cycle);
-	if (++inner.depth > MAX_DEPTH || ++*reader->files_read > MAX_FILES)
-		return error_input(reader->err, "too many files are included");
+	if (++inner.depth > MAX_DEPTH)
+		return error_input(reader->err, "includes are nested too deeply; the limit is %d",
+				   MAX_DEPTH);
+	if (++reader->out->spent.includes > MAX_INCLUDES)
+		return error_input(reader->err, "too many files are included; the limit is %d",
+				   MAX_INCLUDES);
 	inner.includer = reader;
 	inner.is_constraint = as_constraints;
 	return read_file(&inner);
@@ -222,6 +244,9 @@ static int add_hash(struct reader *reader, const char *value)
 	if (!scan_text(&hex, "sha256:") || !sha256_is_valid(hex))
 		return error_input(reader->err, "expected 'sha256:' and 64 hex digits, not '%s'",
 				   value);
+	if (reader->entry.hashes.count == MAX_HASHES)
+		return error_input(reader->err, "it has too many hashes; the limit is %d",
+				   MAX_HASHES);
 	strings_add_once(reader->arena, &reader->entry.hashes, hex);
 	return 0;
 }
@@ -267,6 +292,10 @@ static int apply(struct reader *reader, const struct file_option *option, const 
 {
 	struct requirements_file *out = reader->out;
 
+	if (option->action != HASH &&
+	    requirements_spend(out, strings_split(reader->arena, value, ",").count + !*value, 0,
+			       reader->err) < 0)
+		return -1;
 	/* pip passes these over in silence, and obeying them would change every other line. */
 	if (reader->entry.text && option->action != HASH)
 		return ignore(reader, option, " (it needs a line of its own)");
@@ -383,7 +412,7 @@ static int read_line(struct reader *reader, char *line)
 		entry->text = name_by_egg(reader->arena, entry->text);
 		VEC_PUSH(reader->arena, &reader->out->entries, *entry);
 	}
-	return 0;
+	return requirements_spend(reader->out, requirement.length > 0, 0, reader->err);
 }
 
 static int read_lines(struct reader *reader, const char *text, size_t lines_read)
@@ -394,7 +423,8 @@ static int read_lines(struct reader *reader, const char *text, size_t lines_read
 			.origin =
 				arena_printf(reader->arena, "%s:%zu", reader->path, lines_read + 1),
 		};
-		if (read_line(reader, next_line(reader->arena, &rest, &lines_read)) < 0)
+		if (requirements_spend(reader->out, 0, LINE_COST, reader->err) < 0 ||
+		    read_line(reader, next_line(reader->arena, &rest, &lines_read)) < 0)
 			return error_context(reader->err, "%s", reader->entry.origin);
 	}
 	return 0;
@@ -406,15 +436,15 @@ static int read_file(struct reader *reader)
 
 	if (file_read(reader->arena, reader->path, MAX_FILE_BYTES, &bytes, reader->err) < 0)
 		return error_reclassify(reader->err, STATUS_USAGE, "bad-input");
+	if (requirements_spend(reader->out, 0, bytes.length, reader->err) < 0)
+		return -1;
 	return read_lines(reader, text_decode(reader->arena, bytes), 0);
 }
 
 int requirements_text_read(struct arena *arena, const char *path, size_t lines_before,
 			   const char *text, struct requirements_file *out, struct error *err)
 {
-	int files_read = 1;
-	struct reader reader = {
-		.arena = arena, .out = out, .err = err, .files_read = &files_read, .path = path};
+	struct reader reader = {.arena = arena, .out = out, .err = err, .path = path};
 
 	return read_lines(&reader, text, lines_before);
 }
@@ -422,11 +452,9 @@ int requirements_text_read(struct arena *arena, const char *path, size_t lines_b
 int requirements_file_read(struct arena *arena, const char *path, bool as_constraints,
 			   struct requirements_file *out, struct error *err)
 {
-	int files_read = 1;
 	struct reader reader = {.arena = arena,
 				.out = out,
 				.err = err,
-				.files_read = &files_read,
 				.path = path,
 				.is_constraint = as_constraints};
 

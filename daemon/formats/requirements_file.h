@@ -33,7 +33,23 @@ struct requirements_file {
 	struct strings conda_specs;   /* as written */
 	struct strings unmet;         /* what envd cannot honour, each as a noun phrase */
 	struct strings paths;         /* the project files that were read or looked into */
+
+	struct {
+		size_t includes, items, bytes;
+	} spent;
 };
+
+enum {
+	/* Requirements and options in all files together, and entries in one table or list. */
+	REQUIREMENTS_MAX_ITEMS = 20000
+};
+
+/*
+ * Counts what was read against the limits. Files, extras and groups can repeat one another, so
+ * these hold for all that goes into *file.
+ */
+int requirements_spend(struct requirements_file *file, size_t items, size_t bytes,
+		       struct error *err);
 
 /*
  * Adds the file, and those it includes, to *out: zero it before the first call. An error names the

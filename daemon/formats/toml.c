@@ -6,7 +6,8 @@
 #include "formats/toml_scalar.h"
 
 enum {
-	MAX_NESTING = 128
+	MAX_NESTING = 128,
+	MAX_VALUES = 2000000,
 };
 
 /* How a table or an array came to be, which decides what may add to it later. */
@@ -32,7 +33,14 @@ static struct node *add_node(struct toml_reader *reader, struct node *parent, ch
 	struct node *node;
 
 	if (parent->depth == MAX_NESTING) {
-		reader->problem = "values are nested too deeply";
+		reader->problem =
+			arena_printf(reader->arena, "values are nested too deeply; the limit is %d",
+				     MAX_NESTING);
+		return NULL;
+	}
+	if (++reader->values > MAX_VALUES) {
+		reader->problem = arena_printf(
+			reader->arena, "there are too many values; the limit is %d", MAX_VALUES);
 		return NULL;
 	}
 	node = NEW(reader->arena, struct node);
@@ -255,7 +263,7 @@ static bool copy_checked(struct toml_reader *reader, struct slice text, char *cl
 int toml_parse(struct arena *arena, struct slice text, cJSON **out, struct error *err)
 {
 	char *clean = arena_alloc(arena, text.length + 1, 1);
-	struct toml_reader reader = {arena, clean, ""};
+	struct toml_reader reader = {.arena = arena, .at = clean, .problem = ""};
 	struct node *root = NEW(arena, struct node);
 	size_t line = 1;
 

@@ -10,6 +10,7 @@ struct toml_reader {
 	struct arena *arena;
 	const char *at;
 	const char *problem; /* set when a step returns false; the cursor is then at the fault */
+	size_t values;
 };
 
 #define toml_fail(reader, ...)                                                                     \

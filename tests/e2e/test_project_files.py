@@ -310,7 +310,7 @@ def test_pylock_markers_groups_archives_and_hashes(user, own_mirror):
         ("environment.yml", "dependencies: [samtools]\n", "nothing that envd can install"),
         ("environment.yml", "dependencies:\n\t- tqdm\n", "environment.yml:2: not valid YAML"),
         ("environment.yml", "dependencies:\n- tqdm\n  - six\n", "environment.yml:2: expected the items"),
-        ("environment.yml", "dependencies: &a [*a]\n", "environment.yml:1: expected a key"),
+        ("environment.yml", "dependencies: &a [*a]\n", "environment.yml:1: with its aliases written out"),
         ("environment.yml", "dependencies:\n- pip:\n  - a=1\n", "environment.yml:3: "),
         ("pylock.toml", 'lock-version = "2.0"\n', 'not "2.0"'),
         ("pylock.toml", 'lock-version = "1.0"\nenvironments = ["os_name == \'nt\'"]\n', "not for Linux"),
