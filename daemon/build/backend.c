@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/process.h"
@@ -121,10 +122,25 @@ static struct strings driver_command(struct arena *arena, const struct build_job
 	return words;
 }
 
+/* These two folders are the user's, and cannot be moved to a plainer path. */
+static const char *path_hint(struct arena *arena, const struct build_job *job)
+{
+	const char *paths[] = {job->editable ? job->source : NULL, job->torch_prefix};
+
+	for (size_t i = 0; i < COUNT_OF(paths); i++)
+		if (paths[i] && !path_suits_compilers(paths[i]))
+			return arena_printf(arena,
+					    "\nBuild tools may be misreading the path '%s'. If so, "
+					    "move it to one with no spaces or punctuation.",
+					    paths[i]);
+	return "";
+}
+
 static int explain(struct arena *arena, const struct watch *watch, const struct workspace *space,
 		   struct error *err)
 {
-	const char *detail = first_error_text(&watch->first_error), *hint = "";
+	const char *detail = first_error_text(&watch->first_error);
+	const char *hint = path_hint(arena, watch->job);
 
 	if (watch->lacked_memory)
 		hint = "\nIt ran out of memory, or was killed, with one compiler at a time.";
@@ -141,6 +157,15 @@ static int explain(struct arena *arena, const struct watch *watch, const struct 
 			       detail + strspn(detail, "\n"), err);
 }
 
+/* A link on the way would have envd read, for the build, what the sandbox hides from it. */
+static bool is_own_file(struct arena *arena, const char *path)
+{
+	struct stat status;
+
+	return text_equal(path_absolute(arena, path), path) && lstat(path, &status) == 0 &&
+	       S_ISREG(status.st_mode);
+}
+
 static int find_wheel(struct arena *arena, const struct build_job *job, const char *output,
 		      const char **wheel, struct error *err)
 {
@@ -149,7 +174,8 @@ static int find_wheel(struct arena *arena, const struct build_job *job, const ch
 	if (folder_list(arena, output, &names, err) < 0)
 		return -1;
 	VEC_EACH(name, &names)
-		if (text_ends(*name, ".whl")) {
+		if (text_ends(*name, ".whl") &&
+		    is_own_file(arena, path_join(arena, output, *name))) {
 			*wheel = path_join(arena, output, *name);
 			return 0;
 		}
@@ -271,7 +297,8 @@ int backend_ask(struct arena *arena, const struct build_job *job, const struct w
 	quiet.reporter = &(struct reporter){pass_warnings, &job};
 	if (run_step(arena, &quiet, space, question, output, &is_sandboxed, err) < 0)
 		return -1;
-	if (file_read(arena, path_join(arena, output, question), ANSWER_LIMIT, answer, err) < 0)
+	if (!is_own_file(arena, path_join(arena, output, question)) ||
+	    file_read(arena, path_join(arena, output, question), ANSWER_LIMIT, answer, err) < 0)
 		return backend_failure(job, "build-failed", "failed to build",
 				       "Its backend ended without saying what it needs.", err);
 	return 0;

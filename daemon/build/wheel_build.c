@@ -1,7 +1,5 @@
 #include "build/wheel_build.h"
 
-#include <stdio.h>
-
 #include "base/file.h"
 #include "base/json.h"
 #include "build/backend.h"
@@ -91,6 +89,9 @@ static int finish_wheel(struct arena *arena, const struct build_job *job,
 	const char *tree = path_join(arena, space->root, "wheel");
 	struct strings binaries = {0};
 
+	/* The build could write here, and may have left a link. */
+	if (tree_remove(tree) < 0)
+		return error_errno(err, "cannot remove '%s'", tree);
 	if (wheel_unpack(wheel, tree, err) < 0)
 		return -1;
 	VEC_EACH(module, &job->modules)
@@ -108,7 +109,7 @@ static int finish_wheel(struct arena *arena, const struct build_job *job,
 	if (job->editable && (add_direct_url(arena, space->project, tree, err) < 0 ||
 			      in_place_record(in_place, job->output_folder, err) < 0))
 		return -1;
-	return wheel_pack(tree, wheel, err);
+	return wheel_pack(tree, path_join(arena, job->output_folder, path_name(wheel)), err);
 }
 
 int build_wheel(struct arena *arena, const struct build_job *job, const char **wheel,
@@ -133,7 +134,7 @@ int build_wheel(struct arena *arena, const struct build_job *job, const char **w
 				       arena_strdup(scratch, err->message), err);
 	}
 	*wheel = path_join(arena, job->output_folder, path_name(made));
-	return rename(made, *wheel) < 0 ? error_errno(err, "cannot create '%s'", *wheel) : 0;
+	return 0;
 }
 
 int build_ask(struct arena *arena, const struct build_job *job, const char *question,

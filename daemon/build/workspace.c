@@ -1,5 +1,7 @@
 #include "build/workspace.h"
 
+#include <sys/stat.h>
+
 #include "base/file.h"
 #include "base/parallel.h"
 #include "build/capacity.h"
@@ -7,6 +9,7 @@
 #include "build/port.h"
 #include "build/shims.h"
 #include "build/source_copy.h"
+#include "formats/scan.h"
 
 /* What one compiler may take; torch's headers are most of it. */
 #define TORCH_JOB_BYTES (INT64_C(3) << 30)
@@ -161,14 +164,39 @@ int workspace_furnish(struct arena *arena, const struct build_job *job, struct w
 	return compiler_install(arena, job, space, err);
 }
 
+bool path_suits_compilers(const char *path)
+{
+	return !path[strspn(path, LETTERS DIGITS "/._-+@")];
+}
+
+int workspace_plain_folder(struct arena *arena, const char *wanted, const char **out,
+			   struct error *err)
+{
+	const char *spare = getenv("TMPDIR");
+
+	/* Resolved, as compilers and Python will spell it. */
+	*out = path_absolute(arena, wanted);
+	if (path_suits_compilers(*out))
+		return 0;
+	spare = spare && *spare ? path_absolute(arena, spare) : NULL;
+	if (!spare || !path_suits_compilers(spare))
+		spare = "/var/tmp";
+	if (folder_make_temporary(arena, path_join(arena, spare, "envd-build-"), out, err) < 0)
+		return error_advice(err,
+				    "Compilers cannot work in '%s'. Set TMPDIR to a folder whose "
+				    "path has no spaces or punctuation.",
+				    wanted);
+	return chmod(*out, S_IRWXU) < 0 ? error_errno(err, "cannot protect '%s'", *out) : 0;
+}
+
 int workspace_make(struct arena *arena, const struct build_job *job, struct workspace *out,
 		   struct error *err)
 {
-	/* Resolved, as compilers and Python will spell it. */
-	const char *stem = path_join(arena, path_absolute(arena, job->output_folder), "build-");
+	const char *folder;
 
 	*out = (struct workspace){0};
-	if (folder_make_temporary(arena, stem, &out->root, err) < 0 ||
+	if (workspace_plain_folder(arena, job->output_folder, &folder, err) < 0 ||
+	    folder_make_temporary(arena, path_join(arena, folder, "build-"), &out->root, err) < 0 ||
 	    place_source(arena, job, out, err) < 0 ||
 	    folder_make(path_join(arena, out->root, "home"), err) < 0 ||
 	    folder_make(path_join(arena, out->root, "tmp"), err) < 0)

@@ -26,6 +26,15 @@ struct workspace workspace_lasting(struct arena *arena, const struct build_job *
 int workspace_furnish(struct arena *arena, const struct build_job *job, struct workspace *space,
 		      struct error *err);
 
-/* Makes it inside the job's output folder. arena_free() removes it. */
+/* setuptools, torch, ninja and nvcc each pass some paths to a shell as they are. */
+bool path_suits_compilers(const char *path);
+/*
+ * The wanted folder if its path suits compilers. Else a private one in $TMPDIR or /var/tmp, which
+ * arena_free() removes.
+ */
+int workspace_plain_folder(struct arena *arena, const char *wanted, const char **out,
+			   struct error *err);
+
+/* Makes it inside the job's output folder, if that is plain. arena_free() removes it. */
 int workspace_make(struct arena *arena, const struct build_job *job, struct workspace *out,
 		   struct error *err);

@@ -172,6 +172,11 @@ int compilers_install(struct job *job, const struct lock *lock, const char *pref
 		return error_errno(err, "cannot remove '%s'", root);
 	if (!lock->toolchain.is_installed)
 		return 0;
+	if (!path_suits_compilers(root))
+		report_warning(job->reporter, "awkward-prefix",
+			       "torch and nvcc may misread the path '%s' when they compile at "
+			       "import; if so, choose a --prefix with no spaces or punctuation",
+			       prefix);
 	if (compile_toolchain(job, lock, lock->toolchain.nvcc, path_join(arena, root, "conda"),
 			      &work, err) < 0 ||
 	    workspace_furnish(arena, &work, &space, err) < 0 ||
