@@ -6,6 +6,7 @@
 #include "ops/compile.h"
 #include "ops/destination.h"
 #include "sources/in_tree.h"
+#include "store/scratch.h"
 
 /* The solver's name for one, since its own setup.py often gives none, or a recipe's. */
 #define IN_TREE_NAME "extension-in-tree"
@@ -64,8 +65,7 @@ static int compile_extension(struct job *job, struct extension *extension, struc
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct locked_build *build = extension->source.package->build;
 
-	if (folder_make_temporary(scratch, job_in_home(job, "tmp", "source-"), &build->in_tree,
-				  err) < 0 ||
+	if (scratch_make(scratch, job->settings.home, "source", &build->in_tree, err) < 0 ||
 	    in_tree_copy(&extension->shared, extension->folder, build->in_tree, err) < 0)
 		return -1;
 	return compile(job, extension->lock, &extension->source, err);

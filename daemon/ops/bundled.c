@@ -8,6 +8,7 @@
 #include "ops/compile.h"
 #include "ops/kept_build.h"
 #include "store/bundle.h"
+#include "store/scratch.h"
 
 enum {
 	LOCK_LIMIT = 256 << 20
@@ -92,7 +93,7 @@ static int unload_build(struct job *job, const struct lock *lock,
 		return 0;
 	/* Only the wheel is taken: nothing beside it may claim that it was built here. */
 	if (kept_build_describe(job, lock, package, wheel, &record, err) < 0 ||
-	    folder_make_temporary(job->arena, job_in_home(job, "tmp", "carried-"), &fresh, err) < 0)
+	    scratch_make(job->arena, job->settings.home, "carried", &fresh, err) < 0)
 		return -1;
 	if (rename(wheel, path_join(job->arena, fresh, record.filename)) < 0)
 		return error_errno(err, "cannot move '%s'", wheel);
@@ -126,7 +127,7 @@ int bundle_unload(struct job *job, const char *path, struct lock *out, struct er
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const char *folder;
 
-	if (folder_make_temporary(scratch, job_in_home(job, "tmp", "bundle-"), &folder, err) < 0 ||
+	if (scratch_make(scratch, job->settings.home, "bundle", &folder, err) < 0 ||
 	    bundle_extract(path, folder, err) < 0)
 		return -1;
 	if (unload(job, folder, out, err) < 0)

@@ -7,6 +7,7 @@
 #include "ops/choices.h"
 #include "ops/configure.h"
 #include "ops/user_config.h"
+#include "store/scratch.h"
 
 static int read_key(struct arena *arena, const char *text, const char **out, struct error *err)
 {
@@ -71,8 +72,7 @@ static int check_server(struct job *job, const struct strings *keys, const char 
 	if (!lab->url)
 		return error_input(err, "to use no lab's cache, run 'envd cache leave'");
 	if (token) {
-		if (folder_make_temporary(job->arena, job_in_home(job, "tmp", "join-"), &folder,
-					  err) < 0)
+		if (scratch_make(job->arena, job->settings.home, "join", &folder, err) < 0)
 			return -1;
 		lab->token_file = path_join(job->arena, folder, "token");
 		if (file_write(lab->token_file, slice_of(token), 0600, err) < 0)

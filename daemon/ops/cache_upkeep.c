@@ -4,6 +4,7 @@
 #include "net/lab.h"
 #include "ops/cache_verbs.h"
 #include "store/holdings.h"
+#include "store/scratch.h"
 #include "store/usage.h"
 
 struct inventory {
@@ -123,6 +124,7 @@ int cache_gc(struct job *job, struct error *err)
 
 	if (cache_open(job, err) < 0 || trim(job, &trimming, err) < 0)
 		return -1;
+	scratch_sweep(job->settings.home);
 	holdings_sweep(&job->catalog->store);
 	if (!job->settings.max_size)
 		report_note(job->reporter, "no cap is set, so nothing is evicted; see --max-size");

@@ -4,6 +4,7 @@
 #include "ops/compile.h"
 #include "sources/source_tree.h"
 #include "sources/toolkits.h"
+#include "store/scratch.h"
 
 /* conda's compilers have their prefix written into them, so they get one of their own. */
 static int link_conda_toolchain(struct job *job, const struct stock *stock, const char *folder,
@@ -159,7 +160,7 @@ int compile_prepare(struct job *job, struct arena *arena, const struct lock *loc
 		.jobs = job->settings.jobs,
 		.sandbox = job->settings.sandbox,
 	};
-	if (folder_make_temporary(arena, job_in_home(job, "tmp", "build-"), &scratch, err) < 0)
+	if (scratch_make(arena, job->settings.home, "build", &scratch, err) < 0)
 		return -1;
 	work->prefix = path_join(arena, scratch, "prefix");
 	work->output_folder = path_join(arena, scratch, "wheel");

@@ -8,6 +8,7 @@
 #include "ops/kept_build.h"
 #include "ops/realise.h"
 #include "store/bundle.h"
+#include "store/scratch.h"
 
 enum {
 	DOWNLOADS_AT_ONCE = 8
@@ -158,8 +159,7 @@ int op_bundle(struct job *job, struct error *err)
 	job->host = lock.host;
 	job->catalog = catalog_new(job->arena, &job->settings, lock.host.machine, job->reporter);
 	job->catalog->matrix = job->matrix;
-	if (folder_make_temporary(job->arena, job_in_home(job, "tmp", "bundle-"), &scratch, err) <
-		    0 ||
+	if (scratch_make(job->arena, job->settings.home, "bundle", &scratch, err) < 0 ||
 	    gather_archives(job, &lock, scratch, &members, err) < 0 ||
 	    gather_builds(job, &lock, &members, err) < 0 ||
 	    gather_lock(job, &lock, scratch, &members, err) < 0 ||

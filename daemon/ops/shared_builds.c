@@ -8,6 +8,7 @@
 #include "ops/build_key.h"
 #include "ops/kept_build.h"
 #include "sources/known_metadata.h"
+#include "store/scratch.h"
 
 static const char *record_path(struct job *job, const char *key)
 {
@@ -63,7 +64,7 @@ static int take_wheel(struct job *job, const struct locked_package *package,
 	const char *folder, *wheel;
 	int found;
 
-	if (folder_make_temporary(scratch, job_in_home(job, "tmp", "shared-"), &folder, err) < 0)
+	if (scratch_make(scratch, job->settings.home, "shared", &folder, err) < 0)
 		return -1;
 	wheel = path_join(scratch, folder, record->filename);
 	found = lab_download(job->catalog->http, blob_path(job, record), wheel, record->size, err);

@@ -10,6 +10,7 @@
 #include "sources/git.h"
 #include "sources/git_work.h"
 #include "sources/locate.h"
+#include "store/scratch.h"
 #include "store/usage.h"
 
 bool location_is_direct(const char *text)
@@ -110,9 +111,7 @@ int artifact_from_location(struct catalog *catalog, const char *location, bool e
 
 static int make_scratch(struct catalog *catalog, const char **out, struct error *err)
 {
-	return folder_make_temporary(
-		catalog->arena, path_join(catalog->arena, catalog->settings->home, "tmp/source-"),
-		out, err);
+	return scratch_make(catalog->arena, catalog->settings->home, "source", out, err);
 }
 
 static int open_commit(struct catalog *catalog, const struct artifact *artifact, const char **out,

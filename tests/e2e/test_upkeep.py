@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import tarfile
 import time
+from pathlib import Path
 
 import pytest
 from small_projects import NATIVE_PROJECT, STAMPING_BACKEND, WAITING_BACKEND
@@ -21,6 +22,11 @@ def codes(result):
 
 def digest(path):
     return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def files_named(name, folder):
+    """Unlike Path.glob, this bears with folders that vanish meanwhile."""
+    return [Path(parent, name) for parent, _, names in os.walk(folder) if name in names]
 
 
 def place(name):
@@ -90,7 +96,7 @@ def test_gc_takes_nothing_from_under_a_running_build(user, own_mirror):
     shutil.copy(wheel, user.cwd / "slow" / "ready.bin")
     job = user.start(user.binary, "install", "./slow", "b", "pip", "--no-daemon", "--sandbox", "off")
     try:
-        while not (signs := list(user.home.glob("envd/tmp/**/started"))):
+        while not (signs := files_named("started", user.home / "envd/tmp")):
             assert job.poll() is None, job.communicate()[1]
             time.sleep(0.05)
         assert codes(user.json("cache", "gc", "--max-size", "0")) == ["over-cap"]

@@ -1,0 +1,40 @@
+#include "store/scratch.h"
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "store/usage.h"
+
+/* Folders with other names may be in use by an earlier release, which held none. */
+#define HELD "held-"
+
+static void remove_folder(void *path)
+{
+	tree_remove(path);
+}
+
+int scratch_make(struct arena *arena, const char *home, const char *purpose, const char **out,
+		 struct error *err)
+{
+	char *path = arena_printf(arena, "%s/tmp/" HELD "%s-%s", home, purpose, random_hex(arena));
+
+	scratch_sweep(home);
+	usage_hold(home, path);
+	if (folder_make(path, err) < 0)
+		return -1;
+	arena_defer(arena, remove_folder, path);
+	*out = path;
+	return 0;
+}
+
+void scratch_sweep(const char *home)
+{
+	AUTO_ARENA struct arena *arena = arena_new();
+	const char *folder = path_join(arena, home, "tmp");
+	struct strings names = {0};
+	struct error ignored;
+
+	folder_list(arena, folder, &names, &ignored);
+	VEC_EACH(name, &names)
+		if (text_starts(*name, HELD))
+			usage_evict(home, path_join(arena, folder, *name), &ignored);
+}
