@@ -6,30 +6,49 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/sendfile.h>
+#include <sys/stat.h>
 
 #include "base/hash.h"
+
+enum {
+	PAGE_BYTES = 4096
+};
+
+static int refuse_size(const char *path, size_t limit, struct error *err)
+{
+	error_input(err, "'%s' is larger than the limit of %zu bytes", path, limit);
+	errno = EFBIG;
+	return -1;
+}
 
 int file_read(struct arena *arena, const char *path, size_t limit, struct slice *out,
 	      struct error *err)
 {
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	struct buffer content = {.arena = arena};
-	char chunk[65536];
+	size_t length = 0, room;
+	struct stat status;
+	char *data;
 	ssize_t got;
 
-	if (fd < 0)
+	if (fd < 0 || fstat(fd, &status) < 0)
 		return error_errno(err, "cannot open '%s'", path);
-	while ((got = TEMP_FAILURE_RETRY(read(fd, chunk, sizeof(chunk)))) > 0) {
-		if (content.length + (size_t)got > limit) {
-			error_input(err, "'%s' is larger than the limit of %zu bytes", path, limit);
-			errno = EFBIG;
-			return -1;
-		}
-		buffer_add(&content, chunk, (size_t)got);
+	/* Pipes, /proc and /sys do not tell their sizes, and any file may grow. */
+	room = S_ISREG(status.st_mode) && status.st_size ? (size_t)status.st_size : PAGE_BYTES;
+	if (room > limit && room > PAGE_BYTES)
+		return refuse_size(path, limit, err);
+	room++;
+	data = arena_alloc(arena, room, 1);
+	while ((got = TEMP_FAILURE_RETRY(read(fd, data + length, room - length))) > 0) {
+		length += (size_t)got;
+		if (length > limit)
+			return refuse_size(path, limit, err);
+		if (length == room)
+			data = memcpy(arena_alloc(arena, room *= 2, 1), data, length);
 	}
 	if (got < 0)
 		return error_errno(err, "cannot read '%s'", path);
-	*out = buffer_slice(&content);
+	data[length] = '\0';
+	*out = (struct slice){data, length};
 	return 0;
 }
 
