@@ -2,7 +2,9 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/cancel.h"
@@ -25,6 +27,19 @@ struct carrying {
 	struct VEC(struct move) moves;
 	struct strings *saved;
 };
+
+int carry_move(const char *from, const char *to, struct error *err)
+{
+	return rename(from, to) == 0 ? 0 : error_errno(err, "cannot move '%s' to '%s'", from, to);
+}
+
+bool carry_is_ghost(const char *path)
+{
+	const char *name = path_name(path);
+
+	return *name == '.' && fnmatch(".@(nfs|fuse_hidden)[0-9a-f][0-9a-f][0-9a-f]+([0-9a-f])",
+				       name, FNM_EXTMATCH) == 0;
+}
 
 /* Where hard links are refused: by the filesystem, or for another user's file. */
 static int duplicate(const struct move *move, struct error *err)

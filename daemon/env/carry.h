@@ -23,6 +23,11 @@ struct judge {
 int carry_over(struct arena *arena, const char *from, const char *to, const struct judge *judge,
 	       const char *saved_folder, struct strings *saved, struct error *err);
 
+/* rename(), with its error in words. */
+int carry_move(const char *from, const char *to, struct error *err);
+/* What NFS and FUSE make of a file that is removed while it is open. It goes by itself. */
+bool carry_is_ghost(const char *path);
+
 /* Carries the target's prefix to `folder`, less what the new claims displace or no longer have. */
 int carry_survivors(const struct target *target, const struct state *old,
 		    const struct parcels *parcels, const struct claims *claims, const char *folder,

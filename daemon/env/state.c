@@ -139,3 +139,12 @@ int state_write(const struct target *target, const struct parcels *parcels, cons
 	return file_write(path_join(scratch, folder, STATE_FILE),
 			  slice_of(json_canonical(scratch, root)), 0666, err);
 }
+
+int state_write_empty(const char *folder, struct error *err)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+
+	return file_write(path_join(scratch, folder, STATE_FILE),
+			  slice_of(arena_printf(scratch, "{\"format\": %d}\n", STATE_FORMAT)), 0666,
+			  err);
+}

@@ -6,6 +6,7 @@
  *	.envd/lock.json		the lock that it was made from
  *	.envd/previous.json	the one before that
  *	.envd/replaced/N/	what the Nth change that had to displace someone's files saved
+ *	.envd/on-trial		the change that made it may yet be undone (env/swap.h)
  */
 #pragma once
 
@@ -14,6 +15,7 @@
 #define STATE_FILE ".envd/state.json"
 #define STATE_LISTS ".envd/files"
 #define STATE_REPLACED ".envd/replaced"
+#define STATE_ON_TRIAL ".envd/on-trial"
 
 struct state {
 	const char *prefix, *python_version;
@@ -30,6 +32,9 @@ void state_index(struct arena *arena, struct state *state);
 /* `folder` already has the former lock files, if there were any. */
 int state_write(const struct target *target, const struct parcels *parcels, const char *lock_text,
 		const char *folder, struct error *err);
+
+/* Marks a folder as envd's, with nothing installed. */
+int state_write_empty(const char *folder, struct error *err);
 
 /* Python rewrites these as it likes, and people delete them: neither is an edit. */
 bool state_is_bytecode(const char *path);

@@ -1,12 +1,12 @@
 /* Which files of the old prefix stay, which go, and which are someone's work and must be saved. */
 #include "base/file.h"
 #include "env/carry.h"
+#include "env/replaced.h"
 #include "formats/name.h"
 #include "formats/record.h"
 #include "store/manifest.h"
 
 enum {
-	NAMES_SHOWN = 20,
 	LISTING_MAX_BYTES = 64 << 20,
 };
 
@@ -132,6 +132,8 @@ static enum fate judge_file(void *context, const char *path)
 {
 	const struct change *change = context;
 
+	if (carry_is_ghost(path))
+		return FATE_GOES;
 	if (text_starts(path, ".envd/"))
 		return text_starts(path, STATE_LISTS "/") ? FATE_GOES : FATE_STAYS;
 	if (state_is_bytecode(path))
@@ -155,45 +157,19 @@ static bool judge_folder(void *context, const char *path)
 	return !map_get(&change->evicted, path) && !text_equal(path_name(path), "__pycache__");
 }
 
-static const char *unused_saved_folder(struct arena *arena, const char *prefix)
-{
-	for (unsigned number = 1;; number++) {
-		const char *folder = arena_printf(arena, STATE_REPLACED "/%u", number);
-
-		if (!path_exists(path_join(arena, prefix, folder)))
-			return folder;
-	}
-}
-
-static void warn_of_saved(const struct target *target, struct strings *saved, const char *folder)
-{
-	struct buffer names = {.arena = target->arena};
-
-	strings_sort(saved);
-	for (size_t i = 0; i < saved->count && i < NAMES_SHOWN; i++)
-		buffer_printf(&names, "\n%s", saved->items[i]);
-	if (saved->count > NAMES_SHOWN)
-		buffer_printf(&names, "\nand %zu more", saved->count - NAMES_SHOWN);
-	report_warning(target->reporter, "files-replaced",
-		       "%zu %s edited or added outside envd will be moved to '%s/%s':%s",
-		       saved->count, saved->count == 1 ? "file" : "files", target->prefix, folder,
-		       buffer_text(&names));
-}
-
 int carry_survivors(const struct target *target, const struct state *old,
 		    const struct parcels *parcels, const struct claims *claims, const char *folder,
 		    struct error *err)
 {
 	struct change change = {.target = target, .old = old, .claims = claims};
 	const struct judge judge = {judge_file, judge_folder, &change};
-	const char *saved_folder = unused_saved_folder(target->arena, target->prefix);
+	const char *saved_folder = replaced_next_folder(target->arena, target->prefix);
 	struct strings saved = {0};
 
 	if (evict_rivals(&change, parcels, err) < 0 ||
 	    carry_over(target->arena, target->prefix, folder, &judge, saved_folder, &saved, err) <
 		    0)
 		return -1;
-	if (saved.count)
-		warn_of_saved(target, &saved, saved_folder);
+	replaced_warn(target->reporter, target->prefix, saved_folder, &saved);
 	return 0;
 }

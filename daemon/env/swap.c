@@ -1,12 +1,14 @@
+/* The names of a prefix's siblings, and the lock on them. */
 #include "env/swap.h"
 
 #include <fcntl.h>
 #include <limits.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/disk.h"
 #include "base/file.h"
-#include "env/carry.h"
+#include "env/state.h"
+#include "env/transaction.h"
 
 enum {
 	MAX_LINKS_FOLLOWED = 40
@@ -28,158 +30,112 @@ static const char *resolve(struct arena *arena, const char *path)
 	return path;
 }
 
-static bool is_still_at(int fd, const char *path)
+static struct swap swap_of(struct arena *arena, const char *prefix, const struct reporter *reporter)
 {
-	struct stat held, named;
+	const char *real = resolve(arena, prefix);
+	const char *stem = path_join(arena, path_parent(arena, real),
+				     arena_printf(arena, ".%s.envd", path_name(real)));
+	const char *work = arena_printf(arena, "%s-work", stem);
 
-	return fstat(fd, &held) == 0 && stat(path, &named) == 0 && held.st_ino == named.st_ino;
+	return (struct swap){.prefix = real,
+			     .on_trial = path_join(arena, real, STATE_ON_TRIAL),
+			     .lock_path = arena_printf(arena, "%s-lock", stem),
+			     .work = work,
+			     .new = path_join(arena, work, "new"),
+			     .other = path_join(arena, work, "other"),
+			     .old = path_join(arena, work, "old"),
+			     .clone = path_join(arena, work, "clone"),
+			     .first = path_join(arena, work, "first"),
+			     .tie = path_join(arena, work, "tie"),
+			     .reporter = reporter,
+			     .lock = -1};
 }
 
-/*
- * The holder unlinks the file before it lets go, so a lock counts only if its file is still there.
- */
-static int take_lock(struct swap *swap, const struct reporter *reporter, struct error *err)
+static int take_lock(struct swap *swap, struct error *err)
 {
-	for (bool wait = false;;) {
-		const int fd = file_lock(swap->lock_path, wait, err);
-
-		if (fd >= 0 && is_still_at(fd, swap->lock_path)) {
-			swap->lock = fd;
-			return 0;
-		}
-		if (fd >= 0) {
-			close(fd);
-		} else if (text_equal(err->code, "busy")) {
-			report_note(reporter, "waiting for another command that is changing '%s'",
-				    swap->prefix);
-			wait = true;
-		} else if (err->status == STATUS_CANCELLED) {
-			return -1;
-		} else {
-			return error_advice(
-				err,
-				"envd must be able to write in the folder that holds the prefix.");
-		}
+	swap->lock = file_lock(swap->lock_path, false, err);
+	if (swap->lock < 0 && text_equal(err->code, "busy")) {
+		report_note(swap->reporter, "waiting for another command that is changing '%s'",
+			    swap->prefix);
+		swap->lock = file_lock(swap->lock_path, true, err);
 	}
-}
-
-static int move(const char *from, const char *to, struct error *err)
-{
-	return rename(from, to) == 0 ? 0 : error_errno(err, "cannot move '%s' to '%s'", from, to);
-}
-
-static int exchange(const struct swap *swap)
-{
-	return renameat2(AT_FDCWD, swap->new, AT_FDCWD, swap->prefix, RENAME_EXCHANGE);
-}
-
-static int dismantle_cloned(const struct swap *swap, struct error *err)
-{
-	if (tree_remove(swap->prefix) < 0)
-		return error_errno(err, "cannot remove '%s'", swap->prefix);
-	return move(swap->clone, swap->old, err);
-}
-
-/* overlayfs cannot rename a folder that an earlier layer of a container image made. */
-static int set_aside(const struct swap *swap, struct error *err)
-{
-	AUTO_ARENA struct arena *scratch = arena_new();
-	const char *partial = path_join(scratch, swap->work, "partial");
-
-	if (move(swap->prefix, swap->old, err) == 0)
+	if (swap->lock >= 0)
 		return 0;
-	if (errno != EXDEV ||
-	    carry_over(scratch, swap->prefix, partial, NULL, NULL, NULL, err) < 0 ||
-	    move(partial, swap->clone, err) < 0)
+	if (!text_equal(err->code, "local-fault"))
 		return -1;
-	return dismantle_cloned(swap, err);
+	return error_advice(err, "envd must be able to write in the folder that holds the prefix.");
 }
 
-static int recover(const struct swap *swap, struct error *err)
+static void unlock(struct swap *swap)
 {
-	if (path_exists(swap->new) &&
-	    ((path_exists(swap->clone) && dismantle_cloned(swap, err) < 0) ||
-	     (path_exists(swap->old) && move(swap->old, swap->prefix, err) < 0)))
-		return error_context(err, "cannot restore the prefix after an interrupted change");
-	return tree_remove(swap->work) == 0 ? 0
-					    : error_errno(err, "cannot remove '%s'", swap->work);
+	unlink(swap->lock_path);
+	close(swap->lock);
+	swap->lock = -1;
 }
 
 static bool is_mount_point(const char *path, const char *parent)
 {
-	struct statx inner, outer;
+#ifdef STATX_ATTR_MOUNT_ROOT
+	struct statx status;
 
-	return statx(AT_FDCWD, path, 0, 0, &inner) == 0 &&
-	       statx(AT_FDCWD, parent, 0, 0, &outer) == 0 &&
-	       ((inner.stx_attributes & STATX_ATTR_MOUNT_ROOT) ||
-		inner.stx_dev_major != outer.stx_dev_major ||
-		inner.stx_dev_minor != outer.stx_dev_minor);
+	if (statx(AT_FDCWD, path, 0, 0, &status) == 0 &&
+	    (status.stx_attributes & STATX_ATTR_MOUNT_ROOT))
+		return true;
+#endif
+	return path_exists(path) && !disk_is_same(path, parent);
 }
 
 int swap_open(struct arena *arena, struct swap *swap, const char *prefix,
 	      const struct reporter *reporter, struct error *err)
 {
-	const char *real = resolve(arena, prefix), *parent = path_parent(arena, real);
-	const char *stem =
-		path_join(arena, parent, arena_printf(arena, ".%s.envd", path_name(real)));
-	const char *work = arena_printf(arena, "%s-work", stem);
+	const char *parent;
 
-	*swap = (struct swap){.prefix = real,
-			      .lock_path = arena_printf(arena, "%s-lock", stem),
-			      .work = work,
-			      .new = path_join(arena, work, "new"),
-			      .old = path_join(arena, work, "old"),
-			      .clone = path_join(arena, work, "clone"),
-			      .lock = -1};
-	if (is_mount_point(real, parent)) {
+	*swap = swap_of(arena, prefix, reporter);
+	parent = path_parent(arena, swap->prefix);
+	if (is_mount_point(swap->prefix, parent)) {
 		error_input(err, "'%s' is a mount point, which cannot be replaced as a whole",
-			    real);
+			    swap->prefix);
 		return error_advice(err, "Choose a folder inside it as the prefix.");
 	}
 	for (; !path_exists(parent) && strlen(parent) > 1; parent = path_parent(arena, parent))
 		VEC_PUSH(arena, &swap->made_parents, parent);
-	return take_lock(swap, reporter, err) < 0 ? -1 : recover(swap, err);
-}
-
-int swap_commit(struct swap *swap, struct error *err)
-{
-	const bool replacing = path_exists(swap->prefix);
-
-	if (replacing && exchange(swap) == 0) {
-		swap->stage = SWAP_EXCHANGED;
+	if (take_lock(swap, err) < 0)
+		return -1;
+	if (swap_settle(swap, err) == 0)
 		return 0;
-	}
-	if ((replacing && set_aside(swap, err) < 0) || move(swap->new, swap->prefix, err) < 0)
-		return -1;
-	swap->stage = replacing ? SWAP_RENAMED : SWAP_CREATED;
-	return 0;
-}
-
-int swap_undo(struct swap *swap, struct error *err)
-{
-	const enum swap_stage stage = swap->stage;
-
-	swap->stage = SWAP_PENDING;
-	if (stage == SWAP_EXCHANGED && exchange(swap) < 0)
-		return error_errno(err, "cannot restore '%s'", swap->prefix);
-	if ((stage == SWAP_CREATED || stage == SWAP_RENAMED) &&
-	    move(swap->prefix, swap->new, err) < 0)
-		return -1;
-	return stage == SWAP_RENAMED ? move(swap->old, swap->prefix, err) : 0;
+	unlock(swap);
+	return error_context(err, "cannot recover from an interrupted change");
 }
 
 void swap_close(struct swap *swap)
 {
-	struct error ignored;
+	struct error why;
 
 	if (swap->lock >= 0) {
-		recover(swap, &ignored);
-		unlink(swap->lock_path);
-		close(swap->lock);
+		if (swap_settle(swap, &why) < 0)
+			report_warning(swap->reporter, "unsettled",
+				       "the next command on '%s' has to tidy up after a change: %s",
+				       swap->prefix, why.message);
+		unlock(swap);
 	}
 	VEC_EACH(parent, &swap->made_parents)
 		rmdir(*parent);
 	swap->made_parents.count = 0;
-	swap->stage = SWAP_PENDING;
-	swap->lock = -1;
+}
+
+bool env_recover(const char *prefix, const struct reporter *reporter)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	struct swap swap = swap_of(scratch, prefix, reporter);
+	struct error not_ours;
+
+	if (!path_exists(swap.lock_path) && !path_exists(swap.work))
+		return false;
+	/* A live command is waited for only between its two renames. */
+	swap.lock = file_lock(swap.lock_path, path_exists(swap.old) && !path_exists(swap.prefix),
+			      &not_ours);
+	if (swap.lock < 0)
+		return false;
+	swap_close(&swap);
+	return true;
 }

@@ -1,13 +1,19 @@
 /*
  * Puts one folder in another's place, so that a kill at any moment can be recovered from; private
- *to this layer. Beside the prefix NAME there are, for as long as that takes:
+ * to this layer. Beside the prefix NAME there are, for as long as that takes, .NAME.envd-lock and
+ * a folder .NAME.envd-work with:
  *
- *	.NAME.envd-lock
- *	.NAME.envd-work/new	the successor; after an exchange, the former prefix
- *	.NAME.envd-work/old	the former prefix, where the filesystem cannot exchange
- *	.NAME.envd-work/clone	a whole copy of the former prefix, where it cannot even be renamed
+ *	new	the successor, while it is put together
+ *	other	the whole successor, or the former prefix once the two have been exchanged
+ *	old	the former prefix, where the filesystem cannot exchange
+ *	clone	a whole copy of the former prefix, where it cannot even be renamed
+ *	first	says that there was no former prefix
+ *	tie	the hash and path of a file that changes together with the prefix
+ *	trash-*	what is being removed; on NFS it stays while a program has a file of it open
  *
- * While `new` exists, the successor is not in place, and `old` or `clone` is the true prefix.
+ * The successor holds STATE_ON_TRIAL until it is kept. A prefix that is found with that file is put
+ * back, unless the tied file has changed. All of that is read from the disk, so that the end of a
+ * command and the recovery after a kill are the same code.
  */
 #pragma once
 
@@ -15,26 +21,25 @@
 #include "base/report.h"
 #include "base/text.h"
 
-enum swap_stage {
-	SWAP_PENDING,
-	SWAP_CREATED,
-	SWAP_EXCHANGED,
-	SWAP_RENAMED,
-};
-
 struct swap {
 	const char *prefix; /* absolute, with links resolved */
-	const char *lock_path, *work, *new, *old, *clone;
+	const char *on_trial, *lock_path, *work, *new, *other, *old, *clone, *first, *tie;
 	struct strings made_parents; /* the deepest first */
-	enum swap_stage stage;
+	const struct reporter *reporter;
 	int lock;
 };
 
 /* Locks and recovers. Whatever it returns, swap_close() must follow. */
 int swap_open(struct arena *arena, struct swap *swap, const char *prefix,
 	      const struct reporter *reporter, struct error *err);
-/* Puts `new` in the prefix's place. After a failure, swap_close() restores the prefix. */
-int swap_commit(struct swap *swap, struct error *err);
-int swap_undo(struct swap *swap, struct error *err);
-/* Removes the siblings and unlocks. It may be called again. */
+/* Undoes what was not kept, removes the siblings and unlocks. It may be called again. */
 void swap_close(struct swap *swap);
+
+/* swap_steps.c, for the holder of the lock. */
+
+/* Puts `new` in the prefix's place, on trial. */
+int swap_commit(const struct swap *swap, struct error *err);
+int swap_tie(const struct swap *swap, const char *path, struct error *err);
+int swap_keep(const struct swap *swap, struct error *err);
+/* Ends whatever change the siblings show, one way or the other, and removes them. */
+int swap_settle(const struct swap *swap, struct error *err);

@@ -1,10 +1,12 @@
 #include "env/transaction.h"
 
 #include "base/cancel.h"
+#include "base/disk.h"
 #include "base/file.h"
 #include "env/carry.h"
 #include "env/intact.h"
 #include "env/swap.h"
+#include "store/room.h"
 
 struct env_transaction {
 	struct arena *arena;
@@ -20,11 +22,14 @@ struct env_transaction {
 	struct map staying; /* id to the old state's parcel */
 };
 
-static void end(void *transaction)
+static void end(void *object)
 {
-	struct error ignored;
+	struct swap *swap = object;
 
-	env_revert(transaction, &ignored);
+	/* This command has failed, whatever another has done to the tied file. */
+	if (swap->lock >= 0 && path_exists(swap->tie))
+		unlink(swap->tie);
+	swap_close(swap);
 }
 
 static int read_prefix(struct env_transaction *transaction, struct error *err)
@@ -58,7 +63,7 @@ int env_begin(struct arena *arena, const char *prefix, const struct reporter *re
 		swap_close(&transaction->swap);
 		return -1;
 	}
-	arena_defer(arena, end, transaction);
+	arena_defer(arena, end, &transaction->swap);
 	*out = transaction;
 	return 0;
 }
@@ -167,6 +172,24 @@ static int gather_parcels(const struct env_transaction *transaction, const struc
 	return 0;
 }
 
+/* What can be neither linked nor reflinked. */
+static int64_t least_bytes_written(const struct parcels *parcels, const char *folder)
+{
+	int64_t bytes = 0;
+
+	VEC_EACH(parcel, parcels) {
+		const struct store_entry *entry = (*parcel)->entry;
+		const bool can_link = entry && disk_is_same(entry->tree, folder);
+
+		VEC_EACH(item, &(*parcel)->items)
+			if (item->kind == ITEM_TEXT)
+				bytes += (int64_t)item->content.length;
+			else if (item->kind == ITEM_STORED && (item->placeholder || !can_link))
+				bytes += item->source->size;
+	}
+	return bytes;
+}
+
 int env_stage(struct env_transaction *transaction, const struct env_spec *spec,
 	      const char *lock_text, struct error *err)
 {
@@ -179,7 +202,9 @@ int env_stage(struct env_transaction *transaction, const struct env_spec *spec,
 		env_compare(transaction, spec);
 	state_index(transaction->arena, &transaction->old);
 	if (gather_parcels(transaction, spec, &parcels, err) < 0 ||
-	    parcels_claim(transaction->arena, &parcels, &claims, err) < 0)
+	    parcels_claim(transaction->arena, &parcels, &claims, err) < 0 ||
+	    room_require(target->prefix, least_bytes_written(&parcels, folder), "the packages",
+			 err) < 0)
 		return -1;
 	if (path_exists(target->prefix) &&
 	    carry_survivors(target, &transaction->old, &parcels, &claims, folder, err) < 0)
@@ -194,15 +219,15 @@ int env_commit(struct env_transaction *transaction, struct error *err)
 	return cancel_check(err) < 0 ? -1 : swap_commit(&transaction->swap, err);
 }
 
-void env_keep(struct env_transaction *transaction)
+int env_tie(struct env_transaction *transaction, const char *path, struct error *err)
 {
-	swap_close(&transaction->swap);
+	return swap_tie(&transaction->swap, path_absolute(transaction->arena, path), err);
 }
 
-int env_revert(struct env_transaction *transaction, struct error *err)
+int env_keep(struct env_transaction *transaction, struct error *err)
 {
-	const int result = swap_undo(&transaction->swap, err);
-
+	if (swap_keep(&transaction->swap, err) < 0)
+		return -1;
 	swap_close(&transaction->swap);
-	return result;
+	return 0;
 }

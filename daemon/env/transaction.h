@@ -6,12 +6,13 @@
  *	env_compare()	then env_has() says what need not be fetched, env_is_current() what need
  *			not be done
  *	env_stage()
- *	env_commit()	the new prefix is live, and can be checked
- *	env_keep() or env_revert()
+ *	env_commit()	the new prefix is live, and can be completed and checked
+ *	env_tie()	if a file elsewhere is about to change with it
+ *	env_keep()
  *
  * A transaction lives in its arena and belongs to one thread. Freeing the arena reverts whatever
- *was not kept, removes the siblings and unlocks. A process that is killed after the commit has
- *kept.
+ * was not kept, removes the siblings and unlocks. After a kill, the next env_begin() or
+ * env_recover() does that. Either way, what people wrote into the prefix meanwhile stays.
  */
 #pragma once
 
@@ -41,8 +42,16 @@ bool env_is_current(const struct env_transaction *transaction, const char *lock_
 int env_stage(struct env_transaction *transaction, const struct env_spec *spec,
 	      const char *lock_text, struct error *err);
 int env_commit(struct env_transaction *transaction, struct error *err);
-void env_keep(struct env_transaction *transaction);
-int env_revert(struct env_transaction *transaction, struct error *err);
+/* From now on, a killed command's change is kept if file_publish() has replaced that file. */
+int env_tie(struct env_transaction *transaction, const char *path, struct error *err);
+int env_keep(struct env_transaction *transaction, struct error *err);
+
+/*
+ * For commands that only use a prefix: finishes or undoes a killed command's change, and says
+ * whether there was one. It leaves alone a prefix that is being changed, or that this user cannot
+ * change.
+ */
+bool env_recover(const char *prefix, const struct reporter *reporter);
 
 enum env_lock {
 	ENV_LOCK_CURRENT,

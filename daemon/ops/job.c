@@ -15,6 +15,7 @@ int job_open(struct job *job, struct error *err)
 {
 	if (configure(job->arena, job->options, &job->settings, err) < 0)
 		return -1;
+	env_recover(job_prefix(job), job->reporter);
 	return matrix_open(job->arena, job->settings.home, &job->matrix, err);
 }
 

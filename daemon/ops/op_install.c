@@ -122,8 +122,23 @@ int op_install(struct job *job, struct error *err)
 	return 0;
 }
 
+/* Whether the prefix asked for it until its last change. */
+static bool was_just_removed(struct job *job, const char *name)
+{
+	const struct lock *previous;
+	struct error unusable;
+	struct request request;
+
+	if (read_prefix_lock(job, true, &previous, &unusable) < 0 || !previous)
+		return false;
+	request = previous->request;
+	return request_remove(job->arena, job->matrix, &request, name);
+}
+
 int op_remove(struct job *job, struct error *err)
 {
+	/* A removal that was killed may have got far enough to be kept. */
+	const bool resumes = env_recover(job_prefix(job), job->reporter);
 	const struct lock *installed, *on_file;
 	struct env_transaction *transaction;
 	struct request request;
@@ -136,7 +151,8 @@ int op_remove(struct job *job, struct error *err)
 		return -1;
 	request = installed->request;
 	VEC_EACH(name, &job->operands) {
-		if (request_remove(job->arena, job->matrix, &request, *name))
+		if (request_remove(job->arena, job->matrix, &request, *name) ||
+		    (resumes && was_just_removed(job, *name)))
 			continue;
 		error_input(err, "'%s' is not one of the packages that you asked for", *name);
 		error_advice(err, "If it is installed, another package needs it:");

@@ -212,16 +212,18 @@ int realise(struct job *job, struct lock *lock, struct realisation *realisation,
 	text = lock_text(job->arena, lock);
 	changes = !env_is_current(transaction, text) ||
 		  !compilers_are_current(job, lock, env_prefix(transaction));
-	/* Until it is kept, any failure puts the old prefix back. */
+	/* Until it is kept, any failure or kill puts the old prefix back. */
 	if (changes &&
 	    (env_stage(transaction, &spec, text, err) < 0 || env_commit(transaction, err) < 0 ||
 	     compilers_install(job, lock, env_prefix(transaction), err) < 0 ||
 	     verify(job, lock, &arriving, env_prefix(transaction), err) < 0))
 		return -1;
-	if (realisation->lock_path && write_lock_file(job, realisation->lock_path, lock, err) < 0)
+	if (realisation->lock_path &&
+	    ((changes && env_tie(transaction, realisation->lock_path, err) < 0) ||
+	     write_lock_file(job, realisation->lock_path, lock, err) < 0))
 		return -1;
-	if (changes)
-		env_keep(transaction);
+	if (changes && env_keep(transaction, err) < 0)
+		return -1;
 	json_put(job->result, "prefix", env_prefix(transaction));
 	cJSON_AddBoolToObject(job->result, "changed", changes);
 	return 0;

@@ -70,7 +70,8 @@ static int install(struct arena *arena, int count, char **arguments, struct erro
 		puts("nothing to do");
 	else if (env_stage(transaction, &spec, "", err) < 0 || env_commit(transaction, err) < 0)
 		return -1;
-	env_keep(transaction);
+	if (env_keep(transaction, err) < 0)
+		return -1;
 	printf("fetched in %" PRId64 " ms, linked in %" PRId64 " ms\n", fetched - started,
 	       clock_ms() - fetched);
 	return 0;

@@ -128,8 +128,7 @@ static int try_install(struct world *world, const char *lock, const struct env_p
 
 	if (commit(world, arena, lock, packages, &transaction) < 0)
 		return -1;
-	env_keep(transaction);
-	return 0;
+	return env_keep(transaction, &world->err);
 }
 
 static void install(struct world *world, const char *lock, const struct env_package *packages)
@@ -321,11 +320,14 @@ static bool is_killed(struct world *world, const struct env_package *packages, i
 	int status;
 
 	if (child == 0) {
+		struct arena *arena = arena_new();
 		struct env_transaction *transaction;
 
 		filesystem.renames_before_death = renames;
-		_exit(commit(world, world->arena, "2", packages, &transaction) < 0 ||
-		      env_revert(transaction, &world->err) < 0);
+		if (commit(world, arena, "2", packages, &transaction) < 0)
+			_exit(1);
+		arena_free(arena);
+		_exit(0);
 	}
 	assert_int_equal(waitpid(child, &status, 0), child);
 	assert_true(status == 0 || WEXITSTATUS(status) == KILLED);
@@ -341,7 +343,6 @@ static const char *outcomes(void **state, bool no_exchange, bool immovable)
 		struct world *world = new_world(state);
 		const struct env_package a1 = WHEEL(world, "a", "1", FILE_OF("a.py", "1"));
 		const struct env_package a2 = WHEEL(world, "a", "2", FILE_OF("a.py", "2"));
-		struct env_transaction *transaction;
 
 		install(world, "1", PACKAGES(a1));
 		put_file(world->arena, world->prefix, "notes", "mine");
@@ -349,9 +350,7 @@ static const char *outcomes(void **state, bool no_exchange, bool immovable)
 		filesystem.immovable = immovable ? world->prefix : NULL;
 		killed = is_killed(world, PACKAGES(a2), renames);
 		memset(&filesystem, 0, sizeof(filesystem));
-		assert_ok(env_begin(world->arena, world->prefix, NULL, &transaction, &world->err),
-			  &world->err);
-		env_keep(transaction);
+		assert_int_equal(env_recover(world->prefix, NULL), killed);
 		assert_names(world, world->parent, "env");
 		assert_file(world, "notes", "mine");
 		assert_file(world, SITE "a.py", lock_of(world, ENV_LOCK_CURRENT));
@@ -360,11 +359,76 @@ static const char *outcomes(void **state, bool no_exchange, bool immovable)
 	return buffer_text(&seen);
 }
 
-static void a_kill_leaves_the_old_or_the_new(void **state)
+static void a_change_that_is_killed_on_trial_is_undone(void **state)
 {
-	assert_string_equal(outcomes(state, false, false), "211");
-	assert_string_equal(outcomes(state, true, false), "12111");
-	assert_string_equal(outcomes(state, true, true), "112111");
+	assert_string_equal(outcomes(state, false, false), "11111");
+	assert_string_equal(outcomes(state, true, false), "1111111");
+	assert_string_equal(outcomes(state, true, true), "11111111");
+}
+
+static void date_back(const struct world *world, const char *path)
+{
+	const struct timespec times[2] = {{.tv_sec = 1}, {.tv_sec = 1}};
+
+	assert_int_equal(utimensat(AT_FDCWD, at(world, path), times, 0), 0);
+}
+
+/* As a program does whose working folder was in the prefix when that left. */
+static void what_is_written_during_a_change_stays(void **state)
+{
+	struct world *world = new_world(state);
+	const struct env_package a1 = WHEEL(world, "a", "1", FILE_OF("a.py", "1"));
+	const struct env_package a2 =
+		WHEEL(world, "a", "2", FILE_OF("a.py", "2"), FILE_OF("b.py", "2"));
+	const char *former = path_join(world->arena, world->parent, ".env.envd-work/other");
+	struct env_transaction *transaction;
+
+	install(world, "1", PACKAGES(a1));
+	put_file(world->arena, world->prefix, "notes", "first");
+	date_back(world, "notes");
+	assert_ok(commit(world, world->arena, "2", PACKAGES(a2), &transaction), &world->err);
+	put_file(world->arena, former, "runs/1/log", "new");
+	put_file(world->arena, former, "notes", "saved again");
+	put_file(world->arena, former, SITE "a.py", "edited");
+	put_file(world->arena, former, SITE "b.py", "in the way");
+	put_file(world->arena, former, ".nfs000000000012d68700000001", "");
+	assert_ok(env_keep(transaction, &world->err), &world->err);
+	assert_names(world, world->prefix, ".envd bin lib lib64 notes pyvenv.cfg runs");
+	assert_file(world, "runs/1/log", "new");
+	assert_file(world, "notes", "saved again");
+	assert_file(world, SITE "a.py", "2");
+	assert_file(world, SITE "b.py", "2");
+	assert_file(world, ".envd/replaced/1/notes", "first");
+	assert_file(world, ".envd/replaced/1/" SITE "a.py", "edited");
+	assert_file(world, ".envd/replaced/1/" SITE "b.py", "in the way");
+	assert_contains(buffer_text(&world->said), "3 files edited or added outside envd");
+	assert_names(world, world->parent, "env");
+}
+
+static void commit_write_and_undo(struct world *world, struct env_package package, const char *path)
+{
+	AUTO_ARENA struct arena *arena = arena_new();
+	struct env_transaction *transaction;
+
+	assert_ok(commit(world, arena, "undone", PACKAGES(package), &transaction), &world->err);
+	put_file(world->arena, world->prefix, path, "mine");
+}
+
+static void an_undone_change_keeps_what_was_written_since(void **state)
+{
+	struct world *world = new_world(state);
+	const struct env_package a = WHEEL(world, "a", "1", FILE_OF("a.py", "1"));
+	const struct env_package b = WHEEL(world, "b", "1", FILE_OF("b.py", "1"));
+
+	commit_write_and_undo(world, a, "notes");
+	assert_names(world, world->prefix, ".envd notes");
+	assert_string_equal(lock_of(world, ENV_LOCK_CURRENT), "none");
+	install(world, "1", PACKAGES(a));
+	commit_write_and_undo(world, b, SITE "by_pip.py");
+	assert_names(world, at(world, SITE), "a-1.dist-info a.py by_pip.py");
+	assert_file(world, "notes", "mine");
+	assert_string_equal(buffer_text(&world->said), "");
+	assert_names(world, world->parent, "env");
 }
 
 static void placeholders_are_filled(void **state)
@@ -454,7 +518,9 @@ int main(void)
 		TEST(a_new_python_or_place_relinks),
 		TEST(foreign_folders_are_refused_and_links_followed),
 		TEST(a_failure_leaves_nothing),
-		TEST(a_kill_leaves_the_old_or_the_new),
+		TEST(a_change_that_is_killed_on_trial_is_undone),
+		TEST(what_is_written_during_a_change_stays),
+		TEST(an_undone_change_keeps_what_was_written_since),
 		TEST(placeholders_are_filled),
 		TEST(a_conda_distribution_gets_its_packages_version),
 		TEST(a_populated_folder_can_name_another),

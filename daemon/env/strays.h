@@ -1,0 +1,24 @@
+/*
+ * A prefix is in use while it is changed, so the tree that leaves may hold files that the one that
+ * stays has never seen. Those are its strays. Private to this layer.
+ */
+#pragma once
+
+#include "env/state.h"
+
+struct strays {
+	struct arena *arena;
+	const char *leaving, *prefix;
+	struct state state; /* of the leaving tree */
+	struct strings paths;
+};
+
+/* Costs one stat a file. */
+int strays_find(struct arena *arena, const char *leaving, const char *prefix, struct strays *out,
+		struct error *err);
+/*
+ * Moves each to its path in the prefix. Where it is a package's, or the older of two, a file is
+ * saved under STATE_REPLACED instead, with a warning. After a kill, finding again goes on from
+ * there.
+ */
+int strays_rescue(const struct strays *strays, const struct reporter *reporter, struct error *err);

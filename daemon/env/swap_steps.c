@@ -1,0 +1,233 @@
+/* Each step is one system call that leaves a state which swap_settle() knows. */
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "env/carry.h"
+#include "env/strays.h"
+#include "env/swap.h"
+
+#define TRASH "trash-"
+
+static int exchange(const struct swap *swap)
+{
+	return renameat2(AT_FDCWD, swap->other, AT_FDCWD, swap->prefix, RENAME_EXCHANGE);
+}
+
+static int dismantle_cloned(const struct swap *swap, struct error *err)
+{
+	if (tree_remove(swap->prefix) < 0)
+		return error_errno(err, "cannot remove '%s'", swap->prefix);
+	return carry_move(swap->clone, swap->old, err);
+}
+
+/* overlayfs cannot rename a folder that an earlier layer of a container image made. */
+static int set_aside(const struct swap *swap, struct error *err)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+
+	if (carry_move(swap->prefix, swap->old, err) == 0)
+		return 0;
+	if (errno != EXDEV ||
+	    carry_over(scratch, swap->prefix, swap->new, NULL, NULL, NULL, err) < 0 ||
+	    carry_move(swap->new, swap->clone, err) < 0)
+		return -1;
+	return dismantle_cloned(swap, err);
+}
+
+int swap_commit(const struct swap *swap, struct error *err)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	const bool replacing = path_exists(swap->prefix);
+
+	if (file_write(path_join(scratch, swap->new, STATE_ON_TRIAL), slice_of(""), 0666, err) <
+		    0 ||
+	    (!replacing && file_write(swap->first, slice_of(""), 0666, err) < 0) ||
+	    carry_move(swap->new, swap->other, err) < 0)
+		return -1;
+	if (replacing && exchange(swap) == 0)
+		return 0;
+	if (replacing && set_aside(swap, err) < 0)
+		return -1;
+	return carry_move(swap->other, swap->prefix, err);
+}
+
+/* A missing file counts as an empty one. */
+static const char *hash_of(struct arena *arena, const char *path)
+{
+	char *hash = sha256_of(arena, slice_of(""));
+	struct error missing;
+
+	sha256_of_file(path, hash, &missing);
+	return hash;
+}
+
+int swap_tie(const struct swap *swap, const char *path, struct error *err)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	const char *text = arena_printf(scratch, "%s %s", hash_of(scratch, path), path);
+
+	/* Its final NUL shows that it is whole. */
+	return file_write(swap->tie, (struct slice){text, strlen(text) + 1}, 0666, err);
+}
+
+/* The tied file, and its hash at the time; or NULL. */
+static const char *read_tie(struct arena *arena, const struct swap *swap, const char **hash)
+{
+	struct error untied;
+	struct slice text;
+
+	if (file_read(arena, swap->tie, SHA256_HEX_SIZE + PATH_MAX, &text, &untied) < 0 ||
+	    text.length <= SHA256_HEX_SIZE || text.data[text.length - 1])
+		return NULL;
+	*hash = arena_strndup(arena, text.data, SHA256_HEX_SIZE - 1);
+	return text.data + SHA256_HEX_SIZE;
+}
+
+static bool tied_file_has_changed(const struct swap *swap)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	const char *before, *path = read_tie(scratch, swap, &before);
+
+	return path && !text_equal(before, hash_of(scratch, path));
+}
+
+/* A kill inside file_publish() leaves its copy in the user's folder. */
+static void remove_unpublished(const struct swap *swap)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	const char *hash, *path = read_tie(scratch, swap, &hash);
+	struct strings names = {0};
+	struct error unreadable;
+
+	if (!path)
+		return;
+	folder_list(scratch, path_parent(scratch, path), &names, &unreadable);
+	VEC_EACH(name, &names)
+		if (text_starts(*name, path_name(path)) &&
+		    fnmatch(".????????????????.tmp", *name + strlen(path_name(path)), 0) == 0)
+			unlink(path_join(scratch, path_parent(scratch, path), *name));
+}
+
+static int end_trial(const struct swap *swap, struct error *err)
+{
+	return unlink(swap->on_trial) == 0 || errno == ENOENT
+		       ? 0
+		       : error_errno(err, "cannot remove '%s'", swap->on_trial);
+}
+
+int swap_keep(const struct swap *swap, struct error *err)
+{
+	return end_trial(swap, err) == 0 || tied_file_has_changed(swap) ? 0 : -1;
+}
+
+/* A prefix that was copied or moved while on trial has nothing to go back to. */
+static bool must_be_undone(const struct swap *swap)
+{
+	return (path_exists(swap->other) || path_exists(swap->old) || path_exists(swap->first)) &&
+	       !tied_file_has_changed(swap);
+}
+
+static int withdraw_successor(const struct swap *swap, struct error *err)
+{
+	remove_unpublished(swap);
+	if (path_exists(swap->other)) {
+		if (exchange(swap) == 0)
+			return 0;
+		if (carry_move(swap->other, swap->old, err) < 0)
+			return -1;
+	}
+	return carry_move(swap->prefix, swap->other, err);
+}
+
+/* While the successor is beside the prefix, `old` or `clone` is the true one. */
+static int restore_former(const struct swap *swap, struct error *err)
+{
+	if (!path_exists(swap->other) && !path_exists(swap->new))
+		return 0;
+	if (path_exists(swap->clone) && dismantle_cloned(swap, err) < 0)
+		return -1;
+	if (!path_exists(swap->old) || carry_move(swap->old, swap->prefix, err) == 0)
+		return 0;
+	if (errno != ENOTEMPTY && errno != EEXIST)
+		return -1;
+	return error_advice(err, "Move away what has been put in the prefix's place since.");
+}
+
+static int move_to_trash(const struct swap *swap, const char *path, struct error *err)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+
+	return carry_move(path,
+			  arena_printf(scratch, "%s/" TRASH "%s", swap->work, random_hex(scratch)),
+			  err);
+}
+
+/* An undone first install leaves a prefix with no packages, if there are files to keep in it. */
+static int make_empty_prefix(const struct swap *swap, struct error *err)
+{
+	return state_write_empty(swap->new, err) < 0 ? -1
+						     : carry_move(swap->new, swap->prefix, err);
+}
+
+/* Whoever has removed the prefix or replaced it by their own folder wants nothing of it back. */
+static int rescue_from(const struct swap *swap, const char *leaving, struct error *err)
+{
+	AUTO_ARENA struct arena *arena = arena_new();
+	const bool is_ours = path_exists(path_join(arena, swap->prefix, STATE_FILE));
+	struct strings names = {0};
+	struct strays strays;
+
+	if (!is_ours && folder_list(arena, swap->prefix, &names, err) < 0)
+		return -1;
+	if (!is_ours && (names.count || !path_exists(path_join(arena, leaving, STATE_ON_TRIAL))))
+		return 0;
+	if (strays_find(arena, leaving, swap->prefix, &strays, err) < 0)
+		return -1;
+	if (!strays.paths.count)
+		return 0;
+	if (!is_ours && make_empty_prefix(swap, err) < 0)
+		return -1;
+	return strays_rescue(&strays, swap->reporter, err);
+}
+
+/* It loses its name first: without its lists, all that was left of it would look like strays. */
+static int discard(const struct swap *swap, const char *leaving, struct error *err)
+{
+	if (!path_exists(leaving))
+		return 0;
+	return rescue_from(swap, leaving, err) < 0 ? -1 : move_to_trash(swap, leaving, err);
+}
+
+/* What cannot be removed yet must not be in the next change's way. */
+static int clear_work(const struct swap *swap, struct error *err)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	struct strings names;
+
+	if (tree_remove(swap->work) == 0)
+		return 0;
+	if (folder_list(scratch, swap->work, &names, err) < 0)
+		return -1;
+	VEC_EACH(name, &names)
+		if (!text_starts(*name, TRASH) && !carry_is_ghost(*name) &&
+		    move_to_trash(swap, path_join(scratch, swap->work, *name), err) < 0)
+			return -1;
+	return 0;
+}
+
+int swap_settle(const struct swap *swap, struct error *err)
+{
+	if (path_exists(swap->on_trial) &&
+	    (must_be_undone(swap) ? withdraw_successor : end_trial)(swap, err) < 0)
+		return -1;
+	if (!path_exists(swap->work))
+		return 0;
+	if (restore_former(swap, err) < 0 || discard(swap, swap->other, err) < 0 ||
+	    discard(swap, swap->old, err) < 0)
+		return -1;
+	return clear_work(swap, err);
+}
