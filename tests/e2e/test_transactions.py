@@ -28,8 +28,9 @@ BACKEND = {
     "pyproject.toml": '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n',
     "backend.py": """import zipfile
 def build_wheel(folder, config_settings=None, metadata_directory=None):
+    files = {"METADATA": open("PKG-INFO").read(), "WHEEL": "Wheel-Version: 1.0", "RECORD": ""}
     with zipfile.ZipFile(folder + "/built-1-py3-none-any.whl", "w") as wheel:
-        for name, text in (("METADATA", open("PKG-INFO").read()), ("WHEEL", "Wheel-Version: 1.0"), ("RECORD", "")):
+        for name, text in files.items():
             wheel.writestr(zipfile.ZipInfo("built-1.dist-info/" + name), text)
     return "built-1-py3-none-any.whl"
 """,
