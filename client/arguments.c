@@ -34,6 +34,8 @@ static int read_option(struct invocation *invocation, char ***next, struct error
 	}
 	if (option->kind != OPTION_OPTIONAL_NAME && value && !*value)
 		return error_input(err, "the value of --%s is empty", option->name);
+	if (value)
+		value = option_value(invocation->arena, value);
 	if (option->kind == OPTION_FLAG || option->kind == OPTION_VALUE) {
 		cJSON_DeleteItemFromObjectCaseSensitive(given, option->name);
 		cJSON_AddItemToObject(given, option->name,

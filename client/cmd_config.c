@@ -49,7 +49,7 @@ static void show_config(struct arena *arena, const cJSON *result)
 
 		VEC_EACH(value, &values)
 			puts(printable(arena, *value));
-	} else if (settings) {
+	} else if (cJSON_GetArraySize(settings)) {
 		show_table(arena, settings);
 	}
 }

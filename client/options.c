@@ -89,6 +89,14 @@ const struct option *option_find(const char *argument, const char **attached)
 	return NULL;
 }
 
+const char *option_value(struct arena *arena, const char *typed)
+{
+	const char *home = getenv("HOME");
+
+	return home && text_starts(typed, "~/") ? arena_printf(arena, "%s%s", home, typed + 1)
+						: typed;
+}
+
 bool option_is_shown_for(const struct option *option, const struct command *command)
 {
 	return option->group & (OPTIONS_GENERAL | (command ? command->option_groups : 0));

@@ -27,6 +27,8 @@ extern const struct option options[];
  * the value, or to NULL.
  */
 const struct option *option_find(const char *argument, const char **attached);
+/* A shell leaves the tilde in "--prefix=~/env", and nobody means a folder of that name. */
+NEVER_NULL const char *option_value(struct arena *arena, const char *typed);
 /* Whether help and completion offer it. The command may be NULL. */
 bool option_is_shown_for(const struct option *option, const struct command *command);
 

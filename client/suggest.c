@@ -150,7 +150,7 @@ static void offer_options(struct line *line)
 static void take_value(struct line *line, const char *value)
 {
 	if (line->awaiting->kind == OPTION_VALUE)
-		json_put(line->values, line->awaiting->name, value);
+		json_put(line->values, line->awaiting->name, option_value(line->arena, value));
 	line->awaiting = NULL;
 }
 

@@ -3,11 +3,19 @@
 #include <pwd.h>
 
 #include "base/file.h"
+#include "formats/encoding.h"
 
 void choices_add(struct choices *choices, struct choice choice)
 {
 	if (choice.values.count)
 		VEC_PUSH(choices->arena, choices, choice);
+}
+
+void choices_pass_over(struct choices *choices, const char *path, const struct error *why)
+{
+	VEC_PUSH(choices->arena, &choices->complaints,
+		 arena_printf(choices->arena, "the settings in '%s' are not used: %s", path,
+			      why->message));
 }
 
 const struct choice *choices_find(const struct choices *choices, const char *key)
@@ -77,5 +85,8 @@ bool read_if_there(struct arena *arena, const char *path, struct slice *out)
 {
 	struct error ignored;
 
-	return path && file_read(arena, path, CONFIG_FILE_LIMIT, out, &ignored) == 0;
+	if (!path || file_read(arena, path, CONFIG_FILE_LIMIT, out, &ignored) < 0)
+		return false;
+	*out = slice_of(text_decode(arena, *out));
+	return true;
 }

@@ -42,10 +42,12 @@ struct choices {
 	struct arena *arena;
 	struct choice *items;
 	size_t count, capacity;
+	struct strings complaints; /* about other programs' files that could not be parsed */
 };
 
 /* Adds nothing where the choice has no values. */
 void choices_add(struct choices *choices, struct choice choice);
+void choices_pass_over(struct choices *choices, const char *path, const struct error *why);
 /* The strongest, or NULL. */
 const struct choice *choices_find(const struct choices *choices, const char *key);
 
@@ -80,5 +82,5 @@ NEVER_NULL const char *system_path(struct arena *arena, const char *path);
 const char *path_below(struct arena *arena, const char *folder, const char *name);
 const char *home_path(struct arena *arena, const char *name);
 const char *user_config_path(struct arena *arena, const char *name);
-/* False for a NULL path, and for a file that cannot be read. */
+/* Decoded. False for a NULL path, and for a file that cannot be read. */
 bool read_if_there(struct arena *arena, const char *path, struct slice *out);

@@ -1,7 +1,6 @@
 /* Where conda and mamba are set to find conda-forge. */
-#include <yaml.h>
-
 #include "base/file.h"
+#include "formats/yaml_file.h"
 #include "ops/choices.h"
 
 static const char channel_name[] = "conda-forge";
@@ -84,20 +83,18 @@ static void read_document(struct arena *arena, yaml_document_t *document, const 
 		   channel_below(arena, scalar(member(document, root, "channel_alias"))), path);
 }
 
-static void read_condarc(struct arena *arena, const char *path, struct condarc *found)
+static void read_condarc(struct choices *choices, const char *path, struct condarc *found)
 {
-	yaml_document_t document;
-	yaml_parser_t parser;
+	yaml_document_t *document;
 	struct slice text;
+	struct error why;
 
-	if (!read_if_there(arena, path, &text) || !yaml_parser_initialize(&parser))
+	if (!read_if_there(choices->arena, path, &text))
 		return;
-	yaml_parser_set_input_string(&parser, (const unsigned char *)text.data, text.length);
-	if (yaml_parser_load(&parser, &document)) {
-		read_document(arena, &document, path, found);
-		yaml_document_delete(&document);
-	}
-	yaml_parser_delete(&parser);
+	if (yaml_file_parse(choices->arena, path_name(path), text, &document, &why) < 0)
+		choices_pass_over(choices, path, &why);
+	else
+		read_document(choices->arena, document, path, found);
 }
 
 void choices_from_conda(struct choices *choices)
@@ -124,7 +121,7 @@ void choices_from_conda(struct choices *choices)
 		   channel_below(arena, variable_value("CONDA_CHANNEL_ALIAS")),
 		   "CONDA_CHANNEL_ALIAS");
 	for (size_t i = 0; i < COUNT_OF(paths); i++)
-		read_condarc(arena, paths[i], &found);
+		read_condarc(choices, paths[i], &found);
 	/* The alias serves only a channel whose own address no file gives. */
 	choices_add(choices, found.channel);
 	choices_add(choices, found.alias);

@@ -32,37 +32,58 @@ static void add(struct choices *choices, const char *key, struct strings values,
 					     text_equal(key, "find-links"), NULL});
 }
 
-static void read_pip_file(struct arena *arena, const char *path, struct pip_files *files)
+static void read_pip_file(struct choices *choices, const char *path, struct pip_files *files)
 {
 	struct pip_file file = {.path = path};
-	struct error ignored;
 	struct slice text;
+	struct error why;
 
-	if (read_if_there(arena, path, &text) &&
-	    ini_parse(arena, text, "=:", &file.ini, &ignored) == 0)
-		VEC_PUSH(arena, files, file);
+	if (!read_if_there(choices->arena, path, &text))
+		return;
+	if (ini_parse(choices->arena, text, "=:", &file.ini, &why) < 0)
+		choices_pass_over(choices, path, &why);
+	else
+		VEC_PUSH(choices->arena, files, file);
+}
+
+/* pip takes a comment after an address for more addresses, and passes over those. */
+static struct strings without_comments(struct arena *arena, const char *text,
+				       const char *separators)
+{
+	const struct strings lines = values_of(arena, text, *separators ? "\n" : "");
+	struct strings values = {0};
+
+	VEC_EACH(line, &lines) {
+		const struct strings words = values_of(arena, *line, separators);
+
+		for (size_t i = 0; i < words.count && !strchr("#;", *words.items[i]); i++)
+			VEC_PUSH(arena, &values, words.items[i]);
+	}
+	return values;
 }
 
 /* Strongest first, which is the reverse of the order in which pip loads them. */
-static struct pip_files read_pip_files(struct arena *arena)
+static struct pip_files read_pip_files(struct choices *choices)
 {
+	struct arena *arena = choices->arena;
 	const char *named = variable_value("PIP_CONFIG_FILE");
 	const struct strings shared = values_of(arena, variable_value("XDG_CONFIG_DIRS"), ":");
 	struct pip_files files = {0};
 
 	if (text_equal(named, "/dev/null"))
 		return files;
-	read_pip_file(arena, named, &files);
-	read_pip_file(arena, path_below(arena, variable_value("VIRTUAL_ENV"), "pip.conf"), &files);
+	read_pip_file(choices, named, &files);
+	read_pip_file(choices, path_below(arena, variable_value("VIRTUAL_ENV"), "pip.conf"),
+		      &files);
 	if (!named || !path_exists(named)) {
-		read_pip_file(arena, user_config_path(arena, "pip/pip.conf"), &files);
-		read_pip_file(arena, home_path(arena, ".pip/pip.conf"), &files);
+		read_pip_file(choices, user_config_path(arena, "pip/pip.conf"), &files);
+		read_pip_file(choices, home_path(arena, ".pip/pip.conf"), &files);
 	}
-	read_pip_file(arena, system_path(arena, "/etc/pip.conf"), &files);
+	read_pip_file(choices, system_path(arena, "/etc/pip.conf"), &files);
 	for (size_t i = shared.count; i--;)
-		read_pip_file(arena, path_join(arena, shared.items[i], "pip/pip.conf"), &files);
+		read_pip_file(choices, path_join(arena, shared.items[i], "pip/pip.conf"), &files);
 	if (!shared.count)
-		read_pip_file(arena, system_path(arena, "/etc/xdg/pip/pip.conf"), &files);
+		read_pip_file(choices, system_path(arena, "/etc/xdg/pip/pip.conf"), &files);
 	return files;
 }
 
@@ -70,7 +91,7 @@ void choices_from_pip(struct choices *choices)
 {
 	static const char *const sections[] = {"install", "global"};
 	struct arena *arena = choices->arena;
-	const struct pip_files files = read_pip_files(arena);
+	const struct pip_files files = read_pip_files(choices);
 
 	for (const struct pip_option *option = pip_options;
 	     option < pip_options + COUNT_OF(pip_options); option++) {
@@ -80,8 +101,9 @@ void choices_from_pip(struct choices *choices)
 		for (size_t i = 0; i < COUNT_OF(sections); i++)
 			VEC_EACH(file, &files)
 				add(choices, option->key,
-				    values_of(arena, ini_get(&file->ini, sections[i], option->name),
-					      option->separators),
+				    without_comments(arena,
+						     ini_get(&file->ini, sections[i], option->name),
+						     option->separators),
 				    file->path, NULL);
 	}
 }
@@ -133,13 +155,16 @@ static void add_uv_table(struct choices *choices, const cJSON *table, const char
 
 static void add_uv_file(struct choices *choices, const char *path)
 {
-	struct error ignored;
 	struct slice text;
+	struct error why;
 	cJSON *root;
 
-	if (!read_if_there(choices->arena, path, &text) ||
-	    toml_parse(choices->arena, text, &root, &ignored) < 0)
+	if (!read_if_there(choices->arena, path, &text))
 		return;
+	if (toml_parse(choices->arena, text, &root, &why) < 0) {
+		choices_pass_over(choices, path, &why);
+		return;
+	}
 	add_uv_table(choices, json_get(root, "pip"), path);
 	add_uv_table(choices, root, path);
 }

@@ -347,7 +347,8 @@ static void add_program(struct choices *choices, const char *program,
 		choices->items[next++].program = program;
 }
 
-int configure_gather(struct choices *choices, const cJSON *options, struct error *err)
+int configure_gather(struct choices *choices, const cJSON *options, const struct reporter *reporter,
+		     struct error *err)
 {
 	if (choices_from_envd(choices, options, err) < 0)
 		return -1;
@@ -355,6 +356,8 @@ int configure_gather(struct choices *choices, const cJSON *options, struct error
 	add_program(choices, "uv", choices_from_uv);
 	add_program(choices, "conda", choices_from_conda);
 	add_defaults(choices);
+	VEC_EACH(complaint, &choices->complaints)
+		report_warning(reporter, "bad-setting", "%s", *complaint);
 	return 0;
 }
 
@@ -372,6 +375,7 @@ int configure(struct arena *arena, const cJSON *options, struct settings *out, s
 {
 	struct choices choices = {.arena = arena};
 
-	return configure_gather(&choices, options, err) < 0 ? -1
-							    : configure_from(&choices, out, err);
+	return configure_gather(&choices, options, NULL, err) < 0
+		       ? -1
+		       : configure_from(&choices, out, err);
 }

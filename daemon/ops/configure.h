@@ -13,13 +13,15 @@
 #pragma once
 
 #include "base/json.h"
+#include "base/report.h"
 #include "base/settings.h"
 
 int configure(struct arena *arena, const cJSON *options, struct settings *out, struct error *err);
 
-/* Its two steps, for showing where each setting came from and for trying one out. */
+/* Its two steps. The first warns of other programs' files that cannot be parsed. */
 struct choices;
-int configure_gather(struct choices *choices, const cJSON *options, struct error *err);
+int configure_gather(struct choices *choices, const cJSON *options, const struct reporter *reporter,
+		     struct error *err);
 int configure_from(const struct choices *choices, struct settings *out, struct error *err);
 
 /* The home alone, which is cheaper: it reads no other program's settings. */

@@ -105,7 +105,7 @@ static int show_settings(struct job *job, const char *name, struct error *err)
 	struct choices choices = {.arena = job->arena};
 	cJSON *array;
 
-	if (configure_gather(&choices, job->options, err) < 0 ||
+	if (configure_gather(&choices, job->options, job->reporter, err) < 0 ||
 	    configure_from(&choices, &job->settings, err) < 0)
 		return -1;
 	for (size_t i = 0; i < COUNT_OF(usual_variables); i++) {

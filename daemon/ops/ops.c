@@ -6,6 +6,7 @@
 #include "ops/cache_verbs.h"
 #include "ops/compilers.h"
 #include "ops/job.h"
+#include "ops/local_fault.h"
 #include "store/usage.h"
 
 enum {
@@ -45,7 +46,7 @@ static void relay_event(void *context, const struct event *given)
 
 	event.text = text_without_credentials(scratch, given->text);
 	pthread_mutex_lock(&relay->mutex);
-	if (!strings_contain(&relay->said, event.text)) {
+	if (event.kind == EVENT_PROGRESS || !strings_contain(&relay->said, event.text)) {
 		if (event.kind != EVENT_PROGRESS)
 			VEC_PUSH(relay->arena, &relay->said,
 				 arena_strdup(relay->arena, event.text));
@@ -97,7 +98,7 @@ static int run_operation(const struct operation *operation, struct job *job, str
 	if (operation->run != op_doctor)
 		compilers_hide_active(job->arena);
 	if (operation->run(job, err) < 0)
-		return -1;
+		return advise_on_local_fault(job->settings.home, err);
 	if (operation->fills_store)
 		cache_apply_cap(job);
 	return 0;

@@ -20,8 +20,13 @@ int user_config_read(struct arena *arena, struct user_config *out, struct error 
 	if (path_exists(out->path) &&
 	    file_read(arena, out->path, CONFIG_FILE_LIMIT, &text, err) < 0)
 		return -1;
+	/* What is TOML as it stands keeps its bytes. Any other encoding is written back as UTF-8.
+	 */
 	out->text = text.data;
-	if (toml_parse(arena, text, &out->settings, err) < 0)
+	if (toml_parse(arena, text, &out->settings, err) == 0)
+		return 0;
+	out->text = text_decode(arena, text);
+	if (toml_parse(arena, slice_of(out->text), &out->settings, err) < 0)
 		return error_context(err, "in '%s'", path);
 	return 0;
 }
