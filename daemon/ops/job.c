@@ -4,6 +4,7 @@
 #include "compat/choose.h"
 #include "env/transaction.h"
 #include "formats/encoding.h"
+#include "ops/choices.h"
 #include "ops/configure.h"
 #include "plan/describe.h"
 
@@ -13,7 +14,10 @@ enum {
 
 int job_open(struct job *job, struct error *err)
 {
-	if (configure(job->arena, job->options, &job->settings, err) < 0)
+	struct choices choices = {.arena = job->arena};
+
+	if (configure_gather(&choices, job->options, job->reporter, err) < 0 ||
+	    configure_from(&choices, &job->settings, err) < 0)
 		return -1;
 	env_recover(job_prefix(job), job->reporter);
 	return matrix_open(job->arena, job->settings.home, &job->matrix, err);
