@@ -1,5 +1,7 @@
 #include "base/disk.h"
 
+#include <limits.h>
+#include <mntent.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
@@ -54,4 +56,28 @@ bool disk_may_be_shared(const char *path)
 		if ((uint32_t)disk.f_type == local_kinds[i])
 			return false;
 	return true;
+}
+
+bool disk_has_local_locks(const char *mounts, const char *path)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	const char *real = path_absolute(scratch, path);
+	FILE *table = setmntent(mounts, "re");
+	char line[2 * PATH_MAX];
+	struct mntent mount;
+	size_t deepest = 0;
+	bool is_local = false;
+
+	if (!table)
+		return false;
+	while (getmntent_r(table, &mount, line, sizeof(line))) {
+		if (strlen(mount.mnt_dir) < deepest || !path_is_within(real, mount.mnt_dir))
+			continue;
+		deepest = strlen(mount.mnt_dir);
+		is_local = hasmntopt(&mount, "nolock") || hasmntopt(&mount, "local_lock=all") ||
+			   hasmntopt(&mount, "local_lock=posix") ||
+			   hasmntopt(&mount, "localflock") || hasmntopt(&mount, "nobrl");
+	}
+	endmntent(table);
+	return is_local;
 }

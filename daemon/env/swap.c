@@ -129,7 +129,8 @@ bool env_recover(const char *prefix, const struct reporter *reporter)
 	struct swap swap = swap_of(scratch, prefix, reporter);
 	struct error not_ours;
 
-	if (!path_exists(swap.lock_path) && !path_exists(swap.work))
+	if ((!path_exists(swap.lock_path) && !path_exists(swap.work)) ||
+	    disk_has_local_locks(DISK_MOUNTS, swap.work))
 		return false;
 	/* A live command is waited for only between its two renames. */
 	swap.lock = file_lock(swap.lock_path, path_exists(swap.old) && !path_exists(swap.prefix),

@@ -1,5 +1,6 @@
 #include "store/scratch.h"
 
+#include "base/disk.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "store/usage.h"
@@ -35,6 +36,6 @@ void scratch_sweep(const char *home)
 
 	folder_list(arena, folder, &names, &ignored);
 	VEC_EACH(name, &names)
-		if (text_starts(*name, HELD))
+		if (text_starts(*name, HELD) && !disk_has_local_locks(DISK_MOUNTS, home))
 			usage_evict(home, path_join(arena, folder, *name), &ignored);
 }
