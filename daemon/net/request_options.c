@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "defaults.h"
 #include "formats/url.h"
 
@@ -10,6 +11,7 @@ enum {
 	CONNECT_SECONDS = 15,
 	QUICK_CONNECT_SECONDS = 3,
 	RECEIVE_BUFFER_BYTES = 512 * 1024,
+	BUNDLE_MAX_BYTES = 16 * 1024 * 1024,
 };
 
 static const char *variable(const char *name)
@@ -145,20 +147,58 @@ static const char *private_bundle(const struct settings *settings, const char *s
 	return NULL;
 }
 
+/* The tarball's libcurl was built on another machine, and knows nothing of this one's layout. */
+static const char *find_system_bundle(const curl_version_info_data *built)
+{
+	const char *places[] = {
+		built->cainfo,
+		"/etc/ssl/certs/ca-certificates.crt",                /* Debian, Ubuntu, Arch */
+		"/etc/pki/tls/certs/ca-bundle.crt",                  /* RHEL */
+		"/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", /* Fedora */
+		"/etc/ssl/ca-bundle.pem",                            /* SUSE */
+	};
+
+	for (size_t i = 0; i < COUNT_OF(places); i++)
+		if (places[i] && access(places[i], R_OK) == 0)
+			return places[i];
+	return NULL;
+}
+
+#if CURL_AT_LEAST_VERSION(7, 77, 0)
+/* libcurl takes one bundle. A private one that cannot be read is left for it to report. */
+static void trust_both(CURL *curl, const char *private, const char *system)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	struct slice first, second;
+	struct error unreadable;
+	struct curl_blob both = {.flags = CURL_BLOB_COPY};
+
+	if (file_read(scratch, private, BUNDLE_MAX_BYTES, &first, &unreadable) < 0 ||
+	    file_read(scratch, system, BUNDLE_MAX_BYTES, &second, &unreadable) < 0)
+		return;
+	both.data = arena_printf(scratch, "%s\n%s", first.data, second.data);
+	both.len = strlen(both.data);
+	curl_easy_setopt(curl, CURLOPT_CAINFO_BLOB, &both);
+	curl_easy_setopt(curl, CURLOPT_PROXY_CAINFO_BLOB, &both);
+}
+#endif
+
 bool request_options_trust(CURL *curl, const struct settings *settings, bool with_bundle)
 {
 	const curl_version_info_data *built = curl_version_info(CURLVERSION_NOW);
 	const char *folder = variable("SSL_CERT_DIR") ? variable("SSL_CERT_DIR") : built->capath;
-	const char *bundle = private_bundle(settings, built->cainfo);
-	const bool left_out = !bundle && folder && !with_bundle;
+	const char *system = find_system_bundle(built);
+	const char *private = private_bundle(settings, system);
+	const bool left_out = !private && folder && !with_bundle;
+	const char *bundle = private || left_out ? private : system;
 
-	if (folder) {
-		curl_easy_setopt(curl, CURLOPT_CAPATH, folder);
-		curl_easy_setopt(curl, CURLOPT_PROXY_CAPATH, folder);
-	}
-	if (bundle || left_out) {
-		curl_easy_setopt(curl, CURLOPT_CAINFO, bundle);
-		curl_easy_setopt(curl, CURLOPT_PROXY_CAINFO, bundle);
-	}
+	curl_easy_setopt(curl, CURLOPT_CAPATH, folder);
+	curl_easy_setopt(curl, CURLOPT_PROXY_CAPATH, folder);
+	curl_easy_setopt(curl, CURLOPT_CAINFO, bundle);
+	curl_easy_setopt(curl, CURLOPT_PROXY_CAINFO, bundle);
+#if CURL_AT_LEAST_VERSION(7, 77, 0)
+	if (private && system && !built->capath)
+		trust_both(curl, private, system);
+#endif
 	return left_out;
 }
