@@ -1,4 +1,5 @@
 /* One of the smaller formats. The first line names it, and the rest is the file. */
+#include "build/first_error.h"
 #include "db/check.h"
 #include "formats/build_record.h"
 #include "formats/encoding.h"
@@ -8,6 +9,7 @@
 #include "fuzz.h"
 #include "plan/lock.h"
 #include "sources/code_text.h"
+#include "sources/project.h"
 #include "store/manifest.h"
 
 static void read_text(struct arena *arena, struct slice file, struct error *err)
@@ -131,6 +133,26 @@ static void read_source(struct arena *arena, struct slice file, struct error *er
 	}
 }
 
+static void read_setup(struct arena *arena, struct slice file, struct error *err)
+{
+	const struct strings names = strings_split(
+		arena, "setup.py pyproject.toml PKG-INFO a.egg-info/requires.txt", " ");
+	struct project project;
+
+	(void)file;
+	accepted(project_read(arena, "/nonexistent", &names, &project, err), err);
+}
+
+static void read_log(struct arena *arena, struct slice file, struct error *err)
+{
+	struct first_error scan = {.arena = arena, .source = "/source"};
+
+	(void)err;
+	while (file.length)
+		first_error_feed(&scan, slice_of(take_line(arena, &file)));
+	REQUIRE(strlen(first_error_text(&scan)) <= (size_t)EXCERPT_LINES * EXCERPT_WIDTH);
+}
+
 static const struct {
 	const char *name;
 	void (*read)(struct arena *arena, struct slice file, struct error *err);
@@ -138,7 +160,7 @@ static const struct {
 	{"text", read_text},     {"metadata", read_metadata}, {"record", read_record},
 	{"ini", read_ini},       {"lock", read_lock},         {"host", read_host},
 	{"build", read_build},   {"matrix", read_matrix},     {"manifest", read_manifest},
-	{"source", read_source},
+	{"source", read_source}, {"setup.py", read_setup},    {"log", read_log},
 };
 
 void fuzz(struct arena *arena, struct slice input, struct error *err)

@@ -1,11 +1,33 @@
 /* A report as someone pasted it, from its bytes to the verdict. */
+#include "base/map.h"
 #include "doctor/report_diagnosis.h"
 #include "formats/encoding.h"
 #include "fuzz.h"
 
+enum {
+	MOST_PATTERNS = 2000
+};
+
+static struct arena *lasting;
+static struct map patterns;
+
+/* Compiling the same patterns for each input would take most of the time. */
+__typeof__(pattern_compile) compile_once __asm__("__wrap_pattern_compile");
+__typeof__(pattern_compile) compile __asm__("__real_pattern_compile");
+
+const struct pattern *compile_once(struct arena *arena, const char *text, bool ignores_case)
+{
+	const char *key = arena_printf(arena, "%d%s", ignores_case, text);
+
+	if (!map_get(&patterns, key) && patterns.count < MOST_PATTERNS)
+		map_put(lasting, &patterns, arena_strdup(lasting, key),
+			compile(lasting, text, ignores_case));
+	return map_get(&patterns, key) ? map_get(&patterns, key)
+				       : compile(arena, text, ignores_case);
+}
+
 static const struct matrix *shipped_matrix(struct error *err)
 {
-	static struct arena *lasting;
 	static const struct matrix *matrix;
 
 	if (!lasting) {

@@ -1,7 +1,6 @@
-/* A zip archive, or a bzip2 file. */
+/* A zip archive. */
 #include "formats/zip.h"
 #include "fuzz.h"
-#include "store/bzip2.h"
 
 enum {
 	MEMBER_LIMIT = 1 << 16
@@ -19,10 +18,10 @@ static int read_at(void *context, int64_t offset, size_t length, void *buffer, s
 	return 0;
 }
 
-static void read_zip(struct arena *arena, struct slice archive, struct error *err)
+void fuzz(struct arena *arena, struct slice input, struct error *err)
 {
 	const struct zip_source source = {
-		.read_at = read_at, .context = &archive, .size = (int64_t)archive.length};
+		.read_at = read_at, .context = &input, .size = (int64_t)input.length};
 	struct zip_entries entries = {0};
 
 	if (!accepted(zip_list(arena, &source, &entries, err), err))
@@ -38,21 +37,4 @@ static void read_zip(struct arena *arena, struct slice archive, struct error *er
 			REQUIRE((int64_t)content.length == entry->size &&
 				content.length <= MEMBER_LIMIT && !content.data[content.length]);
 	}
-}
-
-static void read_bzip2(struct arena *arena, struct slice bytes)
-{
-	struct bzip2 *file = bzip2_open(arena, as_file(arena, bytes), NULL);
-	struct slice block;
-
-	while (file && bzip2_next(file, &block) && block.length)
-		continue;
-}
-
-void fuzz(struct arena *arena, struct slice input, struct error *err)
-{
-	if (input.length && input.data[0] == 'B')
-		read_bzip2(arena, input);
-	else
-		read_zip(arena, input, err);
 }
