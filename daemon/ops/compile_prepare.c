@@ -1,5 +1,6 @@
 /* What a build works with: its source, its own prefix and its toolchain. */
 #include "base/file.h"
+#include "build/workspace.h"
 #include "db/recipe.h"
 #include "ops/compile.h"
 #include "sources/source_tree.h"
@@ -146,7 +147,7 @@ int compile_prepare(struct job *job, struct arena *arena, const struct lock *loc
 	const char *identity = build->key       ? build->key
 			       : source->commit ? source->commit
 						: source->sha256;
-	const char *scratch;
+	const char *scratch, *tools;
 
 	*work = (struct build_job){
 		.name = text_equal(package->version, "0")
@@ -160,13 +161,14 @@ int compile_prepare(struct job *job, struct arena *arena, const struct lock *loc
 		.jobs = job->settings.jobs,
 		.sandbox = job->settings.sandbox,
 	};
-	if (scratch_make(arena, job->settings.home, "build", &scratch, err) < 0)
+	if (scratch_make(arena, job->settings.home, "build", &scratch, err) < 0 ||
+	    workspace_plain_folder(arena, scratch, &tools, err) < 0)
 		return -1;
-	work->prefix = path_join(arena, scratch, "prefix");
+	work->prefix = path_join(arena, tools, "prefix");
 	work->output_folder = path_join(arena, scratch, "wheel");
 	if (prepare_source(job, lock, package, work, err) < 0 ||
 	    (build->uses_toolchain &&
-	     compile_toolchain(job, lock, build->uses_cuda, path_join(arena, scratch, "toolchain"),
+	     compile_toolchain(job, lock, build->uses_cuda, path_join(arena, tools, "toolchain"),
 			       work, err) < 0) ||
 	    prepare_prefix(job, lock, build, work->prefix, err) < 0 ||
 	    (lock->lender && borrow(arena, lock, work, err) < 0) ||

@@ -34,6 +34,7 @@ PROJECTS = {
     "extras": ({"r.txt": f"a[{numbered('e{},', 1000)}x]"}, "too many extras; the limit is 1000"),
     "marker": ({"r.txt": "a;" + "(" * 100_000}, "nested too deeply; the limit is 64"),
     "toml-depth": ({"p.toml": "a=" + "[" * 100_000}, "nested too deeply; the limit is 128"),
+    "toml-values": ({"p.toml": "a=[" + "[]," * 2_000_000}, "too many values; the limit is 2000000"),
     "toml-table": ({"p.toml": "[t]\n" + numbered("a{}=1\n", 20_001)}, "'t' has too many entries"),
     "group-depth": (
         {"p.toml": GROUPS + numbered("g{}=[{{include-group='g{}'}}]\n", 40)},
@@ -81,8 +82,20 @@ def test_files_within_the_limits_are_read(user, own_mirror):
     assert versions(user.json("resolve", "--no-daemon", "-r", "e.yml")) == {"a": "1"}
 
 
-def test_a_file_without_end(user):
-    assert "larger than the limit" in refusal(user, "-r", "/dev/zero")
+@pytest.mark.parametrize(
+    "command, mebibytes",
+    [
+        ("resolve -r", 64),
+        ("resolve -c", 16),
+        ("resolve --host", 1),
+        ("sync --lock", 256),
+        ("diagnose", 16),
+        ("matrix import", 16),
+    ],
+)
+def test_a_file_without_end(user, command, mebibytes):
+    message = user.cause(*command.split(), "/dev/zero", "--no-daemon", status=2)["message"]
+    assert f"limit of {mebibytes << 20} bytes" in message
 
 
 def test_json(user):
@@ -92,11 +105,12 @@ def test_json(user):
     assert "too many values; the limit is 5000000" in user.cause("sync", "--no-daemon", status=2)["message"]
 
 
-def test_links_that_repeat_a_long_base(user):
-    user.write("links.html", f"<base href='/{'x' * 2**20}'>" + "<a href=/a-1.zip>" * 300)
+@pytest.mark.parametrize("base, links", [(2**20, 300), (1, 500_001)])
+def test_pages(user, base, links):
+    user.write("links.html", f"<base href='/{'x' * base}'>" + "<a href=/a>" * links)
     assert "500000 files or 256 MiB" in refusal(user, "--no-index", "-f", "links.html", "a", status=3)
 
 
 def test_metadata(user):
-    make_wheel(user.cwd, "a", "1", extras=[f"e{number}" for number in range(20_000)])
+    make_wheel(user.cwd, "a", "1", ["b"] * 20_000)
     assert "too many fields; the limit is 20000" in refusal(user, "--no-index", "-f", ".", "a", status=1)

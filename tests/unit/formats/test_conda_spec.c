@@ -59,6 +59,9 @@ static void malformed_specs_are_refused(void **state)
 		assert_int_equal(conda_spec_parse(*state, texts[i], &spec, &err), -1);
 		assert_contains(err.message, "is not a conda match spec");
 	}
+	assert_int_equal(
+		conda_spec_parse(*state, "a (((((((((((((((((((((((((((((((((1", &spec, &err), -1);
+	assert_contains(err.message, "nested too deeply; the limit is 32");
 }
 
 int main(void)

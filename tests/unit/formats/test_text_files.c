@@ -74,6 +74,15 @@ static void egg_sections_become_markers(void **state)
 	assert_string_equal(strings_join(*state, &metadata.provides_extra, ","), "dev,x,empty");
 }
 
+static void an_absurd_egg_adds_nothing(void **state)
+{
+	struct metadata metadata = {0};
+
+	metadata_add_egg_requires(*state, slice_of(arena_printf(*state, "[:%5000s]\na\n", "b")),
+				  &metadata);
+	assert_int_equal(metadata.requires_dist.count, 0);
+}
+
 static void ini_values_continue(void **state)
 {
 	const struct slice text =
@@ -158,7 +167,7 @@ int main(void)
 		TEST(any_encoding_becomes_utf8),        TEST(metadata_stops_at_the_description),
 		TEST(egg_sections_become_markers),      TEST(ini_values_continue),
 		TEST(record_rows_survive_a_round_trip), TEST(toml_reads_as_json),
-		TEST(toml_errors_name_the_line),
+		TEST(toml_errors_name_the_line),        TEST(an_absurd_egg_adds_nothing),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
