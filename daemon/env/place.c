@@ -12,6 +12,7 @@
 enum {
 	/* A thread takes neighbours, so that two seldom wait for the same folder. */
 	BATCH_ITEMS = 64,
+	SMALL_FILE_BYTES = 128 * 1024,
 	SCRIPT_MAX_BYTES = 64 * 1024,
 };
 
@@ -22,8 +23,17 @@ struct batch {
 
 struct placing {
 	const char *folder, *prefix;
+	const struct strings *folders;
 	bool can_reflink;
 	struct VEC(struct batch) batches;
+};
+
+/* What one thread needs for a batch. Paths from an open folder spare the kernel half its steps. */
+struct worker {
+	const struct placing *placing;
+	const struct parcel *parcel;
+	struct arena *scratch;
+	int tree, folder;
 };
 
 /* An edit to a hard link would reach the store, and every other environment. */
@@ -43,82 +53,138 @@ static bool is_editable(const struct item *item)
 		strstr(item->path, "-info/"));
 }
 
-/* A copy keeps its date, by which a shipped .pyc file is still valid. */
-static int copy_dated(const char *from, const char *to, mode_t mode, int64_t mtime,
-		      struct error *err)
+/* A copy keeps its date, by which a shipped .pyc file is still valid. A wheel's files have none. */
+static int keep_date(const struct worker *worker, const struct item *item)
 {
+	const int64_t mtime = item->source->mtime;
 	const struct timespec times[2] = {{.tv_nsec = UTIME_OMIT},
 					  {mtime / 1000000000, labs(mtime % 1000000000)}};
 
+	return item->source->sha256 ? 0 : utimensat(worker->folder, item->path, times, 0);
+}
+
+/*
+ * Most of an install's time goes here, so it makes half the system calls of file_copy(). After a
+ * failure nothing is left, and file_copy() can say why.
+ */
+static bool copy_small(const struct worker *worker, const struct item *item, mode_t mode,
+		       struct store_file *out)
+{
+	AUTO_CLOSE const int from = openat(worker->tree, item->source->path, O_RDONLY | O_CLOEXEC);
+	const size_t size = (size_t)item->source->size;
+	char bytes[SMALL_FILE_BYTES];
+	struct stat status;
+	bool written;
+	int to;
+
+	if (size >= sizeof(bytes) || read(from, bytes, sizeof(bytes)) != (ssize_t)size)
+		return false;
+	to = openat(worker->folder, item->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+	if (to < 0)
+		return false;
+	written = fd_write_all(to, bytes, size) == 0 && keep_date(worker, item) == 0 &&
+		  fstat(to, &status) == 0;
+	if (close(to) < 0 || !written) {
+		unlinkat(worker->folder, item->path, 0);
+		return false;
+	}
+	manifest_describe(out, &status);
+	return true;
+}
+
+static bool link_stored(const struct worker *worker, const struct item *item,
+			struct store_file *out)
+{
+	const struct store_file *source = item->source;
+
+	if (item->private_copy || (item->executable && !(source->mode & S_IXUSR)) ||
+	    is_editable(item) ||
+	    linkat(worker->tree, source->path, worker->folder, item->path, 0) < 0)
+		return false;
+	*out = (struct store_file){.path = item->path,
+				   .kind = STORE_FILE,
+				   .mode = source->mode,
+				   .size = source->size,
+				   .mtime = source->mtime};
+	return true;
+}
+
+static int write_item(const struct worker *worker, const struct item *item, const char *to,
+		      mode_t mode, struct error *err)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	struct slice filled;
+	const char *from;
+
+	if (item->kind == ITEM_TEXT)
+		return file_write(to, item->content, mode, err);
+	if (item->kind == ITEM_LINK)
+		return symlink(item->content.data, to) < 0
+			       ? error_errno(err, "cannot create the link '%s'", to)
+			       : 0;
+	from = path_join(scratch, worker->parcel->entry->tree, item->source->path);
+	if (item->placeholder)
+		return placeholder_fill(scratch, from, item, worker->placing->prefix, &filled,
+					err) < 0
+			       ? -1
+			       : file_write(to, filled, mode, err);
 	if (file_copy(from, to, mode, err) < 0)
 		return -1;
-	return utimensat(AT_FDCWD, to, times, 0) == 0 ? 0
-						      : error_errno(err, "cannot write '%s'", to);
+	return keep_date(worker, item) < 0 ? error_errno(err, "cannot write '%s'", to) : 0;
 }
 
-static int place_stored(const struct placing *placing, const char *from, const char *to,
-			const struct item *item, struct error *err)
+static int place_item(const struct worker *worker, const struct item *item, struct store_file *out,
+		      struct error *err)
 {
-	const bool is_executable = item->source->mode & S_IXUSR;
-	const mode_t mode = is_executable || item->executable ? 0777 : 0666;
-
-	if (item->placeholder) {
-		AUTO_ARENA struct arena *scratch = arena_new();
-		struct slice filled;
-
-		if (placeholder_fill(scratch, from, item, placing->prefix, &filled, err) < 0)
-			return -1;
-		return file_write(to, filled, mode, err);
-	}
-	if (!placing->can_reflink && !item->private_copy && (is_executable || !item->executable) &&
-	    !is_editable(item) && link(from, to) == 0)
-		return 0;
-	return copy_dated(from, to, mode, item->source->mtime, err);
-}
-
-static int place_item(struct arena *scratch, const struct placing *placing,
-		      const struct parcel *parcel, size_t index, struct error *err)
-{
-	const struct item *item = &parcel->items.items[index];
-	struct store_file *file = &parcel->files.items[index];
-	const char *to = path_join(scratch, placing->folder, item->path);
+	const bool is_stored = item->kind == ITEM_STORED;
+	const mode_t mode =
+		item->executable || (is_stored && item->source->mode & S_IXUSR) ? 0777 : 0666;
 	struct stat status;
-	int result = 0;
+	const char *to;
 
-	file->path = item->path;
-	switch (item->kind) {
-	case ITEM_STORED:
-		result = place_stored(placing,
-				      path_join(scratch, parcel->entry->tree, item->source->path),
-				      to, item, err);
-		break;
-	case ITEM_TEXT:
-		result = file_write(to, item->content, item->executable ? 0777 : 0666, err);
-		break;
-	case ITEM_LINK:
-		file->target = item->content.data;
-		if (symlink(file->target, to) < 0)
-			result = error_errno(err, "cannot create the link '%s'", to);
-		break;
-	}
-	if (result < 0)
+	out->path = item->path;
+	out->target = item->kind == ITEM_LINK ? item->content.data : NULL;
+	if (is_stored && !item->placeholder && !worker->placing->can_reflink &&
+	    (link_stored(worker, item, out) || copy_small(worker, item, mode, out)))
+		return 0;
+	to = path_join(worker->scratch, worker->placing->folder, item->path);
+	if (write_item(worker, item, to, mode, err) < 0)
 		return -1;
 	if (lstat(to, &status) < 0)
 		return error_errno(err, "cannot examine '%s'", to);
-	manifest_describe(file, &status);
+	manifest_describe(out, &status);
 	return 0;
 }
 
 static int place_batch(void *context, size_t index, struct error *err)
 {
-	AUTO_ARENA struct arena *scratch = arena_new();
 	const struct placing *placing = context;
 	const struct batch *batch = &placing->batches.items[index];
+	const struct parcel *parcel = batch->parcel;
+	AUTO_ARENA struct arena *scratch = arena_new();
+	AUTO_CLOSE const int tree =
+		parcel->entry ? open(parcel->entry->tree, O_PATH | O_CLOEXEC) : -1;
+	AUTO_CLOSE const int folder = open(placing->folder, O_PATH | O_CLOEXEC);
+	const struct worker worker = {placing, parcel, scratch, tree, folder};
 
+	if (folder < 0)
+		return error_errno(err, "cannot open '%s'", placing->folder);
 	for (size_t i = batch->first; i < batch->end; i++)
-		if (place_item(scratch, placing, batch->parcel, i, err) < 0)
-			return error_context(err, "cannot install %s %s", batch->parcel->name,
-					     batch->parcel->version);
+		if (place_item(&worker, &parcel->items.items[i], &parcel->files.items[i], err) < 0)
+			return error_context(err, "cannot install %s %s", parcel->name,
+					     parcel->version);
+	return 0;
+}
+
+static int make_folders(void *context, size_t index, struct error *err)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	const struct placing *placing = context;
+	const struct strings *folders = placing->folders;
+
+	for (size_t i = index * BATCH_ITEMS; i < folders->count && i / BATCH_ITEMS == index; i++)
+		if (folder_make(path_join(scratch, placing->folder, folders->items[i]), err) < 0)
+			return -1;
 	return 0;
 }
 
@@ -160,11 +226,12 @@ int parcels_place(const struct target *target, const struct parcels *parcels,
 		  const struct claims *claims, const char *folder, struct error *err)
 {
 	struct arena *arena = target->arena;
-	struct placing placing = {.folder = folder, .prefix = target->prefix};
+	struct placing placing = {
+		.folder = folder, .prefix = target->prefix, .folders = &claims->folder_order};
 
-	VEC_EACH(path, &claims->folder_order)
-		if (folder_make(path_join(arena, folder, *path), err) < 0)
-			return -1;
+	if (parallel_for(placing.folders->count / BATCH_ITEMS + 1, cpu_count(), make_folders,
+			 &placing, err) < 0)
+		return -1;
 	placing.can_reflink = can_reflink(arena, parcels, folder);
 	VEC_EACH(parcel, parcels)
 		add_batches(arena, &placing, *parcel);
