@@ -1,6 +1,5 @@
 /* Fetches into a file, hashing on the way and resuming where it can. */
 #include <fcntl.h>
-#include <sys/stat.h>
 
 #include "base/cancel.h"
 #include "base/file.h"
@@ -10,7 +9,7 @@
 
 enum {
 	PROGRESS_INTERVAL_MS = 100,
-	CHUNK_BYTES = 1 << 20,
+	CHUNK_BYTES = 256 * 1024,
 };
 
 /* Far above any package; it stops a server that never ends. */
@@ -24,6 +23,8 @@ struct part {
 	int fd;
 	struct sha256 *hash;
 	int64_t length;
+	char *chunk; /* libcurl gives 16 KiB at a time, and small writes cost twice as much */
+	size_t unwritten;
 	int64_t total; /* as the server states it, or -1 */
 	bool spliced;  /* its bytes come from more than one answer */
 	int64_t reported_ms;
@@ -56,10 +57,36 @@ static void set_length(struct part *part, int64_t length)
 	show_progress(part);
 }
 
+static int flush(struct part *part, struct error *err)
+{
+	const size_t length = part->unwritten;
+
+	part->unwritten = 0;
+	if (fd_write_all(part->fd, part->chunk, length) < 0)
+		return error_errno(err, "cannot write '%s'", part->path);
+	return 0;
+}
+
+static int append(struct part *part, struct slice bytes, struct error *err)
+{
+	while (bytes.length) {
+		const size_t room = CHUNK_BYTES - part->unwritten;
+		const size_t length = bytes.length < room ? bytes.length : room;
+
+		memcpy(part->chunk + part->unwritten, bytes.data, length);
+		part->unwritten += length;
+		bytes = (struct slice){bytes.data + length, bytes.length - length};
+		if (length == room && flush(part, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
 static int start_over(struct part *part, struct error *err)
 {
 	char unused[SHA256_HEX_SIZE];
 
+	part->unwritten = 0;
 	if (part->length && (ftruncate(part->fd, 0) < 0 || lseek(part->fd, 0, SEEK_SET) < 0))
 		return error_errno(err, "cannot write '%s'", part->path);
 	sha256_finish(part->hash, unused);
@@ -94,33 +121,17 @@ static int receive(void *context, struct slice bytes, struct error *err)
 	if (part->length > size_limit)
 		return error_set(err, STATUS_SOURCE, "source-failed", "it is larger than %d GiB",
 				 (int)(size_limit >> 30));
-	if (fd_write_all(part->fd, bytes.data, bytes.length) < 0)
-		return error_errno(err, "cannot write '%s'", part->path);
+	if (append(part, bytes, err) < 0)
+		return -1;
 	sha256_add(part->hash, bytes.data, bytes.length);
 	set_length(part, part->length + (int64_t)bytes.length);
 	return enough ? TRANSFER_ENOUGH : 0;
 }
 
-/* Whoever held the lock before may have renamed or removed the file that it is on. */
-static int lock_part(const char *path, struct error *err)
-{
-	for (;;) {
-		const int fd = file_lock(path, true, err);
-		struct stat held, named;
-
-		if (fd < 0 || (fstat(fd, &held) == 0 && stat(path, &named) == 0 &&
-			       held.st_ino == named.st_ino))
-			return fd;
-		close(fd);
-	}
-}
-
 static int take_up_earlier_bytes(struct part *part, struct error *err)
 {
-	AUTO_ARENA struct arena *scratch = arena_new();
 	const struct download *download = part->download;
 	const off_t size = lseek(part->fd, 0, SEEK_END);
-	char *chunk;
 	ssize_t got;
 
 	if (size < 0 || lseek(part->fd, 0, SEEK_SET) < 0)
@@ -131,9 +142,8 @@ static int take_up_earlier_bytes(struct part *part, struct error *err)
 		return ftruncate(part->fd, 0) < 0
 			       ? error_errno(err, "cannot write '%s'", part->path)
 			       : 0;
-	chunk = arena_alloc(scratch, CHUNK_BYTES, 1);
-	while ((got = TEMP_FAILURE_RETRY(read(part->fd, chunk, CHUNK_BYTES))) > 0) {
-		sha256_add(part->hash, chunk, (size_t)got);
+	while ((got = TEMP_FAILURE_RETRY(read(part->fd, part->chunk, CHUNK_BYTES))) > 0) {
+		sha256_add(part->hash, part->chunk, (size_t)got);
 		set_length(part, part->length + got);
 		if (cancel_check(err) < 0)
 			return -1;
@@ -150,7 +160,12 @@ static int fetch_rest(struct arena *arena, struct part *part, char sha256[SHA256
 	/* A server may send less of a range than was asked for. */
 	do {
 		before = part->length;
-		if (transfer_run(arena, part->http, &part->transfer, &response, err) < 0)
+		if (transfer_run(arena, part->http, &part->transfer, &response, err) < 0) {
+			/* What has arrived is for the next command to take up. */
+			flush(part, &(struct error){0});
+			return -1;
+		}
+		if (flush(part, err) < 0)
 			return -1;
 	} while (response.status == HTTP_PARTIAL && part->length > before &&
 		 part->length < part->total);
@@ -225,7 +240,7 @@ int http_download(struct http *http, const struct download *download, char sha25
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const char *path = arena_printf(scratch, "%s.part", download->path);
-	AUTO_CLOSE int fd = lock_part(path, err);
+	AUTO_CLOSE int fd = file_lock(path, true, err);
 	struct part part = {
 		.download = download,
 		.http = http,
@@ -241,6 +256,7 @@ int http_download(struct http *http, const struct download *download, char sha25
 		.path = path,
 		.fd = fd,
 		.hash = sha256_new(scratch),
+		.chunk = arena_alloc(scratch, CHUNK_BYTES, 1),
 		.total = -1,
 	};
 	int result;
