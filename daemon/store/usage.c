@@ -63,8 +63,11 @@ void usage_hold(const char *home, const char *path)
 {
 	struct flock byte = byte_of(home, path, F_RDLCK);
 
-	/* The wait is for one rename at most. */
-	TEMP_FAILURE_RETRY(fcntl(own_descriptor(home), F_OFD_SETLKW, &byte));
+	/* The wait is for one rename at most. Before Linux 3.15 there are only a process's locks.
+	 */
+	if (TEMP_FAILURE_RETRY(fcntl(own_descriptor(home), F_OFD_SETLKW, &byte)) < 0 &&
+	    errno == EINVAL)
+		TEMP_FAILURE_RETRY(fcntl(own_descriptor(home), F_SETLKW, &byte));
 	if (path_is_folder(path))
 		utimensat(AT_FDCWD, path, NULL, 0);
 }
