@@ -34,7 +34,11 @@ static const char *distrust_of(struct job *job, const struct holding *holding,
 	const struct build_record *record = holding->kind == HOLDING_BUILD
 						    ? kept_build_record(job->arena, holding->path)
 						    : NULL;
+	const char *signer =
+		holding->kind == HOLDING_ARCHIVE ? holding_signer(job->arena, holding) : NULL;
 
+	if (signer && strings_contain(keys, signer))
+		return arena_printf(job->arena, "this wheel came as a repack signed by %s", signer);
 	if (!record || !record->signer || !strings_contain(keys, record->signer))
 		return NULL;
 	return arena_printf(job->arena, "this build of %s was signed by %s", record->name,

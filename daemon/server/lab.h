@@ -32,6 +32,7 @@ struct lab {
 	struct strings git_sources;      /* for repositories, without ".git" */
 	struct shelf *shelf;
 	struct flights *flights;
+	struct repacks *repacks;
 	struct metrics *metrics;
 	struct access_log *log;
 };

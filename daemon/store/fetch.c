@@ -10,6 +10,8 @@
 #include "base/parallel.h"
 #include "formats/url.h"
 #include "store/layout.h"
+#include "store/repack.h"
+#include "store/room.h"
 
 enum {
 	THREADS = 32,
@@ -21,6 +23,7 @@ struct task {
 	struct store_request *request;
 	const char *name;
 	const char *local_path; /* of an archive that can be read where it is */
+	struct stat *local_status;
 	const char *key;
 	int64_t size;
 };
@@ -107,7 +110,7 @@ static int hash_local(const struct task *task, char *sha256, struct error *err)
 {
 	const char *expected = task->request->sha256;
 
-	if (sha256_of_file(task->local_path, sha256, err) < 0)
+	if (store_hash_local(task->local_path, task->local_status, sha256, err) < 0)
 		return error_reclassify(err, STATUS_SOURCE,
 					path_exists(task->local_path) ? "source-failed"
 								      : "not-found");
@@ -122,8 +125,11 @@ static int publish(struct fetch *fetch, const struct task *task, const char *pat
 		   const char *sha256, struct error *err)
 {
 	struct store_request *request = task->request;
-	const struct archive_file archive = {path, task->name, request->prefix_bytes > 0,
-					     &fetch->unpacked};
+	const struct archive_file archive = {.path = path,
+					     .name = task->name,
+					     .cut = request->prefix_bytes > 0,
+					     .meter = &fetch->unpacked,
+					     .hashed = task->local_status};
 
 	if ((request->sha256 ? store_publish : store_adopt)(task->arena, fetch->store, sha256,
 							    &archive, &request->entry, err) < 0)
@@ -157,6 +163,43 @@ static int obtain_as(struct fetch *fetch, const struct task *task, const char *p
 	return leave_place(fetch, &fetch->unpack_places, publish(fetch, task, path, sha256, err));
 }
 
+static int find_repack(struct fetch *fetch, const struct task *task, int64_t size,
+		       struct repack_record *out, struct error *err)
+{
+	struct http *http = fetch->store->http;
+
+	if (!task->request->sha256 || task->local_path ||
+	    !repack_is_possible(http, task->name, size) ||
+	    !take_place(fetch, &fetch->download_places))
+		return 0;
+	return leave_place(fetch, &fetch->download_places,
+			   repack_find(task->arena, http, task->key, out, err));
+}
+
+/* Returns 1 with the entry, 0 where the wheel itself has to be fetched, or -1. */
+static int obtain_repack(struct fetch *fetch, const struct task *task, struct error *err)
+{
+	struct repack repack = {.http = fetch->store->http,
+				.places = &fetch->download_places,
+				.downloaded = &fetch->downloaded};
+	const struct archive_file archive = {
+		.name = task->name, .meter = &fetch->unpacked, .repack = &repack};
+	const int found = find_repack(fetch, task, task->size, &repack.record, err);
+
+	if (found <= 0)
+		return found;
+	if (store_publish(task->arena, fetch->store, task->key, &archive, &task->request->entry,
+			  err) == 0) {
+		count_download(fetch);
+		return 1;
+	}
+	if (err->status == STATUS_CANCELLED || err->status == STATUS_LOCAL)
+		return -1;
+	report_warning(fetch->store->reporter, "repack-refused",
+		       "taking the wheel itself, not the lab's repack: %s", err->message);
+	return 0;
+}
+
 static int obtain_locked(struct fetch *fetch, const struct task *task, struct error *err)
 {
 	const char *path = store_path(task->arena, fetch->store, "tmp", task->key);
@@ -172,8 +215,15 @@ static int obtain_locked(struct fetch *fetch, const struct task *task, struct er
 		}
 		return 0;
 	}
+	result = obtain_repack(fetch, task, err);
+	if (result != 0)
+		return result < 0 ? -1 : 0;
 	result = obtain_as(fetch, task, task->local_path ? task->local_path : path, err);
 	unlink(path);
+	/* The cache has the wheel now, and can repack it for whoever comes next. */
+	if (task->request->entry && find_repack(fetch, task, task->request->entry->archive_size,
+						&(struct repack_record){0}, err) < 0)
+		return -1;
 	return result;
 }
 
@@ -207,6 +257,7 @@ static int add_task(struct arena *arena, struct fetch *fetch, struct store_reque
 	task.name = request->file_name ? request->file_name : url_file_name(arena, url);
 	task.size = request->prefix_bytes ? request->prefix_bytes : request->size;
 	task.local_path = request->prefix_bytes ? NULL : url_to_path(arena, url);
+	task.local_status = task.local_path ? NEW(arena, struct stat) : NULL;
 	if (!task.key)
 		task.key = sha256_of(arena, slice_of(arena_printf(arena, "%s %" PRId64, url,
 								  request->prefix_bytes)));
@@ -233,6 +284,16 @@ static void keep_missing(struct fetch *fetch)
 			fetch->tasks.items[missing++] = *task;
 	fetch->tasks.count = missing;
 	VEC_SORT(&fetch->tasks, largest_first);
+}
+
+static int64_t known_bytes(const struct fetch *fetch)
+{
+	int64_t sum = 0;
+
+	VEC_EACH(task, &fetch->tasks)
+		if (task->size > 0 && __builtin_add_overflow(sum, task->size, &sum))
+			return INT64_MAX;
+	return sum;
 }
 
 static void set_meters(struct fetch *fetch)
@@ -267,6 +328,9 @@ int store_fetch(struct arena *arena, const struct store *store, struct store_req
 	if (!fetch.tasks.count)
 		return 0;
 	store_sweep(store);
+	if (room_require(store_path(arena, store, "tmp", ""), known_bytes(&fetch), "the downloads",
+			 err) < 0)
+		return -1;
 	set_meters(&fetch);
 	sem_init(&fetch.download_places, 0, DOWNLOADS_AT_ONCE);
 	sem_init(&fetch.unpack_places, 0, (unsigned)cpu_count() + 1);

@@ -1,5 +1,6 @@
 #include "store/holdings.h"
 
+#include <limits.h>
 #include <time.h>
 
 #include "base/file.h"
@@ -144,4 +145,15 @@ const char *holding_find_change(struct arena *arena, const struct holding *archi
 		if (!store_entry_find(&entry, *name))
 			return arena_strdup(arena, *name);
 	return NULL;
+}
+
+const char *holding_signer(struct arena *arena, const struct holding *archive)
+{
+	struct error absent;
+	struct slice key;
+
+	return file_read(arena, path_join(arena, archive->path, "signer"), NAME_MAX, &key,
+			 &absent) < 0
+		       ? NULL
+		       : key.data;
 }

@@ -29,3 +29,6 @@ void holdings_sweep(const struct store *store);
  * NULL. Files of wheels are hashed; for others, the size, time and mode have to do.
  */
 const char *holding_find_change(struct arena *arena, const struct holding *archive);
+/* The key on whose signature an archive was taken, or NULL for one that its own hash vouched for.
+ */
+const char *holding_signer(struct arena *arena, const struct holding *archive);

@@ -2,6 +2,7 @@
  * How the store is laid out and written to; private to it.
  *
  *	SHA256/tree, SHA256/manifest	an entry
+ *	SHA256/signer			whose word it rests on, if it came as a repack
  *	urls/KEY			the hash of what a hashless URL gave
  *	locks/KEY			held by whoever works on tmp/KEY*, or replaces that entry
  *	tmp/KEY*			downloads and trees in progress
@@ -20,6 +21,10 @@ int store_lock(const struct store *store, const char *key, bool wait, struct err
 /* As store_lookup(), but NULL too for an entry that has changed. */
 const struct store_entry *store_lookup_intact(struct arena *arena, const struct store *store,
 					      const char *sha256);
+/* For an archive that others can write to. The status is for `hashed` in its struct archive_file.
+ */
+int store_hash_local(const char *path, struct stat *status, char sha256[SHA256_HEX_SIZE],
+		     struct error *err);
 /* Unpacks and publishes, in place of any entry that is there. The caller holds the hash's lock. */
 int store_publish(struct arena *arena, const struct store *store, const char *sha256,
 		  const struct archive_file *archive, const struct store_entry **out,

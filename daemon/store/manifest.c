@@ -42,22 +42,32 @@ static void write_text(struct buffer *out, const char *text)
 	buffer_add(out, text, strlen(text) + 1);
 }
 
+void manifest_sort(struct store_entry *entry)
+{
+	VEC_SORT(&entry->files, compare_paths);
+}
+
+void manifest_spell(struct buffer *out, const struct store_entry *entry)
+{
+	buffer_printf(out, HEADING "%zu %" PRId64 "\n", entry->files.count, entry->archive_size);
+	VEC_EACH(file, &entry->files) {
+		const char *detail = file->kind == STORE_LINK ? file->target : file->sha256;
+
+		buffer_printf(out, "%c %o %" PRId64 " %" PRId64 " ", file->kind, file->mode,
+			      file->size, file->mtime);
+		write_text(out, file->path);
+		write_text(out, detail ? detail : "");
+		buffer_puts(out, "\n");
+	}
+}
+
 int manifest_write(const char *path, struct store_entry *entry, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct buffer text = {.arena = scratch};
 
-	VEC_SORT(&entry->files, compare_paths);
-	buffer_printf(&text, HEADING "%zu %" PRId64 "\n", entry->files.count, entry->archive_size);
-	VEC_EACH(file, &entry->files) {
-		const char *detail = file->kind == STORE_LINK ? file->target : file->sha256;
-
-		buffer_printf(&text, "%c %o %" PRId64 " %" PRId64 " ", file->kind, file->mode,
-			      file->size, file->mtime);
-		write_text(&text, file->path);
-		write_text(&text, detail ? detail : "");
-		buffer_puts(&text, "\n");
-	}
+	manifest_sort(entry);
+	manifest_spell(&text, entry);
 	return file_write(path, buffer_slice(&text), 0666, err);
 }
 
@@ -116,14 +126,11 @@ static struct store_file read_row(struct cursor *cursor)
 	return file;
 }
 
-int manifest_read(struct arena *arena, const char *path, struct store_entry *out, struct error *err)
+bool manifest_parse(struct arena *arena, struct slice text, struct store_entry *out)
 {
 	struct cursor cursor = {.damaged = true};
-	struct slice text;
 	int64_t count;
 
-	if (file_read(arena, path, MANIFEST_MAX_BYTES, &text, err) < 0)
-		return -1;
 	out->files = (struct store_files){0};
 	if (text_starts(text.data, HEADING)) {
 		cursor = (struct cursor){text.data + strlen(HEADING), text.data + text.length,
@@ -133,7 +140,16 @@ int manifest_read(struct arena *arena, const char *path, struct store_entry *out
 		while (count-- > 0 && !cursor.damaged)
 			VEC_PUSH(arena, &out->files, read_row(&cursor));
 	}
-	if (cursor.damaged || cursor.next != cursor.end)
+	return !cursor.damaged && cursor.next == cursor.end;
+}
+
+int manifest_read(struct arena *arena, const char *path, struct store_entry *out, struct error *err)
+{
+	struct slice text;
+
+	if (file_read(arena, path, MANIFEST_MAX_BYTES, &text, err) < 0)
+		return -1;
+	if (!manifest_parse(arena, text, out))
 		return error_set(err, STATUS_LOCAL, "local-fault", "'%s' is damaged", path);
 	return 0;
 }

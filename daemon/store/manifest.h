@@ -10,11 +10,17 @@
 
 #include "store/entry.h"
 
+void manifest_sort(struct store_entry *entry);
 /* Sorts the files, and writes into a tree that nobody else sees yet. */
 int manifest_write(const char *path, struct store_entry *entry, struct error *err);
 /* Fills in `files` and `archive_size`. */
 int manifest_read(struct arena *arena, const char *path, struct store_entry *out,
 		  struct error *err);
+
+/* The same in memory, in the files' own order. The text must be NUL-terminated, and is pointed
+ * into. */
+void manifest_spell(struct buffer *out, const struct store_entry *entry);
+bool manifest_parse(struct arena *arena, struct slice text, struct store_entry *out);
 
 /* Takes the kind, mode, size and mtime from the status. */
 void manifest_describe(struct store_file *file, const struct stat *status);

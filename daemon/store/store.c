@@ -1,16 +1,19 @@
 #include "store/store.h"
 
-#include <limits.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <time.h>
 
 #include "base/file.h"
+#include "base/parallel.h"
 #include "store/layout.h"
 #include "store/manifest.h"
+#include "store/repack.h"
 #include "store/usage.h"
 
 enum {
-	PART_LIFETIME_SECONDS = 24 * 60 * 60
+	PART_LIFETIME_SECONDS = 24 * 60 * 60,
+	FILES_PER_TASK = 512,
 };
 
 const char *store_path(struct arena *arena, const struct store *store, const char *area,
@@ -42,16 +45,26 @@ const struct store_entry *store_lookup(struct arena *arena, const struct store *
 	return entry;
 }
 
+static int check_files(void *context, size_t task, struct error *err)
+{
+	const struct store_entry *entry = context;
+	const struct store_file *files = entry->files.items;
+	AUTO_CLOSE const int tree = open(entry->tree, O_PATH | O_CLOEXEC);
+
+	(void)err;
+	for (size_t i = task * FILES_PER_TASK; i < entry->files.count && i / FILES_PER_TASK == task;
+	     i++)
+		if (!manifest_matches_at(&files[i], tree, files[i].path))
+			return -1;
+	return 0;
+}
+
 bool store_is_intact(const struct store_entry *entry)
 {
-	char path[2 * PATH_MAX];
+	struct error unused;
 
-	VEC_EACH(file, &entry->files) {
-		snprintf(path, sizeof(path), "%s/%s", entry->tree, file->path);
-		if (!manifest_matches(file, path))
-			return false;
-	}
-	return true;
+	return parallel_for(entry->files.count / FILES_PER_TASK + 1, cpu_count(), check_files,
+			    (void *)entry, &unused) == 0;
 }
 
 const struct store_entry *store_lookup_intact(struct arena *arena, const struct store *store,
@@ -60,6 +73,23 @@ const struct store_entry *store_lookup_intact(struct arena *arena, const struct 
 	const struct store_entry *entry = store_lookup(arena, store, sha256);
 
 	return entry && store_is_intact(entry) ? entry : NULL;
+}
+
+int store_hash_local(const char *path, struct stat *status, char sha256[SHA256_HEX_SIZE],
+		     struct error *err)
+{
+	if (stat(path, status) < 0)
+		return error_errno(err, "cannot open '%s'", path);
+	return sha256_of_file(path, sha256, err);
+}
+
+static bool has_changed(const char *path, const struct stat *before)
+{
+	struct stat now;
+
+	return stat(path, &now) < 0 || now.st_ino != before->st_ino ||
+	       now.st_size != before->st_size || now.st_mtim.tv_sec != before->st_mtim.tv_sec ||
+	       now.st_mtim.tv_nsec != before->st_mtim.tv_nsec;
 }
 
 int store_publish(struct arena *arena, const struct store *store, const char *sha256,
@@ -78,6 +108,14 @@ int store_publish(struct arena *arena, const struct store *store, const char *sh
 	if (unpack(scratch, archive, &entry, err) < 0 ||
 	    manifest_write(path_join(scratch, fresh, "manifest"), &entry, err) < 0)
 		return -1;
+	if (archive->repack && file_write(path_join(scratch, fresh, "signer"),
+					  slice_of(archive->repack->record.signer), 0666, err) < 0)
+		return -1;
+	if (archive->hashed && has_changed(archive->path, archive->hashed)) {
+		error_set(err, STATUS_SOURCE, "hash-mismatch", "'%s' changed while it was read",
+			  archive->path);
+		return error_advice(err, "Run the command again once it has been written.");
+	}
 	if (rename(place, path_join(scratch, work, "stale")) == 0)
 		report_note(store->reporter,
 			    "the store's copy of %s had been changed, and was replaced",
@@ -92,6 +130,10 @@ int store_adopt(struct arena *arena, const struct store *store, const char *sha2
 		const struct archive_file *archive, const struct store_entry **out,
 		struct error *err)
 {
+	/* The lock needs a home that can be written to. */
+	*out = store_lookup_intact(arena, store, sha256);
+	if (*out)
+		return 0;
 	AUTO_CLOSE int lock = store_lock(store, sha256, true, err);
 
 	if (lock < 0)
@@ -103,10 +145,13 @@ int store_adopt(struct arena *arena, const struct store *store, const char *sha2
 int store_add_file(struct arena *arena, const struct store *store, const char *path,
 		   const struct store_entry **out, struct error *err)
 {
-	const struct archive_file archive = {.path = path, .name = path_name(path)};
+	struct stat status;
+	const struct archive_file archive = {
+		.path = path, .name = path_name(path), .hashed = &status};
 	char sha256[SHA256_HEX_SIZE];
 
-	if (unpack_check_name(archive.name, err) < 0 || sha256_of_file(path, sha256, err) < 0)
+	if (unpack_check_name(archive.name, err) < 0 ||
+	    store_hash_local(path, &status, sha256, err) < 0)
 		return -1;
 	store_sweep(store);
 	return store_adopt(arena, store, sha256, &archive, out, err);

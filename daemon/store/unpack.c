@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <stdio.h>
 
 #include "base/file.h"
 #include "store/manifest.h"
@@ -36,63 +35,88 @@ int unpack_check_name(const char *name, struct error *err)
 
 int unpack_clean_path(struct arena *arena, const char *name, const char **out, struct error *err)
 {
-	struct buffer path = {.arena = arena};
 	struct slice rest = slice_of(name), part;
+	char *path, *end;
 
 	if (rest.length >= PATH_MAX)
 		return error_input(err, "the name of the member '%.60s...' is too long", name);
 	if (!path_stays_inside(name))
 		return error_input(err, "the member '%s' would lie outside the archive's folder",
 				   name);
+	*out = path = end = NEW_ARRAY(arena, char, rest.length + 1);
 	while (slice_next(&rest, '/', &part)) {
 		if (!part.length || slice_is(part, "."))
 			continue;
-		if (path.length)
-			buffer_puts(&path, "/");
-		buffer_add(&path, part.data, part.length);
+		if (end > path)
+			*end++ = '/';
+		end = mempcpy(end, part.data, part.length);
 	}
-	*out = buffer_text(&path);
 	return 0;
 }
 
-static int count_member(struct unpacking *unpacking, int64_t size, struct error *err)
+int unpack_set_size(struct unpacking *unpacking, int64_t archive_size, struct error *err)
 {
-	if (++unpacking->member_count > UNPACK_MAX_MEMBERS)
+	if (archive_size < 0 || archive_size > INT64_MAX / 2 / UNPACK_MAX_RATIO)
+		return error_input(err, "its size is impossible");
+	unpacking->archive_size = archive_size;
+	unpacking->left =
+		(struct unpack_budget){UNPACK_MAX_MEMBERS, UNPACK_MAX_NAME_BYTES,
+				       UNPACK_ALLOWANCE_BYTES + UNPACK_MAX_RATIO * archive_size};
+	return 0;
+}
+
+int unpack_spend(struct unpack_budget *left, struct unpack_budget cost, struct error *err)
+{
+	if (cost.members > left->members)
 		return error_input(err, "it has more than %d members", UNPACK_MAX_MEMBERS);
-	if (size < 0 || size > unpacking->bytes_left)
+	if (cost.name_bytes > left->name_bytes)
+		return error_input(err, "the names of its members take more than %d MiB",
+				   UNPACK_MAX_NAME_BYTES >> 20);
+	if (cost.bytes < 0 || cost.bytes > left->bytes)
 		return error_input(err, "it expands to more than %d GiB plus %d times its size",
 				   UNPACK_ALLOWANCE_BYTES >> 30, UNPACK_MAX_RATIO);
-	unpacking->bytes_left -= size;
+	left->members -= cost.members;
+	left->name_bytes -= cost.name_bytes;
+	left->bytes -= cost.bytes;
 	return 0;
+}
+
+static int count_member(struct unpacking *unpacking, const char *name, int64_t size,
+			struct error *err)
+{
+	return unpack_spend(&unpacking->left,
+			    (struct unpack_budget){1, (int64_t)strlen(name), size}, err);
 }
 
 static int make_folder(struct unpacking *unpacking, const char *path, struct error *err)
 {
-	struct arena *arena = unpacking->arena;
-
 	if (!*path || text_equal(path, ".") || map_get(&unpacking->folders, path))
 		return 0;
 	if (map_get(&unpacking->members, path))
 		return error_input(err, "it has members below '%s', which is not a folder", path);
-	if (count_member(unpacking, 0, err) < 0 ||
-	    make_folder(unpacking, path_parent(arena, path), err) < 0)
+	if (count_member(unpacking, path, 0, err) < 0 ||
+	    make_folder(unpacking, path_parent(unpacking->arena, path), err) < 0)
 		return -1;
-	map_put(arena, &unpacking->folders, path, path);
-	return folder_make(path_join(arena, unpacking->tree, path), err);
+	path = arena_strdup(unpacking->arena, path);
+	map_put(unpacking->arena, &unpacking->folders, path, path);
+	if (mkdirat(unpacking->tree, path, 0777) < 0)
+		return error_errno(err, "cannot create the folder '%s'", path);
+	return 0;
 }
 
 int unpack_add_folder(struct unpacking *unpacking, const char *name, struct error *err)
 {
 	const char *path;
 
-	if (unpack_clean_path(unpacking->arena, name, &path, err) < 0)
+	if (count_member(unpacking, name, 0, err) < 0 ||
+	    unpack_clean_path(unpacking->arena, name, &path, err) < 0)
 		return -1;
 	return make_folder(unpacking, path, err);
 }
 
 void unpack_drop_member(struct unpacking *unpacking, struct store_file *file)
 {
-	unlink(path_join(unpacking->arena, unpacking->tree, file->path));
+	unlinkat(unpacking->tree, file->path, 0);
 	map_put(unpacking->arena, &unpacking->members, file->path, NULL);
 	file->path = NULL;
 }
@@ -100,15 +124,16 @@ void unpack_drop_member(struct unpacking *unpacking, struct store_file *file)
 int unpack_add_member(struct unpacking *unpacking, const char *name, int64_t size,
 		      struct store_file **out, struct error *err)
 {
+	AUTO_ARENA struct arena *scratch = arena_new();
 	struct arena *arena = unpacking->arena;
 	struct store_file *file = NEW(arena, struct store_file), *earlier;
 
-	if (count_member(unpacking, size, err) < 0 ||
+	if (count_member(unpacking, name, size, err) < 0 ||
 	    unpack_clean_path(arena, name, &file->path, err) < 0)
 		return -1;
 	if (!*file->path || map_get(&unpacking->folders, file->path))
 		return error_input(err, "the member '%s' is a folder and also a file", name);
-	if (make_folder(unpacking, path_parent(arena, file->path), err) < 0)
+	if (make_folder(unpacking, path_parent(scratch, file->path), err) < 0)
 		return -1;
 	earlier = map_get(&unpacking->members, file->path);
 	if (earlier)
@@ -123,12 +148,10 @@ int unpack_add_member(struct unpacking *unpacking, const char *name, int64_t siz
 int unpack_create(const struct unpacking *unpacking, const struct store_file *file, bool executable,
 		  struct error *err)
 {
-	char path[2 * PATH_MAX];
-	int fd;
+	const int fd = openat(unpacking->tree, file->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+			      executable ? 0777 : 0666);
 
-	snprintf(path, sizeof(path), "%s/%s", unpacking->tree, file->path);
-	fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, executable ? 0777 : 0666);
-	return fd < 0 ? error_errno(err, "cannot create '%s'", path) : fd;
+	return fd < 0 ? error_errno(err, "cannot create '%s'", file->path) : fd;
 }
 
 int unpack_close(struct store_file *file, int fd, struct error *err)
@@ -150,29 +173,42 @@ static int finish(struct unpacking *unpacking, struct store_files *out, struct e
 		if (!file->path)
 			continue;
 		if (file->kind == STORE_LINK &&
-		    symlink(file->target,
-			    path_join(unpacking->arena, unpacking->tree, file->path)) < 0)
+		    symlinkat(file->target, unpacking->tree, file->path) < 0)
 			return error_errno(err, "cannot create the link '%s'", file->path);
 		VEC_PUSH(unpacking->arena, out, *file);
 	}
 	return out->count ? 0 : error_input(err, "it holds no files");
 }
 
-int unpack(struct arena *arena, const struct archive_file *archive, struct store_entry *out,
-	   struct error *err)
+static int read_file(struct unpacking *unpacking, struct error *err)
 {
-	struct unpacking unpacking = {.arena = arena, .archive = archive, .tree = out->tree};
-	const struct format *format = find_format(archive->name, err);
+	const struct format *format = find_format(unpacking->archive->name, err);
+	const char *path = unpacking->archive->path;
 	struct stat status;
 
 	if (!format)
 		return -1;
-	if (stat(archive->path, &status) < 0)
-		return error_errno(err, "cannot open '%s'", archive->path);
-	out->archive_size = status.st_size;
-	unpacking.bytes_left = UNPACK_ALLOWANCE_BYTES + UNPACK_MAX_RATIO * status.st_size;
-	if (folder_make(out->tree, err) < 0 || format->read(&unpacking, err) < 0 ||
+	if (stat(path, &status) < 0)
+		return error_errno(err, "cannot open '%s'", path);
+	return unpack_set_size(unpacking, status.st_size, err) < 0 ? -1
+								   : format->read(unpacking, err);
+}
+
+int unpack(struct arena *arena, const struct archive_file *archive, struct store_entry *out,
+	   struct error *err)
+{
+	if (folder_make(out->tree, err) < 0)
+		return -1;
+	AUTO_CLOSE const int tree = open(out->tree, O_PATH | O_CLOEXEC);
+	struct unpacking unpacking = {
+		.arena = arena, .archive = archive, .folder = out->tree, .tree = tree};
+
+	if (tree < 0)
+		return error_errno(err, "cannot open '%s'", out->tree);
+	if ((archive->repack ? unpack_repack : read_file)(&unpacking, err) < 0 ||
 	    finish(&unpacking, &out->files, err) < 0)
 		return error_context(err, "cannot unpack '%s'", archive->name);
+	out->archive_size = unpacking.archive_size;
+	manifest_sort(out);
 	return 0;
 }

@@ -7,6 +7,8 @@
  */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "base/map.h"
 #include "store/entry.h"
 #include "store/meter.h"
@@ -14,6 +16,7 @@
 /* An archive may expand to the allowance plus so many times its own size. */
 enum {
 	UNPACK_MAX_MEMBERS = 1000000,
+	UNPACK_MAX_NAME_BYTES = 128 << 20, /* of all paths and targets together */
 	UNPACK_ALLOWANCE_BYTES = 1 << 30,
 	UNPACK_MAX_RATIO = 100,
 };
@@ -23,11 +26,13 @@ struct archive_file {
 	const char *name; /* says the format */
 	bool cut;         /* only its beginning is there, on purpose */
 	struct meter *meter;
+	const struct stat *hashed;   /* how it was then; NULL for a file of the store's own */
+	const struct repack *repack; /* in place of the path */
 };
 
 /* Fails unless the name is that of a format which unpack() reads. */
 int unpack_check_name(const char *name, struct error *err);
-/* Makes and fills out->tree, and sets `files` and `archive_size`. */
+/* Makes and fills out->tree, and sets `files`, sorted, and `archive_size`. */
 int unpack(struct arena *arena, const struct archive_file *archive, struct store_entry *out,
 	   struct error *err);
 
@@ -37,13 +42,20 @@ int unpack(struct arena *arena, const struct archive_file *archive, struct store
 struct unpacking {
 	struct arena *arena;
 	const struct archive_file *archive;
-	const char *tree;
-	int64_t bytes_left;
-	size_t member_count;
+	const char *folder;
+	int tree; /* the same, open */
+	int64_t archive_size;
+	struct unpack_budget {
+		int64_t members, name_bytes, bytes;
+	} left;
 	struct map members, folders;
 	struct VEC(struct store_file *) files; /* one whose path is NULL has been dropped */
 };
 
+/* Sets the budget. */
+int unpack_set_size(struct unpacking *unpacking, int64_t archive_size, struct error *err);
+/* Takes from the budget, and fails if that does not cover it. The calls below do so themselves. */
+int unpack_spend(struct unpack_budget *left, struct unpack_budget cost, struct error *err);
 /* The path without "." parts or doubled slashes; "" for the root. */
 int unpack_clean_path(struct arena *arena, const char *name, const char **out, struct error *err);
 int unpack_add_folder(struct unpacking *unpacking, const char *name, struct error *err);
@@ -58,6 +70,7 @@ int unpack_create(const struct unpacking *unpacking, const struct store_file *fi
 int unpack_close(struct store_file *file, int fd, struct error *err);
 
 int unpack_zip(struct unpacking *unpacking, struct error *err);
+int unpack_repack(struct unpacking *unpacking, struct error *err);
 int unpack_tar(struct unpacking *unpacking, struct error *err);
 int unpack_tar_bzip2(struct unpacking *unpacking, struct error *err);
 int unpack_conda(struct unpacking *unpacking, struct error *err);

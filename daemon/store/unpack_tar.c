@@ -1,6 +1,7 @@
 /* Tar files, bare or inside a .conda or a .deb. libarchive reads them, and we do the writing. */
 #include <archive.h>
 #include <archive_entry.h>
+#include <limits.h>
 #include <sys/stat.h>
 
 #include "base/cancel.h"
@@ -125,7 +126,11 @@ static int add_symbolic_link(struct unpacking *unpacking, const char *name, cons
 
 	if (!target || !*target)
 		return error_input(err, "the link '%s' has no target", name);
-	if (unpack_add_member(unpacking, name, 0, &file, err) < 0)
+	if (strlen(target) >= PATH_MAX)
+		return error_input(err, "the target of the link '%s' is too long", name);
+	if (unpack_spend(&unpacking->left,
+			 (struct unpack_budget){.name_bytes = (int64_t)strlen(target)}, err) < 0 ||
+	    unpack_add_member(unpacking, name, 0, &file, err) < 0)
 		return -1;
 	file->kind = STORE_LINK;
 	file->target = arena_strdup(unpacking->arena, target);
@@ -135,13 +140,13 @@ static int add_symbolic_link(struct unpacking *unpacking, const char *name, cons
 static int add_hard_link(struct unpacking *unpacking, const char *name, const char *target,
 			 struct error *err)
 {
-	struct arena *arena = unpacking->arena;
+	AUTO_ARENA struct arena *scratch = arena_new();
 	const struct store_file *original;
 	struct store_file *file;
-	const char *path, *from, *to;
+	const char *path;
 
-	if (unpack_clean_path(arena, target, &target, err) < 0 ||
-	    unpack_clean_path(arena, name, &path, err) < 0)
+	if (unpack_clean_path(scratch, target, &target, err) < 0 ||
+	    unpack_clean_path(scratch, name, &path, err) < 0)
 		return -1;
 	original = map_get(&unpacking->members, target);
 	if (!original)
@@ -152,11 +157,12 @@ static int add_hard_link(struct unpacking *unpacking, const char *name, const ch
 		return add_symbolic_link(unpacking, path, original->target, err);
 	if (unpack_add_member(unpacking, path, original->size, &file, err) < 0)
 		return -1;
+	path = file->path;
 	*file = *original;
 	file->path = path;
-	from = path_join(arena, unpacking->tree, target);
-	to = path_join(arena, unpacking->tree, path);
-	return link(from, to) == 0 ? 0 : error_errno(err, "cannot create the hard link '%s'", to);
+	if (linkat(unpacking->tree, target, unpacking->tree, path, 0) < 0)
+		return error_errno(err, "cannot create the hard link '%s'", path);
+	return 0;
 }
 
 static int add_member(struct reading *reading, struct archive_entry *header, struct error *err)
@@ -195,12 +201,21 @@ static int next_header(struct reading *reading, struct archive *reader, struct a
 
 static int read_members(struct reading *reading, struct error *err)
 {
+	struct unpack_budget *left = &reading->unpacking->left;
 	struct archive_entry *header;
 	int more;
 
-	while ((more = next_header(reading, reading->tar, &header, err)) > 0)
+	while ((more = next_header(reading, reading->tar, &header, err)) > 0) {
+		const int64_t members = left->members;
+
 		if (add_member(reading, header, err) < 0 || note_progress(reading, err) < 0)
 			return -1;
+		/* One that makes nothing takes time all the same. */
+		if (left->members == members &&
+		    unpack_spend(left, (struct unpack_budget){1, 0, archive_entry_size(header)},
+				 err) < 0)
+			return -1;
+	}
 	return more;
 }
 
@@ -237,7 +252,7 @@ int unpack_tar_bzip2(struct unpacking *unpacking, struct error *err)
 	struct bzip2 *blocks =
 		bzip2_open(scratch, unpacking->archive->path, unpacking->archive->meter);
 	struct reading reading = {.unpacking = unpacking, .tar = new_tar_reader(scratch)};
-	const int64_t allowance = unpacking->bytes_left;
+	const struct unpack_budget budget = unpacking->left;
 
 	if (blocks &&
 	    archive_read_open(reading.tar, blocks, NULL, pull_bzip2, NULL) == ARCHIVE_OK) {
@@ -247,7 +262,7 @@ int unpack_tar_bzip2(struct unpacking *unpacking, struct error *err)
 			return -1;
 	}
 	/* Damage, or data that looked like the start of a block: reading in order tells which. */
-	unpacking->bytes_left = allowance;
+	unpacking->left = budget;
 	return cancel_check(err) < 0 ? -1 : unpack_tar(unpacking, err);
 }
 

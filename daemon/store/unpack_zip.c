@@ -10,6 +10,7 @@
 #include "base/hash.h"
 #include "base/parallel.h"
 #include "formats/zip.h"
+#include "store/room.h"
 #include "store/unpack.h"
 
 enum {
@@ -89,7 +90,10 @@ static int copy_deflated(struct stream *stream, struct error *err)
 	struct inflate_state state;
 
 	isal_inflate_init(&state);
+	state.next_out = output;
+	state.avail_out = sizeof(output);
 	while (state.block_state != ISAL_BLOCK_FINISH) {
+		const uint32_t room = state.avail_out;
 		uint32_t offered;
 
 		if (!state.avail_in && stream->unread) {
@@ -101,17 +105,20 @@ static int copy_deflated(struct stream *stream, struct error *err)
 			state.avail_in = (uint32_t)length;
 		}
 		offered = state.avail_in;
-		state.next_out = output;
-		state.avail_out = sizeof(output);
 		if (isal_inflate(&state) != ISAL_DECOMP_OK)
 			return damaged(stream, err);
 		/* With no progress left to make, the size and the CRC decide. */
-		if (state.avail_out == sizeof(output) && state.avail_in == offered)
+		if (state.avail_out == room && state.avail_in == offered)
 			break;
-		if (write_chunk(stream, output, sizeof(output) - state.avail_out, err) < 0)
+		/* Whole, aligned chunks let the kernel cache the file in large pieces. */
+		if (state.avail_out)
+			continue;
+		if (write_chunk(stream, output, sizeof(output), err) < 0)
 			return -1;
+		state.next_out = output;
+		state.avail_out = sizeof(output);
 	}
-	return 0;
+	return write_chunk(stream, output, sizeof(output) - state.avail_out, err);
 }
 
 static int copy_member(struct stream *stream, struct error *err)
@@ -163,6 +170,22 @@ static int largest_first(const void *a, const void *b)
 	return (left->entry->size < right->entry->size) - (left->entry->size > right->entry->size);
 }
 
+/* The directory tells the whole cost, before anything is made. */
+static int check_cost(const struct unpacking *unpacking, const struct zip_entries *entries,
+		      struct error *err)
+{
+	struct unpack_budget left = unpacking->left;
+
+	VEC_EACH(entry, entries)
+		if (unpack_spend(
+			    &left,
+			    (struct unpack_budget){1, (int64_t)strlen(entry->name), entry->size},
+			    err) < 0)
+			return -1;
+	return room_require(unpacking->folder, unpacking->left.bytes - left.bytes, "its files",
+			    err);
+}
+
 int unpack_zip(struct unpacking *unpacking, struct error *err)
 {
 	struct extraction extraction = {.unpacking = unpacking};
@@ -170,7 +193,8 @@ int unpack_zip(struct unpacking *unpacking, struct error *err)
 	struct zip_entries entries = {0};
 
 	if (zip_open(arena, unpacking->archive->path, &extraction.source, NULL, err) < 0 ||
-	    zip_list(arena, &extraction.source, &entries, err) < 0)
+	    zip_list(arena, &extraction.source, &entries, err) < 0 ||
+	    check_cost(unpacking, &entries, err) < 0)
 		return -1;
 	VEC_EACH(entry, &entries) {
 		struct member member = {entry, NULL, NEW_ARRAY(arena, char, SHA256_HEX_SIZE)};

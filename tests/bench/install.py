@@ -6,6 +6,7 @@ import json
 import random
 import shutil
 import sys
+import time
 import zipfile
 from pathlib import Path
 
@@ -13,6 +14,7 @@ TESTS = Path(__file__).resolve().parent.parent
 sys.path[1:1] = [str(TESTS), str(TESTS / "e2e")]
 
 import timing  # noqa: E402
+from lab import Lab, eventually  # noqa: E402
 from peers import open_bench  # noqa: E402
 from user import A5000, make_wheel  # noqa: E402
 
@@ -28,6 +30,27 @@ def cold(bench, rounds):
     figures = timing.alternate(contestants, rounds)
     met = timing.hold("Cold install of PyPI's torch 1.13.1 with its CUDA wheels", figures, 0.7)
     return hold_memory(figures["envd"], MEMORY_GOAL_MB) and met
+
+
+def lab(bench, rounds):
+    """The server runs on the same cores, as nginx does for uv."""
+    with Lab(bench.build, bench.folder / "lab", bench.site) as server:
+        joined = {"ENVD_CACHE_SERVER": server.url, "ENVD_TRUSTED_KEYS": server.key}
+        through_lab = bench.cold(lambda cache: bench.envd_wheels(cache, **joined))
+        through_lab()
+        large = [blob.name for blob in server.root.glob("blobs/*/*") if is_large_wheel(blob)]
+        for name in large:
+            eventually(
+                lambda name=name: time.sleep(0.2) or server.get(f"/repacks/{name}").status == 200, name
+            )
+        figures = timing.alternate({"envd": through_lab, "uv": bench.cold(bench.uv_wheels)}, rounds)
+    shutil.rmtree(server.root)
+    met = timing.hold(f"The same from a lab's cache that has repacked {len(large)} wheels", figures, 0.4)
+    return hold_memory(figures["envd"], MEMORY_GOAL_MB) and met
+
+
+def is_large_wheel(path):
+    return path.stat().st_size >= 8 << 20 and zipfile.is_zipfile(path)
 
 
 def warm(bench, rounds):
@@ -95,7 +118,7 @@ def scale(bench, rounds):
     return hold_memory(figures["ten times"], MEMORY_GOAL_MB) and met
 
 
-ROWS = {row.__name__: row for row in (cold, warm, conda, scale)}
+ROWS = {row.__name__: row for row in (cold, lab, warm, conda, scale)}
 
 
 def main():

@@ -329,6 +329,65 @@ static void expansion_is_bounded(void **state)
 	assert_refused(arena, saved_as(arena, "a.zip", zip), "damaged");
 }
 
+/* A compressed tar file that repeats one member. `width` is that of a link's target. */
+static const char *many_members(struct arena *arena, mode_t type, int count, int width)
+{
+	const char *path = path_join(arena, scratch_folder(arena), "a.tar.zst");
+	struct archive_entry *header = archive_entry_new();
+	struct archive *writer = archive_write_new();
+
+	archive_write_set_format_gnutar(writer);
+	archive_write_add_filter_zstd(writer);
+	assert_int_equal(archive_write_open_filename(writer, path), ARCHIVE_OK);
+	archive_entry_set_filetype(header, type);
+	archive_entry_set_pathname(header, "a");
+	if (type == AE_IFLNK)
+		archive_entry_set_symlink(header, arena_printf(arena, "%0*d", width, 0));
+	while (count--)
+		assert_int_equal(archive_write_header(writer, header), ARCHIVE_OK);
+	archive_entry_free(header);
+	assert_int_equal(archive_write_free(writer), ARCHIVE_OK);
+	return path;
+}
+
+static void members_and_names_are_bounded(void **state)
+{
+	struct arena *arena = *state;
+
+	assert_refused(arena, many_members(arena, AE_IFIFO, 1000001, 0),
+		       "more than 1000000 members");
+	assert_refused(arena, many_members(arena, AE_IFLNK, 34000, 4000), "more than 128 MiB");
+	assert_refused(arena, many_members(arena, AE_IFLNK, 1, 5000), "is too long");
+	assert_refused(arena,
+		       make_archive(arena, "a.whl",
+				    MEMBERS(FILE_OF(arena_printf(arena, "%05000d", 0), ""))),
+		       "is too long");
+}
+
+static void replace_archive(void *paths, const struct event *event)
+{
+	const char **from_and_to = paths;
+
+	if (text_equal(event->text, "unpacking"))
+		rename(from_and_to[0], from_and_to[1]);
+}
+
+static void an_archive_that_changes_after_its_hashing_stores_nothing(void **state)
+{
+	struct arena *arena = *state;
+	const char *paths[] = {make_archive(arena, "a.tar", MEMBERS(FILE_OF("a", "new"))),
+			       make_archive(arena, "a.tar", MEMBERS(FILE_OF("a", "old")))};
+	struct store_request request = {.url = url_from_path(arena, paths[1]),
+					.sha256 = sha256_of(arena, bytes_of(arena, paths[1]))};
+	struct store store = new_store(arena);
+	struct error err;
+
+	store.reporter = &(struct reporter){replace_archive, paths};
+	assert_int_equal(store_fetch(arena, &store, &request, 1, &err), -1);
+	assert_contains(err.message, "changed while it was read");
+	assert_null(store_lookup(arena, &store, request.sha256));
+}
+
 static void a_changed_entry_is_healed(void **state)
 {
 	struct arena *arena = *state;
@@ -396,6 +455,8 @@ int main(void)
 		TEST(nothing_is_written_outside_the_tree),
 		TEST(damage_is_noticed_in_every_format),
 		TEST(expansion_is_bounded),
+		TEST(members_and_names_are_bounded),
+		TEST(an_archive_that_changes_after_its_hashing_stores_nothing),
 		TEST(a_changed_entry_is_healed),
 		TEST(a_wrong_hash_stores_nothing),
 		TEST(only_the_leftovers_of_dead_jobs_are_swept),
