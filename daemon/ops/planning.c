@@ -64,6 +64,9 @@ int job_plan(struct job *job, enum scope scope, const struct request *asked,
 		return -1;
 	if (plan_make(&problem, out, err) == 0)
 		return 0;
+	/* Trying again would only take as long again. */
+	if (text_equal(err->code, "too-complex"))
+		return -1;
 	/* What is missing may have been published since the pages were cached. */
 	if (err->status == STATUS_PROBLEM && catalog->listings.count && catalog->max_age) {
 		catalog->listings = (struct map){0};

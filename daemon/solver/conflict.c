@@ -7,6 +7,11 @@
  */
 #include "solver/state.h"
 
+/* A term that is learned takes memory for good, so it counts for more than a look at one. */
+enum {
+	STEPS_TO_LEARN_TERM = 100
+};
+
 /* The earliest assignment from which the term has held. */
 static const struct assignment *find_satisfier(const struct solver *solver, struct term term)
 {
@@ -27,6 +32,7 @@ static void jump_back(struct solver *solver, size_t level)
 
 		variable->latest = undone->previous;
 		variable->decided = variable->decided && undone->cause;
+		agenda_note(solver, undone->package);
 	}
 	solver->level = level;
 }
@@ -51,6 +57,7 @@ static const struct incompatibility *resolve(struct solver *solver, size_t pivot
 		}
 	}
 	incompatibility_add(solver, derived, (struct term){pivot, either});
+	solver->steps += STEPS_TO_LEARN_TERM * (derived->terms.count + 1);
 	return derived;
 }
 

@@ -3,7 +3,9 @@
 #include "solver/state.h"
 
 enum {
-	CONFLICT_LIMIT = 200000
+	MILLION = 1000000,
+	STEPS_TO_ASSIGN = 100, /* which takes memory for good */
+	STEP_LIMIT = 500 * MILLION,
 };
 
 struct solver *solver_new(struct arena *arena, struct solver_provider provider)
@@ -59,14 +61,6 @@ void solver_forbid(struct solver *solver, const struct term *terms, size_t count
 		solver->refutation = added;
 }
 
-static const struct bitset *remaining(const struct solver *solver, size_t package)
-{
-	const struct variable *variable = &solver->variables.items[package];
-
-	return variable->latest == NO_ASSIGNMENT ? variable->everything
-						 : solver->trail.items[variable->latest].remaining;
-}
-
 static void assign(struct solver *solver, size_t package, const struct bitset *set,
 		   const struct incompatibility *cause)
 {
@@ -75,6 +69,8 @@ static void assign(struct solver *solver, size_t package, const struct bitset *s
 	VEC_PUSH(solver->arena, &solver->trail,
 		 (struct assignment){package, set, cause, solver->level, variable->latest});
 	variable->latest = solver->trail.count - 1;
+	solver->steps += STEPS_TO_ASSIGN;
+	agenda_note(solver, package);
 	queue(solver, package);
 }
 
@@ -86,6 +82,7 @@ static bool enforce(struct solver *solver, const struct incompatibility *incompa
 	VEC_EACH(term, &incompatibility->terms) {
 		const struct bitset *possible = remaining(solver, term->package);
 
+		solver->steps++;
 		if (bitset_is_subset(possible, term->set))
 			continue;
 		if (open || !bitset_intersects(possible, term->set))
@@ -122,23 +119,6 @@ static void propagate(struct solver *solver)
 	}
 }
 
-static bool find_undecided(const struct solver *solver, size_t *out)
-{
-	const struct variable *best = NULL;
-
-	for (size_t package = 0; package < solver->variables.count; package++) {
-		const struct variable *variable = &solver->variables.items[package];
-		const size_t absent = variable->everything->size - 1;
-
-		if (variable->decided || (best && best->order <= variable->order) ||
-		    bitset_has(remaining(solver, package), absent))
-			continue;
-		best = variable;
-		*out = package;
-	}
-	return best;
-}
-
 static size_t best_candidate(const struct solver *solver, size_t package)
 {
 	const struct bitset *possible = remaining(solver, package);
@@ -168,6 +148,16 @@ static int advance(struct solver *solver, size_t package, struct error *err)
 	return 0;
 }
 
+static int give_up(const struct solver *solver, struct error *err)
+{
+	error_set(err, STATUS_PROBLEM, "too-complex",
+		  "the search for a set of versions reached its limit of %d million steps, after "
+		  "%zu dead ends",
+		  STEP_LIMIT / MILLION, solver->conflicts);
+	return error_advice(err, "Give lower bounds or pins for the packages that you need, so "
+				 "that fewer old versions are tried.");
+}
+
 int solver_solve(struct solver *solver, struct error *err)
 {
 	size_t package = 0;
@@ -175,16 +165,12 @@ int solver_solve(struct solver *solver, struct error *err)
 	for (propagate(solver); !solver->refutation; propagate(solver)) {
 		const size_t assignments = solver->trail.count, conflicts = solver->conflicts;
 
-		if (!find_undecided(solver, &package))
+		if (!agenda_first(solver, &package))
 			return 1;
 		if (cancel_check(err) < 0)
 			return -1;
-		if (conflicts > CONFLICT_LIMIT) {
-			error_set(err, STATUS_PROBLEM, "too-complex",
-				  "gave up after %d dead ends in the search", CONFLICT_LIMIT);
-			return error_advice(err,
-					    "Give lower bounds for the packages that you need.");
-		}
+		if (solver->steps > STEP_LIMIT)
+			return give_up(solver, err);
 		/* A jump back forgets what followed from incompatibilities that were added late. */
 		queue(solver, package);
 		propagate(solver);
@@ -193,6 +179,17 @@ int solver_solve(struct solver *solver, struct error *err)
 			return -1;
 	}
 	return 0;
+}
+
+const struct bitset *solver_possible(const struct solver *solver, size_t package)
+{
+	return remaining(solver, package);
+}
+
+bool solver_guess(const struct solver *solver, size_t package, size_t *out)
+{
+	*out = best_candidate(solver, package);
+	return awaits_choice(solver, package);
 }
 
 size_t solver_value(const struct solver *solver, size_t package)

@@ -50,8 +50,16 @@ void solver_prefer(struct solver *solver, size_t package, struct solver_order ca
 void solver_forbid(struct solver *solver, const struct term *terms, size_t count,
 		   const void *reason);
 
-/* Returns 1 with a solution, 0 when there is none, and -1 on an error or too much work. */
+/*
+ * Returns 1 with a solution, 0 when there is none, and -1 on an error. Too much work is one, with
+ * the code "too-complex".
+ */
 int solver_solve(struct solver *solver, struct error *err);
+
+/* During a solve: the values that the package can still take. */
+NEVER_NULL const struct bitset *solver_possible(const struct solver *solver, size_t package);
+/* During a solve: the candidate that would be tried next. False if the package awaits no choice. */
+bool solver_guess(const struct solver *solver, size_t package, size_t *out);
 
 /* After a solution: the package's value. */
 size_t solver_value(const struct solver *solver, size_t package);

@@ -28,7 +28,7 @@ struct variable {
 	struct VEC(const struct incompatibility *) mentions;
 	size_t latest; /* assignment */
 	int order;
-	bool decided, queued;
+	bool decided, queued, on_agenda;
 };
 
 struct solver {
@@ -37,9 +37,26 @@ struct solver {
 	struct VEC(struct variable) variables;
 	struct VEC(struct assignment) trail;
 	struct VEC(size_t) changed; /* packages whose incompatibilities need another look */
+	struct VEC(size_t) agenda;  /* a heap that has every package that awaits a choice */
 	size_t level, serials, conflicts;
+	size_t steps;                             /* of work so far: one for each look at a term */
 	const struct incompatibility *refutation; /* the one with no terms, once it is found */
 };
+
+static inline const struct bitset *remaining(const struct solver *solver, size_t package)
+{
+	const struct variable *variable = &solver->variables.items[package];
+
+	return variable->latest == NO_ASSIGNMENT ? variable->everything
+						 : solver->trail.items[variable->latest].remaining;
+}
+
+/* Whether the package is needed, and not decided yet. */
+bool awaits_choice(const struct solver *solver, size_t package);
+/* To be called when a package may have come to await a choice. */
+void agenda_note(struct solver *solver, size_t package);
+/* The package to decide next: the lowest in order, and then in id. False when there is none. */
+bool agenda_first(struct solver *solver, size_t *out);
 
 NEVER_NULL struct incompatibility *incompatibility_new(struct solver *solver);
 /* Conjoins a term. */

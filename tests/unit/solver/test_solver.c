@@ -1,6 +1,7 @@
 /* The solver against brute force, on seeded random graphs. */
 #include "support.h"
 
+#include "base/text.h"
 #include "solver/solver.h"
 
 enum {
@@ -165,11 +166,52 @@ static void takes_the_preferred_candidate_and_leaves_the_unneeded_out(void **sta
 	assert_int_equal(solver_value(graph.solver, 2), 3);
 }
 
+static struct term one_value(struct arena *arena, size_t package, size_t values, size_t value)
+{
+	struct bitset *set = bitset_new(arena, values + 1);
+
+	bitset_add(set, value);
+	return (struct term){package, set};
+}
+
+/* No proof that the pigeons outnumber the holes is short, if all that it can do is resolve. */
+static int seat_pigeons(struct arena *arena, size_t holes, struct error *err)
+{
+	struct graph graph = {.arena = arena};
+	struct solver *solver = solver_new(arena, (struct solver_provider){expand, &graph});
+
+	for (size_t pigeon = 0; pigeon <= holes; pigeon++) {
+		const struct term absent =
+			one_value(arena, solver_add_package(solver, holes, 0), holes, holes);
+
+		solver_forbid(solver, &absent, 1, "asked");
+		for (size_t other = 0; other < pigeon; other++)
+			for (size_t hole = 0; hole < holes; hole++)
+				solver_forbid(solver,
+					      (struct term[]){one_value(arena, pigeon, holes, hole),
+							      one_value(arena, other, holes, hole)},
+					      2, "taken");
+	}
+	return solver_solve(solver, err);
+}
+
+static void gives_up_on_a_search_that_would_take_years(void **state)
+{
+	struct error err;
+
+	assert_int_equal(seat_pigeons(*state, 6, &err), 0);
+	assert_int_equal(seat_pigeons(*state, 30, &err), -1);
+	assert_string_equal(err.code, "too-complex");
+	assert_non_null(strstr(err.message, "its limit of 500 million steps"));
+	assert_non_null(strstr(err.advice, "lower bounds"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(agrees_with_brute_force),
 		TEST(takes_the_preferred_candidate_and_leaves_the_unneeded_out),
+		TEST(gives_up_on_a_search_that_would_take_years),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
