@@ -17,13 +17,15 @@ enum {
 };
 
 static const char *path_of(struct arena *arena, const struct settings *settings,
-			   const struct http_request *request)
+			   const struct http_request *request, const struct page_digest *digest)
 {
 	const char *url = url_without_fragment(arena, url_without_credentials(arena, request->url));
 	const char *key =
 		arena_printf(arena, "%s\n%s\n%d", url, request->accept ? request->accept : "",
 			     request->forbidden_is_absent);
 
+	if (digest)
+		key = arena_printf(arena, "%s\n%s", key, digest->name);
 	return arena_printf(arena, "%s/cache/pages/%s", settings->home,
 			    sha256_of(arena, slice_of(key)));
 }
@@ -76,19 +78,34 @@ static void save(const char *path, const struct http_page *page)
 		unlink(aside);
 }
 
-static bool is_fresh(const char *path, int64_t max_age_seconds)
+static bool is_fresh(struct http *http, const char *path, int64_t max_age_seconds)
 {
 	struct stat status;
 
 	/* A file server's clock may be ahead of ours. */
-	return stat(path, &status) == 0 && llabs(time(NULL) - status.st_mtime) < max_age_seconds;
+	return http_settings(http)->offline ||
+	       (stat(path, &status) == 0 && llabs(time(NULL) - status.st_mtime) < max_age_seconds);
+}
+
+/* `copy` may be NULL. *out is `unchanged` if the copy still holds. */
+static int fetch(struct arena *arena, struct http *http, const struct http_request *request,
+		 int64_t max_age_seconds, const struct http_page *copy, struct http_page *out,
+		 struct error *err)
+{
+	struct http_request conditional = *request;
+
+	conditional.etag = copy ? copy->etag : NULL;
+	conditional.fresh = max_age_seconds == 0;
+	if (http_get(arena, http, &conditional, out, err) < 0)
+		return -1;
+	if (!out->unchanged)
+		save(path_of(arena, http_settings(http), request, NULL), out);
+	return 0;
 }
 
 int page_cache_get(struct arena *arena, struct http *http, const struct http_request *request,
 		   int64_t max_age_seconds, struct http_page *out, struct error *err)
 {
-	const struct settings *settings = http_settings(http);
-	struct http_request conditional = *request;
 	struct http_page copy;
 	const char *path;
 	bool have_copy;
@@ -97,23 +114,74 @@ int page_cache_get(struct arena *arena, struct http *http, const struct http_req
 		return http_get(arena, http, request, out, err);
 	/* The files that the page links need them, even if the page itself is not fetched. */
 	session_remember_credentials(http, request->url);
-	path = path_of(arena, settings, request);
+	path = path_of(arena, http_settings(http), request, NULL);
 	have_copy = load(arena, path, &copy);
-	if (have_copy && (settings->offline || is_fresh(path, max_age_seconds) ||
+	if (have_copy && (is_fresh(http, path, max_age_seconds) ||
 			  (max_age_seconds == PAGE_NEVER_STALE && !copy.absent))) {
 		*out = copy;
 		return 0;
 	}
-	conditional.etag = have_copy ? copy.etag : NULL;
-	conditional.fresh = max_age_seconds == 0;
-	if (http_get(arena, http, &conditional, out, err) < 0)
+	if (fetch(arena, http, request, max_age_seconds, have_copy ? &copy : NULL, out, err) < 0)
 		return -1;
 	if (have_copy && out->unchanged) {
 		*out = copy;
 		utimensat(AT_FDCWD, path, NULL, 0);
-	} else {
-		save(path, out);
 	}
+	return 0;
+}
+
+bool page_cache_recall_digest(struct arena *arena, struct http *http,
+			      const struct http_request *request, int64_t max_age_seconds,
+			      const struct page_digest *digest, struct http_page *out)
+{
+	const char *path = path_of(arena, http_settings(http), request, digest);
+
+	session_remember_credentials(http, request->url);
+	return is_fresh(http, path, max_age_seconds) && load(arena, path, out);
+}
+
+/* A digest is as old as the page that it was made of. */
+static void save_digest(const char *path, const char *page_path, const struct http_page *digested)
+{
+	struct stat status;
+
+	if (stat(page_path, &status) < 0)
+		return;
+	save(path, digested);
+	utimensat(AT_FDCWD, path, (struct timespec[]){status.st_mtim, status.st_mtim}, 0);
+}
+
+int page_cache_get_digest(struct arena *arena, struct http *http,
+			  const struct http_request *request, int64_t max_age_seconds,
+			  const struct page_digest *digest, struct http_page *out,
+			  struct error *err)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	const char *path = path_of(scratch, http_settings(http), request, digest);
+	const bool have_copy = load(arena, path, out);
+	struct slice body = slice_of("");
+	struct http_page page;
+
+	session_remember_credentials(http, request->url);
+	if (have_copy && is_fresh(http, path, max_age_seconds))
+		return 0;
+	if ((have_copy ? fetch(scratch, http, request, max_age_seconds, out, &page, err)
+		       : page_cache_get(scratch, http, request, max_age_seconds, &page, err)) < 0)
+		return -1;
+	if (page.unchanged) {
+		utimensat(AT_FDCWD, path, NULL, 0);
+		return 0;
+	}
+	if (!page.absent && digest->make(digest->context, scratch, &page, &body, err) < 0)
+		return -1;
+	*out = (struct http_page){
+		.absent = page.absent,
+		.body = {slice_dup(arena, body), body.length},
+		.url = arena_strdup(arena, page.url),
+		.content_type = "",
+		.etag = arena_strdup(arena, page.etag),
+	};
+	save_digest(path, path_of(scratch, http_settings(http), request, NULL), out);
 	return 0;
 }
 
@@ -124,6 +192,6 @@ bool page_cache_doubt(struct http *http, const struct http_request *request,
 
 	if (!lab_is_blamed(http, request->url, why))
 		return false;
-	unlink(path_of(scratch, http_settings(http), request));
+	unlink(path_of(scratch, http_settings(http), request, NULL));
 	return true;
 }

@@ -17,6 +17,25 @@ enum {
  */
 int page_cache_get(struct arena *arena, struct http *http, const struct http_request *request,
 		   int64_t max_age_seconds, struct http_page *out, struct error *err);
+
+/* What a caller makes of a page. It is kept as a page is, and spares reading the page again. */
+struct page_digest {
+	const char *name; /* the same name makes the same of the same page */
+	int (*make)(const void *context, struct arena *arena, const struct http_page *page,
+		    struct slice *out, struct error *err);
+	const void *context;
+};
+
+/* As page_cache_get(), with the digest for a body. An absent page has an empty one. */
+int page_cache_get_digest(struct arena *arena, struct http *http,
+			  const struct http_request *request, int64_t max_age_seconds,
+			  const struct page_digest *digest, struct http_page *out,
+			  struct error *err);
+/* The same if it takes no request and no work; otherwise false. */
+bool page_cache_recall_digest(struct arena *arena, struct http *http,
+			      const struct http_request *request, int64_t max_age_seconds,
+			      const struct page_digest *digest, struct http_page *out);
+
 /*
  * For a page that made no sense, as `why` says. If the lab's cache may be to blame, it is given up
  * and the copy dropped, and true says that the page is worth getting again.

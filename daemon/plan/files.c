@@ -9,12 +9,27 @@
 #include "sources/locate.h"
 #include "sources/wheel_code.h"
 
+/* What follows from a wheel's tags. Thousands of files share a few of these. */
+struct tag_fit {
+	bool fits_machine;
+	int glibc_major, glibc_minor;
+	int ranks[]; /* for each Python, as wheel_rank() gives them */
+};
+
+/* The best file of one version for one Python, so far. */
+struct pick {
+	const struct offer *offer;
+	int64_t rank;
+};
+
 struct drafting {
 	struct graph *graph;
 	const struct distribution *distribution;
 	const struct locked_package *locked;
 	bool takes_wheels, takes_sources;
-	bool seen_wheel; /* for this version or a newer one */
+	const char *foreign; /* what is wrong with a wheel for another system */
+	bool seen_wheel;     /* for this version or a newer one */
+	struct pick *picks;  /* for each Python */
 	struct drafts drafts;
 };
 
@@ -29,27 +44,50 @@ static bool is_locked(const struct drafting *drafting, const struct offer *offer
 	       text_equal(drafting->locked->artifact.path, offer->artifact.path);
 }
 
+/* NULL for an sdist. */
+static const struct tag_fit *fit_of(struct graph *graph, const struct offer *offer)
+{
+	const struct candidates *pythons = &graph->python->candidates;
+	const struct wheel_kind *wheel = offer->wheel;
+	const char *tags = offer->listed->filename;
+	struct tag_fit *fit;
+
+	if (!wheel)
+		return NULL;
+	/* They follow the name and the version. */
+	tags = strchr(strchr(tags, '-') + 1, '-');
+	fit = map_get(&graph->tag_fits, tags);
+	if (fit)
+		return fit;
+	fit = arena_alloc(graph->arena, 1, sizeof(*fit) + pythons->count * sizeof(fit->ranks[0]));
+	fit->fits_machine = wheel_platform_fits(&wheel->tags, graph->host->machine,
+						&fit->glibc_major, &fit->glibc_minor);
+	for (size_t i = 0; i < pythons->count; i++)
+		fit->ranks[i] = wheel_rank(&wheel->tags, &pythons->items[i].python.target);
+	map_put(graph->arena, &graph->tag_fits, tags, fit);
+	return fit;
+}
+
 /* Why no Python could use this file, or NULL. */
 static const char *find_problem(const struct drafting *drafting, const struct offer *offer,
-				const char **code)
+				const struct tag_fit *fit, const char **code)
 {
 	const struct distribution *distribution = drafting->distribution;
 	const struct wheel_target *target =
 		&drafting->graph->python->candidates.items[0].python.target;
 	struct arena *arena = drafting->graph->arena;
-	int major = 0, minor = 0;
+	const int major = fit ? fit->glibc_major : 0, minor = fit ? fit->glibc_minor : 0;
 
 	*code = "not-found";
-	if (offer->wheel &&
-	    !wheel_platform_fits(&offer->wheel->tags, target->machine, &major, &minor))
-		return arena_printf(arena, "has no file for Linux on %s", target->machine);
+	if (fit && !fit->fits_machine)
+		return drafting->foreign;
 	if (offer->wheel ? !drafting->takes_wheels : !drafting->takes_sources)
 		return offer->wheel ? "has no source, and --no-binary rules its wheels out"
 				    : "has no wheel that fits, and may not be built from source";
 	if (offer->listed->yanked && !is_locked(drafting, offer) &&
 	    !distribution_is_pinned(distribution, &offer->version))
 		return "was yanked, and is only taken when pinned with ==";
-	if (!distribution->location &&
+	if (!distribution->location && drafting->graph->problem->request->exclude_newer &&
 	    is_too_new(drafting->graph, timestamp_parse(offer->listed->upload_time),
 		       offer->artifact.source))
 		return TOO_NEW;
@@ -69,42 +107,34 @@ static const char *find_problem(const struct drafting *drafting, const struct of
 	return NULL;
 }
 
-/*
- * Lower is better; negative if the file does not suit. The locked file leads, and any wheel beats
- * an sdist.
- */
-static int64_t rank_for(const struct drafting *drafting, const struct offer *offer, size_t python)
+/* Lower is better. The locked file leads, and any wheel beats an sdist. */
+static int64_t rank_of(const struct drafting *drafting, const struct offer *offer, int64_t by_tags)
 {
-	struct graph *graph = drafting->graph;
-	const struct wheel_target *target = &graph->python->candidates.items[python].python.target;
-	const int64_t rank = offer->wheel ? wheel_rank(&offer->wheel->tags, target) : INT32_MAX;
-
-	if (rank < 0 ||
-	    !bitset_has(pythons_in_range(graph, offer->listed->requires_python), python))
-		return -1;
 	if (is_locked(drafting, offer))
 		return !text_equal(offer->artifact.source, drafting->locked->artifact.source);
-	return 2 + (offer->listed->yanked ? rank + INT32_MAX : rank);
+	return 2 + (offer->listed->yanked ? by_tags + INT32_MAX : by_tags);
 }
 
-static const struct offer *best_for(const struct drafting *drafting, const struct offers *usable,
-				    size_t python)
+/* Picks the file for each Python that it suits better than the files before it. */
+static void consider(struct drafting *drafting, const struct offer *offer,
+		     const struct tag_fit *fit)
 {
-	const struct offer *best = NULL;
-	int64_t best_rank = 0;
+	const struct bitset *pythons =
+		pythons_in_range(drafting->graph, offer->listed->requires_python);
 
-	VEC_EACH(offer, usable) {
-		const int64_t rank = rank_for(drafting, offer, python);
+	BITSET_EACH(python, pythons) {
+		const int by_tags = fit ? fit->ranks[python] : INT32_MAX;
+		struct pick *best = &drafting->picks[python];
+		int64_t rank;
 
-		if (rank >= 0 &&
-		    (!best || rank < best_rank ||
-		     (rank == best_rank && offer->wheel && best->wheel &&
-		      wheel_build_compare(offer->wheel->build, best->wheel->build) > 0))) {
-			best = offer;
-			best_rank = rank;
-		}
+		if (by_tags < 0)
+			continue;
+		rank = rank_of(drafting, offer, by_tags);
+		if (!best->offer || rank < best->rank ||
+		    (rank == best->rank && offer->wheel && best->offer->wheel &&
+		     wheel_build_compare(offer->wheel->build, best->offer->wheel->build) > 0))
+			*best = (struct pick){offer, rank};
 	}
-	return best;
 }
 
 static bool is_withheld(const struct drafting *drafting, const struct offer *sdist, bool has_wheel)
@@ -137,56 +167,57 @@ static void add_draft(struct drafting *drafting, struct offer *offer, const stru
 	VEC_PUSH(arena, &drafting->drafts, draft);
 }
 
-static void draft_version(struct drafting *drafting, const struct offer *offers, size_t count)
+/* NULL when no Python has picked the file. */
+static const struct bitset *served_by(const struct drafting *drafting, const struct offer *offer)
+{
+	struct graph *graph = drafting->graph;
+	struct bitset *served = NULL;
+
+	for (size_t python = 0; python < graph->python->candidates.count; python++) {
+		if (drafting->picks[python].offer != offer)
+			continue;
+		served = served ? served : set_of_none(graph, graph->python);
+		bitset_add(served, python);
+	}
+	return served;
+}
+
+static void draft_version(struct drafting *drafting, struct offer *offers, size_t count)
 {
 	struct graph *graph = drafting->graph;
 	const size_t pythons = graph->python->candidates.count, before = drafting->drafts.count;
-	const struct offer **best = NEW_ARRAY(graph->arena, const struct offer *, pythons);
 	struct draft refused = {.candidate.version = offers->version};
-	struct offers usable = {0};
-	bool has_wheel = false;
+	bool any_usable = false, has_wheel = false;
 
+	memset(drafting->picks, 0, pythons * sizeof(*drafting->picks));
 	for (size_t i = 0; i < count; i++) {
-		const char *code, *problem = find_problem(drafting, &offers[i], &code);
+		const struct tag_fit *fit = fit_of(graph, &offers[i]);
+		const char *code, *problem = find_problem(drafting, &offers[i], fit, &code);
 
 		if (!problem) {
-			VEC_PUSH(graph->arena, &usable, offers[i]);
-		} else if (!refused.problem || text_starts(refused.problem, "has no file for")) {
+			consider(drafting, &offers[i], fit);
+			any_usable = true;
+		} else if (!refused.problem || refused.problem == drafting->foreign) {
 			refused.problem = problem;
 			refused.code = code;
 		}
 	}
-	for (size_t python = 0; python < pythons; python++) {
-		best[python] = best_for(drafting, &usable, python);
-		has_wheel |= best[python] && best[python]->wheel;
-	}
+	for (size_t python = 0; python < pythons; python++)
+		has_wheel |= drafting->picks[python].offer && drafting->picks[python].offer->wheel;
 	drafting->seen_wheel |= has_wheel;
-	VEC_EACH(offer, &usable) {
-		struct bitset *served = set_of_none(graph, graph->python);
+	for (size_t i = 0; i < count; i++) {
+		const struct bitset *served = served_by(drafting, &offers[i]);
 
-		for (size_t python = 0; python < pythons; python++)
-			if (best[python] == offer)
-				bitset_add(served, python);
-		if (!bitset_is_empty(served))
-			add_draft(drafting, offer, served, has_wheel);
+		if (served)
+			add_draft(drafting, &offers[i], served, has_wheel);
 	}
+	if (drafting->drafts.count > before)
+		return;
 	/* A version with nothing to install stays in the list, so that a refusal can say why. */
-	if (usable.count)
+	if (any_usable)
 		refused = (struct draft){.candidate = refused.candidate,
 					 .pythons = set_of_none(graph, graph->python)};
-	if (drafting->drafts.count == before)
-		VEC_PUSH(graph->arena, &drafting->drafts, refused);
-}
-
-static int newest_first(const void *left, const void *right)
-{
-	const struct offer *a = left, *b = right;
-	int order = version_compare(&b->version, &a->version);
-
-	order = order ? order : !a->wheel - !b->wheel;
-	order = order ? order : strcmp(b->listed->filename, a->listed->filename);
-	/* Of the same file in several places, "pytorch" and "pypi" come before the others. */
-	return order ? order : strcmp(b->artifact.source, a->artifact.source);
+	VEC_PUSH(graph->arena, &drafting->drafts, refused);
 }
 
 static void draft_versions(struct drafting *drafting, const struct offers *offers)
@@ -291,8 +322,11 @@ static int expand_file(struct graph *graph, struct package *package, size_t inde
 		return -1;
 	if (!wheel)
 		return source_expand(graph, package, index, err);
-	if (wheel_metadata(graph->catalog, wheel, &metadata, err) < 0)
-		return rule_out_if_malformed(graph, package, index, err);
+	if (!metadata_recall(graph->catalog, &wheel->artifact, NULL, &metadata)) {
+		look_ahead(graph, package, index);
+		if (wheel_metadata(graph->catalog, wheel, &metadata, err) < 0)
+			return rule_out_if_malformed(graph, package, index, err);
+	}
 	if (prebuilt_recognise(graph, package, index, err) < 0)
 		return -1;
 	return metadata_add(graph, package, index, &metadata, err);
@@ -318,9 +352,12 @@ struct drafts files_draft(struct graph *graph, const struct distribution *distri
 		.locked = graph_locked(graph, name, LOCKED_PYTHON),
 		.takes_wheels = distribution->location || takes_wheels(graph, name),
 		.takes_sources = may_build(graph, name),
+		.foreign = arena_printf(graph->arena, "has no file for Linux on %s",
+					graph->host->machine),
+		.picks = NEW_ARRAY(graph->arena, struct pick, graph->python->candidates.count),
 	};
 
-	VEC_SORT(&offers, newest_first);
+	offers_sort(&offers);
 	draft_versions(&drafting, &offers);
 	return drafting.drafts;
 }
@@ -331,6 +368,8 @@ struct package *files_add(struct graph *graph, const char *name, const struct dr
 	struct package package = {.kind = PACKAGE_FILES, .name = name, .expand = expand_file};
 	struct package *added;
 
+	package.candidates.items = NEW_ARRAY(graph->arena, struct candidate, drafts->count);
+	package.candidates.capacity = drafts->count;
 	VEC_EACH(draft, drafts)
 		VEC_PUSH(graph->arena, &package.candidates, draft->candidate);
 	added = graph_add_package(graph, package, order);

@@ -122,11 +122,19 @@ struct need {
 	const struct conda_spec *conda_spec;
 };
 
+/* A line of metadata. Most are the same in many versions, and are read once for all. */
+struct dependency {
+	struct requirement requirement;
+	const struct bitset *pythons; /* for which it holds with no extra */
+};
+
+struct dependencies VEC(const struct dependency *);
+
 /* A candidate whose requirements are known, kept for extras that are asked for later. */
 struct expansion {
 	const struct package *package;
 	const struct bitset *subjects;
-	struct VEC(struct requirement) requirements;
+	struct dependencies dependencies;
 	struct strings provided; /* extras */
 };
 
@@ -166,7 +174,9 @@ struct graph {
 	struct solver *solver;
 	struct VEC(struct package *) packages;
 	struct VEC(const struct fact *) facts;
-	struct map distributions, natives, python_ranges;
+	struct map distributions, natives;
+	struct map python_ranges, tag_fits,
+		dependencies; /* what has been worked out, by its text */
 	struct package *python, *torch;
 };
 

@@ -76,22 +76,24 @@ static void add_locked_offer(struct graph *graph, const char *name, struct offer
 static int add_located_offer(struct graph *graph, const struct distribution *distribution,
 			     struct offers *out, struct error *err)
 {
-	struct wheel_name *wheel = NEW(graph->arena, struct wheel_name);
 	struct index_file *listed = NEW(graph->arena, struct index_file);
-	struct offer offer = {.listed = listed, .wheel = wheel};
+	struct offer offer;
+	struct artifact artifact = {0};
+	struct wheel_name wheel;
 	const char *subdirectory;
 
-	if (distribution_pin(graph, distribution, &offer.artifact, &subdirectory, err) < 0 ||
-	    artifact_locate(graph->catalog, &offer.artifact, err) < 0)
+	if (distribution_pin(graph, distribution, &artifact, &subdirectory, err) < 0 ||
+	    artifact_locate(graph->catalog, &artifact, err) < 0)
 		return -1;
-	listed->url = offer.artifact.url;
+	listed->url = artifact.url;
 	listed->filename = url_file_name(graph->arena, listed->url);
-	if (wheel_name_parse(graph->arena, listed->filename, wheel, err) < 0)
+	if (wheel_name_parse(graph->arena, listed->filename, &wheel, err) < 0)
 		return -1;
-	if (graph_distribution(graph, wheel->name) != distribution)
+	if (graph_distribution(graph, wheel.name) != distribution ||
+	    !offer_from_file(graph->arena, listed, wheel.name, &offer))
 		return error_input(err, "'%s' is not a wheel of '%s'", listed->filename,
 				   distribution->name);
-	offer.version = wheel->version;
+	offer.artifact = artifact;
 	VEC_PUSH(graph->arena, out, offer);
 	return 0;
 }

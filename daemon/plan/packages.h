@@ -33,6 +33,17 @@ int requirement_add(struct graph *graph, struct fact fact, const struct requirem
 int metadata_add(struct graph *graph, const struct package *package, size_t index,
 		 const struct metadata *metadata, struct error *err);
 
+/* Appends the names that the metadata would have loaded, extras aside. */
+void metadata_list_needs(struct graph *graph, const struct metadata *metadata, struct strings *out);
+
+/* look_ahead.c */
+
+/*
+ * For a wheel whose metadata has to be fetched: fetches that of the wheels likely to be tried next
+ * along with it, and then the pages that they name. It changes speed, never the answer.
+ */
+void look_ahead(struct graph *graph, const struct package *package, size_t index);
+
 /* offers.c */
 
 /*

@@ -67,16 +67,38 @@ int need_add(struct graph *graph, const char *name, struct need need, struct err
 	return 0;
 }
 
-/* The Pythons for which the requirement applies: with this extra, and not already without it. */
-static const struct bitset *applies_to(struct graph *graph, const struct requirement *requirement,
+static struct dependency dependency_of(struct graph *graph, const struct requirement *requirement)
+{
+	return (struct dependency){*requirement,
+				   pythons_for_marker(graph, requirement->marker, NULL)};
+}
+
+/* NULL for a malformed one. */
+static const struct dependency *read_dependency(struct graph *graph, const char *text)
+{
+	struct dependency *dependency = map_get(&graph->dependencies, text);
+	struct requirement requirement;
+	struct error malformed;
+
+	if (dependency)
+		return dependency;
+	if (requirement_parse(graph->arena, text, PARSE_LENIENT, &requirement, &malformed) < 0)
+		return NULL;
+	dependency = NEW(graph->arena, struct dependency);
+	*dependency = dependency_of(graph, &requirement);
+	map_put(graph->arena, &graph->dependencies, text, dependency);
+	return dependency;
+}
+
+/* The Pythons for which it applies: with this extra, and not already without it. */
+static const struct bitset *applies_to(struct graph *graph, const struct dependency *dependency,
 				       const struct package *extra)
 {
-	const struct bitset *always = pythons_for_marker(graph, requirement->marker, NULL);
-
 	if (!extra)
-		return always;
-	return bitset_and(graph->arena, pythons_for_marker(graph, requirement->marker, extra->name),
-			  bitset_complement(graph->arena, always));
+		return dependency->pythons;
+	return bitset_and(graph->arena,
+			  pythons_for_marker(graph, dependency->requirement.marker, extra->name),
+			  bitset_complement(graph->arena, dependency->pythons));
 }
 
 static int apply_expansion(struct graph *graph, const struct expansion *expansion,
@@ -84,16 +106,33 @@ static int apply_expansion(struct graph *graph, const struct expansion *expansio
 {
 	const struct fact fact = {
 		.subject = expansion->package, .subjects = expansion->subjects, .extra = extra};
+	struct dependencies applying = {0};
 	struct strings unread = {0};
 
-	VEC_EACH(requirement, &expansion->requirements)
-		if (!requirement->url && !bitset_is_empty(applies_to(graph, requirement, extra)))
-			VEC_PUSH(graph->arena, &unread, requirement->name);
+	VEC_EACH(dependency, &expansion->dependencies) {
+		if (bitset_is_empty(applies_to(graph, *dependency, extra)))
+			continue;
+		VEC_PUSH(graph->arena, &applying, *dependency);
+		if (!(*dependency)->requirement.url)
+			VEC_PUSH(graph->arena, &unread, (*dependency)->requirement.name);
+	}
 	distributions_prefetch(graph, &unread);
-	VEC_EACH(requirement, &expansion->requirements)
-		if (requirement_add(graph, fact, requirement, err) < 0)
+	VEC_EACH(dependency, &applying)
+		if (requirement_add(graph, fact, &(*dependency)->requirement, err) < 0)
 			return -1;
 	return 0;
+}
+
+void metadata_list_needs(struct graph *graph, const struct metadata *metadata, struct strings *out)
+{
+	VEC_EACH(text, &metadata->requires_dist) {
+		const struct dependency *dependency = read_dependency(graph, *text);
+
+		if (dependency && !dependency->requirement.url &&
+		    !bitset_is_empty(dependency->pythons) &&
+		    problem_follows(graph->problem, dependency->requirement.name))
+			VEC_PUSH(graph->arena, out, dependency->requirement.name);
+	}
 }
 
 void distributions_prefetch(struct graph *graph, const struct strings *names)
@@ -147,7 +186,8 @@ int requirement_add(struct graph *graph, struct fact fact, const struct requirem
 		    struct error *err)
 {
 	struct distribution *distribution = graph_distribution(graph, requirement->name);
-	const struct bitset *pythons = applies_to(graph, requirement, fact.extra);
+	const struct dependency dependency = dependency_of(graph, requirement);
+	const struct bitset *pythons = applies_to(graph, &dependency, fact.extra);
 
 	if (bitset_is_empty(pythons))
 		return 0;
@@ -191,16 +231,16 @@ int metadata_add(struct graph *graph, const struct package *package, size_t inde
 					.subjects = set_of_one(graph, package, index),
 					.provided = metadata->provides_extra};
 	VEC_EACH(text, &metadata->requires_dist) {
-		struct requirement requirement;
+		const struct dependency *dependency = read_dependency(graph, *text);
 
-		if (requirement_parse(graph->arena, *text, PARSE_LENIENT, &requirement, err) < 0) {
+		if (!dependency) {
 			graph_rule_out(graph, package, expansion->subjects, NULL,
 				       arena_printf(graph->arena,
 						    "has a malformed requirement, '%s'", *text));
 			return 0;
 		}
-		if (problem_follows(graph->problem, requirement.name))
-			VEC_PUSH(graph->arena, &expansion->requirements, requirement);
+		if (problem_follows(graph->problem, dependency->requirement.name))
+			VEC_PUSH(graph->arena, &expansion->dependencies, dependency);
 	}
 	python_restrict(graph, package, expansion->subjects,
 			pythons_in_range(graph, metadata->requires_python));

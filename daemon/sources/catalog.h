@@ -46,7 +46,7 @@ struct catalog {
 	const char *machine;
 	int64_t max_age;        /* in seconds: an older copy of an index is fetched again */
 	struct strings skipped; /* "PyTorch's index" */
-	struct map answered, listings, records, subdirs, wheel_places;
+	struct map answered, listings, records, subdirs, wheel_places, metadata_errands;
 	const struct interpreters *interpreters;
 	const struct local_toolkits *toolkits;
 };

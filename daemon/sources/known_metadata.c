@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/parallel.h"
 #include "formats/url.h"
 #include "net/remote_zip.h"
 #include "sources/locate.h"
@@ -11,6 +12,16 @@
 enum {
 	METADATA_LIMIT = 16 << 20
 };
+
+/* A wheel's metadata that is fetched ahead of need. */
+struct errand {
+	struct http *http;
+	const struct offer *offer;
+	const char *path;
+	bool failed;
+};
+
+struct errands VEC(struct errand *);
 
 const char *metadata_path(struct catalog *catalog, const struct artifact *artifact,
 			  const char *subdirectory)
@@ -66,43 +77,59 @@ static bool read_from_entry(struct arena *arena, const struct store_entry *entry
 }
 
 /* Some indexes announce a sidecar that is missing or fails its own hash: then the wheel decides. */
-static bool read_sidecar(struct catalog *catalog, const struct index_file *file, struct slice *text)
+static bool read_sidecar(struct arena *arena, struct http *http, const struct index_file *file,
+			 struct slice *text)
 {
 	const struct http_request request = {
-		.url = arena_printf(catalog->arena, "%s.metadata", file->url),
+		.url = arena_printf(arena, "%s.metadata", file->url),
 		.limit = METADATA_LIMIT,
 	};
 	struct http_page page;
 	struct error ignored;
 
-	if (!file->has_metadata ||
-	    http_get(catalog->arena, catalog->http, &request, &page, &ignored) < 0 || page.absent)
+	if (!file->has_metadata || http_get(arena, http, &request, &page, &ignored) < 0 ||
+	    page.absent)
 		return false;
 	*text = page.body;
 	return !file->metadata_sha256 ||
-	       text_equal(sha256_of(catalog->arena, page.body), file->metadata_sha256);
+	       text_equal(sha256_of(arena, page.body), file->metadata_sha256);
+}
+
+/* Whatever Range reads make of a damaged file, its hash names the cause better. */
+static bool read_remotely(struct arena *arena, struct http *http, const struct offer *offer,
+			  struct slice *text)
+{
+	const struct http_request request = {.url = offer->artifact.url, .limit = METADATA_LIMIT};
+	struct remote_member member = {0};
+	struct error ignored;
+
+	if (read_sidecar(arena, http, offer->listed, text))
+		return true;
+	if (remote_zip_read(arena, http, &request, is_metadata_file, NULL, &member, &ignored) < 0)
+		return false;
+	*text = member.content;
+	return member.name;
+}
+
+static const struct store_entry *find_in_store(struct catalog *catalog, const struct offer *offer)
+{
+	const char *sha256 = offer->artifact.sha256;
+
+	return sha256 ? store_lookup(catalog->arena, &catalog->store, sha256) : NULL;
 }
 
 static int read_from_wheel(struct catalog *catalog, const struct offer *offer, struct slice *text,
 			   struct error *err)
 {
+	const char *url = offer->artifact.url;
+	const struct errand *errand = url ? map_get(&catalog->metadata_errands, url) : NULL;
+	const struct store_entry *entry = find_in_store(catalog, offer);
 	struct artifact artifact = offer->artifact;
-	const struct http_request request = {.url = artifact.url, .limit = METADATA_LIMIT};
-	const struct store_entry *entry =
-		artifact.sha256 ? store_lookup(catalog->arena, &catalog->store, artifact.sha256)
-				: NULL;
-	struct remote_member member = {0};
 
 	if (!entry) {
-		if (read_sidecar(catalog, offer->listed, text))
+		if (!(errand && errand->failed) &&
+		    read_remotely(catalog->arena, catalog->http, offer, text))
 			return 0;
-		/* Whatever Range reads make of a damaged file, its hash names the cause better. */
-		if (remote_zip_read(catalog->arena, catalog->http, &request, is_metadata_file, NULL,
-				    &member, err) == 0 &&
-		    member.name) {
-			*text = member.content;
-			return 0;
-		}
 		if (artifact_fetch(catalog, &artifact, &entry, err) < 0)
 			return -1;
 	}
@@ -127,6 +154,51 @@ int wheel_metadata(struct catalog *catalog, const struct offer *offer, struct me
 	if (path)
 		file_publish(path, headers_of(text), &unsaved);
 	return 0;
+}
+
+static int run_errand(void *context, size_t index, struct error *err)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	struct errand *errand = ((struct errands *)context)->items[index];
+	struct metadata metadata;
+	struct slice text;
+
+	errand->failed = !read_remotely(scratch, errand->http, errand->offer, &text);
+	if (!errand->failed && metadata_parse(scratch, text, &metadata, err) == 0)
+		file_publish(errand->path, headers_of(text), err);
+	return 0;
+}
+
+bool wheel_metadata_can_prefetch(struct catalog *catalog, const struct offer *offer)
+{
+	return !catalog->settings->offline && offer->artifact.url &&
+	       !map_get(&catalog->metadata_errands, offer->artifact.url) &&
+	       metadata_path(catalog, &offer->artifact, NULL);
+}
+
+struct wheels wheel_metadata_prefetch(struct catalog *catalog, const struct wheels *wheels)
+{
+	struct errands errands = {0};
+	struct wheels tried = {0};
+	struct error cancelled;
+
+	VEC_EACH(each, wheels) {
+		const struct offer *offer = *each;
+		struct errand *errand;
+
+		if (!wheel_metadata_can_prefetch(catalog, offer))
+			continue;
+		errand = NEW(catalog->arena, struct errand);
+		*errand = (struct errand){.http = catalog->http,
+					  .offer = offer,
+					  .path = metadata_path(catalog, &offer->artifact, NULL)};
+		map_put(catalog->arena, &catalog->metadata_errands, offer->artifact.url, errand);
+		VEC_PUSH(catalog->arena, &tried, offer);
+		if (!path_exists(errand->path) && !find_in_store(catalog, offer))
+			VEC_PUSH(catalog->arena, &errands, errand);
+	}
+	parallel_for(errands.count, PARALLEL_REQUESTS, run_errand, &errands, &cancelled);
+	return tried;
 }
 
 bool metadata_recall(struct catalog *catalog, const struct artifact *artifact,

@@ -11,6 +11,16 @@
 int wheel_metadata(struct catalog *catalog, const struct offer *offer, struct metadata *out,
 		   struct error *err);
 
+struct wheels VEC(const struct offer *);
+
+/* False offline, where the metadata cannot be kept, and once it has been tried. */
+bool wheel_metadata_can_prefetch(struct catalog *catalog, const struct offer *offer);
+/*
+ * Fetches side by side, for metadata_recall(), what can be had without a whole wheel, and returns
+ * the wheels that it tried. A failure is left for wheel_metadata() to meet.
+ */
+struct wheels wheel_metadata_prefetch(struct catalog *catalog, const struct wheels *wheels);
+
 /* False until metadata_learn() has been told of this artifact. `subdirectory` may be NULL. */
 bool metadata_recall(struct catalog *catalog, const struct artifact *artifact,
 		     const char *subdirectory, struct metadata *out);

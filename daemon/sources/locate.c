@@ -24,34 +24,6 @@ static const char *project_of(struct arena *arena, const struct artifact *artifa
 	return path_name(path_parent(arena, artifact->path));
 }
 
-static void take_listed_url(const struct offers *offers, struct artifact *artifact)
-{
-	VEC_EACH(offer, offers) {
-		const char *sha256 = offer->artifact.sha256;
-
-		if (text_equal(offer->listed->filename, path_name(artifact->path)) &&
-		    (!artifact->url || (sha256 && text_equal(sha256, artifact->sha256))))
-			artifact->url = offer->artifact.url;
-	}
-}
-
-static int locate_on_index(struct catalog *catalog, struct artifact *artifact, struct error *err)
-{
-	struct arena *arena = catalog->arena;
-	const char *project = project_of(arena, artifact);
-	struct offers offers = {0};
-
-	if (text_equal(artifact->source, SOURCE_PYTORCH) &&
-	    torch_index_offers(catalog, path_parent(arena, path_parent(arena, artifact->path)),
-			       project, &offers, err) < 0)
-		return -1;
-	take_listed_url(&offers, artifact);
-	if (!artifact->url && python_index_offers(catalog, project, &offers, err) < 0)
-		return -1;
-	take_listed_url(&offers, artifact);
-	return 0;
-}
-
 /* Mirrors drop a .deb when it is superseded, so each is asked in turn. */
 static int locate_in_pool(struct catalog *catalog, struct artifact *artifact, struct error *err)
 {
@@ -85,7 +57,7 @@ int artifact_locate(struct catalog *catalog, struct artifact *artifact, struct e
 	if (artifact->url)
 		return 0;
 	if (source_is_pooled(source) || text_equal(source, SOURCE_PYTORCH))
-		result = locate_on_index(catalog, artifact, err);
+		result = python_index_locate(catalog, artifact, err);
 	else if (text_equal(source, SOURCE_PREBUILT))
 		result = wheel_site_locate(catalog, artifact, err);
 	else if (text_equal(source, SOURCE_DEBIAN))

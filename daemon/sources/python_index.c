@@ -2,11 +2,13 @@
 
 #include "base/file.h"
 #include "base/parallel.h"
+#include "formats/name.h"
 #include "formats/url.h"
 #include "net/page_cache.h"
+#include "sources/offer_pack.h"
 
 enum {
-	PARALLEL_REQUESTS = 8
+	LONGEST_NAME = 255
 };
 
 /* One page. It has an arena of its own, since pages are read on several threads. */
@@ -14,9 +16,11 @@ struct listing {
 	struct arena *arena;
 	struct address address;
 	const char *source, *url;
-	const char *folder; /* what stands before a file's name in its artifact's path */
+	const char *folder;  /* before a file's name in its artifact's path; NULL for find-links */
+	const char *machine; /* whose wheels are wanted; NULL for all */
 	bool read, absent;
-	struct index_files files;
+	struct slice pack;     /* of a project's page */
+	struct map by_project; /* of find-links: the files whose names start with it */
 	struct error *failure;
 };
 
@@ -34,19 +38,21 @@ static void free_arena(void *arena)
 
 static void add_listing(struct catalog *catalog, struct listing wanted, struct listings *out)
 {
-	struct listing *listing = map_get(&catalog->listings, wanted.url);
+	const char *key = arena_printf(catalog->arena, "%s %d", wanted.url, !wanted.machine);
+	struct listing *listing = map_get(&catalog->listings, key);
 
 	if (!listing) {
 		listing = arena_memdup(catalog->arena, &wanted, sizeof(wanted));
 		listing->arena = arena_new();
 		arena_defer(catalog->arena, free_arena, listing->arena);
-		map_put(catalog->arena, &catalog->listings, listing->url, listing);
+		map_put(catalog->arena, &catalog->listings, key, listing);
 	}
 	VEC_PUSH(catalog->arena, out, listing);
 }
 
 static void add_project_page(struct catalog *catalog, const struct address *index,
-			     const char *source, const char *folder, struct listings *out)
+			     const char *source, const char *folder, const char *machine,
+			     struct listings *out)
 {
 	if (index->url)
 		add_listing(catalog,
@@ -54,23 +60,43 @@ static void add_project_page(struct catalog *catalog, const struct address *inde
 					     .source = source,
 					     .url = arena_printf(catalog->arena, "%s/%s/",
 								 index->url, path_name(folder)),
-					     .folder = folder},
+					     .folder = folder,
+					     .machine = machine},
 			    out);
 }
 
-static void add_general_pages(struct catalog *catalog, const char *project, struct listings *out)
+static void add_general_pages(struct catalog *catalog, const char *project, const char *machine,
+			      struct listings *out)
 {
 	const struct settings *settings = catalog->settings;
 
-	add_project_page(catalog, &settings->index, SOURCE_INDEX, project, out);
+	add_project_page(catalog, &settings->index, SOURCE_INDEX, project, machine, out);
 	VEC_EACH(index, &settings->extra_indexes)
-		add_project_page(catalog, index, SOURCE_EXTRA_INDEX, project, out);
+		add_project_page(catalog, index, SOURCE_EXTRA_INDEX, project, machine, out);
 	VEC_EACH(page, &settings->find_links)
 		add_listing(catalog,
 			    (struct listing){.address = *page,
 					     .source = SOURCE_FIND_LINKS,
 					     .url = page->url},
 			    out);
+}
+
+static void add_torch_page(struct catalog *catalog, const char *variant, const char *project,
+			   const char *machine, struct listings *out)
+{
+	struct address index = catalog->settings->torch_index;
+
+	if (index.url)
+		index.url = address_url(catalog->arena, &index, variant);
+	add_project_page(catalog, &index, SOURCE_PYTORCH,
+			 path_join(catalog->arena, variant, project), machine, out);
+}
+
+/* It may be the lab's cache that garbled a page. */
+static bool is_worth_retrying(const struct catalog *catalog, const struct http_request *request,
+			      const struct error *err)
+{
+	return text_equal(err->code, "bad-index") && page_cache_doubt(catalog->http, request, err);
 }
 
 static int read_page_once(struct arena *arena, const struct catalog *catalog,
@@ -91,75 +117,150 @@ int index_page_read(struct arena *arena, const struct catalog *catalog,
 {
 	if (read_page_once(arena, catalog, request, out, absent, err) == 0)
 		return 0;
-	/* It may be the lab's cache that garbled it. */
-	if (!text_equal(err->code, "bad-index") || !page_cache_doubt(catalog->http, request, err))
+	if (!is_worth_retrying(catalog, request, err))
 		return -1;
 	return read_page_once(arena, catalog, request, out, absent, err);
 }
 
-static int read_listing(void *context, size_t index, struct error *err)
+static struct http_request request_for(const struct listing *listing)
 {
-	const struct batch *batch = context;
-	struct listing *listing = batch->listings.items[index];
-	const struct http_request request = {
+	return (struct http_request){
 		.url = listing->url,
 		.accept = INDEX_PAGE_TYPES,
 		.quick = listing->address.built_in,
 		/* PyTorch's index is often given as an extra one. */
 		.forbidden_is_absent = !url_credentials(listing->arena, listing->url),
 	};
+}
 
-	if (index_page_read(listing->arena, batch->catalog, &request, &listing->files,
-			    &listing->absent, err) < 0)
+static int pack_page(const void *context, struct arena *arena, const struct http_page *page,
+		     struct slice *out, struct error *err)
+{
+	const struct listing *listing = context;
+	struct index_files files = {0};
+
+	if (index_page_parse(arena, page->body, page->url, &files, err) < 0)
+		return -1;
+	*out = offers_pack(arena, &files, listing->folder, listing->machine);
+	return 0;
+}
+
+static struct page_digest digest_for(const struct listing *listing)
+{
+	return (struct page_digest){arena_printf(listing->arena, OFFER_PACK_FORM " %s %s",
+						 listing->folder,
+						 listing->machine ? listing->machine : "all"),
+				    pack_page, listing};
+}
+
+static bool recall_project_page(const struct catalog *catalog, struct listing *listing)
+{
+	const struct http_request request = request_for(listing);
+	const struct page_digest digest = digest_for(listing);
+	struct http_page page;
+
+	if (!page_cache_recall_digest(catalog->arena, catalog->http, &request, catalog->max_age,
+				      &digest, &page))
+		return false;
+	listing->pack = page.body;
+	return true;
+}
+
+static int read_project_page(const struct catalog *catalog, struct listing *listing,
+			     struct error *err)
+{
+	const struct http_request request = request_for(listing);
+	const struct page_digest digest = digest_for(listing);
+	struct http_page page;
+
+	for (int tries = 1; page_cache_get_digest(listing->arena, catalog->http, &request,
+						  catalog->max_age, &digest, &page, err) < 0;
+	     tries++)
+		if (tries > 1 || !is_worth_retrying(catalog, &request, err))
+			return -1;
+	listing->pack = page.body;
+	return 0;
+}
+
+/* Any dash may end the project's name, since old sdists have them in it. */
+static void file_under_projects(struct listing *listing, const struct index_file *file)
+{
+	struct arena *arena = listing->arena;
+
+	for (size_t end = 0; file->filename[end] && end <= LONGEST_NAME; end++) {
+		struct index_files *files;
+		const char *project;
+
+		if (file->filename[end] != '-')
+			continue;
+		project = name_normalise(arena, arena_strndup(arena, file->filename, end));
+		files = map_get(&listing->by_project, project);
+		if (!files) {
+			files = NEW(arena, struct index_files);
+			map_put(arena, &listing->by_project, project, files);
+		}
+		VEC_PUSH(arena, files, *file);
+	}
+}
+
+static int read_links(const struct catalog *catalog, struct listing *listing, struct error *err)
+{
+	const struct http_request request = request_for(listing);
+	struct index_files files = {0};
+
+	if (index_page_read(listing->arena, catalog, &request, &files, &listing->absent, err) < 0)
+		return -1;
+	VEC_EACH(file, &files)
+		file_under_projects(listing, file);
+	return 0;
+}
+
+static int read_listing(void *context, size_t index, struct error *err)
+{
+	const struct batch *batch = context;
+	struct listing *listing = batch->listings.items[index];
+
+	if ((listing->folder ? read_project_page : read_links)(batch->catalog, listing, err) < 0)
 		listing->failure = arena_memdup(listing->arena, err, sizeof(*err));
 	return 0;
 }
 
+/* What is at hand takes less time than starting a thread would. */
 static int read_listings(struct catalog *catalog, const struct listings *listings,
 			 struct error *err)
 {
 	struct batch batch = {.catalog = catalog};
 
-	VEC_EACH(listing, listings) {
-		if (!(*listing)->read)
-			VEC_PUSH(catalog->arena, &batch.listings, *listing);
-		(*listing)->read = true;
+	VEC_EACH(each, listings) {
+		struct listing *listing = *each;
+
+		if (!listing->read && !(listing->folder && recall_project_page(catalog, listing)))
+			VEC_PUSH(catalog->arena, &batch.listings, listing);
+		listing->read = true;
 	}
 	return parallel_for(batch.listings.count, PARALLEL_REQUESTS, read_listing, &batch, err);
 }
 
-bool offer_from_file(struct arena *arena, const struct index_file *file, const char *project,
-		     struct offer *out)
+static void add_linked_offers(struct arena *arena, const struct listing *listing,
+			      const char *project, struct offers *out)
 {
-	struct wheel_name wheel;
+	const struct index_files *files = map_get(&listing->by_project, project);
 
-	*out = (struct offer){.listed = file};
-	if (!text_ends(file->filename, ".whl"))
-		return sdist_name_parse(arena, file->filename, project, &out->version);
-	if (wheel_name_parse(arena, file->filename, &wheel, NULL) < 0 ||
-	    !text_equal(wheel.name, project))
-		return false;
-	out->wheel = arena_memdup(arena, &wheel, sizeof(wheel));
-	out->version = wheel.version;
-	return true;
-}
+	for (size_t i = 0; files && i < files->count; i++) {
+		const struct index_file *file = &files->items[i];
+		struct offer offer;
 
-static void add_offer(struct arena *arena, const struct listing *listing,
-		      const struct index_file *file, const char *project, struct offers *out)
-{
-	struct offer offer;
-
-	if (!offer_from_file(arena, file, project, &offer))
-		return;
-	offer.artifact = (struct artifact){
-		.source = listing->source,
-		.path = path_join(arena, listing->folder ? listing->folder : project,
-				  file->filename),
-		.sha256 = file->sha256,
-		.size = file->size,
-		.url = file->url,
-	};
-	VEC_PUSH(arena, out, offer);
+		if (!offer_from_file(arena, file, project, &offer))
+			continue;
+		offer.artifact = (struct artifact){
+			.source = listing->source,
+			.path = path_join(arena, project, file->filename),
+			.sha256 = file->sha256,
+			.size = file->size,
+			.url = file->url,
+		};
+		VEC_PUSH(arena, out, offer);
+	}
 }
 
 static int collect_offers(struct catalog *catalog, const struct listings *listings,
@@ -177,14 +278,16 @@ static int collect_offers(struct catalog *catalog, const struct listings *listin
 				return -1;
 			continue;
 		}
-		if (listing->absent && !listing->folder && !listing->address.built_in) {
+		if (listing->absent && !listing->address.built_in) {
 			error_set(err, STATUS_SOURCE, "not-found", "there is nothing at '%s'",
 				  url_without_credentials(catalog->arena, listing->url));
 			return error_advice(err, "Check the address given to --find-links.");
 		}
 		catalog_note_answer(catalog, &listing->address);
-		VEC_EACH(file, &listing->files)
-			add_offer(catalog->arena, listing, file, project, out);
+		if (listing->folder)
+			offers_unpack(catalog->arena, listing->pack, listing->source, out);
+		else
+			add_linked_offers(catalog->arena, listing, project, out);
 	}
 	return 0;
 }
@@ -194,21 +297,54 @@ int python_index_offers(struct catalog *catalog, const char *project, struct off
 {
 	struct listings listings = {0};
 
-	add_general_pages(catalog, project, &listings);
+	add_general_pages(catalog, project, catalog->machine, &listings);
 	return collect_offers(catalog, &listings, project, out, err);
 }
 
 int torch_index_offers(struct catalog *catalog, const char *variant, const char *project,
 		       struct offers *out, struct error *err)
 {
-	struct address index = catalog->settings->torch_index;
 	struct listings listings = {0};
 
-	if (index.url)
-		index.url = address_url(catalog->arena, &index, variant);
-	add_project_page(catalog, &index, SOURCE_PYTORCH,
-			 path_join(catalog->arena, variant, project), &listings);
+	add_torch_page(catalog, variant, project, catalog->machine, &listings);
 	return collect_offers(catalog, &listings, project, out, err);
+}
+
+static int take_listed_url(struct catalog *catalog, const struct listings *listings,
+			   const char *project, struct artifact *artifact, struct error *err)
+{
+	struct offers offers = {0};
+
+	if (collect_offers(catalog, listings, project, &offers, err) < 0)
+		return -1;
+	VEC_EACH(offer, &offers) {
+		const char *sha256 = offer->artifact.sha256;
+
+		if (text_equal(offer->listed->filename, path_name(artifact->path)) &&
+		    (!artifact->url || (sha256 && text_equal(sha256, artifact->sha256))))
+			artifact->url = offer->artifact.url;
+	}
+	return 0;
+}
+
+/* The path is [VARIANT/]PROJECT/FILE. */
+int python_index_locate(struct catalog *catalog, struct artifact *artifact, struct error *err)
+{
+	struct arena *arena = catalog->arena;
+	const char *folder = path_parent(arena, artifact->path), *project = path_name(folder);
+	const struct index_file file = {.filename = path_name(artifact->path)};
+	const char *machine = catalog->machine;
+	struct listings own = {0}, general = {0};
+	struct offer offer;
+
+	if (offer_from_file(arena, &file, project, &offer) && offer_is_foreign(&offer, machine))
+		machine = NULL;
+	if (text_equal(artifact->source, SOURCE_PYTORCH))
+		add_torch_page(catalog, path_parent(arena, folder), project, machine, &own);
+	if (take_listed_url(catalog, &own, project, artifact, err) < 0)
+		return -1;
+	add_general_pages(catalog, project, machine, &general);
+	return artifact->url ? 0 : take_listed_url(catalog, &general, project, artifact, err);
 }
 
 void python_index_prefetch(struct catalog *catalog, const struct strings *projects)
@@ -217,19 +353,6 @@ void python_index_prefetch(struct catalog *catalog, const struct strings *projec
 	struct error cancelled;
 
 	VEC_EACH(project, projects)
-		add_general_pages(catalog, *project, &listings);
+		add_general_pages(catalog, *project, catalog->machine, &listings);
 	read_listings(catalog, &listings, &cancelled);
-}
-
-bool source_is_pooled(const char *source)
-{
-	return text_equal(source, SOURCE_INDEX) || text_equal(source, SOURCE_EXTRA_INDEX) ||
-	       text_equal(source, SOURCE_FIND_LINKS);
-}
-
-bool artifact_is_of_project(struct arena *arena, const char *project,
-			    const struct artifact *artifact)
-{
-	return source_is_pooled(artifact->source) && artifact->path &&
-	       text_equal(path_parent(arena, artifact->path), project);
 }

@@ -1,0 +1,158 @@
+/* A pack is a count and then each offer's fields. A field is "=TEXT", or nothing, and a NUL. */
+#include "sources/offer_pack.h"
+
+#include <inttypes.h>
+
+#include "base/file.h"
+#include "formats/timestamp.h"
+
+/* What an offer points to. */
+struct details {
+	struct index_file listed;
+	struct wheel_kind wheel;
+};
+
+static bool is_earlier(const struct offer *a, const struct offer *b)
+{
+	const int64_t first = timestamp_parse(a->listed->upload_time);
+	const int64_t second = timestamp_parse(b->listed->upload_time);
+
+	return first && (!second || first < second);
+}
+
+static struct offers worth_keeping(struct arena *arena, const struct index_files *files,
+				   const char *project, const char *machine)
+{
+	struct offers kept = {0};
+	struct map foreign = {0}; /* where a version's one is in `kept` */
+
+	VEC_EACH(file, files) {
+		struct offer offer;
+
+		if (!offer_from_file(arena, file, project, &offer))
+			continue;
+		if (machine && offer_is_foreign(&offer, machine)) {
+			const size_t *at = map_get(&foreign, offer.version.text);
+
+			if (at && is_earlier(&offer, &kept.items[*at]))
+				kept.items[*at] = offer;
+			if (at)
+				continue;
+			map_put(arena, &foreign, offer.version.text,
+				arena_memdup(arena, &kept.count, sizeof(kept.count)));
+		}
+		VEC_PUSH(arena, &kept, offer);
+	}
+	offers_sort(&kept);
+	return kept;
+}
+
+static void put(struct buffer *pack, const char *text)
+{
+	if (text) {
+		buffer_add(pack, "=", 1);
+		buffer_puts(pack, text);
+	}
+	buffer_add(pack, "", 1);
+}
+
+static void put_offer(struct buffer *pack, const struct offer *offer, const char *folder)
+{
+	const struct index_file *file = offer->listed;
+
+	put(pack, offer->version.text);
+	put(pack, path_join(pack->arena, folder, file->filename));
+	put(pack, file->url);
+	put(pack, file->sha256);
+	put(pack, file->requires_python);
+	put(pack, file->yanked);
+	put(pack, file->has_metadata ? "" : NULL);
+	put(pack, file->metadata_sha256);
+	put(pack, arena_printf(pack->arena, "%" PRId64, file->size));
+	put(pack, file->upload_time);
+	put(pack, offer->wheel ? offer->wheel->build : NULL);
+	if (offer->wheel) {
+		put(pack, offer->wheel->tags.python);
+		put(pack, offer->wheel->tags.abi);
+		put(pack, offer->wheel->tags.platform);
+	}
+}
+
+struct slice offers_pack(struct arena *arena, const struct index_files *files, const char *folder,
+			 const char *machine)
+{
+	const struct offers offers = worth_keeping(arena, files, path_name(folder), machine);
+	struct buffer pack = {.arena = arena};
+
+	put(&pack, arena_printf(arena, "%zu", offers.count));
+	VEC_EACH(offer, &offers)
+		put_offer(&pack, offer, folder);
+	return buffer_slice(&pack);
+}
+
+static const char *take(struct slice *rest)
+{
+	struct slice field;
+
+	return slice_next(rest, '\0', &field) && field.length ? field.data + 1 : NULL;
+}
+
+static const char *take_text(struct slice *rest)
+{
+	const char *text = take(rest);
+
+	return text ? text : "";
+}
+
+static void take_offer(struct slice *rest, struct details *details, struct offer *out)
+{
+	struct index_file *file = &details->listed;
+	struct wheel_kind *wheel = &details->wheel;
+
+	out->listed = file;
+	out->artifact.path = take_text(rest);
+	file->filename = path_name(out->artifact.path);
+	out->artifact.url = file->url = take_text(rest);
+	out->artifact.sha256 = file->sha256 = take(rest);
+	file->requires_python = take(rest);
+	file->yanked = take(rest);
+	file->has_metadata = take(rest);
+	file->metadata_sha256 = take(rest);
+	out->artifact.size = file->size = strtoll(take_text(rest), NULL, 10);
+	file->upload_time = take(rest);
+	wheel->build = take(rest);
+	if (wheel->build) {
+		out->wheel = wheel;
+		wheel->tags.python = take_text(rest);
+		wheel->tags.abi = take_text(rest);
+		wheel->tags.platform = take_text(rest);
+	}
+}
+
+void offers_unpack(struct arena *arena, struct slice pack, const char *source, struct offers *out)
+{
+	const size_t count = strtoul(take_text(&pack), NULL, 10);
+	const struct offers before = *out;
+	struct version version = {0};
+	struct details *details;
+
+	if (!count || count > pack.length)
+		return;
+	details = NEW_ARRAY(arena, struct details, count);
+	*out = (struct offers){.capacity = before.count + count};
+	out->items = NEW_ARRAY(arena, struct offer, out->capacity);
+	VEC_EACH(offer, &before)
+		out->items[out->count++] = *offer;
+	for (size_t i = 0; i < count; i++) {
+		struct offer *offer = &out->items[out->count];
+		const char *text = take_text(&pack);
+
+		if (!text_equal(text, version.text) &&
+		    version_parse(arena, text, &version, NULL) < 0)
+			return;
+		offer->version = version;
+		offer->artifact.source = source;
+		take_offer(&pack, &details[i], offer);
+		out->count++;
+	}
+}
