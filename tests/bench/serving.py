@@ -2,10 +2,14 @@
 
 import contextlib
 import os
+import re
 import shutil
 import subprocess
+import tempfile
+from pathlib import Path
 
 from lab import eventually, free_ports, is_listening
+from user import Envd
 
 NGINX_CONFIG = """\
 daemon off; worker_processes auto; pid nginx.pid; error_log error.log;
@@ -51,6 +55,24 @@ def nginx(folder, root, locations=""):
     return running([program, "-p", folder, "-e", "error.log", "-c", "nginx.conf"], port, folder)
 
 
-def nginx_index(folder, root):
-    """Serves simple/NAME/index.json, files/ and conda/ below `root`."""
-    return nginx(folder, root, INDEX_LOCATIONS)
+class IndexUser(Envd):
+    """Its sources are what is put in `site`: simple/NAME/index.json, files/ and conda/."""
+
+    def __init__(self, binary, folder, url):
+        super().__init__(binary, folder, ENVD_TORCH_INDEX="none")
+        self.env.update(ENVD_INDEX_URL=f"{url}/simple", ENVD_CONDA_CHANNEL=f"{url}/conda")
+        self.site, self.log = folder / "site", folder / "nginx/access.log"
+
+    def requests(self):
+        return re.findall(r'"GET (\S+)', self.log.read_text())
+
+
+@contextlib.contextmanager
+def user_of_index():
+    binary = Path(os.environ.get("ENVD_BUILD", Path(__file__).parents[2] / "build")).resolve() / "envd"
+    with tempfile.TemporaryDirectory(prefix="envd-bench-", dir="/var/tmp") as name:
+        folder = Path(name)
+        folder.chmod(0o755)  # started by root, nginx reads as nobody
+        with nginx(folder / "nginx", folder / "site", INDEX_LOCATIONS) as url:
+            with contextlib.closing(IndexUser(binary, folder, url)) as user:
+                yield user
