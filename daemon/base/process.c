@@ -5,16 +5,19 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/cancel.h"
 #include "base/file.h"
+#include "base/keeper.h"
 #include "base/report.h"
 
 enum {
 	OUTPUT_LIMIT = 1 << 20,
 	POLL_MS = 100,
-	GRACE_MS = 1000,
+	FAILURE_FD = 3,
+	USUAL_DESCRIPTOR_LIMIT = 1024,
 };
 
 static char *const *null_terminated(struct arena *arena, const struct strings *list)
@@ -26,52 +29,103 @@ static char *const *null_terminated(struct arena *arena, const struct strings *l
 	return (char *const *)array;
 }
 
-/* Runs between fork and exec in a threaded process, so it may only make system calls. */
-static _Noreturn void become(const struct process *process, char *const *arguments,
-			     char *const *environment, int output, int failure)
+void process_close_descriptors(int first)
 {
-	const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-	sigset_t none;
-	int number;
+#ifdef SYS_close_range
+	if (syscall(SYS_close_range, first, ~0U, 0) == 0)
+		return;
+#endif
+	for (int fd = first; fd < USUAL_DESCRIPTOR_LIMIT; fd++)
+		close(fd);
+}
 
-	setpgid(0, 0);
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
-	signal(SIGPIPE, SIG_DFL);
-	dup2(nothing, STDIN_FILENO);
-	dup2(output, STDOUT_FILENO);
-	dup2(process->discard_stderr ? nothing : output, STDERR_FILENO);
-	if (arguments[0] && (!process->folder || chdir(process->folder) == 0))
-		execve(arguments[0], arguments, environment);
-	number = errno;
-	fd_write_all(failure, &number, sizeof(number));
+struct launch {
+	const struct process *process;
+	char *const *arguments, *const *environment;
+	pid_t job;
+	int output;
+	int failure; /* takes the errno of a program that cannot start */
+};
+
+static _Noreturn void fail_to_start(void)
+{
+	const int number = errno;
+
+	fd_write_all(FAILURE_FD, &number, sizeof(number));
 	_exit(127);
 }
 
+/* These two run after a fork in a threaded process, so they may only make system calls. */
+static _Noreturn void become_program(const struct launch *launch)
+{
+	const char *folder = launch->process->folder;
+	sigset_t none;
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	signal(SIGPIPE, SIG_DFL);
+	signal(SIGTERM, SIG_DFL);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	if (launch->arguments[0] && (!folder || chdir(folder) == 0))
+		execve(launch->arguments[0], launch->arguments, launch->environment);
+	fail_to_start();
+}
+
+static _Noreturn void become_keeper(const struct launch *launch)
+{
+	const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+	pid_t program;
+
+	keeper_take_post(launch->job);
+	dup2(nothing, STDIN_FILENO);
+	dup2(launch->output, STDOUT_FILENO);
+	dup2(launch->process->discard_stderr ? nothing : launch->output, STDERR_FILENO);
+	dup3(launch->failure, FAILURE_FD, O_CLOEXEC);
+	/* The job's locks must not be held here, nor its caller's files be seen in a sandbox. */
+	process_close_descriptors(FAILURE_FD + 1);
+	program = fork();
+	if (program < 0)
+		fail_to_start();
+	if (program == 0)
+		become_program(launch);
+	close(FAILURE_FD);
+	keeper_watch(program);
+}
+
+/* Returns the keeper's id, which is also that of the program's group. */
 static pid_t start(struct arena *arena, const struct process *process, int output,
 		   struct error *err)
 {
-	char *const *arguments = null_terminated(arena, &process->arguments);
-	char *const *environment =
-		process->environment ? null_terminated(arena, process->environment) : environ;
+	struct launch launch = {
+		.process = process,
+		.arguments = null_terminated(arena, &process->arguments),
+		.environment = process->environment ? null_terminated(arena, process->environment)
+						    : environ,
+		.job = getpid(),
+		.output = output,
+	};
 	int failure[2], number;
-	pid_t child;
+	sigset_t all, before;
+	pid_t keeper;
 
 	if (pipe2(failure, O_CLOEXEC) < 0)
-		return error_errno(err, "cannot run '%s'", arguments[0]);
-	child = fork();
-	if (child == 0)
-		become(process, arguments, environment, output, failure[1]);
+		return error_errno(err, "cannot run '%s'", launch.arguments[0]);
+	launch.failure = failure[1];
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	keeper = fork();
+	if (keeper == 0)
+		become_keeper(&launch);
 	number = errno;
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	close(failure[1]);
-	if (child > 0 && TEMP_FAILURE_RETRY(read(failure[0], &number, sizeof(number))) > 0) {
-		waitpid(child, NULL, 0);
-		child = -1;
+	if (keeper > 0 && TEMP_FAILURE_RETRY(read(failure[0], &number, sizeof(number))) > 0) {
+		waitpid(keeper, NULL, 0);
+		keeper = -1;
 	}
 	close(failure[0]);
 	errno = number;
-	return child < 0 ? error_errno(err, "cannot run '%s'", arguments[0]) : child;
+	return keeper < 0 ? error_errno(err, "cannot run '%s'", launch.arguments[0]) : keeper;
 }
 
 static void take_output(const struct process *process, struct buffer *held, struct slice chunk)
@@ -93,21 +147,12 @@ static void take_output(const struct process *process, struct buffer *held, stru
 }
 
 /* Leaves the child unreaped, so that the id of its group cannot be reused yet. */
-static bool has_ended(pid_t child)
+static bool has_ended(pid_t child, int options)
 {
 	siginfo_t info = {0};
 
-	return waitid(P_PID, (id_t)child, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid;
-}
-
-/* SIGTERM comes first, since ninja has to stop the compilers that it put in groups of their own. */
-static void stop_group(pid_t child)
-{
-	const int64_t deadline = clock_ms() + GRACE_MS;
-
-	kill(-child, SIGTERM);
-	while (kill(-child, 0) == 0 && clock_ms() < deadline)
-		poll(NULL, 0, POLL_MS);
+	options |= WEXITED | WNOWAIT;
+	return TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)child, &info, options)) < 0 || info.si_pid;
 }
 
 int process_run(struct arena *arena, const struct process *process, struct process_result *out,
@@ -116,16 +161,16 @@ int process_run(struct arena *arena, const struct process *process, struct proce
 	const int64_t deadline = clock_ms() + process->timeout_seconds * INT64_C(1000);
 	struct buffer held = {.arena = arena};
 	int ends[2], status = 0, result = 0;
-	pid_t child;
+	pid_t keeper;
 
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		return error_errno(err, "cannot make a pipe");
 	AUTO_CLOSE int output = ends[0];
 	struct pollfd readable = {.fd = output, .events = POLLIN};
 
-	child = start(arena, process, ends[1], err);
+	keeper = start(arena, process, ends[1], err);
 	close(ends[1]);
-	if (child < 0)
+	if (keeper < 0)
 		return -1;
 	*out = (struct process_result){0};
 	for (;;) {
@@ -134,22 +179,24 @@ int process_run(struct arena *arena, const struct process *process, struct proce
 		result = cancel_check(err);
 		out->timed_out = process->timeout_seconds && clock_ms() > deadline;
 		if (result < 0 || out->timed_out) {
-			stop_group(child);
+			kill(keeper, SIGTERM);
 			break;
 		}
-		if (poll(&readable, 1, readable.fd < 0 ? 1 : POLL_MS) > 0) {
+		if (poll(&readable, 1, POLL_MS) > 0) {
 			const ssize_t got = TEMP_FAILURE_RETRY(read(output, chunk, sizeof(chunk)));
 
-			if (got > 0)
-				take_output(process, &held, (struct slice){chunk, (size_t)got});
-			else
-				readable.fd = -1;
-		} else if (has_ended(child) && poll(&readable, 1, 0) <= 0) {
+			/* The keeper holds the pipe open to the last. */
+			if (got <= 0)
+				break;
+			take_output(process, &held, (struct slice){chunk, (size_t)got});
+		} else if (has_ended(keeper, WNOHANG) && poll(&readable, 1, 0) <= 0) {
 			break;
 		}
 	}
-	kill(-child, SIGKILL);
-	TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+	has_ended(keeper, 0);
+	/* In case the keeper itself was killed. */
+	kill(-keeper, SIGKILL);
+	TEMP_FAILURE_RETRY(waitpid(keeper, &status, 0));
 	if (process->on_line && held.length)
 		process->on_line(process->context, buffer_slice(&held));
 	out->exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);

@@ -22,11 +22,14 @@ struct process_result {
 };
 
 /*
- * Runs the program in a process group of its own, with no input, and leaves nothing of that group
- * running. Fails only if it cannot be started or the job is cancelled.
+ * Runs the program in a process group of its own, with no input. Nothing that it starts outlives
+ * it, or this process. Fails only if it cannot be started or the job is cancelled.
  */
 int process_run(struct arena *arena, const struct process *process, struct process_result *out,
 		struct error *err);
 
 /* The first executable of that name on PATH, or NULL. */
 const char *process_find(struct arena *arena, const char *name);
+
+/* For the child of a fork: closes this descriptor and all above it. */
+void process_close_descriptors(int first);
