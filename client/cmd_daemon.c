@@ -10,8 +10,6 @@ static int control_daemon(const struct invocation *invocation, cJSON *result, st
 	if (text_equal(verb, "run")) {
 		if (service_serve(invocation->arena, invocation->options, err) < 0)
 			return -1;
-	} else if (!stop && !text_equal(verb, "status")) {
-		return error_input(err, "'envd daemon' takes status, stop or run, not '%s'", verb);
 	} else if (service_control(invocation->arena, invocation->options, stop, &pid, err) < 0) {
 		return -1;
 	}
@@ -32,10 +30,21 @@ static void show_daemon(struct arena *arena, const cJSON *result)
 		printf("No daemon is running.\n");
 }
 
+static const struct verb verbs[] = {
+	{"status", "", "say whether it is running (the default)"},
+	{"stop", "", "have it leave; running jobs go on"},
+	{"run", "", "be the daemon, in the foreground or for systemd"},
+	{0},
+};
+
 const struct command daemon_command = {
 	.name = "daemon",
-	.operands = "[status|stop|run]",
+	.operands = "[VERB]",
+	.verbs = verbs,
 	.summary = "Look at the daemon, stop it, or run it in the foreground",
+	.description = "The daemon is yours alone. It starts with the first command that needs it, "
+		       "and leaves after five idle minutes. Nothing has to be done after it has "
+		       "crashed or envd has been upgraded.",
 	.example = "envd daemon stop",
 	.most_operands = 1,
 	.run = control_daemon,

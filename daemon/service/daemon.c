@@ -1,5 +1,6 @@
 /* The daemon: accepts connections, forks a worker for each, and leaves when idle. */
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/socket.h>
@@ -7,8 +8,9 @@
 
 #include "base/cancel.h"
 #include "base/file.h"
+#include "ops/warm_up.h"
 #include "service/endpoint.h"
-#include "service/service.h"
+#include "service/record.h"
 #include "service/worker.h"
 
 enum {
@@ -43,7 +45,7 @@ static size_t accept_waiting(int listener)
 	return started;
 }
 
-/* The one that the starting client made, handed over as in socket activation; else a new one. */
+/* The one that systemd or the starting client made; else a new one. */
 static int take_listener(const struct endpoint *endpoint, struct error *err)
 {
 	const char *owner = getenv("LISTEN_PID");
@@ -51,20 +53,29 @@ static int take_listener(const struct endpoint *endpoint, struct error *err)
 	if (owner && strtol(owner, NULL, 10) == getpid())
 		return INHERITED_LISTENER;
 	AUTO_CLOSE int lock = file_lock(endpoint->lock, true, err);
-	AUTO_CLOSE int rival = lock < 0 ? -1 : endpoint_connect(endpoint);
+	AUTO_CLOSE int rival = lock < 0 ? -1 : endpoint_connect(endpoint->socket);
 
 	if (rival >= 0)
 		return error_set(err, STATUS_PROBLEM, "busy", "a daemon is already running");
 	return lock < 0 ? -1 : endpoint_listen(endpoint, err);
 }
 
+static bool binary_was_replaced(void)
+{
+	char path[PATH_MAX] = "";
+
+	return readlink("/proc/self/exe", path, sizeof(path) - 1) > 0 &&
+	       text_ends(path, " (deleted)");
+}
+
 int service_serve(struct arena *arena, const cJSON *options, struct error *err)
 {
-	const struct sigaction terminate = {.sa_handler = on_termination};
+	const struct sigaction terminate = {.sa_handler = on_termination, .sa_flags = SA_RESTART};
 	int64_t last_busy = clock_ms();
 	struct endpoint endpoint;
 	struct error stopped;
 	size_t workers = 0;
+	bool is_shared;
 
 	if (endpoint_find(arena, options, &endpoint, err) < 0)
 		return -1;
@@ -73,21 +84,30 @@ int service_serve(struct arena *arena, const cJSON *options, struct error *err)
 
 	if (listener < 0)
 		return -1;
+	is_shared = listener_is_shared(listener);
 	fcntl(listener, F_SETFL, O_NONBLOCK);
 	sigaction(SIGTERM, &terminate, NULL);
 	sigaction(SIGINT, &terminate, NULL);
+	signal(SIGCHLD, SIG_DFL);
+	ops_warm_up();
 	while (cancel_check(&stopped) == 0 && clock_ms() - last_busy < IDLE_MS) {
-		if (poll(&waiting, 1, TICK_MS) > 0)
+		const bool has_client = poll(&waiting, 1, TICK_MS) > 0;
+
+		/* systemd keeps the queue, and starts the new binary for it. */
+		if (is_shared && binary_was_replaced())
+			break;
+		if (has_client)
 			workers += accept_waiting(listener);
 		if (workers)
 			last_busy = clock_ms();
 		while (workers && waitpid(-1, NULL, WNOHANG) > 0)
 			workers--;
 	}
-	/*
-	 * Whoever connected before the name went is still served. Running jobs go on by themselves.
-	 */
-	unlink(endpoint.socket);
-	accept_waiting(listener);
+	/* Whoever connected before the name went is still served. Running jobs go on. */
+	if (!is_shared) {
+		unlink(endpoint.socket);
+		accept_waiting(listener);
+	}
+	records_sweep(path_parent(arena, endpoint.records));
 	return 0;
 }

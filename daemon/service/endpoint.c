@@ -1,5 +1,6 @@
 #include "service/endpoint.h"
 
+#include <inttypes.h>
 #include <link.h>
 #include <stdio.h>
 #include <sys/socket.h>
@@ -7,8 +8,20 @@
 #include <sys/un.h>
 
 #include "base/file.h"
-#include "base/hash.h"
 #include "ops/configure.h"
+#include "service/record.h"
+
+#define SHARED_SOCKET "socket"
+
+/* FNV-1a: SHA-256 would have the client load libcrypto, and no one else can name things here. */
+static const char *digest(struct arena *arena, struct slice data)
+{
+	uint64_t hash = UINT64_C(0xcbf29ce484222325);
+
+	for (size_t i = 0; i < data.length; i++)
+		hash = (hash ^ (unsigned char)data.data[i]) * UINT64_C(0x100000001b3);
+	return arena_printf(arena, "%016" PRIx64, hash);
+}
 
 /* The program comes first among the loaded objects, and its notes hold its build id. */
 static int add_program_notes(struct dl_phdr_info *object, size_t size, void *buffer)
@@ -21,6 +34,22 @@ static int add_program_notes(struct dl_phdr_info *object, size_t size, void *buf
 			buffer_add(buffer, (const void *)(object->dlpi_addr + segment->p_vaddr),
 				   segment->p_memsz);
 	return 1;
+}
+
+const char *endpoint_identity(struct arena *arena)
+{
+	static const char *const namespaces[] = {"/proc/self/ns/mnt", "/proc/self/ns/net"};
+	struct buffer traits = {.arena = arena};
+
+	dl_iterate_phdr(add_program_notes, &traits);
+	buffer_printf(&traits, "%u", getegid());
+	for (size_t i = 0; i < COUNT_OF(namespaces); i++) {
+		char name[64];
+		const ssize_t length = readlink(namespaces[i], name, sizeof(name));
+
+		buffer_add(&traits, name, length > 0 ? (size_t)length : 0);
+	}
+	return digest(arena, buffer_slice(&traits));
 }
 
 static bool claim_private_folder(const char *path)
@@ -39,18 +68,19 @@ int endpoint_find(struct arena *arena, const cJSON *options, struct endpoint *ou
 	const char *folders[] = {runtime && *runtime == '/' ? path_join(arena, runtime, "envd")
 							    : NULL,
 				 arena_printf(arena, "/tmp/envd-%u", geteuid())};
-	struct buffer identity = {.arena = arena};
-	const char *name;
+	const char *name, *records;
 
 	if (configure_home(arena, options, &out->home, err) < 0)
 		return -1;
-	buffer_puts(&identity, out->home);
-	dl_iterate_phdr(add_program_notes, &identity);
-	name = arena_printf(arena, "%.16s", sha256_of(arena, buffer_slice(&identity)));
+	name = digest(arena,
+		      slice_of(arena_printf(arena, "%s%s", endpoint_identity(arena), out->home)));
+	records = arena_printf(arena, "%s" RECORDS_SUFFIX, digest(arena, slice_of(out->home)));
 	for (size_t i = 0; i < COUNT_OF(folders); i++) {
 		if (!folders[i])
 			continue;
 		out->socket = path_join(arena, folders[i], name);
+		out->shared_socket = path_join(arena, folders[i], SHARED_SOCKET);
+		out->records = path_join(arena, folders[i], records);
 		out->lock = path_join(arena, folders[i], "lock");
 		if (strlen(out->socket) < sizeof((struct sockaddr_un){0}.sun_path) &&
 		    claim_private_folder(folders[i]))
@@ -60,12 +90,21 @@ int endpoint_find(struct arena *arena, const cJSON *options, struct endpoint *ou
 			 folders[1]);
 }
 
-static struct sockaddr_un address_of(const struct endpoint *endpoint)
+static struct sockaddr_un address_of(const char *path)
 {
 	struct sockaddr_un address = {.sun_family = AF_UNIX};
 
-	snprintf(address.sun_path, sizeof(address.sun_path), "%s", endpoint->socket);
+	snprintf(address.sun_path, sizeof(address.sun_path), "%s", path);
 	return address;
+}
+
+bool listener_is_shared(int listener)
+{
+	struct sockaddr_un address = {0};
+	socklen_t size = sizeof(address) - 1;
+
+	getsockname(listener, (struct sockaddr *)&address, &size);
+	return text_equal(path_name(address.sun_path), SHARED_SOCKET);
 }
 
 bool peer_is_same_user(int connection)
@@ -77,9 +116,9 @@ bool peer_is_same_user(int connection)
 	       peer.uid == geteuid();
 }
 
-int endpoint_connect(const struct endpoint *endpoint)
+int endpoint_connect(const char *path)
 {
-	const struct sockaddr_un address = address_of(endpoint);
+	const struct sockaddr_un address = address_of(path);
 	const int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
 	if (fd < 0)
@@ -93,7 +132,7 @@ int endpoint_connect(const struct endpoint *endpoint)
 
 int endpoint_listen(const struct endpoint *endpoint, struct error *err)
 {
-	const struct sockaddr_un address = address_of(endpoint);
+	const struct sockaddr_un address = address_of(endpoint->socket);
 	const int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
 	if (fd < 0)

@@ -1,4 +1,4 @@
-/* Where the daemon listens: a socket in a folder that only this user can enter. */
+/* Where the daemon listens: sockets in a folder that only this user can enter. */
 #pragma once
 
 #include "base/json.h"
@@ -9,14 +9,24 @@ enum {
 
 struct endpoint {
 	const char *home;
-	const char *socket; /* named by a hash of the home and the binary's build id */
-	const char *lock;   /* held by whoever creates the socket */
+	const char *socket;        /* named by a hash of the home and this process's identity */
+	const char *shared_socket; /* where systemd may listen, for every home */
+	const char *lock;          /* held by whoever creates the socket */
+	const char *records;       /* of this home's jobs, whichever daemon ran them */
 };
+
+/*
+ * A hash of what a job takes from its daemon, since no request can carry it: the binary, the
+ * mounts, the network and the group. A daemon serves only clients with its own.
+ */
+NEVER_NULL const char *endpoint_identity(struct arena *arena);
 
 int endpoint_find(struct arena *arena, const cJSON *options, struct endpoint *out,
 		  struct error *err);
 /* The connection, or -1 when nobody of this user's listens. */
-int endpoint_connect(const struct endpoint *endpoint);
+int endpoint_connect(const char *path);
 /* With the lock held: the listening socket, in place of any that a dead daemon left. */
 int endpoint_listen(const struct endpoint *endpoint, struct error *err);
+/* Whether this is the shared socket, which is its supervisor's to remove. */
+bool listener_is_shared(int listener);
 bool peer_is_same_user(int connection);

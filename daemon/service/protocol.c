@@ -1,6 +1,8 @@
 #include "service/protocol.h"
 
 #include <limits.h>
+#include <sched.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -23,14 +25,16 @@ cJSON *channel_receive(struct arena *arena, struct channel *channel)
 	struct error ignored;
 	const char *end;
 	cJSON *message;
-	size_t length;
+	size_t length, searched = 0;
 
-	while (!(end = memchr(buffer_text(received), '\n', received->length))) {
+	while (!(end = memchr(buffer_text(received) + searched, '\n',
+			      received->length - searched))) {
 		char chunk[65536];
 		const ssize_t got = TEMP_FAILURE_RETRY(read(channel->fd, chunk, sizeof(chunk)));
 
 		if (got <= 0 || received->length > MESSAGE_LIMIT)
 			return NULL;
+		searched = received->length;
 		buffer_add(received, chunk, (size_t)got);
 	}
 	length = (size_t)(end - received->data) + 1;
@@ -39,6 +43,52 @@ cJSON *channel_receive(struct arena *arena, struct channel *channel)
 	received->length -= length;
 	memmove(received->data, end + 1, received->length + 1);
 	return message;
+}
+
+static void set_receive_timeout(int connection, int seconds)
+{
+	const struct timeval timeout = {.tv_sec = seconds};
+
+	setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
+}
+
+cJSON *channel_receive_within(struct arena *arena, struct channel *channel, int seconds)
+{
+	cJSON *message;
+
+	set_receive_timeout(channel->fd, seconds);
+	message = channel_receive(arena, channel);
+	set_receive_timeout(channel->fd, 0);
+	return message;
+}
+
+bool channel_relay(struct arena *arena, struct channel *channel, const struct reporter *reporter,
+		   struct outcome *out)
+{
+	for (;;) {
+		AUTO_ARENA struct arena *scratch = arena_new();
+		cJSON *message = channel_receive(scratch, channel), *holder;
+		struct event event;
+
+		if (!message)
+			return false;
+		if (json_get(message, "result")) {
+			holder = json_new(arena);
+			cJSON_AddItemToObject(holder, "result",
+					      cJSON_DetachItemFromObject(message, "result"));
+			*out = (struct outcome){(enum status)json_integer(message, "status"),
+						holder->child};
+			return true;
+		}
+		event = event_from_message(message);
+		reporter->sink(reporter->context, &event);
+	}
+}
+
+int job_died(struct error *err)
+{
+	error_set(err, STATUS_LOCAL, "job-died", "the daemon's job ended without a result");
+	return error_advice(err, "Run the command again; with --no-daemon it shows what ends it.");
 }
 
 cJSON *event_to_message(struct arena *arena, const struct event *event)
@@ -66,6 +116,29 @@ struct event event_from_message(const cJSON *message)
 	};
 }
 
+/* The number of compilers goes by them. */
+static void capture_processors(cJSON *request)
+{
+	cJSON *numbers = cJSON_AddArrayToObject(request, "processors");
+	cpu_set_t allowed;
+
+	if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0)
+		for (int i = 0; i < CPU_SETSIZE; i++)
+			if (CPU_ISSET(i, &allowed))
+				cJSON_AddItemToArray(numbers, cJSON_CreateNumber(i));
+}
+
+static void adopt_processors(const cJSON *request)
+{
+	const cJSON *numbers = json_get(request, "processors"), *number;
+	cpu_set_t allowed;
+
+	CPU_ZERO(&allowed);
+	cJSON_ArrayForEach(number, numbers)
+		CPU_SET((size_t)number->valueint, &allowed);
+	sched_setaffinity(0, sizeof(allowed), &allowed);
+}
+
 int context_capture(struct arena *arena, cJSON *request, struct error *err)
 {
 	const mode_t mask = umask(0);
@@ -79,6 +152,7 @@ int context_capture(struct arena *arena, cJSON *request, struct error *err)
 		VEC_PUSH(arena, &variables, *variable);
 	json_put(request, "folder", folder);
 	cJSON_AddNumberToObject(request, "umask", mask);
+	capture_processors(request);
 	json_put_strings(request, "environment", &variables);
 	return 0;
 }
@@ -92,5 +166,6 @@ int context_adopt(struct arena *arena, const cJSON *request, struct error *err)
 	VEC_EACH(variable, &variables)
 		putenv((char *)*variable);
 	umask((mode_t)json_integer(request, "umask"));
+	adopt_processors(request);
 	return chdir(folder) < 0 ? error_errno(err, "cannot enter the folder '%s'", folder) : 0;
 }

@@ -4,14 +4,19 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/cancel.h"
 #include "base/file.h"
+#include "base/process.h"
+#include "env/transaction.h"
 #include "ops/ops.h"
 #include "service/endpoint.h"
 #include "service/protocol.h"
+
+enum {
+	GREETING_SECONDS = 10
+};
 
 static volatile sig_atomic_t job_connection = -1;
 
@@ -25,17 +30,6 @@ void service_cancel(void)
 	errno = number;
 }
 
-/* A pipe that the daemon held open would keep the client's caller waiting. */
-static void close_descriptors_from(int first)
-{
-#ifdef SYS_close_range
-	if (syscall(SYS_close_range, first, ~0U, 0) == 0)
-		return;
-#endif
-	for (int fd = first; fd < 1024; fd++)
-		close(fd);
-}
-
 static _Noreturn void become_daemon(const char *home, int listener)
 {
 	char pid[32];
@@ -46,7 +40,8 @@ static _Noreturn void become_daemon(const char *home, int listener)
 	nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		dup2(nothing, fd);
-	close_descriptors_from(INHERITED_LISTENER + 1);
+	/* A pipe that the daemon held open would keep the client's caller waiting. */
+	process_close_descriptors(INHERITED_LISTENER + 1);
 	snprintf(pid, sizeof(pid), "%d", getpid());
 	setenv("LISTEN_PID", pid, 1);
 	setenv("ENVD_HOME", home, 1);
@@ -55,21 +50,35 @@ static _Noreturn void become_daemon(const char *home, int listener)
 	_exit(1);
 }
 
-/* The socket exists before the daemon does, so the first request just waits in its queue. */
-static int connect_or_start(const struct endpoint *endpoint, struct error *err)
+/* False, with nothing sent, unless a daemon that can work for this client answers there. */
+static bool reach(struct arena *arena, const char *socket, struct channel *out)
 {
-	int connection = endpoint_connect(endpoint);
+	*out = (struct channel){endpoint_connect(socket), {.arena = arena}};
+	if (out->fd < 0)
+		return false;
+	if (text_equal(
+		    json_string(channel_receive_within(arena, out, GREETING_SECONDS), "identity"),
+		    endpoint_identity(arena)))
+		return true;
+	close(out->fd);
+	out->fd = -1;
+	return false;
+}
+
+static bool reach_any(struct arena *arena, const struct endpoint *endpoint, struct channel *out)
+{
+	return reach(arena, endpoint->socket, out) || reach(arena, endpoint->shared_socket, out);
+}
+
+/* The socket exists before the daemon does, so the first client just waits in its queue. */
+static int start_unless_listening(const struct endpoint *endpoint, struct error *err)
+{
+	AUTO_CLOSE int lock = file_lock(endpoint->lock, true, err);
+	AUTO_CLOSE int rival = lock < 0 ? -1 : endpoint_connect(endpoint->socket);
 	pid_t child;
 
-	if (connection >= 0)
-		return connection;
-	AUTO_CLOSE int lock = file_lock(endpoint->lock, true, err);
-
-	if (lock < 0)
-		return -1;
-	connection = endpoint_connect(endpoint);
-	if (connection >= 0)
-		return connection;
+	if (lock < 0 || rival >= 0)
+		return lock < 0 ? -1 : 0;
 	AUTO_CLOSE int listener = endpoint_listen(endpoint, err);
 
 	if (listener < 0)
@@ -82,63 +91,48 @@ static int connect_or_start(const struct endpoint *endpoint, struct error *err)
 		_exit(0);
 	}
 	waitpid(child, NULL, 0);
-	connection = endpoint_connect(endpoint);
-	return connection < 0 ? error_errno(err, "cannot connect to it") : connection;
+	return 0;
 }
 
-static int await_outcome(struct arena *arena, struct channel *channel,
-			 const struct reporter *reporter, struct outcome *out, struct error *err)
+static int hand_over(struct arena *arena, cJSON *request, struct channel *channel,
+		     struct error *err)
 {
-	for (;;) {
-		AUTO_ARENA struct arena *scratch = arena_new();
-		cJSON *message = channel_receive(scratch, channel), *holder;
-		struct event event;
+	struct endpoint endpoint;
 
-		if (!message) {
-			error_set(err, STATUS_LOCAL, "job-died",
-				  "the daemon's job ended without a result");
-			return error_advice(err, "Run the command again; with --no-daemon it shows "
-						 "what ends it.");
-		}
-		if (json_get(message, "result")) {
-			holder = json_new(arena);
-			cJSON_AddItemToObject(holder, "result",
-					      cJSON_DetachItemFromObject(message, "result"));
-			*out = (struct outcome){(enum status)json_integer(message, "status"),
-						holder->child};
-			return 0;
-		}
-		event = event_from_message(message);
-		reporter->sink(reporter->context, &event);
+	if (endpoint_find(arena, json_get(request, "options"), &endpoint, err) < 0 ||
+	    context_capture(arena, request, err) < 0)
+		return -1;
+	if (!reach_any(arena, &endpoint, channel)) {
+		if (start_unless_listening(&endpoint, err) < 0)
+			return -1;
+		if (!reach(arena, endpoint.socket, channel))
+			return error_set(err, STATUS_LOCAL, "local-fault", "it does not answer");
 	}
+	json_put(request, "records", endpoint.records);
+	channel_send(channel, request);
+	return 0;
 }
 
 int service_run(struct arena *arena, cJSON *request, bool in_process,
 		const struct reporter *reporter, struct outcome *out, struct error *err)
 {
-	struct channel channel = {.fd = -1, .received = {.arena = arena}};
-	struct endpoint endpoint;
-	int result;
+	struct channel channel = {.fd = -1};
+	bool has_outcome;
 
-	if (!in_process) {
-		if (endpoint_find(arena, json_get(request, "options"), &endpoint, err) == 0 &&
-		    context_capture(arena, request, err) == 0)
-			channel.fd = connect_or_start(&endpoint, err);
-		if (channel.fd < 0 && err->status == STATUS_LOCAL)
-			report_note(reporter, "working without the daemon: %s", err->message);
-	}
+	if (!in_process && hand_over(arena, request, &channel, err) < 0 &&
+	    err->status == STATUS_LOCAL)
+		report_note(reporter, "working without the daemon: %s", err->message);
 	if (channel.fd < 0) {
 		out->result = ops_run(arena, request, reporter, &out->status);
 		return 0;
 	}
-	channel_send(&channel, request);
 	job_connection = channel.fd;
 	if (cancel_check(err) < 0)
 		service_cancel();
-	result = await_outcome(arena, &channel, reporter, out, err);
+	has_outcome = channel_relay(arena, &channel, reporter, out);
 	job_connection = -1;
 	close(channel.fd);
-	return result;
+	return has_outcome ? 0 : job_died(err);
 }
 
 cJSON *service_result(struct arena *arena, const struct error *err)
@@ -146,20 +140,26 @@ cJSON *service_result(struct arena *arena, const struct error *err)
 	return ops_result(arena, err);
 }
 
+void service_recover(const char *prefix, const struct reporter *reporter)
+{
+	env_recover(prefix, reporter);
+}
+
 int service_control(struct arena *arena, const cJSON *options, bool stop, int *pid,
 		    struct error *err)
 {
 	cJSON *request = json_new(arena);
 	struct endpoint endpoint;
-
-	if (endpoint_find(arena, options, &endpoint, err) < 0)
-		return -1;
-	AUTO_CLOSE int connection = endpoint_connect(&endpoint);
-	struct channel channel = {.fd = connection, .received = {.arena = arena}};
+	struct channel channel;
 
 	*pid = 0;
+	if (endpoint_find(arena, options, &endpoint, err) < 0)
+		return -1;
+	if (!reach_any(arena, &endpoint, &channel))
+		return 0;
 	json_put(request, "control", stop ? "stop" : "status");
-	if (connection >= 0 && channel_send(&channel, request) == 0)
+	if (channel_send(&channel, request) == 0)
 		*pid = (int)json_integer(channel_receive(arena, &channel), "pid");
+	close(channel.fd);
 	return 0;
 }

@@ -1,7 +1,7 @@
 /*
  * The client's way to work: hand over a request, get events while it runs, and then the result.
  *
- * The daemon is per user, home and binary. It starts on demand and leaves when idle. Each request
+ * The daemon is per user, and starts on demand or by systemd. It leaves when idle. Each request
  * runs in a process forked from it, with the client's folder, umask and environment, so that jobs
  * cannot disturb each other and the daemon outlives any of them. Jobs share downloads and builds
  * through the store's locks, which hold with no daemon as well.
@@ -28,6 +28,9 @@ void service_cancel(void);
 
 /* A result for what the client does by itself: a failure, or with NULL an empty success. */
 NEVER_NULL cJSON *service_result(struct arena *arena, const struct error *err);
+
+/* Finishes or undoes a killed command's change to a prefix, for a command that needs no job. */
+void service_recover(const char *prefix, const struct reporter *reporter);
 
 /* Asks the daemon for its process id, and with `stop` to leave. *pid is 0 when none is running. */
 int service_control(struct arena *arena, const cJSON *options, bool stop, int *pid,

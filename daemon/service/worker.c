@@ -8,28 +8,29 @@
 #include "base/cancel.h"
 #include "base/file.h"
 #include "ops/ops.h"
-#include "service/protocol.h"
+#include "service/endpoint.h"
+#include "service/record.h"
 
 enum {
 	REQUEST_TIMEOUT_SECONDS = 30,
 	STOP_TIMEOUT_MS = 2000,
 };
 
-static void set_receive_timeout(int connection, int seconds)
-{
-	const struct timeval timeout = {.tv_sec = seconds};
+struct audience {
+	const struct channel *client;
+	struct record record;
+};
 
-	setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
-}
-
-static void forward_event(void *channel, const struct event *event)
+static void forward_event(void *context, const struct event *event)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	struct pollfd writable = {.fd = ((struct channel *)channel)->fd, .events = POLLOUT};
+	struct audience *audience = context;
+	struct pollfd writable = {.fd = audience->client->fd, .events = POLLOUT};
 
+	record_event(&audience->record, event);
 	/* A client that is suspended misses some progress, rather than holding the job up. */
 	if (event->kind != EVENT_PROGRESS || poll(&writable, 1, 0) > 0)
-		channel_send(channel, event_to_message(scratch, event));
+		channel_send(audience->client, event_to_message(scratch, event));
 }
 
 static void *watch_for_cancel(void *argument)
@@ -44,7 +45,9 @@ static void *watch_for_cancel(void *argument)
 
 static void serve_job(struct arena *arena, struct channel *channel, const cJSON *request)
 {
-	const struct reporter reporter = {forward_event, channel};
+	const char *records = json_string(request, "records");
+	struct audience audience = {channel, record_begin(records, request)};
+	const struct reporter reporter = {forward_event, &audience};
 	cJSON *reply = json_new(arena), *result;
 	struct error err = {0};
 	pthread_t watcher;
@@ -56,8 +59,10 @@ static void serve_job(struct arena *arena, struct channel *channel, const cJSON 
 		result = ops_run(arena, request, &reporter, &err.status);
 	cJSON_AddNumberToObject(reply, "status", err.status);
 	cJSON_AddItemReferenceToObject(reply, "result", result);
+	record_end(&audience.record, reply);
 	channel_send(channel, reply);
 	shutdown(channel->fd, SHUT_RDWR);
+	records_trim(records);
 	if (watching)
 		pthread_join(watcher, NULL);
 }
@@ -79,11 +84,14 @@ void worker_serve(pid_t parent, int connection)
 {
 	AUTO_ARENA struct arena *arena = arena_new();
 	struct channel channel = {.fd = connection, .received = {.arena = arena}};
+	cJSON *greeting = json_new(arena);
 	const cJSON *request;
 
-	set_receive_timeout(connection, REQUEST_TIMEOUT_SECONDS);
-	request = channel_receive(arena, &channel);
-	set_receive_timeout(connection, 0);
+	/* Signals for the daemon's group, such as its terminal's, are not for the job. */
+	setpgid(0, 0);
+	json_put(greeting, "identity", endpoint_identity(arena));
+	channel_send(&channel, greeting);
+	request = channel_receive_within(arena, &channel, REQUEST_TIMEOUT_SECONDS);
 	if (json_string(request, "control"))
 		serve_control(arena, parent, &channel, json_string(request, "control"));
 	else if (request)

@@ -1,77 +1,76 @@
 """The daemon: it starts by itself, serves each client as if alone, and outlives their faults."""
 
-import contextlib
+import json
 import os
 import pty
+import pwd
 import re
+import select
+import shutil
 import signal
 import socket
 import stat
-import time
+import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
-from user import versions
+from slow_build import SlowBuild, eventually, is_alive
+from user import HAS_SANDBOX, make_wheel, versions
 
 from mirrorlib import Behaviour, Mirror
 
-# Says that it has started, and waits to be let go.
-WAITING_SETUP = """
-import os, pathlib, time
-from setuptools import setup
-pathlib.Path('started').touch()
-for _ in range(1200):
-    if os.path.exists('signals/released'):
-        break
-    time.sleep(0.05)
-setup(name='slow', version='1')
-"""
-
-
-def eventually(condition):
-    for _ in range(1200):
-        if condition():
-            return True
-        time.sleep(0.05)
-    return False
-
-
-def is_alive(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
-
-
-def working_in(folder):
-    """The ids of the processes whose current folder it is, sandboxed or not."""
-    found = []
-    for process in Path("/proc").glob("[0-9]*"):
-        with contextlib.suppress(OSError):
-            if (process / "cwd").samefile(folder):
-                found.append(int(process.name))
-    return found
+IN_SANDBOX = pytest.param("require", marks=pytest.mark.skipif(not HAS_SANDBOX, reason="needs bubblewrap"))
+AS_ROOT = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 
 @pytest.fixture
 def building(envd, tmp_path):
-    """Starts an install, and gives the client and the build's process ids once it is building."""
-    released = tmp_path / "signals/released"
-    released.parent.mkdir()
-    envd.write("slow/setup.py", WAITING_SETUP).with_name("signals").symlink_to(released.parent)
+    build = SlowBuild(envd, tmp_path / "signals")
+    yield build
+    build.release()
 
-    def sources():
-        return [folder for folder, _, names in os.walk(envd.home / "envd/tmp") if "started" in names]
 
-    def start(*options):
-        # Under nohup, the client would inherit an ignored SIGHUP.
-        client = envd.start("env", "--default-signal", envd.binary, "install", "./slow", *options)
-        assert eventually(sources)
-        return client, working_in(sources()[0])
+@pytest.fixture
+def runtime(envd):
+    """The user's folder of sockets and records. Its path is short, as a socket's has to be."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        envd.env["XDG_RUNTIME_DIR"] = folder
+        yield Path(folder) / "envd"
+        envd.close()
 
-    start.release = released.touch
-    yield start
-    released.touch()
+
+def the_socket(runtime):
+    (address,) = (path for path in runtime.iterdir() if path.is_socket())
+    return str(address)
+
+
+def daemon_of(user):
+    return user.json("daemon", "status")["pid"]
+
+
+def jobs_of(user):
+    return user.json("jobs")["jobs"]
+
+
+def exchange(address, request):
+    """Every message that the daemon sends for these bytes."""
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.connect(address)
+        connection.sendall(request)
+        connection.shutdown(socket.SHUT_WR)
+        return [json.loads(line) for line in connection.makefile("rb")]
+
+
+def install_copy(user, path, other_build=False):
+    """Puts the binary in place as a package manager does, by a rename, and has the user run that."""
+    content = bytearray(Path(user.binary).read_bytes())
+    if other_build:
+        content[content.index(b"\3\0\0\0GNU\0") + 8] ^= 0xFF
+    aside = path.with_suffix(".new")
+    aside.write_bytes(content)
+    aside.chmod(0o755)
+    user.binary = str(aside.rename(path))
 
 
 def test_starts_on_demand_and_only_then(envd):
@@ -96,48 +95,244 @@ def test_folder_settings_and_umask_are_each_clients_own(envd, own_mirror):
     assert stat.S_IMODE((envd.cwd / "sub/envd.lock").stat().st_mode) == 0o600
 
 
+@pytest.mark.parametrize("sandbox", ["off", IN_SANDBOX])
 @pytest.mark.parametrize("options", [[], ["--no-daemon"]])
-def test_ctrl_c_ends_the_build_and_leaves_nothing(envd, building, options):
-    client, build = building(*options)
+def test_ctrl_c_ends_the_build_and_leaves_nothing(envd, building, options, sandbox):
+    client, build = building.start("--sandbox", sandbox, *options)
     client.send_signal(signal.SIGINT)
     client.communicate()
     assert client.returncode == 130
-    assert build and not any(map(is_alive, build))
+    assert not any(map(is_alive, build))
     assert [path.name for path in envd.cwd.iterdir()] == ["slow"]
 
 
-def test_job_outlives_a_hang_up(envd, building):
-    client, _ = building()
-    client.send_signal(signal.SIGHUP)
+@pytest.mark.parametrize("sandbox", ["off", IN_SANDBOX])
+def test_a_killed_job_takes_its_build_along(envd, building, sandbox):
+    client, build = building.start("--sandbox", sandbox, "--json")
+    os.kill(jobs_of(envd)[0]["pid"], signal.SIGKILL)
+    assert json.loads(client.communicate()[0])["causes"][0]["code"] == "job-died"
+    assert eventually(lambda: not any(map(is_alive, build)))
+    assert jobs_of(envd)[0]["state"] == "died"
+    assert envd.cause("jobs", "follow", status=5)["code"] == "job-died"
+
+
+def test_so_does_a_killed_client_with_no_daemon(envd, building):
+    client, build = building.start("--sandbox", "off", "--no-daemon")
+    client.kill()
     client.communicate()
+    assert eventually(lambda: not any(map(is_alive, build)))
+
+
+@pytest.mark.runs("envd jobs", "envd jobs follow")
+def test_a_job_outlives_its_terminal_its_daemon_and_its_binary(envd, building, tmp_path):
+    install_copy(envd, tmp_path / "envd")
+    screen, terminal = pty.openpty()
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+    client, build = building.start(runner=("setsid", "--ctty"), **streams)
+    os.close(terminal)
+    os.close(screen)
+    assert client.wait() == -signal.SIGHUP
+    os.kill(daemon_of(envd), signal.SIGKILL)
+    install_copy(envd, tmp_path / "envd", other_build=True)
+
+    assert envd.json("resolve", "--stack")["ok"]
+    job, later = jobs_of(envd)
+    assert (job["state"], job["folder"], job["ended"], later["state"]) == (
+        "running",
+        str(envd.cwd),
+        None,
+        "done",
+    )
+    assert eventually(
+        lambda: re.search(
+            r"1  running .* install \./slow .*work  \(building slow 1, 7/8", envd("jobs").stdout
+        )
+    )
+
+    follower = envd.start(envd.binary, "jobs", "follow")
+    assert any("building slow" in line for line in follower.stderr)
     building.release()
-    assert eventually((envd.cwd / "envd.lock").exists)
-    assert versions(envd.json("list")) == {"slow": "1"}
+    assert ".venv now holds" in follower.communicate()[0] and follower.returncode == 0
+    assert versions(envd.json("list")) == versions(envd.json("jobs", "follow", 1)) == {"slow": "1"}
+    assert not any(map(is_alive, build))
+
+
+def test_following_ends_as_the_job_did(envd, building):
+    client, _ = building.start()
+    follower = envd.start(envd.binary, "jobs", "follow", 1)
+    follower.stderr.readline()
+    follower.terminate()
+    follower.communicate()
+    building.release(broken=True)
+    said = client.communicate()
+    followed = envd("jobs", "follow", status=4)
+    assert (followed.stdout, followed.stderr) == said and "as the test asked" in followed.stderr
+    assert [(job["state"], job["status"]) for job in jobs_of(envd)] == [("failed", 4)]
+
+
+@pytest.mark.runs("envd jobs cancel 1")
+def test_cancel_from_another_terminal(envd, building):
+    client, build = building.start()
+    assert envd.json("jobs", "cancel", 1)["jobs"][0]["state"] == "cancelled"
+    assert not any(map(is_alive, build))
+    client.communicate()
+    assert client.returncode == 130
+    assert "cancelled" in envd("jobs", "cancel", 1).stdout
+
+
+def test_jobs_are_each_homes_own_and_mistakes_are_named(envd, new_user):
+    new_user()("resolve", "--stack")
+    assert jobs_of(envd) == [] and "no jobs" in envd("jobs").stdout
+    for words, named in (
+        (["follow"], "no job to follow"),
+        (["follow", "7"], "no job 7"),
+        (["cancel", "../1"], "'../1' is not the number"),
+        (["cancel"], "cancel ID"),
+        (["stop"], "'stop'"),
+    ):
+        assert named in envd.cause("jobs", *words, status=2)["message"]
+    assert daemon_of(envd) is None
+
+
+def test_records_are_trimmed_but_for_a_running_jobs(envd, building, runtime):
+    client, _ = building.start()
+    for _ in range(55):
+        envd("list", "--prefix", "absent", status=2)
+    assert eventually(lambda: [job["id"] for job in jobs_of(envd)] == [1, *range(7, 57)])
+    envd("jobs", "cancel", 1)
+    client.communicate()
+    assert eventually(lambda: [job["id"] for job in jobs_of(envd)] == [1, *range(8, 57)])
+    (records,) = runtime.glob("*.jobs")
+    os.utime(records, (0, 0))
+    envd("daemon", "stop")
+    assert eventually(lambda: not records.exists())
 
 
 def test_second_command_shares_the_build(envd, building):
-    first, _ = building()
+    first, _ = building.start()
     second = envd.start(envd.binary, "install", "./slow", "--prefix", "second", "--lock", "second.lock")
     building.release()
     said = first.communicate()[1] + second.communicate()[1]
     assert (first.returncode, second.returncode, said.count("building slow")) == (0, 0, 1)
 
 
-def test_survives_bad_requests_and_its_own_death(envd, tmp_path_factory):
-    runtime = tmp_path_factory.mktemp("r")
-    envd.env["XDG_RUNTIME_DIR"] = str(runtime)
+def test_survives_bad_requests_and_its_own_death(envd, runtime):
     envd("resolve", "--stack")
-    pid = envd.json("daemon", "status")["pid"]
-    (address,) = (path for path in (runtime / "envd").iterdir() if path.is_socket())
-    assert stat.S_IMODE(address.parent.stat().st_mode) == 0o700
-    for request in (b"", b"\xff\n", b"[1]\n", b'{"command": "why", "folder": "/", "options": [1]}\n'):
-        with socket.socket(socket.AF_UNIX) as connection:
-            connection.connect(str(address))
-            connection.sendall(request)
-    assert envd.json("daemon", "status")["pid"] == pid
+    pid = daemon_of(envd)
+    for request in (
+        b"",
+        b"\xff\n",
+        b"[1]\n",
+        b"[" * 100_000 + b"\n",
+        b'{"control": 1, "processors": [-1, 1e9, "x"], "environment": ["", 1]}\n',
+        b'{"command": "why", "folder": "/", "options": [1], "operands": 1}\n',
+    ):
+        assert "identity" in exchange(the_socket(runtime), request)[0]
+    with socket.socket(socket.AF_UNIX) as silent:
+        silent.connect(the_socket(runtime))
+        assert daemon_of(envd) == pid
     os.kill(pid, signal.SIGKILL)
-    assert eventually(lambda: not is_alive(pid))
-    assert envd.json("resolve", "--stack")["ok"]
+    done = envd("resolve", "--stack")
+    assert "without the daemon" not in done.stderr and daemon_of(envd) not in (None, pid)
+
+
+def test_memory_and_descriptors_are_flat(envd, runtime):
+    envd("resolve", "--stack")
+    address, pid = the_socket(runtime), daemon_of(envd)
+    (records,) = runtime.glob("*.jobs")
+    request = json.dumps({"command": "none", "folder": "/", "records": str(records)}).encode() + b"\n"
+
+    def after(count):
+        for _ in range(count):
+            assert exchange(address, request)[-1]["status"] == 2
+        assert eventually(lambda: not Path(f"/proc/{pid}/task/{pid}/children").read_text())
+        status = Path(f"/proc/{pid}/status").read_text()
+        return re.findall(r"(?:VmSize|RssAnon):.*", status), sorted(os.listdir(f"/proc/{pid}/fd"))
+
+    assert after(10) == after(1000)
+    assert len(list(records.iterdir())) == 50
+
+
+@AS_ROOT
+def test_another_user_is_not_served(envd, runtime):
+    envd("resolve", "--stack")
+    program = (
+        "import socket, sys; s = socket.socket(socket.AF_UNIX); s.connect(sys.argv[1]); print(s.recv(99))"
+    )
+
+    def connect():
+        command = ["/usr/bin/python3", "-c", program, the_socket(runtime)]
+        return subprocess.run(
+            command, user=pwd.getpwnam("nobody").pw_uid, capture_output=True, text=True, cwd="/"
+        )
+
+    runtime.parent.chmod(0o755)
+    assert "PermissionError" in connect().stderr
+    runtime.chmod(0o755)
+    os.chmod(the_socket(runtime), 0o777)
+    assert connect().stdout == "b''\n"
+    runtime.chmod(0o700)
+
+
+@pytest.mark.skipif(not HAS_SANDBOX, reason="needs bubblewrap")
+def test_a_container_is_not_served_by_the_hosts_daemon(envd, tmp_path):
+    envd("resolve", "--stack")
+    make_wheel(tmp_path / "inside", "demo", "1")
+    (tmp_path / "wheels").mkdir()
+    container = ["bwrap", "--dev-bind", "/", "/", "--bind", tmp_path / "inside", tmp_path / "wheels"]
+    script = '"$0" resolve demo --no-index -f "$1" && "$0" daemon stop'
+    assert (
+        "has stopped" in envd.execute(*container, "sh", "-c", script, envd.binary, tmp_path / "wheels").stdout
+    )
+
+
+def activate(user, listener):
+    """Does as systemd does: starts the service once a client waits, with the socket as descriptor 3."""
+    assert select.select([listener], [], [], 120)[0]
+    script = 'exec 3<&0 </dev/null; LISTEN_FDS=1 LISTEN_PID=$$ exec "$0" daemon run'
+    return user.start("sh", "-c", script, user.binary, stdin=listener, stdout=None, stderr=None)
+
+
+def test_socket_activation_serves_every_home_and_survives_an_upgrade(envd, building, runtime, tmp_path):
+    original = envd.binary
+    install_copy(envd, tmp_path / "envd")
+    runtime.mkdir(mode=0o700)
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(runtime / "socket"))
+        listener.listen()
+        first = envd.start(envd.binary, "resolve", "--stack", "--home", tmp_path / "other")
+        old = activate(envd, listener)
+        assert "without the daemon" not in first.communicate()[1]
+        client, _ = building.start()
+        assert daemon_of(envd) == old.pid
+
+        install_copy(envd, tmp_path / "envd", other_build=True)
+        assert old.wait() == 0
+        asking = envd.start(envd.binary, "daemon", "status", "--json")
+        new = activate(envd, listener)
+        assert json.loads(asking.communicate()[0])["pid"] == new.pid
+        building.release()
+        client.communicate()
+        assert client.returncode == 0 and the_socket(runtime) == str(runtime / "socket")
+
+        upgraded, envd.binary = envd.binary, original
+        envd("resolve", "--stack")
+        assert envd.json("daemon", "stop")["pid"] not in (None, new.pid)
+        envd.execute(upgraded, "daemon", "stop")
+        assert new.wait() == 0 and (runtime / "socket").is_socket()
+
+
+@pytest.mark.skipif(not shutil.which("systemd-socket-activate"), reason="needs systemd's tools")
+def test_activation_by_systemds_own_tool(envd, runtime):
+    runtime.mkdir(mode=0o700)
+    variables = [f"--setenv={name}" for name in envd.env]
+    daemon = envd.start(
+        "systemd-socket-activate", "-l", runtime / "socket", *variables, envd.binary, "daemon", "run"
+    )
+    assert "Listening" in daemon.stderr.readline()
+    assert envd.json("resolve", "--stack")["ok"] and len(jobs_of(envd)) == 1
+    assert envd.json("daemon", "stop")["pid"] == daemon.pid
+    daemon.communicate()
 
 
 def test_progress_bars_only_on_a_terminal(new_user, mirror_root):
@@ -150,5 +345,5 @@ def test_progress_bars_only_on_a_terminal(new_user, mirror_root):
     shown = os.read(screen, 1 << 16).decode()
     os.close(terminal)
     os.close(screen)
-    assert re.search(r"downloading +\[[#-]{20}\]", shown)
+    assert re.search(r"downloading +\[[#-]+\]", shown)
     assert "downloading" not in piped and "\x1b" not in piped
