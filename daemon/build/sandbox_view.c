@@ -3,11 +3,13 @@
 #include <limits.h>
 
 #include "base/file.h"
+#include "base/map.h"
 #include "base/process.h"
 
 enum {
 	MOST_LINKS = 40,
-	MOST_LENDERS = 6, /* as deep as git follows them */
+	MOST_TARGETS = 500, /* bubblewrap takes 9,000 arguments, and each mount slows the next */
+	MOST_LENDERS = 6,   /* as deep as git follows them */
 	GIT_FILE_LIMIT = 1 << 16,
 };
 
@@ -72,18 +74,57 @@ static void show_installation(struct view *view, const char *program)
 	}
 }
 
+static size_t depth_of(const char *path)
+{
+	size_t depth = 0;
+
+	while (*path)
+		depth += *path++ == '/';
+	return depth;
+}
+
+/* Without repeats, and with those that lie deeper than `depth` replaced by their folders. */
+static struct strings raised_to(struct arena *arena, const struct strings *paths, size_t depth)
+{
+	struct strings raised = {0};
+	struct map seen = {0};
+
+	VEC_EACH(each, paths) {
+		const char *path = depth_of(*each) > depth ? path_parent(arena, *each) : *each;
+
+		if (!map_get(&seen, path))
+			VEC_PUSH(arena, &raised, path);
+		map_put(arena, &seen, path, path);
+	}
+	return raised;
+}
+
+/* A data set may be linked file by file, and is then shown by its folders. */
 static int show_link_targets(struct view *view, const char *source, struct error *err)
 {
-	struct strings names;
+	struct arena *arena = view->arena;
+	const char *root = path_absolute(arena, source);
+	struct strings names, targets = {0};
+	size_t depth = 0;
 
-	if (tree_list(view->arena, source, &names, err) < 0)
+	if (tree_list(arena, root, &names, err) < 0)
 		return -1;
 	VEC_EACH(name, &names) {
-		const char *path = path_join(view->arena, source, *name);
+		const char *path = path_join(arena, root, *name),
+			   *target = link_target(arena, path);
 
-		if (link_target(view->arena, path))
-			show(view, path_absolute(view->arena, path));
+		if (target && strstr(target, "/.."))
+			target = path_absolute(arena, path);
+		if (!target || path_is_within(target, root))
+			continue;
+		VEC_PUSH(arena, &targets, target);
+		depth = depth_of(target) > depth ? depth_of(target) : depth;
 	}
+	do
+		targets = raised_to(arena, &targets, depth);
+	while (targets.count > MOST_TARGETS && --depth);
+	VEC_EACH(target, &targets)
+		show(view, *target);
 	return 0;
 }
 
@@ -136,8 +177,8 @@ static void show_repository(struct view *view, const char *folder)
 		     arena_strndup(arena, git_folder, (size_t)(end - git_folder) + strlen(".git")));
 }
 
-int sandbox_view(struct arena *arena, const struct build_job *job, struct strings *out,
-		 struct error *err)
+int sandbox_view(struct arena *arena, const struct build_job *job, const struct workspace *space,
+		 struct strings *out, struct error *err)
 {
 	static const char *const tools[] = {"gcc", "g++", "cc", "c++", "as", "ld"};
 	const char *home = getenv("HOME");
@@ -158,8 +199,11 @@ int sandbox_view(struct arena *arena, const struct build_job *job, struct string
 		show_borrowed_objects(&view, path_join(arena, job->git_folder, "objects"), 0);
 	if (job->editable)
 		show_repository(&view, path_absolute(arena, job->source));
-	if (!job->follows_links)
-		return 0;
-	show_borrowed_objects(&view, path_join(arena, job->source, ".git/objects"), 0);
-	return show_link_targets(&view, job->source, err);
+	if (job->follows_links) {
+		show_borrowed_objects(&view, path_join(arena, job->source, ".git/objects"), 0);
+		if (show_link_targets(&view, space->source, err) < 0)
+			return -1;
+	}
+	strings_sort(out);
+	return 0;
 }

@@ -1,6 +1,7 @@
 """What a build can reach, and what happens when it runs out of memory."""
 
 import json
+import shutil
 import socket
 
 import pytest
@@ -75,6 +76,48 @@ def test_a_folder_brings_what_its_links_lead_to(envd, prying, how):
     (envd.cwd / "project/home").symlink_to(envd.home)
     envd("install", *how, "./project", "--sandbox", "require")
     assert reached(envd) == {"link"}
+
+
+@needs_sandbox
+def test_links_to_a_device_and_to_a_whole_data_set_keep_the_sandbox(envd, prying):
+    envd.write("project/setup.py", prying)
+    (envd.cwd / "project/log").symlink_to("/dev/null")
+    (envd.cwd / "project/data").mkdir()
+    for number in range(3100):
+        (envd.cwd / f"project/data/{number}").symlink_to(envd.write(f"images/{number}", ""))
+    (envd.cwd / "alias").symlink_to("images")
+    (envd.cwd / "project/outside").symlink_to(envd.cwd / "alias/0")
+    envd("install", "-e", "./project", "--sandbox", "require")
+    assert reached(envd) == {"link"}
+
+
+@needs_sandbox
+def test_the_sandbox_is_probed_once_for_all_steps(envd):
+    calls = envd.cwd / "calls"
+    counting = envd.write(
+        "tools/bwrap", f'#!/bin/sh\necho "$*" >>{calls}\nexec {shutil.which("bwrap")} "$@"\n'
+    )
+    counting.chmod(0o755)
+    envd.env["PATH"] = f"{counting.parent}:{envd.env['PATH']}"
+    envd.write("plain/setup.py", "from setuptools import setup\nsetup(name='plain', version='1')")
+    envd("install", "./plain")
+    steps = ["run_backend.py" in line for line in calls.read_text().splitlines()]
+    assert steps.count(False) == 1 < steps.count(True)
+
+
+@needs_sandbox
+@pytest.mark.parametrize(
+    "trick", ["os.symlink(%r, '../wheel')", "os.symlink(%r + '/.netrc', '../made/a-1-py3-none-any.whl')"]
+)
+def test_envd_follows_no_link_that_a_build_leaves(envd, trick):
+    (envd.home / ".netrc").write_text("mine")
+    setup = f"""import os, setuptools, sys
+setuptools.setup(name="tricky", version="1", py_modules=["tricky"])
+if "bdist_wheel" in sys.argv:
+    {trick % str(envd.home)}
+"""
+    envd("install", make_sdist(envd.cwd, "tricky", "1", files={"setup.py": setup, "tricky.py": ""}))
+    assert not list(envd.home.glob("tricky*")) and (envd.home / ".netrc").read_text() == "mine"
 
 
 @needs_sandbox
