@@ -4,6 +4,10 @@
 
 #include "base/file.h"
 
+enum {
+	LONGEST_PASSWORD = 256
+};
+
 /* Each part keeps its delimiters, so that an absent part is empty and joining is concatenation. */
 struct parts {
 	struct slice scheme;    /* "https:" */
@@ -161,6 +165,20 @@ const char *url_without_credentials(struct arena *arena, const char *url)
 	return without_secret_parameters(arena, url_without_user(arena, url));
 }
 
+/* The '@' that ends the user and password, or NULL. "USER:PASS/WORD" shows by its odd port. */
+static const char *end_of_user(const char *authority)
+{
+	const char *at = memrchr(authority, '@', strcspn(authority, "/?# \t\n\""));
+	const char *port = authority + strcspn(authority, ":/?#[ \t\n");
+
+	if (at || *port++ != ':' || strchr("/?#,'\"", port[strspn(port, "0123456789")]))
+		return at;
+	for (size_t i = 0; i < LONGEST_PASSWORD && !strchr(" \t\n", port[i]); i++)
+		if (port[i] == '@')
+			at = port + i;
+	return at;
+}
+
 /* What stands before "://" may run into the URL, as in a list with commas, so it is not read. */
 static const char *text_without_users(struct arena *arena, const char *text)
 {
@@ -170,12 +188,29 @@ static const char *text_without_users(struct arena *arena, const char *text)
 		const char *at;
 
 		authority += strlen("://");
-		at = memrchr(authority, '@', strcspn(authority, "/?# \t\n\""));
+		at = end_of_user(authority);
 		buffer_add(&clean, text, (size_t)(authority - text));
 		text = at ? at + 1 : authority;
 	}
 	buffer_puts(&clean, text);
 	return buffer_text(&clean);
+}
+
+/* A private conda channel is addressed as HOST/t/TOKEN/CHANNEL. */
+static const char *without_conda_token(struct arena *arena, const char *url)
+{
+	static const char shape[] = "/t/xx-xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
+
+	for (const char *part = url; (part = strstr(part, "/t/")); part++) {
+		size_t i = 0;
+
+		while (shape[i] &&
+		       (shape[i] == 'x' ? isalnum((unsigned char)part[i]) : part[i] == shape[i]))
+			i++;
+		if (!shape[i])
+			return arena_printf(arena, "%.*s%s", (int)(part - url), url, part + i);
+	}
+	return url;
 }
 
 const char *text_without_credentials(struct arena *arena, const char *text)
@@ -188,7 +223,9 @@ const char *text_without_credentials(struct arena *arena, const char *text)
 
 		buffer_add(&clean, text, (size_t)(url - text));
 		buffer_puts(&clean,
-			    without_secret_parameters(arena, arena_strndup(arena, url, length)));
+			    without_conda_token(arena,
+						without_secret_parameters(
+							arena, arena_strndup(arena, url, length))));
 		text = url + length;
 	}
 	buffer_puts(&clean, text);

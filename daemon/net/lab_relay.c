@@ -1,6 +1,7 @@
 /* Upstream's pages and files, by way of the lab's cache. */
 #include "formats/url.h"
 #include "net/lab_exchange.h"
+#include "net/netrc.h"
 #include "net/session.h"
 
 /* A slash stays as it is, which a query allows. */
@@ -49,8 +50,9 @@ static int receive_relayed(void *context, struct slice bytes, struct error *err)
 static bool is_personal(struct http *http, const struct transfer *transfer, const char *url,
 			struct arena *arena)
 {
-	return !transfer->sha256 && (session_credentials(http, url) ||
-				     !text_equal(url, url_without_fragment(arena, transfer->url)));
+	return !transfer->sha256 &&
+	       (session_credentials(http, url) || netrc_credentials(arena, url, url) ||
+		!text_equal(url, url_without_fragment(arena, transfer->url)));
 }
 
 /* Upstream has the last word on a denial, and on the absence of a file that was listed. */

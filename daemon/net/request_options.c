@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "defaults.h"
 #include "formats/url.h"
+#include "net/netrc.h"
 
 enum {
 	CONNECT_SECONDS = 15,
@@ -35,16 +36,18 @@ static const char *escape_unprintable(struct arena *arena, const char *url)
 	return buffer_text(&escaped);
 }
 
-static void set_credentials(struct arena *arena, CURL *curl, const char *credentials)
+static void set_credentials(struct arena *arena, CURL *curl, struct http *http, const char *url,
+			    const struct transfer *transfer)
 {
-	struct slice password = slice_of(credentials ? credentials : ""), user;
+	const char *credentials = session_credentials(http, url);
+	struct slice password, user;
 
+	if (!credentials)
+		credentials = netrc_credentials(arena, url, transfer->url ? transfer->url : url);
+	password = slice_of(credentials ? credentials : "");
 	if (slice_next(&password, ':', &user)) {
 		curl_easy_setopt(curl, CURLOPT_USERNAME, url_decode(arena, slice_dup(arena, user)));
 		curl_easy_setopt(curl, CURLOPT_PASSWORD, url_decode(arena, password.data));
-	} else {
-		curl_easy_setopt(curl, CURLOPT_NETRC, (long)CURL_NETRC_OPTIONAL);
-		curl_easy_setopt(curl, CURLOPT_NETRC_FILE, variable("NETRC"));
 	}
 }
 
@@ -130,7 +133,7 @@ void request_options_set(struct arena *arena, CURL *curl, struct http *http, con
 	curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L);
 #endif
 	set_body(curl, transfer);
-	set_credentials(arena, curl, session_credentials(http, url));
+	set_credentials(arena, curl, http, url, transfer);
 	set_proxy(curl, http_settings(http), url);
 	set_headers(arena, curl, transfer);
 }

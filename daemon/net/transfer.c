@@ -15,6 +15,7 @@ enum {
 	CONNECT_PATIENCE_MS = 1500, /* a connection that took longer to fail is not tried again */
 	FIRST_PAUSE_MS = 200,
 	RETRY_AFTER_LIMIT_SECONDS = 30,
+	NOTICEABLE_MS = 2000,
 };
 
 static bool is_redirect(const struct response *response)
@@ -70,15 +71,30 @@ static enum outcome follow_redirects(struct arena *arena, struct http *http,
 	return OUTCOME_FAILED;
 }
 
-static int pause_before_retry(int failures, int64_t asked_seconds, struct error *err)
+static int64_t pause_ms(int failures, int64_t asked_seconds)
 {
-	const struct timespec tick = {.tv_nsec = 20L * 1000 * 1000};
 	const int64_t backoff = failures ? (int64_t)FIRST_PAUSE_MS << (failures - 1) : 0;
 	const int64_t asked =
 		1000 * (asked_seconds < RETRY_AFTER_LIMIT_SECONDS ? asked_seconds
 								  : RETRY_AFTER_LIMIT_SECONDS);
-	const int64_t end = clock_ms() + (asked > backoff ? asked : backoff);
 
+	return asked > backoff ? asked : backoff;
+}
+
+/* `since` is when the try began that got no further. A long wait must not look like a hang. */
+static int pause_before_retry(struct http *http, const struct response *response, int failures,
+			      int64_t since, struct error *err)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	const struct timespec tick = {.tv_nsec = 20L * 1000 * 1000};
+	const int64_t end = clock_ms() + pause_ms(failures, response->retry_after_seconds);
+
+	if (failures && end - since >= NOTICEABLE_MS)
+		report_note(session_reporter(http), "trying '%s' again: %s",
+			    url_origin(scratch, response->url),
+			    is_busy(response)
+				    ? arena_printf(scratch, "it answered HTTP %d", response->status)
+				    : err->message);
 	while (cancel_check(err) == 0) {
 		if (clock_ms() >= end)
 			return 0;
@@ -90,9 +106,10 @@ static int pause_before_retry(int failures, int64_t asked_seconds, struct error 
 static bool worth_reconnecting(struct http *http, const struct transfer *transfer, const char *url,
 			       int failures, int64_t elapsed_ms)
 {
-	return failures < CONNECT_ATTEMPTS &&
-	       (session_has_answered(http, url) ||
-		(!transfer->quick && elapsed_ms < CONNECT_PATIENCE_MS));
+	/* A server that was there is likely to be restarting, or the line to be coming back. */
+	if (session_has_answered(http, url))
+		return failures < ATTEMPTS;
+	return failures < CONNECT_ATTEMPTS && !transfer->quick && elapsed_ms < CONNECT_PATIENCE_MS;
 }
 
 static int run_remote(struct arena *arena, struct http *http, struct transfer *transfer,
@@ -123,7 +140,7 @@ static int run_remote(struct arena *arena, struct http *http, struct transfer *t
 			return -1;
 		}
 		if (outcome == OUTCOME_FAILED || failures >= ATTEMPTS ||
-		    pause_before_retry(failures, out->retry_after_seconds, err) < 0)
+		    pause_before_retry(http, out, failures, start, err) < 0)
 			return -1;
 	}
 }

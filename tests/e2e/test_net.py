@@ -1,5 +1,6 @@
 """The net layer against the mirror, in each of the ways that a server misbehaves."""
 
+import base64
 import contextlib
 import gzip
 import hashlib
@@ -11,6 +12,7 @@ import subprocess
 import threading
 import time
 import zipfile
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -218,6 +220,43 @@ def test_a_busy_server_is_asked_again(drive, root, status):
         assert seen(m, "status") == [status, status, 200]
 
 
+@pytest.mark.parametrize("dated", [False, True])
+def test_retry_after_is_obeyed(drive, dated):
+    allowed_at = []
+
+    def answer(_):
+        if allowed_at:
+            return (200, {}, b"welcome") if time.time() >= allowed_at[0] else (403, {}, b"")
+        allowed_at.append(int(time.time()) + 1 + dated)
+        return 429, {"Retry-After": formatdate(allowed_at[0] + 1, usegmt=True) if dated else "1"}, b""
+
+    with scripted(answer) as url:
+        assert drive("get", url=url)["body"] == "welcome"
+
+
+def test_a_server_that_stays_busy_is_given_up_and_the_wait_is_explained(new_user, root):
+    with Mirror(root, Behaviour(busy_first=99, retry_after="0")) as m:
+        done = new_user(m)("resolve", "demo", "--conda-channel", "none", status=3)
+        assert seen(m, "status") == [503] * 6
+    assert f"trying '{m.url}' again: it answered HTTP 503" in done.stderr
+
+
+def test_a_body_that_stalls_is_resumed(drive, target):
+    resumed = threading.Event()
+
+    def answer(request):
+        if request.headers["Range"] == "bytes=5-":
+            resumed.set()
+            return 206, {"Content-Range": "bytes 5-8/9"}, b"rest"
+        request.wfile.write(b'HTTP/1.1 200 OK\r\nETag: "a"\r\nContent-Length: 9\r\n\r\nfirst')
+        request.rfile.read()
+        return 500, {}, b""
+
+    with scripted(answer) as url:
+        drive("download", env={"ENVD_HTTP_TIMEOUT": "1"}, url=url, path=target)
+    assert resumed.is_set() and target.read_bytes() == b"firstrest"
+
+
 def test_a_stall_times_out_and_is_retried(drive, root):
     with Mirror(root, Behaviour(delay=600)) as m:
         m.pause = lambda seconds, wait=m.pause: wait(seconds if m.count("pause") == 1 else 0)
@@ -268,6 +307,42 @@ def test_netrc(drive, root):
         assert "demo-1.0" in drive("get", url=m.url + PAGE, env={"NETRC": str(netrc)})["body"]
         drive.write("user/.netrc", netrc.read_text())
         assert "demo-1.0" in drive("get", url=m.url + PAGE)["body"]
+
+
+def login_of(request):
+    return 200, {}, base64.b64decode(request.headers.get("Authorization", "Basic ")[len("Basic ") :])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_netrc_as_people_write_it(drive, encoding):
+    lines = [
+        "machine other.test login a password b",
+        "# machine 127.0.0.1 login commented",
+        "macdef init",
+        "machine 127.0.0.1 login macro",
+        "",
+        "default login anyone password c",
+        "machine 127.0.0.1",
+        '  login me@lab account login password "#a \\"%41:é"',
+    ]
+    drive.write("user/.netrc", "").write_bytes("\r\n".join(lines).encode(encoding))
+    with scripted(login_of) as url:
+        assert drive("get", url=url)["body"] == 'me@lab:#a "%41:é'
+        assert drive("get", url=with_login(url, "own:word"))["body"] == "own:word"
+
+
+@pytest.mark.parametrize("entry", ["default", "machine 127.0.0.1"])
+def test_netrc_does_not_follow_a_redirect_to_another_host(drive, entry):
+    env = {"ENVD_ALLOW_HOSTS": "127.0.0.1,localhost"}
+    netrc = drive.write("user/.netrc", f"{entry} login me password secret\n")
+    with scripted(login_of) as url:
+        other = url.replace("127.0.0.1", "localhost")
+        assert drive("get", url=url)["body"] == "me:secret"
+        with scripted(lambda _: (302, {"Location": other}, b"")) as redirecting:
+            assert drive("get", env=env, url=redirecting)["body"] == ""
+            assert drive("get", env=env, url=with_login(redirecting, "own:word"))["body"] == ""
+            netrc.write_text("machine localhost login its password own\n")
+            assert drive("get", env=env, url=redirecting)["body"] == "its:own"
 
 
 @pytest.mark.parametrize(
