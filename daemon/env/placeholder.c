@@ -42,11 +42,27 @@ static const char *as_python_literal(struct arena *arena, const char *text)
 	return text;
 }
 
+/* GCC splits its specs at spaces, and gives '%' a meaning. Nothing escapes ';', '#' or a brace. */
+static const char *as_gcc_spec(struct arena *arena, const char *text)
+{
+	struct buffer spec = {.arena = arena};
+
+	for (; *text; text++)
+		buffer_printf(&spec, strchr(" \t%|\\", *text) ? "\\%c" : "%c", *text);
+	return buffer_text(&spec);
+}
+
+static const char *spelled_for(struct arena *arena, const char *path, const char *prefix)
+{
+	if (text_ends(path, ".py"))
+		return as_python_literal(arena, prefix);
+	return text_ends(path, "/specs") ? as_gcc_spec(arena, prefix) : prefix;
+}
+
 static struct slice fill_text(struct arena *arena, struct slice text, const struct item *item,
 			      const char *prefix)
 {
-	const char *spelling =
-		text_ends(item->path, ".py") ? as_python_literal(arena, prefix) : prefix;
+	const char *spelling = spelled_for(arena, item->path, prefix);
 	const char *placeholder = item->placeholder, *command = "", *option;
 	struct buffer filled = {.arena = arena};
 	struct slice body = text, line;

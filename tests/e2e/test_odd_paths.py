@@ -64,3 +64,11 @@ def test_included_files_and_conda_python(user):
 def test_a_prefix_that_cannot_stand_on_the_path_is_refused(envd):
     cause = envd.cause("install", *PYTHON, "six", "--prefix", "at 10:30", status=2)
     assert "':'" in cause["message"] and not (envd.cwd / "at 10:30").exists()
+
+
+def test_compilers_that_a_prefix_keeps(user):
+    user.env["ENVD_CONDA_CHANNEL"] = "none"
+    result = user.json("install", *PYTHON, "six", "--compilers", "always")
+    assert "awkward-prefix" in [warning["code"] for warning in result["warnings"]]
+    user.write("a.c", "int main(void) { return 7; }")
+    user("run", "sh", "-c", "command -v gcc | grep -qF .envd && gcc a.c && ./a.out", status=7)

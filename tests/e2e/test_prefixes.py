@@ -3,12 +3,14 @@
 import base64
 import csv
 import hashlib
+import io
 import json
 import os
 import shutil
 import subprocess
 import sys
 import sysconfig
+import tarfile
 import zipfile
 from pathlib import Path
 
@@ -209,6 +211,24 @@ print(sysconfig.get_config_var("LIBDIR"))
     assert not (prefix / "lib/python3.9/os.py").exists()
     assert (prefix / "lib/python3.9/site-packages/six.py").exists()
     shutil.rmtree(prefix)
+
+
+def test_gcc_reads_an_awkward_prefix_from_its_specs(driver, tmp_path):
+    files = {
+        "lib/gcc/specs": "*link:\n+ %{!static:-rpath /placeholder/lib}\n\n",
+        "info/has_prefix": "/placeholder text lib/gcc/specs\n",
+        "info/files": "lib/gcc/specs\n",
+        "info/index.json": '{"name": "specs", "version": "1"}',
+    }
+    package, prefix = tmp_path / "specs-1-0.tar.bz2", tmp_path / "a b'c\"%s|\\é"
+    with tarfile.open(package, "w:bz2") as archive:
+        for name, text in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(text)
+            archive.addfile(member, io.BytesIO(text.encode()))
+    driver.install(prefix, [package])
+    run("gcc", f"-specs={prefix}/lib/gcc/specs", "-shared", "-xc", os.devnull, "-o", tmp_path / "a.so")
+    assert f"\0{prefix}/lib\0".encode() in (tmp_path / "a.so").read_bytes()
 
 
 def test_this_interpreters_pip_is_found(shared_driver):
