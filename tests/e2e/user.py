@@ -4,6 +4,7 @@ import base64
 import hashlib
 import io
 import json
+import os
 import shutil
 import struct
 import subprocess
@@ -39,6 +40,9 @@ class Envd:
             "ENVD_CUDA_HOME": "none",
             "ENVD_SANDBOX": "auto" if HAS_SANDBOX else "off",
         }
+        # The daemon's jobs have no stderr, so their reports have to go to files.
+        if "TSAN_OPTIONS" in os.environ:
+            self.env["TSAN_OPTIONS"] = os.environ["TSAN_OPTIONS"]
         if mirror:
             self.use(mirror)
         self.env.update(variables)
