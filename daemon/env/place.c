@@ -188,25 +188,43 @@ static int make_folders(void *context, size_t index, struct error *err)
 	return 0;
 }
 
-static bool can_reflink(struct arena *arena, const struct parcels *parcels, const char *folder)
+static int try_reflink(struct arena *arena, const char *source, struct placing *placing,
+		       struct error *err)
 {
-	VEC_EACH(parcel, parcels) {
-		VEC_EACH(item, &(*parcel)->items) {
-			if (item->kind != ITEM_STORED || !item->source->size)
-				continue;
-			const char *source =
-				path_join(arena, (*parcel)->entry->tree, item->source->path);
-			const char *probe = path_join(arena, folder, random_hex(arena));
-			AUTO_CLOSE int from = open(source, O_RDONLY | O_CLOEXEC);
-			AUTO_CLOSE int to =
-				open(probe, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-			const bool works = ioctl(to, FICLONE, from) == 0;
+	const char *probe = path_join(arena, placing->folder, random_hex(arena));
+	AUTO_CLOSE const int from = open(source, O_RDONLY | O_CLOEXEC);
+	const int to = open(probe, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
-			unlink(probe);
-			return works;
-		}
-	}
-	return false;
+	if (to < 0)
+		return 0;
+	placing->can_reflink = ioctl(to, FICLONE, from) == 0;
+	close(to);
+	return unlink(probe) < 0 ? error_errno(err, "cannot remove '%s'", probe) : 0;
+}
+
+static int probe_reflinks(struct arena *arena, const struct parcels *parcels,
+			  struct placing *placing, struct error *err)
+{
+	VEC_EACH(parcel, parcels)
+		VEC_EACH(item, &(*parcel)->items)
+			if (item->kind == ITEM_STORED && item->source->size)
+				return try_reflink(arena,
+						   path_join(arena, (*parcel)->entry->tree,
+							     item->source->path),
+						   placing, err);
+	return 0;
+}
+
+/* It may have no file to need it. Nothing is made through a package's link. */
+static int make_site_packages(const struct target *target, const struct claims *claims,
+			      const char *folder, struct error *err)
+{
+	const char *path = target->site_packages;
+
+	for (; path && !text_equal(path, "."); path = path_parent(target->arena, path))
+		if (map_get(&claims->owners, path))
+			return 0;
+	return path ? folder_make(path_join(target->arena, folder, target->site_packages), err) : 0;
 }
 
 static void add_batches(struct arena *arena, struct placing *placing, struct parcel *parcel)
@@ -230,13 +248,12 @@ int parcels_place(const struct target *target, const struct parcels *parcels,
 		.folder = folder, .prefix = target->prefix, .folders = &claims->folder_order};
 
 	if (parallel_for(placing.folders->count / BATCH_ITEMS + 1, cpu_count(), make_folders,
-			 &placing, err) < 0)
+			 &placing, err) < 0 ||
+	    probe_reflinks(arena, parcels, &placing, err) < 0)
 		return -1;
-	placing.can_reflink = can_reflink(arena, parcels, folder);
 	VEC_EACH(parcel, parcels)
 		add_batches(arena, &placing, *parcel);
 	if (parallel_for(placing.batches.count, cpu_count(), place_batch, &placing, err) < 0)
 		return -1;
-	return target->python ? folder_make(path_join(arena, folder, target->site_packages), err)
-			      : 0;
+	return make_site_packages(target, claims, folder, err);
 }
