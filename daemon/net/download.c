@@ -105,6 +105,8 @@ static int begin(void *context, const struct response *response, struct error *e
 		return error_set(err, STATUS_SOURCE, "source-failed",
 				 "the server sent another part of the file than was asked for");
 	part->total = prefix && prefix < response->file_size ? prefix : response->file_size;
+	if (part->download->on_size && part->total > 0 && part->total <= size_limit)
+		part->download->on_size(part->download->context, part->total);
 	part->transfer.if_range = strong_etag ? response->etag : response->last_modified;
 	part->spliced = response->offset > 0;
 	return part->spliced ? 0 : start_over(part, err);

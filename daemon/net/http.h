@@ -77,6 +77,8 @@ struct download {
 	 * Or tells the caller, as often as bytes arrive, how many more there are; < 0 on a restart.
 	 */
 	void (*on_bytes)(void *context, int64_t added);
+	/* With on_bytes: the size that the server states, at the start of each answer. */
+	void (*on_size)(void *context, int64_t size);
 	void *context;
 };
 

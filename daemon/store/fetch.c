@@ -77,9 +77,29 @@ static int leave_place(struct fetch *fetch, sem_t *places, int result)
 	return result;
 }
 
-static void count_bytes(void *meter, int64_t added)
+struct progress {
+	struct fetch *fetch;
+	bool knows_size;
+};
+
+static void count_bytes(void *context, int64_t added)
 {
-	meter_add(meter, added);
+	const struct progress *progress = context;
+
+	meter_add(&progress->fetch->downloaded, added);
+}
+
+/* An HTML index lists no sizes. */
+static void count_size(void *context, int64_t size)
+{
+	struct progress *progress = context;
+	struct meter *meters[] = {&progress->fetch->downloaded, &progress->fetch->unpacked};
+
+	for (size_t i = 0; !progress->knows_size && i < COUNT_OF(meters); i++) {
+		meters[i]->total += size;
+		meters[i]->unknown_sizes--;
+	}
+	progress->knows_size = true;
 }
 
 static void count_download(struct fetch *fetch)
@@ -92,13 +112,15 @@ static int download(struct fetch *fetch, const struct task *task, const char *pa
 		    struct error *err)
 {
 	const struct store_request *request = task->request;
+	struct progress progress = {fetch, task->size > 0};
 	const struct download transfer = {.url = request->url,
 					  .path = path,
 					  .sha256 = request->sha256,
 					  .size = request->size,
 					  .prefix_bytes = request->prefix_bytes,
 					  .on_bytes = count_bytes,
-					  .context = &fetch->downloaded};
+					  .on_size = count_size,
+					  .context = &progress};
 
 	if (http_download(fetch->store->http, &transfer, sha256, err) < 0)
 		return -1;
@@ -298,19 +320,16 @@ static int64_t known_bytes(const struct fetch *fetch)
 
 static void set_meters(struct fetch *fetch)
 {
-	bool sizes_known = true;
-
 	fetch->downloaded =
 		(struct meter){.reporter = fetch->store->reporter, .label = "downloading"};
 	fetch->unpacked = (struct meter){.reporter = fetch->store->reporter, .label = "unpacking"};
 	VEC_EACH(task, &fetch->tasks) {
-		sizes_known = sizes_known && task->size > 0;
+		fetch->unpacked.unknown_sizes += task->size <= 0;
+		fetch->downloaded.unknown_sizes += task->size <= 0 && !task->local_path;
 		fetch->unpacked.total += task->size;
 		fetch->downloaded.total += task->local_path ? 0 : task->size;
 		fetch->downloads_left += !task->local_path;
 	}
-	if (!sizes_known)
-		fetch->downloaded.total = fetch->unpacked.total = 0;
 }
 
 int store_fetch(struct arena *arena, const struct store *store, struct store_request *requests,

@@ -6,7 +6,7 @@ enum {
 
 void meter_add(struct meter *meter, int64_t bytes)
 {
-	int64_t done, last, now;
+	int64_t done, total, last, now;
 
 	if (!meter || !bytes)
 		return;
@@ -17,14 +17,15 @@ void meter_add(struct meter *meter, int64_t bytes)
 	    !atomic_compare_exchange_strong(&meter->reported_at, &last, now))
 		return;
 	/* Reaching the total would end the task, which is for meter_finish() to do. */
-	if (meter->total && done >= meter->total)
-		done = meter->total - 1;
-	report_progress(meter->reporter, meter->label, PROGRESS_BYTES, done, meter->total);
+	total = meter->unknown_sizes ? 0 : meter->total;
+	if (total && done >= total)
+		done = total - 1;
+	report_progress(meter->reporter, meter->label, PROGRESS_BYTES, done, total);
 }
 
 void meter_finish(struct meter *meter)
 {
-	const int64_t total = meter->total ? meter->total : meter->done;
+	const int64_t total = meter->total && !meter->unknown_sizes ? meter->total : meter->done;
 
 	if (meter->reported_at)
 		report_progress(meter->reporter, meter->label, PROGRESS_BYTES, total, total);

@@ -8,8 +8,8 @@
 struct meter {
 	const struct reporter *reporter;
 	const char *label;
-	int64_t total; /* in bytes; 0 when unknown */
-	_Atomic int64_t done, reported_at;
+	_Atomic int64_t total, done, reported_at; /* bytes, bytes and milliseconds */
+	atomic_size_t unknown_sizes;              /* the total is not shown while it lacks any */
 };
 
 void meter_add(struct meter *meter, int64_t bytes);
