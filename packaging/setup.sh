@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What quickstart and the test scripts share: getting the build's dependencies, and building.
+# What quickstart, the packages and the test scripts share: getting dependencies, and building.
 # Everything goes to stderr, so that stdout is envd's alone.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
@@ -68,4 +68,22 @@ build() {
 # pip is only asked for the address of its default index.
 need_build_dependencies() {
 	need "${build_dependencies[@]}" pip:python3-pip
+}
+
+version_in() {
+	sed -n 's/^CMAKE_PROJECT_VERSION:STATIC=//p' "$1/CMakeCache.txt"
+}
+
+# delayed library|stub FOLDER: the sonames that the envd built there opens late, or their functions.
+delayed() {
+	local list=$2/generated/delayed_functions.S
+
+	[ ! -e "$list" ] || sed -n "s/^$1 //p" "$list"
+}
+
+# The machine's own apt sources for its release, as "ADDRESS SUITE COMPONENT".
+apt_sources() {
+	# shellcheck disable=SC1091,SC2016
+	apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE) $(COMPONENT)' |
+		grep -E " $(. /etc/os-release && echo "$VERSION_CODENAME")(-security|-updates)? (main|universe)$" | uniq
 }
