@@ -64,6 +64,8 @@ file(GLOB client_sources CONFIGURE_DEPENDS client/*.c)
 add_executable(envd ${client_sources})
 target_link_libraries(envd service)
 
+include(packaging/cmake/install.cmake)
+
 if(ENVD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -18,6 +18,8 @@ def build_dir():
 
 @pytest.fixture(scope="session")
 def mirror_root():
+    if os.environ.get("ENVD_TEST_MIRROR") == "none":
+        pytest.skip("real packages need conda-forge's Python: put micromamba on PATH")
     return Path(os.environ.get("ENVD_TEST_MIRROR", "/var/tmp/envd-mirror"))
 
 
