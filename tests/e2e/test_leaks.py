@@ -23,10 +23,11 @@ TELLING_BACKEND = {
     "backend.py": """import os, zipfile
 def build_wheel(folder, config_settings=None, metadata_directory=None):
     print(os.environ)
+    info = "telling-1.dist-info/"
     with zipfile.ZipFile(folder + "/telling-1-py3-none-any.whl", "w") as wheel:
         wheel.writestr("telling.py", repr(dict(os.environ)))
-        wheel.writestr("telling-1.dist-info/METADATA", "Metadata-Version: 2.1\\nName: telling\\nVersion: 1\\n")
-        wheel.writestr("telling-1.dist-info/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\n")
+        wheel.writestr(info + "METADATA", "Metadata-Version: 2.1\\nName: telling\\nVersion: 1\\n")
+        wheel.writestr(info + "WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\n")
     return "telling-1-py3-none-any.whl"
 """,
 }
@@ -165,10 +166,26 @@ def test_an_index_cannot_control_the_terminal(new_user, tmp_path):
         assert is_defused(shown(user, "remove", "odd") + shown(user, "inspect", wheels[-1]))
 
 
+def test_a_channel_cannot_either(new_user):
+    record = {"name": "python", "version": "3.9.1", "build": "0", "build_number": 0, "sha256": "0" * 64}
+    packages = {"python-3.9.1-0.tar.bz2": {**record, "depends": [f"zlib {CONTROLS}"]}}
+
+    def channel(request):
+        if not request.path.endswith("/repodata.json"):
+            return 404, {}, b""
+        return 200, {}, json.dumps({"packages": {} if "noarch" in request.path else packages}).encode()
+
+    with scripted(channel) as url:
+        user = new_user(ENVD_INDEX_URL=f"{url}/simple", ENVD_CONDA_CHANNEL=f"{url}/conda")
+        wheel = make_wheel(user.cwd, "plain", "1")
+        assert is_defused(shown(user, "resolve", wheel, "--python", "3.9"))
+
+
 def test_a_compiler_a_report_and_a_file_cannot_either(new_user, own_mirror):
     make_wheel(own_mirror.pypi, "pip", "1")
     user = new_user(own_mirror, ENVD_CONDA_CHANNEL="none")
-    failing = f"import sys\nsys.stdout.buffer.write(b'a.c:1:1: error: \\x9b' + {ON_ONE_LINE.encode()!r})\nsys.exit(1)"
+    complaint = b"a.c:1:1: error: \x9b" + ON_ONE_LINE.encode()
+    failing = f"import os\nos.write(1, {complaint!r})\nos._exit(1)"
     sdist = make_sdist(user.cwd, "telling", "1", files={**TELLING_BACKEND, "backend.py": failing})
     assert is_defused(shown(user, "install", sdist))
 
