@@ -77,8 +77,9 @@ static int prepare_prefix(struct job *job, const struct lock *lock,
 	stock_add(job->arena, &stock, &build->requires);
 	VEC_EACH(reference, &build->uses)
 		stock_add(job->arena, &stock,
-			  &(struct locked_packages){locked_dereference(&lock->packages, *reference),
-						    1, 1});
+			  &(struct locked_packages){
+				  .items = locked_dereference(&lock->packages, *reference),
+				  .count = 1});
 	if (stock_fetch(job, &stock, err) < 0 || stock_spec(job, lock, &stock, &spec, err) < 0)
 		return -1;
 	return env_populate(prefix, NULL, &spec, NULL, err);
