@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "client.h"
+#include "progress.h"
 
 enum {
 	SETTINGS_LIMIT = 1 << 20
@@ -36,11 +37,14 @@ static int run_in_prefix(const struct invocation *invocation, cJSON *result, str
 {
 	struct arena *arena = invocation->arena;
 	const char *given = json_string_or(invocation->options, "prefix", ".venv");
-	const char *prefix = path_absolute(arena, given), *search = getenv("PATH");
+	const char *prefix, *search = getenv("PATH");
+	struct display *display = display_new(arena, json_flag(invocation->options, "quiet"));
 	const struct strings *words = &invocation->operands;
 	const char **arguments = NEW_ARRAY(arena, const char *, words->count + 1);
 
 	(void)result;
+	service_recover(given, &(struct reporter){display_event, display});
+	prefix = path_absolute(arena, given);
 	if (!path_exists(path_join(arena, prefix, "bin/python"))) {
 		error_input(err, "there is no environment at '%s'", given);
 		return error_advice(err,

@@ -171,7 +171,8 @@ static void print_host(struct arena *arena, const cJSON *host)
 	printf("For %s on %s, driver %s, glibc %s:\n\n",
 	       names.count ? printable(arena, strings_in_words(arena, &names, "and")) : "no GPU",
 	       printable(arena, json_string_or(host, "machine", "")),
-	       json_string_or(host, "driver", "unknown"), json_string_or(host, "glibc", "unknown"));
+	       printable_line(arena, json_string_or(host, "driver", "unknown")),
+	       printable_line(arena, json_string_or(host, "glibc", "unknown")));
 }
 
 void show_grid(struct arena *arena, const cJSON *result)

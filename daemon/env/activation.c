@@ -5,26 +5,31 @@
 #include "base/json.h"
 #include "env/parcel.h"
 
-/* Each takes what restores the spec's variables, the prefix, the prompt, and what sets them. */
+/*
+ * Each takes what restores the spec's variables, the prefix, the prompt, and what sets them. The
+ * old values are kept under the names that Python's venv uses, so that activating one undoes this.
+ */
 #define ACTIVATE_SH                                                                                \
 	"# Use with \". bin/activate\" in sh, bash or zsh. \"deactivate\" undoes it.\n"            \
 	"if [ \"$(command -v deactivate)\" = deactivate ]; then deactivate; fi\n"                  \
 	"\n"                                                                                       \
 	"deactivate() {\n"                                                                         \
 	"%s"                                                                                       \
-	"    PATH=$_ENVD_PATH\n"                                                                   \
-	"    if [ -n \"$_ENVD_PYTHONHOME\" ]; then export PYTHONHOME=\"$_ENVD_PYTHONHOME\"; fi\n"  \
-	"    if [ -n \"$_ENVD_PS1\" ]; then PS1=$_ENVD_PS1; fi\n"                                  \
-	"    unset VIRTUAL_ENV VIRTUAL_ENV_PROMPT _ENVD_PATH _ENVD_PYTHONHOME _ENVD_PS1\n"         \
+	"    PATH=$_OLD_VIRTUAL_PATH\n"                                                            \
+	"    if [ -n \"$_OLD_VIRTUAL_PYTHONHOME\" ]; then export "                                 \
+	"PYTHONHOME=\"$_OLD_VIRTUAL_PYTHONHOME\"; fi\n"                                            \
+	"    if [ -n \"$_OLD_VIRTUAL_PS1\" ]; then PS1=$_OLD_VIRTUAL_PS1; fi\n"                    \
+	"    unset VIRTUAL_ENV VIRTUAL_ENV_PROMPT _OLD_VIRTUAL_PATH _OLD_VIRTUAL_PYTHONHOME "      \
+	"_OLD_VIRTUAL_PS1\n"                                                                       \
 	"    unset -f deactivate\n"                                                                \
 	"    hash -r 2>/dev/null || true\n"                                                        \
 	"}\n"                                                                                      \
 	"\n"                                                                                       \
 	"VIRTUAL_ENV=%s\n"                                                                         \
 	"VIRTUAL_ENV_PROMPT=%s\n"                                                                  \
-	"_ENVD_PATH=${PATH-}\n"                                                                    \
-	"_ENVD_PYTHONHOME=${PYTHONHOME-}\n"                                                        \
-	"_ENVD_PS1=${PS1-}\n"                                                                      \
+	"_OLD_VIRTUAL_PATH=${PATH-}\n"                                                             \
+	"_OLD_VIRTUAL_PYTHONHOME=${PYTHONHOME-}\n"                                                 \
+	"_OLD_VIRTUAL_PS1=${PS1-}\n"                                                               \
 	"PATH=$VIRTUAL_ENV/bin${PATH:+:$PATH}\n"                                                   \
 	"%s"                                                                                       \
 	"export VIRTUAL_ENV VIRTUAL_ENV_PROMPT PATH\n"                                             \
@@ -40,29 +45,33 @@
 	"\n"                                                                                       \
 	"function deactivate\n"                                                                    \
 	"%s"                                                                                       \
-	"    set -gx PATH $_envd_path\n"                                                           \
-	"    test -n \"$_envd_pythonhome\"; and set -gx PYTHONHOME $_envd_pythonhome\n"            \
-	"    if functions -q _envd_prompt\n"                                                       \
+	"    set -gx PATH $_OLD_VIRTUAL_PATH\n"                                                    \
+	"    test -n \"$_OLD_VIRTUAL_PYTHONHOME\"; and set -gx PYTHONHOME "                        \
+	"$_OLD_VIRTUAL_PYTHONHOME\n"                                                               \
+	"    if functions -q _old_fish_prompt\n"                                                   \
 	"        functions -e fish_prompt\n"                                                       \
-	"        functions -c _envd_prompt fish_prompt\n"                                          \
+	"        functions -c _old_fish_prompt fish_prompt\n"                                      \
 	"    end\n"                                                                                \
-	"    for name in VIRTUAL_ENV VIRTUAL_ENV_PROMPT _envd_path _envd_pythonhome\n"             \
+	"    for name in VIRTUAL_ENV VIRTUAL_ENV_PROMPT _OLD_VIRTUAL_PATH "                        \
+	"_OLD_VIRTUAL_PYTHONHOME\n"                                                                \
 	"        set -e $name\n"                                                                   \
 	"    end\n"                                                                                \
-	"    functions -e _envd_prompt deactivate\n"                                               \
+	"    set -e _OLD_FISH_PROMPT_OVERRIDE\n"                                                   \
+	"    functions -e _old_fish_prompt deactivate\n"                                           \
 	"end\n"                                                                                    \
 	"\n"                                                                                       \
 	"set -gx VIRTUAL_ENV %s\n"                                                                 \
 	"set -gx VIRTUAL_ENV_PROMPT %s\n"                                                          \
-	"set -g _envd_path $PATH\n"                                                                \
-	"set -g _envd_pythonhome $PYTHONHOME\n"                                                    \
+	"set -g _OLD_VIRTUAL_PATH $PATH\n"                                                         \
+	"set -g _OLD_VIRTUAL_PYTHONHOME $PYTHONHOME\n"                                             \
 	"set -gx PATH $VIRTUAL_ENV/bin $PATH\n"                                                    \
 	"%s"                                                                                       \
 	"set -e PYTHONHOME\n"                                                                      \
 	"if test -z \"$VIRTUAL_ENV_DISABLE_PROMPT\"; and functions -q fish_prompt\n"               \
-	"    functions -c fish_prompt _envd_prompt\n"                                              \
+	"    set -g _OLD_FISH_PROMPT_OVERRIDE $VIRTUAL_ENV\n"                                      \
+	"    functions -c fish_prompt _old_fish_prompt\n"                                          \
 	"    function fish_prompt\n"                                                               \
-	"        set -l lines (_envd_prompt)\n"                                                    \
+	"        set -l lines (_old_fish_prompt)\n"                                                \
 	"        echo -n \"($VIRTUAL_ENV_PROMPT) \"\n"                                             \
 	"        string join -- \\n $lines\n"                                                      \
 	"    end\n"                                                                                \

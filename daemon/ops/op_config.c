@@ -21,22 +21,14 @@ static const char *placed(struct arena *arena, const struct setting *setting,
 		       : value;
 }
 
-/* A proxy may have no scheme, and a conda channel carries its token as "/t/TOKEN/". */
+/* A proxy's address may have no scheme. */
 static const char *without_secrets(struct arena *arena, const char *name, const char *value)
 {
-	const char *token;
+	const char *user_end = text_equal(name, "proxy") ? strrchr(value, '@') : NULL;
 
-	if (!url_scheme(arena, value)) {
-		const char *user_end = text_equal(name, "proxy") ? strrchr(value, '@') : NULL;
-
-		return user_end ? user_end + 1 : value;
-	}
-	value = url_without_credentials(arena, value);
-	token = text_equal(name, "conda-channel") ? strstr(strstr(value, ":/") + 3, "/t/") : NULL;
-	if (!token)
-		return value;
-	return arena_printf(arena, "%.*s%s", (int)(token - value), value,
-			    strchrnul(token + strlen("/t/"), '/'));
+	if (url_scheme(arena, value))
+		return text_without_credentials(arena, url_without_credentials(arena, value));
+	return user_end ? user_end + 1 : value;
 }
 
 /* The strongest choice, as the other settings and the machine leave it. It may have no values. */
