@@ -70,10 +70,17 @@ def uv_install(user, index, *requirements):
     return sorted(path.name for path in (user.cwd / "site").glob("*.dist-info"))
 
 
+@pytest.mark.runs(
+    "pip install --index-url http://gpu01:8642/simple/ --trusted-host gpu01 numpy",
+    "micromamba create -n work --override-channels -c http://gpu01:8642/conda python=3.9",
+)
 def test_pip_uv_and_micromamba_work_and_go_on_with_upstream_down(start, new_user, mirror_root):
     def use(lab, user):
         index, prefix = f"{lab.url}/simple/", user.cwd / "conda"
         assert pip_download(user, index, "six==1.16.0") == ["six-1.16.0-py2.py3-none-any.whl"]
+        pip = (sys.executable, "-m", "pip", "install", "--isolated", "--no-cache-dir", "--target", "by-pip")
+        user.execute(*pip, "--index-url", index, "--trusted-host", "127.0.0.1", "six==1.16.0")
+        assert (user.cwd / "by-pip/six.py").exists()
         assert uv_install(user, index, "jinja2") == ["jinja2-3.1.6.dist-info", "markupsafe-3.0.4.dist-info"]
         create = ("create", "--no-rc", "-qy", "-r", user.home / "mamba", "-p", prefix, "--override-channels")
         user.execute(shutil.which("micromamba"), *create, "-c", f"{lab.url}/conda", "libffi", "--no-deps")
@@ -157,6 +164,7 @@ def test_a_sources_signed_redirect_is_followed_and_a_clients_secret_is_not_sent(
     assert answer.body == DATA
 
 
+@pytest.mark.runs("uv pip install --default-index http://gpu01:8642/torch/cu113/ torch")
 def test_pytorchs_index_serves_uv_by_ranges(start, own_mirror, new_user):
     own_mirror.behaviour.no_metadata = True
     make_wheel(own_mirror.root / "pytorch/cu113", "torch", "1.11.0+cu113")

@@ -42,6 +42,7 @@ def cubins(debian_files, prefix):
     return set(re.findall(r"sm_\d+", listing.stdout))
 
 
+@pytest.mark.runs("envd install torch==1.11 dcn_v2")
 def test_torch_is_a_cuda_11_build_with_sm_86(researcher, result, mirror):
     stack = result["stack"]
     assert (stack["origin"], stack["cuda"], stack["nvcc"], stack["targets"]) == (

@@ -64,6 +64,7 @@ def test_venv_of_pips(researcher, micromamba, mirror, source, cubins_of):
     assert cause["code"] == "arch-unsupported"
 
 
+@pytest.mark.runs("envd build dcn_v2 --prefix ~/miniconda3/envs/snake")
 def test_environment_of_micromambas(researcher, micromamba, source, cubins_of):
     prefix = micromamba("conda", "pytorch=1.11.0=cuda112py39*", "cudatoolkit=11.3")
     result = build_and_use(researcher, source, prefix, cubins_of)

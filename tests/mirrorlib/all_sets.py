@@ -8,6 +8,7 @@ SETS = {
     "wheels": sets.WHEELS,
     "current": sets.CURRENT,
     "projects": sets.PROJECTS,
+    "editors": sets.EDITORS,
     **sets_extensions.SETS,
     **sets_faulty.SETS,
 }

@@ -155,3 +155,19 @@ PROJECTS = (
         scipy==1.13.1""",
     ),
 )
+
+# The last ipykernel for Python 3.9. Only pyzmq needs another file for 3.11.
+EDITORS = (
+    *QUICK,
+    Wheels("3.11", "pyzmq==27.3.0"),
+    Wheels(
+        "3.9",
+        """asttokens==3.0.2 comm==0.2.3 debugpy==1.8.21 decorator==5.3.2 exceptiongroup==1.3.2
+        executing==2.3.0 importlib-metadata==8.7.0 ipykernel==6.31.0 ipython==8.18.1 jedi==0.19.2
+        jupyter-client==8.6.3 jupyter-core==5.8.1 matplotlib-inline==0.2.2 nest-asyncio==1.6.0
+        parso==0.8.7 pexpect==4.9.0
+        platformdirs==4.4.0 prompt-toolkit==3.0.52 psutil==7.2.2 ptyprocess==0.7.0 pure-eval==0.2.4
+        pygments==2.21.1 python-dateutil==3.0.0 pyzmq==27.3.0 stack-data==0.6.3 tornado==6.5.10
+        traitlets==5.15.1 typing-extensions==4.15.0 tzdata==2026.6 wcwidth==0.9.6 zipp==3.23.0""",
+    ),
+)
