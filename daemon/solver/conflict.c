@@ -7,11 +7,6 @@
  */
 #include "solver/state.h"
 
-/* A term that is learned takes memory for good, so it counts for more than a look at one. */
-enum {
-	STEPS_TO_LEARN_TERM = 100
-};
-
 /* The earliest assignment from which the term has held. */
 static const struct assignment *find_satisfier(const struct solver *solver, struct term term)
 {

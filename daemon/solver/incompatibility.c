@@ -25,7 +25,7 @@ void incompatibility_watch(struct solver *solver, const struct incompatibility *
 {
 	VEC_EACH(term, &incompatibility->terms)
 		VEC_PUSH(solver->arena, &solver->variables.items[term->package].mentions,
-			 incompatibility);
+			 (struct mention){.incompatibility = incompatibility});
 }
 
 struct solver_reasons solver_proof(const struct solver *solver)

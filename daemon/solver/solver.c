@@ -4,7 +4,6 @@
 
 enum {
 	MILLION = 1000000,
-	STEPS_TO_ASSIGN = 100, /* which takes memory for good */
 	STEP_LIMIT = 500 * MILLION,
 };
 
@@ -75,17 +74,23 @@ static void assign(struct solver *solver, size_t package, const struct bitset *s
 }
 
 /* Where all terms but one hold, rules that one out. Returns false where they all hold. */
-static bool enforce(struct solver *solver, const struct incompatibility *incompatibility)
+static bool enforce(struct solver *solver, struct mention *mention)
 {
+	const struct incompatibility *incompatibility = mention->incompatibility;
 	const struct term *open = NULL;
 
 	VEC_EACH(term, &incompatibility->terms) {
 		const struct bitset *possible = remaining(solver, term->package);
 
-		solver->steps++;
+		solver->steps += STEPS_TO_COMPARE;
 		if (bitset_is_subset(possible, term->set))
 			continue;
-		if (open || !bitset_intersects(possible, term->set))
+		if (!bitset_intersects(possible, term->set)) {
+			mention->harmless_while = possible;
+			mention->harmless_at = solver->variables.items[term->package].latest;
+			return true;
+		}
+		if (open)
 			return true;
 		open = term;
 	}
@@ -97,6 +102,13 @@ static bool enforce(struct solver *solver, const struct incompatibility *incompa
 	return open;
 }
 
+/* A package that has been through thousands of versions has as many of these. */
+static bool is_harmless(const struct solver *solver, const struct mention *mention)
+{
+	return mention->harmless_at < solver->trail.count &&
+	       solver->trail.items[mention->harmless_at].remaining == mention->harmless_while;
+}
+
 static void propagate(struct solver *solver)
 {
 	while (solver->changed.count && !solver->refutation) {
@@ -104,14 +116,16 @@ static void propagate(struct solver *solver)
 		struct variable *variable = &solver->variables.items[package];
 
 		variable->queued = false;
+		solver->steps += variable->mentions.count;
 		for (size_t i = 0; i < variable->mentions.count; i++) {
-			const struct incompatibility *lesson = variable->mentions.items[i];
+			struct mention *mention = &variable->mentions.items[i];
+			const struct incompatibility *lesson;
 
-			if (enforce(solver, lesson))
+			if (is_harmless(solver, mention) || enforce(solver, mention))
 				continue;
 			solver->conflicts++;
-			lesson = conflict_resolve(solver, lesson);
-			if (!enforce(solver, lesson))
+			lesson = conflict_resolve(solver, mention->incompatibility);
+			if (!enforce(solver, &(struct mention){.incompatibility = lesson}))
 				solver->refutation = lesson;
 			queue(solver, package);
 			break;

@@ -5,6 +5,13 @@
 
 #define NO_ASSIGNMENT ((size_t)-1)
 
+/* Work is counted in steps, so that a limit holds alike on any machine. Memory kept counts too. */
+enum {
+	STEPS_TO_COMPARE = 5,
+	STEPS_TO_ASSIGN = 100,
+	STEPS_TO_LEARN_TERM = 200,
+};
+
 struct incompatibility {
 	struct VEC(struct term) terms; /* one for each package, and none that always holds */
 	size_t serial;
@@ -21,11 +28,19 @@ struct assignment {
 	size_t previous;                     /* the same package's assignment before this one */
 };
 
+/* An incompatibility, as one of its packages sees it. */
+struct mention {
+	const struct incompatibility *incompatibility;
+	/* While the trail has this set at this place, one of the terms cannot hold. */
+	const struct bitset *harmless_while;
+	size_t harmless_at;
+};
+
 struct variable {
 	const struct bitset *everything;
 	struct solver_order preferred;
 	struct bitset *expanded;
-	struct VEC(const struct incompatibility *) mentions;
+	struct VEC(struct mention) mentions;
 	size_t latest; /* assignment */
 	int order;
 	bool decided, queued, on_agenda;
@@ -38,8 +53,7 @@ struct solver {
 	struct VEC(struct assignment) trail;
 	struct VEC(size_t) changed; /* packages whose incompatibilities need another look */
 	struct VEC(size_t) agenda;  /* a heap that has every package that awaits a choice */
-	size_t level, serials, conflicts;
-	size_t steps;                             /* of work so far: one for each look at a term */
+	size_t level, serials, conflicts, steps;
 	const struct incompatibility *refutation; /* the one with no terms, once it is found */
 };
 
