@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "base/file.h"
-#include "base/hash.h"
 #include "db/sql.h"
 
 enum {
@@ -44,7 +43,7 @@ int channel_writer_begin(struct arena *arena, const char *path, struct channel_w
 			 struct error *err)
 {
 	struct channel_writer *writer = NEW(arena, struct channel_writer);
-	char *temporary = arena_printf(arena, "%s.%s.part", path, random_hex(arena));
+	char *temporary = arena_printf(arena, "%s.part", path);
 	/* Nobody else sees the file yet, so it needs no journal. */
 	const char *setup = arena_printf(arena,
 					 "PRAGMA page_size = 16384; PRAGMA journal_mode = OFF;"
@@ -56,6 +55,7 @@ int channel_writer_begin(struct arena *arena, const char *path, struct channel_w
 	*out = writer;
 	writer->path = arena_strdup(arena, path);
 	writer->temporary = temporary;
+	unlink(temporary);
 	arena_defer(arena, remove_file, temporary);
 	if (folder_make(path_parent(arena, path), err) < 0 ||
 	    sql_open(arena, temporary, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE,
@@ -94,6 +94,11 @@ int channel_writer_commit(struct channel_writer *writer, struct error *err)
 	if (rename(writer->temporary, writer->path) < 0)
 		return error_errno(err, "cannot replace '%s'", writer->path);
 	return 0;
+}
+
+bool channel_index_is_damaged(const struct error *err)
+{
+	return text_equal(err->code, DATABASE_DAMAGED);
 }
 
 int channel_index_open(struct arena *arena, const char *path, struct channel_index **out,

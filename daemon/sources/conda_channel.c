@@ -1,5 +1,6 @@
 #include "sources/conda_channel.h"
 
+#include <stdio.h>
 #include <sys/stat.h>
 #include <time.h>
 
@@ -22,19 +23,30 @@ enum {
 };
 
 struct subdir {
+	const char *name, *url;
+	const char *stem, *path;     /* of its files in the cache, and of the index among them */
 	struct channel_index *index; /* NULL when it was skipped */
 };
 
-static bool open_if_fresh(struct catalog *catalog, const char *path, struct subdir *subdir)
+static bool open_index(struct catalog *catalog, struct subdir *subdir)
 {
-	const bool is_local = url_to_path(catalog->arena, catalog->settings->conda_channel.url);
+	struct channel_index *index;
 	struct error unusable;
+
+	if (channel_index_open(catalog->arena, subdir->path, &index, &unusable) < 0)
+		return false;
+	subdir->index = index;
+	return true;
+}
+
+static bool open_if_fresh(struct catalog *catalog, struct subdir *subdir)
+{
 	struct stat status;
 
-	return stat(path, &status) == 0 && !is_local &&
+	return stat(subdir->path, &status) == 0 && !url_to_path(catalog->arena, subdir->url) &&
 	       (catalog->settings->offline ||
 		time(NULL) - status.st_mtime < catalog->max_age * AGE_FACTOR) &&
-	       channel_index_open(catalog->arena, path, &subdir->index, &unusable) == 0;
+	       open_index(catalog, subdir);
 }
 
 static int download_repodata(struct catalog *catalog, const char *name, const char *path,
@@ -62,62 +74,97 @@ static int download_repodata(struct catalog *catalog, const char *name, const ch
 	return -1;
 }
 
-static int index_subdir(struct catalog *catalog, const char *name, const char *download,
-			const char *path, struct error *err)
+static int index_subdir(struct catalog *catalog, const struct subdir *subdir, struct error *err)
 {
+	const char *download = arena_printf(catalog->arena, "%s.download", subdir->stem);
 	int result;
 
-	if (download_repodata(catalog, name, download, err) < 0)
+	if (download_repodata(catalog, subdir->name, download, err) < 0)
 		return -1;
-	result = repodata_index(download, path, err);
+	result = repodata_index(download, subdir->path, err);
 	unlink(download);
 	return result;
 }
 
-static int load_subdir(struct catalog *catalog, const char *name, struct subdir *subdir,
-		       struct error *err)
+/* The caller holds the subdir's lock. */
+static int renew_index(struct catalog *catalog, struct subdir *subdir, struct error *err)
 {
-	struct arena *arena = catalog->arena;
-	const char *url = address_url(arena, &catalog->settings->conda_channel, name);
-	const char *stem =
-		arena_printf(arena, "%s/cache/channels/%.16s", catalog->settings->home,
-			     sha256_of(arena, slice_of(url_without_credentials(arena, url))));
-	const char *path = arena_printf(arena, "%s.db", stem);
-	const char *download = arena_printf(arena, "%s.download", stem);
-	int result;
+	int result = index_subdir(catalog, subdir, err);
 
-	usage_hold(catalog->settings->home, path);
-	if (open_if_fresh(catalog, path, subdir))
-		return 0;
-	AUTO_CLOSE int lock = file_lock(arena_printf(arena, "%s.lock", stem), true, err);
-
-	if (lock < 0)
-		return -1;
-	if (open_if_fresh(catalog, path, subdir))
-		return 0;
-	result = index_subdir(catalog, name, download, path, err);
 	if (result < 0 && text_equal(err->code, "bad-index") &&
-	    lab_is_blamed(catalog->http, url, err))
-		result = index_subdir(catalog, name, download, path, err);
-	return result < 0 ? -1 : channel_index_open(arena, path, &subdir->index, err);
+	    lab_is_blamed(catalog->http, subdir->url, err))
+		result = index_subdir(catalog, subdir, err);
+	return result < 0 ? -1
+			  : channel_index_open(catalog->arena, subdir->path, &subdir->index, err);
 }
 
-static int open_subdir(struct catalog *catalog, const char *name, const struct subdir **out,
+static int lock_subdir(struct catalog *catalog, const struct subdir *subdir, struct error *err)
+{
+	return file_lock(arena_printf(catalog->arena, "%s.lock", subdir->stem), true, err);
+}
+
+static int load_subdir(struct catalog *catalog, struct subdir *subdir, struct error *err)
+{
+	usage_hold(catalog->settings->home, subdir->path);
+	if (open_if_fresh(catalog, subdir))
+		return 0;
+	AUTO_CLOSE const int lock = lock_subdir(catalog, subdir, err);
+
+	/* In a home that cannot be written, an old index is better than none. */
+	if (lock < 0)
+		return err->status == STATUS_LOCAL && open_index(catalog, subdir) ? 0 : -1;
+	return open_if_fresh(catalog, subdir) ? 0 : renew_index(catalog, subdir, err);
+}
+
+static struct subdir *subdir_new(struct catalog *catalog, const char *name)
+{
+	struct arena *arena = catalog->arena;
+	struct subdir *subdir = NEW(arena, struct subdir);
+
+	subdir->name = name;
+	subdir->url = address_url(arena, &catalog->settings->conda_channel, name);
+	subdir->stem = arena_printf(
+		arena, "%s/cache/channels/%.16s", catalog->settings->home,
+		sha256_of(arena, slice_of(url_without_credentials(arena, subdir->url))));
+	subdir->path = arena_printf(arena, "%s.db", subdir->stem);
+	return subdir;
+}
+
+static int open_subdir(struct catalog *catalog, const char *name, struct subdir **out,
 		       struct error *err)
 {
 	const struct address *channel = &catalog->settings->conda_channel;
-	struct subdir *subdir = map_get(&catalog->subdirs, name);
 
-	if (!subdir) {
-		subdir = NEW(catalog->arena, struct subdir);
-		if (load_subdir(catalog, name, subdir, err) == 0)
-			catalog_note_answer(catalog, channel);
-		else if (catalog_skip(catalog, channel, SOURCE_CONDA, err) < 0)
-			return -1;
-		map_put(catalog->arena, &catalog->subdirs, name, subdir);
-	}
-	*out = subdir;
+	*out = map_get(&catalog->subdirs, name);
+	if (*out)
+		return 0;
+	*out = subdir_new(catalog, name);
+	if (load_subdir(catalog, *out, err) == 0)
+		catalog_note_answer(catalog, channel);
+	else if (catalog_skip(catalog, channel, SOURCE_CONDA, err) < 0)
+		return -1;
+	map_put(catalog->arena, &catalog->subdirs, name, *out);
 	return 0;
+}
+
+/* Opening an index does not visit the pages that a query reads, so damage can show only now. */
+static int read_records(struct catalog *catalog, struct subdir *subdir, const char *name,
+			struct strings *out, struct error *err)
+{
+	if (!subdir->index ||
+	    channel_index_records(catalog->arena, subdir->index, name, out, err) == 0)
+		return 0;
+	if (!channel_index_is_damaged(err))
+		return -1;
+	AUTO_CLOSE const int lock = lock_subdir(catalog, subdir, err);
+
+	if (lock < 0)
+		return -1;
+	rename(subdir->path, arena_printf(catalog->arena, "%s.damaged", subdir->path));
+	if (renew_index(catalog, subdir, err) < 0)
+		return error_context(err, "cannot replace a damaged index of " SOURCE_CONDA);
+	out->count = 0;
+	return channel_index_records(catalog->arena, subdir->index, name, out, err);
 }
 
 /* A record that makes no sense is passed over, as other clients do. */
@@ -189,12 +236,11 @@ int conda_channel_records(struct catalog *catalog, const char *name,
 		return 0;
 	records = NEW(arena, struct conda_records);
 	for (size_t i = 0; i < COUNT_OF(subdirs) && catalog->settings->conda_channel.url; i++) {
-		const struct subdir *subdir;
+		struct subdir *subdir;
 		struct strings texts = {0};
 
 		if (open_subdir(catalog, subdirs[i], &subdir, err) < 0 ||
-		    (subdir->index &&
-		     channel_index_records(arena, subdir->index, name, &texts, err) < 0))
+		    read_records(catalog, subdir, name, &texts, err) < 0)
 			return -1;
 		VEC_EACH(text, &texts)
 			add_record(catalog, subdirs[i], *text, records);

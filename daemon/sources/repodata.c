@@ -1,11 +1,21 @@
 #include "sources/repodata.h"
 
 #include <archive.h>
+#include <sys/stat.h>
 #include <yajl/yajl_parse.h>
 
 #include "base/cancel.h"
 #include "base/json.h"
 #include "db/channel_index.h"
+
+#define TOTAL_LIMIT (INT64_C(4) << 30)
+
+enum {
+	PIECE_LIMIT = 1 << 20, /* on a record, and on the text between two strings */
+	NESTING_LIMIT = 64,
+	EXPANSION_ALLOWANCE = 16 << 20,
+	EXPANSION_FACTOR = 200,
+};
 
 /* {"packages": {"FILE": {"depends": [...]}}} */
 enum depth {
@@ -24,7 +34,9 @@ struct scan {
 	struct error *err;
 	const char *chunk;
 	size_t copied; /* of the chunk, into the record */
-	int depth;
+	int64_t total, limit;
+	size_t since_string;
+	int depth, lists; /* open objects, and open arrays */
 	bool in_packages, in_record, at_name, failed;
 	struct buffer file, name, record;
 };
@@ -47,6 +59,7 @@ static int on_key(void *context, const unsigned char *text, size_t length)
 	struct scan *scan = context;
 	const struct slice key = {(const char *)text, length};
 
+	scan->since_string = 0;
 	if (scan->depth == IN_DOCUMENT)
 		scan->in_packages = slice_is(key, "packages") || slice_is(key, "packages.conda");
 	else if (scan->depth == IN_SECTION)
@@ -59,9 +72,29 @@ static int on_string(void *context, const unsigned char *text, size_t length)
 {
 	struct scan *scan = context;
 
+	scan->since_string = 0;
 	if (scan->at_name)
 		replace(&scan->name, text, length);
 	scan->at_name = false;
+	return 1;
+}
+
+static bool is_too_deep(const struct scan *scan)
+{
+	return scan->depth + scan->lists > NESTING_LIMIT;
+}
+
+static int on_list_start(void *context)
+{
+	struct scan *scan = context;
+
+	scan->lists++;
+	return !is_too_deep(scan);
+}
+
+static int on_list_end(void *context)
+{
+	((struct scan *)context)->lists--;
 	return 1;
 }
 
@@ -76,7 +109,7 @@ static int on_object_start(void *context)
 		buffer_add(&scan->record, scan->file.data, scan->file.length);
 		buffer_puts(&scan->record, "\n{");
 	}
-	return 1;
+	return !is_too_deep(scan);
 }
 
 static int on_object_end(void *context)
@@ -103,34 +136,57 @@ static void free_reader(void *reader)
 	archive_read_free(reader);
 }
 
+#define refuse(err, ...) error_set(err, STATUS_SOURCE, "bad-index", "its repodata " __VA_ARGS__)
+
+static int scan_chunk(struct scan *scan, struct slice chunk, struct error *err)
+{
+	yajl_status status;
+
+	scan->chunk = chunk.data;
+	scan->copied = 0;
+	scan->total += (int64_t)chunk.length;
+	scan->since_string += chunk.length;
+	status = yajl_parse(scan->parser, (const unsigned char *)chunk.data, chunk.length);
+	copy_up_to(scan, chunk.length);
+	scan->chunk = NULL;
+	if (scan->failed)
+		return -1;
+	if (is_too_deep(scan))
+		return refuse(err, "is nested deeper than the limit of %d", NESTING_LIMIT);
+	if (status != yajl_status_ok)
+		return refuse(err, "is malformed");
+	if (scan->record.length > PIECE_LIMIT || scan->since_string > PIECE_LIMIT)
+		return refuse(err, "has a record or a value larger than the limit of %d MiB",
+			      PIECE_LIMIT >> 20);
+	if (scan->total > scan->limit)
+		return refuse(err, "expands beyond the limit of %d MiB for a file of its size",
+			      (int)(scan->limit >> 20));
+	return cancel_check(err);
+}
+
 static int scan_stream(struct scan *scan, struct archive *reader, struct error *err)
 {
-	enum {
-		RECORD_LIMIT = 1 << 20
-	};
 	struct archive_entry *entry;
 	char chunk[65536];
 	la_ssize_t got = -1;
 
-	scan->chunk = chunk;
-	if (archive_read_next_header(reader, &entry) == ARCHIVE_OK) {
-		while ((got = archive_read_data(reader, chunk, sizeof(chunk))) > 0) {
-			scan->copied = 0;
-			if (yajl_parse(scan->parser, (const unsigned char *)chunk, (size_t)got) !=
-				    yajl_status_ok ||
-			    scan->record.length > RECORD_LIMIT)
-				break;
-			copy_up_to(scan, (size_t)got);
-			if (cancel_check(err) < 0)
-				break;
-		}
-	}
-	scan->chunk = NULL;
-	if (scan->failed || cancel_check(err) < 0)
-		return -1;
+	if (archive_read_next_header(reader, &entry) == ARCHIVE_OK)
+		while ((got = archive_read_data(reader, chunk, sizeof(chunk))) > 0)
+			if (scan_chunk(scan, (struct slice){chunk, (size_t)got}, err) < 0)
+				return -1;
 	if (got != 0 || yajl_complete_parse(scan->parser) != yajl_status_ok)
-		return error_set(err, STATUS_SOURCE, "bad-index", "its repodata is malformed");
+		return refuse(err, "is malformed");
 	return 0;
+}
+
+static int64_t limit_for(const char *download)
+{
+	struct stat status;
+
+	if (stat(download, &status) < 0 ||
+	    status.st_size > (TOTAL_LIMIT - EXPANSION_ALLOWANCE) / EXPANSION_FACTOR)
+		return TOTAL_LIMIT;
+	return EXPANSION_ALLOWANCE + EXPANSION_FACTOR * status.st_size;
 }
 
 int repodata_index(const char *download, const char *index_path, struct error *err)
@@ -138,9 +194,12 @@ int repodata_index(const char *download, const char *index_path, struct error *e
 	static const yajl_callbacks callbacks = {.yajl_string = on_string,
 						 .yajl_start_map = on_object_start,
 						 .yajl_map_key = on_key,
-						 .yajl_end_map = on_object_end};
+						 .yajl_end_map = on_object_end,
+						 .yajl_start_array = on_list_start,
+						 .yajl_end_array = on_list_end};
 	AUTO_ARENA struct arena *arena = arena_new();
 	struct scan scan = {.err = err,
+			    .limit = limit_for(download),
 			    .file = {.arena = arena},
 			    .name = {.arena = arena},
 			    .record = {.arena = arena}};
@@ -152,7 +211,7 @@ int repodata_index(const char *download, const char *index_path, struct error *e
 	archive_read_support_filter_zstd(reader);
 	archive_read_support_format_raw(reader);
 	if (archive_read_open_filename(reader, download, 65536) != ARCHIVE_OK)
-		return error_set(err, STATUS_SOURCE, "bad-index", "its repodata is unreadable");
+		return refuse(err, "is unreadable");
 	if (channel_writer_begin(arena, index_path, &scan.writer, err) < 0 ||
 	    scan_stream(&scan, reader, err) < 0)
 		return -1;
