@@ -10,6 +10,11 @@
 #include "db/schema.h"
 #include "db/tables.h"
 
+struct standby {
+	struct arena *arena;         /* the matrix's own */
+	const struct matrix *matrix; /* in memory; NULL until it is needed */
+};
+
 static int read_tables(struct arena *arena, struct matrix *matrix, struct error *err)
 {
 	for (const struct table *table = matrix_tables; table->name; table++)
@@ -130,6 +135,8 @@ static int open_layers(struct arena *arena, const char *home, const struct layer
 
 	*out = matrix;
 	matrix->layers = layers;
+	matrix->standby = NEW(arena, struct standby);
+	matrix->standby->arena = arena;
 	matrix->revision = layers_revision(arena, layers);
 	if (home) {
 		matrix->path = path_join(arena, home, "matrix.db");
@@ -157,6 +164,7 @@ int matrix_open(struct arena *arena, const char *home, const struct matrix **out
  */
 static int open_substitute(struct arena *arena, const struct matrix **matrix, struct error *err)
 {
+	struct standby *standby = (*matrix)->standby;
 	const char *path = (*matrix)->path;
 
 	if (!path)
@@ -167,7 +175,15 @@ static int open_substitute(struct arena *arena, const struct matrix **matrix, st
 		if (lock >= 0)
 			set_aside(arena, path, err);
 	}
-	return open_layers(arena, NULL, (*matrix)->layers, matrix, err);
+	if (open_layers(standby->arena, NULL, (*matrix)->layers, matrix, err) < 0)
+		return -1;
+	standby->matrix = *matrix;
+	return 0;
+}
+
+static const struct matrix *one_to_ask(const struct matrix *matrix)
+{
+	return matrix->standby->matrix ? matrix->standby->matrix : matrix;
 }
 
 /* Another envd, or an import, may have loaded other rows since. That also calls for a substitute.
@@ -199,6 +215,7 @@ static int read_table(struct arena *arena, const struct matrix *matrix, const ch
 static int read_on_demand(struct arena *arena, const struct matrix *matrix, const char *table,
 			  void *vector, struct error *err)
 {
+	matrix = one_to_ask(matrix);
 	while (end_reading(matrix, read_table(arena, matrix, table, vector, err)) < 0)
 		if (open_substitute(arena, &matrix, err) < 0)
 			return -1;
@@ -265,6 +282,7 @@ int matrix_recipe(struct arena *arena, const struct matrix *matrix, const char *
 	const char *recipe = recipe_called(matrix, name);
 
 	*out = NULL;
+	matrix = one_to_ask(matrix);
 	while (recipe && end_reading(matrix, read_recipe(arena, matrix, recipe, out, err)) < 0)
 		if (open_substitute(arena, &matrix, err) < 0)
 			return -1;

@@ -270,6 +270,7 @@ struct matrix {
 	struct recipe_names recipes;
 	const struct layers *layers;
 	struct sqlite3 *database;
+	struct standby *standby; /* what answers queries once the database no longer can */
 };
 
 /*
