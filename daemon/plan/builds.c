@@ -59,10 +59,10 @@ static struct lock choices_to_keep(struct graph *graph, const struct lock *lock,
 
 	kept.packages = (struct locked_packages){0};
 	VEC_EACH(package, &lock->packages)
-		VEC_PUSH(graph->arena, &kept.packages, *package);
+		locked_add(graph->arena, &kept.packages, *package);
 	if (before && before->build)
 		VEC_EACH(package, &before->build->requires)
-			VEC_PUSH(graph->arena, &kept.packages, *package);
+			locked_add(graph->arena, &kept.packages, *package);
 	return kept;
 }
 

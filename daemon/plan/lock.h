@@ -20,7 +20,11 @@ enum locked_kind {
 	LOCKED_TOOLCHAIN,
 };
 
-struct locked_packages VEC(struct locked_package);
+/* A VEC, which locked_find() searches by halves as far as it is known to be in order. */
+struct locked_packages {
+	struct locked_package *items;
+	size_t count, capacity, sorted;
+};
 
 /* How a package is made from its source. */
 struct locked_build {
@@ -91,6 +95,9 @@ NEVER_NULL cJSON *lock_stack_json(struct arena *arena, const struct lock *lock);
 NEVER_NULL const char *locked_kind_name(enum locked_kind kind);
 struct locked_package *locked_find(const struct locked_packages *packages, const char *name,
 				   enum locked_kind kind);
+/* Appends, keeping track of the order. */
+void locked_add(struct arena *arena, struct locked_packages *packages,
+		struct locked_package package);
 void locked_sort(struct locked_packages *packages);
 /* Names and kinds together identify a package: "ninja" and "ninja (native)" can both be there. */
 NEVER_NULL const char *locked_reference(struct arena *arena, const char *name,

@@ -211,7 +211,7 @@ static int get_packages(struct arena *arena, const cJSON *array, bool may_build,
 		    !is_sound(&package))
 			return error_input(err, "the entry for '%s' is malformed",
 					   json_string_or(item, "name", "?"));
-		VEC_PUSH(arena, out, package);
+		locked_add(arena, out, package);
 	}
 	return 0;
 }

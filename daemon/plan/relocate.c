@@ -51,7 +51,7 @@ static struct lock relocate(struct arena *arena, const struct lock *lock,
 			package.build = arena_memdup(arena, package.build, sizeof(*package.build));
 			package.build->key = NULL;
 		}
-		VEC_PUSH(arena, &moved.packages, package);
+		locked_add(arena, &moved.packages, package);
 	}
 	return moved;
 }

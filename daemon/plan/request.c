@@ -1,5 +1,6 @@
 #include "plan/request.h"
 
+#include "base/map.h"
 #include "formats/name.h"
 #include "formats/url.h"
 #include "plan/lock.h"
@@ -73,70 +74,97 @@ const char *request_entry_name(struct arena *arena, const struct matrix *matrix,
 	return matrix_canonical_name(matrix, name_normalise(arena, written));
 }
 
-static bool drop_name(struct arena *arena, const struct matrix *matrix, struct strings *list,
-		      const char *name)
+/* From each name to the strings that are its entries. */
+static struct map by_name(struct arena *arena, const struct matrix *matrix,
+			  const struct strings *entries)
+{
+	struct map names = {0};
+
+	VEC_EACH(entry, entries) {
+		const char *name = request_entry_name(arena, matrix, *entry);
+
+		if (!map_get(&names, name))
+			map_put(arena, &names, name, NEW(arena, struct strings));
+		VEC_PUSH(arena, (struct strings *)map_get(&names, name), *entry);
+	}
+	return names;
+}
+
+static bool drop_names(struct arena *arena, const struct matrix *matrix, struct strings *list,
+		       const struct map *names)
 {
 	const struct strings before = *list;
 
 	*list = (struct strings){0};
 	VEC_EACH(entry, &before)
-		if (!text_equal(request_entry_name(arena, matrix, *entry), name))
+		if (!map_get(names, request_entry_name(arena, matrix, *entry)))
 			VEC_PUSH(arena, list, *entry);
 	return list->count < before.count;
+}
+
+/* Drops what was said of these names beside their requirements. */
+static void drop_details(struct arena *arena, const struct matrix *matrix, struct request *request,
+			 const struct map *names)
+{
+	if (map_get(names, TORCH))
+		request->cuda = NULL;
+	drop_names(arena, matrix, &request->hashes, names);
+	drop_names(arena, matrix, &request->sources, names);
+	drop_names(arena, matrix, &request->editables, names);
 }
 
 bool request_remove(struct arena *arena, const struct matrix *matrix, struct request *request,
 		    const char *name)
 {
-	name = request_entry_name(arena, matrix, name);
-	if (text_equal(name, TORCH))
-		request->cuda = NULL;
-	drop_name(arena, matrix, &request->constraints, name);
-	drop_name(arena, matrix, &request->hashes, name);
-	drop_name(arena, matrix, &request->sources, name);
-	drop_name(arena, matrix, &request->editables, name);
-	return drop_name(arena, matrix, &request->requirements, name);
+	const struct map names = by_name(arena, matrix, &(struct strings){&name, 1, 1});
+
+	drop_details(arena, matrix, request, &names);
+	drop_names(arena, matrix, &request->constraints, &names);
+	return drop_names(arena, matrix, &request->requirements, &names);
+}
+
+static void add_unseen(struct arena *arena, const struct strings *entries, struct map *seen,
+		       struct strings *out)
+{
+	VEC_EACH(entry, entries) {
+		if (!map_get(seen, *entry))
+			VEC_PUSH(arena, out, *entry);
+		map_put(arena, seen, *entry, *entry);
+	}
 }
 
 /* A replaced entry keeps its place, so that repeating a command leaves the request as it was. */
 static struct strings merge_list(struct arena *arena, const struct matrix *matrix,
 				 const struct strings *old, const struct strings *more)
 {
-	struct strings merged = {0}, names = {0};
+	const struct map names = by_name(arena, matrix, more);
+	struct strings merged = {0};
+	struct map seen = {0};
 
-	VEC_EACH(entry, more)
-		VEC_PUSH(arena, &names, request_entry_name(arena, matrix, *entry));
 	VEC_EACH(entry, old) {
-		const char *name = request_entry_name(arena, matrix, *entry);
+		struct strings *newer = map_get(&names, request_entry_name(arena, matrix, *entry));
 
-		if (!strings_contain(&names, name))
+		if (!newer) {
 			VEC_PUSH(arena, &merged, *entry);
-		for (size_t i = 0; i < names.count; i++)
-			if (text_equal(names.items[i], name))
-				strings_add_once(arena, &merged, more->items[i]);
+			continue;
+		}
+		add_unseen(arena, newer, &seen, &merged);
+		newer->count = 0;
 	}
-	VEC_EACH(entry, more)
-		strings_add_once(arena, &merged, *entry);
+	add_unseen(arena, more, &seen, &merged);
 	return merged;
 }
 
 void request_merge(struct arena *arena, const struct matrix *matrix, struct request *request,
 		   const struct request *more)
 {
-	VEC_EACH(entry, &more->requirements) {
-		if (text_equal(request_entry_name(arena, matrix, *entry), TORCH))
-			request->cuda = NULL;
-		drop_name(arena, matrix, &request->editables,
-			  request_entry_name(arena, matrix, *entry));
-		drop_name(arena, matrix, &request->hashes,
-			  request_entry_name(arena, matrix, *entry));
-		drop_name(arena, matrix, &request->sources,
-			  request_entry_name(arena, matrix, *entry));
-	}
-	VEC_EACH(name, &more->no_binary)
-		drop_name(arena, matrix, &request->only_binary, *name);
-	VEC_EACH(name, &more->only_binary)
-		drop_name(arena, matrix, &request->no_binary, *name);
+	const struct map asked = by_name(arena, matrix, &more->requirements);
+	const struct map as_sources = by_name(arena, matrix, &more->no_binary);
+	const struct map as_wheels = by_name(arena, matrix, &more->only_binary);
+
+	drop_details(arena, matrix, request, &asked);
+	drop_names(arena, matrix, &request->only_binary, &as_sources);
+	drop_names(arena, matrix, &request->no_binary, &as_wheels);
 	for (size_t field = 0; field < COUNT_OF(list_fields); field++)
 		*list_of(request, field) =
 			merge_list(arena, matrix, list_of(request, field), list_of(more, field));
