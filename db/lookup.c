@@ -41,9 +41,34 @@ enum package_role matrix_wheel_role(const struct matrix *matrix, const char *nam
 	return ROLE_NONE;
 }
 
+static size_t hash_on(size_t hash, const char *text)
+{
+	for (; *text; text++)
+		hash = hash * 31 + (unsigned char)*text;
+	return hash;
+}
+
+/* Hundreds of builds are held against the same few ranges, so the latest answers are kept. */
 bool range_holds(const char *range, const char *version)
 {
-	return !range || (version && version_in(version, range));
+	static _Thread_local struct answer {
+		char range[31], version[16];
+		bool holds;
+	} answers[256];
+	struct answer *kept;
+
+	if (!range || !version)
+		return !range;
+	if (!*version || strlen(range) >= sizeof(kept->range) ||
+	    strlen(version) >= sizeof(kept->version))
+		return version_in(version, range);
+	kept = &answers[hash_on(hash_on(0, range), version) % COUNT_OF(answers)];
+	if (strcmp(kept->range, range) != 0 || strcmp(kept->version, version) != 0) {
+		memcpy(kept->range, range, strlen(range) + 1);
+		memcpy(kept->version, version, strlen(version) + 1);
+		kept->holds = version_in(version, range);
+	}
+	return kept->holds;
 }
 
 const char *matrix_canonical_name(const struct matrix *matrix, const char *name)

@@ -40,11 +40,11 @@ bool ptx_runs_on(int ptx, char suffix, int gpu)
 
 const struct toolkit *toolkit_for(const struct matrix *matrix, const char *cuda)
 {
+	const long major = dotted_major(cuda), minor = dotted_minor(cuda);
 	const struct toolkit *found = NULL;
 
 	VEC_EACH(row, &matrix->toolkits)
-		if (dotted_major(row->cuda) == dotted_major(cuda) &&
-		    dotted_minor(row->cuda) <= dotted_minor(cuda))
+		if (dotted_major(row->cuda) == major && dotted_minor(row->cuda) <= minor)
 			found = row;
 	return found;
 }

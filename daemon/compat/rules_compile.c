@@ -28,10 +28,11 @@ static const struct torch_compile *compile_facts(const struct matrix *matrix, co
 static int best_target(const struct matrix *matrix, const struct torch_compile *facts,
 		       const char *nvcc, int gpu)
 {
+	const struct toolkit *toolkit = toolkit_for(matrix, nvcc);
 	int best = 0;
 
 	VEC_EACH(target, &facts->targets)
-		if (best != gpu && toolkit_knows(matrix, nvcc, *target) &&
+		if (best != gpu && toolkit && capabilities_contain(&toolkit->targets, *target) &&
 		    cubin_runs_on(matrix, *target, 0, nvcc, gpu))
 			best = *target;
 	return best;
@@ -59,10 +60,12 @@ int extension_targets(struct arena *arena, const struct matrix *matrix, const ch
 
 bool nvcc_fits(const struct matrix *matrix, const struct torch_build *build, const char *nvcc)
 {
-	const struct torch_compile *facts = compile_facts(matrix, build->version);
+	const struct torch_compile *facts;
 
-	return build->cuda && dotted_major(build->cuda) == dotted_major(nvcc) &&
-	       (!facts || range_holds(facts->nvcc, nvcc));
+	if (!build->cuda || dotted_major(build->cuda) != dotted_major(nvcc))
+		return false;
+	facts = compile_facts(matrix, build->version);
+	return !facts || range_holds(facts->nvcc, nvcc);
 }
 
 int nvcc_rank(const struct torch_build *build, const char *nvcc)

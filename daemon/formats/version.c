@@ -61,7 +61,7 @@ static bool read_release(struct arena *arena, const char **at, struct version *v
 	version->release = release = NEW_ARRAY(arena, int64_t, most);
 	do
 		release[version->release_count++] = read_number(at);
-	while (**at == '.' && is_digit((*at)[1]) && scan_text(at, "."));
+	while (**at == '.' && is_digit((*at)[1]) && ++*at);
 	return true;
 }
 
@@ -135,11 +135,34 @@ static bool copy_local(const char **at, struct buffer *out)
 	return true;
 }
 
+/* Whether the text is numbers with dots between them, each in its shortest form and none huge. */
+static bool is_plain(const char *at)
+{
+	enum {
+		MOST_DIGITS = 18
+	};
+
+	do {
+		const char *start = at;
+
+		while (is_digit(*at))
+			at++;
+		if (at == start || at - start > MOST_DIGITS || (*start == '0' && at - start > 1))
+			return false;
+	} while (*at++ == '.');
+	return !at[-1];
+}
+
 static bool read_version(struct arena *arena, const char *at, struct version *version)
 {
 	struct buffer text = {.arena = arena};
 	size_t public_length;
 
+	/* Nearly all are, and have nothing to normalise. */
+	if (is_plain(at)) {
+		version->text = arena_strdup(arena, at);
+		return read_release(arena, &at, version);
+	}
 	scan_spaces(&at);
 	at += to_lower(*at) == 'v';
 	if (!read_release(arena, &at, version))
@@ -215,7 +238,20 @@ int version_compare(const struct version *a, const struct version *b)
 	return order ? order : ORDER_OF(*left != '\0', *right != '\0');
 }
 
-int version_text_compare(const char *a, const char *b)
+static int compare_plain(const char *a, const char *b)
+{
+	int64_t left = 0, right = 0;
+
+	while (left == right && (*a || *b)) {
+		left = read_number(&a);
+		right = read_number(&b);
+		a += *a == '.';
+		b += *b == '.';
+	}
+	return ORDER_OF(left, right);
+}
+
+static int compare_texts(const char *a, const char *b)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct version left, right;
@@ -225,6 +261,11 @@ int version_text_compare(const char *a, const char *b)
 	if (left_valid != right_valid)
 		return left_valid ? 1 : -1;
 	return left_valid ? version_compare(&left, &right) : strcmp(a, b);
+}
+
+int version_text_compare(const char *a, const char *b)
+{
+	return is_plain(a) && is_plain(b) ? compare_plain(a, b) : compare_texts(a, b);
 }
 
 bool version_is_prerelease(const struct version *version)

@@ -23,11 +23,22 @@ static void release(void *object)
 	git_libgit2_shutdown();
 }
 
+/* Starting libgit2 takes longer than most commands do: it parses every certificate of the system.
+ */
+static bool may_be_in_git(struct arena *arena, const char *folder)
+{
+	for (folder = path_absolute(arena, folder); !path_exists(path_join(arena, folder, ".git"));
+	     folder = path_parent(arena, folder))
+		if (text_equal(folder, "/"))
+			return false;
+	return true;
+}
+
 struct git_work *git_work_find(struct arena *arena, const char *folder)
 {
 	struct git_work *work = NEW(arena, struct git_work);
 
-	if (git_libgit2_init() < 0)
+	if (!may_be_in_git(arena, folder) || git_libgit2_init() < 0)
 		return NULL;
 	work->arena = arena;
 	arena_defer(arena, release, work);

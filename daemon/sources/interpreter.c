@@ -1,5 +1,6 @@
 #include "sources/interpreter.h"
 
+#include <dirent.h>
 #include <elf.h>
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -127,6 +128,23 @@ static int newest_first(const void *a, const void *b)
 	return strverscmp(*(const char *const *)b, *(const char *const *)a);
 }
 
+/* Not by folder_list(), which would copy and sort the thousands of other names in /usr/bin. */
+static struct strings pythons_in(struct arena *arena, const char *folder)
+{
+	DIR *listing = opendir(folder);
+	struct strings names = {0};
+
+	if (!listing)
+		return names;
+	for (const struct dirent *entry; (entry = readdir(listing));)
+		if (text_starts(entry->d_name, "python3") &&
+		    fnmatch("python3?(.+([0-9]))", entry->d_name, FNM_EXTMATCH) == 0)
+			VEC_PUSH(arena, &names, arena_strdup(arena, entry->d_name));
+	closedir(listing);
+	VEC_SORT(&names, newest_first);
+	return names;
+}
+
 const struct interpreters *interpreters_find(struct catalog *catalog)
 {
 	struct arena *arena = catalog->arena;
@@ -140,14 +158,10 @@ const struct interpreters *interpreters_find(struct catalog *catalog)
 	if (usual)
 		consider(catalog, usual, found);
 	VEC_EACH(folder, &folders) {
-		struct strings names = {0};
-		struct error unreadable;
+		const struct strings names = pythons_in(arena, *folder);
 
-		folder_list(arena, *folder, &names, &unreadable);
-		VEC_SORT(&names, newest_first);
 		VEC_EACH(name, &names)
-			if (fnmatch("python3?(.+([0-9]))", *name, FNM_EXTMATCH) == 0 &&
-			    is_binary(path_join(arena, *folder, *name)))
+			if (is_binary(path_join(arena, *folder, *name)))
 				consider(catalog, path_join(arena, *folder, *name), found);
 	}
 	return found;

@@ -92,9 +92,13 @@ struct slice offers_pack(struct arena *arena, const struct index_files *files, c
 
 static const char *take(struct slice *rest)
 {
-	struct slice field;
+	const char *field = rest->data;
+	const size_t size = *field ? strlen(field) + 1 : 1;
 
-	return slice_next(rest, '\0', &field) && field.length ? field.data + 1 : NULL;
+	if (size > rest->length)
+		return NULL;
+	*rest = (struct slice){field + size, rest->length - size};
+	return *field ? field + 1 : NULL;
 }
 
 static const char *take_text(struct slice *rest)
@@ -131,7 +135,7 @@ static void take_offer(struct slice *rest, struct details *details, struct offer
 
 void offers_unpack(struct arena *arena, struct slice pack, const char *source, struct offers *out)
 {
-	const size_t count = strtoul(take_text(&pack), NULL, 10);
+	const size_t count = pack.length ? strtoul(take_text(&pack), NULL, 10) : 0;
 	const struct offers before = *out;
 	struct version version = {0};
 	struct details *details;
