@@ -34,6 +34,9 @@ static int read_option(struct invocation *invocation, char ***next, struct error
 	}
 	if (option->kind != OPTION_OPTIONAL_NAME && value && !*value)
 		return error_input(err, "the value of --%s is empty", option->name);
+	if (text_equal(option->name, "gpu") &&
+	    check_gpu_is_quoted(invocation->arena, value, (*next)[1], err) < 0)
+		return -1;
 	if (value)
 		value = option_value(invocation->arena, value);
 	if (option->kind == OPTION_FLAG || option->kind == OPTION_VALUE) {
@@ -78,14 +81,15 @@ static int check_against_command(const struct invocation *invocation, struct err
 	if (check_verb(invocation, err) < 0)
 		return -1;
 	if (count > command->most_operands)
-		error_input(err, "'envd %s' does not take '%s'", command->name,
-			    invocation->operands.items[command->most_operands]);
-	else if (count < command->fewest_operands)
-		error_input(err, "'envd %s' needs %s", command->name,
-			    verbs.count ? strings_in_words(invocation->arena, &verbs, "or")
-					: command->operands);
-	else
-		return 0;
+		return refuse_operand(invocation,
+				      invocation->operands.items[command->most_operands], err);
+	if (count >= command->fewest_operands)
+		return strstr(command->operands, "REQUIREMENT")
+			       ? check_requirements(invocation, err)
+			       : 0;
+	error_input(err, "'envd %s' needs %s", command->name,
+		    verbs.count ? strings_in_words(invocation->arena, &verbs, "or")
+				: command->operands);
 	return error_advice(err, "See 'envd %s --help'.", command->name);
 }
 

@@ -60,6 +60,11 @@ static int run_in_prefix(const struct invocation *invocation, cJSON *result, str
 	memcpy(arguments, words->items, words->count * sizeof(*arguments));
 	execvp(arguments[0], (char *const *)arguments);
 	error_errno(err, "cannot run '%s'", arguments[0]);
+	if (text_ends(arguments[0], ".py"))
+		error_advice(err, "Put 'python' before a script.");
+	else
+		error_advice(err,
+			     "'envd run' takes a program in the environment's bin/, or on PATH.");
 	return error_reclassify(err, STATUS_USAGE, "bad-input");
 }
 

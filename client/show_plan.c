@@ -57,6 +57,7 @@ void show_plan(struct arena *arena, const cJSON *result)
 
 void show_installed(struct arena *arena, const cJSON *result)
 {
+	const char *shell = getenv("SHELL");
 	const cJSON *packages = json_get(result, "packages"), *package;
 	const char *prefix = printable(arena, json_string_or(result, "prefix", ""));
 	size_t count = 0;
@@ -74,5 +75,7 @@ void show_installed(struct arena *arena, const cJSON *result)
 	show_skipped(arena, result);
 	printf("\n%s now holds %zu package%s. To use it:\n  source %s\n", prefix, count,
 	       count == 1 ? "" : "s",
-	       text_shell_word(arena, arena_printf(arena, "%s/bin/activate", prefix)));
+	       text_shell_word(arena,
+			       arena_printf(arena, "%s/bin/activate%s", prefix,
+					    shell && text_ends(shell, "fish") ? ".fish" : "")));
 }

@@ -1,5 +1,7 @@
 #include "slips.h"
 
+#include "base/file.h"
+
 enum {
 	SLIP_DISTANCE = 2,
 	SHORTEST_ABBREVIATION = 3,
@@ -33,6 +35,13 @@ static const struct habit {
 		   "for one, as in torch==1.11.0+cu113."},
 };
 
+static bool is_among(struct arena *arena, const char *word, const char *words)
+{
+	const struct strings list = strings_split(arena, words, " ");
+
+	return strings_contain(&list, word);
+}
+
 /* The nearest in spelling, or else the first that the typed word abbreviates; or NULL. */
 static const char *likeliest(const char *typed, const struct strings *known)
 {
@@ -59,12 +68,9 @@ static int advise(struct arena *arena, const struct command *command, const char
 {
 	const char *nearest = likeliest(text_lower(arena, typed), known);
 
-	for (const struct habit *habit = habits; habit < habits + COUNT_OF(habits); habit++) {
-		const struct strings words = strings_split(arena, habit->words, " ");
-
-		if (strings_contain(&words, typed))
+	for (const struct habit *habit = habits; habit < habits + COUNT_OF(habits); habit++)
+		if (is_among(arena, typed, habit->words))
 			return error_advice(err, "%s", habit->advice);
-	}
 	if (nearest)
 		return error_advice(err, "Did you mean '%s'?", nearest);
 	return error_advice(err, "See 'envd %s%s--help'.", command ? command->name : "",
@@ -121,4 +127,66 @@ int refuse_verb(const struct invocation *invocation, size_t index, const struct 
 	if (nearest)
 		return error_advice(err, "Did you mean '%s'?", nearest);
 	return error_advice(err, "It takes %s.", strings_in_words(invocation->arena, known, "or"));
+}
+
+/* Some packages have such names too, as ruamel.yaml has, so the file must be there or be usual. */
+static bool is_project_file(struct arena *arena, const char *word)
+{
+	const char *suffix = strrchr(word, '.');
+
+	return is_among(arena, suffix, ".txt .in .toml .yml .yaml") &&
+	       (text_equal(word, "requirements.txt") ||
+		(path_exists(word) && !path_is_folder(word)));
+}
+
+static int advise_reading(struct arena *arena, const char *command, const char *file,
+			  struct error *err)
+{
+	error_advice(err, "To ask for what it lists:");
+	return error_fix(err, "envd %s -r %s", command, text_shell_word(arena, file));
+}
+
+int refuse_operand(const struct invocation *invocation, const char *operand, struct error *err)
+{
+	const struct command *command = invocation->command;
+	const char *option = text_ends(operand, ".lock") ? "lock"
+			     : path_is_folder(operand)   ? "prefix"
+							 : NULL;
+
+	error_input(err, "'envd %s' does not take '%s'", command->name, operand);
+	if (option && command->option_groups & OPTIONS_PLACES)
+		return error_advice(err, "Did you mean --%s %s?", option,
+				    text_shell_word(invocation->arena, operand));
+	if (command == &sync_command && is_project_file(invocation->arena, operand))
+		return advise_reading(invocation->arena, "install", operand, err);
+	return error_advice(err, "See 'envd %s --help'.", command->name);
+}
+
+int check_requirements(const struct invocation *invocation, struct error *err)
+{
+	const struct strings *words = &invocation->operands;
+
+	VEC_EACH(word, words) {
+		if (is_project_file(invocation->arena, *word)) {
+			error_input(err, "'%s' is a file of requirements, not a package", *word);
+			return advise_reading(invocation->arena, invocation->command->name, *word,
+					      err);
+		}
+		if (word > words->items && strchr(*word, '.') &&
+		    !(*word)[strspn(*word, "0123456789.")] && !path_exists(*word)) {
+			error_input(err, "'%s' is a version, not a package", *word);
+			return error_advice(err, "Write it with no spaces, as in NAME==%s.", *word);
+		}
+	}
+	return 0;
+}
+
+int check_gpu_is_quoted(struct arena *arena, const char *name, const char *next, struct error *err)
+{
+	if (!next || *next == '-' ||
+	    (!is_among(arena, text_lower(arena, name), "nvidia geforce rtx gtx tesla quadro") &&
+	     !is_among(arena, text_lower(arena, next), "ti super ada")))
+		return 0;
+	error_input(err, "'%s' seems to belong to the name of the GPU", next);
+	return error_advice(err, "Put the whole name in quotes, as in --gpu \"RTX 3090 Ti\".");
 }

@@ -1,4 +1,4 @@
-/* Refusing a word that is not in the tables, with what was probably meant. Each returns -1. */
+/* Slips on the command line, refused with what was probably meant. Each refuse_*() returns -1. */
 #pragma once
 
 #include "options.h"
@@ -11,3 +11,10 @@ int refuse_misplaced(const struct invocation *invocation, const struct option *o
 /* For the operand with this index, where one of `known` should stand. */
 int refuse_verb(const struct invocation *invocation, size_t index, const struct strings *known,
 		struct error *err);
+/* For an operand too many. */
+int refuse_operand(const struct invocation *invocation, const char *operand, struct error *err);
+
+/* These two catch words that would otherwise be looked up, and perhaps installed, as packages. */
+int check_requirements(const struct invocation *invocation, struct error *err);
+/* `next` is the argument after --gpu's value, or NULL. */
+int check_gpu_is_quoted(struct arena *arena, const char *name, const char *next, struct error *err);

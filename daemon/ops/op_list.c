@@ -60,9 +60,11 @@ int op_why(struct job *job, struct error *err)
 	package = locked_find(&lock->packages, name, LOCKED_PYTHON);
 	if (!package)
 		package = locked_find(&lock->packages, job->operands.items[0], LOCKED_NATIVE);
-	if (!package)
-		return error_set(err, STATUS_PROBLEM, "not-found",
-				 "'%s' is not one of the locked packages", name);
+	if (!package) {
+		error_set(err, STATUS_PROBLEM, "not-found",
+			  "'%s' is not one of the locked packages", name);
+		return error_advice(err, "'envd list' shows them.");
+	}
 	VEC_EACH(text, &lock->request.requirements)
 		if (text_equal(request_entry_name(job->arena, job->matrix, *text), package->name))
 			VEC_PUSH(job->arena, &asked, *text);

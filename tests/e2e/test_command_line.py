@@ -72,7 +72,7 @@ def test_the_manual_and_the_reference_agree_on_exit_statuses(user):
     assert manual == re.findall(r"^\| (\d+) \| (.*)\. \|$", REFERENCE.lower(), re.MULTILINE) != []
 
 
-def test_every_verb_in_help_is_one_that_the_command_has(user, pages):
+def test_the_verbs_of_cache_and_config_in_help_are_those_that_they_have(user, pages):
     """With too many operands each stops short of doing anything, but only after it has been found."""
     for name in ("cache", "config"):
         for verb in set(pages[name].verbs) - {("warm",), ("set",)}:
@@ -100,12 +100,27 @@ def test_every_verb_in_help_is_one_that_the_command_has(user, pages):
         ("install --dry-run", "'envd resolve'"),
         ("install --frobnicate", "See 'envd install --help'."),
         ("install --stack", "That is an option of 'resolve'."),
+        ("install requirements.txt", "To ask for what it lists"),
+        ("sync requirements.txt", "To ask for what it lists"),
+        ("install six 1.16.0", "NAME==1.16.0"),
+        ("install --gpu RTX A5000", "in quotes"),
+        ("install --gpu 3090 Ti", "in quotes"),
+        ("doctor .", "Did you mean --prefix .?"),
+        ("sync other.lock", "Did you mean --lock other.lock?"),
         ("config get index_url", "Did you mean 'index-url'?"),
         ("config get colour", "'envd config' lists them."),
     ],
 )
 def test_a_slip_gets_the_next_step(user, words, advice):
     assert advice in user.cause("--no-daemon", *words.split(), status=2)["advice"]
+
+
+def test_what_only_looks_like_a_slip_is_taken(user):
+    make_wheel(user.cwd / "wheels", "some.yaml", "1")
+    user.env["SHELL"] = "/usr/bin/fish"
+    done = user("install", "--gpu", "3090", "some.yaml", "-f", "wheels", "--no-index", "--prefix=~/env")
+    assert done.stdout.endswith(f"source {user.home}/env/bin/activate.fish\n")
+    assert "Put 'python' before" in user("run", "--prefix=~/env", "train.py", status=2).stderr
 
 
 @pytest.mark.parametrize(
