@@ -171,7 +171,7 @@ static void name_versioned_scripts(struct wheel *wheel, const char *command, con
 	wheel->scripts = kept;
 }
 
-static struct record_row row_for(const struct wheel *wheel, const struct item *item)
+static struct record_row row_for(struct arena *arena, const struct wheel *wheel, const struct item *item)
 {
 	const char *site = wheel->target->site_packages;
 	const bool in_site = text_starts(item->path, site) && item->path[strlen(site)] == '/';
@@ -179,35 +179,36 @@ static struct record_row row_for(const struct wheel *wheel, const struct item *i
 
 	return (struct record_row){
 		in_site ? item->path + strlen(site) + 1
-			: path_join(wheel->arena, "../../..", item->path),
-		record_hash(wheel->arena,
-			    stored ? item->source->sha256 : sha256_of(wheel->arena, item->content)),
+			: path_join(arena, "../../..", item->path),
+		record_hash(arena,
+			    stored ? item->source->sha256 : sha256_of(arena, item->content)),
 		stored ? item->source->size : (int64_t)item->content.length};
 }
 
 static void add_installer_and_record(struct wheel *wheel)
 {
+	AUTO_ARENA struct arena *scratch = arena_new();
 	struct arena *arena = wheel->arena;
 	struct parcel *parcel = wheel->parcel;
 	const char *site = wheel->target->site_packages;
 	const char *own_path = path_join(arena, wheel->dist_info, "RECORD");
 	const char *record_path = path_join(arena, site, own_path);
-	struct buffer record = {.arena = arena};
+	struct buffer record = {.arena = scratch};
 	struct map latest = {0};
 
 	parcel_add_text(arena, parcel,
 			arena_printf(arena, "%s/%s/INSTALLER", site, wheel->dist_info), "envd\n");
 	VEC_EACH(item, &parcel->items)
-		map_put(arena, &latest, item->path, item);
-	map_put(arena, &latest, record_path, NULL);
+		map_put(scratch, &latest, item->path, item);
+	map_put(scratch, &latest, record_path, NULL);
 	VEC_EACH(item, &parcel->items) {
-		const struct record_row row = row_for(wheel, item);
+		const struct record_row row = row_for(scratch, wheel, item);
 
 		if (map_get(&latest, item->path) == item)
 			record_write_row(&record, &row);
 	}
 	record_write_row(&record, &(struct record_row){own_path, NULL, -1});
-	parcel_add_text(arena, parcel, record_path, buffer_text(&record));
+	parcel_add_text(arena, parcel, record_path, slice_dup(arena, buffer_slice(&record)));
 }
 
 int wheel_plan(const struct target *target, struct parcel *parcel, struct error *err)

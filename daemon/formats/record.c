@@ -73,19 +73,20 @@ const char *record_hash(struct arena *arena, const char *sha256_hex)
 {
 	static const char alphabet[] =
 		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
-	struct buffer hash = {.arena = arena};
+	static const char label[] = "sha256=";
+	char *hash = NEW_ARRAY(arena, char, sizeof(label) + strlen(sha256_hex) * 4 / 6 + 1);
+	char *end = stpcpy(hash, label);
 	unsigned bits = 0, bit_count = 0;
 
-	buffer_puts(&hash, "sha256=");
 	for (const char *c = sha256_hex; *c; c++) {
 		bits = bits << 4 | (unsigned)(is_digit(*c) ? *c - '0' : to_lower(*c) - 'a' + 10);
 		bit_count += 4;
 		if (bit_count >= 6) {
 			bit_count -= 6;
-			buffer_add(&hash, &alphabet[bits >> bit_count & 63], 1);
+			*end++ = alphabet[bits >> bit_count & 63];
 		}
 	}
 	if (bit_count)
-		buffer_add(&hash, &alphabet[bits << (6 - bit_count) & 63], 1);
-	return buffer_text(&hash);
+		*end = alphabet[bits << (6 - bit_count) & 63];
+	return hash;
 }

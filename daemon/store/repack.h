@@ -1,5 +1,5 @@
 /*
- * A repack is the lab's cache's copy of a large wheel, in a form that is a third smaller and
+ * A repack is the lab's cache's copy of a large wheel, in a form that is somewhat smaller and
  * unpacks several times as fast, on any number of cores. The wheel's hash cannot vouch for it, so
  * it is trusted as a shared build is: by the lab's signature. That covers the wheel's hash and the
  * index's, and the index has the hash of each frame.

@@ -21,15 +21,15 @@ from user import A5000, make_wheel  # noqa: E402
 MEMORY_GOAL_MB = 150
 
 
-def hold_memory(costs, goal):
-    return timing.at_most("envd's peak in MB", max(cost.megabytes for cost in costs), goal)
+def hold_memory(costs):
+    return timing.at_most("envd's peak in MB", max(cost.megabytes for cost in costs), MEMORY_GOAL_MB)
 
 
 def cold(bench, rounds):
     contestants = {"envd": bench.cold(bench.envd_wheels), "uv": bench.cold(bench.uv_wheels)}
     figures = timing.alternate(contestants, rounds)
     met = timing.hold("Cold install of PyPI's torch 1.13.1 with its CUDA wheels", figures, 0.7)
-    return hold_memory(figures["envd"], MEMORY_GOAL_MB) and met
+    return hold_memory(figures["envd"]) and met
 
 
 def lab(bench, rounds):
@@ -46,7 +46,7 @@ def lab(bench, rounds):
         figures = timing.alternate({"envd": through_lab, "uv": bench.cold(bench.uv_wheels)}, rounds)
     shutil.rmtree(server.root)
     met = timing.hold(f"The same from a lab's cache that has repacked {len(large)} wheels", figures, 0.4)
-    return hold_memory(figures["envd"], MEMORY_GOAL_MB) and met
+    return hold_memory(figures["envd"]) and met
 
 
 def is_large_wheel(path):
@@ -115,7 +115,7 @@ def scale(bench, rounds):
     figures = timing.alternate({name: install(wheel) for name, wheel in wheels.items()}, rounds, warm_up=0)
     shutil.rmtree(folder)
     met = timing.hold("Cold install of a wheel of 4.4 GB and 100,000 files", figures, 12)
-    return hold_memory(figures["ten times"], MEMORY_GOAL_MB) and met
+    return hold_memory(figures["ten times"]) and met
 
 
 ROWS = {row.__name__: row for row in (cold, lab, warm, conda, scale)}
