@@ -31,8 +31,8 @@ struct placing {
 /* What one thread needs for a batch. Paths from an open folder spare the kernel half its steps. */
 struct worker {
 	const struct placing *placing;
-	const struct parcel *parcel;
 	struct arena *scratch;
+	const char *tree_path;
 	int tree, folder;
 };
 
@@ -122,7 +122,7 @@ static int write_item(const struct worker *worker, const struct item *item, cons
 		return symlink(item->content.data, to) < 0
 			       ? error_errno(err, "cannot create the link '%s'", to)
 			       : 0;
-	from = path_join(scratch, worker->parcel->entry->tree, item->source->path);
+	from = path_join(scratch, worker->tree_path, item->source->path);
 	if (item->placeholder)
 		return placeholder_fill(scratch, from, item, worker->placing->prefix, &filled,
 					err) < 0
@@ -162,10 +162,10 @@ static int place_batch(void *context, size_t index, struct error *err)
 	const struct batch *batch = &placing->batches.items[index];
 	const struct parcel *parcel = batch->parcel;
 	AUTO_ARENA struct arena *scratch = arena_new();
-	AUTO_CLOSE const int tree =
-		parcel->entry ? open(parcel->entry->tree, O_PATH | O_CLOEXEC) : -1;
+	const char *tree_path = parcel->entry ? parcel->entry->tree : "";
+	AUTO_CLOSE const int tree = open(tree_path, O_PATH | O_CLOEXEC);
 	AUTO_CLOSE const int folder = open(placing->folder, O_PATH | O_CLOEXEC);
-	const struct worker worker = {placing, parcel, scratch, tree, folder};
+	const struct worker worker = {placing, scratch, tree_path, tree, folder};
 
 	if (folder < 0)
 		return error_errno(err, "cannot open '%s'", placing->folder);

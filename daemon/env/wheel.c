@@ -171,17 +171,16 @@ static void name_versioned_scripts(struct wheel *wheel, const char *command, con
 	wheel->scripts = kept;
 }
 
-static struct record_row row_for(struct arena *arena, const struct wheel *wheel, const struct item *item)
+static struct record_row row_for(struct arena *arena, const struct wheel *wheel,
+				 const struct item *item)
 {
 	const char *site = wheel->target->site_packages;
 	const bool in_site = text_starts(item->path, site) && item->path[strlen(site)] == '/';
 	const bool stored = item->kind == ITEM_STORED;
 
 	return (struct record_row){
-		in_site ? item->path + strlen(site) + 1
-			: path_join(arena, "../../..", item->path),
-		record_hash(arena,
-			    stored ? item->source->sha256 : sha256_of(arena, item->content)),
+		in_site ? item->path + strlen(site) + 1 : path_join(arena, "../../..", item->path),
+		record_hash(arena, stored ? item->source->sha256 : sha256_of(arena, item->content)),
 		stored ? item->source->size : (int64_t)item->content.length};
 }
 

@@ -55,14 +55,19 @@ int record_parse(struct arena *arena, struct slice text, struct record *out, str
 	return 0;
 }
 
+static void write_field(struct buffer *out, const char *text)
+{
+	if (strpbrk(text, ",\"\r\n"))
+		buffer_printf(out, "\"%s\"", text_replace(out->arena, text, "\"", "\"\""));
+	else
+		buffer_puts(out, text);
+}
+
 void record_write_row(struct buffer *out, const struct record_row *row)
 {
-	if (strpbrk(row->path, ",\"\r\n"))
-		buffer_printf(out, "\"%s\"", text_replace(out->arena, row->path, "\"", "\"\""));
-	else
-		buffer_puts(out, row->path);
+	write_field(out, row->path);
 	buffer_puts(out, ",");
-	buffer_puts(out, row->hash ? row->hash : "");
+	write_field(out, row->hash ? row->hash : "");
 	if (row->size >= 0)
 		buffer_printf(out, ",%" PRId64 "\n", row->size);
 	else

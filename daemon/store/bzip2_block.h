@@ -13,7 +13,7 @@ enum {
 	BZIP2_READ_AHEAD = 8,       /* so many bytes of the file must follow a block */
 };
 
-/* Working memory, of about 6 MB, for one thread at a time. */
+/* Working memory, of about 7 MB, for one thread at a time. */
 struct bzip2_decoder;
 
 NEVER_NULL struct bzip2_decoder *bzip2_decoder_new(struct arena *arena);

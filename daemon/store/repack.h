@@ -16,14 +16,15 @@
 
 #include <semaphore.h>
 
-#include "base/hash.h"
 #include "net/http.h"
+#include "store/meter.h"
 
 #define REPACK_HEADING "envd-repack 1\n"
 
 enum {
 	REPACK_MIN_WHEEL_BYTES = 8 << 20,
 	REPACK_PIECE_BYTES = 4 << 20,
+	REPACK_MAX_FRAME_BYTES = REPACK_PIECE_BYTES + (64 << 10),
 	REPACK_MAX_INDEX_BYTES = 64 << 20,
 };
 

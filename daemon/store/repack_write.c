@@ -13,7 +13,9 @@
 enum {
 	/* On torch's libraries, level 1 is 30% larger, and level 6 takes three times as long. */
 	LEVEL = 3,
-	FRAME_MAX_BYTES = ZSTD_COMPRESSBOUND(REPACK_PIECE_BYTES),
+	/* Fewer matches from further back make it smaller, and quicker to decode. */
+	SHORTEST_MATCH = 6,
+	WINDOW_BITS = 22,
 };
 
 struct packing {
@@ -49,8 +51,9 @@ static int check_record(const struct store_entry *entry, struct error *err)
 static int end_frame(struct packing *packing, struct error *err)
 {
 	const struct slice frame = {packing->frame,
-				    ZSTD_compress2(packing->zstd, packing->frame, FRAME_MAX_BYTES,
-						   packing->piece, packing->filled)};
+				    ZSTD_compress2(packing->zstd, packing->frame,
+						   REPACK_MAX_FRAME_BYTES, packing->piece,
+						   packing->filled)};
 
 	if (ZSTD_isError(frame.length))
 		return error_set(err, STATUS_LOCAL, "local-fault", "cannot compress: %s",
@@ -90,13 +93,15 @@ int repack_write(struct arena *arena, const char *wheel, const char *folder,
 	struct packing packing = {.sink = sink,
 				  .zstd = ZSTD_createCCtx(),
 				  .piece = arena_alloc(scratch, REPACK_PIECE_BYTES, 1),
-				  .frame = arena_alloc(scratch, FRAME_MAX_BYTES, 1),
+				  .frame = arena_alloc(scratch, REPACK_MAX_FRAME_BYTES, 1),
 				  .index.arena = scratch};
 
 	if (!packing.zstd)
 		abort();
 	arena_defer(scratch, free_zstd, packing.zstd);
 	ZSTD_CCtx_setParameter(packing.zstd, ZSTD_c_compressionLevel, LEVEL);
+	ZSTD_CCtx_setParameter(packing.zstd, ZSTD_c_minMatch, SHORTEST_MATCH);
+	ZSTD_CCtx_setParameter(packing.zstd, ZSTD_c_windowLog, WINDOW_BITS);
 	if (unpack(scratch, &(struct archive_file){.path = wheel, .name = "the.whl"}, &entry, err) <
 		    0 ||
 	    check_record(&entry, err) < 0)

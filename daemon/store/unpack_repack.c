@@ -15,8 +15,7 @@
 #include "store/unpack.h"
 
 enum {
-	FRAME_MAX_BYTES = ZSTD_COMPRESSBOUND(REPACK_PIECE_BYTES),
-	MAX_THREADS = 8,
+	MAX_THREADS = 8
 };
 
 struct frame {
@@ -75,7 +74,8 @@ static int read_index(struct arena *arena, struct arrival *arrival, struct error
 	while (slice_next(&rest, '\n', &line) && slice_next(&line, ' ', &sha256)) {
 		const size_t length = strtoul(line.data, NULL, 10);
 
-		if (!length || length > FRAME_MAX_BYTES || sha256.length != SHA256_HEX_SIZE - 1)
+		if (!length || length > REPACK_MAX_FRAME_BYTES ||
+		    sha256.length != SHA256_HEX_SIZE - 1)
 			return malformed(err);
 		VEC_PUSH(arena, &arrival->frames,
 			 (struct frame){.sha256 = slice_dup(arena, sha256),
@@ -168,7 +168,7 @@ static int take_frames(struct arrival *arrival, struct error *err)
 		const size_t length = left < REPACK_PIECE_BYTES ? (size_t)left : REPACK_PIECE_BYTES;
 
 		if (!packed) {
-			packed = arena_alloc(scratch, FRAME_MAX_BYTES, 1);
+			packed = arena_alloc(scratch, REPACK_MAX_FRAME_BYTES, 1);
 			piece = arena_alloc(scratch, REPACK_PIECE_BYTES, 1);
 		}
 		if (fetch_checked(arrival, frame, packed, err) < 0)

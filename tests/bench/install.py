@@ -118,7 +118,7 @@ def scale(bench, rounds):
     return hold_memory(figures["ten times"]) and met
 
 
-ROWS = {row.__name__: row for row in (cold, lab, warm, conda, scale)}
+ROWS = {row.__name__: row for row in (warm, cold, lab, conda, scale)}
 
 
 def main():

@@ -55,8 +55,12 @@ class Bench:
         self.prefix, self.cache = folder / "prefix", folder / "cache"
 
     def clear(self, *folders):
-        for folder in (self.prefix, *folders):
-            shutil.rmtree(folder, ignore_errors=True)
+        """Only large files go now: ext4 is slow to make files where many have just been removed."""
+        for folder in filter(Path.exists, (self.prefix, *folders)):
+            for path in folder.rglob("*"):
+                if path.lstat().st_size > 1 << 20 and path.is_file():
+                    path.unlink()
+            folder.rename(tempfile.mkdtemp(dir=self.folder))
         (self.user.cwd / "envd.lock").unlink(missing_ok=True)
         os.sync()
 
