@@ -1,6 +1,7 @@
 """Throw-away systems in folders, and users who live in them. Entering one takes root."""
 
 import contextlib
+import functools
 import os
 import re
 import subprocess
@@ -10,11 +11,11 @@ from user import Envd, versions
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 ANN = 1000
-# The mounts end with the last process that sees them, so a root can always be deleted. It is moved onto /
-# because a plain chroot may not make the user namespaces that bubblewrap needs.
-ENTER = """
+# The root is moved onto /, because a plain chroot may not make the user namespaces that bubblewrap needs.
+# Its mounts are private, and last until the tests' end closes the pipe.
+HOLD = """
     mount --bind "$0" "$0"; cd "$0"; mount -t proc proc proc; mount --rbind /dev dev; mount --move . /
-    exec unshare --root=. "$@"
+    echo ready; read _
 """
 
 
@@ -37,9 +38,16 @@ class Root:
         (self / inner).parent.mkdir(parents=True, exist_ok=True)
         (self / inner).write_text(text)
 
+    @functools.cached_property
+    def holder(self):
+        command = ["unshare", "--mount", "sh", "-ec", HOLD, self.path]
+        holder = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        assert holder.stdout.readline() == b"ready\n"
+        return holder
+
     def entering(self, uid=0, gid=0, cwd="/"):
-        identity = (f"--setuid={uid}", f"--setgid={gid}", f"--wd={cwd}", "--")
-        return (*self.launcher, "unshare", "--mount", "sh", "-ec", ENTER, self.path, *identity)
+        place = (f"--target={self.holder.pid}", "--mount", f"--wd=/proc/{self.holder.pid}/cwd{cwd}")
+        return (*self.launcher, "nsenter", *place, f"--setuid={uid}", f"--setgid={gid}", "--")
 
     def __call__(self, *command, cwd="/", **variables):
         """The output of a command that its administrator runs."""
@@ -83,6 +91,7 @@ def first_day(user):
     assert user("run", "python", "-c", code).stdout.split() == [str(ANN), planned["requests"]]
     assert user.json("doctor")["ok"]
     assert user.json("cache", "gc")["ok"]
+    assert user.json("daemon", "status")["pid"]
 
 
 @contextlib.contextmanager

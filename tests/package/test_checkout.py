@@ -34,7 +34,9 @@ def first_output(root, readme, real_mirror):
     """Before that, a user who may not install packages is told which to ask for."""
     refused = Resident(root, "first", QUICKSTART, real_mirror)("--version", status=5)
     assert re.search("sudo apt-get install .*libgit2-dev", refused.stderr)
-    return root("sh", "-c", readme[0], cwd=CLONE)
+    printed = root("sh", "-c", readme[0], cwd=CLONE)
+    root(QUICKSTART, "daemon", "stop")
+    return printed
 
 
 @pytest.mark.runs('packaging/quickstart resolve torch==1.11 dcn_v2 --stack --gpu "RTX A5000" --driver 470.82')

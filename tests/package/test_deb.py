@@ -96,7 +96,6 @@ def test_the_socket_starts_the_daemon(with_systemd, resident):
     user = resident(with_systemd, ENVD)
     user.env["XDG_RUNTIME_DIR"] = str(user.inside)
     socket = setting(with_systemd, USER_UNITS[0], "ListenStream").replace("%t", str(user.inside))
-    # One script, since a client only uses a daemon that has its own mounts.
     script = f"""
         mkdir -m {setting(with_systemd, USER_UNITS[0], "DirectoryMode")} {os.path.dirname(socket)}
         systemd-socket-activate -E XDG_RUNTIME_DIR -E HOME -l {socket} \
@@ -106,7 +105,6 @@ def test_the_socket_starts_the_daemon(with_systemd, resident):
         envd resolve six --python 3.9 >&2
         echo $!; envd daemon status --json
     """
-    user.env["ENVD_HOME"] = str(user.inside / "state")
     activated, status = user.execute("sh", "-ec", script).stdout.split("\n", 1)
     assert json.loads(status)["pid"] == int(activated)
 
