@@ -103,8 +103,15 @@ static int lock_subdir(struct catalog *catalog, const struct subdir *subdir, str
 	return file_lock(arena_printf(catalog->arena, "%s.lock", subdir->stem), true, err);
 }
 
+static void set_aside(struct catalog *catalog, const struct subdir *subdir)
+{
+	rename(subdir->path, arena_printf(catalog->arena, "%s.damaged", subdir->path));
+}
+
 static int load_subdir(struct catalog *catalog, struct subdir *subdir, struct error *err)
 {
+	struct channel_index *old;
+
 	usage_hold(catalog->settings->home, subdir->path);
 	if (open_if_fresh(catalog, subdir))
 		return 0;
@@ -113,7 +120,12 @@ static int load_subdir(struct catalog *catalog, struct subdir *subdir, struct er
 	/* In a home that cannot be written, an old index is better than none. */
 	if (lock < 0)
 		return err->status == STATUS_LOCAL && open_index(catalog, subdir) ? 0 : -1;
-	return open_if_fresh(catalog, subdir) ? 0 : renew_index(catalog, subdir, err);
+	if (open_if_fresh(catalog, subdir))
+		return 0;
+	if (channel_index_open(catalog->arena, subdir->path, &old, err) < 0 &&
+	    channel_index_is_damaged(err))
+		set_aside(catalog, subdir);
+	return renew_index(catalog, subdir, err);
 }
 
 static struct subdir *subdir_new(struct catalog *catalog, const char *name)
@@ -160,7 +172,7 @@ static int read_records(struct catalog *catalog, struct subdir *subdir, const ch
 
 	if (lock < 0)
 		return -1;
-	rename(subdir->path, arena_printf(catalog->arena, "%s.damaged", subdir->path));
+	set_aside(catalog, subdir);
 	if (renew_index(catalog, subdir, err) < 0)
 		return error_context(err, "cannot replace a damaged index of " SOURCE_CONDA);
 	out->count = 0;
