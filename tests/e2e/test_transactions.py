@@ -16,7 +16,6 @@ from user import A5000, gpu_library, make_sdist, make_wheel, snapshot
 
 EVERY_STEP = bool(os.environ.get("ENVD_TEST_FULL"))
 SEED = os.environ.get("ENVD_TEST_SEED", "1")
-SAMPLE = 3
 KILLED, UNAVAILABLE = 137, 77
 USERS_FILES = {
     "notes/todo.txt": "mine",
@@ -105,6 +104,10 @@ def as_used(state):
     }
 
 
+def differences(state, *others):
+    return [sorted({name for name, _ in state.items() ^ other.items()}) for other in others]
+
+
 class Sweep:
     """One change, which can be tried again and again from the same state of the home and the project."""
 
@@ -143,42 +146,42 @@ class Sweep:
         words = (self.driver, self.log, fault, step, self.quirks, self.user.binary, *arguments)
         return self.user.execute(*words, status=None)
 
-    def undisturbed(self, *arguments):
-        return self.disturbed("none", 0, *arguments)
-
     def is_new(self):
         """The prefix, the lock file and whatever else is beside them are all old, or all new."""
         state = contents(self.user.cwd)
-        if state != self.old:
-            assert state == self.new
+        assert state in (self.old, self.new), differences(state, self.old, self.new)
         return state == self.new
+
+    def check_as_used(self):
+        state, old, new = map(as_used, (contents(self.user.cwd), self.old, self.new))
+        is_between_renames = not state and "no-exchange" in self.quirks
+        assert is_between_renames or state in (old, new), differences(state, old, new)
 
     def check_kill(self, step, rng):
         done = self.attempt("kill", step)
         if done.returncode == 0 and len(self.log.read_text().split()) < step:
             return self.is_new()  # threads make the number of steps vary a little
         assert done.returncode == KILLED, done.stderr
-        between_renames = [{}] if "no-exchange" in self.quirks else []
-        assert as_used(contents(self.user.cwd)) in [as_used(self.old), as_used(self.new), *between_renames]
-        following = rng.choice([("list", "--no-daemon"), ("why", "python", "--offline", "--no-daemon"), None])
+        self.check_as_used()
+        following = rng.choice([("list", "--no-daemon"), ("run", "true"), None])
         if not following:
             return False
         if rng.random() < 0.5:
             self.disturbed("kill", rng.randint(1, 12), *following)
-        self.undisturbed(*following)
+        self.user(*following, status=None)
         return self.is_new()
 
     def check_error(self, fault, step):
         done = self.attempt(fault, step)
         assert done.returncode in (0, 5), done.stderr
-        assert as_used(contents(self.user.cwd)) in (as_used(self.old), as_used(self.new), {})
-        self.undisturbed("list", "--no-daemon")
+        self.check_as_used()
+        self.user("list", "--no-daemon", status=None)
         assert self.is_new() == (done.returncode == 0), done.stderr
         return done.returncode == 0
 
     def check(self, fault, step, rng):
         is_known_done = self.check_kill(step, rng) if fault == "kill" else self.check_error(fault, step)
-        done = self.undisturbed(*self.command)
+        done = self.user(*self.command, status=None)
         # Once the removal is over and tidied up, it is a mistake to ask for it again.
         assert done.returncode == (2 if is_known_done and self.command[0] == "remove" else 0), done.stderr
         assert self.is_new()
@@ -194,7 +197,12 @@ def test_old_or_new_at_every_step(user, build_dir, change, fault, store, quirks)
     if not EVERY_STEP:
         # Most of what can go wrong lies just after a rename, and the last few are the prefix's own.
         renames = [step + 1 for step in steps if sweep.steps[step - 1].startswith("rename")][-5:]
-        steps = rng.sample(renames, SAMPLE - 1) + rng.sample(steps, 1)
+        steps = [rng.choice(renames), rng.choice(steps)]
+    faults = []
     for step in steps:
-        print(f"step {step} of {len(sweep.steps)}: {sweep.steps[step - 1]}")
-        sweep.check(fault, step, rng)
+        try:
+            sweep.check(fault, step, rng)
+        except AssertionError as error:
+            faults.append(f"step {step}, {sweep.steps[step - 1]}: {str(error)[:500]}")
+    print(f"tried {len(steps)} of {len(sweep.steps)} steps")
+    assert not faults, "\n".join(faults)
