@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/sanitizer.h"
 
@@ -19,7 +20,9 @@ enum {
 #endif
 
 enum {
-	FIRST_BLOCK_BYTES = 960
+	FIRST_BLOCK_BYTES = 960,
+	HUGE_PAGE_BYTES = 2 << 20,
+	LARGE_ARENA_BYTES = 2 << 20,
 };
 
 struct block {
@@ -37,7 +40,7 @@ struct arena {
 	struct block *blocks;
 	struct deferred *deferred;
 	char *unused;
-	size_t unused_bytes;
+	size_t unused_bytes, total_bytes;
 };
 
 static void *allocate(size_t size)
@@ -49,13 +52,45 @@ static void *allocate(size_t size)
 	return memory;
 }
 
-static void *add_block(struct arena *arena, size_t size)
+static void *adopt(struct arena *arena, struct block *block)
 {
-	struct block *block = allocate(sizeof(*block) + size);
-
 	block->next = arena->blocks;
 	arena->blocks = block;
 	return block->data;
+}
+
+static void *add_block(struct arena *arena, size_t size)
+{
+	arena->total_bytes += size;
+	return adopt(arena, allocate(sizeof(struct block) + size));
+}
+
+/* One fault in place of 512, where the kernel will: faults were half the time of a large solve. */
+static void *add_huge_block(struct arena *arena)
+{
+	void *memory = aligned_alloc(HUGE_PAGE_BYTES, HUGE_PAGE_BYTES);
+
+	if (!memory)
+		abort();
+	madvise(memory, HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+	return adopt(arena, memset(memory, 0, HUGE_PAGE_BYTES));
+}
+
+static size_t block_bytes(const struct arena *arena)
+{
+	return BLOCK_BYTES && arena->total_bytes > LARGE_ARENA_BYTES
+		       ? HUGE_PAGE_BYTES - sizeof(struct block)
+		       : BLOCK_BYTES;
+}
+
+static void refill(struct arena *arena, size_t needed)
+{
+	/* Most arenas are scratch for a few strings, and zeroing a whole block would cost more. */
+	const size_t size = !arena->unused && needed < FIRST_BLOCK_BYTES ? FIRST_BLOCK_BYTES
+									 : block_bytes(arena);
+
+	arena->unused = size > HUGE_PAGE_BYTES / 2 ? add_huge_block(arena) : add_block(arena, size);
+	arena->unused_bytes = size;
 }
 
 struct arena *arena_new(void)
@@ -94,19 +129,11 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
 
 	if (__builtin_mul_overflow(count, size, &bytes) || bytes > (size_t)-1 / 2)
 		abort();
-	if (bytes + 1 > BLOCK_BYTES / 4)
+	if (bytes + 1 > block_bytes(arena) / 4)
 		return add_block(arena, bytes);
 	bytes = (bytes + alignment - 1) / alignment * alignment;
-	if (bytes >= arena->unused_bytes) {
-		/*
-		 * Most arenas are scratch for a few strings, and zeroing a whole block would cost
-		 * more than they do.
-		 */
-		arena->unused_bytes = !arena->unused && bytes < FIRST_BLOCK_BYTES
-					      ? FIRST_BLOCK_BYTES
-					      : BLOCK_BYTES;
-		arena->unused = add_block(arena, arena->unused_bytes);
-	}
+	if (bytes >= arena->unused_bytes)
+		refill(arena, bytes);
 	memory = arena->unused;
 	arena->unused += bytes;
 	arena->unused_bytes -= bytes;
@@ -134,16 +161,17 @@ char *arena_strdup(struct arena *arena, const char *text)
 
 char *arena_vprintf(struct arena *arena, const char *format, va_list arguments)
 {
+	char start[256], *text;
 	va_list again;
 	size_t size;
-	char *text;
 
 	va_copy(again, arguments);
-	size = (size_t)vsnprintf(NULL, 0, format, again) + 1;
+	size = (size_t)vsnprintf(start, sizeof(start), format, again) + 1;
 	va_end(again);
+	if (size <= sizeof(start))
+		return arena_memdup(arena, start, size);
 	text = arena_alloc(arena, size, 1);
-	if (size)
-		vsnprintf(text, size, format, arguments);
+	vsnprintf(text, size, format, arguments);
 	return text;
 }
 
