@@ -5,20 +5,30 @@
 #include "db/matrix.h"
 
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "db/schema.h"
 #include "db/tables.h"
 
-struct standby {
-	struct arena *arena;         /* the matrix's own */
-	const struct matrix *matrix; /* in memory; NULL until it is needed */
+struct matrix_reader {
+	struct arena *arena;             /* the matrix's own */
+	sqlite3 *database;               /* NULL until it is needed, if the rows were read ahead */
+	const struct gpu_models *gpus;   /* if they were */
+	const struct matrix *substitute; /* in memory, once the file no longer serves */
 };
+
+/* What matrix_read_ahead() has found. */
+static struct {
+	struct arena *arena;
+	struct stat file;
+	const struct matrix *matrix; /* NULL if the file was of no use */
+} ahead;
 
 static int read_tables(struct arena *arena, struct matrix *matrix, struct error *err)
 {
 	for (const struct table *table = matrix_tables; table->name; table++)
-		if (table->offset && table_read(arena, matrix->database, table,
+		if (table->offset && table_read(arena, matrix->reader->database, table,
 						(char *)matrix + table->offset, err) < 0)
 			return -1;
 	return 0;
@@ -28,12 +38,12 @@ static int read_tables(struct arena *arena, struct matrix *matrix, struct error 
 static int is_loaded(const struct matrix *matrix, struct error *err)
 {
 	AUTO_FINALIZE sqlite3_stmt *query = NULL;
-	const int current = schema_is_current(matrix->database, err);
+	const int current = schema_is_current(matrix->reader->database, err);
 
 	if (current <= 0)
 		return current;
-	if (sql_prepare(matrix->database, "SELECT 1 FROM loaded WHERE revision = ?", &query, err) <
-	    0)
+	if (sql_prepare(matrix->reader->database, "SELECT 1 FROM loaded WHERE revision = ?", &query,
+			err) < 0)
 		return -1;
 	sqlite3_bind_text(query, 1, matrix->revision, -1, SQLITE_STATIC);
 	return sql_step(query, err);
@@ -43,18 +53,19 @@ static int load_layers(const struct matrix *matrix, struct error *err)
 {
 	AUTO_FINALIZE sqlite3_stmt *insert = NULL;
 
-	if (schema_migrate(matrix->database, err) < 0)
+	if (schema_migrate(matrix->reader->database, err) < 0)
 		return -1;
 	for (const struct table *table = matrix_tables; table->name; table++) {
 		AUTO_ARENA struct arena *scratch = arena_new();
 		struct layered_rows rows;
 
 		if (layers_rows(scratch, matrix->layers, table->name, &rows, err) < 0 ||
-		    table_load(matrix->database, table, &rows, err) < 0)
+		    table_load(matrix->reader->database, table, &rows, err) < 0)
 			return -1;
 	}
-	if (sql_run(matrix->database, "DELETE FROM loaded", err) < 0 ||
-	    sql_prepare(matrix->database, "INSERT INTO loaded VALUES (?)", &insert, err) < 0)
+	if (sql_run(matrix->reader->database, "DELETE FROM loaded", err) < 0 ||
+	    sql_prepare(matrix->reader->database, "INSERT INTO loaded VALUES (?)", &insert, err) <
+		    0)
 		return -1;
 	sqlite3_bind_text(insert, 1, matrix->revision, -1, SQLITE_STATIC);
 	return sql_finish(insert, err);
@@ -79,14 +90,14 @@ static int open_database(struct arena *arena, struct matrix *matrix, bool may_wr
 {
 	const int flags = SQLITE_OPEN_READWRITE | (may_write ? SQLITE_OPEN_CREATE : 0);
 
-	if (sql_open(arena, matrix->path ? matrix->path : ":memory:", flags, &matrix->database,
-		     err) < 0 ||
-	    sql_run(matrix->database, may_write ? "BEGIN IMMEDIATE" : "BEGIN", err) < 0)
+	if (sql_open(arena, matrix->path ? matrix->path : ":memory:", flags,
+		     &matrix->reader->database, err) < 0 ||
+	    sql_run(matrix->reader->database, may_write ? "BEGIN IMMEDIATE" : "BEGIN", err) < 0)
 		return -1;
 	if (refresh_and_read(arena, matrix, may_write, err) == 0 &&
-	    sql_run(matrix->database, "COMMIT", err) == 0)
+	    sql_run(matrix->reader->database, "COMMIT", err) == 0)
 		return 0;
-	sqlite3_exec(matrix->database, "ROLLBACK", NULL, NULL, NULL);
+	sqlite3_exec(matrix->reader->database, "ROLLBACK", NULL, NULL, NULL);
 	return -1;
 }
 
@@ -128,19 +139,77 @@ static int open_file(struct arena *arena, struct matrix *matrix, struct error *e
 	return text_equal(err->code, DATABASE_TOO_NEW) ? -1 : repair_file(arena, matrix, err);
 }
 
-static int open_layers(struct arena *arena, const char *home, const struct layers *layers,
-		       const struct matrix **out, struct error *err)
+static struct matrix *matrix_new(struct arena *arena, const char *home, const struct layers *layers)
 {
 	struct matrix *matrix = NEW(arena, struct matrix);
 
-	*out = matrix;
+	matrix->path = home ? path_join(arena, home, "matrix.db") : NULL;
 	matrix->layers = layers;
-	matrix->standby = NEW(arena, struct standby);
-	matrix->standby->arena = arena;
 	matrix->revision = layers_revision(arena, layers);
+	matrix->reader = NEW(arena, struct matrix_reader);
+	matrix->reader->arena = arena;
+	return matrix;
+}
+
+static bool is_file_read_ahead(const struct stat *file)
+{
+	return ahead.arena && file->st_dev == ahead.file.st_dev &&
+	       file->st_ino == ahead.file.st_ino && file->st_size == ahead.file.st_size &&
+	       file->st_ctim.tv_sec == ahead.file.st_ctim.tv_sec &&
+	       file->st_ctim.tv_nsec == ahead.file.st_ctim.tv_nsec;
+}
+
+void matrix_read_ahead(const char *home)
+{
+	static const struct layers shipped_alone;
+	AUTO_ARENA struct arena *scratch = arena_new();
+	struct matrix *matrix = matrix_new(scratch, home, &shipped_alone);
+	struct gpu_models *gpus;
+	struct error unusable;
+	struct stat file;
+
+	if (stat(matrix->path, &file) < 0 || is_file_read_ahead(&file))
+		return;
+	arena_free(ahead.arena);
+	ahead.arena = arena_new();
+	ahead.file = file;
+	ahead.matrix = NULL;
+	matrix = matrix_new(ahead.arena, home, &shipped_alone);
+	matrix->reader->gpus = gpus = NEW(ahead.arena, struct gpu_models);
+	/* The database closes with the scratch, and the rows stay. A writer is not waited for. */
+	if (sql_open(scratch, matrix->path, SQLITE_OPEN_READONLY, &matrix->reader->database,
+		     &unusable) == 0 &&
+	    sql_run(matrix->reader->database, "PRAGMA busy_timeout = 0; BEGIN", &unusable) == 0 &&
+	    refresh_and_read(ahead.arena, matrix, false, &unusable) == 0 &&
+	    table_read(ahead.arena, matrix->reader->database, table_named("gpus"), gpus,
+		       &unusable) == 0)
+		ahead.matrix = matrix;
+}
+
+static bool take_rows_read_ahead(struct matrix *matrix)
+{
+	const struct matrix own = *matrix;
+	struct stat file;
+
+	if (!ahead.matrix || !text_equal(ahead.matrix->revision, own.revision) ||
+	    stat(own.path, &file) < 0 || !is_file_read_ahead(&file))
+		return false;
+	*matrix = *ahead.matrix;
+	matrix->path = own.path;
+	matrix->layers = own.layers;
+	matrix->reader = own.reader;
+	matrix->reader->gpus = ahead.matrix->reader->gpus;
+	return true;
+}
+
+static int open_layers(struct arena *arena, const char *home, const struct layers *layers,
+		       const struct matrix **out, struct error *err)
+{
+	struct matrix *matrix = matrix_new(arena, home, layers);
+
+	*out = matrix;
 	if (home) {
-		matrix->path = path_join(arena, home, "matrix.db");
-		if (open_file(arena, matrix, err) == 0)
+		if (take_rows_read_ahead(matrix) || open_file(arena, matrix, err) == 0)
 			return 0;
 		if (err->status != STATUS_LOCAL || text_equal(err->code, DATABASE_TOO_NEW))
 			return -1;
@@ -164,7 +233,7 @@ int matrix_open(struct arena *arena, const char *home, const struct matrix **out
  */
 static int open_substitute(struct arena *arena, const struct matrix **matrix, struct error *err)
 {
-	struct standby *standby = (*matrix)->standby;
+	struct matrix_reader *reader = (*matrix)->reader;
 	const char *path = (*matrix)->path;
 
 	if (!path)
@@ -175,24 +244,28 @@ static int open_substitute(struct arena *arena, const struct matrix **matrix, st
 		if (lock >= 0)
 			set_aside(arena, path, err);
 	}
-	if (open_layers(standby->arena, NULL, (*matrix)->layers, matrix, err) < 0)
+	if (open_layers(reader->arena, NULL, (*matrix)->layers, matrix, err) < 0)
 		return -1;
-	standby->matrix = *matrix;
+	reader->substitute = *matrix;
 	return 0;
 }
 
 static const struct matrix *one_to_ask(const struct matrix *matrix)
 {
-	return matrix->standby->matrix ? matrix->standby->matrix : matrix;
+	return matrix->reader->substitute ? matrix->reader->substitute : matrix;
 }
 
 /* Another envd, or an import, may have loaded other rows since. That also calls for a substitute.
  */
 static int begin_reading(const struct matrix *matrix, struct error *err)
 {
-	const int loaded =
-		sql_run(matrix->database, "BEGIN", err) < 0 ? -1 : is_loaded(matrix, err);
+	struct matrix_reader *reader = matrix->reader;
+	int loaded;
 
+	if (!reader->database && sql_open(reader->arena, matrix->path, SQLITE_OPEN_READWRITE,
+					  &reader->database, err) < 0)
+		return -1;
+	loaded = sql_run(reader->database, "BEGIN", err) < 0 ? -1 : is_loaded(matrix, err);
 	if (loaded == 0)
 		return error_set(err, STATUS_LOCAL, "local-fault", "the matrix has changed");
 	return loaded;
@@ -200,16 +273,16 @@ static int begin_reading(const struct matrix *matrix, struct error *err)
 
 static int end_reading(const struct matrix *matrix, int result)
 {
-	sqlite3_exec(matrix->database, "ROLLBACK", NULL, NULL, NULL);
+	sqlite3_exec(matrix->reader->database, "ROLLBACK", NULL, NULL, NULL);
 	return result;
 }
 
 static int read_table(struct arena *arena, const struct matrix *matrix, const char *table,
 		      void *vector, struct error *err)
 {
-	return begin_reading(matrix, err) < 0
-		       ? -1
-		       : table_read(arena, matrix->database, table_named(table), vector, err);
+	return begin_reading(matrix, err) < 0 ? -1
+					      : table_read(arena, matrix->reader->database,
+							   table_named(table), vector, err);
 }
 
 static int read_on_demand(struct arena *arena, const struct matrix *matrix, const char *table,
@@ -225,7 +298,10 @@ static int read_on_demand(struct arena *arena, const struct matrix *matrix, cons
 int matrix_gpus(struct arena *arena, const struct matrix *matrix, struct gpu_models *out,
 		struct error *err)
 {
-	return read_on_demand(arena, matrix, "gpus", out, err);
+	if (!matrix->reader->gpus)
+		return read_on_demand(arena, matrix, "gpus", out, err);
+	*out = *matrix->reader->gpus;
+	return 0;
 }
 
 int matrix_torch_apis(struct arena *arena, const struct matrix *matrix, struct torch_apis *out,
@@ -249,8 +325,8 @@ static int read_recipe(struct arena *arena, const struct matrix *matrix, const c
 	int found;
 
 	if (begin_reading(matrix, err) < 0 ||
-	    sql_prepare(matrix->database, "SELECT document FROM recipes WHERE name = ?", &query,
-			err) < 0)
+	    sql_prepare(matrix->reader->database, "SELECT document FROM recipes WHERE name = ?",
+			&query, err) < 0)
 		return -1;
 	sqlite3_bind_text(query, 1, name, -1, SQLITE_STATIC);
 	found = sql_step(query, err);

@@ -269,8 +269,7 @@ struct matrix {
 	struct wheel_sites wheel_sites;
 	struct recipe_names recipes;
 	const struct layers *layers;
-	struct sqlite3 *database;
-	struct standby *standby; /* what answers queries once the database no longer can */
+	struct matrix_reader *reader; /* for what is read on demand */
 };
 
 /*
@@ -280,6 +279,13 @@ struct matrix {
  */
 int matrix_open(struct arena *arena, const char *home, const struct matrix **out,
 		struct error *err);
+
+/*
+ * For a process with one thread that forks jobs: reads HOME/matrix.db ahead for their
+ * matrix_open(), if it holds the shipped rows alone. Cheap while the file stays as it is. It
+ * changes no file and leaves none open.
+ */
+void matrix_read_ahead(const char *home);
 
 int matrix_gpus(struct arena *arena, const struct matrix *matrix, struct gpu_models *out,
 		struct error *err);

@@ -1,5 +1,7 @@
 #include "db/shipped.h"
 
+#include <pthread.h>
+
 #include "base/embedded.h"
 #include "base/hash.h"
 #include "db/matrix.h"
@@ -28,17 +30,26 @@ struct slice matrix_recipe_file(const char *recipe, const char *name)
 	return shipped_file(arena_printf(scratch, RECIPE_FOLDER "%s/%s", recipe, name));
 }
 
-const char *shipped_revision(struct arena *arena)
+static char revision[SHA256_HEX_SIZE];
+
+static void hash_shipped_files(void)
 {
-	struct sha256 *hash = sha256_new(arena);
-	char hex[SHA256_HEX_SIZE];
+	AUTO_ARENA struct arena *scratch = arena_new();
+	struct sha256 *hash = sha256_new(scratch);
 
 	for (const struct embedded_file *file = embedded_matrices; file->path; file++) {
 		sha256_add(hash, file->path, strlen(file->path) + 1);
 		sha256_add(hash, file->data, content_of(file).length + 1);
 	}
-	sha256_finish(hash, hex);
-	return arena_strndup(arena, hex, REVISION_DIGITS);
+	sha256_finish(hash, revision);
+}
+
+const char *shipped_revision(struct arena *arena)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, hash_shipped_files);
+	return arena_strndup(arena, revision, REVISION_DIGITS);
 }
 
 static bool is_recipe(const char *path)

@@ -218,11 +218,13 @@ static void an_empty_file_is_migrated(void **state)
 	const char *home = scratch_folder(*state);
 	const char *path = put_file(*state, home, "matrix.db", "");
 	const struct matrix *matrix = opened(*state, home);
+	sqlite3 *database;
 	struct error err;
 	int version;
 
 	assert_string_equal(matrix->path, path);
-	assert_ok(sql_user_version(matrix->database, &version, &err), &err);
+	assert_ok(sql_open(*state, path, SQLITE_OPEN_READONLY, &database, &err), &err);
+	assert_ok(sql_user_version(database, &version, &err), &err);
 	assert_true(version >= 1);
 	assert_false(was_set_aside(*state, home));
 }
@@ -306,6 +308,30 @@ static void a_job_keeps_its_rows_when_another_envd_loads_its_own(void **state)
 	assert_true(gpus.count);
 }
 
+static void rows_read_ahead_serve_until_the_file_or_a_layer_changes(void **state)
+{
+	const char *home = filled_home(*state);
+	const struct matrix *matrix;
+	struct gpu_models gpus;
+	const cJSON *recipe;
+	struct error err;
+
+	matrix_read_ahead(home);
+	matrix = opened(*state, home);
+	assert_ptr_equal(matrix->torch_builds.items, opened(*state, home)->torch_builds.items);
+	assert_complete(*state, matrix);
+	assert_ok(matrix_recipe(*state, matrix, "dcnv2", &recipe, &err), &err);
+	assert_string_equal(json_string(recipe, "name"), "dcn_v2");
+
+	put_file(*state, home, "matrix.db", "These are not the pages of a database.");
+	assert_rebuilt(*state, home);
+
+	matrix_read_ahead(home);
+	import(*state, home, "\"gpus\": [{\"name\": \"Ours\", \"capability\": \"8.6\"}]");
+	assert_ok(matrix_gpus(*state, opened(*state, home), &gpus, &err), &err);
+	assert_string_equal(gpus.items[0].name, "Ours");
+}
+
 static void an_unusable_home_gives_memory(void **state)
 {
 	const char *file = put_file(*state, scratch_folder(*state), "file", "");
@@ -352,6 +378,7 @@ int main(void)
 		TEST(a_damaged_file_is_set_aside),
 		TEST(damage_that_shows_only_later_is_survived),
 		TEST(a_job_keeps_its_rows_when_another_envd_loads_its_own),
+		TEST(rows_read_ahead_serve_until_the_file_or_a_layer_changes),
 		TEST(an_unusable_home_gives_memory),
 		TEST(first_uses_may_race),
 	};
