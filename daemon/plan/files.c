@@ -223,16 +223,19 @@ static void draft_version(struct drafting *drafting, struct offer *offers, size_
 static void draft_versions(struct drafting *drafting, const struct offers *offers)
 {
 	const bool together = drafting->graph->problem->request->pre;
+	bool any_late = false;
 
 	/* Without --pre, prereleases come after every stable version. */
-	for (int late = 0; late < 2; late++) {
+	for (int late = 0; late <= any_late; late++) {
 		for (size_t from = 0, to = 0; from < offers->count; from = to) {
 			const struct version *version = &offers->items[from].version;
+			const bool is_late = !together && version_is_prerelease(version);
 
 			while (to < offers->count &&
 			       version_compare(version, &offers->items[to].version) == 0)
 				to++;
-			if (late == (!together && version_is_prerelease(version)))
+			any_late |= is_late;
+			if (late == is_late)
 				draft_version(drafting, &offers->items[from], to - from);
 		}
 	}

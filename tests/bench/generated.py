@@ -144,14 +144,9 @@ def libraries(count):
         for serial in range(BUILDS):
             version, build = f"3.9.{serial // 5}", f"h{n:07x}_{serial % 5}"
             file = f"{name}-{version}-{build}.conda"
-            sha256 = digest(file)
-            yield (
-                file,
-                (
-                    f'{{"build":"{build}","build_number":{serial % 5},"md5":"{sha256[:32]}","sha256":"{sha256}",'
-                    f'"subdir":"linux-64","timestamp":{1700000000000 + serial},"version":"{version}",{rest}'
-                ),
-            )
+            hashes = f'"md5":"{digest(file)[:32]}","sha256":"{digest(file)}"'
+            own = f'"build":"{build}","build_number":{serial % 5},"timestamp":{1700000000000 + serial}'
+            yield file, f'{{{own},{hashes},"subdir":"linux-64","version":"{version}",{rest}'
 
 
 def padded(records, builds, names):

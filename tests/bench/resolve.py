@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Resolving, against uv and micromamba. Both sides read one index from nginx, and neither has a lock.
 
-Needs the mirror's `projects` set, micromamba, and Debian's nginx-light and zstd. Exits 1 if a goal is missed.
+Needs the mirror's `projects` and `flagship` sets, micromamba, and Debian's nginx-light and zstd.
+Exits 1 if a goal is missed.
 """
 
 import argparse
@@ -27,7 +28,7 @@ UV = Path(sys.executable).with_name("uv")
 REQUIREMENTS = """fastapi transformers numba pydantic<=1.10.27 tokenizers<=0.20.3 llvmlite<=0.43.0
     jupyter pandas scikit-learn uvicorn sympy networkx hatchling setuptools-scm docutils httpx2
     opentelemetry-api pysocks yacs tensorboardx cycler pyparsing shellingham tomlkit pytz flit-core
-    editables cuda-bindings triton ninja wheel""".split()
+    editables cuda-bindings triton ninja wheel nvidia-nvtx nvidia-cufile""".split()
 TORCH_SPECS = ("pytorch=1.11.0=cuda112py39*", "python=3.9")
 CONDA_HOST = {"CONDA_OVERRIDE_CUDA": "11.4", "CONDA_OVERRIDE_GLIBC": "2.28", "MAMBA_USE_SHARDS": "false"}
 REAL_CHANNEL_RECORDS = 1_000_000
@@ -131,12 +132,15 @@ def conda_channel(user, arguments):
 
 def stack(user, arguments):
     del user.env["ENVD_TORCH_INDEX"]
-    command = (user.binary, "resolve", "torch==1.11", "dcn_v2", "--stack", *A5000)
-    contestants = {
-        "--stack": contestant(user, *command),
-        "--version": contestant(user, user.binary, "--version"),
-    }
-    return timing.hold("The GPU stack alone", timing.alternate(contestants, arguments.rounds * 40), 3)
+    met = True
+    for request in ((), ("torch==1.11", "dcn_v2")):
+        contestants = {
+            "--stack": contestant(user, user.binary, "resolve", *request, "--stack", *A5000),
+            "--version": contestant(user, user.binary, "--version"),
+        }
+        figures = timing.alternate(contestants, arguments.rounds * 40)
+        met &= timing.hold(f"The GPU stack for {' and '.join(request) or 'torch'}", figures, 3)
+    return met
 
 
 def main():
