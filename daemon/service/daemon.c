@@ -8,6 +8,7 @@
 
 #include "base/cancel.h"
 #include "base/file.h"
+#include "db/matrix.h"
 #include "ops/warm_up.h"
 #include "service/endpoint.h"
 #include "service/record.h"
@@ -96,8 +97,10 @@ int service_serve(struct arena *arena, const cJSON *options, struct error *err)
 		/* systemd keeps the queue, and starts the new binary for it. */
 		if (is_shared && binary_was_replaced())
 			break;
-		if (has_client)
+		if (has_client) {
+			matrix_read_ahead(endpoint.home);
 			workers += accept_waiting(listener);
+		}
 		if (workers)
 			last_busy = clock_ms();
 		while (workers && waitpid(-1, NULL, WNOHANG) > 0)
