@@ -25,13 +25,15 @@ struct survey {
 
 static void open_value(struct survey *survey, const yaml_char_t *anchor)
 {
-	struct extent *anchored = NEW(survey->arena, struct extent);
+	struct extent *anchored = NULL;
 
-	/* Until the value ends, an alias of it is inside it, and has no end. */
-	anchored->values = MAX_VALUES;
-	if (anchor)
+	if (anchor) {
+		anchored = NEW(survey->arena, struct extent);
+		/* Until the value ends, an alias of it is inside it, and has no end. */
+		anchored->values = MAX_VALUES;
 		map_put(survey->arena, &survey->anchors,
 			arena_strdup(survey->arena, (const char *)anchor), anchored);
+	}
 	survey->open[survey->depth].before = survey->total;
 	survey->open[survey->depth++].anchored = anchored;
 	survey->total.values++;
@@ -40,9 +42,11 @@ static void open_value(struct survey *survey, const yaml_char_t *anchor)
 static void close_value(struct survey *survey)
 {
 	const struct extent before = survey->open[--survey->depth].before;
+	struct extent *anchored = survey->open[survey->depth].anchored;
 
-	*survey->open[survey->depth].anchored = (struct extent){
-		survey->total.values - before.values, survey->total.bytes - before.bytes};
+	if (anchored)
+		*anchored = (struct extent){survey->total.values - before.values,
+					    survey->total.bytes - before.bytes};
 }
 
 static void take_event(struct survey *survey, const yaml_event_t *event)

@@ -20,6 +20,22 @@ static void check_event(struct arena *arena, const cJSON *message)
 	REQUIRE(!channel_receive(arena, &receiver));
 }
 
+static void take_event(void *context, const struct event *event)
+{
+	(void)context;
+	REQUIRE(event->text);
+}
+
+static void relay(struct arena *arena, struct slice input)
+{
+	AUTO_CLOSE int fd = open(as_file(arena, input), O_RDONLY | O_CLOEXEC);
+	struct channel channel = {.fd = fd, .received.arena = arena};
+	struct outcome outcome;
+
+	if (channel_relay(arena, &channel, &(struct reporter){.sink = take_event}, &outcome))
+		REQUIRE(outcome.result && *json_compact(arena, outcome.result));
+}
+
 void fuzz(struct arena *arena, struct slice input, struct error *err)
 {
 	AUTO_CLOSE int fd = open(as_file(arena, input), O_RDONLY | O_CLOEXEC);
@@ -33,4 +49,5 @@ void fuzz(struct arena *arena, struct slice input, struct error *err)
 		json_strings(arena, message, "environment");
 		check_event(arena, message);
 	}
+	relay(arena, input);
 }
