@@ -100,7 +100,9 @@ static const char *bar_line(struct arena *arena, const struct bar *bar, int widt
 							   : LABEL_WIDTH / 2));
 	for (int i = 0; i < count; i++)
 		buffer_printf(&line, "%s%c%s", i ? "" : " [",
-			      bar->total && i * bar->total < bar->done * count ? '#' : '-',
+			      bar->total && i * (double)bar->total < (double)bar->done * count
+				      ? '#'
+				      : '-',
 			      i + 1 < count ? "" : "]");
 	buffer_printf(&line, " %s", amount(arena, bar));
 	return arena_printf(arena, "%.*s", width, buffer_text(&line));

@@ -18,8 +18,8 @@ enum shape {
 struct setting {
 	const char *name; /* NULL ends the table */
 	enum shape shape;
-	const char *separators; /* of a list that is given as one string */
 	bool is_place;          /* its values may be paths */
+	const char *separators; /* of a list that is given as one string */
 	const char *usual;      /* what holds where nothing is chosen, if a word can say it */
 };
 

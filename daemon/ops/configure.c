@@ -52,7 +52,7 @@ static int to_addresses(struct arena *arena, const struct choice *choice, bool a
 	if (!choice || is_none(choice))
 		return 0;
 	VEC_EACH(text, &choice->values) {
-		struct address address;
+		struct address address = {.url = ""};
 
 		if (to_address(arena, choice, *text, &address, err) < 0)
 			return -1;

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-MARK = re.compile(r"needs?\sa\s(GPU|live\s\w+)", re.IGNORECASE)
+MARK = re.compile(r"needs?\s(a\s)?(GPU|live\s\w+)", re.IGNORECASE)
 COMMAND_LABELS = {"", "sh", "bash", "zsh", "fish", "shell", "console"}
 BLOCK = re.compile(
     r"^ *```(?P<label>\w*)\n(?P<fenced>(?s:.*?))^ *```$|(?<=\n\n)(?P<indented>(?:    .*\n|\n(?=    ))+)",
