@@ -33,6 +33,7 @@ struct command {
 	size_t fewest_operands, most_operands;
 	unsigned option_groups;
 	bool ends_options; /* whatever follows the first operand belongs to another program */
+	bool skips_daemon; /* its operands may be secrets, which no record of a job should keep */
 	bool lists_causes; /* the problems that it finds are its result, which show() prints */
 	/* Adds to the options what only the client can read, such as its standard input. */
 	int (*prepare)(const struct invocation *invocation, struct error *err);

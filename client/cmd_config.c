@@ -79,5 +79,6 @@ const struct command config_command = {
 		   "envd config get index-url",
 	.most_operands = ANY_NUMBER,
 	.option_groups = OPTIONS_CONFIG | OPTIONS_SOURCES | OPTIONS_COMPILING | OPTIONS_LAB,
+	.skips_daemon = true,
 	.show = show_config,
 };

@@ -18,8 +18,8 @@ static void on_interrupt(int number)
 /* A scheduler ends everything with its job, and a daemon would only escape its accounting. */
 static bool works_in_process(const struct invocation *invocation)
 {
-	return json_flag(invocation->options, "no-daemon") || getenv("SLURM_JOB_ID") ||
-	       getenv("PBS_JOBID");
+	return invocation->command->skips_daemon || json_flag(invocation->options, "no-daemon") ||
+	       getenv("SLURM_JOB_ID") || getenv("PBS_JOBID");
 }
 
 static int submit(const struct invocation *invocation, struct outcome *out, struct error *err)

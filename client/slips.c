@@ -172,6 +172,12 @@ int check_requirements(const struct invocation *invocation, struct error *err)
 			return advise_reading(invocation->arena, invocation->command->name, *word,
 					      err);
 		}
+		if (text_starts(*word, "python") && strchr("=<>~", (*word)[strlen("python")])) {
+			error_input(err,
+				    "the interpreter is not asked for as a package, as in '%s'",
+				    *word);
+			return error_advice(err, "Choose it with --python, as in --python 3.10.");
+		}
 		if (word > words->items && strchr(*word, '.') &&
 		    !(*word)[strspn(*word, "0123456789.")] && !path_exists(*word)) {
 			error_input(err, "'%s' is a version, not a package", *word);

@@ -102,6 +102,7 @@ def test_the_verbs_of_cache_and_config_in_help_are_those_that_they_have(user, pa
         ("install --stack", "That is an option of 'resolve'."),
         ("install requirements.txt", "To ask for what it lists"),
         ("sync requirements.txt", "To ask for what it lists"),
+        ("install python=3.9 six", "--python 3.10"),
         ("install six 1.16.0", "NAME==1.16.0"),
         ("install --gpu RTX A5000", "in quotes"),
         ("install --gpu 3090 Ti", "in quotes"),

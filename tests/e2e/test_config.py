@@ -77,6 +77,8 @@ def test_credentials_are_never_shown(user):
         for style in ([], ["--json"]):
             done = user("config", *words, *style, status=None)
             assert ".test" in done.stdout + done.stderr and "SECRET" not in done.stdout + done.stderr
+    user("config", "set", "proxy", "me:SECRET@proxy.test:3128")
+    assert "SECRET" not in user("jobs").stdout
     assert "me:SECRET@d.test" in user.config.read_text() and user.config.stat().st_mode & 0o077 == 0
 
 
