@@ -10,6 +10,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 MARK = re.compile(r"needs?\s(a\s)?(GPU|live\s\w+)", re.IGNORECASE)
 COMMAND_LABELS = {"", "sh", "bash", "zsh", "fish", "shell", "console"}
+WRAPPERS = {"exec", "runuser", "srun", "sudo", "time"}
 BLOCK = re.compile(
     r"^ *```(?P<label>\w*)\n(?P<fenced>(?s:.*?))^ *```$|(?<=\n\n)(?P<indented>(?:    .*\n|\n(?=    ))+)",
     re.MULTILINE,
@@ -26,6 +27,7 @@ class Shown:
     is_quoted: bool = False
     is_marked: bool = False
     output: str = ""
+    shows_stderr: bool = True
 
     def __str__(self):
         return f"{self.page}: {self.text}"
@@ -59,7 +61,7 @@ class Shown:
             for step in self.steps
             for place, word in enumerate(step)
             if re.fullmatch(r"(\S*/)?envd|packaging/quickstart", word)
-            and (place == 0 or word == "envd" and step[0] in ("srun", "sudo", "time", "exec"))
+            and (place == 0 or word == "envd" and step[0] in WRAPPERS)
         ]
 
 
@@ -101,7 +103,7 @@ def shown_in(page, text):
         is_marked = bool(MARK.search(before.strip().rpartition("\n\n")[2]))
         commands, quoted = _in_block(page, block["label"] or "", body, is_marked)
         if block["label"] == "output":
-            last_block[0].output = body
+            last_block[0].output, last_block[0].shows_stderr = body, False
         last_block = commands or last_block
         found += [*_in_text(page, before), *commands, *quoted]
     return [*found, *_in_text(page, text[end:])]

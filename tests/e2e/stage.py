@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import shutil
 import socket
 import subprocess
 from pathlib import Path
@@ -100,8 +99,9 @@ class Stage(contextlib.ExitStack):
         eventually(lambda: server.poll() is not None or " --key " in log.read_text(), "the server start")
         return server.poll() or 0, log.read_text()
 
-    def _run(self, command):
-        process = self.user.start(shutil.which("bash"), "-ec", command, stderr=subprocess.STDOUT)
+    def _run(self, command, shows_stderr):
+        stderr = subprocess.STDOUT if shows_stderr else None
+        process = self.user.start("bash", "-ec", command, stderr=stderr)
         output, _ = process.communicate()
         return process.returncode, output
 
@@ -116,7 +116,8 @@ class Stage(contextlib.ExitStack):
         assert not re.search(
             r"[\s='\"](/|\.\./)|://(?!127\.0\.0\.1)|--listen.(?!127\.0\.0\.1)|\$", command
         ), f"{shown}\nThis names something outside the test's folder, for which there is no prop."
-        status, output = self._serve(command) if " --listen " in command else self._run(command)
+        is_server = " --listen " in command
+        status, output = self._serve(command) if is_server else self._run(command, shown.shows_stderr)
         # A refusal or a finding is right only where the page shows it.
         assert status == 0 or status == 1 and shown.output, f"{shown}\nexit {status}\n{output}"
         assert not shown.output or says(self._adapted(shown.output), output), (

@@ -9,7 +9,7 @@ Any other command is one of these:
     run here  as it is written, in the order of its page, and with what it prints compared
 
 In the output that a page shows, "..." stands for anything. A block that holds no commands needs a label
-such as `text`; one labelled `output` is what the first command of the block above prints.
+such as `text`; one labelled `output` is the stdout of the first command of the block above.
 """
 
 import re
@@ -108,8 +108,8 @@ def test_a_claim_is_for_a_command_that_is_shown_and_that_the_test_has(table):
         for module in re.findall(r"^(?:from|import) (\w+)", source, re.MULTILINE):
             source += "".join(helper.read_text() for helper in ROOT.glob(f"tests/*/{module}.py"))
         shown = commands[text]
-        if f'"{shown.page}"' in source:
-            continue  # it takes the command from the page itself
+        if f'"{shown.page}"' in source or re.search(r"def test_\w+\(.*\bdocumented\b", source):
+            continue  # it takes the command from the page, or from its own mark by that fixture
         names = [word for call in shown.calls for word in call if word in table or word.startswith("--")]
         for name in names or [step[0].rpartition("/")[2] for step in shown.steps if step[0] != "sudo"]:
             assert name.partition("=")[0] in source, f"{path.name} never mentions {name} of {shown}"
