@@ -118,8 +118,9 @@ class Stage(contextlib.ExitStack):
         ), f"{shown}\nThis names something outside the test's folder, for which there is no prop."
         is_server = " --listen " in command
         status, output = self._serve(command) if is_server else self._run(command, shown.shows_stderr)
-        # A refusal or a finding is right only where the page shows it.
-        assert status == 0 or status == 1 and shown.output, f"{shown}\nexit {status}\n{output}"
+        # A refusal is right only where the page shows it, but the report has a cause to be found.
+        may_fail = shown.output or command.startswith("envd diagnose ")
+        assert status == 0 or status == 1 and may_fail, f"{shown}\nexit {status}\n{output}"
         assert not shown.output or says(self._adapted(shown.output), output), (
             f"{shown}\nThis prints something else:\n{output}"
         )
