@@ -11,6 +11,8 @@
 #include "db/schema.h"
 #include "db/tables.h"
 
+#define FILE_NAME "matrix.db"
+
 struct matrix_reader {
 	struct arena *arena;             /* the matrix's own */
 	sqlite3 *database;               /* NULL until it is needed, if the rows were read ahead */
@@ -139,11 +141,11 @@ static int open_file(struct arena *arena, struct matrix *matrix, struct error *e
 	return text_equal(err->code, DATABASE_TOO_NEW) ? -1 : repair_file(arena, matrix, err);
 }
 
-static struct matrix *matrix_new(struct arena *arena, const char *home, const struct layers *layers)
+static struct matrix *matrix_new(struct arena *arena, const char *path, const struct layers *layers)
 {
 	struct matrix *matrix = NEW(arena, struct matrix);
 
-	matrix->path = home ? path_join(arena, home, "matrix.db") : NULL;
+	matrix->path = arena_strdup(arena, path);
 	matrix->layers = layers;
 	matrix->revision = layers_revision(arena, layers);
 	matrix->reader = NEW(arena, struct matrix_reader);
@@ -163,22 +165,23 @@ void matrix_read_ahead(const char *home)
 {
 	static const struct layers shipped_alone;
 	AUTO_ARENA struct arena *scratch = arena_new();
-	struct matrix *matrix = matrix_new(scratch, home, &shipped_alone);
+	const char *path = path_join(scratch, home, FILE_NAME);
+	struct matrix *matrix;
 	struct gpu_models *gpus;
 	struct error unusable;
 	struct stat file;
 
-	if (stat(matrix->path, &file) < 0 || is_file_read_ahead(&file))
+	if (stat(path, &file) < 0 || is_file_read_ahead(&file))
 		return;
 	arena_free(ahead.arena);
 	ahead.arena = arena_new();
 	ahead.file = file;
 	ahead.matrix = NULL;
-	matrix = matrix_new(ahead.arena, home, &shipped_alone);
+	matrix = matrix_new(ahead.arena, path, &shipped_alone);
 	matrix->reader->gpus = gpus = NEW(ahead.arena, struct gpu_models);
 	/* The database closes with the scratch, and the rows stay. A writer is not waited for. */
-	if (sql_open(scratch, matrix->path, SQLITE_OPEN_READONLY, &matrix->reader->database,
-		     &unusable) == 0 &&
+	if (sql_open(scratch, path, SQLITE_OPEN_READONLY, &matrix->reader->database, &unusable) ==
+		    0 &&
 	    sql_run(matrix->reader->database, "PRAGMA busy_timeout = 0; BEGIN", &unusable) == 0 &&
 	    refresh_and_read(ahead.arena, matrix, false, &unusable) == 0 &&
 	    table_read(ahead.arena, matrix->reader->database, table_named("gpus"), gpus,
@@ -191,7 +194,7 @@ static bool take_rows_read_ahead(struct matrix *matrix)
 	const struct matrix own = *matrix;
 	struct stat file;
 
-	if (!ahead.matrix || !text_equal(ahead.matrix->revision, own.revision) ||
+	if (!own.path || !ahead.matrix || !text_equal(ahead.matrix->revision, own.revision) ||
 	    stat(own.path, &file) < 0 || !is_file_read_ahead(&file))
 		return false;
 	*matrix = *ahead.matrix;
@@ -205,7 +208,8 @@ static bool take_rows_read_ahead(struct matrix *matrix)
 static int open_layers(struct arena *arena, const char *home, const struct layers *layers,
 		       const struct matrix **out, struct error *err)
 {
-	struct matrix *matrix = matrix_new(arena, home, layers);
+	struct matrix *matrix =
+		matrix_new(arena, home ? path_join(arena, home, FILE_NAME) : NULL, layers);
 
 	*out = matrix;
 	if (home) {

@@ -1,6 +1,7 @@
 #include "base/arena.h"
 
 #include <stdalign.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -76,20 +77,24 @@ static void *add_huge_block(struct arena *arena)
 	return adopt(arena, memset(memory, 0, HUGE_PAGE_BYTES));
 }
 
-static size_t block_bytes(const struct arena *arena)
+static bool is_large(const struct arena *arena)
 {
-	return BLOCK_BYTES && arena->total_bytes > LARGE_ARENA_BYTES
-		       ? HUGE_PAGE_BYTES - sizeof(struct block)
-		       : BLOCK_BYTES;
+	return BLOCK_BYTES && arena->total_bytes > LARGE_ARENA_BYTES;
 }
 
+/* Blocks grow with the arena, since most arenas hold a few strings and there may be thousands. */
 static void refill(struct arena *arena, size_t needed)
 {
-	/* Most arenas are scratch for a few strings, and zeroing a whole block would cost more. */
-	const size_t size = !arena->unused && needed < FIRST_BLOCK_BYTES ? FIRST_BLOCK_BYTES
-									 : block_bytes(arena);
+	size_t size = FIRST_BLOCK_BYTES;
 
-	arena->unused = size > HUGE_PAGE_BYTES / 2 ? add_huge_block(arena) : add_block(arena, size);
+	if (is_large(arena)) {
+		arena->unused = add_huge_block(arena);
+		arena->unused_bytes = HUGE_PAGE_BYTES - sizeof(struct block);
+		return;
+	}
+	while (size <= needed || (size <= arena->total_bytes && size * 2 <= BLOCK_BYTES))
+		size *= 2;
+	arena->unused = add_block(arena, size);
 	arena->unused_bytes = size;
 }
 
@@ -129,7 +134,7 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
 
 	if (__builtin_mul_overflow(count, size, &bytes) || bytes > (size_t)-1 / 2)
 		abort();
-	if (bytes + 1 > block_bytes(arena) / 4)
+	if (bytes + 1 > (is_large(arena) ? HUGE_PAGE_BYTES : BLOCK_BYTES) / 4)
 		return add_block(arena, bytes);
 	bytes = (bytes + alignment - 1) / alignment * alignment;
 	if (bytes >= arena->unused_bytes)

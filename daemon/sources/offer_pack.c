@@ -23,25 +23,22 @@ static bool is_earlier(const struct offer *a, const struct offer *b)
 static struct offers worth_keeping(struct arena *arena, const struct index_files *files,
 				   const char *project, const char *machine)
 {
-	struct offers kept = {0};
-	struct map foreign = {0}; /* where a version's one is in `kept` */
+	struct offers kept = {NEW_ARRAY(arena, struct offer, files->count), 0, files->count};
+	struct map foreign = {0}; /* by version */
 
 	VEC_EACH(file, files) {
-		struct offer offer;
+		struct offer *offer = &kept.items[kept.count], *rival;
 
-		if (!offer_from_file(arena, file, project, &offer))
+		if (!offer_from_file(arena, file, project, offer))
 			continue;
-		if (machine && offer_is_foreign(&offer, machine)) {
-			const size_t *at = map_get(&foreign, offer.version.text);
-
-			if (at && is_earlier(&offer, &kept.items[*at]))
-				kept.items[*at] = offer;
-			if (at)
-				continue;
-			map_put(arena, &foreign, offer.version.text,
-				arena_memdup(arena, &kept.count, sizeof(kept.count)));
+		if (!machine || !offer_is_foreign(offer, machine)) {
+			kept.count++;
+		} else if (!(rival = map_get(&foreign, offer->version.text))) {
+			map_put(arena, &foreign, offer->version.text, offer);
+			kept.count++;
+		} else if (is_earlier(offer, rival)) {
+			*rival = *offer;
 		}
-		VEC_PUSH(arena, &kept, offer);
 	}
 	offers_sort(&kept);
 	return kept;
