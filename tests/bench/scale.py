@@ -20,6 +20,7 @@ from user import versions  # noqa: E402
 
 ABOUT_TEN = 13
 MOST_MEGABYTES = 500
+COLD_INSTALL = "packages installed, cold"  # timed once: it is long, and leaves much to remove
 SERIALS = itertools.count()
 
 
@@ -47,7 +48,7 @@ def packages(user, count):
         "packages resolved against their lock": lambda: cost(user, "resolve", *request),
         "packages installed again, with nothing to do": lambda: cost(user, "install", *request),
         "packages installed, warm": lambda: install(cold=False),
-        "packages installed, cold": lambda: install(cold=True),
+        COLD_INSTALL: lambda: install(cold=True),
     }
 
 
@@ -69,7 +70,8 @@ def tenfold(prepare, usual, rounds):
     with user_of_index() as small, user_of_index() as large:
         turns = {f"{size:,}": prepare(user, size) for user, size in ((large, 10 * usual), (small, usual))}
         for work in turns[f"{usual:,}"]:
-            figures = timing.alternate({size: turns[size][work] for size in turns}, rounds, warm_up=0)
+            count = 1 if work == COLD_INSTALL else rounds
+            figures = timing.alternate({size: turns[size][work] for size in turns}, count, warm_up=0)
             met &= timing.hold(f"Ten times the {work}", figures, ABOUT_TEN)
             peak = max(each.megabytes for costs in figures.values() for each in costs)
             met &= timing.at_most("MB", peak, MOST_MEGABYTES)
