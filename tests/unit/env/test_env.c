@@ -393,7 +393,7 @@ static void what_is_written_during_a_change_stays(void **state)
 	put_file(world->arena, former, SITE "b.py", "in the way");
 	put_file(world->arena, former, ".nfs000000000012d68700000001", "");
 	assert_ok(env_keep(transaction, &world->err), &world->err);
-	assert_names(world, world->prefix, ".envd bin lib lib64 notes pyvenv.cfg runs");
+	assert_names(world, world->prefix, ".envd .gitignore bin lib lib64 notes pyvenv.cfg runs");
 	assert_file(world, "runs/1/log", "new");
 	assert_file(world, "notes", "saved again");
 	assert_file(world, SITE "a.py", "2");
@@ -505,7 +505,7 @@ static void a_populated_folder_can_name_another(void **state)
 		      FILE_OF("specs", "-L/b/lib")));
 	assert_ok(env_populate(world->prefix, "/final", &spec, NULL, &world->err), &world->err);
 	assert_file(world, "specs", "-L/final/lib");
-	assert_names(world, world->prefix, "bin specs var");
+	assert_names(world, world->prefix, ".gitignore bin specs var");
 }
 
 int main(void)
