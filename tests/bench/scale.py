@@ -6,7 +6,7 @@ Needs Debian's nginx-light, time and zstd. Exits 1 if a goal is missed.
 
 import argparse
 import itertools
-import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -20,7 +20,6 @@ from user import versions  # noqa: E402
 
 ABOUT_TEN = 13
 MOST_MEGABYTES = 500
-COLD_INSTALL = "packages installed, cold"  # timed once: it is long, and leaves much to remove
 SERIALS = itertools.count()
 
 
@@ -28,7 +27,6 @@ def cost(user, *words, cold=False):
     """A cold turn has a new home, since removing the old one would keep the disk busy."""
     if cold:
         user.env["ENVD_HOME"] = str(user.home / f"envd-{next(SERIALS)}")
-    os.sync()
     return timing.run(user.binary, *words, "--cpu", "--no-daemon", "--quiet", cwd=user.cwd, env=user.env)
 
 
@@ -48,7 +46,7 @@ def packages(user, count):
         "packages resolved against their lock": lambda: cost(user, "resolve", *request),
         "packages installed again, with nothing to do": lambda: cost(user, "install", *request),
         "packages installed, warm": lambda: install(cold=False),
-        COLD_INSTALL: lambda: install(cold=True),
+        "packages installed, cold": lambda: install(cold=True),
     }
 
 
@@ -65,13 +63,13 @@ def records(user, count):
     }
 
 
-def tenfold(prepare, usual, rounds):
+def tenfold(prepare, usual, parent, rounds):
     met = True
-    with user_of_index() as small, user_of_index() as large:
+    print(f"In {parent}")
+    with user_of_index(parent) as small, user_of_index(parent) as large:
         turns = {f"{size:,}": prepare(user, size) for user, size in ((large, 10 * usual), (small, usual))}
         for work in turns[f"{usual:,}"]:
-            count = 1 if work == COLD_INSTALL else rounds
-            figures = timing.alternate({size: turns[size][work] for size in turns}, count, warm_up=0)
+            figures = timing.alternate({size: turns[size][work] for size in turns}, rounds, warm_up=0)
             met &= timing.hold(f"Ten times the {work}", figures, ABOUT_TEN)
             peak = max(each.megabytes for costs in figures.values() for each in costs)
             met &= timing.at_most("MB", peak, MOST_MEGABYTES)
@@ -83,8 +81,11 @@ def main():
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     timing.describe_machine()
-    met = [tenfold(packages, 200, arguments.rounds), tenfold(records, 100_000, arguments.rounds)]
-    return 0 if all(met) else 1
+    # A disk's cost for each small file would hide what grows faster, and removing them can take minutes.
+    in_memory = "/dev/shm" if shutil.disk_usage("/dev/shm").free > 2e9 else "/var/tmp"
+    met = tenfold(packages, 200, in_memory, arguments.rounds)
+    met &= tenfold(records, 100_000, "/var/tmp", arguments.rounds)
+    return 0 if met else 1
 
 
 if __name__ == "__main__":

@@ -68,9 +68,9 @@ class IndexUser(Envd):
 
 
 @contextlib.contextmanager
-def user_of_index():
+def user_of_index(parent="/var/tmp"):
     binary = Path(os.environ.get("ENVD_BUILD", Path(__file__).parents[2] / "build")).resolve() / "envd"
-    with tempfile.TemporaryDirectory(prefix="envd-bench-", dir="/var/tmp") as name:
+    with tempfile.TemporaryDirectory(prefix="envd-bench-", dir=parent) as name:
         folder = Path(name)
         folder.chmod(0o755)  # started by root, nginx reads as nobody
         with nginx(folder / "nginx", folder / "site", INDEX_LOCATIONS) as url:
