@@ -130,6 +130,21 @@ int page_cache_get(struct arena *arena, struct http *http, const struct http_req
 	return 0;
 }
 
+/* A page has a digest for each of its uses, and any of them may have fetched it since. */
+static bool load_digest(struct arena *arena, const char *path, const char *page_path,
+			struct http_page *out)
+{
+	struct stat own, page;
+
+	if (stat(path, &own) < 0)
+		return false;
+	if (stat(page_path, &page) == 0 &&
+	    (page.st_mtime == own.st_mtime ? page.st_mtim.tv_nsec > own.st_mtim.tv_nsec
+					   : page.st_mtime > own.st_mtime))
+		return false;
+	return load(arena, path, out);
+}
+
 bool page_cache_recall_digest(struct arena *arena, struct http *http,
 			      const struct http_request *request, int64_t max_age_seconds,
 			      const struct page_digest *digest, struct http_page *out)
@@ -137,7 +152,8 @@ bool page_cache_recall_digest(struct arena *arena, struct http *http,
 	const char *path = path_of(arena, http_settings(http), request, digest);
 
 	session_remember_credentials(http, request->url);
-	return is_fresh(http, path, max_age_seconds) && load(arena, path, out);
+	return is_fresh(http, path, max_age_seconds) &&
+	       load_digest(arena, path, path_of(arena, http_settings(http), request, NULL), out);
 }
 
 /* A digest is as old as the page that it was made of. */
@@ -158,7 +174,8 @@ int page_cache_get_digest(struct arena *arena, struct http *http,
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const char *path = path_of(scratch, http_settings(http), request, digest);
-	const bool have_copy = load(arena, path, out);
+	const char *page_path = path_of(scratch, http_settings(http), request, NULL);
+	const bool have_copy = load_digest(arena, path, page_path, out);
 	struct slice body = slice_of("");
 	struct http_page page;
 
@@ -181,7 +198,7 @@ int page_cache_get_digest(struct arena *arena, struct http *http,
 		.content_type = "",
 		.etag = arena_strdup(arena, page.etag),
 	};
-	save_digest(path, path_of(scratch, http_settings(http), request, NULL), out);
+	save_digest(path, page_path, out);
 	return 0;
 }
 

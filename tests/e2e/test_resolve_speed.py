@@ -22,6 +22,11 @@ def asked(mirror):
     return seen
 
 
+def on_arm(user):
+    host = user.write("arm.json", json.dumps({"host": {"machine": "aarch64", "glibc": "2.31", "gpus": []}}))
+    return ("--python", "/usr/bin/python3", "--host", host)
+
+
 def pages(user):
     return list((user.home / "envd/cache/pages").iterdir())
 
@@ -50,9 +55,16 @@ def test_wheels_for_other_systems_still_count(user, own_mirror):
         make_wheel(own_mirror.pypi, "a", "1.0", tag=f"py3-none-{tag}")
     assert "a 1.0 has no file for Linux on x86_64" in user.cause("resolve", "a", *PYTHON, status=1)["message"]
     asked(own_mirror)
-    host = user.write("arm.json", json.dumps({"host": {"machine": "aarch64", "glibc": "2.31", "gpus": []}}))
-    assert versions(user.json("resolve", "a", "--python", "/usr/bin/python3", "--host", host)) == {"a": "1.0"}
+    assert versions(user.json("resolve", "a", *on_arm(user))) == {"a": "1.0"}
     assert ("/simple/a/", 200) not in asked(own_mirror)
+
+
+def test_a_page_fetched_for_one_machine_is_new_for_all(user, own_mirror):
+    make_wheel(own_mirror.pypi, "a", "1.0")
+    assert versions(user.json("resolve", "a", *PYTHON)) == {"a": "1.0"}
+    make_wheel(own_mirror.pypi, "a", "2.0")
+    assert versions(user.json("resolve", "a", *on_arm(user), "--refresh")) == {"a": "2.0"}
+    assert versions(user.json("resolve", "a", *PYTHON, "--offline")) == {"a": "2.0"}
 
 
 def test_metadata_is_fetched_ahead_of_the_solver_and_once(user, own_mirror):
