@@ -62,7 +62,6 @@ struct parcel *scaffold_plan(const struct target *target, const struct env_spec 
 
 	*parcel = (struct parcel){.name = "envd", .version = "0", .rank = RANK_SCAFFOLD};
 	activation_plan(target, spec, parcel);
-	parcel_add_text(arena, parcel, ".gitignore", "*\n");
 	if (target->python)
 		add_python(target, parcel, spec);
 	VEC_EACH(item, &parcel->items)

@@ -47,5 +47,3 @@ def test_editors_and_installers_take_it_for_a_venv(envd, python):
     for installer in ([UV, "--no-config", "--offline", "pip"], [prefix / "bin/python", "-m", "pip"]):
         listed = json.loads(envd.execute(*installer, "list", "--format", "json").stdout)
         assert "six" in [package["name"] for package in listed]
-    envd.execute("git", "init", "-q")
-    assert envd.execute("git", "status", "--short").stdout == "?? envd.lock\n"
