@@ -40,12 +40,11 @@ static int read_prefix(struct env_transaction *transaction, struct error *err)
 
 	if (path_exists(path_join(arena, prefix, STATE_FILE)))
 		return state_read(arena, prefix, &transaction->old, err);
-	if (strchr(prefix, ':')) {
-		error_input(err,
-			    "the prefix '%s' has a ':' in its path, so it cannot stand on PATH",
-			    prefix);
-		return error_advice(err, "Choose another folder with --prefix.");
-	}
+	if (strchr(prefix, ':'))
+		report_warning(transaction->reporter, "awkward-prefix",
+			       "the prefix '%s' has a ':' in its path, so it cannot stand on PATH; "
+			       "call its programs by their paths",
+			       prefix);
 	if (path_exists(prefix) && !path_is_folder(prefix))
 		return error_input(err, "the prefix '%s' is not a folder", prefix);
 	if (folder_list(arena, prefix, &names, err) < 0)

@@ -61,9 +61,10 @@ def test_included_files_and_conda_python(user):
     assert libraries == f"{user.cwd}/.venv/lib"
 
 
-def test_a_prefix_that_cannot_stand_on_the_path_is_refused(envd):
-    cause = envd.cause("install", *PYTHON, "six", "--prefix", "at 10:30", status=2)
-    assert "':'" in cause["message"] and not (envd.cwd / "at 10:30").exists()
+def test_a_prefix_that_cannot_stand_on_the_path_gets_a_warning(envd):
+    warnings = envd.json("install", *PYTHON, "six", "--prefix", "at 10:30")["warnings"]
+    assert any(each["code"] == "awkward-prefix" and "':'" in each["message"] for each in warnings)
+    assert envd.python("import six; print(six.__name__)", "at 10:30") == "six"
 
 
 def test_compilers_that_a_prefix_keeps(user):
