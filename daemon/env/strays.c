@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "env/carry.h"
+#include "env/distribution.h"
 #include "env/replaced.h"
 #include "store/manifest.h"
 
@@ -41,8 +42,10 @@ static bool is_stray(const struct strays *strays, const struct strings *places, 
 	struct store_file found = {0};
 
 	if (text_starts(path, ".envd/") || state_is_bytecode(path) || carry_is_ghost(path) ||
-	    (installed && manifest_matches(installed, full)) || !describe(arena, full, &found))
+	    (installed && manifest_matches(installed, full)))
 		return false;
+	if (!describe(arena, full, &found))
+		return !path_exists(full) && errno != ENOENT;
 	VEC_EACH(place, places)
 		if (manifest_matches(&found, path_join(arena, *place, path)))
 			return false;
@@ -69,6 +72,54 @@ int strays_find(struct arena *arena, const char *leaving, const char *prefix, st
 	return 0;
 }
 
+struct rescue {
+	const struct strays *strays;
+	struct target target;
+	struct state staying;
+	struct map rivals; /* paths of a distribution that the prefix has in another version */
+	const char *refuge;
+	struct strings saved;
+};
+
+static void mark_rival(struct rescue *rescue, const char *path)
+{
+	map_put(rescue->target.arena, &rescue->rivals, path, path);
+}
+
+/* Half of pip's version of a package, laid over another, would be neither. */
+static void find_rivals(struct rescue *rescue)
+{
+	const struct target *target = &rescue->target;
+	struct arena *arena = target->arena;
+	struct strings names = {0}, folders = {0};
+	struct error unreadable;
+	struct map present = {0};
+
+	if (!target->site_packages)
+		return;
+	folder_list(arena, path_join(arena, target->prefix, target->site_packages), &names,
+		    &unreadable);
+	VEC_EACH(name, &names)
+		if (target_metadata_folder(target, path_join(arena, target->site_packages, *name)))
+			map_put(arena, &present, distribution_name(arena, *name), *name);
+	VEC_EACH(path, &rescue->strays->paths) {
+		const char *name = target_metadata_folder(target, *path);
+		const char *other = name ? map_get(&present, distribution_name(arena, name)) : NULL;
+
+		if (!other || text_equal(other, name))
+			continue;
+		mark_rival(rescue, *path);
+		strings_add_once(arena, &folders, path_join(arena, target->site_packages, name));
+	}
+	VEC_EACH(folder, &folders) {
+		const struct strings listed =
+			distribution_files(target, rescue->strays->leaving, *folder);
+
+		VEC_EACH(path, &listed)
+			mark_rival(rescue, *path);
+	}
+}
+
 static int move_in(struct arena *arena, const char *from, const char *to, struct error *err)
 {
 	return folder_make(path_parent(arena, to), err) < 0 ? -1 : carry_move(from, to, err);
@@ -82,43 +133,67 @@ static bool is_newer(struct arena *arena, const char *path, const char *rival)
 	       ours.mtime > theirs.mtime;
 }
 
-/* Returns 1 if a file had to go to `refuge`, else 0. */
-static int rescue(const struct strays *strays, const struct state *staying, const char *path,
-		  const char *refuge, struct error *err)
+static int save(struct rescue *rescue, const char *file, const char *path, struct error *err)
 {
+	struct arena *arena = rescue->target.arena;
+
+	if (move_in(arena, file, path_join(arena, rescue->refuge, path), err) < 0)
+		return -1;
+	VEC_PUSH(arena, &rescue->saved, path);
+	return 0;
+}
+
+static int rescue_file(struct rescue *rescue, const char *path, struct error *err)
+{
+	const struct strays *strays = rescue->strays;
 	struct arena *arena = strays->arena;
 	const char *from = path_join(arena, strays->leaving, path);
 	const char *place = path_join(arena, strays->prefix, path);
-	struct stat status;
 
-	if (!map_get(&strays->state.owners, path) && !map_get(&staying->owners, path)) {
-		if (lstat(place, &status) < 0 && errno == ENOENT)
-			return move_in(arena, from, place, err);
-		if (is_newer(arena, from, place))
-			return move_in(arena, place, refuge, err) < 0 ||
-					       carry_move(from, place, err) < 0
-				       ? -1
-				       : 1;
-	}
-	return move_in(arena, from, refuge, err) < 0 ? -1 : 1;
+	/* Its owner may have made the folder read-only. */
+	chmod(path_parent(arena, from), S_IRWXU);
+	if (map_get(&strays->state.owners, path) || map_get(&rescue->staying.owners, path) ||
+	    map_get(&rescue->rivals, path))
+		return save(rescue, from, path, err);
+	if (is_newer(arena, from, place) && save(rescue, place, path, err) == 0)
+		return carry_move(from, place, err);
+	if (!path_exists(place) && errno == ENOENT && move_in(arena, from, place, err) == 0)
+		return 0;
+	return save(rescue, from, path, err);
+}
+
+/* Metadata goes last, so that after a kill it still says what belongs together. */
+static int rescue_all(struct rescue *rescue, struct error *err)
+{
+	int result = 0;
+
+	for (int is_metadata = 0; is_metadata <= 1; is_metadata++)
+		VEC_EACH(path, &rescue->strays->paths) {
+			struct error why;
+
+			if (is_metadata == !!target_metadata_folder(&rescue->target, *path) &&
+			    rescue_file(rescue, *path, &why) < 0) {
+				*err = why;
+				result = -1;
+			}
+		}
+	return result;
 }
 
 int strays_rescue(const struct strays *strays, const struct reporter *reporter, struct error *err)
 {
 	struct arena *arena = strays->arena;
 	const char *folder = replaced_next_folder(arena, strays->prefix);
-	const char *refuge = path_join(arena, strays->prefix, folder);
-	struct strings saved = {0};
-	struct state staying;
-	int result = read_state_if_any(arena, strays->prefix, &staying, err);
+	const struct env_spec spec = {.python_version = strays->state.python_version};
+	struct rescue rescue = {.strays = strays,
+				.target = target_of(arena, strays->prefix, &spec, reporter),
+				.refuge = path_join(arena, strays->prefix, folder)};
+	int result;
 
-	for (size_t i = 0; result >= 0 && i < strays->paths.count; i++) {
-		const char *path = strays->paths.items[i];
-
-		result = rescue(strays, &staying, path, path_join(arena, refuge, path), err);
-		if (result > 0)
-			VEC_PUSH(arena, &saved, path);
-	}
-	replaced_warn(reporter, strays->prefix, folder, &saved);
-	return result < 0 ? -1 : 0;
+	if (read_state_if_any(arena, strays->prefix, &rescue.staying, err) < 0)
+		return -1;
+	find_rivals(&rescue);
+	result = rescue_all(&rescue, err);
+	replaced_warn(reporter, strays->prefix, folder, &rescue.saved);
+	return result;
 }

@@ -17,8 +17,8 @@ struct strays {
 int strays_find(struct arena *arena, const char *leaving, const char *prefix, struct strays *out,
 		struct error *err);
 /*
- * Moves each to its path in the prefix. Where it is a package's, or the older of two, a file is
- * saved under STATE_REPLACED instead, with a warning. After a kill, finding again goes on from
- * there.
+ * Moves each to its path in the prefix. One that cannot go there, is a package's, or is the older
+ * of two, is saved under STATE_REPLACED instead, with a warning. It goes on past a file that it
+ * cannot move, and then fails. After a kill, finding again goes on from there.
  */
 int strays_rescue(const struct strays *strays, const struct reporter *reporter, struct error *err);

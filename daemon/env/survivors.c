@@ -1,14 +1,9 @@
 /* Which files of the old prefix stay, which go, and which are someone's work and must be saved. */
 #include "base/file.h"
 #include "env/carry.h"
+#include "env/distribution.h"
 #include "env/replaced.h"
-#include "formats/name.h"
-#include "formats/record.h"
 #include "store/manifest.h"
-
-enum {
-	LISTING_MAX_BYTES = 64 << 20,
-};
 
 struct change {
 	const struct target *target;
@@ -22,42 +17,15 @@ static void evict(struct change *change, const char *path)
 	map_put(change->target->arena, &change->evicted, path, path);
 }
 
-static const char *distribution_name(struct arena *arena, const char *folder)
-{
-	const size_t stem = (size_t)(strrchr(folder, '.') - folder), dash = strcspn(folder, "-");
-
-	return name_normalise(arena, arena_strndup(arena, folder, dash < stem ? dash : stem));
-}
-
-/* The paths in a RECORD, or in the installed-files.txt of an egg-info. */
-static void evict_listed(struct change *change, const char *base, const char *listing)
+static void evict_listed(struct change *change, const char *folder)
 {
 	const struct target *target = change->target;
-	struct arena *arena = target->arena;
-	const char *inside = path_join(arena, target->prefix, "");
-	struct record rows = {0};
-	struct strings paths = {0};
-	struct error ignored;
-	struct slice text;
+	const struct strings paths = distribution_files(target, target->prefix, folder);
 
-	if (file_read(arena, path_join(arena, target->prefix, listing), LISTING_MAX_BYTES, &text,
-		      &ignored) < 0)
-		return;
-	if (!text_ends(listing, "/RECORD"))
-		paths = strings_split(arena, text.data, "\r\n");
-	else if (record_parse(arena, text, &rows, &ignored) == 0)
-		VEC_EACH(row, &rows)
-			VEC_PUSH(arena, &paths, row->path);
-	VEC_EACH(listed, &paths) {
-		const char *path = text_starts(*listed, inside)
-					   ? *listed + strlen(inside)
-					   : prefix_relative(arena, base, *listed);
-
-		if (path && !map_get(&change->claims->owners, path) &&
-		    !text_starts(path, ".envd") &&
-		    !path_is_folder(path_join(arena, target->prefix, path)))
-			evict(change, path);
-	}
+	VEC_EACH(path, &paths)
+		if (!map_get(&change->claims->owners, *path) && !text_starts(*path, ".envd") &&
+		    !path_is_folder(path_join(target->arena, target->prefix, *path)))
+			evict(change, *path);
 }
 
 static bool is_ours(const struct change *change, const char *folder)
@@ -97,8 +65,7 @@ static int evict_rivals(struct change *change, const struct parcels *parcels, st
 		    !map_get(&arriving, distribution_name(arena, *name)))
 			continue;
 		evict(change, folder);
-		evict_listed(change, target->site_packages, path_join(arena, folder, "RECORD"));
-		evict_listed(change, folder, path_join(arena, folder, "installed-files.txt"));
+		evict_listed(change, folder);
 	}
 	return 0;
 }

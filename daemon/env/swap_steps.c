@@ -194,12 +194,28 @@ static int rescue_from(const struct swap *swap, const char *leaving, struct erro
 	return strays_rescue(&strays, swap->reporter, err);
 }
 
+/* A tree that may still hold someone's files stays for good. `err` comes with the reason. */
+static int spare(const struct swap *swap, const char *leaving, struct error *err)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	const char *place = arena_printf(scratch, "%s.left-%s", swap->prefix, random_hex(scratch));
+
+	if (rename(leaving, place) < 0)
+		return -1;
+	report_warning(
+		swap->reporter, "files-left",
+		"files that were written into '%s' during a change may be in '%s'; take what "
+		"you need, and remove it\n%s",
+		swap->prefix, place, err->message);
+	return 0;
+}
+
 /* It loses its name first: without its lists, all that was left of it would look like strays. */
 static int discard(const struct swap *swap, const char *leaving, struct error *err)
 {
 	if (!path_exists(leaving))
 		return 0;
-	return rescue_from(swap, leaving, err) < 0 ? -1 : move_to_trash(swap, leaving, err);
+	return (rescue_from(swap, leaving, err) < 0 ? spare : move_to_trash)(swap, leaving, err);
 }
 
 /* What cannot be removed yet must not be in the next change's way. */

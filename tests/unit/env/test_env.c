@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -393,7 +394,7 @@ static void what_is_written_during_a_change_stays(void **state)
 	put_file(world->arena, former, SITE "b.py", "in the way");
 	put_file(world->arena, former, ".nfs000000000012d68700000001", "");
 	assert_ok(env_keep(transaction, &world->err), &world->err);
-	assert_names(world, world->prefix, ".envd .gitignore bin lib lib64 notes pyvenv.cfg runs");
+	assert_names(world, world->prefix, ".envd bin lib lib64 notes pyvenv.cfg runs");
 	assert_file(world, "runs/1/log", "new");
 	assert_file(world, "notes", "saved again");
 	assert_file(world, SITE "a.py", "2");
@@ -429,6 +430,82 @@ static void an_undone_change_keeps_what_was_written_since(void **state)
 	assert_file(world, "notes", "mine");
 	assert_string_equal(buffer_text(&world->said), "");
 	assert_names(world, world->parent, "env");
+}
+
+static void an_undone_change_does_not_mix_two_versions(void **state)
+{
+	struct world *world = new_world(state);
+	const struct env_package a = WHEEL(world, "a", "1", FILE_OF("a/x.py", "1"));
+	struct arena *arena = arena_new();
+	struct env_transaction *transaction;
+
+	install(world, "1", PACKAGES(a));
+	assert_ok(commit(world, arena, "undone", PACKAGES(a), &transaction), &world->err);
+	tree_remove(at(world, SITE "a-1.dist-info"));
+	put_file(world->arena, world->prefix, SITE "a/new.py", "2");
+	put_file(world->arena, world->prefix, SITE "a-2.dist-info/RECORD", "a/new.py,,\n");
+	put_file(world->arena, world->prefix, SITE "b.py", "1");
+	put_file(world->arena, world->prefix, SITE "b-1.dist-info/RECORD", "b.py,,\n");
+	arena_free(arena);
+	assert_names(world, at(world, SITE), "a a-1.dist-info b-1.dist-info b.py");
+	assert_names(world, at(world, SITE "a"), "x.py");
+	assert_names(world, at(world, ".envd/replaced/1/" SITE), "a a-2.dist-info");
+}
+
+/* Modes do not bind a root that has its capabilities. */
+static void obey_modes(bool obeys)
+{
+	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+	struct __user_cap_data_struct sets[2];
+
+	assert_int_equal(syscall(SYS_capget, &header, sets), 0);
+	sets[0].effective = obeys ? 0 : sets[0].permitted;
+	assert_int_equal(syscall(SYS_capset, &header, sets), 0);
+}
+
+/* Writes data/set and zz/notes into a prefix on trial, gives data/ that mode, and undoes. */
+static struct world *undone_with_mode(void **state, mode_t leaving, mode_t staying)
+{
+	struct world *world = new_world(state);
+	const struct env_package a = WHEEL(world, "a", "1", FILE_OF("a.py", "1"));
+	struct arena *arena = arena_new();
+	struct env_transaction *transaction;
+
+	install(world, "1", PACKAGES(a));
+	assert_int_equal(mkdir(at(world, "data"), staying), 0);
+	assert_ok(commit(world, arena, "undone", PACKAGES(a), &transaction), &world->err);
+	put_file(world->arena, world->prefix, "data/set", "mine");
+	put_file(world->arena, world->prefix, "zz/notes", "mine");
+	assert_int_equal(chmod(at(world, "data"), leaving), 0);
+	obey_modes(true);
+	arena_free(arena);
+	obey_modes(false);
+	assert_false(path_exists(path_join(world->arena, world->parent, ".env.envd-work")));
+	return world;
+}
+
+static void closed_folders_lose_nothing_and_stop_nothing(void **state)
+{
+	struct world *world;
+	struct strings names;
+
+	for (mode_t mode = 0400; mode <= 0500; mode += 0100) {
+		world = undone_with_mode(state, mode, 0700);
+		assert_file(world, "data/set", "mine");
+		assert_file(world, "zz/notes", "mine");
+	}
+	world = undone_with_mode(state, 0700, 0500);
+	assert_file(world, ".envd/replaced/1/data/set", "mine");
+	assert_file(world, "zz/notes", "mine");
+
+	world = undone_with_mode(state, 0, 0700);
+	assert_ok(folder_list(world->arena, world->parent, &names, &world->err), &world->err);
+	assert_int_equal(names.count, 2);
+	assert_contains(buffer_text(&world->said), names.items[1]);
+	world->prefix = path_join(world->arena, world->parent, names.items[1]);
+	assert_int_equal(chmod(at(world, "data"), 0700), 0);
+	assert_file(world, "data/set", "mine");
+	assert_file(world, "zz/notes", "mine");
 }
 
 static void placeholders_are_filled(void **state)
@@ -505,7 +582,7 @@ static void a_populated_folder_can_name_another(void **state)
 		      FILE_OF("specs", "-L/b/lib")));
 	assert_ok(env_populate(world->prefix, "/final", &spec, NULL, &world->err), &world->err);
 	assert_file(world, "specs", "-L/final/lib");
-	assert_names(world, world->prefix, ".gitignore bin specs var");
+	assert_names(world, world->prefix, "bin specs var");
 }
 
 int main(void)
@@ -521,6 +598,8 @@ int main(void)
 		TEST(a_change_that_is_killed_on_trial_is_undone),
 		TEST(what_is_written_during_a_change_stays),
 		TEST(an_undone_change_keeps_what_was_written_since),
+		TEST(an_undone_change_does_not_mix_two_versions),
+		TEST(closed_folders_lose_nothing_and_stop_nothing),
 		TEST(placeholders_are_filled),
 		TEST(a_conda_distribution_gets_its_packages_version),
 		TEST(a_populated_folder_can_name_another),
