@@ -65,11 +65,16 @@ bool repack_is_possible(struct http *http, const char *file_name, int64_t size)
 int repack_find(struct arena *arena, struct http *http, const char *wheel_sha256,
 		struct repack_record *out, struct error *err)
 {
+	struct lab_facts facts;
 	struct slice text;
 
 	if (lab_get(arena, http, arena_printf(arena, "/repacks/%s", wheel_sha256), &text, err) <
 		    0 ||
 	    (text.data && repack_record_parse(arena, text, wheel_sha256, out, err) < 0))
 		return lab_give_up(http, err);
-	return text.data && strings_contain(&http_settings(http)->lab.keys, out->signer);
+	if (!text.data || !strings_contain(&http_settings(http)->lab.keys, out->signer))
+		return 0;
+	if (lab_describe(arena, http, &facts, err) < 0)
+		return lab_give_up(http, err);
+	return !strings_contain(&facts.revoked, out->signer);
 }

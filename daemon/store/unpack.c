@@ -99,7 +99,8 @@ static int make_folder(struct unpacking *unpacking, const char *path, struct err
 		return -1;
 	path = arena_strdup(unpacking->arena, path);
 	map_put(unpacking->arena, &unpacking->folders, path, path);
-	if (mkdirat(unpacking->tree, path, 0777) < 0)
+	/* Where case does not count, another spelling may have made it. No link exists yet. */
+	if (mkdirat(unpacking->tree, path, 0777) < 0 && errno != EEXIST)
 		return error_errno(err, "cannot create the folder '%s'", path);
 	return 0;
 }

@@ -89,8 +89,7 @@ static int read_index(struct arena *arena, struct arrival *arrival, struct error
 static int write_part(const struct arrival *arrival, const struct store_file *file, int64_t offset,
 		      struct slice bytes, struct error *err)
 {
-	const int fd = openat(arrival->unpacking->tree, file->path, O_WRONLY | O_CREAT | O_CLOEXEC,
-			      file->mode & S_IXUSR ? 0777 : 0666);
+	const int fd = openat(arrival->unpacking->tree, file->path, O_WRONLY | O_CLOEXEC);
 	const bool written = fd >= 0 && (!offset || lseek(fd, offset, SEEK_SET) >= 0) &&
 			     fd_write_all(fd, bytes.data, bytes.length) == 0;
 
@@ -99,6 +98,17 @@ static int write_part(const struct arrival *arrival, const struct store_file *fi
 	if (fd >= 0 && close(fd) < 0 && written)
 		return error_errno(err, "cannot write '%s'", file->path);
 	return written ? 0 : -1;
+}
+
+static int create_empty(struct unpacking *unpacking, const struct store_file *listed,
+			struct store_file **out, struct error *err)
+{
+	int fd;
+
+	if (unpack_add_member(unpacking, listed->path, listed->size, out, err) < 0)
+		return -1;
+	fd = unpack_create(unpacking, *out, listed->mode & S_IXUSR, err);
+	return fd < 0 ? -1 : unpack_close(*out, fd, err);
 }
 
 /* A signed index gets the checks that an archive does. */
@@ -113,8 +123,7 @@ static int add_files(struct unpacking *unpacking, struct arrival *arrival, struc
 		const struct store_file *listed = &files->items[i];
 		struct store_file *file;
 
-		if (unpack_add_member(unpacking, listed->path, listed->size, &file, err) < 0 ||
-		    (!listed->size && write_part(arrival, listed, 0, slice_of(""), err) < 0))
+		if (create_empty(unpacking, listed, &file, err) < 0)
 			return -1;
 		if (!listed->sha256 || !sha256_is_valid(listed->sha256) ||
 		    !text_equal(file->path, listed->path) || unpacking->members.count != i + 1)

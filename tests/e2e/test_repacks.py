@@ -105,12 +105,17 @@ def test_a_repack_that_cannot_be_believed_is_passed_over(new_user, mirror, lab, 
         if answer.body == genuine.body:
             answer.body = json.dumps({**genuine.json, "index": "0" * 64}).encode()
 
+    def revoke_the_key(path, answer):
+        if path == "/lab":
+            answer.body = json.dumps({**answer.json, "revoked": [lab.key]}).encode()
+
     def offer_it_for_every_wheel(path, answer):
         if path.startswith("/repacks/"):
             answer.status, answer.body = 200, genuine.body
 
     for key, spoil, warnings in (
         (OTHER_KEY, lambda *_: None, []),
+        (lab.key, revoke_the_key, []),
         (lab.key, spoil_range(0), ["repack-refused"]),
         (lab.key, spoil_range(genuine.json["index_offset"]), ["repack-refused"]),
         (lab.key, name_another_index, ["cache-skipped"]),
