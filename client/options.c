@@ -1,5 +1,7 @@
 #include "options.h"
 
+#include "base/file.h"
+
 // clang-format off
 const struct option options[] = {
 	{"requirement", 'r', OPTION_LIST, OPTIONS_REQUEST, "FILE", "ask for what requirements.txt, pyproject.toml, environment.yml or pylock.toml lists"},
@@ -93,8 +95,9 @@ const char *option_value(struct arena *arena, const char *typed)
 {
 	const char *home = getenv("HOME");
 
-	return home && text_starts(typed, "~/") ? arena_printf(arena, "%s%s", home, typed + 1)
-						: typed;
+	return home && text_starts(typed, "~/") && !path_exists(typed)
+		       ? arena_printf(arena, "%s%s", home, typed + 1)
+		       : typed;
 }
 
 bool option_is_shown_for(const struct option *option, const struct command *command)
