@@ -43,11 +43,6 @@ static bool is_in_grid(const cJSON *build)
 	return !text_equal(json_string(build, "cause"), "cpu-build");
 }
 
-static int compare_columns(const void *a, const void *b)
-{
-	return version_text_compare(*(const char *const *)a, *(const char *const *)b);
-}
-
 static bool opens_group(const struct strings *columns, const char *const *column)
 {
 	return column == columns->items ||
@@ -112,7 +107,7 @@ static void print_grid(struct arena *arena, const cJSON *builds)
 	cJSON_ArrayForEach(build, builds)
 		if (is_in_grid(build))
 			strings_add_once(arena, &columns, column_of(build));
-	VEC_SORT(&columns, compare_columns);
+	VEC_SORT(&columns, versions_oldest_first);
 	print_heading(arena, &columns);
 	cJSON_ArrayForEach(build, builds) {
 		struct buffer line;

@@ -74,3 +74,8 @@ struct strings capabilities_texts(struct arena *arena, const struct capabilities
 		VEC_PUSH(arena, &texts, capability_text(arena, *item));
 	return texts;
 }
+
+const char *cuda_variant(struct arena *arena, const char *cuda)
+{
+	return cuda ? arena_printf(arena, "cu%s", text_replace(arena, cuda, ".", "")) : "cpu";
+}

@@ -17,6 +17,9 @@ NEVER_NULL const char *capability_text(struct arena *arena, int capability);
 /* "sm_86" */
 NEVER_NULL const char *capability_sm(struct arena *arena, int capability);
 
+/* How torch names a build: "cu118" for CUDA "11.8", and "cpu" for NULL. */
+NEVER_NULL const char *cuda_variant(struct arena *arena, const char *cuda);
+
 bool capabilities_contain(const struct capabilities *list, int capability);
 /* Keeps the list ascending and free of repeats. */
 void capabilities_add(struct arena *arena, struct capabilities *list, int capability);

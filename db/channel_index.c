@@ -76,20 +76,10 @@ int channel_writer_add(struct channel_writer *writer, const char *name, struct s
 	return sql_finish(writer->insert, err);
 }
 
-/* Without this, a crash soon after the rename could leave a file with holes in it. */
-static int sync_file(const char *path, struct error *err)
-{
-	AUTO_CLOSE const int fd = open(path, O_RDONLY | O_CLOEXEC);
-
-	if (fd < 0 || fsync(fd) < 0)
-		return error_errno(err, "cannot write '%s'", path);
-	return 0;
-}
-
 int channel_writer_commit(struct channel_writer *writer, struct error *err)
 {
 	if (sql_run(writer->database, "CREATE INDEX by_name ON records (name); COMMIT", err) < 0 ||
-	    sync_file(writer->temporary, err) < 0)
+	    file_sync(writer->temporary, err) < 0)
 		return -1;
 	if (rename(writer->temporary, writer->path) < 0)
 		return error_errno(err, "cannot replace '%s'", writer->path);

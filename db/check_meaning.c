@@ -1,4 +1,5 @@
 /* What the planner takes for granted about rows, beyond the form of each field. */
+#include "db/capability.h"
 #include "db/check.h"
 #include "formats/name.h"
 #include "formats/specifier.h"
@@ -44,8 +45,7 @@ static const char *cudnn_flaw(struct arena *arena, const cJSON *row)
 static const char *build_flaw(struct arena *arena, const cJSON *row)
 {
 	const char *cuda = json_string(row, "cuda");
-	const char *variant =
-		cuda ? arena_printf(arena, "cu%s", text_replace(arena, cuda, ".", "")) : "cpu";
+	const char *variant = cuda_variant(arena, cuda);
 
 	if (!text_equal(json_string(row, "variant"), variant))
 		return arena_printf(arena, "a build with %s has the variant \"%s\"",

@@ -10,24 +10,12 @@
 
 extern const struct embedded_file embedded_matrices[];
 
-static struct slice content_of(const struct embedded_file *file)
-{
-	return (struct slice){file->data, (size_t)(file->end - file->data)};
-}
-
-static struct slice shipped_file(const char *path)
-{
-	for (const struct embedded_file *file = embedded_matrices; file->path; file++)
-		if (text_equal(file->path, path))
-			return content_of(file);
-	return (struct slice){0};
-}
-
 struct slice matrix_recipe_file(const char *recipe, const char *name)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 
-	return shipped_file(arena_printf(scratch, RECIPE_FOLDER "%s/%s", recipe, name));
+	return embedded_find(embedded_matrices,
+			     arena_printf(scratch, RECIPE_FOLDER "%s/%s", recipe, name));
 }
 
 static char revision[SHA256_HEX_SIZE];
@@ -39,7 +27,7 @@ static void hash_shipped_files(void)
 
 	for (const struct embedded_file *file = embedded_matrices; file->path; file++) {
 		sha256_add(hash, file->path, strlen(file->path) + 1);
-		sha256_add(hash, file->data, content_of(file).length + 1);
+		sha256_add(hash, file->data, embedded_content(file).length + 1);
 	}
 	sha256_finish(hash, revision);
 }
@@ -60,7 +48,7 @@ static bool is_recipe(const char *path)
 
 static int parse_file(struct arena *arena, const char *path, cJSON **out, struct error *err)
 {
-	if (json_parse(arena, shipped_file(path), out, err) < 0)
+	if (json_parse(arena, embedded_find(embedded_matrices, path), out, err) < 0)
 		return error_context(err, "in the shipped file '%s'", path);
 	return 0;
 }

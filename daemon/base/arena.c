@@ -126,6 +126,16 @@ void arena_defer(struct arena *arena, void (*release)(void *), void *object)
 	arena->deferred = entry;
 }
 
+static void free_adopted(void *arena)
+{
+	arena_free(arena);
+}
+
+void arena_adopt(struct arena *arena, struct arena *other)
+{
+	arena_defer(arena, free_adopted, other);
+}
+
 void *arena_alloc(struct arena *arena, size_t count, size_t size)
 {
 	const size_t alignment = alignof(max_align_t);

@@ -21,6 +21,8 @@ void arena_free(struct arena *arena);
 
 /* Has arena_free() call release(object), in reverse order of deferral. */
 void arena_defer(struct arena *arena, void (*release)(void *), void *object);
+/* Has `other` freed with the arena. */
+void arena_adopt(struct arena *arena, struct arena *other);
 
 NEVER_NULL void *arena_alloc(struct arena *arena, size_t count, size_t size);
 NEVER_NULL void *arena_memdup(struct arena *arena, const void *data, size_t size);

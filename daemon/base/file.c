@@ -137,3 +137,10 @@ int file_copy(const char *from, const char *to, mode_t mode, struct error *err)
 		while (copied > 0);
 	return finish(target, copied == 0, to, err);
 }
+
+int file_sync(const char *path, struct error *err)
+{
+	AUTO_CLOSE const int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	return fd < 0 || fsync(fd) < 0 ? error_errno(err, "cannot write '%s'", path) : 0;
+}

@@ -1,6 +1,7 @@
 /* Paths, whole files, folders and locks. Safe on any thread, given that thread's own arena. */
 #pragma once
 
+#include <dirent.h>
 #include <errno.h>
 #include <sys/types.h>
 #include <unistd.h>
@@ -19,12 +20,16 @@ static inline void close_cleanup(const int *fd)
 NEVER_NULL char *path_join(struct arena *arena, const char *folder, const char *name);
 NEVER_NULL const char *path_name(const char *path);
 NEVER_NULL const char *path_parent(struct arena *arena, const char *path);
+/* A path as the file that names it means it. */
+NEVER_NULL const char *path_beside(struct arena *arena, const char *file, const char *path);
 /* Absolute, with links resolved as far as the path exists. */
 NEVER_NULL const char *path_absolute(struct arena *arena, const char *path);
 /* True for a relative path that cannot climb: not empty, and with no ".." part. */
 bool path_stays_inside(const char *path);
 /* Whether the path is the folder or lies below it, by their spelling alone. */
 bool path_is_within(const char *path, const char *folder);
+/* By a shell's extended pattern, such as "*.@(c|h)". */
+bool path_matches(const char *pattern, const char *path);
 /* A dangling link exists. */
 bool path_exists(const char *path);
 bool path_is_folder(const char *path);
@@ -38,6 +43,8 @@ int fd_write_all(int fd, const void *data, size_t size);
 int file_write(const char *path, struct slice content, mode_t mode, struct error *err);
 /* The way to replace a file that others may be reading: write aside, sync, rename. */
 int file_publish(const char *path, struct slice content, struct error *err);
+/* Waits until a file, or a folder's list of names, is on the disk. */
+int file_sync(const char *path, struct error *err);
 /* Copies by reflink where the filesystem can. `to` must not exist. */
 int file_copy(const char *from, const char *to, mode_t mode, struct error *err);
 
@@ -48,6 +55,10 @@ int folder_make_temporary(struct arena *arena, const char *stem, const char **ou
 			  struct error *err);
 /* The names in a folder, sorted. A missing folder is empty. */
 int folder_list(struct arena *arena, const char *path, struct strings *out, struct error *err);
+/* The same, where a folder that cannot be read is as good as empty. */
+struct strings folder_names(struct arena *arena, const char *path);
+/* A link to a folder is none. */
+bool folder_entry_is_folder(DIR *parent, const struct dirent *entry);
 /* Every file and link below `root`, relative to it and sorted. Links are not followed. */
 int tree_list(struct arena *arena, const char *root, struct strings *out, struct error *err);
 /* rm -rf. Returns 0, or -1 with errno set; a missing path is no failure. */

@@ -55,7 +55,7 @@ static const struct dirent *next_entry(DIR *folder)
 	return entry;
 }
 
-static bool is_subfolder(DIR *folder, const struct dirent *entry)
+bool folder_entry_is_folder(DIR *folder, const struct dirent *entry)
 {
 	struct stat status;
 
@@ -77,7 +77,7 @@ static int collect(struct arena *arena, const char *root, const char *below, boo
 	for (const struct dirent *entry; result == 0 && (entry = next_entry(folder));) {
 		const char *name = path_join(arena, below, entry->d_name);
 
-		if (descend && is_subfolder(folder, entry))
+		if (descend && folder_entry_is_folder(folder, entry))
 			result = collect(arena, root, name, true, out, err);
 		else
 			VEC_PUSH(arena, out, name);
@@ -134,4 +134,12 @@ static int remove_at(int parent, const char *name)
 int tree_remove(const char *path)
 {
 	return remove_at(AT_FDCWD, path);
+}
+
+struct strings folder_names(struct arena *arena, const char *path)
+{
+	struct strings names;
+	struct error unreadable;
+
+	return folder_list(arena, path, &names, &unreadable) < 0 ? (struct strings){0} : names;
 }

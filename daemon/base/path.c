@@ -1,3 +1,4 @@
+#include <fnmatch.h>
 #include <limits.h>
 #include <sys/stat.h>
 
@@ -72,4 +73,16 @@ bool path_is_folder(const char *path)
 	struct stat status;
 
 	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+const char *path_beside(struct arena *arena, const char *file, const char *path)
+{
+	if (path[0] == '/' || !strchr(file, '/'))
+		return path;
+	return path_join(arena, path_parent(arena, file), path);
+}
+
+bool path_matches(const char *pattern, const char *path)
+{
+	return fnmatch(pattern, path, FNM_EXTMATCH) == 0;
 }

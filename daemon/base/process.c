@@ -217,3 +217,10 @@ const char *process_find(struct arena *arena, const char *name)
 	}
 	return NULL;
 }
+
+const char *variable_value(const char *name)
+{
+	const char *value = getenv(name);
+
+	return value && *value ? value : NULL;
+}

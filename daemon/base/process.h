@@ -33,3 +33,6 @@ const char *process_find(struct arena *arena, const char *name);
 
 /* For the child of a fork: closes this descriptor and all above it. */
 void process_close_descriptors(int first);
+
+/* A variable of this process's environment; NULL when it is unset or empty. */
+const char *variable_value(const char *name);

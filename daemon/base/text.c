@@ -57,6 +57,13 @@ bool text_ends(const char *text, const char *suffix)
 	return length >= tail && strcmp(text + length - tail, suffix) == 0;
 }
 
+bool text_has_control(const char *text)
+{
+	while ((unsigned char)*text >= ' ' && *text != 0x7F)
+		text++;
+	return *text;
+}
+
 char *text_lower(struct arena *arena, const char *text)
 {
 	char *lower = slice_dup(arena, slice_of(text));

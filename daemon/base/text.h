@@ -27,6 +27,8 @@ NEVER_NULL char *slice_dup(struct arena *arena, struct slice slice);
 bool text_equal(const char *a, const char *b);
 bool text_starts(const char *text, const char *prefix);
 bool text_ends(const char *text, const char *suffix);
+/* Whether it has one of ASCII's control characters. */
+bool text_has_control(const char *text);
 NEVER_NULL char *text_lower(struct arena *arena, const char *text);
 NEVER_NULL char *text_replace(struct arena *arena, const char *text, const char *from,
 			      const char *to);

@@ -7,17 +7,9 @@
 
 extern const struct embedded_file embedded_shims[];
 
-static struct slice content_of(const struct embedded_file *file)
-{
-	return (struct slice){file->data, (size_t)(file->end - file->data)};
-}
-
 struct slice shim_text(const char *path)
 {
-	for (const struct embedded_file *file = embedded_shims; file->path; file++)
-		if (text_equal(file->path, path))
-			return content_of(file);
-	return slice_of("");
+	return embedded_find(embedded_shims, path);
 }
 
 int shims_write(const char *folder, struct error *err)
@@ -25,7 +17,7 @@ int shims_write(const char *folder, struct error *err)
 	AUTO_ARENA struct arena *scratch = arena_new();
 
 	for (const struct embedded_file *file = embedded_shims; file->path; file++)
-		if (file_write(path_join(scratch, folder, file->path), content_of(file), 0666,
+		if (file_write(path_join(scratch, folder, file->path), embedded_content(file), 0666,
 			       err) < 0)
 			return -1;
 	return 0;
@@ -36,6 +28,7 @@ const char *build_shims_digest(struct arena *arena)
 	struct buffer list = {.arena = arena};
 
 	for (const struct embedded_file *file = embedded_shims; file->path; file++)
-		buffer_printf(&list, "%s  %s\n", sha256_of(arena, content_of(file)), file->path);
+		buffer_printf(&list, "%s  %s\n", sha256_of(arena, embedded_content(file)),
+			      file->path);
 	return sha256_of(arena, buffer_slice(&list));
 }

@@ -20,14 +20,6 @@ static const char *read_small(struct arena *arena, const char *folder, const cha
 	return slice_dup(arena, slice_trim(text));
 }
 
-static struct strings names_in(struct arena *arena, const char *folder)
-{
-	struct strings names = {0};
-	struct error ignored;
-
-	return folder_list(arena, folder, &names, &ignored) < 0 ? (struct strings){0} : names;
-}
-
 /* The open and the proprietary module put their version at different places in the line. */
 static const char *first_version(struct arena *arena, const char *text)
 {
@@ -83,7 +75,7 @@ static void add_driven_cards(struct arena *arena, const char *root, struct probe
 {
 	const char *folder = path_join(arena, root, DRIVER_GPUS);
 	const char *devices = path_join(arena, root, PCI_DEVICES);
-	const struct strings addresses = names_in(arena, folder);
+	const struct strings addresses = folder_names(arena, folder);
 
 	VEC_EACH(address, &addresses) {
 		const struct gpu gpu = {
@@ -110,7 +102,7 @@ static const char *foreign_driver(struct arena *arena, const char *device)
 static void add_cards_on_bus(struct arena *arena, const char *root, struct probe *probe)
 {
 	const char *devices = path_join(arena, root, PCI_DEVICES);
-	const struct strings addresses = names_in(arena, devices);
+	const struct strings addresses = folder_names(arena, devices);
 
 	VEC_EACH(address, &addresses) {
 		const char *device = path_join(arena, devices, *address);

@@ -25,15 +25,10 @@ struct refusal {
 	struct buffer text;
 };
 
-static int compare_versions(const void *a, const void *b)
-{
-	return version_text_compare(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* "1.1.0", "1.1.0 and 1.2.0" or "1.1.0 to 1.6.0". */
 static const char *span(struct arena *arena, struct strings *versions, size_t most_listed)
 {
-	VEC_SORT(versions, compare_versions);
+	VEC_SORT(versions, versions_oldest_first);
 	if (versions->count <= most_listed)
 		return strings_in_words(arena, versions, "and");
 	return arena_printf(arena, "%s to %s", versions->items[0],
@@ -46,7 +41,7 @@ static struct strings nearest_cudas(const struct refusal *refusal)
 
 	VEC_EACH(verdict, &refusal->nearest)
 		strings_add_once(refusal->arena, &cudas, verdict->build->cuda);
-	VEC_SORT(&cudas, compare_versions);
+	VEC_SORT(&cudas, versions_oldest_first);
 	return cudas;
 }
 

@@ -247,8 +247,7 @@ const struct torch_build *torch_build_assume(struct arena *arena, const struct m
 	if (cuda) {
 		build->cuda =
 			arena_printf(arena, "%ld.%ld", dotted_major(cuda), dotted_minor(cuda));
-		build->variant =
-			arena_printf(arena, "cu%ld%ld", dotted_major(cuda), dotted_minor(cuda));
+		build->variant = cuda_variant(arena, build->cuda);
 	}
 	model = nearest_build(matrix, build);
 	if (!model)

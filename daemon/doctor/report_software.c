@@ -6,11 +6,6 @@
 
 #define BUILD_ADVICE "'envd build' supplies an nvcc and a g++ that fit this torch and GPU."
 
-static const char *without_label(struct arena *arena, const char *version)
-{
-	return arena_strndup(arena, version, strcspn(version, "+"));
-}
-
 /* In a report of a build, a bare "CUDA 11.2" is the toolkit's, unless the driver says the same. */
 static const struct report_fact *toolkit_fact(const struct report *report)
 {
@@ -143,10 +138,8 @@ static const char *torch_label(const struct report *report)
 
 	if (!cuda || cuda->trust == TRUST_IMPLIED)
 		return NULL;
-	return text_equal(cuda->value, NO_CUDA)
-		       ? NO_CUDA
-		       : arena_printf(report->arena, "cu%s",
-				      text_replace(report->arena, cuda->value, ".", ""));
+	return text_equal(cuda->value, NO_CUDA) ? NO_CUDA
+						: cuda_variant(report->arena, cuda->value);
 }
 
 static void check_companion(struct diagnosis *diagnosis, const char *torch,
@@ -154,7 +147,7 @@ static void check_companion(struct diagnosis *diagnosis, const char *torch,
 {
 	const struct report *report = diagnosis->report;
 	struct arena *arena = report->arena;
-	const char *version = without_label(arena, package->value);
+	const char *version = version_without_label(arena, package->value);
 	const char *label = strstr(package->value, "+c"), *wanted = torch_label(report);
 	const char *facts = arena_printf(arena, "torch torch-cuda %s", package->name);
 	const struct companion *pairing = NULL;
@@ -199,7 +192,7 @@ static void check_bounds(struct diagnosis *diagnosis, const char *torch)
 		struct fault *fault;
 
 		if (!version || bound->when != BOUND_ALWAYS ||
-		    !range_holds(bound->torch, without_label(arena, torch)) ||
+		    !range_holds(bound->torch, version_without_label(arena, torch)) ||
 		    version_in(version, bound->specifier))
 			continue;
 		fault = diagnosis_add(diagnosis, "dependency-too-new", REACH_IF_SHOWN,

@@ -122,16 +122,6 @@ static int copy_folder(const struct carrying *carrying, DIR *folder, const char 
 	return cancel_check(err);
 }
 
-static bool is_folder(DIR *parent, const struct dirent *entry)
-{
-	struct stat status;
-
-	if (entry->d_type != DT_UNKNOWN)
-		return entry->d_type == DT_DIR;
-	return fstatat(dirfd(parent), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-	       S_ISDIR(status.st_mode);
-}
-
 static void close_folder(DIR **folder)
 {
 	if (*folder)
@@ -158,7 +148,7 @@ static int visit_folder(struct carrying *carrying, const char *path, struct erro
 
 		if (text_equal(entry->d_name, ".") || text_equal(entry->d_name, ".."))
 			continue;
-		stays = (is_folder(folder, entry) ? visit_folder : visit_file)(
+		stays = (folder_entry_is_folder(folder, entry) ? visit_folder : visit_file)(
 			carrying, path_join(arena, path, entry->d_name), err);
 		if (stays < 0)
 			return -1;

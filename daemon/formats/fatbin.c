@@ -7,6 +7,7 @@
 #include <inttypes.h>
 
 #include "base/file.h"
+#include "formats/bytes.h"
 
 #define CONTAINER_MAGIC 0xBA55ED50U
 
@@ -72,15 +73,6 @@ struct strings gpu_targets_spell(struct arena *arena, const struct gpu_targets *
 	return names;
 }
 
-static uint64_t number_at(const unsigned char *header, size_t offset, size_t width)
-{
-	uint64_t value = 0;
-
-	while (width--)
-		value = value << 8 | header[offset + width];
-	return value;
-}
-
 static int malformed(const struct span *span, const char *how, struct error *err)
 {
 	return error_input(err, "the GPU code at byte %" PRIu64 " is %s", span->offset, how);
@@ -118,11 +110,11 @@ static int scan_entry(struct arena *arena, struct span *entries, struct gpu_code
 
 	if (peek(entries, header, sizeof(header), err) < 0)
 		return -1;
-	const uint64_t kind = number_at(header, 0, 2);
-	const uint64_t header_size = number_at(header, ENTRY_HEADER_SIZE_AT, 4);
-	const uint64_t capability = number_at(header, ENTRY_CAPABILITY_AT, 4);
-	const int language = (int)(10 * number_at(header, ENTRY_MAJOR_AT, 2) +
-				   number_at(header, ENTRY_MINOR_AT, 2));
+	const uint64_t kind = little_endian(header, 2);
+	const uint64_t header_size = little_endian(header + ENTRY_HEADER_SIZE_AT, 4);
+	const uint64_t capability = little_endian(header + ENTRY_CAPABILITY_AT, 4);
+	const int language = (int)(10 * little_endian(header + ENTRY_MAJOR_AT, 2) +
+				   little_endian(header + ENTRY_MINOR_AT, 2));
 
 	if (header_size < sizeof(header))
 		return malformed(entries, "damaged", err);
@@ -133,11 +125,11 @@ static int scan_entry(struct arena *arena, struct span *entries, struct gpu_code
 		gpu_targets_add(
 			arena, kind == KIND_CUBIN ? &code->cubins : &code->ptx,
 			(struct gpu_target){(int)capability,
-					    suffix_of(number_at(header, ENTRY_FLAGS_AT, 8))});
+					    suffix_of(little_endian(header + ENTRY_FLAGS_AT, 8))});
 	}
 	if (kind == KIND_PTX && language > code->ptx_language)
 		code->ptx_language = language;
-	return skip(entries, header_size, number_at(header, ENTRY_PAYLOAD_SIZE_AT, 8), err);
+	return skip(entries, header_size, little_endian(header + ENTRY_PAYLOAD_SIZE_AT, 8), err);
 }
 
 static int scan_container(struct arena *arena, struct span *section, struct gpu_code *code,
@@ -147,11 +139,11 @@ static int scan_container(struct arena *arena, struct span *section, struct gpu_
 
 	if (peek(section, header, sizeof(header), err) < 0)
 		return -1;
-	const uint64_t header_size = number_at(header, CONTAINER_HEADER_SIZE_AT, 2);
+	const uint64_t header_size = little_endian(header + CONTAINER_HEADER_SIZE_AT, 2);
 	struct span entries = {section->fd, section->offset + header_size,
-			       number_at(header, CONTAINER_BODY_SIZE_AT, 8)};
+			       little_endian(header + CONTAINER_BODY_SIZE_AT, 8)};
 
-	if (number_at(header, 0, 4) != CONTAINER_MAGIC || header_size < sizeof(header))
+	if (little_endian(header, 4) != CONTAINER_MAGIC || header_size < sizeof(header))
 		return malformed(section, "not a fat binary", err);
 	if (skip(section, header_size, entries.size, err) < 0)
 		return -1;
@@ -172,7 +164,7 @@ int fatbin_scan(struct arena *arena, int fd, uint64_t offset, uint64_t size, str
 		if (peek(&section, word, sizeof(word), err) < 0)
 			return -1;
 		/* A linker may pad between the containers of two object files. */
-		if (number_at(word, 0, sizeof(word)) == 0)
+		if (little_endian(word, sizeof(word)) == 0)
 			skip(&section, sizeof(word), 0, err);
 		else if (scan_container(arena, &section, code, err) < 0)
 			return -1;

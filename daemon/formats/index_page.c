@@ -26,18 +26,9 @@ static bool is_too_long(const struct listing *listing)
 	return listing->count > MAX_FILES || listing->base_bytes > MAX_BASE_MEBIBYTES << 20;
 }
 
-static bool has_control(const char *text)
-{
-	bool found = false;
-
-	for (; *text; text++)
-		found |= (unsigned char)*text < ' ' || *text == 0x7F;
-	return found;
-}
-
 static bool is_file_name(const char *name)
 {
-	return *name && !strchr(name, '/') && !has_control(name) && !text_equal(name, ".") &&
+	return *name && !strchr(name, '/') && !text_has_control(name) && !text_equal(name, ".") &&
 	       !text_equal(name, "..");
 }
 
@@ -55,7 +46,7 @@ static void add_file(struct listing *listing, struct index_file file)
 	struct arena *arena = listing->arena;
 
 	if (is_too_long(listing) || !file.url || !*file.url || *file.url == '#' ||
-	    has_control(file.url))
+	    text_has_control(file.url))
 		return;
 	if (!file.filename)
 		file.filename = url_file_name(arena, file.url);
@@ -114,7 +105,7 @@ static void read_html(struct listing *listing, const char *at)
 		if (slice_is_any_case(tag, "a")) {
 			add_file(listing, link);
 		} else if (slice_is_any_case(tag, "base") && link.url && !has_base &&
-			   !has_control(link.url)) {
+			   !text_has_control(link.url)) {
 			listing->base = url_join(listing->arena, listing->base, link.url);
 			has_base = true;
 		}

@@ -46,9 +46,7 @@ int project_strings(struct project_reader *reader, const cJSON *table, const cha
 
 const char *project_path(const struct project_reader *reader, const char *path)
 {
-	if (path[0] == '/' || !strchr(reader->path, '/'))
-		return path;
-	return path_join(reader->arena, path_parent(reader->arena, reader->path), path);
+	return path_beside(reader->arena, reader->path, path);
 }
 
 /* git's "user@host:path" is "ssh://user@host/path". */

@@ -191,13 +191,6 @@ static int unknown_option(struct reader *reader, const char *name)
 	return -1;
 }
 
-static const char *beside_file(const struct reader *reader, const char *path)
-{
-	if (path[0] == '/' || !strchr(reader->path, '/'))
-		return path;
-	return path_join(reader->arena, path_parent(reader->arena, reader->path), path);
-}
-
 /* "a.txt -> b.txt -> a.txt" if the file is already being read; else NULL. */
 static const char *cycle_to(const struct reader *reader, const char *path)
 {
@@ -216,8 +209,9 @@ static int include(struct reader *reader, const char *location, bool as_constrai
 	struct reader inner = *reader;
 	const char *cycle;
 
-	inner.path = url_scheme(reader->arena, location) ? url_to_path(reader->arena, location)
-							 : beside_file(reader, location);
+	inner.path = url_scheme(reader->arena, location)
+			     ? url_to_path(reader->arena, location)
+			     : path_beside(reader->arena, reader->path, location);
 	if (!inner.path) {
 		error_record(reader->err, STATUS_USAGE, "bad-input", "cannot include the URL '%s'",
 			     url_without_credentials(reader->arena, location));
@@ -253,7 +247,7 @@ static int add_hash(struct reader *reader, const char *value)
 
 static const char *links_location(const struct reader *reader, const char *value)
 {
-	const char *path = beside_file(reader, value);
+	const char *path = path_beside(reader->arena, reader->path, value);
 
 	return path_exists(path) ? path_absolute(reader->arena, path) : value;
 }

@@ -288,3 +288,18 @@ const char *version_minor(struct arena *arena, const char *version)
 				   (size_t)(dot + 1 - version) + strspn(dot + 1, "0123456789"))
 		   : version;
 }
+
+const char *version_without_label(struct arena *arena, const char *version)
+{
+	return arena_strndup(arena, version, strcspn(version, "+"));
+}
+
+int versions_oldest_first(const void *a, const void *b)
+{
+	return version_text_compare(*(const char *const *)a, *(const char *const *)b);
+}
+
+int versions_newest_first(const void *a, const void *b)
+{
+	return versions_oldest_first(b, a);
+}

@@ -52,3 +52,9 @@ bool version_is_prerelease(const struct version *version);
 NEVER_NULL const char *version_public(struct arena *arena, const struct version *version);
 /* "3.9" for "3.9.18". */
 NEVER_NULL const char *version_minor(struct arena *arena, const char *version);
+/* "1.11.0" for "1.11.0+cu113". */
+NEVER_NULL const char *version_without_label(struct arena *arena, const char *version);
+
+/* For VEC_SORT() of strings, by version_text_compare(). */
+int versions_oldest_first(const void *a, const void *b);
+int versions_newest_first(const void *a, const void *b);

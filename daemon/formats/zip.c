@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "formats/bytes.h"
 
 enum {
 	LOCAL_HEADER_SIZE = 30,
@@ -28,15 +29,6 @@ struct local_file {
 struct directory {
 	uint64_t offset, size;
 };
-
-static uint64_t little_endian(const char *bytes, size_t width)
-{
-	uint64_t value = 0;
-
-	while (width--)
-		value = value << 8 | (unsigned char)bytes[width];
-	return value;
-}
 
 static bool is_record(const char *bytes, const char *signature)
 {

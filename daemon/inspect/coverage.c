@@ -13,7 +13,7 @@ int coverage_of_files(struct arena *arena, const struct strings *paths, struct g
 	return 0;
 }
 
-bool coverage_serves(const struct matrix *matrix, const struct gpu_code *code, int capability)
+static bool is_served(const struct matrix *matrix, const struct gpu_code *code, int capability)
 {
 	VEC_EACH(cubin, &code->cubins)
 		if (cubin_runs_on(matrix, cubin->capability, cubin->suffix, NULL, capability))
@@ -27,7 +27,7 @@ struct capabilities coverage_gaps(struct arena *arena, const struct matrix *matr
 	struct capabilities gaps = {0};
 
 	VEC_EACH(capability, wanted)
-		if (!coverage_serves(matrix, code, *capability))
+		if (!is_served(matrix, code, *capability))
 			VEC_PUSH(arena, &gaps, *capability);
 	return gaps;
 }

@@ -11,8 +11,6 @@
 int coverage_of_files(struct arena *arena, const struct strings *paths, struct gpu_code *code,
 		      struct error *err);
 
-/* True if one of the cubins runs on a GPU of that capability. PTX does not count. */
-bool coverage_serves(const struct matrix *matrix, const struct gpu_code *code, int capability);
-/* Those of `wanted` that no cubin serves. */
+/* Those of `wanted` that no cubin runs on. PTX does not count. */
 struct capabilities coverage_gaps(struct arena *arena, const struct matrix *matrix,
 				  const struct gpu_code *code, const struct capabilities *wanted);

@@ -81,9 +81,7 @@ static void describe(struct arena *arena, const struct matrix *matrix,
 	const struct torch_build *row;
 
 	build->cuda = files->cuda ? version_minor(arena, files->cuda) : NULL;
-	build->variant =
-		build->cuda ? arena_printf(arena, "cu%s", text_replace(arena, build->cuda, ".", ""))
-			    : "cpu";
+	build->variant = cuda_variant(arena, build->cuda);
 	row = matrix_torch_build(matrix, build->version, build->machine, build->origin,
 				 build->variant);
 	build->cudnn = files->cudnn || !row ? files->cudnn : row->cudnn;

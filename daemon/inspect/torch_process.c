@@ -4,15 +4,6 @@
 
 #include "base/file.h"
 
-static struct strings names_in(struct arena *arena, const char *folder)
-{
-	struct strings names = {0};
-	struct error unreadable;
-
-	folder_list(arena, folder, &names, &unreadable);
-	return names;
-}
-
 /* envd's prefixes of conda's Python load their own C++ library as they start. */
 static struct loader *start_python(struct arena *arena, const struct environment *environment)
 {
@@ -37,7 +28,7 @@ static const char *in_wheels(struct arena *arena, const struct environment *envi
 {
 	VEC_EACH(folder, &environment->import_path) {
 		const char *root = path_join(arena, *folder, "nvidia");
-		const struct strings components = names_in(arena, root);
+		const struct strings components = folder_names(arena, root);
 
 		VEC_EACH(component, &components) {
 			const char *path =
@@ -91,7 +82,7 @@ static void open_parts(struct loader *loader, const struct library *front)
 	if (!suffix)
 		return;
 	pattern = arena_printf(arena, "%.*s_*%s", (int)(suffix - name), name, suffix);
-	neighbours = names_in(arena, path_parent(arena, front->path));
+	neighbours = folder_names(arena, path_parent(arena, front->path));
 	VEC_EACH(neighbour, &neighbours)
 		if (fnmatch(pattern, *neighbour, 0) == 0)
 			loader_open(loader, front, *neighbour);
@@ -107,7 +98,7 @@ static bool is_of_torch(const struct library *library, const char *package)
 struct loader *torch_process(struct arena *arena, const struct environment *environment)
 {
 	const char *package = path_join(arena, environment->torch->folder, "torch/");
-	const struct strings modules = names_in(arena, package);
+	const struct strings modules = folder_names(arena, package);
 	struct loader *loader = start_python(arena, environment);
 
 	if (!loader)

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/process.h"
 #include "defaults.h"
 #include "formats/url.h"
 #include "net/netrc.h"
@@ -14,13 +15,6 @@ enum {
 	RECEIVE_BUFFER_BYTES = 512 * 1024,
 	BUNDLE_MAX_BYTES = 16 * 1024 * 1024,
 };
-
-static const char *variable(const char *name)
-{
-	const char *value = getenv(name);
-
-	return value && *value ? value : NULL;
-}
 
 /* Pages link files whose names have spaces or accents, unescaped. */
 static const char *escape_unprintable(struct arena *arena, const char *url)
@@ -57,7 +51,7 @@ static void set_proxy(CURL *curl, const struct settings *settings, const char *u
 
 	/* Of the usual variables, this is the one that pip reads and libcurl does not. */
 	if (!proxy && text_starts(url, "http:") && !getenv("http_proxy"))
-		proxy = variable("HTTP_PROXY");
+		proxy = variable_value("HTTP_PROXY");
 	curl_easy_setopt(curl, CURLOPT_PROXY, proxy);
 	curl_easy_setopt(curl, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
 }
@@ -141,8 +135,9 @@ void request_options_set(struct arena *arena, CURL *curl, struct http *http, con
 /* Images often point all these variables at the system's bundle, which must not hide another. */
 static const char *private_bundle(const struct settings *settings, const char *system_bundle)
 {
-	const char *named[] = {settings->ca_bundle, variable("SSL_CERT_FILE"),
-			       variable("REQUESTS_CA_BUNDLE"), variable("CURL_CA_BUNDLE")};
+	const char *named[] = {settings->ca_bundle, variable_value("SSL_CERT_FILE"),
+			       variable_value("REQUESTS_CA_BUNDLE"),
+			       variable_value("CURL_CA_BUNDLE")};
 
 	for (size_t i = 0; i < COUNT_OF(named); i++)
 		if (named[i] && !text_equal(named[i], system_bundle))
@@ -189,7 +184,8 @@ static void trust_both(CURL *curl, const char *private, const char *system)
 bool request_options_trust(CURL *curl, const struct settings *settings, bool with_bundle)
 {
 	const curl_version_info_data *built = curl_version_info(CURLVERSION_NOW);
-	const char *folder = variable("SSL_CERT_DIR") ? variable("SSL_CERT_DIR") : built->capath;
+	const char *folder =
+		variable_value("SSL_CERT_DIR") ? variable_value("SSL_CERT_DIR") : built->capath;
 	const char *system = find_system_bundle(built);
 	const char *private = private_bundle(settings, system);
 	const bool left_out = !private && folder && !with_bundle;

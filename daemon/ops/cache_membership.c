@@ -1,5 +1,6 @@
 /* Joining a lab's cache, leaving it, and ceasing to trust a key. */
 #include "base/file.h"
+#include "base/process.h"
 #include "base/signature.h"
 #include "formats/url.h"
 #include "net/lab.h"

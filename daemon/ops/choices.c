@@ -3,6 +3,7 @@
 #include <pwd.h>
 
 #include "base/file.h"
+#include "base/process.h"
 #include "formats/encoding.h"
 
 void choices_add(struct choices *choices, struct choice choice)
@@ -40,13 +41,6 @@ const char *choice_path(struct arena *arena, const struct choice *choice, const 
 bool place_is_path(const char *place)
 {
 	return place[strcspn(place, ":/")] != ':';
-}
-
-const char *variable_value(const char *name)
-{
-	const char *value = getenv(name);
-
-	return value && *value ? value : NULL;
 }
 
 struct strings values_of(struct arena *arena, const char *text, const char *separators)

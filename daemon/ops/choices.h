@@ -72,8 +72,6 @@ enum {
 	CONFIG_FILE_LIMIT = 1 << 20
 };
 
-/* NULL when unset or empty. */
-const char *variable_value(const char *name);
 /* The text split at the separators; NULL and "" give no values. */
 struct strings values_of(struct arena *arena, const char *text, const char *separators);
 /* An absolute path, moved below ENVD_SYSROOT if that is set. */

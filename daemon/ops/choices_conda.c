@@ -1,5 +1,6 @@
 /* Where conda and mamba are set to find conda-forge. */
 #include "base/file.h"
+#include "base/process.h"
 #include "formats/yaml_file.h"
 #include "ops/choices.h"
 

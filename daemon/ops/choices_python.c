@@ -1,5 +1,6 @@
 /* What pip and uv are set to use. */
 #include "base/file.h"
+#include "base/process.h"
 #include "formats/ini.h"
 #include "formats/toml.h"
 #include "ops/choices.h"

@@ -166,9 +166,7 @@ static int read_files(struct job *job, const struct store_entry *entry, struct t
 		return error_advice(err, "On conda-forge, later releases keep them in libtorch.");
 	}
 	build->cuda = files->cuda ? version_minor(arena, files->cuda) : build->cuda;
-	build->variant =
-		build->cuda ? arena_printf(arena, "cu%s", text_replace(arena, build->cuda, ".", ""))
-			    : "cpu";
+	build->variant = cuda_variant(arena, build->cuda);
 	if (label && !text_equal(label, build->variant))
 		return error_input(err, "its name says '%s', but its files say '%s'", label,
 				   build->variant);

@@ -103,11 +103,6 @@ static void add_version(struct pairing *pairing, const struct version *version,
 	}
 }
 
-static int newest_first(const void *a, const void *b)
-{
-	return version_text_compare(*(const char *const *)b, *(const char *const *)a);
-}
-
 static int expand_companion(struct graph *graph, struct package *package, size_t index,
 			    struct error *err)
 {
@@ -167,7 +162,7 @@ int companion_load(struct graph *graph, struct distribution *distribution, struc
 		if (!is_known)
 			VEC_PUSH(graph->arena, &versions, version_public(graph->arena, pin));
 	}
-	VEC_SORT(&versions, newest_first);
+	VEC_SORT(&versions, versions_newest_first);
 	VEC_EACH(text, &versions) {
 		struct version version;
 

@@ -31,19 +31,14 @@ static void add_versions(struct graph *graph, const struct package *package,
 				       ? text
 				       : version_minor(graph->arena, text);
 		else if (package->kind == PACKAGE_TORCH || package->kind == PACKAGE_COMPANION)
-			text = arena_strndup(graph->arena, text, strcspn(text, "+"));
+			text = version_without_label(graph->arena, text);
 		strings_add_once(graph->arena, out, text);
 	}
 }
 
-static int oldest_first(const void *a, const void *b)
-{
-	return version_text_compare(*(const char *const *)a, *(const char *const *)b);
-}
-
 static const char *in_words(struct graph *graph, struct strings versions, const char *conjunction)
 {
-	VEC_SORT(&versions, oldest_first);
+	VEC_SORT(&versions, versions_oldest_first);
 	if (versions.count <= MOST_LISTED)
 		return strings_in_words(graph->arena, &versions, conjunction);
 	return arena_printf(graph->arena, "%s to %s", versions.items[0],
@@ -138,13 +133,13 @@ static const char *versions_on_offer(struct graph *graph, const struct fact *fac
 	struct strings versions = {0};
 
 	add_versions(graph, fact->target, set_of_all(graph, fact->target), &versions);
-	VEC_SORT(&versions, oldest_first);
+	VEC_SORT(&versions, versions_oldest_first);
 	if (graph->problem->existing && fact->target == graph->torch)
 		return arena_printf(graph->arena, "the environment has torch %s (%s)",
 				    graph->problem->existing->torch->version,
 				    graph->problem->existing->torch->variant);
 	if (pin && strchr(pin, '+') &&
-	    strings_contain(&versions, arena_strndup(graph->arena, pin + 2, strcspn(pin + 2, "+"))))
+	    strings_contain(&versions, version_without_label(graph->arena, pin + 2)))
 		return arena_printf(graph->arena, "there is no %s build of that version",
 				    strchr(pin, '+') + 1);
 	for (size_t i = 1; pin && versions.count > MOST_LISTED && i < versions.count; i++)
@@ -221,7 +216,7 @@ static const char *qualifier(struct graph *graph, const struct statement *statem
 
 	if (told.count <= MOST_LISTED || statement->first->kind == FACT_PYTHON)
 		return "";
-	VEC_SORT(&told, oldest_first);
+	VEC_SORT(&told, versions_oldest_first);
 	add_versions(graph, subject,
 		     bitset_and(graph->arena, set_of_all(graph, subject),
 				bitset_complement(graph->arena, statement->candidates)),

@@ -34,8 +34,7 @@ int plan_why_not_newer(const struct problem *problem, const struct locked_packag
 		       const char **why, const char **fits, struct error *err)
 {
 	struct arena *arena = problem->catalog->arena;
-	const char *version =
-		arena_strndup(arena, package->version, strcspn(package->version, "+"));
+	const char *version = version_without_label(arena, package->version);
 	const char *question = arena_printf(arena, "%s>%s", package->name, version);
 	struct request request = *problem->request;
 	struct problem asking = *problem;

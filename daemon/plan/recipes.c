@@ -64,9 +64,8 @@ static void note_named_versions(struct listing *listing)
 	VEC_EACH(range, &distribution->anchors)
 		add_spelled_out(arena, range, &listing->named);
 	if (locked)
-		strings_add_once(
-			arena, &listing->named,
-			arena_strndup(arena, locked->version, strcspn(locked->version, "+")));
+		strings_add_once(arena, &listing->named,
+				 version_without_label(arena, locked->version));
 }
 
 static struct draft new_draft(struct graph *graph, const char *version)
@@ -75,11 +74,6 @@ static struct draft new_draft(struct graph *graph, const char *version)
 
 	version_parse(graph->arena, version, &draft.candidate.version, NULL);
 	return draft;
-}
-
-static int newest_first(const void *a, const void *b)
-{
-	return version_text_compare(*(const char *const *)b, *(const char *const *)a);
 }
 
 static void add_row_versions(struct arena *arena, const cJSON *rows, struct strings *out)
@@ -109,7 +103,7 @@ static struct strings mentioned_versions(const struct listing *listing)
 	strings_extend(arena, &versions, &listing->named);
 	add_row_versions(arena, json_get(listing->recipe, "sources"), &versions);
 	add_row_versions(arena, json_get(listing->recipe, "prebuilt"), &versions);
-	VEC_SORT(&versions, newest_first);
+	VEC_SORT(&versions, versions_newest_first);
 	return versions;
 }
 
@@ -134,7 +128,7 @@ static void add_prebuilt(struct listing *listing)
 		strings_add_once(graph->arena,
 				 text_equal(draft->problem, TOO_NEW) ? &too_new : &versions,
 				 version_public(graph->arena, &draft->candidate.version));
-	VEC_SORT(&versions, newest_first);
+	VEC_SORT(&versions, versions_newest_first);
 	VEC_EACH(version, &versions) {
 		struct draft draft = new_draft(graph, *version);
 

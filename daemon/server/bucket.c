@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 
+#include "base/process.h"
 #include "formats/html.h"
 #include "formats/scan.h"
 #include "formats/url.h"
@@ -14,11 +15,13 @@ enum {
 	PRECONDITION_FAILED = 412,
 };
 
-static const char *variable(const char *name, const char *fallback)
+static const char *region(void)
 {
-	const char *value = getenv(name);
+	const char *named = variable_value("AWS_REGION");
 
-	return value && *value ? value : fallback;
+	if (!named)
+		named = variable_value("AWS_DEFAULT_REGION");
+	return named ? named : "us-east-1";
 }
 
 static int split_address(struct arena *arena, const char *url, struct bucket *bucket,
@@ -54,10 +57,10 @@ int bucket_open(struct arena *arena, const struct settings *settings, const char
 
 	*bucket = (struct bucket){
 		.settings = *settings,
-		.region = variable("AWS_REGION", variable("AWS_DEFAULT_REGION", "us-east-1")),
-		.access_key = variable("AWS_ACCESS_KEY_ID", NULL),
-		.secret_key = variable("AWS_SECRET_ACCESS_KEY", NULL),
-		.session_token = variable("AWS_SESSION_TOKEN", NULL),
+		.region = region(),
+		.access_key = variable_value("AWS_ACCESS_KEY_ID"),
+		.secret_key = variable_value("AWS_SECRET_ACCESS_KEY"),
+		.session_token = variable_value("AWS_SESSION_TOKEN"),
 	};
 	/* --offline is about upstream; the bucket is the lab's own. */
 	bucket->settings.offline = false;

@@ -105,13 +105,6 @@ int policy_configure(struct arena *arena, const cJSON *options, struct lab *lab,
 	return add_recipes(arena, lab, err);
 }
 
-static bool has_control(const char *text)
-{
-	while (*text && (unsigned char)*text >= ' ' && *text != 0x7F)
-		text++;
-	return *text;
-}
-
 int policy_check_path(const char *path, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
@@ -119,7 +112,7 @@ int policy_check_path(const char *path, struct error *err)
 	const char *plain = url_decode(scratch, url_decode(scratch, path));
 
 	if (strstr(plain, "/..") || strchr(plain, '\\') || strstr(plain, "%00") ||
-	    strcasestr(plain, "%2e") || has_control(plain))
+	    strcasestr(plain, "%2e") || text_has_control(plain))
 		return error_set(err, STATUS_USAGE, "bad-path",
 				 "the path leaves its root, or has a control character");
 	return 0;

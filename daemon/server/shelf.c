@@ -235,13 +235,6 @@ static int put_in_place(const struct lab *lab, const struct intake *intake, cons
 	return evict(lab, intake->sha256, err);
 }
 
-static int sync_folder(const char *path, struct error *err)
-{
-	AUTO_CLOSE const int fd = open(path, O_RDONLY | O_CLOEXEC);
-
-	return fd < 0 || fsync(fd) < 0 ? error_errno(err, "cannot write '%s'", path) : 0;
-}
-
 int intake_keep(const struct lab *lab, struct intake *intake, const char *expected,
 		struct error *err)
 {
@@ -259,14 +252,14 @@ int intake_keep(const struct lab *lab, struct intake *intake, const char *expect
 	path = blob_path(scratch, lab, intake->sha256);
 	folder = path_parent(scratch, path);
 	/* The folder may be new, and the file is only as safe as its folder. */
-	if (folder_make(folder, err) < 0 || sync_folder(path_parent(scratch, folder), err) < 0)
+	if (folder_make(folder, err) < 0 || file_sync(path_parent(scratch, folder), err) < 0)
 		return -1;
 	if (fsync(intake->blob.fd) < 0)
 		return error_errno(err, "cannot write '%s'", path);
 	pthread_mutex_lock(&lab->shelf->mutex);
 	result = put_in_place(lab, intake, path, err);
 	pthread_mutex_unlock(&lab->shelf->mutex);
-	return result < 0 ? -1 : sync_folder(folder, err);
+	return result < 0 ? -1 : file_sync(folder, err);
 }
 
 /* A file with no row gets one with no stamp, so it is hashed when it is first asked for. */

@@ -1,6 +1,5 @@
 #include "sources/folder.h"
 
-#include <fnmatch.h>
 #include <limits.h>
 #include <stdint.h>
 #include <time.h>
@@ -24,19 +23,14 @@ struct scan {
 	struct folder *folder;
 };
 
-static bool matches(const char *pattern, const char *name)
-{
-	return fnmatch(pattern, name, FNM_EXTMATCH) == 0;
-}
-
 /* What changes when a project is built or installed must not count as a change to its source. */
 static bool is_by_product(struct arena *arena, const char *path, const struct folder_entry *entry)
 {
-	if (matches("@(.git|.eggs|__pycache__|*.egg-info|.*_cache|envd.lock|.*.envd*)",
-		    path_name(path)))
+	if (path_matches("@(.git|.eggs|__pycache__|*.egg-info|.*_cache|envd.lock|.*.envd*)",
+			 path_name(path)))
 		return true;
 	return S_ISDIR(entry->status.st_mode) &&
-	       (matches("@(build|dist)", entry->name) ||
+	       (path_matches("@(build|dist)", entry->name) ||
 		path_exists(path_join(arena, path, "pyvenv.cfg")) ||
 		path_exists(path_join(arena, path, "conda-meta")) ||
 		path_exists(path_join(arena, path, "matrix.db")));
@@ -47,15 +41,16 @@ static bool is_build_input(struct arena *arena, const char *path)
 	const char *name = path_name(path);
 
 	/* Cython writes these beside their source, during the build. */
-	if (matches("*.@(c|cpp)", name))
+	if (path_matches("*.@(c|cpp)", name))
 		return !path_exists(
 			arena_printf(arena, "%.*s.pyx", (int)(strrchr(path, '.') - path), path));
-	return matches("*.@(cc|cxx|cu|cuh|h|hh|hpp|hxx|inl|inc|pyx|pxd|pxi|f|f90|rs|cmake)",
-		       name) ||
-	       matches("@(setup.py|setup.cfg|pyproject.toml|CMakeLists.txt|meson.build|Makefile|"
+	return path_matches("*.@(cc|cxx|cu|cuh|h|hh|hpp|hxx|inl|inc|pyx|pxd|pxi|f|f90|rs|cmake)",
+			    name) ||
+	       path_matches(
+		       "@(setup.py|setup.cfg|pyproject.toml|CMakeLists.txt|meson.build|Makefile|"
 		       "Cargo.toml|VERSION|version.txt|*requirements*.@(txt|in))",
 		       name) ||
-	       matches("*/requirements/*.txt", path);
+	       path_matches("*/requirements/*.txt", path);
 }
 
 static bool is_wanted(const struct scan *scan, const struct git_work *git, const char *path,
@@ -64,7 +59,7 @@ static bool is_wanted(const struct scan *scan, const struct git_work *git, const
 	if (S_ISDIR(mode))
 		return !git_work_ignores(git, path);
 	if (scan->part == FOLDER_MODULES)
-		return S_ISREG(mode) && matches("*.so*(.+([0-9]))", path_name(path));
+		return S_ISREG(mode) && path_matches("*.so*(.+([0-9]))", path_name(path));
 	return (S_ISREG(mode) || S_ISLNK(mode)) &&
 	       (scan->part == FOLDER_SOURCE || is_build_input(scan->arena, path)) &&
 	       !git_work_ignores(git, path);

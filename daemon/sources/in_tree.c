@@ -1,7 +1,5 @@
 #include "sources/in_tree.h"
 
-#include <fnmatch.h>
-
 #include "base/cancel.h"
 #include "base/file.h"
 #include "base/pattern.h"
@@ -34,11 +32,6 @@ struct search {
 	struct VEC(struct pending) folders;
 	size_t entries_left;
 };
-
-static bool matches(const char *pattern, const char *name)
-{
-	return fnmatch(pattern, name, FNM_EXTMATCH) == 0;
-}
 
 static void read_script(struct search *search, const char *folder, const char *name)
 {
@@ -90,7 +83,7 @@ static void visit(struct search *search, struct pending here)
 
 		if (lstat(path, &status) < 0)
 			continue;
-		if (S_ISDIR(status.st_mode) && !matches(NOT_THE_PROJECT, *name) &&
+		if (S_ISDIR(status.st_mode) && !path_matches(NOT_THE_PROJECT, *name) &&
 		    !git_work_ignores(here.git, path))
 			VEC_PUSH(search->arena, &search->folders,
 				 (struct pending){path_join(search->arena, here.folder, *name),
@@ -140,8 +133,9 @@ struct folder in_tree_shared(struct arena *arena, const struct in_tree *tree,
 
 	VEC_EACH(entry, &inputs->entries)
 		if (!lies_in(entry->name, extension) &&
-		    (matches(HEADER, entry->name) || (matches(NATIVE_SOURCE, entry->name) &&
-						      !is_anothers(tree, entry->name, extension))))
+		    (path_matches(HEADER, entry->name) ||
+		     (path_matches(NATIVE_SOURCE, entry->name) &&
+		      !is_anothers(tree, entry->name, extension))))
 			VEC_PUSH(arena, &shared.entries, *entry);
 	return shared;
 }

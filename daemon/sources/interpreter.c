@@ -1,7 +1,6 @@
 #include "sources/interpreter.h"
 
 #include <dirent.h>
-#include <elf.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <sys/stat.h>
@@ -9,6 +8,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/process.h"
+#include "formats/elf.h"
 #include "formats/specifier.h"
 
 enum {
@@ -34,15 +34,6 @@ static const char probe_script[] = "import os, sys, sysconfig\n"
 				   "print(os.path.dirname(os.__file__))\n"
 				   "print(sysconfig.get_config_var('INCLUDEPY') or '-')\n";
 
-static bool is_binary(const char *path)
-{
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	char magic[SELFMAG];
-
-	return fd >= 0 && read(fd, magic, SELFMAG) == SELFMAG &&
-	       memcmp(magic, ELFMAG, SELFMAG) == 0;
-}
-
 /* NULL for a script, such as pyenv's, which starts another interpreter from one day to the next. */
 static const char *cache_path(struct catalog *catalog, const char *path)
 {
@@ -50,7 +41,7 @@ static const char *cache_path(struct catalog *catalog, const char *path)
 	struct stat status;
 	const char *identity;
 
-	if (!is_binary(path) || stat(path, &status) < 0)
+	if (!elf_is_file(path) || stat(path, &status) < 0)
 		return NULL;
 	identity = arena_printf(arena, "%s %lld %lld %s", path, (long long)status.st_size,
 				(long long)status.st_ctime, probe_script);
@@ -161,7 +152,7 @@ const struct interpreters *interpreters_find(struct catalog *catalog)
 		const struct strings names = pythons_in(arena, *folder);
 
 		VEC_EACH(name, &names)
-			if (is_binary(path_join(arena, *folder, *name)))
+			if (elf_is_file(path_join(arena, *folder, *name)))
 				consider(catalog, path_join(arena, *folder, *name), found);
 	}
 	return found;

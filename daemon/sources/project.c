@@ -26,7 +26,8 @@ static const char *read_text(struct arena *arena, const char *folder, const char
 	return text_decode(arena, bytes);
 }
 
-int pyproject_read(struct arena *arena, const char *folder, cJSON **out, struct error *err)
+/* NULL in *out when the folder has none. */
+static int pyproject_read(struct arena *arena, const char *folder, cJSON **out, struct error *err)
 {
 	const char *text = read_text(arena, folder, "pyproject.toml");
 

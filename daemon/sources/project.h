@@ -22,5 +22,3 @@ struct project {
 /* `files` are the names of the source's files, from the folder. */
 int project_read(struct arena *arena, const char *folder, const struct strings *files,
 		 struct project *out, struct error *err);
-/* The parsed pyproject.toml; NULL in *out when the folder has none. */
-int pyproject_read(struct arena *arena, const char *folder, cJSON **out, struct error *err);

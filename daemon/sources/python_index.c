@@ -31,11 +31,6 @@ struct batch {
 	struct listings listings;
 };
 
-static void free_arena(void *arena)
-{
-	arena_free(arena);
-}
-
 static void add_listing(struct catalog *catalog, struct listing wanted, struct listings *out)
 {
 	const char *key = arena_printf(catalog->arena, "%s %d", wanted.url, !wanted.machine);
@@ -44,7 +39,7 @@ static void add_listing(struct catalog *catalog, struct listing wanted, struct l
 	if (!listing) {
 		listing = arena_memdup(catalog->arena, &wanted, sizeof(wanted));
 		listing->arena = arena_new();
-		arena_defer(catalog->arena, free_arena, listing->arena);
+		arena_adopt(catalog->arena, listing->arena);
 		map_put(catalog->arena, &catalog->listings, key, listing);
 	}
 	VEC_PUSH(catalog->arena, out, listing);

@@ -263,18 +263,13 @@ static int obtain(void *context, size_t index, struct error *err)
 	return error_context(err, "cannot fetch %s", task->request->label);
 }
 
-static void free_arena(void *arena)
-{
-	arena_free(arena);
-}
-
 static int add_task(struct arena *arena, struct fetch *fetch, struct store_request *request,
 		    struct error *err)
 {
 	const char *url = url_without_fragment(arena, url_without_credentials(arena, request->url));
 	struct task task = {.arena = arena_new(), .request = request, .key = request->sha256};
 
-	arena_defer(arena, free_arena, task.arena);
+	arena_adopt(arena, task.arena);
 	request->entry = NULL;
 	task.name = request->file_name ? request->file_name : url_file_name(arena, url);
 	task.size = request->prefix_bytes ? request->prefix_bytes : request->size;
