@@ -7,6 +7,7 @@
 #include "ops/compilers.h"
 #include "ops/job.h"
 #include "ops/local_fault.h"
+#include "store/scratch.h"
 #include "store/usage.h"
 
 enum {
@@ -99,8 +100,10 @@ static int run_operation(const struct operation *operation, struct job *job, str
 		compilers_hide_active(job->arena);
 	if (operation->run(job, err) < 0)
 		return advise_on_local_fault(job->settings.home, err);
-	if (operation->fills_store)
+	if (operation->fills_store) {
+		scratch_sweep(job->settings.home);
 		cache_apply_cap(job);
+	}
 	return 0;
 }
 

@@ -31,10 +31,9 @@ void scratch_sweep(const char *home)
 {
 	AUTO_ARENA struct arena *arena = arena_new();
 	const char *folder = path_join(arena, home, "tmp");
-	struct strings names = {0};
+	const struct strings names = folder_names(arena, folder);
 	struct error ignored;
 
-	folder_list(arena, folder, &names, &ignored);
 	VEC_EACH(name, &names)
 		if (text_starts(*name, HELD) && !disk_has_local_locks(DISK_MOUNTS, home))
 			usage_evict(home, path_join(arena, folder, *name), &ignored);
