@@ -4,6 +4,7 @@
  * time.
  */
 #include <inttypes.h>
+#include <malloc.h>
 #include <semaphore.h>
 
 #include "base/file.h"
@@ -16,6 +17,7 @@
 enum {
 	THREADS = 32,
 	DOWNLOADS_AT_ONCE = 8,
+	RETURNED_BLOCK_BYTES = 512 << 10,
 };
 
 struct task {
@@ -345,6 +347,8 @@ int store_fetch(struct arena *arena, const struct store *store, struct store_req
 	if (room_require(store_path(arena, store, "tmp", ""), known_bytes(&fetch), "the downloads",
 			 err) < 0)
 		return -1;
+	/* Else each thread's heap keeps the decoders' buffers once freed, doubling the peak. */
+	mallopt(M_MMAP_THRESHOLD, RETURNED_BLOCK_BYTES);
 	set_meters(&fetch);
 	sem_init(&fetch.download_places, 0, DOWNLOADS_AT_ONCE);
 	sem_init(&fetch.unpack_places, 0, (unsigned)cpu_count() + 1);

@@ -80,7 +80,8 @@ def conda(bench, rounds):
     for each in packages:
         read_ahead(bench.folder / "site/conda" / each["path"])
     figures = timing.alternate(contestants, max(1, rounds // 3), warm_up=0)
-    return timing.hold(f"Cold install of conda-forge's torch 1.11, {len(urls)} packages", figures, 0.6)
+    met = timing.hold(f"Cold install of conda-forge's torch 1.11, {len(urls)} packages", figures, 0.6)
+    return hold_memory(figures["envd"]) and met
 
 
 def read_ahead(path):
