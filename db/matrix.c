@@ -4,6 +4,7 @@
  */
 #include "db/matrix.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -12,6 +13,8 @@
 #include "db/tables.h"
 
 #define FILE_NAME "matrix.db"
+
+#define FILE_NAME FILE_NAME
 
 struct matrix_reader {
 	struct arena *arena;             /* the matrix's own */
@@ -161,21 +164,17 @@ static bool is_file_read_ahead(const struct stat *file)
 	       file->st_ctim.tv_nsec == ahead.file.st_ctim.tv_nsec;
 }
 
-void matrix_read_ahead(const char *home)
+static void read_ahead(const char *home, const struct stat *file)
 {
 	static const struct layers shipped_alone;
 	AUTO_ARENA struct arena *scratch = arena_new();
-	const char *path = path_join(scratch, home, FILE_NAME);
 	struct matrix *matrix;
 	struct gpu_models *gpus;
 	struct error unusable;
-	struct stat file;
 
-	if (stat(path, &file) < 0 || is_file_read_ahead(&file))
-		return;
 	arena_free(ahead.arena);
 	ahead.arena = arena_new();
-	ahead.file = file;
+	ahead.file = *file;
 	ahead.matrix = NULL;
 	matrix = matrix_new(ahead.arena, path, &shipped_alone);
 	matrix->reader->gpus = gpus = NEW(ahead.arena, struct gpu_models);
@@ -187,6 +186,16 @@ void matrix_read_ahead(const char *home)
 	    table_read(ahead.arena, matrix->reader->database, table_named("gpus"), gpus,
 		       &unusable) == 0)
 		ahead.matrix = matrix;
+}
+
+void matrix_read_ahead(const char *home)
+{
+	char path[PATH_MAX];
+	struct stat file;
+
+	snprintf(path, sizeof(path), "%s/" FILE_NAME, home);
+	if (stat(path, &file) == 0 && !is_file_read_ahead(&file))
+		read_ahead(home, &file);
 }
 
 static bool take_rows_read_ahead(struct matrix *matrix)
