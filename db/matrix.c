@@ -14,8 +14,6 @@
 
 #define FILE_NAME "matrix.db"
 
-#define FILE_NAME FILE_NAME
-
 struct matrix_reader {
 	struct arena *arena;             /* the matrix's own */
 	sqlite3 *database;               /* NULL until it is needed, if the rows were read ahead */
@@ -164,7 +162,7 @@ static bool is_file_read_ahead(const struct stat *file)
 	       file->st_ctim.tv_nsec == ahead.file.st_ctim.tv_nsec;
 }
 
-static void read_ahead(const char *home, const struct stat *file)
+static void read_ahead(const char *path, const struct stat *file)
 {
 	static const struct layers shipped_alone;
 	AUTO_ARENA struct arena *scratch = arena_new();
@@ -195,7 +193,7 @@ void matrix_read_ahead(const char *home)
 
 	snprintf(path, sizeof(path), "%s/" FILE_NAME, home);
 	if (stat(path, &file) == 0 && !is_file_read_ahead(&file))
-		read_ahead(home, &file);
+		read_ahead(path, &file);
 }
 
 static bool take_rows_read_ahead(struct matrix *matrix)
