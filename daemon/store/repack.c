@@ -30,8 +30,9 @@ const char *repack_record_text(struct arena *arena, const struct repack_record *
 	return json_canonical(arena, root);
 }
 
-int repack_record_parse(struct arena *arena, struct slice text, const char *wheel_sha256,
-			struct repack_record *out, struct error *err)
+/* Fails unless its own `signer` has signed it as that of this wheel. */
+static int repack_record_parse(struct arena *arena, struct slice text, const char *wheel_sha256,
+			       struct repack_record *out, struct error *err)
 {
 	cJSON *root;
 

@@ -38,9 +38,6 @@ struct repack_record {
 /* Signs it as that of this wheel. The secret must be valid. */
 NEVER_NULL const char *repack_record_text(struct arena *arena, const struct repack_record *record,
 					  const char *wheel_sha256, const char *secret);
-/* Fails unless its own `signer` has signed it as that of this wheel. */
-int repack_record_parse(struct arena *arena, struct slice text, const char *wheel_sha256,
-			struct repack_record *out, struct error *err);
 
 struct repack_sink {
 	int (*write)(void *context, struct slice bytes, struct error *err);
