@@ -25,7 +25,8 @@ AS_ROOT = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 
 @pytest.fixture
-def building(envd, tmp_path):
+def building(envd, runtime, tmp_path):
+    """With records of its own: those of an earlier test with this path would outlast its folder."""
     build = SlowBuild(envd, tmp_path / "signals")
     yield build
     build.release()
