@@ -60,16 +60,15 @@ static void show_installation(struct view *view, const char *program)
 	for (int links = 0; program && links < MOST_LINKS; links++) {
 		const char *folder = path_parent(arena, program);
 		const char *root = path_parent(arena, path_absolute(arena, folder));
-		struct strings names;
+		const struct strings names = folder_names(arena, root);
 
 		show(view, folder);
 		for (size_t i = 0; i < COUNT_OF(parts); i++)
 			show(view, path_join(arena, root, parts[i]));
 		/* A cross compiler's sysroot, as conda's is. */
-		if (folder_list(arena, root, &names, &(struct error){0}) == 0)
-			VEC_EACH(name, &names)
-				if (text_ends(*name, "-linux-gnu"))
-					show(view, path_join(arena, root, *name));
+		VEC_EACH(name, &names)
+			if (text_ends(*name, "-linux-gnu"))
+				show(view, path_join(arena, root, *name));
 		program = link_target(arena, program);
 	}
 }

@@ -151,12 +151,11 @@ static void read_sources(struct arena *arena, const char *path, struct strings *
 struct strings apt_mirrors(struct arena *arena)
 {
 	const char *folder = system_path(arena, "/etc/apt/sources.list.d");
-	struct strings mirrors = {0}, names;
-	struct error ignored;
+	const struct strings names = folder_names(arena, folder);
+	struct strings mirrors = {0};
 
 	read_sources(arena, system_path(arena, "/etc/apt/sources.list"), &mirrors);
-	if (folder_list(arena, folder, &names, &ignored) == 0)
-		VEC_EACH(name, &names)
-			read_sources(arena, path_join(arena, folder, *name), &mirrors);
+	VEC_EACH(name, &names)
+		read_sources(arena, path_join(arena, folder, *name), &mirrors);
 	return mirrors;
 }

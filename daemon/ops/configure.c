@@ -150,8 +150,8 @@ static void add_if_folder(struct arena *arena, const char *path, struct strings 
 static struct strings find_cuda_homes(struct arena *arena)
 {
 	const char *local = system_path(arena, "/usr/local"), *nvcc = process_find(arena, "nvcc");
-	struct strings homes = {0}, names;
-	struct error ignored;
+	const struct strings names = folder_names(arena, local);
+	struct strings homes = {0};
 
 	add_if_folder(arena, variable_value("CUDA_HOME"), &homes);
 	add_if_folder(arena, variable_value("CUDA_PATH"), &homes);
@@ -159,10 +159,9 @@ static struct strings find_cuda_homes(struct arena *arena)
 		add_if_folder(arena,
 			      path_parent(arena, path_parent(arena, path_absolute(arena, nvcc))),
 			      &homes);
-	if (folder_list(arena, local, &names, &ignored) == 0)
-		VEC_EACH(name, &names)
-			if (text_equal(*name, "cuda") || text_starts(*name, "cuda-"))
-				add_if_folder(arena, path_join(arena, local, *name), &homes);
+	VEC_EACH(name, &names)
+		if (text_equal(*name, "cuda") || text_starts(*name, "cuda-"))
+			add_if_folder(arena, path_join(arena, local, *name), &homes);
 	return homes;
 }
 

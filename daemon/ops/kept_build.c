@@ -24,13 +24,11 @@ int kept_build_lock(const struct job *job, const char *key, bool wait, struct er
 
 const char *kept_build_wheel(struct arena *arena, const char *folder)
 {
-	struct strings names;
-	struct error ignored;
+	const struct strings names = folder_names(arena, folder);
 
-	if (folder_list(arena, folder, &names, &ignored) == 0)
-		VEC_EACH(name, &names)
-			if (text_ends(*name, ".whl"))
-				return path_join(arena, folder, *name);
+	VEC_EACH(name, &names)
+		if (text_ends(*name, ".whl"))
+			return path_join(arena, folder, *name);
 	return NULL;
 }
 

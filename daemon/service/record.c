@@ -27,11 +27,9 @@ static int compare_numbers(const void *a, const void *b)
 
 struct job_ids record_ids(struct arena *arena, const char *folder)
 {
+	const struct strings names = folder_names(arena, folder);
 	struct job_ids ids = {0};
-	struct strings names;
 
-	if (folder_list(arena, folder, &names, &(struct error){0}) < 0)
-		return ids;
 	VEC_EACH(name, &names) {
 		const int64_t id = strtoll(*name, NULL, 10);
 
@@ -186,11 +184,9 @@ void records_trim(const char *folder)
 void records_sweep(const char *runtime_folder)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	struct strings names;
+	const struct strings names = folder_names(scratch, runtime_folder);
 	struct stat status;
 
-	if (folder_list(scratch, runtime_folder, &names, &(struct error){0}) < 0)
-		return;
 	VEC_EACH(name, &names) {
 		const char *folder = path_join(scratch, runtime_folder, *name);
 

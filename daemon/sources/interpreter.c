@@ -160,12 +160,9 @@ const struct interpreters *interpreters_find(struct catalog *catalog)
 
 static const char *newest_pip_in(struct arena *arena, const char *folder)
 {
+	const struct strings names = folder_names(arena, folder);
 	const char *newest = NULL;
-	struct strings names;
-	struct error ignored;
 
-	if (folder_list(arena, folder, &names, &ignored) < 0)
-		return NULL;
 	VEC_EACH(name, &names)
 		if (text_starts(*name, "pip-") && text_ends(*name, ".whl") &&
 		    (!newest || strverscmp(*name, newest) > 0))

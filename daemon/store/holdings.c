@@ -92,11 +92,9 @@ int holdings_list(struct arena *arena, const char *home, struct holdings *out, s
 
 static void remove_leftovers(struct arena *arena, const char *folder, const char *suffix)
 {
-	struct strings names = {0};
-	struct error ignored;
+	const struct strings names = folder_names(arena, folder);
 	struct stat status;
 
-	folder_list(arena, folder, &names, &ignored);
 	VEC_EACH(name, &names) {
 		const char *path = path_join(arena, folder, *name);
 

@@ -34,7 +34,9 @@ void scratch_sweep(const char *home)
 	const struct strings names = folder_names(arena, folder);
 	struct error ignored;
 
+	if (!names.count || disk_has_local_locks(DISK_MOUNTS, home))
+		return;
 	VEC_EACH(name, &names)
-		if (text_starts(*name, HELD) && !disk_has_local_locks(DISK_MOUNTS, home))
+		if (text_starts(*name, HELD))
 			usage_evict(home, path_join(arena, folder, *name), &ignored);
 }

@@ -168,11 +168,9 @@ static bool is_recent_part(const char *path)
 void store_sweep(const struct store *store)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	struct strings names;
+	const struct strings names = folder_names(scratch, store_path(scratch, store, "tmp", ""));
 	struct error ignored;
 
-	if (folder_list(scratch, store_path(scratch, store, "tmp", ""), &names, &ignored) < 0)
-		return;
 	VEC_EACH(name, &names) {
 		const char *path = store_path(scratch, store, "tmp", *name);
 		const char *key = arena_printf(scratch, "%.*s", SHA256_HEX_SIZE - 1, *name);
