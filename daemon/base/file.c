@@ -90,6 +90,32 @@ static int finish(int fd, bool written, const char *path, struct error *err)
 	return written ? 0 : -1;
 }
 
+int fd_write_at(int fd, int64_t offset, struct slice bytes)
+{
+	for (size_t done = 0; done < bytes.length;) {
+		const ssize_t put = TEMP_FAILURE_RETRY(
+			pwrite(fd, bytes.data + done, bytes.length - done, offset + (off_t)done));
+
+		if (put < 0)
+			return -1;
+		done += (size_t)put;
+	}
+	return 0;
+}
+
+ssize_t fd_read_at(int fd, int64_t offset, size_t length, void *buffer)
+{
+	size_t done = 0;
+
+	for (ssize_t got = 1; got && done < length; done += (size_t)got) {
+		got = TEMP_FAILURE_RETRY(
+			pread(fd, (char *)buffer + done, length - done, offset + (off_t)done));
+		if (got < 0)
+			return -1;
+	}
+	return (ssize_t)done;
+}
+
 int file_write(const char *path, struct slice content, mode_t mode, struct error *err)
 {
 	int fd;

@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <stdint.h>
 #include <sys/types.h>
 #include <unistd.h>
 
@@ -39,6 +40,9 @@ int file_read(struct arena *arena, const char *path, size_t limit, struct slice 
 	      struct error *err);
 /* Returns 0, or -1 with errno set. */
 int fd_write_all(int fd, const void *data, size_t size);
+int fd_write_at(int fd, int64_t offset, struct slice bytes);
+/* Returns how many bytes it read, which is fewer only at the file's end; or -1 with errno set. */
+ssize_t fd_read_at(int fd, int64_t offset, size_t length, void *buffer);
 /* Creates or replaces a file in a tree that nobody else sees yet, with its missing folders. */
 int file_write(const char *path, struct slice content, mode_t mode, struct error *err);
 /* The way to replace a file that others may be reading: write aside, sync, rename. */

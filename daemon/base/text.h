@@ -17,6 +17,15 @@ static inline struct slice slice_of(const char *text)
 	return (struct slice){text, strlen(text)};
 }
 
+/* Takes from the front of *rest as much as it has, up to `most` bytes. */
+static inline struct slice slice_take(struct slice *rest, size_t most)
+{
+	const struct slice front = {rest->data, rest->length < most ? rest->length : most};
+
+	*rest = (struct slice){rest->data + front.length, rest->length - front.length};
+	return front;
+}
+
 bool slice_is(struct slice slice, const char *text);
 struct slice slice_trim(struct slice slice);
 /* Moves the piece before the next separator from *rest to *piece; false once *rest is empty. */

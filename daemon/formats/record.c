@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/hash.h"
 #include "formats/scan.h"
 
 /* Reads a field and the comma after it. NULL if its quotes are malformed. */
@@ -74,11 +75,11 @@ void record_write_row(struct buffer *out, const struct record_row *row)
 		buffer_puts(out, ",\n");
 }
 
+static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+static const char label[] = "sha256=";
+
 const char *record_hash(struct arena *arena, const char *sha256_hex)
 {
-	static const char alphabet[] =
-		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
-	static const char label[] = "sha256=";
 	char *hash = NEW_ARRAY(arena, char, sizeof(label) + strlen(sha256_hex) * 4 / 6 + 1);
 	char *end = stpcpy(hash, label);
 	unsigned bits = 0, bit_count = 0;
@@ -94,4 +95,24 @@ const char *record_hash(struct arena *arena, const char *sha256_hex)
 	if (bit_count)
 		*end = alphabet[bits << (6 - bit_count) & 63];
 	return hash;
+}
+
+const char *record_sha256(struct arena *arena, const char *hash)
+{
+	struct buffer hex = {.arena = arena};
+	unsigned bits = 0, bit_count = 0;
+
+	if (!text_starts(hash, label))
+		return NULL;
+	for (const char *c = hash + strlen(label); *c && strchr(alphabet, *c); c++) {
+		bits = bits << 6 | (unsigned)(strchr(alphabet, *c) - alphabet);
+		bit_count += 6;
+		if (bit_count >= 8) {
+			bit_count -= 8;
+			buffer_printf(&hex, "%02x", bits >> bit_count & 255);
+		}
+	}
+	return sha256_is_valid(buffer_text(&hex)) && text_equal(record_hash(arena, hex.data), hash)
+		       ? hex.data
+		       : NULL;
 }

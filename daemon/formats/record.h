@@ -19,3 +19,5 @@ int record_parse(struct arena *arena, struct slice text, struct record *out, str
 void record_write_row(struct buffer *out, const struct record_row *row);
 /* A valid SHA-256 in hex, as RECORD spells it. */
 NEVER_NULL const char *record_hash(struct arena *arena, const char *sha256_hex);
+/* The other way; NULL for anything that record_hash() does not give. */
+const char *record_sha256(struct arena *arena, const char *hash);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -15,10 +16,10 @@ enum {
 	END_SIZE = 22,
 	LOCATOR_SIZE = 20,
 	END64_SIZE = 56,
-	COMMENT_LIMIT = 0xffff,
 	DIRECTORY_LIMIT = 256 << 20,
 	ZIP64_FIELD = 1,
 	FLAG_ENCRYPTED = 1,
+	FLAG_SIZES_FOLLOW = 8,
 };
 
 struct local_file {
@@ -51,18 +52,12 @@ static int read_inside(const struct zip_source *source, uint64_t offset, size_t 
 static int read_local(void *context, int64_t offset, size_t length, void *buffer, struct error *err)
 {
 	const struct local_file *file = context;
+	const ssize_t got = fd_read_at(file->fd, offset, length, buffer);
 
-	for (size_t done = 0; done < length;) {
-		const ssize_t got = TEMP_FAILURE_RETRY(pread(file->fd, (char *)buffer + done,
-							     length - done, offset + (off_t)done));
-
-		if (got < 0)
-			return error_errno(err, "cannot read '%s'", file->path);
-		if (got == 0)
-			return error_input(err, "'%s' shrank while it was read", file->path);
-		done += (size_t)got;
-	}
-	return 0;
+	if (got < 0)
+		return error_errno(err, "cannot read '%s'", file->path);
+	return (size_t)got < length ? error_input(err, "'%s' shrank while it was read", file->path)
+				    : 0;
 }
 
 static void close_local(void *file)
@@ -108,8 +103,7 @@ static const char *find_end_record(const char *tail, size_t length)
 static int find_directory(const struct zip_source *source, struct directory *out, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	const int64_t longest = LOCATOR_SIZE + END_SIZE + COMMENT_LIMIT;
-	const size_t length = (size_t)(source->size < longest ? source->size : longest);
+	const size_t length = (size_t)MIN(source->size, ZIP_TAIL_BYTES);
 	char *tail = arena_alloc(scratch, length, 1), end64[END64_SIZE];
 	const char *end;
 
@@ -213,6 +207,37 @@ int zip_list(struct arena *arena, const struct zip_source *source, struct zip_en
 	return 0;
 }
 
+static size_t local_header_length(const char *header)
+{
+	return LOCAL_HEADER_SIZE + little_endian(header + 26, 2) + little_endian(header + 28, 2);
+}
+
+size_t zip_local_header(struct arena *arena, struct slice bytes, struct zip_entry *out)
+{
+	const char *header = bytes.data;
+	struct slice name, zip64;
+	size_t length;
+
+	if (bytes.length < LOCAL_HEADER_SIZE)
+		return LOCAL_HEADER_SIZE;
+	if (!is_record(header, "PK\3\4") ||
+	    little_endian(header + 6, 2) & (FLAG_ENCRYPTED | FLAG_SIZES_FOLLOW))
+		return 0;
+	length = local_header_length(header);
+	if (bytes.length < length)
+		return length;
+	name = (struct slice){header + LOCAL_HEADER_SIZE, little_endian(header + 26, 2)};
+	zip64 = find_extra_field(
+		(struct slice){name.data + name.length, little_endian(header + 28, 2)},
+		ZIP64_FIELD);
+	*out = (struct zip_entry){.name = slice_dup(arena, name),
+				  .method = (int)little_endian(header + 8, 2),
+				  .crc = (uint32_t)little_endian(header + 14, 4)};
+	out->size = widen(header + 22, &zip64);
+	out->compressed_size = widen(header + 18, &zip64);
+	return out->size < 0 || out->compressed_size < 0 ? 0 : length;
+}
+
 int zip_data_offset(const struct zip_source *source, const struct zip_entry *entry, int64_t *out,
 		    struct error *err)
 {
@@ -221,7 +246,7 @@ int zip_data_offset(const struct zip_source *source, const struct zip_entry *ent
 
 	if (read_inside(source, offset, sizeof(header), header, err) < 0)
 		return -1;
-	offset += sizeof(header) + little_endian(header + 26, 2) + little_endian(header + 28, 2);
+	offset += local_header_length(header);
 	if (!is_record(header, "PK\3\4") ||
 	    !lies_inside(source, offset, (uint64_t)entry->compressed_size))
 		return error_input(err, "the zip member '%s' is damaged", entry->name);

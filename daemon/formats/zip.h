@@ -18,6 +18,11 @@ struct zip_source {
 	int64_t size;
 };
 
+enum {
+	/* So many bytes at an archive's end are searched for the way to its directory. */
+	ZIP_TAIL_BYTES = 20 + 22 + 0xffff
+};
+
 enum zip_method {
 	ZIP_STORED = 0,
 	ZIP_DEFLATED = 8,
@@ -43,6 +48,12 @@ int zip_open(struct arena *arena, const char *path, struct zip_source *out, int 
 /* The entries, in the directory's order. An encrypted one is an error. */
 int zip_list(struct arena *arena, const struct zip_source *source, struct zip_entries *out,
 	     struct error *err);
+/*
+ * For reading an archive from its front. Returns how many bytes the member's own header takes, as
+ * far as `bytes` tell, and fills *out if they are all there. Returns 0 if this is no such header,
+ * or one without sizes. Only the directory says what the archive holds.
+ */
+size_t zip_local_header(struct arena *arena, struct slice bytes, struct zip_entry *out);
 /* Where the entry's compressed bytes start; all of them are known to lie inside the archive. */
 int zip_data_offset(const struct zip_source *source, const struct zip_entry *entry, int64_t *out,
 		    struct error *err);

@@ -10,6 +10,9 @@
 enum {
 	PROGRESS_INTERVAL_MS = 100,
 	CHUNK_BYTES = 256 * 1024,
+	/* A download that is this short, going by its first bytes, is not worth taking up. */
+	BRIEF_MS = 20 * 1000,
+	SAMPLE_BYTES = 8 << 20,
 };
 
 /* Far above any package; it stops a server that never ends. */
@@ -27,7 +30,8 @@ struct part {
 	size_t unwritten;
 	int64_t total; /* as the server states it, or -1 */
 	bool spliced;  /* its bytes come from more than one answer */
-	int64_t reported_ms;
+	bool given_up; /* only the tap gets further bytes */
+	int64_t started_ms, reported_ms;
 };
 
 static void show_progress(struct part *part)
@@ -57,12 +61,32 @@ static void set_length(struct part *part, int64_t length)
 	show_progress(part);
 }
 
+static int tap(const struct part *part, struct slice bytes, struct error *err)
+{
+	const struct download *download = part->download;
+
+	return download->tap ? download->tap(download->context,
+					     part->length - (int64_t)bytes.length, bytes, err)
+			     : 0;
+}
+
+static bool is_brief(const struct part *part)
+{
+	return part->length >= SAMPLE_BYTES &&
+	       (double)(clock_ms() - part->started_ms) * (double)part->total <
+		       BRIEF_MS * (double)part->length;
+}
+
 static int flush(struct part *part, struct error *err)
 {
-	const size_t length = part->unwritten;
+	const struct slice bytes = {part->chunk, part->unwritten};
+	const int tapped = bytes.length ? tap(part, bytes, err) : 0;
 
 	part->unwritten = 0;
-	if (fd_write_all(part->fd, part->chunk, length) < 0)
+	if (tapped < 0)
+		return -1;
+	part->given_up |= tapped && is_brief(part);
+	if (!part->given_up && fd_write_all(part->fd, bytes.data, bytes.length) < 0)
 		return error_errno(err, "cannot write '%s'", part->path);
 	return 0;
 }
@@ -70,13 +94,12 @@ static int flush(struct part *part, struct error *err)
 static int append(struct part *part, struct slice bytes, struct error *err)
 {
 	while (bytes.length) {
-		const size_t room = CHUNK_BYTES - part->unwritten;
-		const size_t length = bytes.length < room ? bytes.length : room;
+		const struct slice piece = slice_take(&bytes, CHUNK_BYTES - part->unwritten);
 
-		memcpy(part->chunk + part->unwritten, bytes.data, length);
-		part->unwritten += length;
-		bytes = (struct slice){bytes.data + length, bytes.length - length};
-		if (length == room && flush(part, err) < 0)
+		memcpy(part->chunk + part->unwritten, piece.data, piece.length);
+		part->unwritten += piece.length;
+		set_length(part, part->length + (int64_t)piece.length);
+		if (part->unwritten == CHUNK_BYTES && flush(part, err) < 0)
 			return -1;
 	}
 	return 0;
@@ -90,9 +113,10 @@ static int start_over(struct part *part, struct error *err)
 	if (part->length && (ftruncate(part->fd, 0) < 0 || lseek(part->fd, 0, SEEK_SET) < 0))
 		return error_errno(err, "cannot write '%s'", part->path);
 	sha256_finish(part->hash, unused);
-	part->spliced = false;
+	part->spliced = part->given_up = false;
+	part->started_ms = clock_ms();
 	set_length(part, 0);
-	return 0;
+	return tap(part, (struct slice){0}, err) < 0 ? -1 : 0;
 }
 
 static int begin(void *context, const struct response *response, struct error *err)
@@ -123,10 +147,9 @@ static int receive(void *context, struct slice bytes, struct error *err)
 	if (part->length > size_limit)
 		return error_set(err, STATUS_SOURCE, "source-failed", "it is larger than %d GiB",
 				 (int)(size_limit >> 30));
+	sha256_add(part->hash, bytes.data, bytes.length);
 	if (append(part, bytes, err) < 0)
 		return -1;
-	sha256_add(part->hash, bytes.data, bytes.length);
-	set_length(part, part->length + (int64_t)bytes.length);
 	return enough ? TRANSFER_ENOUGH : 0;
 }
 
@@ -231,8 +254,10 @@ static int fill(struct arena *arena, struct part *part, char sha256[SHA256_HEX_S
 /* NFS reports a full disk only when a descriptor is closed, and this one must keep its lock. */
 static int publish(const struct part *part, struct error *err)
 {
-	if (close(fcntl(part->fd, F_DUPFD_CLOEXEC, 0)) < 0 ||
-	    rename(part->path, part->download->path) < 0)
+	if (part->given_up)
+		unlink(part->path);
+	else if (close(fcntl(part->fd, F_DUPFD_CLOEXEC, 0)) < 0 ||
+		 rename(part->path, part->download->path) < 0)
 		return error_errno(err, "cannot write '%s'", part->download->path);
 	return 0;
 }

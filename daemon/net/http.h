@@ -79,12 +79,18 @@ struct download {
 	void (*on_bytes)(void *context, int64_t added);
 	/* With on_bytes: the size that the server states, at the start of each answer. */
 	void (*on_size)(void *context, int64_t size);
+	/*
+	 * Sees what arrives, in order and not yet checked. Each start from the file's beginning is
+	 * announced by no bytes at offset 0. Returns 1 if it can do without the file, else 0 or -1.
+	 */
+	int (*tap)(void *context, int64_t offset, struct slice bytes, struct error *err);
 	void *context;
 };
 
 /*
  * Writes to PATH.part, which it locks, and then renames that. With an expected hash, a part that
- * an interrupted download leaves is taken up by the next one.
+ * an interrupted download leaves is taken up by the next one. A file that the tap can do without,
+ * and that would soon be fetched again, is not written to its end, and PATH does not appear.
  */
 int http_download(struct http *http, const struct download *download, char sha256[SHA256_HEX_SIZE],
 		  struct error *err);

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "store/layout.h"
 #include "store/manifest.h"
+#include "store/stated.h"
 
 enum {
 	/* Longer than any build, for a machine whose clock is wrong too. */
@@ -114,14 +115,16 @@ void holdings_sweep(const struct store *store)
 		remove_leftovers(scratch, path_join(scratch, store->home, areas[i].folder), ".tmp");
 }
 
-static bool is_as_unpacked(const struct store_file *file, const char *path)
+static bool is_as_unpacked(const struct holding *archive, const struct store_file *file,
+			   const char *path)
 {
 	char sha256[SHA256_HEX_SIZE];
 	struct error unreadable;
 
 	return manifest_matches(file, path) &&
-	       (!file->sha256 || (sha256_of_file(path, sha256, &unreadable) == 0 &&
-				  text_equal(sha256, file->sha256)));
+	       (!file->sha256 ||
+		(sha256_of_file(path, sha256, &unreadable) == 0 &&
+		 (text_equal(sha256, file->sha256) || stated_is_unchanged(archive->path, file))));
 }
 
 const char *holding_find_change(struct arena *arena, const struct holding *archive)
@@ -137,7 +140,7 @@ const char *holding_find_change(struct arena *arena, const struct holding *archi
 	    tree_list(scratch, tree, &present, &damaged) < 0)
 		return "manifest";
 	VEC_EACH(file, &entry.files)
-		if (!is_as_unpacked(file, path_join(scratch, tree, file->path)))
+		if (!is_as_unpacked(archive, file, path_join(scratch, tree, file->path)))
 			return arena_strdup(arena, file->path);
 	VEC_EACH(name, &present)
 		if (!store_entry_find(&entry, *name))

@@ -3,6 +3,7 @@
  *
  *	SHA256/tree, SHA256/manifest	an entry
  *	SHA256/signer			whose word it rests on, if it came as a repack
+ *	SHA256/stated			the CRCs of files whose hashes are RECORD's
  *	urls/KEY			the hash of what a hashless URL gave
  *	locks/KEY			held by whoever works on tmp/KEY*, or replaces that entry
  *	tmp/KEY*			downloads and trees in progress

@@ -111,6 +111,9 @@ int store_publish(struct arena *arena, const struct store *store, const char *sh
 	if (archive->repack && file_write(path_join(scratch, fresh, "signer"),
 					  slice_of(archive->repack->record.signer), 0666, err) < 0)
 		return -1;
+	if (archive->stated && file_write(path_join(scratch, fresh, "stated"),
+					  buffer_slice(archive->stated), 0666, err) < 0)
+		return -1;
 	if (archive->hashed && has_changed(archive->path, archive->hashed)) {
 		error_set(err, STATUS_SOURCE, "hash-mismatch", "'%s' changed while it was read",
 			  archive->path);

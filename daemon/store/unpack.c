@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "store/manifest.h"
+#include "store/sieve.h"
 
 static const struct format {
 	const char *suffix;
@@ -31,6 +32,13 @@ static const struct format *find_format(const char *name, struct error *err)
 int unpack_check_name(const char *name, struct error *err)
 {
 	return find_format(name, err) ? 0 : -1;
+}
+
+bool unpack_is_zip(const char *name)
+{
+	const struct format *format = find_format(name, &(struct error){0});
+
+	return format && format->read == unpack_zip;
 }
 
 int unpack_clean_path(struct arena *arena, const char *name, const char **out, struct error *err)
@@ -189,7 +197,9 @@ static int read_file(struct unpacking *unpacking, struct error *err)
 
 	if (!format)
 		return -1;
-	if (stat(path, &status) < 0)
+	if (unpacking->archive->sieve)
+		status.st_size = sieve_residue(unpacking->archive->sieve).size;
+	else if (stat(path, &status) < 0)
 		return error_errno(err, "cannot open '%s'", path);
 	return unpack_set_size(unpacking, status.st_size, err) < 0 ? -1
 								   : format->read(unpacking, err);

@@ -28,10 +28,13 @@ struct archive_file {
 	struct meter *meter;
 	const struct stat *hashed;   /* how it was then; NULL for a file of the store's own */
 	const struct repack *repack; /* in place of the path */
+	struct sieve *sieve;         /* likewise */
+	struct buffer *stated;       /* with a sieve: gets the notes of store/stated.h */
 };
 
 /* Fails unless the name is that of a format which unpack() reads. */
 int unpack_check_name(const char *name, struct error *err);
+bool unpack_is_zip(const char *name);
 /* Makes and fills out->tree, and sets `files`, sorted, and `archive_size`. */
 int unpack(struct arena *arena, const struct archive_file *archive, struct store_entry *out,
 	   struct error *err);

@@ -90,8 +90,7 @@ static int write_part(const struct arrival *arrival, const struct store_file *fi
 		      struct slice bytes, struct error *err)
 {
 	const int fd = openat(arrival->unpacking->tree, file->path, O_WRONLY | O_CLOEXEC);
-	const bool written = fd >= 0 && (!offset || lseek(fd, offset, SEEK_SET) >= 0) &&
-			     fd_write_all(fd, bytes.data, bytes.length) == 0;
+	const bool written = fd >= 0 && fd_write_at(fd, offset, bytes) == 0;
 
 	if (!written)
 		error_errno(err, "cannot write '%s'", file->path);
@@ -147,12 +146,10 @@ static int write_piece(const struct arrival *arrival, const struct frame *frame,
 	const struct store_file *file = &arrival->listed.files.items[frame->first_file];
 
 	for (int64_t offset = frame->skipped; piece.length; file++, offset = 0) {
-		const size_t left = (size_t)(file->size - offset);
-		const struct slice part = {piece.data, left < piece.length ? left : piece.length};
+		const struct slice part = slice_take(&piece, (size_t)(file->size - offset));
 
 		if (write_part(arrival, file, offset, part, err) < 0)
 			return -1;
-		piece = (struct slice){piece.data + part.length, piece.length - part.length};
 	}
 	return 0;
 }

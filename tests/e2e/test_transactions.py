@@ -48,6 +48,7 @@ CHANGES = {
     "upgrade": Change(FIRST, ("install", "app==2")),
     "removal": Change(FIRST, ("remove", "app")),
     "compilers": Change((*FIRST, "torch", *A5000), ("install", "app==2", "--compilers", "always", *A5000)),
+    "large": Change(FIRST, ("install", "large")),
     "build": Change(("install", "pip"), ("install", "built")),
 }
 CASES = [
@@ -61,6 +62,8 @@ CASES = [
     pytest.param("upgrade", "full", "cold", "none", marks=pytest.mark.long),
     pytest.param("upgrade", "kill", "warm", "no-exchange,no-links", marks=pytest.mark.long),
     pytest.param("compilers", "kill", "warm", "none", marks=pytest.mark.long),
+    pytest.param("large", "kill", "cold", "none", marks=pytest.mark.long),
+    pytest.param("large", "fail", "cold", "none", marks=pytest.mark.long),
     pytest.param("build", "kill", "warm", "none", marks=pytest.mark.long),
 ]
 
@@ -190,8 +193,10 @@ class Sweep:
 
 
 @pytest.mark.parametrize(("change", "fault", "store", "quirks"), CASES)
-def test_old_or_new_at_every_step(user, build_dir, change, fault, store, quirks):
+def test_old_or_new_at_every_step(user, own_mirror, build_dir, change, fault, store, quirks):
     rng = random.Random(f"{SEED} {change} {fault} {store} {quirks}")
+    if change == "large":
+        make_wheel(own_mirror.pypi, "large", "1", files={"large.so": rng.randbytes(9 << 20)})
     sweep = Sweep(user, build_dir / "tests/drive_faults", CHANGES[change], store, quirks)
     steps = range(1, len(sweep.steps) + 1)
     if not EVERY_STEP:

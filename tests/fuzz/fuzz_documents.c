@@ -43,8 +43,10 @@ static void read_record(struct arena *arena, struct slice file, struct error *er
 
 	if (!accepted(record_parse(arena, file, &record, err), err))
 		return;
-	VEC_EACH(row, &record)
+	VEC_EACH(row, &record) {
+		record_sha256(arena, row->hash);
 		record_write_row(&written, row);
+	}
 	REQUIRE(record_parse(arena, buffer_slice(&written), &again, err) == 0);
 	REQUIRE(again.count == record.count);
 	for (size_t i = 0; i < record.count; i++)

@@ -102,6 +102,23 @@ static void ini_values_continue(void **state)
 	assert_contains(err.message, "line 3: expected 'KEY = VALUE'");
 }
 
+static void a_record_hash_reads_back_or_not_at_all(void **state)
+{
+	static const char *const others[] = {
+		"",
+		"sha256=",
+		"md5=1B2M2Y8AsgTpgAmY7PhCfg",
+		"sha256=47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU",
+		"sha256=47DEQpj8HBSa-_TImW-5JCeuQeRkm5NMpJWZG3hSuFU=",
+		"sha256=e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"};
+
+	assert_string_equal(
+		record_sha256(*state, "sha256=47DEQpj8HBSa-_TImW-5JCeuQeRkm5NMpJWZG3hSuFU"),
+		sha256_of(*state, BYTES("")));
+	for (size_t i = 0; i < COUNT_OF(others); i++)
+		assert_null(record_sha256(*state, others[i]));
+}
+
 static void record_rows_survive_a_round_trip(void **state)
 {
 	const struct record_row row = {"a,\"b\"\n.py",
@@ -164,10 +181,15 @@ static void toml_errors_name_the_line(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(any_encoding_becomes_utf8),        TEST(metadata_stops_at_the_description),
-		TEST(egg_sections_become_markers),      TEST(ini_values_continue),
-		TEST(record_rows_survive_a_round_trip), TEST(toml_reads_as_json),
-		TEST(toml_errors_name_the_line),        TEST(an_absurd_egg_adds_nothing),
+		TEST(any_encoding_becomes_utf8),
+		TEST(metadata_stops_at_the_description),
+		TEST(egg_sections_become_markers),
+		TEST(ini_values_continue),
+		TEST(a_record_hash_reads_back_or_not_at_all),
+		TEST(record_rows_survive_a_round_trip),
+		TEST(toml_reads_as_json),
+		TEST(toml_errors_name_the_line),
+		TEST(an_absurd_egg_adds_nothing),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

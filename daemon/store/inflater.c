@@ -1,0 +1,132 @@
+#include "store/inflater.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/resource.h>
+
+#include "base/file.h"
+#include "base/parallel.h"
+#include "store/conveyor.h"
+
+enum {
+	MOST_THREADS = 32,
+	MOST_STEPS = 10,
+};
+
+_Static_assert((int)ZIP_MEMBER_CHUNK_BYTES <= CONVEYOR_MOST_READ, "a read must fit the conveyor");
+
+struct inflater {
+	struct arena *arena;
+	struct inflated *member;
+	struct conveyor *conveyor;
+	struct meter *meter;
+	size_t cores;
+	int yields; /* steps of niceness */
+	pthread_t thread;
+	atomic_bool has_ended;
+	struct error err;
+};
+
+static atomic_size_t running;
+static _Atomic int64_t largest_archive;
+
+/*
+ * An archive's members come one after another, so the largest would end alone, beside idle cores.
+ * With shares of the CPU that follow their sizes all end together. A step takes a fifth off a
+ * share.
+ */
+static int steps_to_yield(int64_t archive_size)
+{
+	int64_t share = largest_archive;
+	int steps = 0;
+
+	while (share < archive_size &&
+	       !atomic_compare_exchange_weak(&largest_archive, &share, archive_size))
+		continue;
+	for (; share > archive_size && steps < MOST_STEPS; steps++)
+		share -= share / 5;
+	return steps;
+}
+
+static int write_file(struct inflater *inflater, struct error *err)
+{
+	const struct inflated *member = inflater->member;
+	const struct zip_source source = {conveyor_read, inflater->conveyor, INT64_MAX};
+	const struct zip_member packed = {&source, &member->entry, member->offset, inflater->meter};
+	const int fd = open(member->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	int result;
+
+	if (fd < 0)
+		return error_errno(err, "cannot create '%s'", member->path);
+	result = zip_member_write(&packed, fd, NULL, err);
+	if (close(fd) < 0 && result == 0)
+		return error_errno(err, "cannot write '%s'", member->entry.name);
+	return result;
+}
+
+static void *work(void *argument)
+{
+	struct inflater *inflater = argument;
+
+	/* On Linux this is the thread's own. */
+	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + inflater->yields);
+	inflater->member->is_whole = write_file(inflater, &inflater->err) == 0;
+	conveyor_stop(inflater->conveyor);
+	running--;
+	inflater->has_ended = true;
+	return NULL;
+}
+
+struct inflater *inflater_start(struct inflated *member, int64_t archive_size, int spill,
+				struct meter *meter)
+{
+	struct arena *arena = arena_new();
+	struct inflater *inflater = NEW(arena, struct inflater);
+
+	*inflater = (struct inflater){.arena = arena,
+				      .member = member,
+				      .conveyor = conveyor_new(arena, spill, member->offset),
+				      .meter = meter,
+				      .cores = cpu_count(),
+				      .yields = steps_to_yield(archive_size)};
+	if (running++ < MOST_THREADS &&
+	    pthread_create(&inflater->thread, NULL, work, inflater) == 0)
+		return inflater;
+	running--;
+	arena_free(arena);
+	return NULL;
+}
+
+static int own_failure(const struct inflater *inflater, struct error *err)
+{
+	if (inflater->err.status == STATUS_OK || inflater->err.status == STATUS_USAGE)
+		return 0;
+	*err = inflater->err;
+	return -1;
+}
+
+int inflater_give(struct inflater *inflater, struct slice bytes, struct error *err)
+{
+	if (conveyor_give(inflater->conveyor, bytes, running < inflater->cores) < 0)
+		return error_errno(err, "cannot write '%s'", inflater->member->entry.name);
+	return inflater->has_ended ? own_failure(inflater, err) : 0;
+}
+
+bool inflater_has_ended(const struct inflater *inflater)
+{
+	return inflater->has_ended;
+}
+
+int inflater_finish(struct inflater *inflater, struct error *err)
+{
+	AUTO_ARENA struct arena *arena = inflater->arena;
+
+	pthread_join(inflater->thread, NULL);
+	return own_failure(inflater, err);
+}
+
+void inflater_abandon(struct inflater *inflater)
+{
+	conveyor_stop(inflater->conveyor);
+	inflater_finish(inflater, &(struct error){0});
+}

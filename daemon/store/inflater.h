@@ -1,0 +1,27 @@
+/* A thread that writes a zip member to a file of its own while it arrives; private to the store. */
+#pragma once
+
+#include "store/zip_member.h"
+
+struct inflater;
+
+struct inflated {
+	const char *path;
+	struct zip_entry entry;
+	int64_t offset; /* of its compressed bytes */
+	bool is_whole;  /* with the entry's size and CRC */
+};
+
+/*
+ * Sets member->is_whole. Bytes that cannot wait pass through `spill`, at their own offsets.
+ * NULL if there are too many threads.
+ */
+struct inflater *inflater_start(struct inflated *member, int64_t archive_size, int spill,
+				struct meter *meter);
+/* Gives the member's next bytes. It waits for the thread, unless that would leave a core idle. */
+int inflater_give(struct inflater *inflater, struct slice bytes, struct error *err);
+bool inflater_has_ended(const struct inflater *inflater);
+/* Waits for the thread, and frees it. A damaged member is no failure: it is only not whole. */
+int inflater_finish(struct inflater *inflater, struct error *err);
+/* The same, where not all bytes were given or the file is not wanted. */
+void inflater_abandon(struct inflater *inflater);

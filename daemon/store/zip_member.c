@@ -1,0 +1,121 @@
+#include "store/zip_member.h"
+
+#include <isa-l/crc.h>
+#include <isa-l/igzip_lib.h>
+#include <sys/param.h>
+
+#include "base/cancel.h"
+#include "base/file.h"
+
+struct stream {
+	const struct zip_member *member;
+	int64_t offset, unread, written;
+	uint32_t crc;
+	struct sha256 *hash;
+	int fd;
+};
+
+static int damaged(const struct stream *stream, struct error *err)
+{
+	return error_input(err, "the member '%s' is damaged", stream->member->entry->name);
+}
+
+/* Returns how many bytes it read. */
+static int read_chunk(struct stream *stream, uint8_t *chunk, struct error *err)
+{
+	const struct zip_source *source = stream->member->source;
+	const int length = (int)MIN(stream->unread, ZIP_MEMBER_CHUNK_BYTES);
+
+	if (source->read_at(source->context, stream->offset, (size_t)length, chunk, err) < 0)
+		return -1;
+	stream->offset += length;
+	stream->unread -= length;
+	meter_add(stream->member->meter, length);
+	return length;
+}
+
+static int write_chunk(struct stream *stream, const uint8_t *chunk, size_t length,
+		       struct error *err)
+{
+	stream->written += (int64_t)length;
+	if (stream->written > stream->member->entry->size)
+		return damaged(stream, err);
+	stream->crc = crc32_gzip_refl(stream->crc, chunk, length);
+	if (stream->hash)
+		sha256_add(stream->hash, chunk, length);
+	if (fd_write_all(stream->fd, chunk, length) < 0)
+		return error_errno(err, "cannot write '%s'", stream->member->entry->name);
+	return cancel_check(err);
+}
+
+static int copy_stored(struct stream *stream, struct error *err)
+{
+	uint8_t chunk[ZIP_MEMBER_CHUNK_BYTES];
+
+	while (stream->unread) {
+		const int length = read_chunk(stream, chunk, err);
+
+		if (length < 0 || write_chunk(stream, chunk, (size_t)length, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int copy_deflated(struct stream *stream, struct error *err)
+{
+	uint8_t input[ZIP_MEMBER_CHUNK_BYTES], output[ZIP_MEMBER_CHUNK_BYTES];
+	struct inflate_state state;
+
+	isal_inflate_init(&state);
+	state.next_out = output;
+	state.avail_out = sizeof(output);
+	while (state.block_state != ISAL_BLOCK_FINISH) {
+		const uint32_t room = state.avail_out;
+		uint32_t offered;
+
+		if (!state.avail_in && stream->unread) {
+			const int length = read_chunk(stream, input, err);
+
+			if (length < 0)
+				return -1;
+			state.next_in = input;
+			state.avail_in = (uint32_t)length;
+		}
+		offered = state.avail_in;
+		if (isal_inflate(&state) != ISAL_DECOMP_OK)
+			return damaged(stream, err);
+		/* With no progress left to make, the size and the CRC decide. */
+		if (state.avail_out == room && state.avail_in == offered)
+			break;
+		/* Whole, aligned chunks let the kernel cache the file in large pieces. */
+		if (state.avail_out)
+			continue;
+		if (write_chunk(stream, output, sizeof(output), err) < 0)
+			return -1;
+		state.next_out = output;
+		state.avail_out = sizeof(output);
+	}
+	return write_chunk(stream, output, sizeof(output) - state.avail_out, err);
+}
+
+int zip_member_write(const struct zip_member *member, int fd, char *sha256, struct error *err)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	const struct zip_entry *entry = member->entry;
+	struct stream stream = {.member = member,
+				.offset = member->offset,
+				.unread = entry->compressed_size,
+				.hash = sha256 ? sha256_new(scratch) : NULL,
+				.fd = fd};
+
+	if (entry->method != ZIP_STORED && entry->method != ZIP_DEFLATED)
+		return error_input(err,
+				   "the member '%s' is compressed by method %d, not by deflate",
+				   entry->name, entry->method);
+	if ((entry->method == ZIP_STORED ? copy_stored : copy_deflated)(&stream, err) < 0)
+		return -1;
+	if (sha256)
+		sha256_finish(stream.hash, sha256);
+	return stream.written == entry->size && stream.crc == entry->crc ? 0
+									 : damaged(&stream, err);
+}

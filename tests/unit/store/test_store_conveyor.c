@@ -1,0 +1,108 @@
+#include <pthread.h>
+#include <sys/mman.h>
+
+#include "base/file.h"
+#include "store/conveyor.h"
+#include "support.h"
+
+enum {
+	START = 12345,
+	TOTAL = 8 * CONVEYOR_MOST_READ,
+};
+
+struct giver {
+	struct conveyor *conveyor;
+	struct slice bytes;
+	size_t hurries_with; /* so many bytes left */
+	unsigned seed;
+	int result;
+};
+
+static void *give(void *argument)
+{
+	struct giver *giver = argument;
+
+	while (giver->bytes.length && giver->result == 0) {
+		const bool hurries = giver->bytes.length <= giver->hurries_with;
+		const size_t length =
+			(size_t)rand_r(&giver->seed) % (TOTAL / 3) >> rand_r(&giver->seed) % 8;
+
+		giver->result =
+			conveyor_give(giver->conveyor, slice_take(&giver->bytes, length), hurries);
+	}
+	return NULL;
+}
+
+static struct slice noise(struct arena *arena)
+{
+	char *bytes = arena_alloc(arena, TOTAL, 1);
+	unsigned seed = 1;
+
+	for (size_t i = 0; i < TOTAL; i++)
+		bytes[i] = (char)rand_r(&seed);
+	return (struct slice){bytes, TOTAL};
+}
+
+static void bytes_come_out_as_they_went_in(void **state)
+{
+	const struct slice bytes = noise(*state);
+	char *piece = arena_alloc(*state, CONVEYOR_MOST_READ, 1);
+	struct error err;
+
+	for (unsigned round = 0, seed = 1; round <= 16; round++) {
+		AUTO_CLOSE const int fd = memfd_create("spill", MFD_CLOEXEC);
+		struct giver giver = {conveyor_new(*state, fd, START), bytes,
+				      (size_t)TOTAL / 16 * round, round, 0};
+		pthread_t thread;
+
+		assert_int_equal(pthread_create(&thread, NULL, give, &giver), 0);
+		for (struct slice rest = bytes; rest.length;) {
+			const int64_t offset = START + (rest.data - bytes.data);
+			const struct slice expected =
+				slice_take(&rest, (size_t)rand_r(&seed) % CONVEYOR_MOST_READ + 1);
+
+			assert_ok(
+				conveyor_read(giver.conveyor, offset, expected.length, piece, &err),
+				&err);
+			assert_true(memcmp(piece, expected.data, expected.length) == 0);
+		}
+		pthread_join(thread, NULL);
+		assert_int_equal(giver.result, 0);
+		assert_true(round || lseek(fd, 0, SEEK_END) == 0);
+	}
+}
+
+static void a_giver_in_a_hurry_needs_no_reader(void **state)
+{
+	AUTO_CLOSE const int fd = memfd_create("spill", MFD_CLOEXEC);
+
+	assert_int_equal(conveyor_give(conveyor_new(*state, fd, START), noise(*state), true), 0);
+	assert_int_equal(lseek(fd, 0, SEEK_END), START + TOTAL);
+	assert_int_equal(conveyor_give(conveyor_new(*state, -1, START), noise(*state), true), -1);
+}
+
+static void a_stop_frees_the_other_side(void **state)
+{
+	struct giver giver = {.conveyor = conveyor_new(*state, -1, 0), .bytes = noise(*state)};
+	struct error err;
+	pthread_t thread;
+	char byte;
+
+	assert_int_equal(pthread_create(&thread, NULL, give, &giver), 0);
+	assert_ok(conveyor_read(giver.conveyor, 0, 1, &byte, &err), &err);
+	conveyor_stop(giver.conveyor);
+	pthread_join(thread, NULL);
+	assert_int_equal(giver.result, 0);
+	assert_int_equal(conveyor_read(giver.conveyor, 1, 1, &byte, &err), -1);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(bytes_come_out_as_they_went_in),
+		TEST(a_giver_in_a_hurry_needs_no_reader),
+		TEST(a_stop_frees_the_other_side),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
