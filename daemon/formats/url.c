@@ -138,6 +138,7 @@ static const char *without_secret_parameters(struct arena *arena, const char *ur
 {
 	const size_t path_end = strcspn(url, "?#"), query_end = strcspn(url, "# ");
 	struct strings parameters, kept = {0};
+	bool keeps_mark;
 
 	if (url[path_end] != '?' || query_end < path_end)
 		return url;
@@ -146,7 +147,9 @@ static const char *without_secret_parameters(struct arena *arena, const char *ur
 	VEC_EACH(parameter, &parameters)
 		if (!names_a_secret(arena, *parameter))
 			VEC_PUSH(arena, &kept, *parameter);
-	return arena_printf(arena, "%.*s%s%s", (int)path_end + (kept.count > 0), url,
+	/* With no path before it, only the '?' keeps further words out of the host's name. */
+	keeps_mark = kept.count || (url[query_end] == ' ' && !split(url).path.length);
+	return arena_printf(arena, "%.*s%s%s", (int)path_end + keeps_mark, url,
 			    strings_join(arena, &kept, "&"), url + query_end);
 }
 

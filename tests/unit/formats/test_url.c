@@ -41,6 +41,8 @@ static void a_url_comes_apart(void **state)
 			    "HTTPS://Lab.Test:443/a@b/t%2B1.whl?k=v");
 	assert_string_equal(url_host(*state, "http://[::1]:8080/"), "::1");
 	assert_null(url_credentials(*state, "http://lab.test/a@b"));
+	assert_string_equal(url_without_credentials(*state, "http://lab.test?token=a b@other.test"),
+			    "http://lab.test? b@other.test");
 	assert_null(url_scheme(*state, "lab.test:8080/simple"));
 }
 
