@@ -85,7 +85,8 @@ const char *record_hash(struct arena *arena, const char *sha256_hex)
 	unsigned bits = 0, bit_count = 0;
 
 	for (const char *c = sha256_hex; *c; c++) {
-		bits = bits << 4 | (unsigned)(is_digit(*c) ? *c - '0' : to_lower(*c) - 'a' + 10);
+		/* A digit's value, without a branch that would be missed half the time. */
+		bits = bits << 4 | (unsigned)((*c & 15) + 9 * (*c >> 6));
 		bit_count += 4;
 		if (bit_count >= 6) {
 			bit_count -= 6;

@@ -114,8 +114,8 @@ static int read_settings(struct arena *arena, const char *path, const char **fla
 	return 0;
 }
 
-int torch_files_read(struct arena *arena, const char *root, const struct strings *paths,
-		     struct torch_files *out, struct error *err)
+static int read_files(struct arena *arena, const char *root, const struct strings *paths,
+		      bool with_symbols, struct torch_files *out, struct error *err)
 {
 	const char *flags = NULL;
 
@@ -128,7 +128,7 @@ int torch_files_read(struct arena *arena, const char *root, const struct strings
 		if (!torch_files_is_own(*name))
 			continue;
 		if (binary_gpu_code(arena, path, &out->found, err) < 0 ||
-		    read_symbols(arena, path, out, err) < 0)
+		    (with_symbols && read_symbols(arena, path, out, err) < 0))
 			return -1;
 		/* conda-forge's pytorch keeps only the bindings when libtorch has the rest. */
 		out->has_libraries |= !strstr(path_name(path), "_python");
@@ -139,8 +139,14 @@ int torch_files_read(struct arena *arena, const char *root, const struct strings
 	return 0;
 }
 
-int torch_files_read_installed(struct arena *arena, const char *folder, struct torch_files *out,
-			       struct error *err)
+int torch_files_read(struct arena *arena, const char *root, const struct strings *paths,
+		     struct torch_files *out, struct error *err)
+{
+	return read_files(arena, root, paths, true, out, err);
+}
+
+static int read_installed(struct arena *arena, const char *folder, bool with_symbols,
+			  struct torch_files *out, struct error *err)
 {
 	static const char *const settings[] = {"torch/version.py",
 					       "torch/include/caffe2/core/macros.h",
@@ -154,5 +160,17 @@ int torch_files_read_installed(struct arena *arena, const char *folder, struct t
 	for (size_t i = 0; i < COUNT_OF(settings); i++)
 		if (path_exists(path_join(arena, folder, settings[i])))
 			VEC_PUSH(arena, &paths, settings[i]);
-	return torch_files_read(arena, folder, &paths, out, err);
+	return read_files(arena, folder, &paths, with_symbols, out, err);
+}
+
+int torch_files_read_installed(struct arena *arena, const char *folder, struct torch_files *out,
+			       struct error *err)
+{
+	return read_installed(arena, folder, true, out, err);
+}
+
+int torch_files_read_gpu_code(struct arena *arena, const char *folder, struct torch_files *out,
+			      struct error *err)
+{
+	return read_installed(arena, folder, false, out, err);
 }

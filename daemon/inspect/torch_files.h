@@ -27,5 +27,8 @@ int torch_files_read(struct arena *arena, const char *root, const struct strings
 /* The same for the torch/ that lies in `folder`, such as site-packages. */
 int torch_files_read_installed(struct arena *arena, const char *folder, struct torch_files *out,
 			       struct error *err);
+/* That, but for `glibc` and `cxx11_abi`, which take most of the time. */
+int torch_files_read_gpu_code(struct arena *arena, const char *folder, struct torch_files *out,
+			      struct error *err);
 /* Whether a path is that of one of torch's own libraries, and not of one that it bundles. */
 bool torch_files_is_own(const char *path);

@@ -17,7 +17,7 @@ static int read_installed_torch(struct arena *arena, const char *prefix, const c
 {
 	const char *root = arena_printf(arena, "%s/lib/python%s/site-packages", prefix, python);
 
-	if (torch_files_read_installed(arena, root, out, err) == 0)
+	if (torch_files_read_gpu_code(arena, root, out, err) == 0)
 		return 0;
 	return err->status == STATUS_USAGE ? error_reclassify(err, STATUS_SOURCE, "source-failed")
 					   : -1;
