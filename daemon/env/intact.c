@@ -7,7 +7,6 @@
 
 #include "base/file.h"
 #include "base/parallel.h"
-#include "env/state.h"
 #include "store/manifest.h"
 
 enum {
@@ -22,38 +21,46 @@ struct batch {
 
 struct check {
 	int prefix;
+	struct period filled;
 	bool unedited;
 	struct VEC(struct batch) batches;
 };
 
 /* The folder of the last file. Lists are sorted, so that the next file is usually in it too. */
 struct place {
-	struct slice path; /* with its final slash */
-	int fd;
+	char path[PATH_MAX]; /* with its final slash */
+	size_t length;
+	bool is_untouched;
+	int fd; /* else this is open */
 };
 
 /* Files that are reached through someone's link are not in the prefix, and would not be carried. */
-static int open_real_folder(int prefix, struct slice folder, struct slice known)
+static bool enter(const struct check *check, struct slice folder, struct place *place)
 {
-	char path[PATH_MAX];
-	struct stat status;
+	char *path = place->path;
+	int64_t changed_at = -1;
 	size_t shared = 0;
 
-	if (!folder.length)
-		return fcntl(prefix, F_DUPFD_CLOEXEC, 0);
-	if (folder.length > sizeof(path))
-		return -1;
-	memcpy(path, folder.data, folder.length);
-	path[folder.length - 1] = '\0';
-	while (shared < known.length && path[shared] == known.data[shared])
+	if (folder.length >= sizeof(place->path))
+		return false;
+	while (shared + 1 < MIN(folder.length, place->length + 1) &&
+	       path[shared] == folder.data[shared])
 		shared++;
+	*(char *)mempcpy(path, folder.data, folder.length) = '\0';
+	place->length = folder.length;
 	for (char *slash = path + shared; (slash = strchr(slash, '/')); *slash++ = '/') {
 		*slash = '\0';
-		if (fstatat(prefix, path, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
-		    !S_ISDIR(status.st_mode))
-			return -1;
+		changed_at = state_folder_changed_at(check->prefix, path);
+		if (changed_at < 0)
+			return false;
 	}
-	return openat(prefix, path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	place->is_untouched = !check->unedited && folder.length &&
+			      changed_at >= check->filled.start && changed_at < check->filled.end;
+	close_cleanup(&place->fd);
+	place->fd = place->is_untouched
+			    ? -1
+			    : openat(check->prefix, *path ? path : ".", O_PATH | O_CLOEXEC);
+	return true;
 }
 
 static bool is_intact(const struct check *check, const struct store_file *file, struct place *place)
@@ -64,16 +71,14 @@ static bool is_intact(const struct check *check, const struct store_file *file, 
 
 	if (state_is_bytecode(file->path))
 		return true;
-	if (place->fd < 0 || folder.length != place->path.length ||
-	    memcmp(folder.data, place->path.data, folder.length) != 0) {
-		close_cleanup(&place->fd);
-		*place = (struct place){folder,
-					open_real_folder(check->prefix, folder, place->path)};
-	}
+	if (((place->fd < 0 && !place->is_untouched) || !slice_is(folder, place->path)) &&
+	    !enter(check, folder, place))
+		return false;
 	if (check->unedited)
 		return manifest_matches_at(file, place->fd, name);
-	return fstatat(place->fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-	       !S_ISDIR(status.st_mode);
+	return place->is_untouched ||
+	       (fstatat(place->fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+		!S_ISDIR(status.st_mode));
 }
 
 static int check_batch(void *context, size_t index, struct error *err)
@@ -92,12 +97,12 @@ static int check_batch(void *context, size_t index, struct error *err)
 	return 0;
 }
 
-struct parcels parcels_intact(struct arena *arena, const char *prefix,
+struct parcels parcels_intact(struct arena *arena, const char *prefix, struct period filled,
 			      const struct parcels *parcels, bool unedited)
 {
 	AUTO_CLOSE int root = open(prefix, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	atomic_size_t *awaited = NEW_ARRAY(arena, atomic_size_t, parcels->count);
-	struct check check = {.prefix = root, .unedited = unedited};
+	struct check check = {.prefix = root, .filled = filled, .unedited = unedited};
 	struct parcels intact = {0};
 	struct error cancelled;
 

@@ -1,9 +1,14 @@
 #include "env/state.h"
 
+#include <fcntl.h>
+#include <inttypes.h>
+
 #include "base/file.h"
 #include "base/json.h"
 #include "env/transaction.h"
 #include "store/manifest.h"
+
+#define FILLED STATE_LISTS "/filled"
 
 enum {
 	STATE_FORMAT = 1,
@@ -57,6 +62,20 @@ void state_index(struct arena *arena, struct state *state)
 		}
 }
 
+static struct period read_filled(struct arena *arena, const char *prefix)
+{
+	struct period filled = {0};
+	struct slice text;
+	char *rest;
+
+	if (file_read(arena, path_join(arena, prefix, FILLED), STATE_MAX_BYTES, &text,
+		      &(struct error){0}) == 0) {
+		filled.start = strtoll(text.data, &rest, 10);
+		filled.end = strtoll(rest, NULL, 10);
+	}
+	return filled;
+}
+
 int state_read(struct arena *arena, const char *prefix, struct state *out, struct error *err)
 {
 	const char *path = path_join(arena, prefix, STATE_FILE);
@@ -73,7 +92,8 @@ int state_read(struct arena *arena, const char *prefix, struct state *out, struc
 				    "Upgrade envd, or move the prefix away and install again.");
 	}
 	*out = (struct state){.prefix = json_string(root, "prefix"),
-			      .python_version = json_string(root, "python")};
+			      .python_version = json_string(root, "python"),
+			      .filled = read_filled(arena, prefix)};
 	cJSON_ArrayForEach(row, json_get(root, "packages"))
 		read_parcel(arena, prefix, row, out);
 	return 0;
@@ -138,6 +158,28 @@ int state_write(const struct target *target, const struct parcels *parcels, cons
 		return -1;
 	return file_write(path_join(scratch, folder, STATE_FILE),
 			  slice_of(json_canonical(scratch, root)), 0666, err);
+}
+
+int64_t state_folder_changed_at(int parent, const char *path)
+{
+	struct stat status;
+
+	if (fstatat(parent, path, &status, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISDIR(status.st_mode))
+		return -1;
+	return status.st_ctim.tv_sec * INT64_C(1000000000) + status.st_ctim.tv_nsec;
+}
+
+int state_write_filled(const char *folder, struct error *err)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	const struct period filled = {
+		state_folder_changed_at(AT_FDCWD, path_parent(scratch, folder)),
+		state_folder_changed_at(AT_FDCWD, path_join(scratch, folder, STATE_LISTS))};
+
+	return file_write(path_join(scratch, folder, FILLED),
+			  slice_of(arena_printf(scratch, "%" PRId64 " %" PRId64 "\n", filled.start,
+						filled.end)),
+			  0666, err);
 }
 
 int state_write_empty(const char *folder, struct error *err)

@@ -3,6 +3,7 @@
  *
  *	.envd/state.json	its path, its Python and its parcels; marks the folder as envd's
  *	.envd/files/ID		a parcel's files, as a manifest
+ *	.envd/files/filled	when its folders were filled, if nothing was missing then
  *	.envd/lock.json		the lock that it was made from
  *	.envd/previous.json	the one before that
  *	.envd/replaced/N/	what the Nth change that had to displace someone's files saved
@@ -17,10 +18,16 @@
 #define STATE_REPLACED ".envd/replaced"
 #define STATE_ON_TRIAL ".envd/on-trial"
 
+/* By the filesystem's clock, in nanoseconds. The end does not belong to it. */
+struct period {
+	int64_t start, end;
+};
+
 struct state {
 	const char *prefix, *python_version;
 	struct parcels parcels;
-	struct map unlisted; /* by id, the parcels whose list of files is lost */
+	struct period filled; /* empty when unknown */
+	struct map unlisted;  /* by id, the parcels whose list of files is lost */
 
 	/* From state_index(), which a command with nothing to do is spared. */
 	struct map owners; /* path to parcel */
@@ -32,6 +39,10 @@ void state_index(struct arena *arena, struct state *state);
 /* `folder` already has the former lock files, if there were any. */
 int state_write(const struct target *target, const struct parcels *parcels, const char *lock_text,
 		const char *folder, struct error *err);
+/* Afterwards, for a whole `folder` that was made after the last change to its parent. */
+int state_write_filled(const char *folder, struct error *err);
+/* When the inode last changed, which for a folder includes its list of names; -1 for no folder. */
+int64_t state_folder_changed_at(int parent, const char *path);
 
 /* Marks a folder as envd's, with nothing installed. */
 int state_write_empty(const char *folder, struct error *err);

@@ -139,8 +139,8 @@ void env_compare(struct env_transaction *transaction, const struct env_spec *spe
 	VEC_EACH(package, &spec->packages)
 		map_put(arena, &transaction->wanted, package->id, package);
 	staying = still_fitting(transaction);
-	staying = parcels_intact(arena, transaction->target.prefix, &staying,
-				 transaction->undoes_edits);
+	staying = parcels_intact(arena, transaction->target.prefix, transaction->old.filled,
+				 &staying, transaction->undoes_edits);
 	VEC_EACH(parcel, &staying)
 		map_put(arena, &transaction->staying, (*parcel)->id, *parcel);
 }
@@ -195,6 +195,19 @@ static int64_t least_bytes_written(const struct parcels *parcels, const char *fo
 	return bytes;
 }
 
+/* Someone may have deleted a file since env_compare(). */
+static bool lost_none(const struct env_transaction *transaction, const struct parcels *parcels)
+{
+	struct arena *arena = transaction->arena;
+	struct parcels carried = {0};
+
+	VEC_EACH(parcel, parcels)
+		if (env_has(transaction, (*parcel)->id))
+			VEC_PUSH(arena, &carried, *parcel);
+	return parcels_intact(arena, transaction->swap.new, (struct period){0}, &carried, false)
+		       .count == carried.count;
+}
+
 int env_stage(struct env_transaction *transaction, const struct env_spec *spec,
 	      const char *lock_text, struct error *err)
 {
@@ -216,7 +229,9 @@ int env_stage(struct env_transaction *transaction, const struct env_spec *spec,
 		return -1;
 	if (parcels_place(target, &parcels, &claims, folder, err) < 0)
 		return -1;
-	return state_write(target, &parcels, lock_text, folder, err);
+	if (state_write(target, &parcels, lock_text, folder, err) < 0)
+		return -1;
+	return lost_none(transaction, &parcels) ? state_write_filled(folder, err) : 0;
 }
 
 int env_commit(struct env_transaction *transaction, struct error *err)

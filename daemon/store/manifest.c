@@ -11,6 +11,7 @@
 enum {
 	MANIFEST_MAX_BYTES = 1 << 30,
 	FILE_MAX_BYTES = 256 << 20,
+	SHORTEST_ROW_BYTES = 8,
 };
 
 static int compare_paths(const void *a, const void *b)
@@ -137,6 +138,10 @@ bool manifest_parse(struct arena *arena, struct slice text, struct store_entry *
 					 false};
 		count = read_number(&cursor, 10, ' ');
 		out->archive_size = read_number(&cursor, 10, '\n');
+		if ((uint64_t)count > text.length / SHORTEST_ROW_BYTES)
+			return false;
+		out->files.capacity = (size_t)count;
+		out->files.items = NEW_ARRAY(arena, struct store_file, out->files.capacity);
 		while (count-- > 0 && !cursor.damaged)
 			VEC_PUSH(arena, &out->files, read_row(&cursor));
 	}
