@@ -128,7 +128,7 @@ int file_write(const char *path, struct slice content, mode_t mode, struct error
 	return finish(fd, fd_write_all(fd, content.data, content.length) == 0, path, err);
 }
 
-int file_publish(const char *path, struct slice content, struct error *err)
+static int publish(const char *path, struct slice content, bool syncs, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const char *aside = arena_printf(scratch, "%s.%s.tmp", path, random_hex(scratch));
@@ -137,13 +137,25 @@ int file_publish(const char *path, struct slice content, struct error *err)
 
 	if (fd < 0)
 		return error_errno(err, "cannot write '%s'", path);
-	result = finish(fd, fd_write_all(fd, content.data, content.length) == 0 && fsync(fd) == 0,
+	result = finish(fd,
+			fd_write_all(fd, content.data, content.length) == 0 &&
+				(!syncs || fsync(fd) == 0),
 			path, err);
 	if (result == 0 && rename(aside, path) < 0)
 		result = error_errno(err, "cannot replace '%s'", path);
 	if (result < 0)
 		unlink(aside);
 	return result;
+}
+
+int file_publish(const char *path, struct slice content, struct error *err)
+{
+	return publish(path, content, true, err);
+}
+
+int file_publish_unsynced(const char *path, struct slice content, struct error *err)
+{
+	return publish(path, content, false, err);
 }
 
 int file_copy(const char *from, const char *to, mode_t mode, struct error *err)

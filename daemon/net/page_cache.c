@@ -61,7 +61,6 @@ static bool load(struct arena *arena, const char *path, struct http_page *out)
 static void save(const char *path, const struct http_page *page)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	const char *aside = arena_printf(scratch, "%s.%s.tmp", path, random_hex(scratch));
 	struct buffer content = {.arena = scratch};
 	cJSON *head = json_new(scratch);
 	struct error ignored;
@@ -73,9 +72,7 @@ static void save(const char *path, const struct http_page *page)
 	cJSON_AddNumberToObject(head, "crc", checksum(page->body));
 	buffer_printf(&content, "%s\n", json_compact(scratch, head));
 	buffer_add(&content, page->body.data, page->body.length);
-	if (file_write(aside, buffer_slice(&content), 0666, &ignored) < 0 ||
-	    rename(aside, path) < 0)
-		unlink(aside);
+	file_publish_unsynced(path, buffer_slice(&content), &ignored);
 }
 
 static bool is_fresh(struct http *http, const char *path, int64_t max_age_seconds)

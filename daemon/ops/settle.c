@@ -145,10 +145,8 @@ static void adopt_what_wheels_said(struct job *job, const struct lock *lock)
 		struct error unsaved;
 		struct slice text;
 
-		if (package->build && file_read(job->arena,
-						metadata_path(job->catalog, &package->artifact,
-							      package->build->subdirectory),
-						ANSWER_LIMIT, &text, &unsaved) == 0)
+		if (package->build && metadata_recall_text(job->catalog, &package->artifact,
+							   package->build->subdirectory, &text))
 			file_publish(answer_path(&inquiry, ASK_METADATA), text, &unsaved);
 	}
 }

@@ -1,6 +1,7 @@
 #include "sources/known_metadata.h"
 
 #include <fnmatch.h>
+#include <isa-l/crc.h>
 
 #include "base/file.h"
 #include "base/hash.h"
@@ -8,6 +9,8 @@
 #include "formats/url.h"
 #include "net/remote_zip.h"
 #include "sources/locate.h"
+
+#define CHECKSUM_HEADER "Envd-CRC: "
 
 enum {
 	METADATA_LIMIT = 16 << 20
@@ -42,11 +45,34 @@ const char *metadata_path(struct catalog *catalog, const struct artifact *artifa
 			    sha256_of(arena, slice_of(identity)));
 }
 
+static const char *checksum_line(struct arena *arena, struct slice text)
+{
+	return arena_printf(arena, CHECKSUM_HEADER "%08x",
+			    crc32_gzip_refl(0, (const unsigned char *)text.data, text.length));
+}
+
+/* A file without a checksum was synced. */
 static bool read_cached(struct arena *arena, const char *path, struct slice *text)
 {
 	struct error miss;
+	struct slice line;
 
-	return path && file_read(arena, path, METADATA_LIMIT, text, &miss) == 0;
+	if (!path || file_read(arena, path, METADATA_LIMIT, text, &miss) < 0)
+		return false;
+	return !text_starts(text->data, CHECKSUM_HEADER) ||
+	       (slice_next(text, '\n', &line) && slice_is(line, checksum_line(arena, *text)));
+}
+
+/* The checksum stands in for a sync, which would cost more than fetching the text did. */
+static bool write_cached(const char *path, struct slice text)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	struct buffer content = {.arena = scratch};
+	struct error unsaved;
+
+	buffer_printf(&content, "%s\n", checksum_line(scratch, text));
+	buffer_add(&content, text.data, text.length);
+	return path && file_publish_unsynced(path, buffer_slice(&content), &unsaved) == 0;
 }
 
 /* Only the headers: the description after them can be a hundred times as long. */
@@ -142,7 +168,6 @@ int wheel_metadata(struct catalog *catalog, const struct offer *offer, struct me
 		   struct error *err)
 {
 	const char *path = metadata_path(catalog, &offer->artifact, NULL);
-	struct error unsaved;
 	struct slice text;
 
 	if (read_cached(catalog->arena, path, &text) &&
@@ -151,8 +176,7 @@ int wheel_metadata(struct catalog *catalog, const struct offer *offer, struct me
 	if (read_from_wheel(catalog, offer, &text, err) < 0 ||
 	    metadata_parse(catalog->arena, text, out, err) < 0)
 		return -1;
-	if (path)
-		file_publish(path, headers_of(text), &unsaved);
+	write_cached(path, headers_of(text));
 	return 0;
 }
 
@@ -165,7 +189,7 @@ static int run_errand(void *context, size_t index, struct error *err)
 
 	errand->failed = !read_remotely(scratch, errand->http, errand->offer, &text);
 	if (!errand->failed && metadata_parse(scratch, text, &metadata, err) == 0)
-		file_publish(errand->path, headers_of(text), err);
+		write_cached(errand->path, headers_of(text));
 	return 0;
 }
 
@@ -201,13 +225,19 @@ struct wheels wheel_metadata_prefetch(struct catalog *catalog, const struct whee
 	return tried;
 }
 
+bool metadata_recall_text(struct catalog *catalog, const struct artifact *artifact,
+			  const char *subdirectory, struct slice *out)
+{
+	return read_cached(catalog->arena, metadata_path(catalog, artifact, subdirectory), out);
+}
+
 bool metadata_recall(struct catalog *catalog, const struct artifact *artifact,
 		     const char *subdirectory, struct metadata *out)
 {
 	struct error damaged;
 	struct slice text;
 
-	return read_cached(catalog->arena, metadata_path(catalog, artifact, subdirectory), &text) &&
+	return metadata_recall_text(catalog, artifact, subdirectory, &text) &&
 	       metadata_parse(catalog->arena, text, out, &damaged) == 0;
 }
 
@@ -215,11 +245,10 @@ bool metadata_recall(struct catalog *catalog, const struct artifact *artifact,
 static bool keep(struct arena *arena, const char *path, struct slice text)
 {
 	struct slice known;
-	struct error unsaved;
 
 	if (!read_cached(arena, path, &known))
 		known = slice_of("");
-	return path && !slice_is(text, known.data) && file_publish(path, text, &unsaved) == 0;
+	return !slice_is(text, known.data) && write_cached(path, text);
 }
 
 bool metadata_keep(struct catalog *catalog, const struct artifact *artifact,

@@ -24,6 +24,8 @@ struct wheels wheel_metadata_prefetch(struct catalog *catalog, const struct whee
 /* False until metadata_learn() has been told of this artifact. `subdirectory` may be NULL. */
 bool metadata_recall(struct catalog *catalog, const struct artifact *artifact,
 		     const char *subdirectory, struct metadata *out);
+bool metadata_recall_text(struct catalog *catalog, const struct artifact *artifact,
+			  const char *subdirectory, struct slice *out);
 /*
  * Keeps the metadata in `entry`, which is the artifact or was built from it. Returns whether that
  * is news, in which case a plan made without it may be wrong.

@@ -77,6 +77,16 @@ def test_metadata_is_fetched_ahead_of_the_solver_and_once(user, own_mirror):
     assert kinds == ([False] * 3 + [True] * 3) * 2
 
 
+@pytest.mark.parametrize("kept", [0, 5, 30, -len("Requires-Dist: b\n")])
+def test_metadata_that_a_power_cut_has_shortened_is_fetched_again(user, own_mirror, kept):
+    make_wheel(own_mirror.pypi, "a", "1.0", ["b"])
+    make_wheel(own_mirror.pypi, "b", "1.0")
+    user("resolve", "a", *PYTHON)
+    (path,) = (each for each in user.home.glob("envd/cache/metadata/*") if "Name: a" in each.read_text())
+    path.write_bytes(path.read_bytes()[:kept])
+    assert versions(user.json("resolve", "a", *PYTHON)) == {"a": "1.0", "b": "1.0"}
+
+
 def test_a_wrong_guess_changes_nothing(user, own_mirror):
     for minor in range(12):
         make_wheel(own_mirror.pypi, "a", f"1.{minor}", ["b>=2"] if minor > 3 else [])
