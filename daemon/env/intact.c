@@ -43,6 +43,7 @@ static bool enter(const struct check *check, struct slice folder, struct place *
 
 	if (folder.length >= sizeof(place->path))
 		return false;
+	/* What it shares with the last path is known to be real. Its own time is always read. */
 	while (shared + 1 < MIN(folder.length, place->length + 1) &&
 	       path[shared] == folder.data[shared])
 		shared++;

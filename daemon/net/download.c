@@ -28,9 +28,9 @@ struct part {
 	int64_t length;
 	char *chunk; /* libcurl gives 16 KiB at a time, and small writes cost twice as much */
 	size_t unwritten;
-	int64_t total; /* as the server states it, or -1 */
-	bool spliced;  /* its bytes come from more than one answer */
-	bool given_up; /* only the tap gets further bytes */
+	int64_t total;   /* as the server states it, or -1 */
+	bool spliced;    /* its bytes come from more than one answer */
+	bool skips_file; /* only the tap gets further bytes */
 	int64_t started_ms, reported_ms;
 };
 
@@ -72,7 +72,7 @@ static int tap(const struct part *part, struct slice bytes, struct error *err)
 
 static bool is_brief(const struct part *part)
 {
-	return part->length >= SAMPLE_BYTES &&
+	return part->length >= SAMPLE_BYTES && part->total > 0 &&
 	       (double)(clock_ms() - part->started_ms) * (double)part->total <
 		       BRIEF_MS * (double)part->length;
 }
@@ -85,8 +85,8 @@ static int flush(struct part *part, struct error *err)
 	part->unwritten = 0;
 	if (tapped < 0)
 		return -1;
-	part->given_up |= tapped && is_brief(part);
-	if (!part->given_up && fd_write_all(part->fd, bytes.data, bytes.length) < 0)
+	part->skips_file |= tapped && is_brief(part);
+	if (!part->skips_file && fd_write_all(part->fd, bytes.data, bytes.length) < 0)
 		return error_errno(err, "cannot write '%s'", part->path);
 	return 0;
 }
@@ -113,7 +113,7 @@ static int start_over(struct part *part, struct error *err)
 	if (part->length && (ftruncate(part->fd, 0) < 0 || lseek(part->fd, 0, SEEK_SET) < 0))
 		return error_errno(err, "cannot write '%s'", part->path);
 	sha256_finish(part->hash, unused);
-	part->spliced = part->given_up = false;
+	part->spliced = part->skips_file = false;
 	part->started_ms = clock_ms();
 	set_length(part, 0);
 	return tap(part, (struct slice){0}, err) < 0 ? -1 : 0;
@@ -254,10 +254,11 @@ static int fill(struct arena *arena, struct part *part, char sha256[SHA256_HEX_S
 /* NFS reports a full disk only when a descriptor is closed, and this one must keep its lock. */
 static int publish(const struct part *part, struct error *err)
 {
-	if (part->given_up)
-		unlink(part->path);
-	else if (close(fcntl(part->fd, F_DUPFD_CLOEXEC, 0)) < 0 ||
-		 rename(part->path, part->download->path) < 0)
+	if (part->skips_file)
+		return unlink(part->path) < 0 ? error_errno(err, "cannot remove '%s'", part->path)
+					      : 0;
+	if (close(fcntl(part->fd, F_DUPFD_CLOEXEC, 0)) < 0 ||
+	    rename(part->path, part->download->path) < 0)
 		return error_errno(err, "cannot write '%s'", part->download->path);
 	return 0;
 }

@@ -89,9 +89,9 @@ static int64_t await(struct conveyor *conveyor, int64_t offset, int64_t length)
 	return in_ring;
 }
 
-int conveyor_read(void *context, int64_t offset, size_t length, void *buffer, struct error *err)
+int conveyor_read(struct conveyor *conveyor, int64_t offset, size_t length, void *buffer,
+		  struct error *err)
 {
-	struct conveyor *conveyor = context;
 	const int64_t in_ring = await(conveyor, offset, (int64_t)length);
 	const size_t at = (size_t)(offset % RING_BYTES);
 	size_t before_end, in_file;

@@ -22,7 +22,8 @@ NEVER_NULL struct conveyor *conveyor_new(struct arena *arena, int fd, int64_t st
  * file, and all later ones too. Returns 0, or -1 with errno set.
  */
 int conveyor_give(struct conveyor *conveyor, struct slice bytes, bool in_a_hurry);
-/* The read_at of a struct zip_source. Each read begins where the last one ended. */
-int conveyor_read(void *context, int64_t offset, size_t length, void *buffer, struct error *err);
+/* Each read begins where the last one ended. */
+int conveyor_read(struct conveyor *conveyor, int64_t offset, size_t length, void *buffer,
+		  struct error *err);
 /* Either side may leave. Bytes that are given later are dropped, and waiting for more fails. */
 void conveyor_stop(struct conveyor *conveyor);

@@ -41,6 +41,7 @@ struct attempt {
 	const char *path;
 	struct sieve *sieve; /* NULL once it is known not to hold the archive */
 	bool is_counted, knows_size;
+	bool has_arrived; /* with this hash */
 	char sha256[SHA256_HEX_SIZE];
 };
 
@@ -149,20 +150,33 @@ static int settle_sieve(struct attempt *attempt, struct error *err)
 	return 0;
 }
 
-static int make_attempt(struct attempt *attempt, struct error *err)
+static int bring(struct attempt *attempt, struct error *err)
 {
 	struct fetch *fetch = attempt->fetch;
 	const struct task *task = attempt->task;
 	int result;
 
+	attempt->has_arrived = false;
 	if (!take_place(fetch, &fetch->download_places))
 		return 0;
 	result = task->local_path ? hash_local(task, attempt->sha256, err) : download(attempt, err);
-	if (leave_place(fetch, &fetch->download_places, result) < 0 ||
-	    settle_sieve(attempt, err) < 0)
+	attempt->has_arrived = result == 0;
+	return leave_place(fetch, &fetch->download_places, result);
+}
+
+static int make_attempt(struct attempt *attempt, struct error *err)
+{
+	struct fetch *fetch = attempt->fetch;
+	int result;
+
+	if (!(attempt->has_arrived && path_exists(attempt->path)) && bring(attempt, err) < 0)
+		return -1;
+	if (!attempt->has_arrived)
+		return 0;
+	if (settle_sieve(attempt, err) < 0)
 		return -1;
 	/* publish() will wait for the hash's lock, whose holder may be waiting for a place. */
-	if (!task->request->sha256)
+	if (!attempt->task->request->sha256)
 		return publish(attempt, err);
 	if (!take_place(fetch, &fetch->unpack_places))
 		return 0;
@@ -183,18 +197,20 @@ static int obtain_archive(struct fetch *fetch, const struct task *task, struct e
 				  .knows_size = task->size > 0};
 	int result;
 
+	/* What a killed command left there may be another version. */
+	unlink(download_path);
 	if (!task->local_path && unpack_is_zip(task->name))
 		attempt.sieve = sieve_new(scratch, download_path, &fetch->unpacked);
 	result = make_attempt(&attempt, err);
 	/* Only the whole archive shows whether the fault is its own, or the sieve's guess. */
-	if (result < 0 && attempt.sieve && err->status == STATUS_USAGE && *attempt.sha256) {
+	if (result < 0 && attempt.sieve && err->status == STATUS_USAGE && attempt.has_arrived) {
 		sieve_stand_aside(attempt.sieve);
 		attempt.sieve = NULL;
 		attempt.is_counted = false;
 		result = make_attempt(&attempt, err);
 	}
 	unlink(download_path);
-	if (result < 0 && err->status == STATUS_USAGE && *attempt.sha256)
+	if (result < 0 && err->status == STATUS_USAGE && attempt.has_arrived)
 		return error_reclassify(err, STATUS_SOURCE, "bad-archive");
 	return result;
 }

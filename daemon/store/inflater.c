@@ -7,10 +7,12 @@
 #include "base/file.h"
 #include "base/parallel.h"
 #include "store/conveyor.h"
+#include "store/unpack.h"
 
 enum {
 	MOST_THREADS = 32,
 	MOST_STEPS = 10,
+	HEAD_START_BYTES = 256 << 20, /* what may expand beyond the store's ratio */
 };
 
 _Static_assert((int)ZIP_MEMBER_CHUNK_BYTES <= CONVEYOR_MOST_READ, "a read must fit the conveyor");
@@ -22,6 +24,7 @@ struct inflater {
 	struct meter *meter;
 	size_t cores;
 	int yields; /* steps of niceness */
+	int fd;
 	pthread_t thread;
 	atomic_bool has_ended;
 	struct error err;
@@ -48,16 +51,29 @@ static int steps_to_yield(int64_t archive_size)
 	return steps;
 }
 
+/* The sizes in the header are only a claim, so the expansion is held to what has arrived. */
+static int read_arrived(void *context, int64_t offset, size_t length, void *buffer,
+			struct error *err)
+{
+	const struct inflater *inflater = context;
+
+	if (lseek(inflater->fd, 0, SEEK_CUR) >
+	    HEAD_START_BYTES + UNPACK_MAX_RATIO * (offset - inflater->member->offset))
+		return error_input(err, "it expands too fast");
+	return conveyor_read(inflater->conveyor, offset, length, buffer, err);
+}
+
 static int write_file(struct inflater *inflater, struct error *err)
 {
 	const struct inflated *member = inflater->member;
-	const struct zip_source source = {conveyor_read, inflater->conveyor, INT64_MAX};
+	const struct zip_source source = {read_arrived, inflater, INT64_MAX};
 	const struct zip_member packed = {&source, &member->entry, member->offset, inflater->meter};
 	const int fd = open(member->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	int result;
 
 	if (fd < 0)
 		return error_errno(err, "cannot create '%s'", member->path);
+	inflater->fd = fd;
 	result = zip_member_write(&packed, fd, NULL, err);
 	if (close(fd) < 0 && result == 0)
 		return error_errno(err, "cannot write '%s'", member->entry.name);

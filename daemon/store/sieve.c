@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <sys/param.h>
 
+#include "base/disk.h"
 #include "base/file.h"
-#include "store/room.h"
 #include "store/unpack.h"
 
 struct hole {
@@ -40,6 +40,7 @@ void sieve_stand_aside(struct sieve *sieve)
 		close(sieve->residue);
 	if (sieve->folder)
 		tree_remove(sieve->folder);
+	sieve->folder = NULL;
 	sieve->state = ASIDE;
 }
 
@@ -104,8 +105,7 @@ static int start_member(struct sieve *sieve, const struct zip_entry *entry, stru
 	struct arena *arena = sieve->arena;
 	struct inflated *member = NEW(arena, struct inflated);
 
-	if (collect(sieve, false, err) < 0 ||
-	    room_require(sieve->folder, entry->size, "its files", err) < 0)
+	if (collect(sieve, false, err) < 0)
 		return -1;
 	*member = (struct inflated){
 		.path = arena_printf(arena, "%s/%zu", sieve->folder, sieve->holes.count),
@@ -121,6 +121,14 @@ static int start_member(struct sieve *sieve, const struct zip_entry *entry, stru
 			       false});
 	sieve->written += entry->size;
 	return 0;
+}
+
+/* The header may lie, so what seems too much is left for unpack() to refuse. */
+static bool is_worth_sifting(const struct sieve *sieve, const struct zip_entry *entry)
+{
+	return entry->compressed_size >= SIEVE_LEAST_MEMBER_BYTES &&
+	       entry->size / UNPACK_MAX_RATIO < entry->compressed_size &&
+	       entry->size < disk_free(sieve->folder);
 }
 
 /* Takes what belongs to a header. After one that it cannot use, the rest is residue. */
@@ -146,11 +154,7 @@ static int read_header(struct sieve *sieve, struct slice *bytes, struct error *e
 		return 0;
 	}
 	sieve->next_header = sieve->offset + entry.compressed_size;
-	/* What expands too far is left to the limits of unpack(). */
-	return entry.compressed_size >= SIEVE_LEAST_MEMBER_BYTES &&
-			       entry.size / UNPACK_MAX_RATIO < entry.compressed_size
-		       ? start_member(sieve, &entry, err)
-		       : 0;
+	return is_worth_sifting(sieve, &entry) ? start_member(sieve, &entry, err) : 0;
 }
 
 /* Takes what belongs to the member that is passing. */

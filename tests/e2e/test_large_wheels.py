@@ -5,6 +5,7 @@ import os
 import random
 import struct
 import zipfile
+import zlib
 
 import pytest
 from lab import eventually
@@ -175,6 +176,31 @@ def test_damage_stores_nothing(user, own_mirror, members):
     cause = user.cause(*command(f"{own_mirror.url}/pypi/{NAME}"), status=3)
     assert cause["code"] == "bad-archive" and "'large/library.so' is damaged" in cause["message"]
     assert not leftovers(user) and not list(user.home.glob("envd/store/v1/*/tree/large"))
+
+
+def test_an_archive_that_is_still_on_disk_is_not_fetched_for_a_second_try(user, own_mirror, members):
+    small = [(name, data) for name, data in members if data != PROGRAM]
+    (own_mirror.pypi / NAME).write_bytes(with_own_header(pack(small), "large/library.so", 14, 1))
+    user(*command())
+    assert len(downloads(own_mirror)) == 1 and snapshot(entry(user) / "tree") == dict(small)
+
+
+def test_a_header_that_claims_too_much_stops_nothing(user, own_mirror, members):
+    (own_mirror.pypi / NAME).write_bytes(with_own_header(pack(members), "large/program", 22, 4000 * MIB))
+    user(*command())
+    assert snapshot(entry(user) / "tree") == dict(members)
+
+
+def test_expansion_is_held_to_what_has_arrived(user):
+    """The member would fill 4 GB with the first 4 MB of the 42 that its header announces."""
+    deflate = zlib.compressobj(9, wbits=-15)
+    zeros = deflate.compress(bytes(16 * MIB)) + deflate.flush(zlib.Z_FULL_FLUSH)
+    header = struct.pack("<4s5H3I2H", b"PK\3\4", 20, 0, 8, 0, 0, 0, 42 * MIB, 4000 * MIB, 0, 0)
+    with Valve({NAME: header + (zeros * 250).ljust(43 * MIB)}) as valve:
+        valve.opened.set()
+        limited = ("prlimit", f"--fsize={700 * MIB}", user.binary)
+        done = user.execute(*limited, *command(f"{valve.url}/{NAME}"), status=3)
+    assert "not a zip archive" in done.stderr and not leftovers(user)
 
 
 def test_a_member_is_whole_before_the_rest_has_arrived(user, members):
