@@ -3,16 +3,19 @@
 Commit f4e5d04 made the home, the project and the server's root, from the packages of tiny_packages.py:
 `matrix import`, `install app==1 --python 3.9`, `install app==2`, `cache pin paper`, `bundle` and `serve`.
 Only matrix.db was edited: it has the lab's row and the first of each table, under a revision of its own.
+Commit 291f5d7 made the job's record, and the root with a repack, from which the wheel itself was removed.
 """
 
 import platform
+import shutil
 import sqlite3
+import tempfile
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 from frozen_tree import thaw
-from lab import Lab
+from lab import Lab, sha256
 from tiny_packages import SITE
 from user import A5000, snapshot, versions
 
@@ -92,6 +95,15 @@ def test_store_1_and_its_cached_indexes(heir):
     assert len(entries) == 3 and entries == {path: snapshot(path) for path in entries}
 
 
+def test_stated_hashes_1(heir):
+    """As if the wheel's RECORD had been wrong about a large file."""
+    (file,) = heir.home.glob("envd/store/v1/*/tree/app/weights1.bin")
+    manifest, wrong = file.parents[2] / "manifest", "f" * 64
+    manifest.write_text(manifest.read_text().replace(sha256(b"1"), wrong))
+    manifest.with_name("stated").write_text(f"{wrong} 83dcefb7\n")
+    assert wrong in manifest.read_text() and heir.json("cache", "verify")["dropped"] == []
+
+
 def test_pin_1(heir):
     heir("cache", "gc", "--max-size", "1")
     kept = {path.name for path in (heir.home / "envd/store/v1").glob("*/tree/app/*.bin")}
@@ -127,3 +139,24 @@ def test_server_database_1(build_dir, tmp_path):
         assert lab.get(f"/blobs/{record['sha256']}").body == b"a wheel\n"
         assert b"app-2-py3-none-any.whl" in lab.get("/simple/app/").body
         assert lab.fetch(f"{FORMER_MIRROR}/pypi/app-1-py3-none-any.whl").cache == "hit"
+
+
+def test_repack_1(build_dir, tmp_path, new_user):
+    thaw(RELEASED / "repack-1.json", tmp_path / "root")
+    with Lab(build_dir, tmp_path, None, "--offline", **FORMER_SOURCES) as lab:
+        user = new_user(**FORMER_SOURCES, ENVD_CACHE_SERVER=lab.url, ENVD_TRUSTED_KEYS=lab.key)
+        result = user.json("install", "large", "pip", "--cpu", "--python", "/usr/bin/python3")
+    (zeros,) = user.cwd.glob(".venv/lib/*/site-packages/zeros.bin")
+    assert (result["warnings"], zeros.read_bytes()) == ([], bytes(9 << 20))
+
+
+def test_job_record_1(new_user):
+    # A socket's path must be short.
+    with tempfile.TemporaryDirectory(dir="/tmp") as runtime:
+        user = new_user(XDG_RUNTIME_DIR=runtime)
+        user("resolve", "--stack")
+        user.close()
+        shutil.copyfile(RELEASED / "job-1.jsonl", next(Path(runtime).glob("envd/*.jobs/1")))
+        (job,) = user.json("jobs")["jobs"]
+        assert (job["command"], job["arguments"], job["state"]) == ("resolve", ["torch==1.11"], "done")
+        assert user.json("jobs", "follow", 1)["stack"]["torch"] == "1.11.0"
