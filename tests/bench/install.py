@@ -3,11 +3,13 @@
 
 import argparse
 import json
+import mmap
 import random
 import shutil
 import sys
 import time
 import zipfile
+from functools import partial
 from pathlib import Path
 
 TESTS = Path(__file__).resolve().parent.parent
@@ -90,6 +92,11 @@ def read_ahead(path):
             pass
 
 
+def touch_memory(size):
+    """A virtual machine's host takes back most idle memory, so only large work would wait to get it again."""
+    mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | mmap.MAP_POPULATE).close()
+
+
 def make_large_wheel(folder, name, files, megabytes):
     """Small modules and one library. Deflate at level 0 costs nothing to make, and keeps the wheel large."""
     path, chunk = make_wheel(folder, name, "1"), random.randbytes(1 << 20)
@@ -109,13 +116,25 @@ def scale(bench, rounds):
         "a tenth": make_large_wheel(folder, "small", 10_000, 420),
     }
 
-    def install(wheel):
+    def install(wheel, cache):
         url = f"{bench.site.url}/large/{wheel.name}"
-        return bench.cold(lambda cache: bench.envd(cache, "install", url, "--cpu", "--python", bench.python))
+        return bench.envd(cache, "install", url, "--cpu", "--python", bench.python)
 
-    figures = timing.alternate({name: install(wheel) for name, wheel in wheels.items()}, rounds, warm_up=0)
+    def copy(wheel, cache):
+        cache.mkdir()
+        return bench.run("dd", f"if={wheel}", f"of={cache}/copy", "bs=256K")
+
+    def turn(work, wheel):
+        bench.clear(bench.cache)
+        read_ahead(wheel)
+        touch_memory(2 * wheel.stat().st_size)
+        return work(wheel, bench.cache)
+
+    contestants = {name: partial(turn, install, wheel) for name, wheel in wheels.items()}
+    contestants |= {f"dd, {name}": partial(turn, copy, wheel) for name, wheel in wheels.items()}
+    figures = timing.alternate(contestants, rounds, warm_up=0)
     shutil.rmtree(folder)
-    met = timing.hold("Cold install of a wheel of 4.4 GB and 100,000 files", figures, 12)
+    met = timing.hold("Cold install of a wheel of 4.4 GB and 100,000 files, and a copy of it", figures, 12)
     return hold_memory(figures["ten times"]) and met
 
 
