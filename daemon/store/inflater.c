@@ -31,7 +31,7 @@ struct inflater {
 };
 
 static atomic_size_t running;
-static _Atomic int64_t largest_archive;
+static _Atomic int64_t largest_archive; /* since none was running */
 
 /*
  * An archive's members come one after another, so the largest would end alone, beside idle cores.
@@ -88,7 +88,8 @@ static void *work(void *argument)
 	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + inflater->yields);
 	inflater->member->is_whole = write_file(inflater, &inflater->err) == 0;
 	conveyor_stop(inflater->conveyor);
-	running--;
+	if (--running == 0)
+		largest_archive = 0;
 	inflater->has_ended = true;
 	return NULL;
 }
