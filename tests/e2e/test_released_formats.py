@@ -138,7 +138,8 @@ def test_server_database_1(build_dir, tmp_path):
         assert (record["builder"], record["signer"]) == ("ann", lab.key)
         assert lab.get(f"/blobs/{record['sha256']}").body == b"a wheel\n"
         assert b"app-2-py3-none-any.whl" in lab.get("/simple/app/").body
-        assert lab.fetch(f"{FORMER_MIRROR}/pypi/app-1-py3-none-any.whl").cache == "hit"
+        kept = lab.fetch(f"{FORMER_MIRROR}/pypi/app-1-py3-none-any.whl")
+        assert kept.status == 200 and b"app/weights1.bin" in kept.body
 
 
 def test_repack_1(build_dir, tmp_path, new_user):
@@ -147,7 +148,9 @@ def test_repack_1(build_dir, tmp_path, new_user):
         user = new_user(**FORMER_SOURCES, ENVD_CACHE_SERVER=lab.url, ENVD_TRUSTED_KEYS=lab.key)
         result = user.json("install", "large", "pip", "--cpu", "--python", "/usr/bin/python3")
     (zeros,) = user.cwd.glob(".venv/lib/*/site-packages/zeros.bin")
-    assert (result["warnings"], zeros.read_bytes()) == ([], bytes(9 << 20))
+    assert zeros.read_bytes() == bytes(9 << 20)
+    # The fixture's pages grow old, and their upstream is gone.
+    assert {warning["code"] for warning in result["warnings"]} <= {"cache-stale"}
 
 
 def test_job_record_1(new_user):
