@@ -11,6 +11,7 @@
 #include "net/lab.h"
 #include "store/manifest.h"
 #include "store/repack.h"
+#include "store/repack_index.h"
 #include "store/room.h"
 #include "store/unpack.h"
 
@@ -18,25 +19,15 @@ enum {
 	MAX_THREADS = 8
 };
 
-struct frame {
-	const char *sha256;
-	int64_t offset;
-	size_t length;
-	size_t first_file; /* that has bytes in its piece */
-	int64_t skipped;   /* of that file, which earlier pieces hold */
-};
-
 struct arrival {
 	const struct unpacking *unpacking;
 	const struct repack *repack;
 	const char *path; /* on the server */
-	struct VEC(struct frame) frames;
-	struct store_entry listed;
-	int64_t total; /* of the files' sizes */
+	struct repack_index index;
 	atomic_size_t next_frame;
 };
 
-static int fetch_checked(const struct arrival *arrival, const struct frame *frame, char *out,
+static int fetch_checked(const struct arrival *arrival, const struct repack_frame *frame, char *out,
 			 struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
@@ -59,31 +50,16 @@ static int read_index(struct arena *arena, struct arrival *arrival, struct error
 	const struct repack_record *record = &arrival->repack->record;
 	const size_t size = (size_t)record->index_size;
 	char *text = arena_alloc(arena, size + 1, 1);
-	struct slice rest = {text, size}, line, sha256;
-	int64_t offset = 0;
 
 	if (fetch_checked(arrival,
-			  &(struct frame){.sha256 = record->index,
-					  .offset = record->index_offset,
-					  .length = size},
+			  &(struct repack_frame){.sha256 = record->index,
+						 .offset = record->index_offset,
+						 .length = size},
 			  text, err) < 0)
 		return -1;
-	if (!text_starts(text, REPACK_HEADING))
-		return malformed(err);
-	slice_next(&rest, '\n', &line);
-	while (slice_next(&rest, '\n', &line) && slice_next(&line, ' ', &sha256)) {
-		const size_t length = strtoul(line.data, NULL, 10);
-
-		if (!length || length > REPACK_MAX_FRAME_BYTES ||
-		    sha256.length != SHA256_HEX_SIZE - 1)
-			return malformed(err);
-		VEC_PUSH(arena, &arrival->frames,
-			 (struct frame){.sha256 = slice_dup(arena, sha256),
-					.offset = offset,
-					.length = length});
-		offset += (int64_t)length;
-	}
-	return manifest_parse(arena, rest, &arrival->listed) ? 0 : malformed(err);
+	return repack_index_parse(arena, (struct slice){text, size}, &arrival->index)
+		       ? 0
+		       : malformed(err);
 }
 
 static int write_part(const struct arrival *arrival, const struct store_file *file, int64_t offset,
@@ -111,39 +87,28 @@ static int create_empty(struct unpacking *unpacking, const struct store_file *li
 }
 
 /* A signed index gets the checks that an archive does. */
-static int add_files(struct unpacking *unpacking, struct arrival *arrival, struct error *err)
+static int add_files(struct unpacking *unpacking, const struct store_entry *entry,
+		     struct error *err)
 {
-	const struct store_files *files = &arrival->listed.files;
-	size_t started = 0;
-
-	if (unpack_set_size(unpacking, arrival->listed.archive_size, err) < 0)
+	if (unpack_set_size(unpacking, entry->archive_size, err) < 0)
 		return -1;
-	for (size_t i = 0; i < files->count; i++) {
-		const struct store_file *listed = &files->items[i];
+	for (size_t i = 0; i < entry->files.count; i++) {
+		const struct store_file *listed = &entry->files.items[i];
 		struct store_file *file;
 
 		if (create_empty(unpacking, listed, &file, err) < 0)
 			return -1;
-		if (!listed->sha256 || !sha256_is_valid(listed->sha256) ||
-		    !text_equal(file->path, listed->path) || unpacking->members.count != i + 1)
+		if (!text_equal(file->path, listed->path) || unpacking->members.count != i + 1)
 			return malformed(err);
 		file->sha256 = listed->sha256;
-		for (int64_t start; (start = (int64_t)started * REPACK_PIECE_BYTES) <
-				    arrival->total + listed->size;) {
-			if (started == arrival->frames.count)
-				return malformed(err);
-			arrival->frames.items[started].first_file = i;
-			arrival->frames.items[started++].skipped = start - arrival->total;
-		}
-		arrival->total += listed->size;
 	}
-	return started == arrival->frames.count ? 0 : malformed(err);
+	return 0;
 }
 
-static int write_piece(const struct arrival *arrival, const struct frame *frame, struct slice piece,
-		       struct error *err)
+static int write_piece(const struct arrival *arrival, const struct repack_frame *frame,
+		       struct slice piece, struct error *err)
 {
-	const struct store_file *file = &arrival->listed.files.items[frame->first_file];
+	const struct store_file *file = &arrival->index.listed.files.items[frame->first_file];
 
 	for (int64_t offset = frame->skipped; piece.length; file++, offset = 0) {
 		const struct slice part = slice_take(&piece, (size_t)(file->size - offset));
@@ -157,7 +122,8 @@ static int write_piece(const struct arrival *arrival, const struct frame *frame,
 /* Progress is counted in the wheel's bytes. */
 static void count_frame(const struct arrival *arrival)
 {
-	const int64_t share = arrival->listed.archive_size / (int64_t)arrival->frames.count;
+	const int64_t share =
+		arrival->index.listed.archive_size / (int64_t)arrival->index.frames.count;
 
 	meter_add(arrival->repack->downloaded, share);
 	meter_add(arrival->unpacking->archive->meter, share);
@@ -168,9 +134,9 @@ static int take_frames(struct arrival *arrival, struct error *err)
 	AUTO_ARENA struct arena *scratch = arena_new();
 	char *packed = NULL, *piece = NULL;
 
-	for (size_t i; (i = arrival->next_frame++) < arrival->frames.count;) {
-		const struct frame *frame = &arrival->frames.items[i];
-		const int64_t left = arrival->total - (int64_t)i * REPACK_PIECE_BYTES;
+	for (size_t i; (i = arrival->next_frame++) < arrival->index.frames.count;) {
+		const struct repack_frame *frame = &arrival->index.frames.items[i];
+		const int64_t left = arrival->index.total - (int64_t)i * REPACK_PIECE_BYTES;
 		const size_t length = left < REPACK_PIECE_BYTES ? (size_t)left : REPACK_PIECE_BYTES;
 
 		if (!packed) {
@@ -198,7 +164,7 @@ static int work(void *context, size_t index, struct error *err)
 	TEMP_FAILURE_RETRY(sem_wait(arrival->repack->places));
 	result = take_frames(arrival, err);
 	if (result < 0)
-		arrival->next_frame = arrival->frames.count;
+		arrival->next_frame = arrival->index.frames.count;
 	sem_post(arrival->repack->places);
 	return result;
 }
@@ -215,8 +181,8 @@ int unpack_repack(struct unpacking *unpacking, struct error *err)
 	struct stat status;
 
 	if (read_index(unpacking->arena, &arrival, err) < 0 ||
-	    add_files(unpacking, &arrival, err) < 0 ||
-	    room_require(unpacking->folder, arrival.total, "its files", err) < 0 ||
+	    add_files(unpacking, &arrival.index.listed, err) < 0 ||
+	    room_require(unpacking->folder, arrival.index.total, "its files", err) < 0 ||
 	    parallel_for(threads, threads, work, &arrival, err) < 0)
 		return -1;
 	VEC_EACH(file, &unpacking->files) {
