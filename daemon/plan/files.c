@@ -162,6 +162,7 @@ static void add_draft(struct drafting *drafting, struct offer *offer, const stru
 	} else {
 		draft.candidate.file.source = NEW(arena, struct source_code);
 		draft.candidate.file.source->artifact = offer->artifact;
+		draft.candidate.file.source->yanked = offer->listed->yanked;
 		draft.withheld = is_withheld(drafting, offer, has_wheel);
 	}
 	VEC_PUSH(arena, &drafting->drafts, draft);

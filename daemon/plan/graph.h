@@ -49,6 +49,7 @@ enum order {
 struct source_code {
 	struct artifact artifact;
 	const char *subdirectory;
+	const char *yanked;                  /* as in an index_file */
 	const cJSON *recipe, *recipe_source; /* NULL without a recipe */
 	const char *torch_range;             /* what a recipe's candidate is for; NULL for any */
 	struct project project;

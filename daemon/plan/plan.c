@@ -58,6 +58,23 @@ static void warn_of_missing_extras(struct graph *graph)
 	}
 }
 
+static void warn_of_yanked_files(struct graph *graph)
+{
+	VEC_EACH(package, &graph->packages) {
+		const struct candidate *chosen = graph_chosen(graph, *package);
+		const char *reason;
+
+		if (!chosen || (*package)->kind != PACKAGE_FILES || chosen->file.prebuilt)
+			continue;
+		reason = chosen->file.wheel ? chosen->file.wheel->listed->yanked
+					    : chosen->file.source->yanked;
+		if (reason)
+			report_warning(graph->catalog->reporter, "yanked",
+				       "%s %s was yanked from its index%s%s", (*package)->name,
+				       chosen->version.text, *reason ? ": " : "", reason);
+	}
+}
+
 static void warn_of_unused_request(const struct problem *problem, const struct lock *lock)
 {
 	struct arena *arena = problem->catalog->arena;
@@ -123,6 +140,7 @@ static int make_lock(const struct problem *problem, struct lock *out, struct err
 			     .matrix_revision = problem->matrix->revision};
 	solution_read(graph, out);
 	warn_of_missing_extras(graph);
+	warn_of_yanked_files(graph);
 	warn_of_unused_request(problem, out);
 	if (out->stack.cuda)
 		extension_targets(graph->arena, problem->matrix, out->stack.torch, out->stack.cuda,

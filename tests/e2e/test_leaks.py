@@ -158,8 +158,8 @@ def test_an_index_cannot_control_the_terminal(new_user, tmp_path):
         for request in ("needy", "climbing", "moved"):
             assert is_defused(shown(user, "install", request)), request
             assert is_defused(shown(user, "jobs", "follow"))
-        for request in ("lost", "yanked==1"):
-            shown(user, "install", request)
+        shown(user, "install", "lost")
+        assert is_defused(shown(user, "install", "yanked==1"))
         user("install", "odd")
         (module,) = user.cwd.glob(".venv/lib/*/site-packages/<*.py")
         module.write_text("edited")

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from user import A5000, make_wheel, versions
+from user import A5000, make_sdist, make_wheel, versions
 
 
 def host_file(user, name, capability, driver, glibc="2.31"):
@@ -99,6 +99,19 @@ def test_why_tells_the_three_reasons_apart(user, own_mirror):
     user("install", "left", "right==4")
     user("install", "right")
     assert user.json("why", "right")["newer"] == "5"
+
+
+@pytest.mark.parametrize("make", [make_wheel, make_sdist])
+@pytest.mark.parametrize(("reason", "ending"), [("it loses data", ": it loses data"), (True, "")])
+def test_a_pinned_yanked_release_is_taken_with_a_warning(user, own_mirror, make, reason, ending):
+    for backend in ("setuptools", "wheel"):
+        make_wheel(own_mirror.pypi, backend, "70")
+    yanked = make(own_mirror.pypi, "base", "6")
+    (own_mirror.root / "yanked.json").write_text(json.dumps({yanked.name: reason}))
+    free, pinned = (user.json("resolve", wanted, "--cpu") for wanted in ("base", "base==6"))
+    assert (versions(free), free["warnings"]) == ({"base": "5"}, [])
+    assert versions(pinned) == {"base": "6"}
+    assert {"code": "yanked", "message": f"base 6 was yanked from its index{ending}"} in pinned["warnings"]
 
 
 def dated_page(mirror, dates):
