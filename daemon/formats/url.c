@@ -394,5 +394,5 @@ int url_check(const char *url, struct error *err)
 	if (at)
 		return error_advice(err,
 				    "In a password, write / as %%2F, ? as %%3F and # as %%23.");
-	return -1;
+	return error_advice(err, "Write it as https://HOST[:PORT]/PATH, or file:///PATH.");
 }

@@ -40,6 +40,11 @@ def test_malformed_requirement(fails):
     assert "torch==1.11" in fails("install", "torch=1.11", status=2, code="bad-input")
 
 
+@pytest.mark.parametrize("url", ["http://127.0.0.1:x/a-1-py3-none-any.whl", "http:///a-1.tar.gz"])
+def test_malformed_url(fails, url):
+    assert f"'{url}' is not a valid URL" in fails("install", f"a @ {url}", status=2, code="bad-input")
+
+
 def test_unknown_and_ambiguous_gpu(fails):
     assert "RTX 3090" in fails("install", "torch", "--gpu", "RTX 3095", status=2, code="gpu-unknown")
     assert "RTX 6000 Ada" in fails("install", "torch", "--gpu", "6000", status=2, code="gpu-ambiguous")
