@@ -86,11 +86,6 @@ int channel_writer_commit(struct channel_writer *writer, struct error *err)
 	return 0;
 }
 
-bool channel_index_is_damaged(const struct error *err)
-{
-	return text_equal(err->code, DATABASE_DAMAGED);
-}
-
 int channel_index_open(struct arena *arena, const char *path, struct channel_index **out,
 		       struct error *err)
 {

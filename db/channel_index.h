@@ -27,8 +27,6 @@ int channel_writer_commit(struct channel_writer *writer, struct error *err);
 /* Fails on a file that is missing, damaged or in another format: write it again. */
 int channel_index_open(struct arena *arena, const char *path, struct channel_index **out,
 		       struct error *err);
-/* Whether a reader failed for what is in the file. */
-bool channel_index_is_damaged(const struct error *err);
 /* Appends the texts of a package's records to *out, in the order in which they were added. */
 int channel_index_records(struct arena *arena, struct channel_index *index, const char *name,
 			  struct strings *out, struct error *err);

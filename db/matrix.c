@@ -104,11 +104,6 @@ static int open_database(struct arena *arena, struct matrix *matrix, bool may_wr
 	return -1;
 }
 
-static bool is_damage(const struct error *err)
-{
-	return text_equal(err->code, DATABASE_DAMAGED);
-}
-
 static int lock_file(struct arena *arena, const char *path, struct error *err)
 {
 	return file_lock(arena_printf(arena, "%s.lock", path), true, err);
@@ -130,7 +125,7 @@ static int repair_file(struct arena *arena, struct matrix *matrix, struct error 
 		return -1;
 	if (open_database(arena, matrix, true, err) == 0)
 		return 0;
-	if (!is_damage(err) || set_aside(arena, matrix->path, err) < 0)
+	if (!database_is_damaged(err) || set_aside(arena, matrix->path, err) < 0)
 		return -1;
 	return open_database(arena, matrix, true, err);
 }
@@ -249,7 +244,7 @@ static int open_substitute(struct arena *arena, const struct matrix **matrix, st
 
 	if (!path)
 		return -1;
-	if (is_damage(err)) {
+	if (database_is_damaged(err)) {
 		AUTO_CLOSE const int lock = lock_file(arena, path, err);
 
 		if (lock >= 0)

@@ -3,11 +3,7 @@
 
 #include <sqlite3.h>
 
-#include "base/error.h"
-#include "base/text.h"
-
-/* The cause code of a file that is not the database that it should be. */
-#define DATABASE_DAMAGED "database-damaged"
+#include "db/damage.h"
 
 static inline void statement_cleanup(sqlite3_stmt **statement)
 {

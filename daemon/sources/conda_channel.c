@@ -8,6 +8,7 @@
 #include "base/hash.h"
 #include "base/json.h"
 #include "db/channel_index.h"
+#include "db/damage.h"
 #include "formats/conda_spec.h"
 #include "formats/url.h"
 #include "net/lab.h"
@@ -123,7 +124,7 @@ static int load_subdir(struct catalog *catalog, struct subdir *subdir, struct er
 	if (open_if_fresh(catalog, subdir))
 		return 0;
 	if (channel_index_open(catalog->arena, subdir->path, &old, err) < 0 &&
-	    channel_index_is_damaged(err))
+	    database_is_damaged(err))
 		set_aside(catalog, subdir);
 	return renew_index(catalog, subdir, err);
 }
@@ -166,7 +167,7 @@ static int read_records(struct catalog *catalog, struct subdir *subdir, const ch
 	if (!subdir->index ||
 	    channel_index_records(catalog->arena, subdir->index, name, out, err) == 0)
 		return 0;
-	if (!channel_index_is_damaged(err))
+	if (!database_is_damaged(err))
 		return -1;
 	AUTO_CLOSE const int lock = lock_subdir(catalog, subdir, err);
 
