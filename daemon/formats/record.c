@@ -102,6 +102,7 @@ const char *record_sha256(struct arena *arena, const char *hash)
 {
 	struct buffer hex = {.arena = arena};
 	unsigned bits = 0, bit_count = 0;
+	const char *digits;
 
 	if (!text_starts(hash, label))
 		return NULL;
@@ -113,7 +114,7 @@ const char *record_sha256(struct arena *arena, const char *hash)
 			buffer_printf(&hex, "%02x", bits >> bit_count & 255);
 		}
 	}
-	return sha256_is_valid(buffer_text(&hex)) && text_equal(record_hash(arena, hex.data), hash)
-		       ? hex.data
-		       : NULL;
+	digits = buffer_text(&hex);
+	return sha256_is_valid(digits) && text_equal(record_hash(arena, digits), hash) ? digits
+										       : NULL;
 }
