@@ -120,9 +120,8 @@ def scale(bench, rounds):
         url = f"{bench.site.url}/large/{wheel.name}"
         return bench.envd(cache, "install", url, "--cpu", "--python", bench.python)
 
-    def copy(wheel, cache):
-        cache.mkdir()
-        return bench.run("dd", f"if={wheel}", f"of={cache}/copy", "bs=256K")
+    def uv(wheel, cache):
+        return bench.uv_wheels(cache, [f"{bench.site.url}/large/{wheel.name}"])
 
     def turn(work, wheel):
         bench.clear(bench.cache)
@@ -131,10 +130,10 @@ def scale(bench, rounds):
         return work(wheel, bench.cache)
 
     contestants = {name: partial(turn, install, wheel) for name, wheel in wheels.items()}
-    contestants |= {f"dd, {name}": partial(turn, copy, wheel) for name, wheel in wheels.items()}
+    contestants |= {f"uv, {name}": partial(turn, uv, wheel) for name, wheel in wheels.items()}
     figures = timing.alternate(contestants, rounds, warm_up=0)
     shutil.rmtree(folder)
-    met = timing.hold("Cold install of a wheel of 4.4 GB and 100,000 files, and a copy of it", figures, 12)
+    met = timing.hold("Cold install of a wheel of 4.4 GB and 100,000 files, and of a tenth", figures, 12)
     return hold_memory(figures["ten times"]) and met
 
 

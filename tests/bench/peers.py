@@ -86,12 +86,12 @@ class Bench:
     def envd_wheels(self, cache, **variables):
         return self.envd(cache, "install", *WHEELS, *A5000, "--python", self.python, **variables)
 
-    def uv_wheels(self, cache):
+    def uv_wheels(self, cache, wanted=WHEELS):
         common = ("--no-config", "--cache-dir", cache)
         index = ("--default-index", f"{self.site.url}/simple")
         costs = (
             self.run("uv", "venv", *common, "--python", self.python, self.prefix),
-            self.run("uv", "pip", "install", *common, *index, "--python", self.prefix, *WHEELS),
+            self.run("uv", "pip", "install", *common, *index, "--python", self.prefix, *wanted),
         )
         return timing.Cost(sum(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
 
