@@ -122,9 +122,10 @@ static int own_failure(const struct inflater *inflater, struct error *err)
 	return -1;
 }
 
-int inflater_give(struct inflater *inflater, struct slice bytes, struct error *err)
+int inflater_give(struct inflater *inflater, struct slice bytes, bool others_wait,
+		  struct error *err)
 {
-	if (conveyor_give(inflater->conveyor, bytes, running < inflater->cores) < 0)
+	if (conveyor_give(inflater->conveyor, bytes, others_wait && running < inflater->cores) < 0)
 		return error_errno(err, "cannot write '%s'", inflater->member->entry.name);
 	return inflater->has_ended ? own_failure(inflater, err) : 0;
 }

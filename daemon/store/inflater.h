@@ -18,8 +18,9 @@ struct inflated {
  */
 struct inflater *inflater_start(struct inflated *member, int64_t archive_size, int spill,
 				struct meter *meter);
-/* Gives the member's next bytes. It waits for the thread, unless that would leave a core idle. */
-int inflater_give(struct inflater *inflater, struct slice bytes, struct error *err);
+/* Gives the member's next bytes. It waits for the thread, unless others wait and a core is idle. */
+int inflater_give(struct inflater *inflater, struct slice bytes, bool others_wait,
+		  struct error *err);
 bool inflater_has_ended(const struct inflater *inflater);
 /* Waits for the thread, and frees it. A damaged member is no failure: it is only not whole. */
 int inflater_finish(struct inflater *inflater, struct error *err);

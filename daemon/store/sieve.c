@@ -7,6 +7,11 @@
 #include "base/file.h"
 #include "store/unpack.h"
 
+enum {
+	/* An allowance: byte for byte, small files take longer than a large member. */
+	SMALL_FILES_COST = 4
+};
+
 struct hole {
 	struct inflated *member;
 	int64_t start, end;
@@ -29,7 +34,7 @@ struct sieve {
 	struct inflater *inflater; /* of the member that is passing, if it has one */
 	struct VEC(struct inflater *) inflaters;
 	struct VEC(struct hole) holes;
-	int64_t written;
+	int64_t sifted, written; /* the holes' members, compressed and not */
 };
 
 void sieve_stand_aside(struct sieve *sieve)
@@ -119,6 +124,7 @@ static int start_member(struct sieve *sieve, const struct zip_entry *entry, stru
 	VEC_PUSH(arena, &sieve->holes,
 		 (struct hole){member, sieve->offset, MIN(sieve->next_header, tail_of(sieve)),
 			       false});
+	sieve->sifted += entry->compressed_size;
 	sieve->written += entry->size;
 	return 0;
 }
@@ -188,12 +194,22 @@ static int pass_small(struct sieve *sieve, struct slice *bytes, struct error *er
 	return keep(sieve, (struct slice){first, (size_t)(bytes->data - first)}, err);
 }
 
+/*
+ * Bytes that run ahead of their inflater are written twice. That pays only for as long a lead as
+ * the rest of the archive can use, whose unpacking waits for this member to pass.
+ */
+static bool is_worth_running_ahead(const struct sieve *sieve)
+{
+	return (sieve->next_header - sieve->offset) / SMALL_FILES_COST <
+	       sieve->size - sieve->sifted;
+}
+
 static int pass_large(struct sieve *sieve, struct slice *bytes, struct error *err)
 {
 	const struct slice piece = take_data(sieve, bytes);
 
 	if ((sieve->offset > tail_of(sieve) && keep(sieve, piece, err) < 0) ||
-	    inflater_give(sieve->inflater, piece, err) < 0)
+	    inflater_give(sieve->inflater, piece, is_worth_running_ahead(sieve), err) < 0)
 		return -1;
 	if (sieve->offset == sieve->next_header)
 		sieve->inflater = NULL;

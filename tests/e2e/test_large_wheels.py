@@ -6,6 +6,7 @@ import random
 import struct
 import zipfile
 import zlib
+from functools import partial
 
 import pytest
 from lab import eventually
@@ -213,6 +214,20 @@ def test_a_member_is_whole_before_the_rest_has_arrived(user, members):
         valve.opened.set()
         assert process.communicate() and process.returncode == 0
     assert snapshot(entry(user) / "tree") == dict(members)
+
+
+def test_a_member_that_holds_up_nothing_is_written_once(user, members):
+    """Its bytes arrive faster than they inflate, and must wait in the socket and not on the disk."""
+    library = noise(64 * MIB).translate(bytes(range(16)) * 16)
+    alone = [(name, library if data == LIBRARY else data) for name, data in members if data != PROGRAM]
+    with Valve({NAME: pack(alone)}) as valve:
+        process = user.start(user.binary, *command(f"{valve.url}/{NAME}"))
+        aside = partial(user.home.glob, "envd/store/v1/tmp/*/0")
+        eventually(lambda: any(path.stat().st_size > 24 * MIB for path in aside()), "most of the first half")
+        (on_disk,) = [path.with_name("residue").stat().st_size for path in aside()]
+        valve.opened.set()
+        assert process.communicate() and process.returncode == 0
+    assert on_disk < MIB and snapshot(entry(user) / "tree") == dict(alone)
 
 
 @pytest.mark.parametrize("is_right", [True, False])
