@@ -1,13 +1,17 @@
 #include "store/conveyor.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/param.h>
 
 #include "base/file.h"
 
 enum {
-	RING_BYTES = 2 * CONVEYOR_MOST_READ
+	LEAST_RING_BYTES = 2 * CONVEYOR_MOST_READ,
+	SHARED_BYTES = 32 << 20,
 };
+
+static atomic_size_t spare_bytes = SHARED_BYTES;
 
 /* Offsets are the file's. The mutex guards them, and the bytes between them need none. */
 struct conveyor {
@@ -17,10 +21,26 @@ struct conveyor {
 	int64_t spilled; /* from here on the bytes are in the file */
 	bool stopped;
 	int fd;
-	char ring[RING_BYTES];
+	char *ring;
+	size_t ring_bytes;
 };
 
-struct conveyor *conveyor_new(struct arena *arena, int fd, int64_t start)
+/* Half of what is left at most, so that all rings together are bounded and none takes all. */
+static size_t borrow(size_t wanted)
+{
+	size_t spare = spare_bytes;
+
+	while (!atomic_compare_exchange_weak(&spare_bytes, &spare, spare - MIN(wanted, spare / 2)))
+		continue;
+	return MIN(wanted, spare / 2);
+}
+
+static void give_back(void *conveyor)
+{
+	spare_bytes += ((struct conveyor *)conveyor)->ring_bytes - LEAST_RING_BYTES;
+}
+
+struct conveyor *conveyor_new(struct arena *arena, int fd, int64_t start, size_t slack)
 {
 	struct conveyor *conveyor = NEW(arena, struct conveyor);
 
@@ -29,6 +49,9 @@ struct conveyor *conveyor_new(struct arena *arena, int fd, int64_t start)
 	conveyor->taken = conveyor->given = start;
 	conveyor->spilled = INT64_MAX;
 	conveyor->fd = fd;
+	conveyor->ring_bytes = LEAST_RING_BYTES + borrow(slack);
+	conveyor->ring = arena_alloc(arena, conveyor->ring_bytes, 1);
+	arena_defer(arena, give_back, conveyor);
 	return conveyor;
 }
 
@@ -47,7 +70,7 @@ static bool make_room(struct conveyor *conveyor, size_t length, bool in_a_hurry)
 
 	pthread_mutex_lock(&conveyor->mutex);
 	while (!conveyor->stopped && conveyor->given < conveyor->spilled &&
-	       conveyor->given + (int64_t)length > conveyor->taken + RING_BYTES) {
+	       (size_t)(conveyor->given - conveyor->taken) + length > conveyor->ring_bytes) {
 		if (in_a_hurry)
 			conveyor->spilled = conveyor->given;
 		else
@@ -61,9 +84,10 @@ static bool make_room(struct conveyor *conveyor, size_t length, bool in_a_hurry)
 int conveyor_give(struct conveyor *conveyor, struct slice bytes, bool in_a_hurry)
 {
 	while (bytes.length) {
-		const size_t at = (size_t)(conveyor->given % RING_BYTES);
+		const size_t at = (size_t)conveyor->given % conveyor->ring_bytes;
 		const struct slice piece =
-			slice_take(&bytes, MIN(RING_BYTES - at, RING_BYTES - CONVEYOR_MOST_READ));
+			slice_take(&bytes, MIN(conveyor->ring_bytes - at,
+					       LEAST_RING_BYTES - CONVEYOR_MOST_READ));
 
 		if (!make_room(conveyor, piece.length, in_a_hurry))
 			return 0;
@@ -93,12 +117,12 @@ int conveyor_read(struct conveyor *conveyor, int64_t offset, size_t length, void
 		  struct error *err)
 {
 	const int64_t in_ring = await(conveyor, offset, (int64_t)length);
-	const size_t at = (size_t)(offset % RING_BYTES);
+	const size_t at = (size_t)offset % conveyor->ring_bytes;
 	size_t before_end, in_file;
 
 	if (in_ring < 0)
 		return error_input(err, "its download has stopped");
-	before_end = MIN((size_t)in_ring, RING_BYTES - at);
+	before_end = MIN((size_t)in_ring, conveyor->ring_bytes - at);
 	buffer = mempcpy(buffer, conveyor->ring + at, before_end);
 	buffer = mempcpy(buffer, conveyor->ring, (size_t)in_ring - before_end);
 	in_file = length - (size_t)in_ring;

@@ -15,8 +15,12 @@ enum {
 
 struct conveyor;
 
-/* The stretch begins at `start` of the file `fd`. Both threads have left before the arena goes. */
-NEVER_NULL struct conveyor *conveyor_new(struct arena *arena, int fd, int64_t start);
+/*
+ * The stretch begins at `start` of the file `fd`. It takes up to `slack` bytes more than it needs,
+ * from memory that all conveyors share, so that a short stall of the reader does not stop the
+ * giver. Both threads have left before the arena goes.
+ */
+NEVER_NULL struct conveyor *conveyor_new(struct arena *arena, int fd, int64_t start, size_t slack);
 /*
  * Gives the next bytes. If the reader is behind, it waits for it; or in a hurry writes these to the
  * file, and all later ones too. Returns 0, or -1 with errno set.

@@ -12,6 +12,7 @@
 enum {
 	MOST_THREADS = 32,
 	MOST_STEPS = 10,
+	SLACK_DIVISOR = 16,           /* new memory pays only if it is used many times */
 	HEAD_START_BYTES = 256 << 20, /* what may expand beyond the store's ratio */
 };
 
@@ -97,12 +98,13 @@ static void *work(void *argument)
 struct inflater *inflater_start(struct inflated *member, int64_t archive_size, int spill,
 				struct meter *meter)
 {
+	const size_t slack = (size_t)member->entry.compressed_size / SLACK_DIVISOR;
 	struct arena *arena = arena_new();
 	struct inflater *inflater = NEW(arena, struct inflater);
 
 	*inflater = (struct inflater){.arena = arena,
 				      .member = member,
-				      .conveyor = conveyor_new(arena, spill, member->offset),
+				      .conveyor = conveyor_new(arena, spill, member->offset, slack),
 				      .meter = meter,
 				      .cores = cpu_count(),
 				      .yields = steps_to_yield(archive_size)};

@@ -51,8 +51,8 @@ static void bytes_come_out_as_they_went_in(void **state)
 
 	for (unsigned round = 0, seed = 1; round <= 16; round++) {
 		AUTO_CLOSE const int fd = memfd_create("spill", MFD_CLOEXEC);
-		struct giver giver = {conveyor_new(*state, fd, START), bytes,
-				      (size_t)TOTAL / 16 * round, round, 0};
+		struct giver giver = {conveyor_new(*state, fd, START, (size_t)round % 3 * 300007),
+				      bytes, (size_t)TOTAL / 16 * round, round, 0};
 		pthread_t thread;
 
 		assert_int_equal(pthread_create(&thread, NULL, give, &giver), 0);
@@ -76,14 +76,34 @@ static void a_giver_in_a_hurry_needs_no_reader(void **state)
 {
 	AUTO_CLOSE const int fd = memfd_create("spill", MFD_CLOEXEC);
 
-	assert_int_equal(conveyor_give(conveyor_new(*state, fd, START), noise(*state), true), 0);
+	assert_int_equal(conveyor_give(conveyor_new(*state, fd, START, 0), noise(*state), true), 0);
 	assert_int_equal(lseek(fd, 0, SEEK_END), START + TOTAL);
-	assert_int_equal(conveyor_give(conveyor_new(*state, -1, START), noise(*state), true), -1);
+	assert_int_equal(conveyor_give(conveyor_new(*state, -1, START, 0), noise(*state), true),
+			 -1);
+}
+
+/* With no reader and no file, only memory can take the bytes. */
+static bool holds_all(struct arena *arena, struct slice bytes)
+{
+	return conveyor_give(conveyor_new(arena, -1, START, TOTAL), bytes, true) == 0;
+}
+
+static void slack_is_bounded_and_comes_back(void **state)
+{
+	const struct slice bytes = noise(*state);
+	struct arena *many = arena_new();
+	int held = 0;
+
+	for (int i = 0; i < 16; i++)
+		held += holds_all(many, bytes);
+	arena_free(many);
+	assert_in_range(held, 4, 8);
+	assert_true(holds_all(*state, bytes));
 }
 
 static void a_stop_frees_the_other_side(void **state)
 {
-	struct giver giver = {.conveyor = conveyor_new(*state, -1, 0), .bytes = noise(*state)};
+	struct giver giver = {.conveyor = conveyor_new(*state, -1, 0, 0), .bytes = noise(*state)};
 	struct error err;
 	pthread_t thread;
 	char byte;
@@ -101,6 +121,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(bytes_come_out_as_they_went_in),
 		TEST(a_giver_in_a_hurry_needs_no_reader),
+		TEST(slack_is_bounded_and_comes_back),
 		TEST(a_stop_frees_the_other_side),
 	};
 
