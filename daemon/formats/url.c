@@ -4,6 +4,8 @@
 
 #include "base/file.h"
 
+#define URL_ADVICE "Write it as https://HOST[:PORT]/PATH, or file:///PATH."
+
 enum {
 	LONGEST_PASSWORD = 256
 };
@@ -375,10 +377,13 @@ static bool names_a_server(struct arena *arena, const char *url)
 {
 	const struct parts parts = split(url);
 	const char *host = url_host(arena, url);
-	const char *port = strchr(slice_dup(arena, after_last(host_and_port(&parts), ']')), ':');
+	const char *server = slice_dup(arena, host_and_port(&parts));
+	const char *end = *server == '[' ? strchr(server, ']') : server + strcspn(server, ":");
 
-	return url_scheme(arena, url) && host && !strpbrk(host, " \t\r\n\\") &&
-	       (!port || !port[1 + strspn(port + 1, "0123456789")]);
+	if (!url_scheme(arena, url) || !host || !end || strpbrk(host, " \t\r\n\\[]"))
+		return false;
+	end += *end == ']';
+	return !*end || (*end == ':' && !end[1 + strspn(end + 1, "0123456789")]);
 }
 
 int url_check(const char *url, struct error *err)
@@ -394,5 +399,19 @@ int url_check(const char *url, struct error *err)
 	if (at)
 		return error_advice(err,
 				    "In a password, write / as %%2F, ? as %%3F and # as %%23.");
-	return error_advice(err, "Write it as https://HOST[:PORT]/PATH, or file:///PATH.");
+	return error_advice(err, URL_ADVICE);
+}
+
+int url_check_download(const char *url, struct error *err)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	const char *scheme = url_scheme(scratch, url);
+
+	if (url_check(url, err) < 0)
+		return -1;
+	if (text_equal(scheme, "http") || text_equal(scheme, "https") || text_equal(scheme, "file"))
+		return 0;
+	error_input(err, "'%s' is not an http, https or file URL",
+		    url_without_credentials(scratch, url));
+	return error_advice(err, URL_ADVICE);
 }

@@ -9,6 +9,8 @@
 
 /* Passes a file: URL of this machine, and any other with a host and a port that is a number. */
 int url_check(const char *url, struct error *err);
+/* The same, and its scheme is http, https or file. */
+int url_check_download(const char *url, struct error *err);
 
 /* In lower case; NULL unless the text starts with "SCHEME://" or "file:". */
 const char *url_scheme(struct arena *arena, const char *text);

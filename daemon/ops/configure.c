@@ -26,19 +26,12 @@ static int blame(const struct choice *choice, struct error *err)
 static int to_address(struct arena *arena, const struct choice *choice, const char *text,
 		      struct address *out, struct error *err)
 {
-	const char *scheme = url_scheme(arena, text);
 	const char *url =
 		place_is_path(text) ? url_from_path(arena, choice_path(arena, choice, text)) : text;
 	size_t length = strlen(url);
 
-	if (url_check(url, err) < 0)
+	if (url_check_download(url, err) < 0)
 		return blame(choice, err);
-	if (scheme && !text_equal(scheme, "http") && !text_equal(scheme, "https") &&
-	    !text_equal(scheme, "file")) {
-		error_input(err, "'%s' is not an http, https or file URL",
-			    url_without_credentials(arena, url));
-		return blame(choice, err);
-	}
 	while (length > strlen("file:///") && url[length - 1] == '/')
 		length--;
 	*out = (struct address){arena_strndup(arena, url, length), choice->built_in};

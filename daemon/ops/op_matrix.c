@@ -136,7 +136,7 @@ static int fetch(struct job *job, const char *url, struct slice *out, struct err
 	const struct http_request request = {.url = url, .limit = DOCUMENT_LIMIT};
 	struct http_page page;
 
-	if (url_check(url, err) < 0 ||
+	if (url_check_download(url, err) < 0 ||
 	    http_get(job->arena, http_new(job->arena, &job->settings, job->reporter), &request,
 		     &page, err) < 0)
 		return -1;

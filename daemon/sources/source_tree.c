@@ -91,7 +91,7 @@ int artifact_of_location(struct catalog *catalog, const char *location, struct a
 		return pin_git(catalog, location, out, err);
 	if (url_to_path(arena, url) && !sha256)
 		return pin_path(arena, url_to_path(arena, url), out, err);
-	if (url_check(url, err) < 0)
+	if (url_check_download(url, err) < 0)
 		return -1;
 	*out = (struct artifact){.source = SOURCE_URL,
 				 .path = url_without_credentials(arena, url),

@@ -40,9 +40,17 @@ def test_malformed_requirement(fails):
     assert "torch==1.11" in fails("install", "torch=1.11", status=2, code="bad-input")
 
 
-@pytest.mark.parametrize("url", ["http://127.0.0.1:x/a-1-py3-none-any.whl", "http:///a-1.tar.gz"])
-def test_malformed_url(fails, url):
+@pytest.mark.parametrize("server", ["127.0.0.1:x", "", "[::1", "[::1]x", "127.0.0.1]"])
+@pytest.mark.parametrize("file", ["a-1-py3-none-any.whl", "a-1.tar.gz"])
+def test_malformed_url(fails, server, file):
+    url = f"http://{server}/{file}"
     assert f"'{url}' is not a valid URL" in fails("install", f"a @ {url}", status=2, code="bad-input")
+
+
+@pytest.mark.parametrize("words", [("install",), ("matrix", "update")])
+def test_unknown_scheme(fails, words):
+    url = "htps://127.0.0.1/a-1-py3-none-any.whl"
+    assert f"'{url}' is not an http, https or file URL" in fails(*words, url, status=2, code="bad-input")
 
 
 def test_unknown_and_ambiguous_gpu(fails):
