@@ -11,18 +11,34 @@ enum {
 	NOTES_MAX_BYTES = 16 << 20
 };
 
-/* Parsing all of it would take longer, where it lists 100,000 files. */
-const char *stated_hash(struct arena *arena, struct slice record, const struct store_file *file)
+static void take_row(struct arena *arena, struct slice line, const struct map *files,
+		     struct map *hashes)
 {
-	for (struct slice line; slice_next(&record, '\n', &line);) {
-		struct record rows = {0};
+	AUTO_ARENA struct arena *scratch = arena_new();
+	const struct store_file *file;
+	struct record rows;
 
-		if (text_starts(line.data, file->path) &&
-		    record_parse(arena, line, &rows, &(struct error){0}) == 0 && rows.count &&
-		    text_equal(rows.items[0].path, file->path) && rows.items[0].size == file->size)
-			return record_sha256(arena, rows.items[0].hash);
+	if (record_parse(scratch, line, &rows, &(struct error){0}) < 0 || !rows.count)
+		return;
+	file = map_get(files, rows.items[0].path);
+	if (file && file->size == rows.items[0].size && !map_get(hashes, file->path))
+		map_put(arena, hashes, file->path,
+			arena_strdup(arena, record_sha256(scratch, rows.items[0].hash)));
+}
+
+struct map stated_hashes(struct arena *arena, struct slice record, const struct map *files,
+			 int64_t least_size)
+{
+	struct map hashes = {0};
+
+	/* Parsing every row would take longer, where there are 100,000. */
+	for (struct slice line; slice_next(&record, '\n', &line);) {
+		const char *comma = memrchr(line.data, ',', line.length);
+
+		if (comma && strtoll(comma + 1, NULL, 10) >= least_size)
+			take_row(arena, line, files, &hashes);
 	}
-	return NULL;
+	return hashes;
 }
 
 void stated_note(struct buffer *notes, const struct store_file *file, uint32_t crc)

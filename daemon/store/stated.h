@@ -5,10 +5,15 @@
  */
 #pragma once
 
+#include "base/map.h"
 #include "store/entry.h"
 
-/* The SHA-256 that RECORD gives a file of this path and size, or NULL. */
-const char *stated_hash(struct arena *arena, struct slice record, const struct store_file *file);
+/*
+ * The SHA-256s that RECORD gives files of their path and size, by path. `files` are store_files, by
+ * path; those below `least_size` are left out. The text ends in a NUL.
+ */
+struct map stated_hashes(struct arena *arena, struct slice record, const struct map *files,
+			 int64_t least_size);
 /* Adds to the text of an entry's `stated`. */
 void stated_note(struct buffer *notes, const struct store_file *file, uint32_t crc);
 /* Whether the file's hash was only stated, and its CRC is still the same. `folder` is the entry's.

@@ -86,22 +86,20 @@ static struct slice read_record(struct arena *arena, const struct extraction *ex
 	return slice_of("");
 }
 
-static int take_from_sieve(const struct extraction *extraction, struct error *err)
+static int hash_inflated(const struct extraction *extraction, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const struct unpacking *unpacking = extraction->unpacking;
-	const struct slice record = read_record(scratch, extraction);
+	/* A member can be a little smaller than its compressed bytes. */
+	const struct map hashes = stated_hashes(scratch, read_record(scratch, extraction),
+						&unpacking->members, SIEVE_LEAST_MEMBER_BYTES / 2);
 
-	if (sieve_wait(unpacking->archive->sieve, err) < 0)
-		return -1;
 	VEC_EACH(member, &extraction->members) {
 		const char *stated;
 
 		if (!member->inflated)
 			continue;
-		if (move_in(unpacking->tree, member, err) < 0)
-			return -1;
-		stated = stated_hash(scratch, record, member->file);
+		stated = map_get(&hashes, member->file->path);
 		if (stated) {
 			memcpy(member->sha256, stated, SHA256_HEX_SIZE);
 			stated_note(unpacking->archive->stated, member->file, member->entry->crc);
@@ -111,6 +109,18 @@ static int take_from_sieve(const struct extraction *extraction, struct error *er
 		}
 	}
 	return 0;
+}
+
+static int take_from_sieve(const struct extraction *extraction, struct error *err)
+{
+	const struct unpacking *unpacking = extraction->unpacking;
+
+	if (sieve_wait(unpacking->archive->sieve, err) < 0)
+		return -1;
+	VEC_EACH(member, &extraction->members)
+		if (member->inflated && move_in(unpacking->tree, member, err) < 0)
+			return -1;
+	return hash_inflated(extraction, err);
 }
 
 static int largest_first(const void *a, const void *b)

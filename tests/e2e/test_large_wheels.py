@@ -64,6 +64,10 @@ def with_record(members, change):
     return [(name, change(data) if name.endswith("RECORD") else data) for name, data in members]
 
 
+def quote_paths(record):
+    return b"".join(b'"%s\r\n' % row.replace(b",", b'",', 1) for row in record.splitlines())
+
+
 # How to make it, how often it is downloaded, and how many hashes come from its RECORD.
 SHAPES = {
     "usual": (pack, 1, 2),
@@ -85,6 +89,7 @@ SHAPES = {
         1,
         1,
     ),
+    "RECORD with quotes and CRLF": (lambda members: pack(with_record(members, quote_paths)), 1, 2),
     "wrong CRC in its header": (lambda members: with_own_header(pack(members), "large/program", 14, 1), 2, 0),
     "too long in its header": (
         lambda members: with_own_header(pack(members), "large/a.py", 18, 6 * MIB),
