@@ -2,6 +2,7 @@
 """Installing, against uv and micromamba. Needs what peers.py does, and 20 GB. Exits 1 if a goal is missed."""
 
 import argparse
+import hashlib
 import json
 import mmap
 import random
@@ -18,7 +19,7 @@ sys.path[1:1] = [str(TESTS), str(TESTS / "e2e")]
 import timing  # noqa: E402
 from lab import Lab, eventually  # noqa: E402
 from peers import open_bench  # noqa: E402
-from user import A5000, make_wheel  # noqa: E402
+from user import A5000, make_wheel, record_row  # noqa: E402
 
 MEMORY_GOAL_MB = 150
 
@@ -99,13 +100,25 @@ def touch_memory(size):
 
 def make_large_wheel(folder, name, files, megabytes):
     """Small modules and one library. Deflate at level 0 costs nothing to make, and keeps the wheel large."""
-    path, chunk = make_wheel(folder, name, "1"), random.randbytes(1 << 20)
-    with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED, compresslevel=0) as wheel:
-        with wheel.open(f"{name}_data/library.so", "w", force_zip64=True) as member:
-            for _ in range(megabytes):
-                member.write(chunk)
+    path, chunk, rows = make_wheel(folder, name, "1"), random.randbytes(1 << 20), []
+    with zipfile.ZipFile(path) as plain:
+        *metadata, (record, _) = [(member, plain.read(member)) for member in plain.namelist()]
+
+    def add(member, pieces, level=1):
+        sha256, wheel.compresslevel = hashlib.sha256(), level
+        with wheel.open(member, "w", force_zip64=len(pieces) > 1) as file:
+            for piece in pieces:
+                file.write(piece)
+                sha256.update(piece)
+        rows.append(record_row(member, sha256, sum(map(len, pieces))))
+
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as wheel:
+        add(f"{name}_data/library.so", [chunk] * megabytes, level=0)
         for number in range(files):
-            wheel.writestr(f"{name}_data/{number // 100}/m{number}.py", f"X = {number}\n" * 100, None, 1)
+            add(f"{name}_data/{number // 100}/m{number}.py", [b"X = %d\n" % number * 100])
+        for member, data in metadata:
+            add(member, [data])
+        wheel.writestr(record, "\n".join([*rows, f"{record},,", ""]))
     return path
 
 

@@ -115,16 +115,17 @@ def _metadata(name, version, requires, python, extras):
     return "\n".join(lines) + "\n"
 
 
+def record_row(path, sha256, size):
+    return f"{path},sha256={base64.urlsafe_b64encode(sha256.digest()).decode().rstrip('=')},{size}"
+
+
 def make_wheel(folder, name, version, requires=(), *, python=None, extras=(), tag="py3-none-any", files=None):
     stem = f"{name.replace('-', '_')}-{version}"
     members = dict(files or {f"{name.replace('-', '_')}.py": f"VERSION = '{version}'\n"})
     members[f"{stem}.dist-info/METADATA"] = _metadata(name, version, requires, python, extras)
     members[f"{stem}.dist-info/WHEEL"] = f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n"
     members = {path: data.encode() if isinstance(data, str) else data for path, data in members.items()}
-    rows = [
-        f"{path},sha256={base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip('=')},{len(data)}"
-        for path, data in members.items()
-    ]
+    rows = [record_row(path, hashlib.sha256(data), len(data)) for path, data in members.items()]
     members[f"{stem}.dist-info/RECORD"] = "\n".join([*rows, f"{stem}.dist-info/RECORD,,", ""])
     Path(folder).mkdir(parents=True, exist_ok=True)
     path = Path(folder) / f"{stem}-{tag}.whl"
