@@ -128,11 +128,12 @@ int file_write(const char *path, struct slice content, mode_t mode, struct error
 	return finish(fd, fd_write_all(fd, content.data, content.length) == 0, path, err);
 }
 
-static int publish(const char *path, struct slice content, bool syncs, struct error *err)
+static int publish(const char *path, struct slice content, mode_t mode, bool syncs,
+		   struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const char *aside = arena_printf(scratch, "%s.%s.tmp", path, random_hex(scratch));
-	const int fd = create(aside, 0666, err);
+	const int fd = create(aside, mode, err);
 	int result;
 
 	if (fd < 0)
@@ -150,12 +151,12 @@ static int publish(const char *path, struct slice content, bool syncs, struct er
 
 int file_publish(const char *path, struct slice content, struct error *err)
 {
-	return publish(path, content, true, err);
+	return publish(path, content, 0666, true, err);
 }
 
-int file_publish_unsynced(const char *path, struct slice content, struct error *err)
+int file_publish_unsynced(const char *path, struct slice content, mode_t mode, struct error *err)
 {
-	return publish(path, content, false, err);
+	return publish(path, content, mode, false, err);
 }
 
 int file_copy(const char *from, const char *to, mode_t mode, struct error *err)

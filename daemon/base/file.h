@@ -48,7 +48,7 @@ int file_write(const char *path, struct slice content, mode_t mode, struct error
 /* The way to replace a file that others may be reading: write aside, sync, rename. */
 int file_publish(const char *path, struct slice content, struct error *err);
 /* The same without the sync, for a file whose reader would notice what a power cut leaves. */
-int file_publish_unsynced(const char *path, struct slice content, struct error *err);
+int file_publish_unsynced(const char *path, struct slice content, mode_t mode, struct error *err);
 /* Waits until a file, or a folder's list of names, is on the disk. */
 int file_sync(const char *path, struct error *err);
 /* Copies by reflink where the filesystem can. `to` must not exist. */

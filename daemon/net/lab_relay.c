@@ -1,7 +1,6 @@
 /* Upstream's pages and files, by way of the lab's cache. */
 #include "formats/url.h"
 #include "net/lab_exchange.h"
-#include "net/netrc.h"
 #include "net/session.h"
 
 /* A slash stays as it is, which a query allows. */
@@ -47,12 +46,9 @@ static int receive_relayed(void *context, struct slice bytes, struct error *err)
 }
 
 /* What a source shows may depend on who asks. Only a hash makes that harmless. */
-static bool is_personal(struct http *http, const struct transfer *transfer, const char *url,
-			struct arena *arena)
+static bool is_personal(struct http *http, const struct transfer *transfer)
 {
-	return !transfer->sha256 &&
-	       (session_credentials(http, url) || netrc_credentials(arena, url, url) ||
-		!text_equal(url, url_without_fragment(arena, transfer->url)));
+	return !transfer->sha256 && session_identifies_user(http, transfer->url);
 }
 
 /* Upstream has the last word on a denial, and on the absence of a file that was listed. */
@@ -75,7 +71,7 @@ int lab_relay(struct arena *arena, struct http *http, struct transfer *transfer,
 	struct transfer relayed = *transfer;
 
 	session_remember_credentials(http, transfer->url);
-	if (!transfer->cacheable || !lab_is_usable(http) || is_personal(http, transfer, url, arena))
+	if (!transfer->cacheable || !lab_is_usable(http) || is_personal(http, transfer))
 		return 0;
 	relayed.begin = begin_relayed;
 	relayed.receive = receive_relayed;

@@ -58,7 +58,7 @@ static bool load(struct arena *arena, const char *path, struct http_page *out)
  * The checksum stands in for a sync, which would cost more than fetching the page did. A page that
  * cannot be kept is no failure either: it is fetched again next time.
  */
-static void save(const char *path, const struct http_page *page)
+static void save(const char *path, const struct http_page *page, mode_t mode)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct buffer content = {.arena = scratch};
@@ -72,7 +72,13 @@ static void save(const char *path, const struct http_page *page)
 	cJSON_AddNumberToObject(head, "crc", checksum(page->body));
 	buffer_printf(&content, "%s\n", json_compact(scratch, head));
 	buffer_add(&content, page->body.data, page->body.length);
-	file_publish_unsynced(path, buffer_slice(&content), &ignored);
+	file_publish_unsynced(path, buffer_slice(&content), mode, &ignored);
+}
+
+/* A private index may put credentials in its links. */
+static mode_t mode_for(struct http *http, const struct http_request *request)
+{
+	return session_identifies_user(http, request->url) ? 0600 : 0666;
 }
 
 static bool is_fresh(struct http *http, const char *path, int64_t max_age_seconds)
@@ -96,7 +102,8 @@ static int fetch(struct arena *arena, struct http *http, const struct http_reque
 	if (http_get(arena, http, &conditional, out, err) < 0)
 		return -1;
 	if (!out->unchanged)
-		save(path_of(arena, http_settings(http), request, NULL), out);
+		save(path_of(arena, http_settings(http), request, NULL), out,
+		     mode_for(http, request));
 	return 0;
 }
 
@@ -153,14 +160,14 @@ bool page_cache_recall_digest(struct arena *arena, struct http *http,
 	       load_digest(arena, path, path_of(arena, http_settings(http), request, NULL), out);
 }
 
-/* A digest is as old as the page that it was made of. */
+/* A digest is as old, and as private, as the page that it was made of. */
 static void save_digest(const char *path, const char *page_path, const struct http_page *digested)
 {
 	struct stat status;
 
 	if (stat(page_path, &status) < 0)
 		return;
-	save(path, digested);
+	save(path, digested, status.st_mode & ACCESSPERMS);
 	utimensat(AT_FDCWD, path, (struct timespec[]){status.st_mtim, status.st_mtim}, 0);
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "formats/url.h"
+#include "net/netrc.h"
 
 enum {
 	CONNECTIONS_PER_HANDLE = 8
@@ -204,6 +205,15 @@ void session_remember_credentials(struct http *http, const char *url)
 		 (struct login){url_origin(http->arena, bare), arena_strdup(http->arena, bare),
 				arena_strdup(http->arena, credentials)});
 	pthread_mutex_unlock(&http->mutex);
+}
+
+bool session_identifies_user(struct http *http, const char *url)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	const char *bare = url_without_credentials(scratch, url);
+
+	return !text_equal(bare, url) || session_credentials(http, bare) ||
+	       netrc_credentials(scratch, bare, bare);
 }
 
 bool session_needs_bundle(struct http *http)

@@ -21,6 +21,8 @@ bool session_has_answered(struct http *http, const char *url);
 void session_remember_credentials(struct http *http, const char *url);
 /* "USER:PASSWORD" still encoded, or NULL. Of several for one server, the nearest path's. */
 const char *session_credentials(struct http *http, const char *url);
+/* Whether a request for the URL says who asks: by its own text, a remembered login or netrc. */
+bool session_identifies_user(struct http *http, const char *url);
 
 /* Whether the system's folder of certificates has proved too little, and its bundle is needed. */
 bool session_needs_bundle(struct http *http);

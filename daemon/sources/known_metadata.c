@@ -72,7 +72,7 @@ static bool write_cached(const char *path, struct slice text)
 
 	buffer_printf(&content, "%s\n", checksum_line(scratch, text));
 	buffer_add(&content, text.data, text.length);
-	return path && file_publish_unsynced(path, buffer_slice(&content), &unsaved) == 0;
+	return path && file_publish_unsynced(path, buffer_slice(&content), 0666, &unsaved) == 0;
 }
 
 /* Only the headers: the description after them can be a hundred times as long. */

@@ -102,6 +102,27 @@ def test_the_lab_does_not_answer_for_an_index_that_netrc_opens(new_user, build_d
         assert versions(user.json("resolve", "inner")) == {"inner": "1"}
 
 
+@pytest.mark.parametrize("way", ["url", "netrc", "none"])
+def test_only_its_user_can_read_the_copy_of_a_private_page(new_user, tmp_path, way):
+    wheel = make_wheel(tmp_path, "inner", "1")
+
+    def index(request):
+        if ".whl" in request.path:
+            return 200, {}, wheel.read_bytes()
+        link = f'<a href="/{wheel.name}?token={SECRET}">{wheel.name}</a>'
+        return 200, {"Content-Type": "text/html"}, link.encode()
+
+    with scripted(index) as url:
+        server = with_login(url, "me:word") if way == "url" else url
+        user = new_user(ENVD_INDEX_URL=f"{server}/simple", ENVD_CONDA_CHANNEL="none")
+        (user.home / ".netrc").write_text("machine 127.0.0.1 login me password word" * (way == "netrc"))
+        user.execute("sh", "-c", 'umask 022; "$0" resolve inner --no-daemon', user.binary)
+    holders = [
+        path for path in user.home.rglob("*") if path.is_file() and SECRET.encode() in path.read_bytes()
+    ]
+    assert {path.stat().st_mode & 0o777 for path in holders} == {0o644 if way == "none" else 0o600}
+
+
 def shown(user, *words):
     """All that a command prints for a person, once that and its JSON have proved harmless."""
     outputs = []
