@@ -20,15 +20,9 @@ const char *url_host(struct arena *arena, const char *url);
 NEVER_NULL const char *url_origin(struct arena *arena, const char *url);
 /* "USER:PASSWORD" or "USER", still encoded; NULL when there is none. */
 const char *url_credentials(struct arena *arena, const char *url);
+bool url_has_path(const char *url);
 /* The form to request: it has no user and no password, but a signed query is whole. */
 NEVER_NULL const char *url_without_user(struct arena *arena, const char *url);
-/*
- * The only form of a URL that may go into a message, a cache key or a lock: it has no user, no
- * password, and no query parameter that is named like a token or a signature.
- */
-NEVER_NULL const char *url_without_credentials(struct arena *arena, const char *url);
-/* The same for every URL in a text. */
-NEVER_NULL const char *text_without_credentials(struct arena *arena, const char *text);
 NEVER_NULL const char *url_without_fragment(struct arena *arena, const char *url);
 /* The last part of the path, decoded. It may hold a slash: check it before naming a file so. */
 NEVER_NULL const char *url_file_name(struct arena *arena, const char *url);
@@ -47,3 +41,13 @@ NEVER_NULL const char *url_decode(struct arena *arena, const char *text);
 NEVER_NULL const char *url_from_path(struct arena *arena, const char *path);
 /* NULL unless it is a file: URL of this machine. */
 const char *url_to_path(struct arena *arena, const char *url);
+
+/* url_secrets.c */
+
+/*
+ * The only form of a URL that may go into a message, a cache key or a lock: it has no user, no
+ * password, and no query parameter that is named like a token or a signature.
+ */
+NEVER_NULL const char *url_without_credentials(struct arena *arena, const char *url);
+/* The same for every URL in a text. */
+NEVER_NULL const char *text_without_credentials(struct arena *arena, const char *text);
