@@ -12,7 +12,7 @@
 #include "store/unpack.h"
 
 enum {
-	RECORD_MAX_BYTES = 16 << 20
+	RECORD_MAX_BYTES = 128 << 20
 };
 
 struct member {
@@ -74,14 +74,16 @@ static int move_in(int tree, const struct member *member, struct error *err)
 	return 0;
 }
 
-static struct slice read_record(struct arena *arena, const struct extraction *extraction)
+/* From the tree, since a long one has been sifted out of the archive itself. */
+static struct slice read_record(struct arena *arena, const struct unpacking *unpacking)
 {
 	struct slice text;
 
-	VEC_EACH(member, &extraction->members)
-		if (fnmatch("*.dist-info/RECORD", member->entry->name, FNM_PATHNAME) == 0 &&
-		    zip_read(arena, &extraction->source, member->entry, RECORD_MAX_BYTES, &text,
-			     &(struct error){0}) == 0)
+	VEC_EACH(file, &unpacking->files)
+		if ((*file)->path &&
+		    fnmatch("*.dist-info/RECORD", (*file)->path, FNM_PATHNAME) == 0 &&
+		    file_read(arena, path_join(arena, unpacking->folder, (*file)->path),
+			      RECORD_MAX_BYTES, &text, &(struct error){0}) == 0)
 			return text;
 	return slice_of("");
 }
@@ -91,7 +93,7 @@ static int hash_inflated(const struct extraction *extraction, struct error *err)
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const struct unpacking *unpacking = extraction->unpacking;
 	/* A member can be a little smaller than its compressed bytes. */
-	const struct map hashes = stated_hashes(scratch, read_record(scratch, extraction),
+	const struct map hashes = stated_hashes(scratch, read_record(scratch, unpacking),
 						&unpacking->members, SIEVE_LEAST_MEMBER_BYTES / 2);
 
 	VEC_EACH(member, &extraction->members) {

@@ -1,5 +1,6 @@
 """Large members are unpacked while they download. That must give what the whole archive gives."""
 
+import hashlib
 import io
 import os
 import random
@@ -10,7 +11,7 @@ from functools import partial
 
 import pytest
 from lab import eventually
-from user import make_wheel, snapshot
+from user import make_wheel, record_row, snapshot
 from valve import Valve
 
 MIB = 1 << 20
@@ -68,6 +69,12 @@ def quote_paths(record):
     return b"".join(b'"%s\r\n' % row.replace(b",", b'",', 1) for row in record.splitlines())
 
 
+def add_many_rows(record):
+    """As long as that of 200,000 files."""
+    rows = (record_row(f"large/{n:040}.h", hashlib.sha256(b"%d" % n), 1) for n in range(200_000))
+    return record + "\n".join(rows).encode()
+
+
 # How to make it, how often it is downloaded, and how many hashes come from its RECORD.
 SHAPES = {
     "usual": (pack, 1, 2),
@@ -90,6 +97,7 @@ SHAPES = {
         1,
     ),
     "RECORD with quotes and CRLF": (lambda members: pack(with_record(members, quote_paths)), 1, 2),
+    "RECORD is large itself": (lambda members: pack(with_record(members, add_many_rows)), 1, 2),
     "wrong CRC in its header": (lambda members: with_own_header(pack(members), "large/program", 14, 1), 2, 0),
     "too long in its header": (
         lambda members: with_own_header(pack(members), "large/a.py", 18, 6 * MIB),
