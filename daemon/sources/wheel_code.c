@@ -23,7 +23,7 @@ void wheel_gaps_keep(struct catalog *catalog, const struct artifact *wheel,
 			const char *path = mark_path(catalog, &names[i], *gap);
 
 			if (path)
-				file_publish(path, slice_of(""), &unsaved);
+				file_publish_unsynced(path, slice_of(""), 0666, &unsaved);
 		}
 	}
 }

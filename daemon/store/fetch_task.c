@@ -134,8 +134,9 @@ static int publish(const struct attempt *attempt, struct error *err)
 	/* A local file may be another one next time. */
 	if (request->sha256 || task->local_path)
 		return 0;
-	return file_publish(store_path(task->arena, store, "urls", task->key),
-			    slice_of(attempt->sha256), err);
+	/* A sync would wait behind all that was just unpacked, and a cut hash names no entry. */
+	return file_publish_unsynced(store_path(task->arena, store, "urls", task->key),
+				     slice_of(attempt->sha256), 0666, err);
 }
 
 static int settle_sieve(struct attempt *attempt, struct error *err)

@@ -1,5 +1,6 @@
 """What keeps resolving quick, seen by its requests and its answers: packed pages, looking ahead, limits."""
 
+import hashlib
 import json
 import os
 import subprocess
@@ -85,6 +86,19 @@ def test_metadata_that_a_power_cut_has_shortened_is_fetched_again(user, own_mirr
     (path,) = (each for each in user.home.glob("envd/cache/metadata/*") if "Name: a" in each.read_text())
     path.write_bytes(path.read_bytes()[:kept])
     assert versions(user.json("resolve", "a", *PYTHON)) == {"a": "1.0", "b": "1.0"}
+
+
+@pytest.mark.parametrize("left", [b"", b"0123", bytes(64)], ids=["empty", "short", "zeros"])
+def test_a_hash_that_a_power_cut_has_spoilt_is_found_again(user, own_mirror, left):
+    wheel = make_wheel(own_mirror.pypi, "a", "1.0")
+    make_wheel(own_mirror.pypi, "pip", "1.0")
+    command = ("install", f"{own_mirror.url}/pypi/{wheel.name}", *PYTHON)
+    user(*command)
+    (path,), lock = user.home.glob("envd/store/v1/urls/*"), user.cwd / "second.lock"
+    path.write_bytes(left)
+    user(*command, "--prefix", "second", "--lock", lock)
+    assert path.read_text() == hashlib.sha256(wheel.read_bytes()).hexdigest()
+    assert path.read_text() in lock.read_text()
 
 
 def test_a_wrong_guess_changes_nothing(user, own_mirror):
