@@ -9,6 +9,8 @@ from small_projects import STAMPING_BACKEND
 from tiny_packages import SITE, make_app, make_python
 from user import make_sdist, make_wheel, snapshot, versions
 
+from mirrorlib import Mirror
+
 MODES = pytest.mark.parametrize("mode", [(), ("--no-daemon",)], ids=["daemon", "alone"])
 
 
@@ -33,7 +35,7 @@ def together(user, commands):
 
 def downloads(mirror):
     """How often each archive and channel index was sent."""
-    endings = (".whl", ".tar.bz2", ".tar.gz", "repodata.json.zst")
+    endings = (".whl", ".conda", ".tar.bz2", ".tar.gz", "repodata.json.zst")
     paths = (each["path"] for each in mirror.requests if each["status"] in (200, 206))
     return Counter(path for path in paths if path.endswith(endings))
 
@@ -74,3 +76,19 @@ def test_four_share_one_build(user, own_mirror, mode):
     assert len({user.python("import stamped; print(stamped.STAMP)", env) for env in "abcd"}) == 1
     assert set(downloads(own_mirror).values()) == {1}
     assert not os.listdir(user.home / "envd/tmp")
+
+
+def test_twenty_at_once_on_real_packages(new_user, mirror_root):
+    """Sixteen have prefixes of their own, and four add to one."""
+    shared = {"six": "1.17.0", "jinja2": "3.1.6", "docutils": "0.20.1", "requests": "2.32.5"}
+    asked = [(f"env{number}", "requests") for number in range(16)] + [("shared", name) for name in shared]
+    with Mirror(mirror_root) as mirror:
+        user = new_user(mirror)
+        together(
+            user, [("install", name, "--python", "3.9", "--cpu", "--prefix", env) for env, name in asked]
+        )
+        counts = downloads(mirror)
+    for env, name in asked:
+        assert user.python(f"import ssl, {name}; print({name}.__version__)", env) == shared[name]
+    assert set(counts.values()) == {1} and any(path.endswith(".conda") for path in counts)
+    assert user.json("cache", "verify")["dropped"] == []
