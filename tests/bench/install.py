@@ -137,17 +137,24 @@ def scale(bench, rounds):
         return bench.uv_wheels(cache, [f"{bench.site.url}/large/{wheel.name}"])
 
     def turn(work, wheel):
+        """Only the large wheel outgrows the kernel's buffers, so the wait for the disk is timed too."""
         bench.clear(bench.cache)
         read_ahead(wheel)
         touch_memory(2 * wheel.stat().st_size)
-        return work(wheel, bench.cache)
+        return work(wheel, bench.cache), timing.seconds("sync")
 
     contestants = {name: partial(turn, install, wheel) for name, wheel in wheels.items()}
     contestants |= {f"uv, {name}": partial(turn, uv, wheel) for name, wheel in wheels.items()}
-    figures = timing.alternate(contestants, rounds, warm_up=0)
+    turns = timing.alternate(contestants, rounds, warm_up=0)
     shutil.rmtree(folder)
-    met = timing.hold("Cold install of a wheel of 4.4 GB and 100,000 files, and of a tenth", figures, 12)
-    return hold_memory(figures["ten times"]) and met
+    figures = {name: [cost for cost, _ in each] for name, each in turns.items()}
+    synced = {name: [cost.seconds + wait for cost, wait in each] for name, each in turns.items()}
+    met = [
+        timing.hold("Cold install of a wheel of 4.4 GB and 100,000 files, and of a tenth", figures, 12),
+        hold_memory(figures["ten times"]),
+        timing.hold("The same turns, until all is on the disk", synced, 12),
+    ]
+    return all(met)
 
 
 ROWS = {row.__name__: row for row in (warm, cold, lab, conda, scale)}
