@@ -43,6 +43,8 @@ class Envd:
         # The daemon's jobs have no stderr, so their reports have to go to files.
         if "TSAN_OPTIONS" in os.environ:
             self.env["TSAN_OPTIONS"] = os.environ["TSAN_OPTIONS"]
+            # Without it, libarchive's mktime() reloads the zone, under a lock of glibc's that TSan misses.
+            self.env["TZ"] = "UTC"
         if mirror:
             self.use(mirror)
         self.env.update(variables)
