@@ -8,19 +8,21 @@
 #include "ops/frozen.h"
 #include "ops/noticing.h"
 #include "ops/project_files.h"
-#include "sources/project.h"
+#include "project/package_info.h"
 #include "sources/source_tree.h"
 
 static void add_entries(struct job *job, const struct strings *texts, const char *origin,
-			bool editable, struct requirements_file *out)
+			bool editable, struct project_needs *out)
 {
 	VEC_EACH(text, texts)
 		VEC_PUSH(job->arena, &out->entries,
-			 (struct requirements_entry){
-				 .text = *text, .editable = editable, .origin = origin});
+			 (struct project_need){.text = *text,
+					       .editable = editable,
+					       .origin = origin,
+					       .strength = STRENGTH_TYPED});
 }
 
-static int read_constraints(struct job *job, struct requirements_file *out, struct error *err)
+static int read_constraints(struct job *job, struct project_needs *out, struct error *err)
 {
 	const struct strings paths = json_strings(job->arena, job->options, "constraint");
 
@@ -38,11 +40,11 @@ static void extend_option(struct job *job, const char *name, const struct string
 		cJSON_AddItemToArray(json_get(job->options, name), cJSON_CreateString(*value));
 }
 
-int asking_read(struct job *job, struct requirements_file *out, struct error *err)
+int asking_read(struct job *job, struct project_needs *out, struct error *err)
 {
 	const struct strings editable = json_strings(job->arena, job->options, "editable");
 
-	*out = (struct requirements_file){0};
+	*out = (struct project_needs){0};
 	add_entries(job, &job->operands, NULL, false, out);
 	add_entries(job, &editable, NULL, true, out);
 	if (project_files_read(job, out, err) < 0 || read_constraints(job, out, err) < 0)
@@ -70,7 +72,7 @@ static int find_name(struct job *job, const char *location, const char **name, s
 	const char *file = url_file_name(job->arena, location), *subdirectory;
 	struct artifact artifact;
 	struct wheel_name wheel;
-	struct project project;
+	struct package_info project;
 
 	if (text_ends(file, ".whl")) {
 		if (wheel_name_parse(job->arena, file, &wheel, err) < 0)
@@ -125,7 +127,7 @@ static int add_editable(struct job *job, const struct requirement *requirement, 
 	return 0;
 }
 
-static int add_entry(struct job *job, const struct requirements_entry *entry, struct request *out,
+static int add_entry(struct job *job, const struct project_need *entry, struct request *out,
 		     struct error *err)
 {
 	struct arena *arena = job->arena;
@@ -145,7 +147,8 @@ static int add_entry(struct job *job, const struct requirements_entry *entry, st
 				    requirement.marker_text ? requirement.marker_text : "");
 	if (entry->editable && add_editable(job, &requirement, out, err) < 0)
 		return -1;
-	VEC_PUSH(arena, entry->is_constraint ? &out->constraints : &out->requirements, text);
+	VEC_PUSH(arena, entry->kind == NEED_CONSTRAINT ? &out->constraints : &out->requirements,
+		 text);
 	VEC_EACH(hash, &entry->hashes)
 		VEC_PUSH(arena, &out->hashes,
 			 arena_printf(arena, "%s=%s", requirement.name, *hash));
@@ -183,20 +186,24 @@ static struct strings format_names(struct job *job, const char *option, struct s
 	return names;
 }
 
-static int add_python_range(struct job *job, const struct strings *ranges, struct request *out,
+static int add_python_range(struct job *job, const struct project_needs *asked, struct request *out,
 			    struct error *err)
 {
+	struct strings ranges = {0};
 	struct specifiers range;
 
-	if (specifiers_parse(job->arena, strings_join(job->arena, ranges, ","), PARSE_LENIENT,
+	VEC_EACH(need, &asked->entries)
+		if (need->kind == NEED_PYTHON_RANGE)
+			VEC_PUSH(job->arena, &ranges, need->text);
+	if (specifiers_parse(job->arena, strings_join(job->arena, &ranges, ","), PARSE_LENIENT,
 			     &range, err) < 0)
 		return error_context(err, "the project's range of Python versions");
 	out->python_range = *range.text ? range.text : NULL;
 	return 0;
 }
 
-static int add_compilers(struct job *job, const struct requirements_file *asked,
-			 struct request *out, struct error *err)
+static int add_compilers(struct job *job, const struct project_needs *asked, struct request *out,
+			 struct error *err)
 {
 	const char *wish = json_string(job->options, "compilers");
 
@@ -210,10 +217,10 @@ static int add_compilers(struct job *job, const struct requirements_file *asked,
 int asking_locate(struct job *job, const char *text, struct request *out, struct error *err)
 {
 	*out = (struct request){0};
-	return add_entry(job, &(struct requirements_entry){.text = text}, out, err);
+	return add_entry(job, &(struct project_need){.text = text}, out, err);
 }
 
-int asking_to_request(struct job *job, struct requirements_file *asked, struct request *out,
+int asking_to_request(struct job *job, struct project_needs *asked, struct request *out,
 		      struct error *err)
 {
 	const char *python = json_string(job->options, "python");
@@ -227,10 +234,9 @@ int asking_to_request(struct job *job, struct requirements_file *asked, struct r
 	};
 	frozen_mend(job, asked);
 	VEC_EACH(entry, &asked->entries)
-		if (add_entry(job, entry, out, err) < 0)
+		if (entry->kind <= NEED_CONSTRAINT && add_entry(job, entry, out, err) < 0)
 			return entry->origin ? error_context(err, "%s", entry->origin) : -1;
-	if (conda_terms_add(job, asked, out, err) < 0 ||
-	    add_python_range(job, &asked->python_ranges, out, err) < 0)
+	if (conda_terms_add(job, asked, out, err) < 0 || add_python_range(job, asked, out, err) < 0)
 		return -1;
 	if (asked->unmet.count)
 		report_warning(job->reporter, "not-honoured",

@@ -4,13 +4,13 @@
  */
 #pragma once
 
-#include "formats/requirements_file.h"
 #include "ops/job.h"
+#include "project/requirements_file.h"
 
 /* Before job_open(). With no operand and no -r, it reads the project in this folder, if any. */
-int asking_read(struct job *job, struct requirements_file *out, struct error *err);
+int asking_read(struct job *job, struct project_needs *out, struct error *err);
 /* After job_choose_host(): the request for one requirement, path or URL. */
 int asking_locate(struct job *job, const char *text, struct request *out, struct error *err);
 /* After job_choose_host(). */
-int asking_to_request(struct job *job, struct requirements_file *asked, struct request *out,
+int asking_to_request(struct job *job, struct project_needs *asked, struct request *out,
 		      struct error *err);

@@ -5,7 +5,7 @@
 #include "base/hash.h"
 #include "ops/compile.h"
 #include "ops/destination.h"
-#include "sources/in_tree.h"
+#include "project/in_tree.h"
 #include "store/scratch.h"
 
 /* The solver's name for one, since its own setup.py often gives none, or a recipe's. */

@@ -133,7 +133,7 @@ static int warm_lock(struct job *job, struct error *err)
 
 static int warm_request(struct job *job, struct error *err)
 {
-	struct requirements_file asked;
+	struct project_needs asked;
 	struct request request;
 
 	if (asking_read(job, &asked, err) < 0 || job_open(job, err) < 0 ||

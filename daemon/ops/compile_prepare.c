@@ -3,6 +3,7 @@
 #include "build/workspace.h"
 #include "db/recipe.h"
 #include "ops/compile.h"
+#include "project/package_info.h"
 #include "sources/source_tree.h"
 #include "sources/toolkits.h"
 #include "store/scratch.h"
@@ -107,7 +108,7 @@ static int prepare_source(struct job *job, const struct lock *lock, struct locke
 	const cJSON *recipe, *modules, *each;
 	const char *subdirectory = package->build->subdirectory;
 	struct source_tree tree;
-	struct project project;
+	struct package_info project;
 
 	if (package->build->in_tree) {
 		work->source = package->build->in_tree;

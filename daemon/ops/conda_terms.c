@@ -102,7 +102,7 @@ static const char *translate_versions(struct translation *translation, const str
 
 /* Channels differ in the patch releases that they have, so only the minor is kept. */
 static void add_python(struct translation *translation, const struct term *term,
-		       struct strings *ranges)
+		       struct project_needs *needs)
 {
 	struct arena *arena = translation->job->arena;
 	const char *range = translate_versions(translation, term, AS_MINOR);
@@ -121,7 +121,8 @@ static void add_python(struct translation *translation, const struct term *term,
 		translation->request->python =
 			arena_strndup(arena, range + strlen("=="), strlen(range) - strlen("==.*"));
 	else if (*range)
-		VEC_PUSH(arena, ranges, range);
+		VEC_PUSH(arena, &needs->entries,
+			 (struct project_need){.kind = NEED_PYTHON_RANGE, .text = range});
 }
 
 /* "py3.9_cuda11.3_cudnn8.2.0_0" and "cuda112py39h0123_1" name a CUDA, and "py3.8_cpu_0" none. */
@@ -272,21 +273,25 @@ static void add_unmet_names(struct translation *translation, const char *title,
 			 arena_printf(arena, "%s: %s", title, strings_join(arena, names, ", ")));
 }
 
-int conda_terms_add(struct job *job, struct requirements_file *asked, struct request *request,
+int conda_terms_add(struct job *job, struct project_needs *asked, struct request *request,
 		    struct error *err)
 {
 	struct translation translation = {.job = job, .request = request, .unmet = &asked->unmet};
+	const struct project_needs written = *asked;
 
 	note_pip_versions(&translation);
-	VEC_EACH(text, &asked->conda_specs) {
+	VEC_EACH(need, &written.entries) {
+		const char *const *text = &need->text;
 		struct term term;
 
+		if (need->kind != NEED_CONDA)
+			continue;
 		if (!split_term(job, *text, &term))
 			VEC_PUSH(job->arena, &asked->unmet,
 				 arena_printf(job->arena,
 					      "'%s' (not of the form NAME=VERSION=BUILD)", *text));
 		else if (text_equal(term.name, PYTHON))
-			add_python(&translation, &term, &asked->python_ranges);
+			add_python(&translation, &term, asked);
 		else if (add_term(&translation, &term, err) < 0)
 			return -1;
 	}

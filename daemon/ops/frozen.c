@@ -32,21 +32,21 @@ static const char *without_location(struct arena *arena, const struct requiremen
 			    requirement->marker_text ? requirement->marker_text : "");
 }
 
-void frozen_mend(struct job *job, struct requirements_file *asked)
+void frozen_mend(struct job *job, struct project_needs *asked)
 {
-	const struct requirements_file frozen = *asked;
+	const struct project_needs frozen = *asked;
 	struct strings unplaced = {0}, dropped = {0};
 	struct arena *arena = job->arena;
 
 	asked->entries.items = NULL;
 	asked->entries.count = asked->entries.capacity = 0;
 	VEC_EACH(original, &frozen.entries) {
-		struct requirements_entry entry = *original;
+		struct project_need entry = *original;
 		struct requirement requirement;
 		struct error malformed;
-		const bool is_named =
-			entry.origin && requirement_parse(arena, entry.text, PARSE_STRICT,
-							  &requirement, &malformed) == 0;
+		const bool is_named = entry.origin && entry.kind <= NEED_CONSTRAINT &&
+				      requirement_parse(arena, entry.text, PARSE_STRICT,
+							&requirement, &malformed) == 0;
 
 		if (is_named && !requirement.url &&
 		    matrix_wheel_role(job->matrix, requirement.name) == ROLE_IGNORED) {

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "formats/url.h"
-#include "sources/in_tree.h"
+#include "project/in_tree.h"
 
 enum {
 	/* An install must not wait for a walk through someone's data. */

@@ -92,7 +92,7 @@ int op_install(struct job *job, struct error *err)
 {
 	const struct lock *installed, *on_file, *earlier;
 	struct env_transaction *transaction;
-	struct requirements_file asked;
+	struct project_needs asked;
 	struct request more, request = {0};
 
 	if (asking_read(job, &asked, err) < 0 || job_open(job, err) < 0 ||

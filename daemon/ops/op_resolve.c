@@ -8,7 +8,7 @@ int op_resolve(struct job *job, struct error *err)
 	const char *output = json_string(job->options, "output");
 	const bool stack_only = json_flag(job->options, "stack");
 	const struct lock *earlier = NULL;
-	struct requirements_file asked;
+	struct project_needs asked;
 	struct request request;
 	struct lock lock;
 

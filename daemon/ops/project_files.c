@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "formats/name.h"
-#include "formats/project_file.h"
+#include "project/project_file.h"
 
 /* The first that asks for something is the project. */
 static const char *const usual_names[] = {"pyproject.toml", "requirements.txt", "environment.yml",
@@ -53,8 +53,16 @@ static void note_choice(struct job *job, size_t chosen)
 		report_note(job->reporter, "reading %s", usual_names[chosen]);
 }
 
-static int read_folder(struct job *job, struct project_choice *choice,
-		       struct requirements_file *out, struct error *err)
+static bool asks_for_packages(const struct project_needs *needs, size_t first)
+{
+	for (size_t i = first; i < needs->entries.count; i++)
+		if (needs->entries.items[i].kind != NEED_PYTHON_RANGE)
+			return true;
+	return false;
+}
+
+static int read_folder(struct job *job, struct project_choice *choice, struct project_needs *out,
+		       struct error *err)
 {
 	const size_t before = out->entries.count;
 
@@ -62,7 +70,7 @@ static int read_folder(struct job *job, struct project_choice *choice,
 		if (path_exists(usual_names[i]) &&
 		    project_file_read(job->arena, usual_names[i], choice, out, err) < 0)
 			return -1;
-		if (out->entries.count > before || out->conda_specs.count) {
+		if (asks_for_packages(out, before)) {
 			note_choice(job, i);
 			return 0;
 		}
@@ -77,7 +85,7 @@ static int read_folder(struct job *job, struct project_choice *choice,
 	return 0;
 }
 
-int project_files_read(struct job *job, struct requirements_file *out, struct error *err)
+int project_files_read(struct job *job, struct project_needs *out, struct error *err)
 {
 	const struct strings paths = json_strings(job->arena, job->options, "requirement");
 	struct project_choice choice = {wanted_parts(job, "extra"), wanted_parts(job, "group")};
@@ -100,7 +108,7 @@ static bool repeats_a_lock(const struct job *job)
 	       path_exists(json_string_or(job->options, "output", job_lock_path(job)));
 }
 
-int project_files_check(struct job *job, const struct requirements_file *asked,
+int project_files_check(struct job *job, const struct project_needs *asked,
 			const struct request *request, struct error *err)
 {
 	if (request->requirements.count || !asked->paths.count || repeats_a_lock(job))

@@ -11,10 +11,10 @@
 #include "compat/rules.h"
 #include "formats/conda_spec.h"
 #include "plan/problem.h"
+#include "project/package_info.h"
 #include "solver/solver.h"
 #include "sources/conda_channel.h"
 #include "sources/interpreter.h"
-#include "sources/project.h"
 #include "sources/python_index.h"
 
 struct graph;
@@ -52,7 +52,7 @@ struct source_code {
 	const char *yanked;                  /* as in an index_file */
 	const cJSON *recipe, *recipe_source; /* NULL without a recipe */
 	const char *torch_range;             /* what a recipe's candidate is for; NULL for any */
-	struct project project;
+	struct package_info project;
 	bool is_known; /* the project's metadata is more than an estimate */
 	bool is_read;  /* the project is, once the candidate has been tried */
 };

@@ -21,7 +21,7 @@
 #define TYPE_PLAIN_HTML "text/html"
 
 /* What each of the indexes has on one project. */
-struct project {
+struct package_info {
 	const char *name;
 	struct VEC(struct content) pages;
 	enum provenance provenance;
@@ -65,9 +65,9 @@ static const char *preferred_type(const struct call *call)
 }
 
 static int read_project(struct call *call, const struct strings *indexes, const char *name,
-			bool takes_any_age, struct project *out, struct error *err)
+			bool takes_any_age, struct package_info *out, struct error *err)
 {
-	*out = (struct project){.name = name};
+	*out = (struct package_info){.name = name};
 	VEC_EACH(index, indexes) {
 		struct wanted wanted =
 			index_wanted_page(call->arena, *index, name, call_wants_revalidation(call));
@@ -86,8 +86,8 @@ static int read_project(struct call *call, const struct strings *indexes, const 
 }
 
 /* Of two files with one name, the earlier index's stands. */
-static int list_files(struct arena *arena, const struct project *project, struct index_files *out,
-		      struct error *err)
+static int list_files(struct arena *arena, const struct package_info *project,
+		      struct index_files *out, struct error *err)
 {
 	struct index_files all = {0};
 	struct map names = {0};
@@ -116,7 +116,7 @@ static int find_written(struct call *call, struct content *page, struct error *e
 	return shelf_open(call->arena, call->lab, stored.sha256, &page->blob, err);
 }
 
-static int write_page(struct call *call, const struct project *project, bool as_json,
+static int write_page(struct call *call, const struct package_info *project, bool as_json,
 		      struct content *page, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
@@ -147,7 +147,7 @@ static int answer_page(struct call *call, const struct strings *indexes, const c
 	const bool as_json = text_equal(type, TYPE_JSON);
 	struct buffer origins = {.arena = call->arena};
 	struct obtained page = {0};
-	struct project project;
+	struct package_info project;
 	int found;
 
 	if (read_project(call, indexes, name, false, &project, err) < 0)
@@ -178,7 +178,7 @@ static int answer_page(struct call *call, const struct strings *indexes, const c
 }
 
 /* Returns whether the project has a file or a PEP 658 sidecar of this name. */
-static int find_file(struct call *call, const struct project *project, const char *name,
+static int find_file(struct call *call, const struct package_info *project, const char *name,
 		     struct wanted *out, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
@@ -210,7 +210,7 @@ static int answer_file(struct call *call, const struct strings *indexes, const c
 
 	/* Files are asked for just after their page, so whatever copy is here will mostly do. */
 	for (int attempt = 0; attempt < 2 && found == 0; attempt++) {
-		struct project project;
+		struct package_info project;
 
 		if (read_project(call, indexes, project_name, attempt == 0, &project, err) < 0)
 			return -1;

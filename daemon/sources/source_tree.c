@@ -171,21 +171,17 @@ static int list_source(struct arena *arena, const char *root, struct strings *ou
 	return 0;
 }
 
-int source_read(struct catalog *catalog, struct artifact *artifact, const char *subdirectory,
-		struct project *out, struct error *err)
+int source_list(struct catalog *catalog, struct artifact *artifact, const char *subdirectory,
+		const char **folder, struct strings *files, struct error *err)
 {
-	AUTO_ARENA struct arena *scratch = arena_new();
-	const char *folder = artifact->path;
-	struct strings files = {0};
-
-	if (!is_folder(artifact) && open_tree(catalog, artifact, &folder, err) < 0)
+	*folder = artifact->path;
+	*files = (struct strings){0};
+	if (!is_folder(artifact) && open_tree(catalog, artifact, folder, err) < 0)
 		return -1;
 	if (subdirectory)
-		folder = path_join(scratch, folder, subdirectory);
-	if (is_folder(artifact) ? list_source(scratch, folder, &files, err) < 0
-				: tree_list(scratch, folder, &files, err) < 0)
-		return -1;
-	return project_read(catalog->arena, folder, &files, out, err);
+		*folder = path_join(catalog->arena, *folder, subdirectory);
+	return is_folder(artifact) ? list_source(catalog->arena, *folder, files, err)
+				   : tree_list(catalog->arena, *folder, files, err);
 }
 
 static int check_unchanged(struct catalog *catalog, const struct artifact *artifact,

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "sources/catalog.h"
-#include "sources/project.h"
 
 /* Whether a requirement's text is a path or a URL rather than a name. */
 bool location_is_direct(const char *text);
@@ -13,15 +12,18 @@ bool location_is_direct(const char *text);
  */
 int artifact_from_location(struct catalog *catalog, const char *location, bool editable,
 			   struct artifact *out, const char **subdirectory, struct error *err);
-/* The same, but a folder is not hashed: enough for source_read(). */
+/* The same, but a folder is not hashed: enough for source_list(). */
 int artifact_of_location(struct catalog *catalog, const char *location, struct artifact *out,
 			 const char **subdirectory, struct error *err);
 /* Gives the artifact of a folder the hash and the history that it has now. */
 int artifact_pin_folder(struct catalog *catalog, struct artifact *artifact, struct error *err);
 
-/* A folder of the user's is read where it is. `subdirectory` may be NULL. */
-int source_read(struct catalog *catalog, struct artifact *artifact, const char *subdirectory,
-		struct project *out, struct error *err);
+/*
+ * Where a source can be read, and its files from there. A folder of the user's is read where it is.
+ * `subdirectory` may be NULL.
+ */
+int source_list(struct catalog *catalog, struct artifact *artifact, const char *subdirectory,
+		const char **folder, struct strings *files, struct error *err);
 
 /* What a build starts from. It lasts as long as the catalog. */
 struct source_tree {

@@ -11,6 +11,7 @@ endif()
 
 set(layer_of_documents doctor)
 set(layer_of_listings ops)
+set(layer_of_projects project)
 set(layer_of_protocol service)
 set(layer_of_reports doctor)
 set(layer_of_bzip2 store)

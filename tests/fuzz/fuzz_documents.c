@@ -8,8 +8,8 @@
 #include "formats/record.h"
 #include "fuzz.h"
 #include "plan/lock.h"
+#include "project/package_info.h"
 #include "sources/code_text.h"
-#include "sources/project.h"
 #include "store/manifest.h"
 #include "store/repack.h"
 #include "store/repack_index.h"
@@ -164,10 +164,10 @@ static void read_setup(struct arena *arena, struct slice file, struct error *err
 {
 	const struct strings names = strings_split(
 		arena, "setup.py pyproject.toml PKG-INFO a.egg-info/requires.txt", " ");
-	struct project project;
+	struct package_info project;
 
 	(void)file;
-	accepted(project_read(arena, "/nonexistent", &names, &project, err), err);
+	accepted(package_info_read(arena, "/nonexistent", &names, &project, err), err);
 }
 
 static void read_log(struct arena *arena, struct slice file, struct error *err)

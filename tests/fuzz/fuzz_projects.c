@@ -3,13 +3,13 @@
  * group "a", as whatever its name or its content says that it is.
  */
 #include "base/hash.h"
-#include "formats/project_file.h"
 #include "fuzz.h"
+#include "project/project_file.h"
 
 void fuzz(struct arena *arena, struct slice input, struct error *err)
 {
 	struct project_choice choice = {0};
-	struct requirements_file file = {0};
+	struct project_needs file = {0};
 	const char *path;
 
 	offer_files(input);

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "base/json.h"
-#include "formats/project_file.h"
+#include "project/project_file.h"
 
 struct project_reader {
 	struct arena *arena;
 	const char *path;
 	struct project_choice *choice;
-	struct requirements_file *out;
+	struct project_needs *out;
 	struct error *err;
 };
 
@@ -21,8 +21,8 @@ int poetry_read(struct project_reader *reader, const cJSON *poetry, bool with_ma
 int environment_file_read(struct project_reader *reader, const char *text);
 
 /* Adds "REQUIREMENT ; MARKER", where the marker may be NULL. The pointer lasts until the next. */
-NEVER_NULL struct requirements_entry *project_add(struct project_reader *reader,
-						  const char *requirement, const char *marker);
+NEVER_NULL struct project_need *project_add(struct project_reader *reader, const char *requirement,
+					    const char *marker);
 PRINTF_LIKE(2) void project_unmet(struct project_reader *reader, const char *format, ...);
 /* Notes that the file has this extra or group, and tells whether it was asked for. */
 bool project_offer(struct project_reader *reader, struct project_parts *parts, const char *name);

@@ -1,13 +1,13 @@
 #include "support.h"
 
 #include "base/file.h"
-#include "formats/requirements_file.h"
+#include "project/requirements_file.h"
 
 #define HASH "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 
-static struct requirements_file read_in(struct arena *arena, const char *folder, const char *text)
+static struct project_needs read_in(struct arena *arena, const char *folder, const char *text)
 {
-	struct requirements_file file = {0};
+	struct project_needs file = {0};
 	struct error err;
 
 	assert_ok(requirements_file_read(arena, put_file(arena, folder, "r.txt", text), false,
@@ -17,20 +17,20 @@ static struct requirements_file read_in(struct arena *arena, const char *folder,
 }
 
 /* One line each: "ORIGIN TEXT", with its flags, and without the folder. */
-static const char *listed(struct arena *arena, const struct requirements_file *file)
+static const char *listed(struct arena *arena, const struct project_needs *file)
 {
 	struct buffer text = {.arena = arena};
 
 	VEC_EACH(entry, &file->entries)
 		buffer_printf(&text, "%s %s%s%s\n", path_name(entry->origin),
-			      entry->editable ? "-e " : "", entry->is_constraint ? "-c " : "",
-			      entry->text);
+			      entry->editable ? "-e " : "",
+			      entry->kind == NEED_CONSTRAINT ? "-c " : "", entry->text);
 	return buffer_text(&text);
 }
 
 static void lines_lose_comments_and_options(void **state)
 {
-	struct requirements_file file;
+	struct project_needs file;
 
 	setenv("ENVD_TEST_PIN", "1.11", 1);
 	file = read_in(*state, scratch_folder(*state),
@@ -52,7 +52,7 @@ static void options_are_collected(void **state)
 {
 	const char *folder = scratch_folder(*state);
 	const char *wheel = put_file(*state, folder, "wheels/a.whl", "");
-	const struct requirements_file file = read_in(
+	const struct project_needs file = read_in(
 		*state, folder,
 		"-ihttp://a/ --pre\n--index-url=http://b/\n--extra-index http://c/\n-f wheels\n"
 		"-f http://d/\n--no-index\n--only-binary :all:\n--only-binary c\n--no-binary "
@@ -75,7 +75,7 @@ static void options_are_collected(void **state)
 static void includes_are_relative_to_their_file(void **state)
 {
 	const char *folder = scratch_folder(*state);
-	struct requirements_file file;
+	struct project_needs file;
 
 	put_file(*state, folder, "sub/base.txt", "b\n-c pins.txt\n");
 	put_file(*state, folder, "sub/pins.txt", "b<2\n");
@@ -103,7 +103,7 @@ static void errors_name_file_and_line(void **state)
 	};
 	const char *folder = scratch_folder(*state);
 	const char *prefix = arena_printf(*state, "%s/", folder);
-	struct requirements_file file = {0};
+	struct project_needs file = {0};
 	struct error err;
 
 	put_file(*state, folder, "loop.txt", "-r ./r.txt");

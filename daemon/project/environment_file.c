@@ -1,9 +1,9 @@
 /*
  * conda's environment.yml. Its match specs are kept as written, for a layer that knows the names.
  */
-#include "formats/project_reader.h"
 #include "formats/scan.h"
 #include "formats/yaml_file.h"
+#include "project/project_reader.h"
 
 /* What these offer, envd's own sources do. */
 static const char *const usual_channels[] = {"anaconda",   "conda-forge", "defaults",
@@ -71,7 +71,7 @@ static int read_pairs(struct environment *environment, const yaml_node_t *node,
 static int read_pip_line(struct environment *environment, const yaml_node_t *node)
 {
 	struct project_reader *reader = environment->reader;
-	struct requirements_file *out = reader->out;
+	struct project_needs *out = reader->out;
 	const char *line = text_of(environment, node);
 	const size_t before = out->entries.count;
 
@@ -95,7 +95,7 @@ static int read_nested(struct environment *environment, const char *key, const y
 	struct nodes lines;
 
 	if (spec && (text_equal(key, "sel(linux)") || text_equal(key, "sel(unix)")))
-		VEC_PUSH(environment->reader->arena, &environment->reader->out->conda_specs, spec);
+		project_add(environment->reader, spec, NULL)->kind = NEED_CONDA;
 	else if (!text_equal(key, "pip") && !text_equal(key, "sel(win)") &&
 		 !text_equal(key, "sel(osx)"))
 		project_unmet(environment->reader, "the entry '%s:'", key);
@@ -125,8 +125,7 @@ static int read_dependencies(struct environment *environment, const yaml_node_t 
 			return refuse(environment, *item,
 				      "the items below to be indented as this one is");
 		if (spec && *spec)
-			VEC_PUSH(environment->reader->arena, &environment->reader->out->conda_specs,
-				 spec);
+			project_add(environment->reader, spec, NULL)->kind = NEED_CONDA;
 	}
 	return 0;
 }

@@ -1,18 +1,20 @@
-#include "formats/project_reader.h"
+#include "project/project_reader.h"
 
 #include "base/file.h"
 #include "formats/name.h"
 #include "formats/url.h"
 
-struct requirements_entry *project_add(struct project_reader *reader, const char *requirement,
-				       const char *marker)
+struct project_need *project_add(struct project_reader *reader, const char *requirement,
+				 const char *marker)
 {
-	struct requirements_file *out = reader->out;
+	struct project_needs *out = reader->out;
 
 	if (marker)
 		requirement = arena_printf(reader->arena, "%s ; %s", requirement, marker);
 	VEC_PUSH(reader->arena, &out->entries,
-		 (struct requirements_entry){.text = requirement, .origin = reader->path});
+		 (struct project_need){.text = requirement,
+				       .origin = reader->path,
+				       .strength = STRENGTH_MANIFEST});
 	return &out->entries.items[out->entries.count - 1];
 }
 

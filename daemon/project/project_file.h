@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "formats/requirements_file.h"
+#include "project/requirements_file.h"
 
 /* Optional parts of a project, by normalised name. */
 struct project_parts {
@@ -19,4 +19,4 @@ struct project_choice {
 
 /* Adds the file to *out. Its kind is told by its name, or else by its content. */
 int project_file_read(struct arena *arena, const char *path, struct project_choice *choice,
-		      struct requirements_file *out, struct error *err);
+		      struct project_needs *out, struct error *err);

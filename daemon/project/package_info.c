@@ -1,4 +1,4 @@
-#include "sources/project.h"
+#include "project/package_info.h"
 
 #include <fnmatch.h>
 #include <regex.h>
@@ -10,6 +10,7 @@
 #include "formats/toml.h"
 #include "formats/version.h"
 #include "sources/code_text.h"
+#include "sources/source_tree.h"
 
 enum {
 	FILE_LIMIT = 16 << 20
@@ -127,7 +128,7 @@ static bool read_project_table(struct arena *arena, const cJSON *table, struct m
 }
 
 static void read_metadata(struct arena *arena, const char *folder, const cJSON *pyproject,
-			  const struct strings *files, struct project *project)
+			  const struct strings *files, struct package_info *project)
 {
 	const char *info = read_text(arena, folder, "PKG-INFO");
 	struct metadata *metadata = &project->metadata;
@@ -154,7 +155,7 @@ static void read_metadata(struct arena *arena, const char *folder, const cJSON *
 	}
 }
 
-static void read_build_system(struct arena *arena, const cJSON *table, struct project *project)
+static void read_build_system(struct arena *arena, const cJSON *table, struct package_info *project)
 {
 	project->backend = json_string(table, "build-backend");
 	project->backend_path = json_strings(arena, table, "backend-path");
@@ -166,13 +167,13 @@ static void read_build_system(struct arena *arena, const cJSON *table, struct pr
 	}
 }
 
-int project_read(struct arena *arena, const char *folder, const struct strings *files,
-		 struct project *out, struct error *err)
+int package_info_read(struct arena *arena, const char *folder, const struct strings *files,
+		      struct package_info *out, struct error *err)
 {
 	const char *setup = read_text(arena, folder, "setup.py");
 	cJSON *pyproject;
 
-	*out = (struct project){.folder = arena_strdup(arena, folder)};
+	*out = (struct package_info){.folder = arena_strdup(arena, folder)};
 	if (pyproject_read(arena, folder, &pyproject, err) < 0)
 		return -1;
 	if (!setup && !pyproject)
@@ -194,4 +195,15 @@ int project_read(struct arena *arena, const char *folder, const struct strings *
 			fnmatch("*.@(c|cc|cpp|cxx|cu|pyx)", *file, FNM_EXTMATCH) == 0;
 	}
 	return 0;
+}
+
+int source_read(struct catalog *catalog, struct artifact *artifact, const char *subdirectory,
+		struct package_info *out, struct error *err)
+{
+	struct strings files;
+	const char *folder;
+
+	if (source_list(catalog, artifact, subdirectory, &folder, &files, err) < 0)
+		return -1;
+	return package_info_read(catalog->arena, folder, &files, out, err);
 }

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 
 #include "formats/name.h"
-#include "formats/project_reader.h"
 #include "formats/scan.h"
 #include "formats/specifier.h"
+#include "project/project_reader.h"
 
 /* "^" keeps the first number that is not zero, and "~" the first two. */
 static const char *upper_bound(struct arena *arena, char sign, const struct version *version)
@@ -158,7 +158,7 @@ static int add_python(struct project_reader *reader, const cJSON *entry)
 	if (translate_last(reader, "python", entry->valuestring, &range) < 0)
 		return -1;
 	if (*range.text)
-		VEC_PUSH(reader->arena, &reader->out->python_ranges, range.text);
+		project_add(reader, range.text, NULL)->kind = NEED_PYTHON_RANGE;
 	return 0;
 }
 

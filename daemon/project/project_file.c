@@ -1,10 +1,10 @@
-#include "formats/project_file.h"
+#include "project/project_file.h"
 
 #include "base/file.h"
 #include "formats/encoding.h"
-#include "formats/project_reader.h"
 #include "formats/scan.h"
 #include "formats/toml.h"
+#include "project/project_reader.h"
 
 enum {
 	MAX_FILE_BYTES = 64 << 20
@@ -79,9 +79,9 @@ static int check_lengths(const cJSON *value, const char *key, struct error *err)
 {
 	const cJSON *member;
 
-	if (cJSON_GetArraySize(value) > REQUIREMENTS_MAX_ITEMS)
+	if (cJSON_GetArraySize(value) > NEEDS_MAX_ITEMS)
 		return error_input(err, "'%s' has too many entries; the limit is %d", key,
-				   REQUIREMENTS_MAX_ITEMS);
+				   NEEDS_MAX_ITEMS);
 	cJSON_ArrayForEach(member, value)
 		if (check_lengths(member, member->string ? member->string : key, err) < 0)
 			return -1;
@@ -109,16 +109,16 @@ static int read_conda_list(struct project_reader *reader, const char *text)
 		const struct slice spec = slice_trim(scan_until(&at, "#\n"));
 
 		if (spec.length)
-			VEC_PUSH(reader->arena, &reader->out->conda_specs,
-				 slice_dup(reader->arena, spec));
-		if (requirements_spend(reader->out, spec.length > 0, 0, reader->err) < 0)
+			project_add(reader, slice_dup(reader->arena, spec), NULL)->kind =
+				NEED_CONDA;
+		if (needs_spend(reader->out, spec.length > 0, 0, reader->err) < 0)
 			return error_context(reader->err, "%s", reader->path);
 	}
 	return 0;
 }
 
 int project_file_read(struct arena *arena, const char *path, struct project_choice *choice,
-		      struct requirements_file *out, struct error *err)
+		      struct project_needs *out, struct error *err)
 {
 	struct project_reader reader = {arena, path, choice, out, err};
 	struct slice bytes;

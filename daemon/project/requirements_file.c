@@ -1,4 +1,4 @@
-#include "formats/requirements_file.h"
+#include "project/requirements_file.h"
 
 #include "base/file.h"
 #include "base/hash.h"
@@ -11,7 +11,6 @@ enum {
 	MAX_FILE_BYTES = 16 << 20,
 	MAX_DEPTH = 32,
 	MAX_INCLUDES = 1000,
-	MAX_MEBIBYTES_IN_ALL = 64,
 	MAX_HASHES = 5000, /* of one requirement */
 	LINE_COST = 64,    /* bytes that even an empty line takes to read */
 };
@@ -59,31 +58,16 @@ static const struct file_option options[] = {
 /* One file being read. */
 struct reader {
 	struct arena *arena;
-	struct requirements_file *out;
+	struct project_needs *out;
 	struct error *err;
 	const struct reader *includer;
 	int depth;
 	const char *path;
 	bool is_constraint;
-	struct requirements_entry entry; /* what the current line has said so far */
+	struct project_need entry; /* what the current line has said so far */
 };
 
 static int read_file(struct reader *reader);
-
-int requirements_spend(struct requirements_file *file, size_t items, size_t bytes,
-		       struct error *err)
-{
-	file->spent.items += items;
-	file->spent.bytes += bytes;
-	if (file->spent.items > REQUIREMENTS_MAX_ITEMS)
-		return error_input(err,
-				   "the request is over the limit of %d requirements and options",
-				   REQUIREMENTS_MAX_ITEMS);
-	if (file->spent.bytes > MAX_MEBIBYTES_IN_ALL << 20)
-		return error_input(err, "the request is over the limit of %d MiB of text",
-				   MAX_MEBIBYTES_IN_ALL);
-	return 0;
-}
 
 /* In Shift JIS, GBK and Big5, a comment's last character can end in the byte of a backslash. */
 static bool ends_in_backslash(struct slice line)
@@ -284,11 +268,11 @@ static int ignore(struct reader *reader, const struct file_option *option, const
 
 static int apply(struct reader *reader, const struct file_option *option, const char *value)
 {
-	struct requirements_file *out = reader->out;
+	struct project_needs *out = reader->out;
 
 	if (option->action != HASH &&
-	    requirements_spend(out, strings_split(reader->arena, value, ",").count + !*value, 0,
-			       reader->err) < 0)
+	    needs_spend(out, strings_split(reader->arena, value, ",").count + !*value, 0,
+			reader->err) < 0)
 		return -1;
 	/* pip passes these over in silence, and obeying them would change every other line. */
 	if (reader->entry.text && option->action != HASH)
@@ -382,7 +366,7 @@ static const char *name_by_egg(struct arena *arena, const char *text)
 
 static int read_line(struct reader *reader, char *line)
 {
-	struct requirements_entry *entry = &reader->entry;
+	struct project_need *entry = &reader->entry;
 	struct strings words = {0};
 	struct slice requirement;
 	const char *first_option;
@@ -406,18 +390,19 @@ static int read_line(struct reader *reader, char *line)
 		entry->text = name_by_egg(reader->arena, entry->text);
 		VEC_PUSH(reader->arena, &reader->out->entries, *entry);
 	}
-	return requirements_spend(reader->out, requirement.length > 0, 0, reader->err);
+	return needs_spend(reader->out, requirement.length > 0, 0, reader->err);
 }
 
 static int read_lines(struct reader *reader, const char *text, size_t lines_read)
 {
 	for (struct slice rest = slice_of(text); rest.length;) {
-		reader->entry = (struct requirements_entry){
-			.is_constraint = reader->is_constraint,
+		reader->entry = (struct project_need){
+			.kind = reader->is_constraint ? NEED_CONSTRAINT : NEED_PACKAGE,
+			.strength = STRENGTH_MANIFEST,
 			.origin =
 				arena_printf(reader->arena, "%s:%zu", reader->path, lines_read + 1),
 		};
-		if (requirements_spend(reader->out, 0, LINE_COST, reader->err) < 0 ||
+		if (needs_spend(reader->out, 0, LINE_COST, reader->err) < 0 ||
 		    read_line(reader, next_line(reader->arena, &rest, &lines_read)) < 0)
 			return error_context(reader->err, "%s", reader->entry.origin);
 	}
@@ -430,13 +415,13 @@ static int read_file(struct reader *reader)
 
 	if (file_read(reader->arena, reader->path, MAX_FILE_BYTES, &bytes, reader->err) < 0)
 		return error_reclassify(reader->err, STATUS_USAGE, "bad-input");
-	if (requirements_spend(reader->out, 0, bytes.length, reader->err) < 0)
+	if (needs_spend(reader->out, 0, bytes.length, reader->err) < 0)
 		return -1;
 	return read_lines(reader, text_decode(reader->arena, bytes), 0);
 }
 
 int requirements_text_read(struct arena *arena, const char *path, size_t lines_before,
-			   const char *text, struct requirements_file *out, struct error *err)
+			   const char *text, struct project_needs *out, struct error *err)
 {
 	struct reader reader = {.arena = arena, .out = out, .err = err, .path = path};
 
@@ -444,7 +429,7 @@ int requirements_text_read(struct arena *arena, const char *path, size_t lines_b
 }
 
 int requirements_file_read(struct arena *arena, const char *path, bool as_constraints,
-			   struct requirements_file *out, struct error *err)
+			   struct project_needs *out, struct error *err)
 {
 	struct reader reader = {.arena = arena,
 				.out = out,

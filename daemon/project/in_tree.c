@@ -1,4 +1,4 @@
-#include "sources/in_tree.h"
+#include "project/in_tree.h"
 
 #include "base/cancel.h"
 #include "base/file.h"

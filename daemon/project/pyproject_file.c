@@ -2,8 +2,8 @@
  * What pyproject.toml asks for: [project] (PEP 621), dependency groups (PEP 735) and tools' tables.
  */
 #include "formats/name.h"
-#include "formats/project_reader.h"
 #include "formats/requirement.h"
+#include "project/project_reader.h"
 
 enum {
 	MAX_NESTING = 32
@@ -60,8 +60,8 @@ static int add_requirement(struct pyproject *pyproject, const char *text, const 
 	const cJSON *source;
 	const char *both;
 
-	if (requirements_spend(reader->out, 1, strlen(text) + (marker ? strlen(marker) : 0),
-			       reader->err) < 0 ||
+	if (needs_spend(reader->out, 1, strlen(text) + (marker ? strlen(marker) : 0), reader->err) <
+		    0 ||
 	    requirement_parse(arena, text, PARSE_STRICT, &requirement, reader->err) < 0)
 		return -1;
 	both = markers_both(arena, requirement.marker_text, marker);
@@ -113,7 +113,7 @@ static int add_files(struct project_reader *reader, const cJSON *table)
 	else if (project_strings(reader, table, "file", &files) < 0)
 		return -1;
 	VEC_EACH(file, &files)
-		if (requirements_spend(reader->out, 1, 0, reader->err) < 0 ||
+		if (needs_spend(reader->out, 1, 0, reader->err) < 0 ||
 		    requirements_file_read(reader->arena, project_path(reader, *file), false,
 					   reader->out, reader->err) < 0)
 			return -1;
@@ -128,7 +128,7 @@ static int enter(struct pyproject *pyproject, struct strings *open, const char *
 		return error_input(reader->err, "'%s' is nested too deeply; the limit is %d", name,
 				   MAX_NESTING);
 	VEC_PUSH(reader->arena, open, name);
-	return requirements_spend(reader->out, 1, 0, reader->err);
+	return needs_spend(reader->out, 1, 0, reader->err);
 }
 
 static int add_extra(struct pyproject *pyproject, const char *name, const char *marker)
@@ -222,7 +222,7 @@ int pyproject_file_read(struct project_reader *reader, const cJSON *document)
 		return error_input(reader->err,
 				   "'requires-python' must be a string, such as \">=3.9\"");
 	if (range)
-		VEC_PUSH(reader->arena, &reader->out->python_ranges, range);
+		project_add(reader, range, NULL)->kind = NEED_PYTHON_RANGE;
 	files = setuptools_dynamic(&pyproject, "dependencies");
 	if (strings_contain(&pyproject.dynamic, "dependencies") && !files && !poetry)
 		project_unmet(reader, "the dependencies that %s leaves to its build", reader->path);

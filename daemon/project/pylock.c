@@ -3,10 +3,10 @@
 #include "base/hash.h"
 #include "formats/marker.h"
 #include "formats/name.h"
-#include "formats/project_reader.h"
 #include "formats/scan.h"
 #include "formats/url.h"
 #include "formats/wheel.h"
+#include "project/project_reader.h"
 
 struct pylock {
 	struct project_reader *reader;
@@ -131,7 +131,7 @@ static int read_distribution(struct project_reader *reader, const char *name, co
 }
 
 static int read_pin(struct project_reader *reader, const char *name, const cJSON *package,
-		    struct requirements_entry *out)
+		    struct project_need *out)
 {
 	const cJSON *wheels = json_get(package, "wheels"), *sdist = json_get(package, "sdist"),
 		    *wheel;
@@ -171,7 +171,7 @@ static int read_vcs(struct project_reader *reader, const cJSON *vcs, const char 
 }
 
 static int read_direct(struct project_reader *reader, const char *name, const cJSON *source,
-		       struct requirements_entry *out)
+		       struct project_need *out)
 {
 	const char *location = project_location(reader, source);
 
@@ -189,7 +189,7 @@ static int add_package(const struct pylock *pylock, const char *name, const cJSO
 {
 	static const char *const direct_keys[] = {"vcs", "directory", "archive"};
 	struct project_reader *reader = pylock->reader;
-	struct requirements_entry read = {0}, *added;
+	struct project_need read = {0}, *added;
 	const cJSON *source = NULL;
 
 	for (size_t i = 0; !source && i < COUNT_OF(direct_keys); i++)
@@ -230,7 +230,7 @@ int pylock_read(struct project_reader *reader, const cJSON *document)
 	if (check_environments(reader, document) < 0)
 		return -1;
 	if (range)
-		VEC_PUSH(reader->arena, &reader->out->python_ranges, range);
+		project_add(reader, range, NULL)->kind = NEED_PYTHON_RANGE;
 	choose_parts(reader, document, "extras", &choice->extras, &pylock.extras);
 	choose_parts(reader, document, "dependency-groups", &choice->groups, &pylock.groups);
 	choose_parts(reader, document, "default-groups", &choice->groups, &pylock.groups);

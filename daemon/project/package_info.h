@@ -6,8 +6,9 @@
 
 #include "base/json.h"
 #include "formats/metadata.h"
+#include "sources/catalog.h"
 
-struct project {
+struct package_info {
 	struct metadata metadata; /* the name and version may be NULL */
 	bool is_exact;            /* a build cannot give another version or other requirements */
 	const char *backend;      /* NULL for setuptools' legacy one */
@@ -20,5 +21,8 @@ struct project {
 };
 
 /* `files` are the names of the source's files, from the folder. */
-int project_read(struct arena *arena, const char *folder, const struct strings *files,
-		 struct project *out, struct error *err);
+int package_info_read(struct arena *arena, const char *folder, const struct strings *files,
+		      struct package_info *out, struct error *err);
+/* The same for a source by any route. `subdirectory` may be NULL. */
+int source_read(struct catalog *catalog, struct artifact *artifact, const char *subdirectory,
+		struct package_info *out, struct error *err);
