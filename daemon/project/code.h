@@ -1,0 +1,72 @@
+/*
+ * What a project's Python files and notebooks import and use, and how much of that its main code
+ * reaches. Nothing is run. Results live in the arena.
+ */
+#pragma once
+
+#include "project/tree.h"
+
+/* In ascending order. Something that is reached in several ways has the highest. */
+enum reach {
+	REACH_OTHER,    /* only from tests, docs, examples or side scripts */
+	REACH_OPTIONAL, /* guarded by try or a condition, or in a function of an imported module */
+	/*
+	 * A real run probably gets there: inside an entry point's functions, or unguarded in
+	 * another module of a package that the main code uses, which configuration may load by
+	 * name.
+	 */
+	REACH_LIKELY,
+	REACH_MAIN, /* an entry point cannot start without it */
+};
+
+/* A module that is not the project's, or a name that is taken from one. */
+struct code_use {
+	const char *name;   /* dotted, with aliases resolved: "numpy.float", "scipy.misc" */
+	const char *origin; /* "FILE:LINE" of the first use that has the highest reach */
+	enum reach reach;
+	bool is_standard; /* of the standard library, in some version of Python 3 */
+	bool in_function; /* every use of that reach is in a function's body, so may never run */
+};
+
+/* An import that leads into the project, where no such module is: unbuilt, or lacking. */
+struct absent_module {
+	const char *name; /* dotted, as the import resolves: "lib.csrc.dcn._ext" */
+	const char *path; /* where it would lie, with no ending: "lib/csrc/dcn/_ext" */
+	const char *origin;
+	enum reach reach;
+};
+
+struct entry_point {
+	const char *file;
+	const char *folder; /* where it is run from; "" for the root */
+};
+
+struct code_hints {
+	struct VEC(struct entry_point) documented; /* what the README runs, in its order */
+	struct strings script_modules;             /* of the package's console scripts */
+	bool is_package;                           /* its top-level packages get installed */
+};
+
+struct code_uses VEC(struct code_use);
+
+struct project_code {
+	struct strings entry_points; /* files, the one to try first leading */
+	/* Each is sorted by name, with every name once. "from a import b" is "a" and the name
+	 * "a.b". */
+	struct code_uses imports, names;
+	/* Compiled modules count as absent whether built or not, so building changes no answer. */
+	struct VEC(struct absent_module) absent;
+	/* Calls of torch.utils.cpp_extension.load and load_inline; `name` is the file. */
+	struct code_uses loaders;
+	struct strings
+		import_roots; /* folders that the main code has on sys.path; "" is the root */
+	/* Where main code is Python 2 that Python 3 cannot parse, as "FILE:LINE"; else NULL. */
+	const char *python_2_origin;
+	/* The oldest Python whose syntax the main code fits, such as "3.8", and why; or NULL. */
+	const char *oldest_python, *oldest_python_origin;
+	size_t files_read;
+};
+
+/* A file that cannot be read or parsed gives what it can, so only a cancel fails. */
+int project_code_read(struct arena *arena, const struct project_tree *tree,
+		      const struct code_hints *hints, struct project_code *out, struct error *err);

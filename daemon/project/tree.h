@@ -1,0 +1,25 @@
+/*
+ * The files of the project in the current folder that can say what it needs, listed once for all
+ * readers. Paths are relative to that folder. Results live in the arena.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/map.h"
+#include "base/text.h"
+
+struct project_tree {
+	const char *root; /* absolute */
+	/*
+	 * Code, notebooks, documents, manifests, locks, scripts and Dockerfiles, sorted. Data,
+	 * environments, hidden folders and folders that git ignores are left out.
+	 */
+	struct strings files;
+	struct map index;  /* from each of the files to itself */
+	const char *stamp; /* a hash that changes whenever one of the files does */
+};
+
+int project_tree_list(struct arena *arena, struct project_tree *out, struct error *err);
+bool project_tree_has(const struct project_tree *tree, const char *path);
+/* The file's text as UTF-8, or NULL if it cannot be read or has more than `limit` bytes. */
+const char *project_text(struct arena *arena, const char *path, size_t limit);

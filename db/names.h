@@ -1,0 +1,86 @@
+/*
+ * The matrix's rows on names: what an import, a written name or a used name stands for, and the
+ * bounds that packages fail to declare. Their vectors belong to the matrix, which reads them at the
+ * first call: call these on the thread that opened it.
+ */
+#pragma once
+
+#include "db/matrix.h"
+
+/* The package that an import means. A module with no row is never guessed at. */
+struct import_name {
+	const char *module; /* dotted; the longest that starts an import applies */
+	/* Normalised. The first is installed; any other has the same module, and will do instead.
+	 */
+	struct strings distributions;
+	bool shares_files; /* two of them cannot be installed together, as OpenCV's builds cannot */
+	bool is_large;     /* a framework of its own: installed only if the main code needs it */
+	const char *advice; /* with no distribution: how to get it, as a sentence */
+};
+
+enum name_kind {
+	NAME_MISTAKEN, /* people write it for `means` */
+	NAME_GIT, /* it lives at `git`, and the index's package of this name, if any, is not it */
+	NAME_NAMESAKE, /* the index's package of this name is not what projects mean */
+	NAME_WINDOWS,  /* only for Windows or macOS */
+	NAME_CONDA,    /* a part of conda itself, which no index has */
+	NAME_STANDARD, /* a module of the standard library, which needs no package */
+};
+
+/* A name in a project's file that must not be taken from the index as written. */
+struct package_name {
+	const char *name; /* normalised */
+	enum name_kind kind;
+	const char
+		*versions;  /* range: the row holds unless the file pins one outside it; or NULL */
+	const char *means;  /* normalised; NULL unless NAME_MISTAKEN */
+	bool keeps_version; /* the versions written for `name` are those of `means` */
+	const char *git;    /* a URL without "git+"; NULL unless NAME_GIT */
+	const char *advice; /* a sentence, or NULL */
+};
+
+/* A name that only some versions of a package have. */
+struct used_name {
+	const char *name;         /* dotted: "numpy.float". It holds for names below it too. */
+	const char *package;      /* normalised, or "python" */
+	const char *first, *gone; /* the first version with it, and without it; NULL for no bound */
+};
+
+/* A bound that a package's own metadata lacks. */
+struct dependency_bound {
+	const char *package;    /* normalised */
+	const char *versions;   /* range: of the package; NULL for all */
+	const char *dependency; /* normalised, or "python" */
+	const char *specifier;  /* "" for any version */
+	bool is_required;       /* the package imports it without declaring it */
+	const char *reason;     /* a sentence, with no final stop */
+};
+
+/* When a version of torch, or a minor version of Python, came out. */
+struct release_date {
+	const char *package; /* "torch" or "python" */
+	const char *version; /* "1.7.1"; "3.8" */
+	const char *date;    /* YYYY-MM-DD */
+};
+
+struct import_names VEC(struct import_name);
+struct package_names VEC(struct package_name);
+struct used_names VEC(struct used_name);
+struct dependency_bounds VEC(struct dependency_bound);
+struct release_dates VEC(struct release_date);
+
+struct name_tables {
+	struct import_names imports;
+	struct package_names packages;
+	struct used_names used;
+	struct dependency_bounds bounds;
+	struct release_dates releases;
+};
+
+int matrix_names(const struct matrix *matrix, const struct name_tables **out, struct error *err);
+
+/* These give NULL where there is no row. */
+const struct import_name *names_import(const struct name_tables *names, const char *module);
+const struct package_name *names_package(const struct name_tables *names, const char *name);
+const char *names_release_date(const struct name_tables *names, const char *package,
+			       const char *version);
