@@ -24,6 +24,7 @@ const struct option options[] = {
 	{"output", 'o', OPTION_VALUE, OPTIONS_OUTPUT, "PATH", "where to write the result"},
 	{"inplace", 0, OPTION_FLAG, OPTIONS_BUILD, NULL, "build the extensions below a folder where they lie"},
 	{"jobs", 'j', OPTION_VALUE, OPTIONS_COMPILING, "N|auto", "compilers at a time (auto goes by cores and free memory)"},
+	{"build-env", 0, OPTION_LIST, OPTIONS_REQUEST | OPTIONS_BUILD, "[PACKAGE:]NAME=VALUE", "set a variable in builds; the lock keeps it"},
 	{"sandbox", 0, OPTION_VALUE, OPTIONS_COMPILING, "auto|require|off", "build with no network, home or credentials"},
 	{"no-run", 0, OPTION_FLAG, OPTIONS_RUNNING, NULL, "only read the binaries, and run nothing on the GPU"},
 	{"bundle", 0, OPTION_VALUE, OPTIONS_BUNDLE, "FILE", "install from what 'envd bundle' wrote"},

@@ -214,9 +214,36 @@ static int add_compilers(struct job *job, const struct project_needs *asked, str
 	return notice_project(job, &asked->paths, out, err);
 }
 
+int asking_build_variables(struct job *job, struct request *out, struct error *err)
+{
+	const struct strings given = json_strings(job->arena, job->options, "build-env");
+
+	VEC_EACH(entry, &given) {
+		const size_t length = strcspn(*entry, ":=");
+		const bool is_for_one = (*entry)[length] == ':';
+		const char *variable = is_for_one ? *entry + length + 1 : *entry;
+		const char *package = arena_strndup(job->arena, *entry, length);
+
+		if (!path_matches("[A-Za-z_]*([A-Za-z0-9_])=*", variable) ||
+		    (is_for_one && !name_is_valid(package)))
+			return error_input(
+				err, "--build-env takes NAME=VALUE or PACKAGE:NAME=VALUE, not '%s'",
+				*entry);
+		VEC_PUSH(job->arena, &out->build_variables,
+			 is_for_one ? arena_printf(
+					      job->arena, "%s:%s",
+					      request_entry_name(job->arena, job->matrix, package),
+					      variable)
+				    : variable);
+	}
+	return 0;
+}
+
 int asking_locate(struct job *job, const char *text, struct request *out, struct error *err)
 {
 	*out = (struct request){0};
+	if (asking_build_variables(job, out, err) < 0)
+		return -1;
 	return add_entry(job, &(struct project_need){.text = text}, out, err);
 }
 
@@ -244,7 +271,7 @@ int asking_to_request(struct job *job, struct project_needs *asked, struct reque
 			       strings_in_words(job->arena, &asked->paths, "and"),
 			       strings_join(job->arena, &asked->unmet, "\n"));
 	if (project_files_check(job, asked, out, err) < 0 ||
-	    add_compilers(job, asked, out, err) < 0)
+	    add_compilers(job, asked, out, err) < 0 || asking_build_variables(job, out, err) < 0)
 		return -1;
 	return add_sources(job, out, err);
 }

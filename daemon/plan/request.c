@@ -33,6 +33,8 @@ void request_to_json(struct arena *arena, const struct request *request, cJSON *
 		if (safe.count)
 			json_put_strings(object, list_fields[field].key, &safe);
 	}
+	if (request->build_variables.count)
+		json_put_strings(object, "build_variables", &request->build_variables);
 	json_put(object, "python", request->python);
 	json_put(object, "exclude_newer", request->exclude_newer);
 	json_put(object, "python_range", request->python_range);
@@ -47,6 +49,7 @@ void request_to_json(struct arena *arena, const struct request *request, cJSON *
 struct request request_from_json(struct arena *arena, const cJSON *object)
 {
 	struct request request = {.python = json_string(object, "python"),
+				  .build_variables = json_strings(arena, object, "build_variables"),
 				  .exclude_newer = json_string(object, "exclude_newer"),
 				  .python_range = json_string(object, "python_range"),
 				  .cuda = json_string(object, "cuda"),
@@ -72,6 +75,34 @@ const char *request_entry_name(struct arena *arena, const struct matrix *matrix,
 	const char *written = arena_strndup(arena, entry, strcspn(entry, " \t<>=!~;@[("));
 
 	return matrix_canonical_name(matrix, name_normalise(arena, written));
+}
+
+static void set_variable(struct arena *arena, struct strings *variables, const char *entry)
+{
+	const size_t length = strcspn(entry, "=") + 1;
+
+	VEC_EACH(old, variables) {
+		if (strncmp(*old, entry, length) == 0) {
+			*old = entry;
+			return;
+		}
+	}
+	VEC_PUSH(arena, variables, entry);
+}
+
+struct strings request_build_variables(struct arena *arena, const struct request *request,
+				       const char *package)
+{
+	const char *own = arena_printf(arena, "%s:", package);
+	struct strings variables = {0};
+
+	VEC_EACH(entry, &request->build_variables) {
+		if (text_starts(*entry, own))
+			set_variable(arena, &variables, *entry + strlen(own));
+		else if ((*entry)[strcspn(*entry, ":=")] == '=')
+			set_variable(arena, &variables, *entry);
+	}
+	return variables;
 }
 
 /* From each name to the strings that are its entries. */
@@ -161,6 +192,7 @@ void request_merge(struct arena *arena, const struct matrix *matrix, struct requ
 	const struct map asked = by_name(arena, matrix, &more->requirements);
 	const struct map as_sources = by_name(arena, matrix, &more->no_binary);
 	const struct map as_wheels = by_name(arena, matrix, &more->only_binary);
+	const struct strings variables = request->build_variables;
 
 	drop_details(arena, matrix, request, &asked);
 	drop_names(arena, matrix, &request->only_binary, &as_sources);
@@ -168,6 +200,10 @@ void request_merge(struct arena *arena, const struct matrix *matrix, struct requ
 	for (size_t field = 0; field < COUNT_OF(list_fields); field++)
 		*list_of(request, field) =
 			merge_list(arena, matrix, list_of(request, field), list_of(more, field));
+	request->build_variables = (struct strings){0};
+	strings_extend(arena, &request->build_variables, &variables);
+	VEC_EACH(entry, &more->build_variables)
+		set_variable(arena, &request->build_variables, *entry);
 	if (more->python)
 		request->python = more->python;
 	if (more->exclude_newer)

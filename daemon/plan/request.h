@@ -18,12 +18,13 @@ struct request {
 	struct strings sources;                   /* "NAME=PATH or URL" */
 	struct strings no_binary, only_binary;    /* normalised names, or ":all:" */
 	struct strings editables;                 /* normalised names, of folders */
-	const char *python;                       /* a version, a path or NULL */
-	const char *exclude_newer;                /* a date, or NULL */
-	const char *python_range;                 /* PEP 440: what the project accepts, or NULL */
-	const char *cuda;        /* the same for torch's CUDA, or REQUEST_NO_CUDA */
-	const char *compilers;   /* one of the three, or NULL for the first */
-	bool compiles_at_import; /* the project has been seen to */
+	struct strings build_variables; /* "NAME=VALUE" for every build, or "PACKAGE:NAME=VALUE" */
+	const char *python;             /* a version, a path or NULL */
+	const char *exclude_newer;      /* a date, or NULL */
+	const char *python_range;       /* PEP 440: what the project accepts, or NULL */
+	const char *cuda;               /* the same for torch's CUDA, or REQUEST_NO_CUDA */
+	const char *compilers;          /* one of the three, or NULL for the first */
+	bool compiles_at_import;        /* the project has been seen to */
 	bool pre;
 };
 
@@ -40,6 +41,9 @@ NEVER_NULL const char *request_cuda_words(struct arena *arena, const char *cuda)
  */
 NEVER_NULL const char *request_entry_name(struct arena *arena, const struct matrix *matrix,
 					  const char *entry);
+/* The build variables that hold for this package, as "NAME=VALUE", each name once. */
+struct strings request_build_variables(struct arena *arena, const struct request *request,
+				       const char *package);
 /* Drops everything about one name. Returns whether it was a requirement. */
 bool request_remove(struct arena *arena, const struct matrix *matrix, struct request *request,
 		    const char *name);
