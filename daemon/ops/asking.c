@@ -4,10 +4,10 @@
 #include "formats/name.h"
 #include "formats/url.h"
 #include "formats/wheel.h"
-#include "ops/conda_terms.h"
 #include "ops/frozen.h"
 #include "ops/noticing.h"
 #include "ops/project_files.h"
+#include "project/conda_terms.h"
 #include "project/package_info.h"
 #include "sources/source_tree.h"
 
@@ -186,15 +186,26 @@ static struct strings format_names(struct job *job, const char *option, struct s
 	return names;
 }
 
-static int add_python_range(struct job *job, const struct project_needs *asked, struct request *out,
-			    struct error *err)
+static int add_python_and_cuda(struct job *job, struct project_needs *asked, struct request *out,
+			       struct error *err)
 {
 	struct strings ranges = {0};
 	struct specifiers range;
 
-	VEC_EACH(need, &asked->entries)
-		if (need->kind == NEED_PYTHON_RANGE)
+	VEC_EACH(need, &asked->entries) {
+		if (need->kind == NEED_CUDA && !out->cuda)
+			out->cuda = need->text;
+		if (need->kind != NEED_PYTHON_RANGE && need->kind != NEED_PYTHON_VERSION)
+			continue;
+		if (need->written && out->python)
+			VEC_PUSH(job->arena, &asked->unmet,
+				 arena_printf(job->arena, "%s (another Python is asked for)",
+					      need->written));
+		else if (need->kind == NEED_PYTHON_RANGE)
 			VEC_PUSH(job->arena, &ranges, need->text);
+		else if (!out->python)
+			out->python = need->text;
+	}
 	if (specifiers_parse(job->arena, strings_join(job->arena, &ranges, ","), PARSE_LENIENT,
 			     &range, err) < 0)
 		return error_context(err, "the project's range of Python versions");
@@ -260,10 +271,14 @@ int asking_to_request(struct job *job, struct project_needs *asked, struct reque
 		.only_binary = format_names(job, "only-binary", asked->only_binary),
 	};
 	frozen_mend(job, asked);
+	if (conda_terms_translate(job->arena, job->matrix,
+				  json_flag(job->options, "stack") ? NULL : job->catalog, asked,
+				  err) < 0)
+		return -1;
 	VEC_EACH(entry, &asked->entries)
 		if (entry->kind <= NEED_CONSTRAINT && add_entry(job, entry, out, err) < 0)
 			return entry->origin ? error_context(err, "%s", entry->origin) : -1;
-	if (conda_terms_add(job, asked, out, err) < 0 || add_python_range(job, asked, out, err) < 0)
+	if (add_python_and_cuda(job, asked, out, err) < 0)
 		return -1;
 	if (asked->unmet.count)
 		report_warning(job->reporter, "not-honoured",

@@ -30,7 +30,9 @@ enum need_kind {
 struct project_need {
 	enum need_kind kind;
 	const char *text;
-	const char *origin; /* "FILE:LINE"; NULL for what the user typed */
+	const char *origin;   /* "FILE:LINE"; NULL for what the user typed */
+	const char *manifest; /* the discovered file that has it or includes it; else NULL */
+	const char *written;  /* the conda spec that `text` translates, or NULL */
 	enum strength strength;
 	struct strings hashes; /* SHA-256, in lower-case hex */
 	bool editable;

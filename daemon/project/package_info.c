@@ -185,6 +185,7 @@ int package_info_read(struct arena *arena, const char *folder, const struct stri
 		out->metadata.name = find_name(arena, folder, setup);
 	if (!out->metadata.version)
 		out->metadata.version = find_keyword(arena, setup, "version");
+	out->is_package = out->metadata.name;
 	out->imports = find_all(arena, setup, "^[ \t]*(import|from) +([A-Za-z][A-Za-z0-9_]*)");
 	out->uses_torch = strings_contain(&out->imports, "torch") && strstr(setup, "cpp_extension");
 	VEC_EACH(file, files) {

@@ -13,8 +13,11 @@ struct package_info {
 	bool is_exact;            /* a build cannot give another version or other requirements */
 	const char *backend;      /* NULL for setuptools' legacy one */
 	struct strings backend_path, build_requires;
-	struct strings imports; /* the top-level modules that setup.py imports */
-	bool uses_torch;        /* it is built by torch.utils.cpp_extension */
+	struct strings imports;        /* the top-level modules that setup.py imports */
+	bool uses_torch;               /* it is built by torch.utils.cpp_extension */
+	struct strings script_modules; /* dotted: the modules of its console scripts */
+	/* It has a name and describes a distribution, and does not only hold tools' settings. */
+	bool is_package;
 	bool has_cuda, has_native_code;
 	const char *folder;          /* where it was read */
 	struct strings native_files; /* C, C++ and CUDA, headers too, named from there */

@@ -1,33 +1,49 @@
-#include "ops/conda_terms.h"
+#include "project/conda_terms.h"
 
 #include <fnmatch.h>
 
 #include "formats/conda_spec.h"
 #include "formats/name.h"
+#include "formats/requirement.h"
 #include "formats/scan.h"
 #include "sources/conda_channel.h"
 
+#define TORCH "torch"
+#define PYTHON "python"
+
 /* A match spec, in its written parts. */
 struct term {
+	struct project_need *need; /* it stays a NEED_CONDA if it comes to mean nothing */
 	const char *text, *name;
 	const char *versions, *build; /* "" when absent */
 	const struct conda_name *row; /* NULL when the matrix has none */
 };
 
+/* The work on one file's specs. */
 struct translation {
-	struct job *job;
-	struct request *request;
+	struct arena *arena;
+	const struct matrix *matrix;
+	struct catalog *catalog;
 	struct strings *unmet;
 	struct map from_pip;            /* the names that pip was to install in some version */
 	struct strings native, unknown; /* names */
 	struct VEC(struct term) runtimes;
-	const char *torch_cuda; /* what torch's own build string says */
+	struct term torch;      /* the spec whose build string names a CUDA */
+	const char *torch_cuda; /* what that says */
 	bool has_torch;         /* torch or a companion is among the specs */
 };
 
-static bool split_term(struct job *job, const char *text, struct term *out)
+static void set_meaning(const struct term *term, enum need_kind kind, const char *text)
 {
-	struct arena *arena = job->arena;
+	term->need->kind = kind;
+	term->need->text = text;
+	term->need->written = term->text;
+}
+
+static bool split_term(struct translation *translation, struct project_need *need, struct term *out)
+{
+	struct arena *arena = translation->arena;
+	const char *text = need->text;
 	const char *channel = strstr(text, "::"), *at = channel ? channel + strlen("::") : text;
 	struct conda_spec spec;
 	struct error malformed;
@@ -40,12 +56,13 @@ static bool split_term(struct job *job, const char *text, struct term *out)
 		versions[strlen(versions) - strlen(spec.build) - 1] = '\0';
 	else if (text_ends(versions, "=*") || text_ends(versions, " *"))
 		versions[strlen(versions) - strlen("=*")] = '\0';
-	*out = (struct term){.text = text,
+	*out = (struct term){.need = need,
+			     .text = text,
 			     .name = spec.name,
 			     .versions =
 				     spec.versions ? text_replace(arena, versions, " ", "") : "",
 			     .build = spec.build ? spec.build : "",
-			     .row = matrix_conda_name(job->matrix, spec.name)};
+			     .row = matrix_conda_name(translation->matrix, spec.name)};
 	return true;
 }
 
@@ -83,7 +100,7 @@ static const char *translate_clause(struct arena *arena, const char *at, bool ha
 static const char *translate_versions(struct translation *translation, const struct term *term,
 				      enum precision precision)
 {
-	struct arena *arena = translation->job->arena;
+	struct arena *arena = translation->arena;
 	const struct strings clauses = strings_split(arena, term->versions, ",");
 	struct strings translated = {0};
 	struct specifiers range;
@@ -101,28 +118,22 @@ static const char *translate_versions(struct translation *translation, const str
 }
 
 /* Channels differ in the patch releases that they have, so only the minor is kept. */
-static void add_python(struct translation *translation, const struct term *term,
-		       struct project_needs *needs)
+static void add_python(struct translation *translation, const struct term *term)
 {
-	struct arena *arena = translation->job->arena;
+	struct arena *arena = translation->arena;
 	const char *range = translate_versions(translation, term, AS_MINOR);
 	const char *patch =
 		strchr(term->versions, '.') ? strchr(strchr(term->versions, '.') + 1, '.') : NULL;
 
-	if (*range && translation->request->python) {
-		VEC_PUSH(arena, translation->unmet,
-			 arena_printf(arena, "%s (another Python is asked for)", term->text));
-		return;
-	}
 	if (text_starts(range, "==") && patch && is_digit(patch[1]))
 		VEC_PUSH(arena, translation->unmet,
 			 arena_printf(arena, "the patch release in '%s'", term->text));
 	if (text_starts(range, "==") && text_ends(range, ".*") && !strchr(range, ','))
-		translation->request->python =
-			arena_strndup(arena, range + strlen("=="), strlen(range) - strlen("==.*"));
+		set_meaning(
+			term, NEED_PYTHON_VERSION,
+			arena_strndup(arena, range + strlen("=="), strlen(range) - strlen("==.*")));
 	else if (*range)
-		VEC_PUSH(arena, &needs->entries,
-			 (struct project_need){.kind = NEED_PYTHON_RANGE, .text = range});
+		set_meaning(term, NEED_PYTHON_RANGE, range);
 }
 
 /* "py3.9_cuda11.3_cudnn8.2.0_0" and "cuda112py39h0123_1" name a CUDA, and "py3.8_cpu_0" none. */
@@ -132,7 +143,7 @@ static const char *cuda_of_build(struct arena *arena, const struct term *term)
 	struct slice major;
 
 	if (strstr(term->build, "cpu") || text_ends(term->name, "-cpu"))
-		return REQUEST_NO_CUDA;
+		return NEED_NO_CUDA;
 	if (!at || !scan_text(&at, "cuda"))
 		return NULL;
 	major = scan_while(&at, DIGITS);
@@ -146,27 +157,27 @@ static const char *cuda_of_build(struct arena *arena, const struct term *term)
 static void add_distribution(struct translation *translation, const struct term *term,
 			     const char *name)
 {
-	struct job *job = translation->job;
+	struct arena *arena = translation->arena;
 	const bool is_torch = text_equal(name, TORCH);
-	const bool of_torch = is_torch || matrix_is_companion(job->matrix, name);
+	const bool of_torch = is_torch || matrix_is_companion(translation->matrix, name);
 	/* A package under another name may count further, as opencv-python's 4.5.1.48 does. */
-	const bool is_renamed =
-		!of_torch && !text_equal(name, name_normalise(job->arena, term->name));
+	const bool is_renamed = !of_torch && !text_equal(name, name_normalise(arena, term->name));
 
 	if (map_get(&translation->from_pip, name)) {
 		if (*term->versions)
-			VEC_PUSH(job->arena, translation->unmet,
-				 arena_printf(job->arena, "%s (the pip list overrides it)",
-					      term->text));
+			VEC_PUSH(arena, translation->unmet,
+				 arena_printf(arena, "%s (the pip list overrides it)", term->text));
 		return;
 	}
-	if (is_torch && cuda_of_build(job->arena, term))
-		translation->torch_cuda = cuda_of_build(job->arena, term);
+	if (is_torch && cuda_of_build(arena, term)) {
+		translation->torch = *term;
+		translation->torch_cuda = cuda_of_build(arena, term);
+	}
 	translation->has_torch |= of_torch;
-	strings_add_once(job->arena, &translation->request->requirements,
-			 arena_printf(job->arena, "%s%s", name,
-				      translate_versions(translation, term,
-							 is_renamed ? AS_SERIES : AS_WRITTEN)));
+	set_meaning(term, NEED_PACKAGE,
+		    arena_printf(arena, "%s%s", name,
+				 translate_versions(translation, term,
+						    is_renamed ? AS_SERIES : AS_WRITTEN)));
 }
 
 static bool needs_python(const struct conda_record *record)
@@ -180,22 +191,24 @@ static bool needs_python(const struct conda_record *record)
 /* A name goes to the Python index only on evidence: its build string, or the channel's record. */
 static int add_unlisted(struct translation *translation, const struct term *term, struct error *err)
 {
-	struct job *job = translation->job;
+	struct arena *arena = translation->arena;
 	const struct conda_records none = {0}, *records = &none;
 	const bool build_tells = *term->build && !strchr(term->build, '*');
 	bool is_python =
 		fnmatch("@(py@(pi_|h|_|[0-9])*|*py[23][0-9.]*)", term->build, FNM_EXTMATCH) == 0;
 
 	if (!is_python && !build_tells) {
-		if (!json_flag(job->options, "stack") &&
-		    conda_channel_records(job->catalog, term->name, &records, err) < 0)
+		if (translation->catalog && !term->need->is_optional &&
+		    conda_channel_records(translation->catalog, term->name, &records, err) < 0)
 			return -1;
-		is_python = records->count && needs_python(&records->items[0]);
+		/* An optional need counts only once an import shows it to be Python's. */
+		is_python = term->need->is_optional ||
+			    (records->count && needs_python(&records->items[0]));
 	}
 	if (is_python && name_is_valid(term->name))
-		add_distribution(translation, term, name_normalise(job->arena, term->name));
+		add_distribution(translation, term, name_normalise(arena, term->name));
 	else
-		strings_add_once(job->arena,
+		strings_add_once(arena,
 				 build_tells || records->count ? &translation->native
 							       : &translation->unknown,
 				 term->name);
@@ -205,7 +218,7 @@ static int add_unlisted(struct translation *translation, const struct term *term
 static int add_term(struct translation *translation, const struct term *term, struct error *err)
 {
 	const struct conda_name *row = term->row;
-	struct arena *arena = translation->job->arena;
+	struct arena *arena = translation->arena;
 
 	if (!row)
 		return add_unlisted(translation, term, err);
@@ -226,79 +239,134 @@ static int in_order_of_rows(const void *left, const void *right)
 }
 
 /* An export may name several runtimes. torch's build string decides, and then the earliest row. */
-static void choose_cuda(struct translation *translation)
+static struct project_need choose_cuda(struct translation *translation)
 {
-	struct arena *arena = translation->job->arena;
+	struct arena *arena = translation->arena;
 	const bool is_pips = map_get(&translation->from_pip, TORCH);
 	const char *chosen = translation->torch_cuda;
+	const struct term *source = &translation->torch;
+	struct project_need need = {0};
 
 	VEC_SORT(&translation->runtimes, in_order_of_rows);
 	VEC_EACH(term, &translation->runtimes) {
 		const char *range = term->row->role == ROLE_CPU_ONLY
-					    ? REQUEST_NO_CUDA
+					    ? NEED_NO_CUDA
 					    : translate_versions(translation, term, AS_MINOR);
 
-		if (!chosen && !is_pips && *range)
+		if (!chosen && !is_pips && *range) {
 			chosen = range;
+			source = term;
+		}
 		if (!translation->has_torch || (*range && !text_equal(chosen, range)))
 			VEC_PUSH(arena, translation->unmet,
 				 arena_printf(arena,
 					      "%s (envd installs only the CUDA that torch needs)",
 					      term->text));
 	}
-	translation->request->cuda = chosen;
+	if (chosen) {
+		need = *source->need;
+		need.kind = NEED_CUDA;
+		need.text = chosen;
+		need.written = source->text;
+	}
+	return need;
 }
 
-static void note_pip_versions(struct translation *translation)
+static void note_pip_version(struct translation *translation, const struct project_need *need)
 {
-	struct arena *arena = translation->job->arena;
+	struct arena *arena = translation->arena;
+	struct requirement requirement;
+	struct error malformed;
 
-	VEC_EACH(text, &translation->request->requirements) {
-		struct requirement requirement;
-		struct error malformed;
-
-		if (requirement_parse(arena, *text, PARSE_STRICT, &requirement, &malformed) == 0 &&
-		    (requirement.url || specifiers_pin(&requirement.specifiers)))
-			map_put(arena, &translation->from_pip, requirement.name, *text);
-	}
+	if (need->kind == NEED_PACKAGE &&
+	    requirement_parse(arena, need->text, PARSE_STRICT, &requirement, &malformed) == 0 &&
+	    (requirement.url || specifiers_pin(&requirement.specifiers)))
+		map_put(arena, &translation->from_pip, requirement.name, need->text);
 }
 
 static void add_unmet_names(struct translation *translation, const char *title,
 			    const struct strings *names)
 {
-	struct arena *arena = translation->job->arena;
+	struct arena *arena = translation->arena;
 
 	if (names->count)
 		VEC_PUSH(arena, translation->unmet,
 			 arena_printf(arena, "%s: %s", title, strings_join(arena, names, ", ")));
 }
 
-int conda_terms_add(struct job *job, struct project_needs *asked, struct request *request,
-		    struct error *err)
-{
-	struct translation translation = {.job = job, .request = request, .unmet = &asked->unmet};
-	const struct project_needs written = *asked;
+/* The needs of one file, and the CUDA that its specs come to, which has no text if none. */
+struct file_needs {
+	struct VEC(struct project_need *) needs;
+	struct project_need cuda;
+};
 
-	note_pip_versions(&translation);
-	VEC_EACH(need, &written.entries) {
-		const char *const *text = &need->text;
+static int translate_file(struct translation *translation, struct file_needs *file,
+			  struct error *err)
+{
+	VEC_EACH(need, &file->needs)
+		note_pip_version(translation, *need);
+	VEC_EACH(need, &file->needs) {
 		struct term term;
 
-		if (need->kind != NEED_CONDA)
+		if ((*need)->kind != NEED_CONDA)
 			continue;
-		if (!split_term(job, *text, &term))
-			VEC_PUSH(job->arena, &asked->unmet,
-				 arena_printf(job->arena,
-					      "'%s' (not of the form NAME=VERSION=BUILD)", *text));
+		if (!split_term(translation, *need, &term))
+			VEC_PUSH(translation->arena, translation->unmet,
+				 arena_printf(translation->arena,
+					      "'%s' (not of the form NAME=VERSION=BUILD)",
+					      (*need)->text));
 		else if (text_equal(term.name, PYTHON))
-			add_python(&translation, &term, asked);
-		else if (add_term(&translation, &term, err) < 0)
+			add_python(translation, &term);
+		else if (add_term(translation, &term, err) < 0)
 			return -1;
 	}
-	choose_cuda(&translation);
-	add_unmet_names(&translation, "conda's own libraries and programs", &translation.native);
-	add_unmet_names(&translation,
+	file->cuda = choose_cuda(translation);
+	add_unmet_names(translation, "conda's own libraries and programs", &translation->native);
+	add_unmet_names(translation,
 			"names not known to be Python packages (list those that are under 'pip:')",
-			&translation.unknown);
+			&translation->unknown);
+	return 0;
+}
+
+/* All that the user names in one command counts as one file. */
+static struct file_needs *file_of(struct arena *arena, struct map *files,
+				  const struct project_need *need)
+{
+	const char *path = need->manifest ? need->manifest : "";
+
+	if (need->strength < STRENGTH_MANIFEST && need->origin)
+		path = arena_strndup(arena, need->origin, strcspn(need->origin, ":"));
+	if (!map_get(files, path))
+		map_put(arena, files, path, NEW(arena, struct file_needs));
+	return map_get(files, path);
+}
+
+int conda_terms_translate(struct arena *arena, const struct matrix *matrix, struct catalog *catalog,
+			  struct project_needs *needs, struct error *err)
+{
+	struct project_needs translated = {0};
+	struct map files = {0};
+
+	VEC_EACH(need, &needs->entries) {
+		struct file_needs *file = file_of(arena, &files, need);
+
+		VEC_PUSH(arena, &file->needs, need);
+	}
+	VEC_EACH(need, &needs->entries) {
+		struct file_needs *file = file_of(arena, &files, need);
+		struct translation translation = {.arena = arena,
+						  .matrix = matrix,
+						  .catalog = catalog,
+						  .unmet = need->is_optional ? &translated.unmet
+									     : &needs->unmet};
+
+		if (need == file->needs.items[0] && translate_file(&translation, file, err) < 0)
+			return -1;
+		if (need->kind != NEED_CONDA)
+			VEC_PUSH(arena, &translated.entries, *need);
+		if (need == file->needs.items[file->needs.count - 1] && file->cuda.text)
+			VEC_PUSH(arena, &translated.entries, file->cuda);
+	}
+	needs->entries = translated.entries;
 	return 0;
 }
