@@ -5,6 +5,7 @@ import hashlib
 import http.client
 import io
 import json
+import os
 import ssl
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
+from user import make_sdist, make_wheel
 
 TESTS = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(TESTS))
@@ -220,3 +222,53 @@ def test_fill_repeats_only_what_is_missing(tmp_path, monkeypatch):
     assert not is_filled("demo", tmp_path)
     fill("demo", root=tmp_path)
     assert fetched == ["a", "b", "b"]
+
+
+def upload_times(root, *projects):
+    with Mirror(root) as m:
+        pages = [json.loads(get(m, f"/simple/{name}/", AS_JSON).body) for name in projects]
+    return {file["filename"]: file.get("upload-time") for page in pages for file in page["files"]}
+
+
+def test_only_files_with_a_known_time_have_one(root):
+    dated = make_wheel(root / "pypi", "demo-pkg", "2.0").name
+    (root / "uploaded.json").write_text(json.dumps({dated: "2020-02-03T04:05:06Z"}))
+    assert upload_times(root, "demo-pkg") == {dated: "2020-02-03T04:05:06Z", Path(WHEEL).name: None}
+
+
+def test_fetched_files_have_their_real_times(mirror_root):
+    times = upload_times(mirror_root, "six", "docopt")
+    assert times["six-1.16.0-py2.py3-none-any.whl"] == "2021-05-05T14:18:17Z"
+    assert times["docopt-0.6.2.tar.gz"] == "2014-06-16T11:18:57Z"
+
+
+def test_add_takes_the_closure_of_a_date_and_runs_no_sdist(own_mirror, tmp_path):
+    pypi = own_mirror.pypi
+    source = {
+        "PKG-INFO": "Metadata-Version: 1.1\nName: app\nVersion: 1\n",
+        "app.egg-info/requires.txt": "lib\nhuge\n[:python_version < '3.9']\nnative\n[docs]\nabsent\n",
+        "setup.py": "raise SystemExit('the sdist was run')",
+    }
+    wanted = {
+        make_sdist(pypi, "app", "1", files=source): 2018,
+        make_wheel(pypi, "lib", "1"): 2018,
+        make_sdist(pypi, "native", "1"): 2018,
+        # The first with a wheel, and what it needs as of its own day.
+        make_wheel(pypi, "native", "2", ["lib>1"]): 2020,
+        make_wheel(pypi, "lib", "2"): 2020,
+    }
+    others = {make_wheel(pypi, name, "3"): 2022 for name in ("lib", "native", "huge")}
+    times = {path.name: f"{year}-06-01T12:00:00Z" for path, year in {**wanted, **others}.items()}
+    (own_mirror.root / "uploaded.json").write_text(json.dumps(times))
+    index = f"{own_mirror.url}/simple"
+    variables = {"PIP_INDEX_URL": index, "PIP_CONFIG_FILE": os.devnull}
+    variables |= {"UV_DEFAULT_INDEX": index, "UV_NO_CONFIG": "1", "PATH": os.environ["PATH"]}
+    command = [sys.executable, TESTS / "mirror", "add", "--root", tmp_path / "copy", "--python", "3.8"]
+
+    def add(*arguments):
+        return subprocess.check_output([*command, *arguments], env=variables, text=True).split()
+
+    names = sorted(path.name for path in wanted)
+    assert add("app", "--as-of", "2019-01-01", "--without", "huge") == names
+    assert upload_times(tmp_path / "copy", "app", "lib", "native") == {name: times[name] for name in names}
+    assert add("native", "lib < 3", "--no-deps") == ["lib-2-py3-none-any.whl", "native-3-py3-none-any.whl"]

@@ -4,13 +4,15 @@ import argparse
 import dataclasses
 import signal
 import sys
+from datetime import date
 from pathlib import Path
 
 from .all_sets import SETS
 from .behaviour import Behaviour
 from .clients import FillError
 from .files import default_root
-from .filling import fill
+from .filling import add, fill
+from .from_pip import Closure
 from .server import Mirror
 
 
@@ -19,6 +21,13 @@ def _parser():
     commands = parser.add_subparsers(required=True, dest="command")
     filler = commands.add_parser("fill", help="download sets of packages, unless they are there")
     filler.add_argument("sets", nargs="+", choices=SETS, metavar="SET", help=", ".join(SETS))
+    adder = commands.add_parser("add", help="download some requirements and all that they need, for a trial")
+    adder.add_argument("requirements", nargs="+", metavar="REQUIREMENT")
+    adder.add_argument("--root", type=Path, required=True, metavar="DIR", help="a root that no suite uses")
+    adder.add_argument("--python", required=True, metavar="X.Y", help="the Python that they are for")
+    adder.add_argument("--as-of", type=date.fromisoformat, metavar="DATE", help="the newest by default")
+    adder.add_argument("--no-deps", action="store_true", help="leave out what they need")
+    adder.add_argument("--without", action="append", default=[], metavar="NAME", help="leave out a project")
     server = commands.add_parser("serve", help="print a base URL, and serve there until stopped")
     for command in (filler, server):
         command.add_argument("--root", type=Path, default=default_root(), metavar="DIR", help="%(default)s")
@@ -47,6 +56,18 @@ def _serve(options):
             mirror.pause(1)
 
 
+def _add(options):
+    part = Closure(
+        options.python,
+        " ".join(requirement.replace(" ", "") for requirement in options.requirements),
+        as_of=str(options.as_of or ""),
+        without=" ".join(options.without),
+        dependencies=not options.no_deps,
+    )
+    for path in sorted(add(part, options.root)):
+        print(path.name)
+
+
 def main():
     options = _parser().parse_args()
     # Unwind as for Ctrl-C, so that children and scratch folders go too.
@@ -54,6 +75,8 @@ def main():
     try:
         if options.command == "serve":
             _serve(options)
+        elif options.command == "add":
+            _add(options)
         else:
             fill(*options.sets, root=options.root)
     except KeyboardInterrupt:

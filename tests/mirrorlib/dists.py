@@ -63,5 +63,21 @@ def describe(path):
     return facts
 
 
+def _time_path(path):
+    return note_path(path).with_suffix(".uploaded")
+
+
+def keep_upload_time(path, time):
+    write_atomically(_time_path(path), time)
+
+
+def upload_time(path):
+    """When the registry received a file that was fetched from it; None for any other file."""
+    try:
+        return _time_path(path).read_text()
+    except FileNotFoundError:
+        return None
+
+
 def sidecar(facts):
     return facts["metadata"].encode(errors="surrogateescape")

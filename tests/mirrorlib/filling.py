@@ -12,9 +12,12 @@ from pathlib import Path
 from .all_sets import SETS
 from .files import default_root, write_atomically
 
+# Raised when parts come to keep more about their files, so that a root filled before is brought up to date.
+STAMP_FORMAT = 2
+
 
 def _stamp(root, part):
-    definition = " ".join(repr(part).replace("\\n", " ").split())
+    definition = " ".join([str(STAMP_FORMAT), *repr(part).replace("\\n", " ").split()])
     return root / ".stamps" / hashlib.sha256(definition.encode()).hexdigest()[:24]
 
 
@@ -47,6 +50,13 @@ def _fill_part(root, part):
         if _files(root, part) is None:  # another process may have done it while this one waited
             names = [f"{path.relative_to(root)}\n" for path in part.fetch(root, scratch)]
             write_atomically(_stamp(root, part), "".join(names))
+
+
+def add(part, root):
+    """Fetch one part that belongs to no set, and return its files."""
+    root = Path(root).absolute()
+    with _workspace(root, part) as scratch:
+        return list(part.fetch(root, scratch))
 
 
 def is_filled(name, root=None):

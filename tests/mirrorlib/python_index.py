@@ -69,10 +69,18 @@ def _project_list(projects):
     return _html(f'<a href="{name}/">{name}</a>' for name in sorted(projects))
 
 
-def _yanks(root):
-    """<root>/yanked.json maps a file's name to a reason, or to true."""
-    path = root / "yanked.json"
+def _table(path):
     return json.loads(path.read_bytes()) if path.is_file() else {}
+
+
+def _simple_entries(root, paths, behaviour):
+    """By a file's name, <root>/yanked.json gives a reason or true, and uploaded.json an RFC 3339 time."""
+    yanks, times = _table(root / "yanked.json"), _table(root / "uploaded.json")
+    for path in paths:
+        entry = {**_entry(path, "../../pypi/", behaviour), "yanked": yanks.get(path.name) or False}
+        if time := times.get(path.name) or dists.upload_time(path):
+            entry["upload-time"] = time
+        yield entry
 
 
 def simple_page(root, rest, accept, behaviour):
@@ -86,11 +94,7 @@ def simple_page(root, rest, accept, behaviour):
     elif rest != f"{name}/":
         return redirect(301, f"/simple/{name}/")
     else:
-        yanks = _yanks(root)
-        entries = [
-            {**_entry(path, "../../pypi/", behaviour), "yanked": yanks.get(path.name) or False}
-            for path in projects[name]
-        ]
+        entries = list(_simple_entries(root, projects[name], behaviour))
         versions = sorted({dists.name_and_version(path)[1] for path in projects[name]})
         content = {"name": name, "versions": versions, "files": entries}
         reply = _json(content) if as_json else _html(map(_anchor, entries))
