@@ -17,7 +17,10 @@ struct recipe_module {
 
 struct recipe_modules VEC(struct recipe_module);
 
-/* A backend whose wheel holds only what `setup.py build_ext --inplace` leaves among the source. */
+/*
+ * A backend whose wheel holds only the modules that `setup.py build_ext --inplace` leaves in the
+ * source, compiled or generated, named from the source's top.
+ */
 #define BACKEND_IN_PLACE "envd-in-place"
 
 /* Paths are absolute. */

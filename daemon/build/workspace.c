@@ -107,6 +107,8 @@ static void set_variables(struct arena *arena, const struct build_job *job, stru
 	set_compiler_variables(arena, job, space);
 	if (space->cuda_home && job->targets.count && job->torch_version)
 		set_pretended_gpus(arena, job, space);
+	if (text_equal(job->backend, BACKEND_IN_PLACE))
+		SET(arena, space, "ENVD_TREE=%s", space->source);
 	VEC_EACH(variable, &job->variables)
 		assign(arena, space, *variable);
 }

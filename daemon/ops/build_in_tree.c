@@ -1,10 +1,12 @@
-/* build --inplace: a project's own extensions, built from a copy and left among the source. */
+#include "ops/build_in_tree.h"
+
 #include <stdio.h>
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "formats/name.h"
+#include "ops/asking.h"
 #include "ops/compile.h"
-#include "ops/destination.h"
 #include "project/in_tree.h"
 #include "store/scratch.h"
 
@@ -12,7 +14,9 @@
 #define IN_TREE_NAME "extension-in-tree"
 
 struct extension {
+	const struct project_extension *found;
 	const char *folder; /* from the tree's root */
+	struct strings variables;
 	struct folder shared;
 	struct lock *lock;
 	struct stocked source;
@@ -50,13 +54,16 @@ static int plan_extension(struct job *job, const struct destination *destination
 	if (folder_hash(arena, job->settings.home, &extension->shared, &shared, err) < 0)
 		return -1;
 	package = extension->source.package;
-	package->name = name;
 	package->version = "0";
 	package->artifact.is_editable = false;
 	package->artifact.sha256 =
 		sha256_of(arena, slice_of(arena_printf(arena, BACKEND_IN_PLACE " %s %s",
 						       package->artifact.sha256, shared)));
 	package->build->subdirectory = *extension->folder ? extension->folder : NULL;
+	extension->lock->request.build_variables = extension->variables;
+	/* The lock's packages are found by name, so only a copy may take the folder's. */
+	extension->source.package = arena_memdup(arena, package, sizeof(*package));
+	extension->source.package->name = name;
 	return 0;
 }
 
@@ -71,13 +78,44 @@ static int compile_extension(struct job *job, struct extension *extension, struc
 	return compile(job, extension->lock, &extension->source, err);
 }
 
+/* A Python file that is there already may be the user's own, and is never replaced. */
+static int deliver(struct job *job, const struct extension *extension, cJSON *shown,
+		   struct error *err)
+{
+	const struct store_entry *entry = extension->source.entry;
+	struct strings modules = {0}, generated = {0};
+	struct arena *arena = job->arena;
+
+	VEC_EACH(file, &entry->files) {
+		const char *place = path_join(arena, extension->shared.root, file->path);
+		const bool is_python = text_ends(file->path, ".py");
+
+		if (strstr(file->path, ".dist-info/"))
+			continue;
+		if (!(is_python && path_exists(place)) &&
+		    destination_deliver(arena, path_join(arena, entry->tree, file->path), place,
+					err) < 0)
+			return -1;
+		VEC_PUSH(arena, is_python ? &generated : &modules, file->path);
+	}
+	json_put_strings(shown, "modules", &modules);
+	json_put_strings(shown, "generated", &generated);
+	if (modules.count)
+		return 0;
+	if (!extension->found->switches.count)
+		return error_set(err, STATUS_BUILD, "build-failed",
+				 "%s failed to build\nIts build ended without compiling a module.",
+				 extension->source.package->name);
+	report_note(job->reporter, "%s compiles no module unless --build-env sets %s",
+		    extension->source.package->name,
+		    strings_in_words(arena, &extension->found->switches, "or"));
+	return 0;
+}
+
 static int build_extension(struct job *job, const struct destination *destination,
 			   struct extension *extension, cJSON *shown, struct error *err)
 {
-	struct arena *arena = job->arena;
-	const char *folder = path_join(arena, extension->shared.root, extension->folder);
 	struct stocked *source = &extension->source;
-	struct strings modules = {0};
 
 	if (destination_look_up(job, extension->lock, source, err) < 0)
 		return -1;
@@ -87,60 +125,81 @@ static int build_extension(struct job *job, const struct destination *destinatio
 	if ((!source->entry && compile_extension(job, extension, err) < 0) ||
 	    destination_try(job, destination, source, err) < 0)
 		return -1;
-	VEC_EACH(file, &source->entry->files) {
-		if (strstr(file->path, ".dist-info/"))
-			continue;
-		if (destination_deliver(arena, path_join(arena, source->entry->tree, file->path),
-					path_join(arena, folder, file->path), err) < 0)
-			return -1;
-		VEC_PUSH(arena, &modules, path_join(arena, extension->folder, file->path));
-	}
-	json_put_strings(shown, "modules", &modules);
-	return 0;
+	return deliver(job, extension, shown, err);
 }
 
-static int find_extensions(struct job *job, const char *root, struct extensions *out,
+static struct extension extension_of(struct arena *arena, const struct project_extension *found,
+				     const struct folder *inputs, struct strings variables)
+{
+	return (struct extension){.found = found,
+				  .folder = found->folder,
+				  .variables = variables,
+				  .lock = NEW(arena, struct lock),
+				  .shared = in_tree_shared(arena, inputs, found->folder)};
+}
+
+int build_extension_in_place(struct job *job, const struct destination *destination,
+			     const struct project_extension *extension,
+			     const struct strings *variables, cJSON *shown, struct error *err)
+{
+	struct extension planned;
+	struct folder inputs;
+
+	if (folder_scan(job->arena, ".", FOLDER_BUILD_INPUTS, &inputs, err) < 0)
+		return -1;
+	planned = extension_of(job->arena, extension, &inputs,
+			       variables ? *variables : (struct strings){0});
+	if (plan_extension(job, destination, &planned, err) < 0)
+		return -1;
+	return build_extension(job, destination, &planned, shown, err);
+}
+
+static int find_extensions(struct job *job, const char *root, struct project_extensions *out,
 			   struct error *err)
 {
 	struct in_tree tree;
-	struct folder inputs;
 
 	if (!path_is_folder(root))
 		return error_input(err, "--inplace takes a project's folder, and '%s' is none",
 				   root);
 	if (in_tree_find(job->arena, root, SIZE_MAX, &tree, err) < 0)
 		return -1;
-	if (!tree.extensions.count) {
-		error_input(err, "no setup.py in or below '%s' has ext_modules", root);
-		if (!tree.loaders.count)
-			return error_advice(err,
-					    "Name the project's folder, or an extension's own.");
-		error_advice(err,
-			     "%s compiles at import, for which the environment needs compilers:",
-			     tree.loaders.items[0]);
-		return error_fix(err, "envd install --compilers always");
-	}
-	if (folder_scan(job->arena, tree.root, FOLDER_BUILD_INPUTS, &inputs, err) < 0)
-		return -1;
 	VEC_EACH(folder, &tree.extensions)
-		VEC_PUSH(job->arena, out,
-			 (struct extension){
-				 .folder = *folder,
-				 .lock = NEW(job->arena, struct lock),
-				 .shared = in_tree_shared(job->arena, &tree, &inputs, *folder)});
-	return 0;
+		VEC_PUSH(job->arena, out, (struct project_extension){.folder = *folder});
+	if (out->count)
+		return 0;
+	error_input(err, "no setup.py in or below '%s' has ext_modules", root);
+	if (!tree.loaders.count)
+		return error_advice(err, "Name the project's folder, or an extension's own.");
+	error_advice(err, "%s compiles at import, for which the environment needs compilers:",
+		     tree.loaders.items[0]);
+	return error_fix(err, "envd install --compilers always");
 }
 
 /* All are planned first, so that a refusal comes before any compiling. */
 int build_in_tree(struct job *job, const struct destination *destination, const char *root,
 		  struct error *err)
 {
+	struct request request = destination->existing.lock->request, asked = {0};
+	struct project_extensions found = {0};
 	struct extensions extensions = {0};
+	struct arena *arena = job->arena;
 	const struct lock *fullest = NULL;
+	struct folder inputs;
 	cJSON *shown;
 
-	if (find_extensions(job, root, &extensions, err) < 0)
+	if (asking_build_variables(job, &asked, err) < 0 ||
+	    find_extensions(job, root, &found, err) < 0 ||
+	    folder_scan(arena, root, FOLDER_BUILD_INPUTS, &inputs, err) < 0)
 		return -1;
+	request_merge(arena, job->matrix, &request, &asked);
+	VEC_EACH(each, &found) {
+		const char *name = each->name ? name_normalise(arena, each->name) : IN_TREE_NAME;
+
+		VEC_PUSH(arena, &extensions,
+			 extension_of(arena, each, &inputs,
+				      request_build_variables(arena, &request, name)));
+	}
 	VEC_EACH(extension, &extensions) {
 		if (plan_extension(job, destination, extension, err) < 0)
 			return -1;

@@ -91,6 +91,7 @@ static const char *make_key(struct job *job, const struct lock *lock,
 	const struct artifact *source = &package->artifact;
 	const struct strings targets = capabilities_texts(arena, &lock->stack.targets);
 	cJSON *inputs = json_new(arena), *packages = cJSON_AddObjectToObject(inputs, "packages");
+	struct strings variables = request_build_variables(arena, &lock->request, package->name);
 	bool complete = source->commit || source->sha256;
 
 	json_put(inputs, "source", source->commit ? source->commit : source->sha256);
@@ -102,6 +103,8 @@ static const char *make_key(struct job *job, const struct lock *lock,
 	json_put(inputs, "machine", lock->host.machine);
 	json_put(inputs, "shims", build_shims_digest(arena));
 	json_put(inputs, "porting", porting);
+	strings_sort(&variables);
+	json_put_strings(inputs, "user_variables", &variables);
 	add_recipe(arena, lock, build, recipe, inputs);
 	VEC_EACH(reference, &build->uses)
 		complete &=

@@ -149,6 +149,8 @@ int compile_prepare(struct job *job, struct arena *arena, const struct lock *loc
 	const char *identity = build->key       ? build->key
 			       : source->commit ? source->commit
 						: source->sha256;
+	const struct strings variables =
+		request_build_variables(arena, &lock->request, package->name);
 	const char *scratch, *tools;
 
 	*work = (struct build_job){
@@ -176,5 +178,6 @@ int compile_prepare(struct job *job, struct arena *arena, const struct lock *loc
 	    (lock->lender && borrow(arena, lock, work, err) < 0) ||
 	    folder_make(work->output_folder, err) < 0)
 		return -1;
+	strings_extend(arena, &work->variables, &variables);
 	return folder_make(path_parent(arena, work->log_path), err);
 }

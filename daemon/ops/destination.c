@@ -139,6 +139,38 @@ static const struct lock *lock_of_foreign(struct job *job, const struct environm
 	return lock;
 }
 
+/* `own` is the prefix's lock, or NULL. */
+static int describe_existing(struct job *job, const struct lock *own, struct destination *out,
+			     struct error *err)
+{
+	const struct environment *environment = &out->environment;
+	struct existing *existing = &out->existing;
+
+	if (interpreter_probe(job->catalog, base_interpreter(job->arena, environment),
+			      &existing->python, err) < 0)
+		return -1;
+	if (own && lock_holds(own, environment)) {
+		existing->lock = own;
+		existing->torch = plan_torch_build(job->arena, job->matrix, own);
+	} else {
+		existing->lock = lock_of_foreign(job, environment, &existing->python);
+		existing->torch = environment->torch ? &environment->torch->build : NULL;
+	}
+	return 0;
+}
+
+int destination_of_prefix(struct job *job, struct destination *out, struct error *err)
+{
+	const struct lock *own;
+
+	out->existing = (struct existing){.prefix = job_prefix(job)};
+	if (environment_read(job->arena, job->matrix, job_prefix(job), &out->environment, err) <
+		    0 ||
+	    require_prefix_lock(job, &own, err) < 0)
+		return -1;
+	return describe_existing(job, own, out, err);
+}
+
 int destination_open(struct job *job, struct destination *out, struct error *err)
 {
 	const struct environment *environment = &out->environment;
@@ -156,18 +188,9 @@ int destination_open(struct job *job, struct destination *out, struct error *err
 		    0 ||
 	    (environment->kind == ENVIRONMENT_ENVD && path_is_folder(existing->prefix) &&
 	     read_prefix_lock(job, false, &own, err) < 0) ||
-	    job_choose_host(job, own, err) < 0 ||
-	    interpreter_probe(job->catalog, base_interpreter(job->arena, environment),
-			      &existing->python, err) < 0)
+	    job_choose_host(job, own, err) < 0)
 		return -1;
-	if (own && lock_holds(own, environment)) {
-		existing->lock = own;
-		existing->torch = plan_torch_build(job->arena, job->matrix, own);
-	} else {
-		existing->lock = lock_of_foreign(job, environment, &existing->python);
-		existing->torch = environment->torch ? &environment->torch->build : NULL;
-	}
-	return 0;
+	return describe_existing(job, own, out, err);
 }
 
 int destination_plan(struct job *job, const struct destination *destination,

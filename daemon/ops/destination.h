@@ -11,6 +11,8 @@ struct destination {
 
 /* Takes --prefix, else .venv, else the active one. It also opens the job and chooses its host. */
 int destination_open(struct job *job, struct destination *out, struct error *err);
+/* The job's own prefix, which is envd's, for a job that is open and has its host. */
+int destination_of_prefix(struct job *job, struct destination *out, struct error *err);
 /* The lock of a build of the request's one source, and that source within it. */
 int destination_plan(struct job *job, const struct destination *destination,
 		     const struct request *request, struct lock *lock, struct stocked *source,
@@ -26,7 +28,3 @@ int destination_deliver(struct arena *arena, const char *from, const char *to, s
 /* Puts the environment and what is built with into the job's result. */
 void destination_show(struct job *job, const struct destination *destination,
 		      const struct lock *lock);
-
-/* build_in_tree.c: builds the extensions in and below `root`, and lists them in the result. */
-int build_in_tree(struct job *job, const struct destination *destination, const char *root,
-		  struct error *err);

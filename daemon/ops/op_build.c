@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "formats/wheel.h"
 #include "ops/asking.h"
+#include "ops/build_in_tree.h"
 #include "ops/compile.h"
 #include "ops/destination.h"
 #include "ops/kept_build.h"

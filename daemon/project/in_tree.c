@@ -6,8 +6,10 @@
 #include "formats/encoding.h"
 #include "sources/git_work.h"
 
-#define HEADER "*.@(h|hh|hpp|hxx|cuh|inl|inc|pxd|pxi)"
+#define HEADER "*.@(h|hh|hpp|hxx|cuh|inl|inc|pxd|pxi|cmake)"
 #define NATIVE_SOURCE "*.@(c|cc|cpp|cxx|cu)"
+#define READ_BY_SCRIPTS                                                                            \
+	"@(*.py|README*|LICENSE*|VERSION|version.txt|*requirements*.txt|CMakeLists.txt|*.in)"
 #define NOT_THE_PROJECT "@(.*|__pycache__|*.egg-info|build|dist|site-packages|test?(s)|doc?(s))"
 
 /* A call by its long name, or an import of the function, which may span lines. */
@@ -118,24 +120,47 @@ static bool lies_in(const char *name, const char *folder)
 	return !*folder || (text_starts(name, folder) && name[strlen(folder)] == '/');
 }
 
-static bool is_anothers(const struct in_tree *tree, const char *name, const char *extension)
+static struct strings other_extensions(struct arena *arena, const struct folder *inputs,
+				       const char *extension)
 {
-	VEC_EACH(other, &tree->extensions)
-		if (lies_in(name, *other) && !lies_in(extension, *other))
+	struct strings folders = {0};
+
+	VEC_EACH(entry, &inputs->entries) {
+		const char *folder;
+		struct error unreadable;
+		struct slice bytes;
+
+		if (!text_ends(entry->name, "/setup.py"))
+			continue;
+		folder = path_parent(arena, entry->name);
+		if (!lies_in(extension, folder) &&
+		    file_read(arena, path_join(arena, inputs->root, entry->name), SCRIPT_LIMIT,
+			      &bytes, &unreadable) == 0 &&
+		    strstr(text_decode(arena, bytes), "ext_modules"))
+			VEC_PUSH(arena, &folders, folder);
+	}
+	return folders;
+}
+
+static bool lies_in_any(const char *name, const struct strings *folders)
+{
+	VEC_EACH(folder, folders)
+		if (lies_in(name, *folder))
 			return true;
 	return false;
 }
 
-struct folder in_tree_shared(struct arena *arena, const struct in_tree *tree,
-			     const struct folder *inputs, const char *extension)
+struct folder in_tree_shared(struct arena *arena, const struct folder *inputs,
+			     const char *extension)
 {
+	const struct strings others = other_extensions(arena, inputs, extension);
 	struct folder shared = {.root = inputs->root};
 
 	VEC_EACH(entry, &inputs->entries)
 		if (!lies_in(entry->name, extension) &&
 		    (path_matches(HEADER, entry->name) ||
 		     (path_matches(NATIVE_SOURCE, entry->name) &&
-		      !is_anothers(tree, entry->name, extension))))
+		      !lies_in_any(entry->name, &others))))
 			VEC_PUSH(arena, &shared.entries, *entry);
 	return shared;
 }
@@ -144,12 +169,22 @@ int in_tree_copy(const struct folder *shared, const char *extension, const char 
 		 struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	struct folder own;
+	struct folder all = {0}, outside = {.root = shared->root}, own;
 
+	if (*extension && folder_scan(scratch, shared->root, FOLDER_SOURCE, &all, err) < 0)
+		return -1;
 	VEC_EACH(entry, &shared->entries)
+		VEC_PUSH(scratch, &outside.entries, *entry);
+	VEC_EACH(entry, &all.entries)
+		if (S_ISREG(entry->status.st_mode) && entry->status.st_size <= SCRIPT_LIMIT &&
+		    !lies_in(entry->name, extension) && !path_matches(HEADER, entry->name) &&
+		    !path_matches(NATIVE_SOURCE, entry->name) &&
+		    path_matches(READ_BY_SCRIPTS, path_name(entry->name)))
+			VEC_PUSH(scratch, &outside.entries, *entry);
+	VEC_EACH(entry, &outside.entries)
 		if (folder_make(path_parent(scratch, path_join(scratch, to, entry->name)), err) < 0)
 			return -1;
-	if (folder_copy(shared, to, err) < 0 ||
+	if (folder_copy(&outside, to, err) < 0 ||
 	    folder_scan(scratch, path_join(scratch, shared->root, extension), FOLDER_SOURCE, &own,
 			err) < 0)
 		return -1;

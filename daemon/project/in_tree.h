@@ -21,8 +21,11 @@ int in_tree_find(struct arena *arena, const char *root, size_t most_entries, str
  * What an extension may include from outside its own folder: every header of the project, and the
  * native sources that belong to no other extension. `inputs` is a scan of FOLDER_BUILD_INPUTS.
  */
-struct folder in_tree_shared(struct arena *arena, const struct in_tree *tree,
-			     const struct folder *inputs, const char *extension);
-/* Copies an extension's source and those files, each to its place below `to`. */
+struct folder in_tree_shared(struct arena *arena, const struct folder *inputs,
+			     const char *extension);
+/*
+ * Copies an extension's source and those files, each to its place below `to`; and with them the
+ * project's Python files and short documents, which a setup.py may read.
+ */
 int in_tree_copy(const struct folder *shared, const char *extension, const char *to,
 		 struct error *err);

@@ -8,23 +8,24 @@
 #include "formats/url.h"
 #include "sources/git_cache.h"
 #include "sources/git_history.h"
+#include "sources/gitmodules.h"
 
 enum {
 	FOLDER_DEPTH_LIMIT = 200,
 	SUBMODULE_DEPTH_LIMIT = 10,
 };
 
-struct submodule {
+/* A tree's entry for a submodule. */
+struct gitlink {
 	const char *path, *commit;
 };
-
-struct submodules VEC(struct submodule);
 
 struct checkout {
 	struct arena *arena; /* outlives the repository's lock */
 	const char *folder;
+	bool with_repository;
 	struct git_cache cache;
-	struct submodules submodules;
+	struct VEC(struct gitlink) submodules;
 };
 
 int git_source_parse(struct arena *arena, const char *text, struct git_source *out,
@@ -117,7 +118,7 @@ static int write_entry(struct checkout *checkout, const git_tree_entry *entry, c
 	if (git_tree_entry_type(entry) == GIT_OBJECT_TREE)
 		return write_tree(checkout, id, inside, depth + 1, err);
 	VEC_PUSH(arena, &checkout->submodules,
-		 (struct submodule){inside, arena_strdup(arena, git_oid_tostr_s(id))});
+		 (struct gitlink){inside, arena_strdup(arena, git_oid_tostr_s(id))});
 	return 0;
 }
 
@@ -141,7 +142,7 @@ static int write_commit(struct checkout *checkout, struct http *http, const char
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	git_commit *commit;
-	git_oid id;
+	git_oid id, tree;
 
 	if (git_cache_open(scratch, http, url, &checkout->cache, err) < 0 ||
 	    git_cache_find(&checkout->cache, ref, &id, err) < 0 ||
@@ -149,104 +150,66 @@ static int write_commit(struct checkout *checkout, struct http *http, const char
 		return -1;
 	if (git_commit_lookup(&commit, checkout->cache.repository, &id) < 0)
 		return git_cache_failed(&checkout->cache, err);
-	id = *git_commit_tree_id(commit);
+	tree = *git_commit_tree_id(commit);
 	git_commit_free(commit);
-	return write_tree(checkout, &id, "", 0, err);
+	if (write_tree(checkout, &tree, "", 0, err) < 0)
+		return -1;
+	return checkout->with_repository
+		       ? git_cache_write_repository(&checkout->cache, &id, checkout->folder, err)
+		       : 0;
 }
 
-struct variable {
-	const char *name, *value;
-};
-
-struct gitmodules {
-	struct arena *arena;
-	struct variables VEC(struct variable) variables;
-};
-
-static int keep_variable(const git_config_entry *entry, void *payload)
+/* People record the address that they push to. Others can read it without a key, over HTTPS. */
+static const char *public_address(struct http *http, const char *url, const char *commit,
+				  struct arena *arena)
 {
-	struct gitmodules *modules = payload;
-	struct arena *arena = modules->arena;
+	const char *rest = text_starts(url, "ssh://git@") ? url + strlen("ssh://git@") : NULL,
+		   *found;
+	struct git_source source = {.ref = commit};
+	struct error private;
 
-	VEC_PUSH(arena, &modules->variables,
-		 (struct variable){arena_strdup(arena, entry->name),
-				   arena_strdup(arena, entry->value)});
-	return 0;
+	if (!rest || rest[strcspn(rest, ":/")] != '/')
+		return url;
+	source.url = arena_printf(arena, "https://%s", rest);
+	return git_source_resolve(arena, http, &source, &found, &private) == 0 ? source.url : url;
 }
 
-static int read_gitmodules(const char *folder, struct gitmodules *modules, struct error *err)
+static const struct gitmodule *gitmodule_at(const struct gitmodules *modules, const char *path)
 {
-	const char *path = path_join(modules->arena, folder, ".gitmodules");
-	git_config *config = NULL;
-	struct stat status;
-	bool readable;
-
-	if (lstat(path, &status) < 0 || !S_ISREG(status.st_mode))
-		return 0;
-	git_libgit2_init();
-	readable = git_config_open_ondisk(&config, path) == 0 &&
-		   git_config_foreach(config, keep_variable, modules) == 0;
-	git_config_free(config);
-	git_libgit2_shutdown();
-	return readable ? 0
-			: error_set(err, STATUS_SOURCE, "source-failed",
-				    "the repository's .gitmodules is malformed");
-}
-
-/* The value of submodule.NAME.KEY, where submodule.NAME.path is the given path; or NULL. */
-static const char *submodule_value(const struct gitmodules *modules, const char *path,
-				   const char *key)
-{
-	const char *wanted = NULL, *value = NULL;
-
-	VEC_EACH(variable, &modules->variables)
-		if (text_ends(variable->name, ".path") && text_equal(variable->value, path))
-			wanted = arena_printf(modules->arena, "%.*s%s",
-					      (int)(strlen(variable->name) - strlen("path")),
-					      variable->name, key);
-	VEC_EACH(variable, &modules->variables)
-		if (text_equal(variable->name, wanted))
-			value = variable->value;
-	return value;
-}
-
-static int locate_submodule(struct arena *arena, const char *parent, const char *address,
-			    const char **out, struct error *err)
-{
-	if (text_starts(address, "./") || text_starts(address, "../"))
-		*out = url_join(arena, path_join(arena, parent, ""), address);
-	else
-		*out = *address == '/' ? url_from_path(arena, address) : git_url_of(arena, address);
-	if (url_to_path(arena, *out) && !url_to_path(arena, parent))
-		return error_set(err, STATUS_SOURCE, "source-failed",
-				 "a repository on a server may not use the local one '%s'", *out);
-	return 0;
+	VEC_EACH(module, modules)
+		if (text_equal(module->path, path))
+			return module;
+	return NULL;
 }
 
 static int export_with_submodules(struct http *http, const char *url, const char *commit,
-				  const char *folder, int depth, struct error *err)
+				  const char *folder, bool with_repository, int depth,
+				  struct error *err)
 {
 	AUTO_ARENA struct arena *arena = arena_new();
-	struct checkout checkout = {.arena = arena, .folder = folder};
-	struct gitmodules modules = {.arena = arena};
+	struct checkout checkout = {
+		.arena = arena, .folder = folder, .with_repository = with_repository};
+	struct gitmodules modules = {0};
 
 	if (depth > SUBMODULE_DEPTH_LIMIT)
 		return error_set(err, STATUS_SOURCE, "source-failed",
 				 "submodules nest more than %d deep", SUBMODULE_DEPTH_LIMIT);
+	if (depth || with_repository)
+		url = public_address(http, url, commit, arena);
 	if (write_commit(&checkout, http, url, commit, err) < 0 ||
-	    (checkout.submodules.count && read_gitmodules(folder, &modules, err) < 0))
+	    (checkout.submodules.count && gitmodules_read(arena, folder, &modules, err) < 0))
 		return -1;
 	VEC_EACH(submodule, &checkout.submodules) {
-		const char *address = submodule_value(&modules, submodule->path, "url");
+		const struct gitmodule *module = gitmodule_at(&modules, submodule->path);
+		const char *address;
 
 		/* As with git, these stay empty folders. */
-		if (!address ||
-		    text_equal(submodule_value(&modules, submodule->path, "update"), "none"))
+		if (!module || !module->url || module->is_skipped)
 			continue;
-		if (locate_submodule(arena, url, address, &address, err) < 0 ||
+		if (gitmodules_locate(arena, url, module->url, &address, err) < 0 ||
 		    export_with_submodules(http, address, submodule->commit,
-					   path_join(arena, folder, submodule->path), depth + 1,
-					   err) < 0)
+					   path_join(arena, folder, submodule->path),
+					   with_repository, depth + 1, err) < 0)
 			return error_context(err, "in the submodule '%s'", submodule->path);
 	}
 	return 0;
@@ -255,7 +218,13 @@ static int export_with_submodules(struct http *http, const char *url, const char
 int git_source_export(struct http *http, const char *url, const char *commit, const char *folder,
 		      struct error *err)
 {
-	return export_with_submodules(http, url, commit, folder, 0, err);
+	return export_with_submodules(http, url, commit, folder, false, 0, err);
+}
+
+int git_source_clone(struct http *http, const char *url, const char *commit, const char *folder,
+		     struct error *err)
+{
+	return export_with_submodules(http, url, commit, folder, true, 0, err);
 }
 
 int git_source_lend(struct http *http, const char *url, const char *commit, const char *git_folder,

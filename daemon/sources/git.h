@@ -27,7 +27,13 @@ int git_source_resolve(struct arena *arena, struct http *http, const struct git_
 /* Writes the commit's whole tree, with its submodules and no .git, into a new or empty folder. */
 int git_source_export(struct http *http, const char *url, const char *commit, const char *folder,
 		      struct error *err);
-/* Makes a .git for such a tree, with the repository's tags. See sources/git_history.h. */
+/*
+ * The same for a submodule, which with each of its own becomes a repository that needs nothing of
+ * the cache. A NULL commit is the default branch's.
+ */
+int git_source_clone(struct http *http, const char *url, const char *commit, const char *folder,
+		     struct error *err);
+/* Makes a .git for an exported tree, with the repository's tags. See sources/git_history.h. */
 int git_source_lend(struct http *http, const char *url, const char *commit, const char *git_folder,
 		    struct error *err);
 /*

@@ -27,6 +27,9 @@ int git_cache_open_unheld(struct arena *arena, struct http *http, const char *ur
 int git_cache_find(struct git_cache *cache, const char *ref, git_oid *out, struct error *err);
 /* git_pack.c: false, with the repository as it was, unless the lab's cache has all of a commit. */
 bool git_cache_take_from_lab(struct git_cache *cache, const char *commit);
+/* git_pack.c: gives `folder`, which holds the commit's files, a .git with it checked out. */
+int git_cache_write_repository(const struct git_cache *cache, const git_oid *commit,
+			       const char *folder, struct error *err);
 /* Offline, the tags stay as they were last fetched. */
 int git_cache_fetch_tags(struct git_cache *cache, struct error *err);
 /* Reports libgit2's last failure, and returns -1. */

@@ -1,4 +1,4 @@
-/* A commit and its history as a packfile, which is how the lab's cache hands one on. */
+/* A commit and its history as a packfile, for the lab's cache or for a new repository. */
 #include <fcntl.h>
 #include <git2/sys/odb_backend.h>
 
@@ -67,6 +67,53 @@ int git_source_pack(struct http *http, const char *url, const char *commit, cons
 	    git_packbuilder_foreach(builder, write_piece, &file) == 0)
 		return 0;
 	return file.failed ? -1 : git_cache_failed(&cache, err);
+}
+
+static bool set_checked_out(git_repository *repository, const git_oid *id)
+{
+	git_commit *commit = NULL;
+	git_index *index = NULL;
+	git_tree *tree = NULL;
+	const bool is_set = git_commit_lookup(&commit, repository, id) == 0 &&
+			    git_commit_tree(&tree, commit) == 0 &&
+			    git_repository_index(&index, repository) == 0 &&
+			    git_index_read_tree(index, tree) == 0 && git_index_write(index) == 0 &&
+			    git_repository_set_head_detached(repository, id) == 0;
+
+	git_index_free(index);
+	git_tree_free(tree);
+	git_commit_free(commit);
+	return is_set;
+}
+
+static bool set_origin(git_repository *repository, const char *url)
+{
+	git_config *config = NULL;
+	const bool is_set = git_repository_config(&config, repository) == 0 &&
+			    git_config_set_string(config, "remote.origin.url", url) == 0 &&
+			    git_config_set_string(config, "remote.origin.fetch",
+						  "+refs/heads/*:refs/remotes/origin/*") == 0;
+
+	git_config_free(config);
+	return is_set;
+}
+
+int git_cache_write_repository(const struct git_cache *cache, const git_oid *commit,
+			       const char *folder, struct error *err)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	const char *packs = path_join(scratch, folder, ".git/objects/pack");
+	git_repository *repository = NULL;
+	git_packbuilder *builder;
+	int result = 0;
+
+	if (git_repository_init(&repository, folder, false) < 0 ||
+	    !gather(scratch, cache->repository, commit, &builder) ||
+	    git_packbuilder_write(builder, packs, 0, NULL, NULL) < 0 ||
+	    !set_checked_out(repository, commit) || !set_origin(repository, cache->name))
+		result = git_cache_failed(cache, err);
+	git_repository_free(repository);
+	return result;
 }
 
 struct arrival {

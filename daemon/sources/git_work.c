@@ -4,6 +4,8 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "formats/url.h"
+#include "sources/git_cache.h"
 #include "sources/git_history.h"
 
 struct git_work {
@@ -67,6 +69,31 @@ bool git_work_ignores(const struct git_work *work, const char *path)
 	       git_index_find_prefix(&place, work->index, arena_printf(work->arena, "%s/", name)) <
 		       0 &&
 	       git_ignore_path_is_ignored(&ignored, work->repository, name) == 0 && ignored;
+}
+
+const char *git_work_submodule_commit(const struct git_work *work, const char *path)
+{
+	const git_index_entry *entry =
+		work ? git_index_get_bypath(work->index, git_work_relative(work, path), 0) : NULL;
+
+	return entry && entry->mode == GIT_FILEMODE_COMMIT
+		       ? arena_strdup(work->arena, git_oid_tostr_s(&entry->id))
+		       : NULL;
+}
+
+const char *git_work_origin(const struct git_work *work)
+{
+	git_config *config = NULL;
+	const char *address, *url = NULL;
+
+	if (work && git_repository_config_snapshot(&config, work->repository) == 0 &&
+	    git_config_get_string(&address, config, "remote.origin.url") == 0)
+		url = git_url_of(work->arena, arena_strdup(work->arena, address));
+	git_config_free(config);
+	if (!url || url_scheme(work->arena, url))
+		return url;
+	return url_from_path(work->arena,
+			     *url == '/' ? url : path_join(work->arena, work->top, url));
 }
 
 const char *git_work_history(struct arena *arena, const struct git_work *work)

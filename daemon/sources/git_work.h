@@ -16,6 +16,11 @@ NEVER_NULL const char *git_work_relative(const struct git_work *work, const char
 /* What git tracks is never ignored. False when `work` is NULL. */
 bool git_work_ignores(const struct git_work *work, const char *path);
 
+/* The commit that the index records for a submodule; NULL for any other path, or `work`. */
+const char *git_work_submodule_commit(const struct git_work *work, const char *path);
+/* The URL of the remote "origin"; NULL when there is none, or `work` is NULL. */
+const char *git_work_origin(const struct git_work *work);
+
 /* A hash of the commit and the tags; NULL when `work` is, and before the first commit. */
 const char *git_work_history(struct arena *arena, const struct git_work *work);
 /* Makes a .git for `copy`, which has some of the tree's files. See sources/git_history.h. */

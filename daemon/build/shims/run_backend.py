@@ -8,7 +8,7 @@ OUTPUT gets a file named as the first word, or for a build the wheel.
 import functools
 import importlib
 import os
-import subprocess
+import runpy
 import sys
 import tempfile
 import zipfile
@@ -83,30 +83,50 @@ def place(path: Path, content: bytes) -> None:
     aside.replace(path)
 
 
+def make_folders_for_modules() -> None:
+    """setuptools cannot leave the module `a.b` among the source where there is no folder `a`."""
+    # With this import, a script that uses distutils gets setuptools' copy, which Python 3.12 needs.
+    command = importlib.import_module("setuptools.command.build_ext").build_ext
+    copy = command.copy_extensions_to_source
+
+    def make_and_copy(self: Any) -> None:
+        for extension in self.extensions:
+            package = self.get_ext_fullname(extension.name).rpartition(".")[0]
+            os.makedirs(self.get_finalized_command("build_py").get_package_dir(package) or ".", exist_ok=True)
+        copy(self)
+
+    command.copy_extensions_to_source = make_and_copy
+
+
 class InPlace:
-    """A backend whose wheel holds only what `setup.py build_ext --inplace` leaves among the source."""
+    """A backend whose wheel holds only the modules that `setup.py build_ext --inplace` leaves in the tree."""
 
     @staticmethod
-    def binaries() -> "set[tuple[Path, float]]":
-        return {(path, path.lstat().st_ctime) for path in Path().rglob("*.so*") if is_binary(path.name)}
+    def modules(tree: Path) -> "set[tuple[Path, int]]":
+        return {
+            (path, path.lstat().st_ctime_ns)
+            for path in tree.rglob("*")
+            if (is_binary(path.name) or path.suffix == ".py") and path.is_file()
+        }
 
     @classmethod
     def build_wheel(cls, output: str) -> None:
-        before, scratch = cls.binaries(), tempfile.mkdtemp()
-        # A script that uses distutils then gets setuptools' copy, which Python 3.12 needs.
-        script = "import runpy, setuptools; runpy.run_path('setup.py', run_name='__main__')"
+        tree, here, scratch = Path(os.environ["ENVD_TREE"]), Path.cwd(), tempfile.mkdtemp()
+        before = cls.modules(tree)
         folders = ["--build-temp", scratch + "/temp", "--build-lib", scratch + "/lib"]
-        status = subprocess.call(
-            [sys.executable, "-c", script, "build_ext", "--inplace", "--force", *folders]
-        )
-        if status:
-            sys.exit(status if status > 0 else 128 - status)
-        made = sorted(path for path, _ in cls.binaries() - before if path.parts[0] != "build")
-        if not made:
-            raise RuntimeError("setup.py build_ext --inplace compiled no module")
+        sys.argv = ["setup.py", "build_ext", "--inplace", "--force", *folders]
+        sys.path.insert(0, str(here))
+        make_folders_for_modules()
+        try:
+            runpy.run_path("setup.py", run_name="__main__")
+        except SystemExit as stop:
+            if stop.code:
+                raise
+        by_products = {here / "build", here / ".eggs"}
+        made = sorted(path for path, _ in cls.modules(tree) - before if by_products.isdisjoint(path.parents))
         with zipfile.ZipFile(Path(output, "in_place-0-py3-none-any.whl"), "w") as wheel:
             for path in made:
-                wheel.writestr(str(path), path.read_bytes())
+                wheel.writestr(str(path.relative_to(tree)), path.read_bytes())
             info = "in_place-0.dist-info/"
             wheel.writestr(info + "METADATA", "Metadata-Version: 2.1\nName: in-place\nVersion: 0\n")
             wheel.writestr(info + "WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: py3-none-any\n")
