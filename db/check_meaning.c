@@ -1,4 +1,5 @@
 /* What the planner takes for granted about rows, beyond the form of each field. */
+#include "base/map.h"
 #include "db/capability.h"
 #include "db/check.h"
 #include "formats/name.h"
@@ -115,6 +116,68 @@ static const char *specs_flaw(struct arena *arena, const cJSON *row)
 	return has_items(row, "specs") ? NULL : "'specs' is empty";
 }
 
+static const char *import_name_flaw(struct arena *arena, const cJSON *row)
+{
+	const size_t count = json_strings(arena, row, "distributions").count;
+
+	if (!count && !json_get(row, "advice"))
+		return "a module with no 'distributions' needs 'advice'";
+	return json_flag(row, "shares_files") && count < 2
+		       ? "'shares_files' needs two or more 'distributions'"
+		       : NULL;
+}
+
+static const char *package_name_flaw(struct arena *arena, const cJSON *row)
+{
+	const char *name = json_string(row, "name"), *kind = json_string(row, "kind");
+	const char *means = json_string(row, "means"), *git = json_string(row, "git");
+
+	if ((means != NULL) != text_equal(kind, "mistaken"))
+		return "the kind \"mistaken\", and no other, needs 'means'";
+	if ((git != NULL) != text_equal(kind, "git"))
+		return "the kind \"git\", and no other, needs 'git'";
+	if (git && text_starts(git, "git+"))
+		return "'git' is written without \"git+\"";
+	if (json_flag(row, "keeps_version") && !means)
+		return "'keeps_version' needs 'means'";
+	if (text_equal(name, means))
+		return "'means' is the same as 'name'";
+	return text_equal(means, "python") ? name_flaw(arena, means) : name_flaw(arena, name);
+}
+
+static const char *used_name_flaw(struct arena *arena, const cJSON *row)
+{
+	const bool has_first = json_get(row, "first"), has_gone = json_get(row, "gone");
+
+	(void)arena;
+	if (!has_first && !has_gone)
+		return "a name needs 'first' or 'gone'";
+	return has_first && has_gone && !is_above(row, "gone", "first")
+		       ? "'gone' has to be above 'first'"
+		       : NULL;
+}
+
+static const char *dependency_bound_flaw(struct arena *arena, const cJSON *row)
+{
+	const char *package = json_string(row, "package");
+
+	if (text_equal(package, json_string(row, "dependency")))
+		return "'dependency' is the same as 'package'";
+	if (!*json_string_or(row, "specifier", "") && !json_flag(row, "is_required"))
+		return "an empty 'specifier' needs 'is_required'";
+	return text_equal(package, "python") ? name_flaw(arena, package) : NULL;
+}
+
+static const char *release_date_flaw(struct arena *arena, const cJSON *row)
+{
+	const char *package = json_string(row, "package");
+	const struct form *form = text_equal(package, "python") ? &form_minor : &form_release;
+
+	return form->fits(arena, json_string(row, "version"))
+		       ? NULL
+		       : arena_printf(arena, "for %s, 'version' needs %s", package, form->expected);
+}
+
 static const char *recipe_row_flaw(struct arena *arena, const cJSON *row)
 {
 	const struct strings names = recipe_names(arena, row);
@@ -142,6 +205,11 @@ int check_meaning(const struct document *document, const struct table *table, co
 		{"toolchains", toolchain_flaw},
 		{"host_compilers", specs_flaw},
 		{"sysroots", specs_flaw},
+		{"import_names", import_name_flaw},
+		{"package_names", package_name_flaw},
+		{"used_names", used_name_flaw},
+		{"dependency_bounds", dependency_bound_flaw},
+		{"release_dates", release_date_flaw},
 		{"recipes", recipe_row_flaw},
 	};
 
@@ -206,6 +274,39 @@ static int check_companions(const struct document *document, const struct layers
 	return 0;
 }
 
+/* A mistaken name is corrected once, so what it means has to be a package's real name. */
+static int check_mistaken_names(const struct document *document, const struct layers *layers,
+				struct error *err)
+{
+	const cJSON *given = json_get(document->tables, "package_names"), *row;
+	struct map means = {0}, meant_by = {0};
+	struct layered_rows names;
+
+	if (layers_rows(document->arena, layers, "package_names", &names, err) < 0)
+		return -1;
+	VEC_EACH(each, &names) {
+		const char *name = json_string(each->json, "name");
+		const char *meant = json_string(each->json, "means");
+
+		if (meant) {
+			map_put(document->arena, &means, name, meant);
+			map_put(document->arena, &meant_by, meant, name);
+		}
+	}
+	cJSON_ArrayForEach(row, given) {
+		const char *name = json_string(row, "name"), *meant = json_string(row, "means");
+
+		if (meant && map_get(&means, meant))
+			return fault(document, row, err, "'%s' is itself a mistaken name, for '%s'",
+				     meant, (const char *)map_get(&means, meant));
+		if (meant && map_get(&meant_by, name))
+			return fault(document, row, err,
+				     "'%s' is what the mistaken name '%s' means", name,
+				     (const char *)map_get(&meant_by, name));
+	}
+	return 0;
+}
+
 int check_references(const struct document *document, const struct layers *layers,
 		     struct error *err)
 {
@@ -215,7 +316,8 @@ int check_references(const struct document *document, const struct layers *layer
 	if (layers_rows(document->arena, layers, "toolkits", &toolkits, err) < 0 ||
 	    check_toolkits(document, &toolkits, "torch_builds", "cuda", err) < 0 ||
 	    check_toolkits(document, &toolkits, "toolchains", "nvcc", err) < 0 ||
-	    check_companions(document, layers, err) < 0)
+	    check_companions(document, layers, err) < 0 ||
+	    check_mistaken_names(document, layers, err) < 0)
 		return -1;
 	cJSON_ArrayForEach(recipe, recipes)
 		if (check_recipe_references(document, layers, recipe, err) < 0)

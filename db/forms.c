@@ -1,6 +1,7 @@
 #include "db/forms.h"
 
 #include <fnmatch.h>
+#include <time.h>
 
 #include "base/file.h"
 #include "base/hash.h"
@@ -12,7 +13,9 @@
 #include "formats/url.h"
 
 #define NUMBER "@(0|[1-9]?([0-9])?([0-9]))"
-#define HEX_DIGITS "0123456789abcdef"
+#define DIGITS "0123456789"
+#define HEX_DIGITS DIGITS "abcdef"
+#define NAME_CHARACTERS DIGITS "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 enum {
 	PCI_ID_DIGITS = 4,
@@ -48,6 +51,39 @@ static bool is_public_version(struct arena *arena, const char *text, size_t fewe
 	       text_equal(version.text, text);
 }
 
+/* Where the dotted name at the start of the text ends; NULL if there is none. */
+static const char *after_dotted_name(const char *text)
+{
+	if (strlen(text) > LONGEST_DOTTED_NAME)
+		return NULL;
+	for (;; text++) {
+		const size_t length = strspn(text, NAME_CHARACTERS);
+
+		if (!length || strspn(text, DIGITS))
+			return NULL;
+		text += length;
+		if (*text != '.')
+			return text;
+	}
+}
+
+static bool is_name_or_call(const char *text)
+{
+	const char *rest = after_dotted_name(text);
+
+	return rest && (!*rest || has_numbers(rest, "()/" NUMBER));
+}
+
+static bool is_real_day(const char *text)
+{
+	struct tm day = {0};
+	const char *rest = strptime(text, "%Y-%m-%d", &day);
+	const int written = day.tm_mday;
+
+	/* timegm() carries a day that the month lacks into the next. */
+	return rest && !*rest && timegm(&day) >= 0 && day.tm_mday == written;
+}
+
 FORM(words, "a text that is not empty", slice_trim(slice_of(text)).length);
 FORM(capability, "a compute capability such as \"8.6\"",
      has_numbers(text, NUMBER ".[0-9]") && capability_parse(text));
@@ -63,6 +99,12 @@ FORM(range, "a range such as \">=1.8,<2\"",
 FORM(name, "a package's name", name_is_valid(text));
 FORM(normal_name, "a package's name in lower case, with '-' between its words",
      name_is_valid(text) && text_equal(name_normalise(arena, text), text));
+FORM(module, "a module's name such as \"google.protobuf\"",
+     text_equal(after_dotted_name(text), ""));
+FORM(used_name, "a name such as \"numpy.float\", or a call such as \"yaml.load()/1\"",
+     is_name_or_call(text));
+FORM(date, "a date such as \"2020-10-27\"",
+     has_numbers(text, "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]") && is_real_day(text));
 FORM(conda_spec, "a conda spec such as \"cuda-version=12.4\"",
      conda_spec_parse(arena, text, &(struct conda_spec){0}, &(struct error){0}) == 0);
 FORM(pci_id, "four lower-case hex digits", has_hex_digits(text, PCI_ID_DIGITS));

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "db/names_read.h"
 #include "db/schema.h"
 #include "db/tables.h"
 
@@ -18,6 +19,7 @@ struct matrix_reader {
 	struct arena *arena;             /* the matrix's own */
 	sqlite3 *database;               /* NULL until it is needed, if the rows were read ahead */
 	const struct gpu_models *gpus;   /* if they were */
+	const struct name_tables *names; /* if they were, or have been asked for */
 	const struct matrix *substitute; /* in memory, once the file no longer serves */
 };
 
@@ -177,7 +179,9 @@ static void read_ahead(const char *path, const struct stat *file)
 	    sql_run(matrix->reader->database, "PRAGMA busy_timeout = 0; BEGIN", &unusable) == 0 &&
 	    refresh_and_read(ahead.arena, matrix, false, &unusable) == 0 &&
 	    table_read(ahead.arena, matrix->reader->database, table_named("gpus"), gpus,
-		       &unusable) == 0)
+		       &unusable) == 0 &&
+	    names_read(ahead.arena, matrix->reader->database, &matrix->reader->names, &unusable) ==
+		    0)
 		ahead.matrix = matrix;
 }
 
@@ -204,6 +208,7 @@ static bool take_rows_read_ahead(struct matrix *matrix)
 	matrix->layers = own.layers;
 	matrix->reader = own.reader;
 	matrix->reader->gpus = ahead.matrix->reader->gpus;
+	matrix->reader->names = ahead.matrix->reader->names;
 	return true;
 }
 
@@ -320,6 +325,25 @@ int matrix_signatures(struct arena *arena, const struct matrix *matrix, struct s
 		      struct error *err)
 {
 	return read_on_demand(arena, matrix, "signatures", out, err);
+}
+
+static int read_names(struct matrix_reader *owner, const struct matrix *matrix, struct error *err)
+{
+	if (begin_reading(matrix, err) < 0)
+		return -1;
+	return names_read(owner->arena, matrix->reader->database, &owner->names, err);
+}
+
+int matrix_names(const struct matrix *matrix, const struct name_tables **out, struct error *err)
+{
+	struct matrix_reader *owner = matrix->reader;
+
+	matrix = one_to_ask(matrix);
+	while (!owner->names && end_reading(matrix, read_names(owner, matrix, err)) < 0)
+		if (open_substitute(owner->arena, &matrix, err) < 0)
+			return -1;
+	*out = owner->names;
+	return 0;
 }
 
 static int read_recipe(struct arena *arena, const struct matrix *matrix, const char *name,

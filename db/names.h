@@ -75,6 +75,7 @@ struct name_tables {
 	struct used_names used;
 	struct dependency_bounds bounds;
 	struct release_dates releases;
+	const struct name_index *index; /* for the look-ups below */
 };
 
 int matrix_names(const struct matrix *matrix, const struct name_tables **out, struct error *err);
@@ -84,3 +85,9 @@ const struct import_name *names_import(const struct name_tables *names, const ch
 const struct package_name *names_package(const struct name_tables *names, const char *name);
 const char *names_release_date(const struct name_tables *names, const char *package,
 			       const char *version);
+
+/* The rows for this name and for each name above it: "scipy.misc.imread", then "scipy.misc". */
+struct used_names names_used(struct arena *arena, const struct name_tables *names,
+			     const char *name);
+/* The rows for all versions of the package. Empty where there is none. */
+struct dependency_bounds names_bounds(const struct name_tables *names, const char *package);

@@ -43,6 +43,15 @@ static const char *const migrations[] = {
 			    "weight INT, circumstance INT, meaning TEXT, advice TEXT, fix TEXT"),
 
 	FACTS("wheel_sites", "name TEXT, url TEXT"),
+
+	FACTS("import_names", "module TEXT, distributions TEXT, shares_files INT, is_large INT, "
+			      "advice TEXT")
+	FACTS("package_names", "name TEXT, kind TEXT, versions TEXT, means TEXT, "
+			       "keeps_version INT, git TEXT, advice TEXT")
+	FACTS("used_names", "name TEXT, package TEXT, first TEXT, gone TEXT")
+	FACTS("dependency_bounds", "package TEXT, versions TEXT, dependency TEXT, specifier TEXT, "
+				   "is_required INT, reason TEXT")
+	FACTS("release_dates", "package TEXT, version TEXT, date TEXT"),
 };
 // clang-format on
 

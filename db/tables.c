@@ -1,5 +1,7 @@
 #include "db/tables.h"
 
+#include "db/names.h"
+
 // clang-format off
 #define FIELD(row, field, kind, need) {#field, COLUMN_##kind, need, .offset = offsetof(struct row, field)}
 #define TEXT(row, field, shape, need) {#field, COLUMN_TEXT, need, offsetof(struct row, field), .form = &form_##shape}
@@ -15,6 +17,7 @@
 	MEMBER(build_requires, STRINGS, OPTIONAL, .form = &form_requirement), MEMBER(variables, VARIABLES, OPTIONAL, ), \
 	MEMBER(compiles_at_import, FLAG, OPTIONAL, )
 #define TABLE(name, row, ...) {#name, row##_columns, sizeof(struct row), offsetof(struct matrix, name), __VA_ARGS__}
+#define ON_DEMAND(name, row, ...) {#name, row##_columns, sizeof(struct row), __VA_ARGS__}
 // clang-format on
 
 static const char *const confidences[] = {"measured", "read", "inferred", "recalled", NULL};
@@ -27,6 +30,9 @@ static const char *const api_kinds[] = {"identifier", "header", "expression",
 					"python",     "flag",   NULL};
 static const char *const api_ports[] = {"none", "headers", "rewrite", "flags", NULL};
 static const char *const roles[] = {"none", "ignored", "cuda_runtime", "cudnn", "cpu_only", NULL};
+static const char *const name_kinds[] = {"mistaken", "git",      "namesake", "windows",
+					 "conda",    "standard", NULL};
+static const char *const dated_packages[] = {"torch", "python", NULL};
 
 static const struct column gpu_model_columns[] = {
 	TEXT(gpu_model, name, words, REQUIRED),
@@ -237,6 +243,56 @@ static const struct column wheel_site_columns[] = {
 	{0},
 };
 
+static const struct column import_name_columns[] = {
+	TEXT(import_name, module, module, REQUIRED),
+	LIST(import_name, distributions, normal_name, OPTIONAL),
+	FIELD(import_name, shares_files, FLAG, OPTIONAL),
+	FIELD(import_name, is_large, FLAG, OPTIONAL),
+	TEXT(import_name, advice, words, OPTIONAL),
+	PROVENANCE,
+	{0},
+};
+
+static const struct column package_name_columns[] = {
+	TEXT(package_name, name, normal_name, REQUIRED),
+	CHOICE(package_name, kind, CHOICE, name_kinds, REQUIRED),
+	TEXT(package_name, versions, range, OPTIONAL),
+	TEXT(package_name, means, normal_name, OPTIONAL),
+	FIELD(package_name, keeps_version, FLAG, OPTIONAL),
+	TEXT(package_name, git, url, OPTIONAL),
+	TEXT(package_name, advice, words, OPTIONAL),
+	PROVENANCE,
+	{0},
+};
+
+static const struct column used_name_columns[] = {
+	TEXT(used_name, name, used_name, REQUIRED),
+	TEXT(used_name, package, normal_name, REQUIRED),
+	TEXT(used_name, first, version, OPTIONAL),
+	TEXT(used_name, gone, version, OPTIONAL),
+	PROVENANCE,
+	{0},
+};
+
+static const struct column dependency_bound_columns[] = {
+	TEXT(dependency_bound, package, normal_name, REQUIRED),
+	TEXT(dependency_bound, versions, range, OPTIONAL),
+	TEXT(dependency_bound, dependency, normal_name, REQUIRED),
+	TEXT(dependency_bound, specifier, range, REQUIRED),
+	FIELD(dependency_bound, is_required, FLAG, OPTIONAL),
+	TEXT(dependency_bound, reason, words, REQUIRED),
+	PROVENANCE,
+	{0},
+};
+
+static const struct column release_date_columns[] = {
+	CHOICE(release_date, package, TEXT, dated_packages, REQUIRED),
+	TEXT(release_date, version, dotted, REQUIRED),
+	TEXT(release_date, date, date, REQUIRED),
+	PROVENANCE,
+	{0},
+};
+
 static const struct column recipe_name_columns[] = {
 	TEXT(recipe_name, name, name, REQUIRED),
 	LIST(recipe_name, aliases, name, OPTIONAL),
@@ -311,7 +367,7 @@ static const struct column recipe_members[] = {
 };
 
 const struct table matrix_tables[] = {
-	{"gpus", gpu_model_columns, sizeof(struct gpu_model), .key = {"name"}, .repeats = true},
+	ON_DEMAND(gpus, gpu_model, .key = {"name"}, .repeats = true),
 	TABLE(architectures, architecture, .key = {"capability"}, .sorted_by = 1),
 	TABLE(drivers, driver_branch, .key = {"branch"}, .sorted_by = 1),
 	TABLE(toolkits, toolkit, .key = {"cuda"}, .sorted_by = 1),
@@ -329,9 +385,15 @@ const struct table matrix_tables[] = {
 	TABLE(toolchains, toolchain_offer, .key = {"nvcc", "origin", "machine"}, .sorted_by = 1),
 	TABLE(host_compilers, host_compiler, .key = {"gcc", "machine"}),
 	TABLE(sysroots, sysroot, .key = {"nvcc", "machine"}),
-	{"torch_api", torch_api_columns, sizeof(struct torch_api), .key = {"symbol"}},
-	{"signatures", signature_columns, sizeof(struct signature), .key = {"name"}},
+	ON_DEMAND(torch_api, torch_api, .key = {"symbol"}),
+	ON_DEMAND(signatures, signature, .key = {"name"}),
 	TABLE(wheel_sites, wheel_site, .key = {"name"}),
+	ON_DEMAND(import_names, import_name, .key = {"module"}),
+	ON_DEMAND(package_names, package_name, .key = {"name"}),
+	ON_DEMAND(used_names, used_name, .key = {"name", "package"}),
+	ON_DEMAND(dependency_bounds, dependency_bound,
+		  .key = {"package", "versions", "dependency"}),
+	ON_DEMAND(release_dates, release_date, .key = {"version", "package"}, .sorted_by = 1),
 	TABLE(recipes, recipe_name, .key = {"name"}, .members = recipe_members),
 	{0},
 };

@@ -58,6 +58,8 @@ def test_matrix_schema_1_is_migrated(new_user):
     with closing(sqlite3.connect(path)) as database:
         database.executescript(
             "DROP TABLE torch_api; DROP TABLE signatures; DROP TABLE wheel_sites;"
+            "DROP TABLE import_names; DROP TABLE package_names; DROP TABLE used_names;"
+            "DROP TABLE dependency_bounds; DROP TABLE release_dates;"
             "UPDATE loaded SET revision = 'older'; PRAGMA user_version = 1;"
         )
     assert (
