@@ -7,7 +7,7 @@ with Mirror(root, Behaviour(html_only=True)) as m:
 from .behaviour import Behaviour
 from .clients import FillError
 from .files import default_root
-from .filling import fill, is_filled
+from .filling import files_of, fill, is_filled
 from .server import Mirror
 
-__all__ = ["Behaviour", "FillError", "Mirror", "default_root", "fill", "is_filled"]
+__all__ = ["Behaviour", "FillError", "Mirror", "default_root", "files_of", "fill", "is_filled"]

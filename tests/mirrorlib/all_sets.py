@@ -1,6 +1,6 @@
 """The sets that `tests/mirror fill` knows. A part that two sets share is fetched once."""
 
-from . import sets, sets_extensions, sets_faulty
+from . import sets, sets_extensions, sets_faulty, sets_research
 
 SETS = {
     "quick": sets.QUICK,
@@ -11,4 +11,5 @@ SETS = {
     "editors": sets.EDITORS,
     **sets_extensions.SETS,
     **sets_faulty.SETS,
+    **sets_research.SETS,
 }

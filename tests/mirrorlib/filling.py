@@ -63,6 +63,11 @@ def is_filled(name, root=None):
     return all(_files(Path(root or default_root()), part) is not None for part in SETS[name])
 
 
+def files_of(name, root):
+    """The files of a set that the root holds."""
+    return {path for part in SETS[name] for path in _files(root, part)}
+
+
 def fill(*names, root=None):
     """Make sure that the root holds the named sets, and return it."""
     root = Path(root or default_root()).absolute()
@@ -74,7 +79,7 @@ def fill(*names, root=None):
         for part in SETS[name]:
             if _files(root, part) is None:
                 _fill_part(root, part)
-        paths = {path for part in SETS[name] for path in _files(root, part)}
+        paths = files_of(name, root)
         size, seconds = sum(path.stat().st_size for path in paths), time.monotonic() - start
         print(f"mirror: {name}: {len(paths)} files, {size / 1e6:.0f} MB, {seconds:.0f} s", file=sys.stderr)
     return root
