@@ -3,7 +3,7 @@
 from . import sets, sets_extensions, sets_faulty, sets_research
 
 SETS = {
-    "quick": sets.QUICK,
+    "quick": (*sets.QUICK, *sets_extensions.BUILDERS),
     "flagship": sets.FLAGSHIP,
     "wheels": sets.WHEELS,
     "current": sets.CURRENT,

@@ -2,6 +2,9 @@
 
 from .from_pip import Sdists, Wheels
 
+# For the quick suite's projects, which have no torch.
+BUILDERS = (Wheels("3.11", "cython==3.3.2 cmake==4.1.2"),)
+
 EXTENSIONS = (
     Sdists("dcnv2==0.4"),
     Sdists("warp-rnnt==0.4.0"),
@@ -16,6 +19,9 @@ EXTENSIONS = (
         """addict==2.4.0 opencv-python==4.4.0.46 platformdirs==4.4.0 pytest-runner==6.0.1 pyyaml==6.0.3
         yapf==0.43.0""",
     ),
+    # Its setup.py imports Cython and numpy, and declares neither.
+    Sdists("pycocotools==2.0.0"),
+    Wheels("3.9", "cython==3.1.4"),
     # For torch-encoding.
     Wheels("3.9", "nose==1.3.7 portalocker==3.2.0 scipy==1.13.1 tqdm==4.54.1"),
 )
