@@ -117,6 +117,11 @@ static const char *wrapper_script(struct arena *arena, const struct build_job *j
 	struct buffer script = {.arena = arena};
 
 	buffer_printf(&script, "#!/bin/sh\n%s", standard_lines(arena, port, space));
+	/* A lasting workspace has no project. */
+	if (job->torch_version && job->source)
+		buffer_printf(&script, "project=%s\n. %s/relative_includes.sh\n",
+			      text_shell_word(arena, space->project),
+			      text_shell_word(arena, space->shims));
 	if (space->cuda_home)
 		buffer_printf(&script, "cuda_home=%s\n. %s/own_toolkit.sh\n",
 			      text_shell_word(arena, space->cuda_home),

@@ -2,35 +2,39 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/map.h"
 #include "formats/elf.h"
 
 /* Lines of "SHA256 PATH". */
 #define LIST_NAME "in-place"
+/* Stands for the hash of a Python file, which has a date in it as often as not. */
+#define ANY_CONTENT "-"
 
 enum {
 	LIST_LIMIT = 16 << 20
 };
 
-static bool was_there(const struct folder *before, const struct folder_entry *module)
+static bool is_unchanged(const struct folder_entry *old, const struct folder_entry *module)
 {
-	VEC_EACH(old, &before->entries)
-		if (text_equal(old->name, module->name))
-			return old->status.st_ctim.tv_sec == module->status.st_ctim.tv_sec &&
-			       old->status.st_ctim.tv_nsec == module->status.st_ctim.tv_nsec;
-	return false;
+	return old && old->status.st_ctim.tv_sec == module->status.st_ctim.tv_sec &&
+	       old->status.st_ctim.tv_nsec == module->status.st_ctim.tv_nsec;
 }
 
 int in_place_find(struct arena *arena, const struct folder *before, struct strings *out,
 		  struct error *err)
 {
+	struct map earlier = {0};
 	struct folder now;
 
 	if (folder_scan(arena, before->root, FOLDER_MODULES, &now, err) < 0)
 		return -1;
+	VEC_EACH(old, &before->entries)
+		map_put(arena, &earlier, old->name, old);
 	VEC_EACH(module, &now.entries) {
 		const char *path = path_join(arena, now.root, module->name);
 
-		if (!was_there(before, module) && elf_is_file(path))
+		if (!is_unchanged(map_get(&earlier, module->name), module) &&
+		    (text_ends(path, ".py") || elf_is_file(path)))
 			VEC_PUSH(arena, out, path);
 	}
 	return 0;
@@ -43,9 +47,11 @@ int in_place_record(const struct strings *modules, const char *wheel_folder, str
 	char sha256[SHA256_HEX_SIZE];
 
 	VEC_EACH(path, modules) {
-		if (sha256_of_file(*path, sha256, err) < 0)
+		const bool is_python = text_ends(*path, ".py");
+
+		if (!is_python && sha256_of_file(*path, sha256, err) < 0)
 			return -1;
-		buffer_printf(&list, "%s %s\n", sha256, *path);
+		buffer_printf(&list, "%s %s\n", is_python ? ANY_CONTENT : sha256, *path);
 	}
 	return file_write(path_join(scratch, wheel_folder, LIST_NAME), buffer_slice(&list), 0666,
 			  err);
@@ -64,7 +70,7 @@ bool in_place_is_intact(const char *wheel_folder)
 	while (slice_next(&list, '\n', &line))
 		if (!slice_next(&line, ' ', &recorded) ||
 		    sha256_of_file(slice_dup(scratch, line), sha256, &gone) < 0 ||
-		    !slice_is(recorded, sha256))
+		    !(slice_is(recorded, sha256) || slice_is(recorded, ANY_CONTENT)))
 			return false;
 	return true;
 }

@@ -64,6 +64,14 @@ static int check_gpu_code(struct arena *arena, const struct build_job *job,
 {
 	struct gpu_code code = {0};
 
+	/* Many projects build their kernels only on request, and otherwise compile at import. */
+	if (!binaries->count && !job->has_recipe) {
+		report_note(job->reporter,
+			    "%s has CUDA source, but its build compiled no module; if a variable "
+			    "turns that on, set it with --build-env",
+			    job->name);
+		return 0;
+	}
 	if (coverage_of_files(arena, binaries, &code, err) < 0)
 		return -1;
 	if (!code.cubins.count && !code.ptx.count)
@@ -97,7 +105,9 @@ static int finish_wheel(struct arena *arena, const struct build_job *job,
 	VEC_EACH(module, &job->modules)
 		if (add_module(arena, job, space->project, module, tree, err) < 0)
 			return -1;
-	strings_extend(arena, &binaries, in_place);
+	VEC_EACH(path, in_place)
+		if (elf_is_file(*path))
+			VEC_PUSH(arena, &binaries, *path);
 	if (list_binaries(arena, tree, &binaries, err) < 0)
 		return -1;
 	/* Test data that only looks like a binary is left as it is. */

@@ -4,9 +4,11 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "build/generated_setup.h"
 #include "formats/name.h"
 #include "ops/asking.h"
 #include "ops/compile.h"
+#include "plan/build_imports.h"
 #include "project/in_tree.h"
 #include "store/scratch.h"
 
@@ -20,6 +22,7 @@ struct extension {
 	struct folder shared;
 	struct lock *lock;
 	struct stocked source;
+	struct artifact planned; /* the source as the planner knows it */
 };
 
 struct extensions VEC(struct extension);
@@ -34,26 +37,55 @@ static int call_by_name(struct arena *arena, const char *name, struct error *err
 	return -1;
 }
 
+/* Gives the copy of an extension that has no setup.py one of envd's. */
+static int complete_copy(const struct destination *destination, const struct extension *extension,
+			 const char *folder, struct error *err)
+{
+	const enum extension_kind kind = extension->found->kind;
+
+	return kind == EXTENSION_SETUP
+		       ? 0
+		       : generated_setup_write(kind, folder, destination->existing.torch, err);
+}
+
+/* The planner needs a setup.py to read. */
+static int folder_to_plan(struct job *job, const struct destination *destination,
+			  const struct extension *extension, const char **out, struct error *err)
+{
+	const char *own = path_join(job->arena, extension->shared.root, extension->folder);
+	struct folder inputs;
+
+	*out = own;
+	if (extension->found->kind == EXTENSION_SETUP)
+		return 0;
+	if (folder_scan(job->arena, own, FOLDER_BUILD_INPUTS, &inputs, err) < 0 ||
+	    scratch_make(job->arena, job->settings.home, "source", out, err) < 0 ||
+	    folder_copy(&inputs, *out, err) < 0)
+		return -1;
+	return complete_copy(destination, extension, *out, err);
+}
+
 /* Its key goes by what is compiled, as an editable's does, but by no place on this machine. */
 static int plan_extension(struct job *job, const struct destination *destination,
 			  struct extension *extension, struct error *err)
 {
 	struct arena *arena = job->arena;
-	const char *root = extension->shared.root, *shared;
+	const char *root = extension->shared.root, *shared, *folder;
 	const char *name = *extension->folder ? extension->folder : path_name(root);
 	struct request request = {.requirements = strings_split(arena, IN_TREE_NAME, ""),
 				  .editables = strings_split(arena, IN_TREE_NAME, "")};
 	struct locked_package *package;
 
-	VEC_PUSH(
-		arena, &request.sources,
-		arena_printf(arena, IN_TREE_NAME "=%s", path_join(arena, root, extension->folder)));
+	if (folder_to_plan(job, destination, extension, &folder, err) < 0)
+		return -1;
+	VEC_PUSH(arena, &request.sources, arena_printf(arena, IN_TREE_NAME "=%s", folder));
 	if (destination_plan(job, destination, &request, extension->lock, &extension->source, err) <
 	    0)
 		return call_by_name(arena, name, err);
 	if (folder_hash(arena, job->settings.home, &extension->shared, &shared, err) < 0)
 		return -1;
 	package = extension->source.package;
+	extension->planned = package->artifact;
 	package->version = "0";
 	package->artifact.is_editable = false;
 	package->artifact.sha256 =
@@ -67,13 +99,16 @@ static int plan_extension(struct job *job, const struct destination *destination
 	return 0;
 }
 
-static int compile_extension(struct job *job, struct extension *extension, struct error *err)
+static int compile_extension(struct job *job, const struct destination *destination,
+			     struct extension *extension, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct locked_build *build = extension->source.package->build;
 
 	if (scratch_make(scratch, job->settings.home, "source", &build->in_tree, err) < 0 ||
-	    in_tree_copy(&extension->shared, extension->folder, build->in_tree, err) < 0)
+	    in_tree_copy(&extension->shared, extension->folder, build->in_tree, err) < 0 ||
+	    complete_copy(destination, extension,
+			  path_join(scratch, build->in_tree, extension->folder), err) < 0)
 		return -1;
 	return compile(job, extension->lock, &extension->source, err);
 }
@@ -112,18 +147,33 @@ static int deliver(struct job *job, const struct extension *extension, cJSON *sh
 	return 0;
 }
 
+/* Gives the source its entry. A build that lacked a module is planned again with it. */
+static int find_or_compile(struct job *job, const struct destination *destination,
+			   struct extension *extension, bool *reused, struct error *err)
+{
+	for (;;) {
+		if (destination_look_up(job, extension->lock, &extension->source, err) < 0)
+			return -1;
+		*reused = extension->source.entry;
+		if (*reused || compile_extension(job, destination, extension, err) == 0)
+			return 0;
+		if (!build_imports_learn(job->catalog, &extension->planned, NULL, err) ||
+		    plan_extension(job, destination, extension, err) < 0)
+			return -1;
+	}
+}
+
 static int build_extension(struct job *job, const struct destination *destination,
 			   struct extension *extension, cJSON *shown, struct error *err)
 {
-	struct stocked *source = &extension->source;
+	bool reused;
 
-	if (destination_look_up(job, extension->lock, source, err) < 0)
-		return -1;
 	json_put(shown, "folder", *extension->folder ? extension->folder : ".");
-	json_put(shown, "key", source->package->build->key);
-	cJSON_AddBoolToObject(shown, "reused", source->entry != NULL);
-	if ((!source->entry && compile_extension(job, extension, err) < 0) ||
-	    destination_try(job, destination, source, err) < 0)
+	if (find_or_compile(job, destination, extension, &reused, err) < 0)
+		return -1;
+	json_put(shown, "key", extension->source.package->build->key);
+	cJSON_AddBoolToObject(shown, "reused", reused);
+	if (destination_try(job, destination, &extension->source, err) < 0)
 		return -1;
 	return deliver(job, extension, shown, err);
 }
@@ -131,11 +181,17 @@ static int build_extension(struct job *job, const struct destination *destinatio
 static struct extension extension_of(struct arena *arena, const struct project_extension *found,
 				     const struct folder *inputs, struct strings variables)
 {
-	return (struct extension){.found = found,
-				  .folder = found->folder,
-				  .variables = variables,
-				  .lock = NEW(arena, struct lock),
-				  .shared = in_tree_shared(arena, inputs, found->folder)};
+	struct extension extension = {.found = found,
+				      .folder = found->folder,
+				      .lock = NEW(arena, struct lock),
+				      .shared = in_tree_shared(arena, inputs, found->folder)};
+
+	strings_extend(arena, &extension.variables, &variables);
+	if (found->kind == EXTENSION_CYTHON)
+		VEC_PUSH(arena, &extension.variables,
+			 arena_printf(arena, "ENVD_MODULES=%s",
+				      strings_join(arena, &found->modules, " ")));
+	return extension;
 }
 
 int build_extension_in_place(struct job *job, const struct destination *destination,

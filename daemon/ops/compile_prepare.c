@@ -129,6 +129,7 @@ static int prepare_source(struct job *job, const struct lock *lock, struct locke
 			      path_is_folder(package->artifact.path);
 	work->backend = project.backend;
 	work->backend_path = project.backend_path;
+	work->has_recipe = recipe;
 	work->recipe_source = recipe_source(recipe, package->build->label);
 	work->variables = recipe_variables(arena, recipe, work->recipe_source,
 					   package->build->uses_cuda ? &lock->stack.targets

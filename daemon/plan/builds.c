@@ -3,6 +3,7 @@
 #include "base/process.h"
 #include "db/recipe.h"
 #include "formats/name.h"
+#include "plan/build_imports.h"
 #include "plan/packages.h"
 #include "plan/solve.h"
 #include "plan/toolchain.h"
@@ -14,10 +15,61 @@ static bool is_lent(const struct locked_package *package)
 	return package && text_equal(package->artifact.source, SOURCE_SYSTEM);
 }
 
-/*
- * An extension is built against the environment's own torch, whatever it asks for. Old setup.py
- * files declare nothing and import what they expect to find, so that is there for them too.
- */
+/* Of the packages that have the module, the one that the environment has, or else the first. */
+static const char *supplier_of(const struct lock *lock, const struct build_import *import)
+{
+	VEC_EACH(name, import->distributions)
+		if (locked_find(&lock->packages, *name, LOCKED_PYTHON))
+			return *name;
+	return import->distributions->items[0];
+}
+
+/* A name that no index has is left out, so that the build's own failure says what it lacks. */
+static int add_if_offered(struct graph *graph, const char *name, struct strings *out,
+			  struct error *err)
+{
+	struct offers offers = {0};
+
+	if (python_index_offers(graph->catalog, name, &offers, err) < 0)
+		return -1;
+	if (offers.count)
+		strings_add_once(graph->arena, out, name);
+	return 0;
+}
+
+/* What a setup.py imports without declaring it. The environment's own version is preferred. */
+static int add_imported(struct graph *graph, const struct source_code *source,
+			const struct lock *lock, struct strings *out, struct error *err)
+{
+	struct arena *arena = graph->arena;
+	struct build_imports imports;
+
+	VEC_EACH(module, &source->project.imports) {
+		const struct locked_package *there =
+			locked_find(&lock->packages, name_normalise(arena, *module), LOCKED_PYTHON);
+
+		if (there && !there->build && !is_lent(there))
+			VEC_PUSH(arena, out, there->name);
+	}
+	if (build_imports_list(graph->catalog, &source->artifact, source->subdirectory,
+			       &source->project, &imports, err) < 0)
+		return -1;
+	VEC_EACH(import, &imports) {
+		const char *name = supplier_of(lock, import);
+		const struct locked_package *there =
+			locked_find(&lock->packages, name, LOCKED_PYTHON);
+
+		if (is_lent(there))
+			continue;
+		if (there && !there->build)
+			strings_add_once(arena, out, name);
+		else if (add_if_offered(graph, name, out, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+/* An extension is built against the environment's own torch, whatever it asks for. */
 static int list_requirements(struct graph *graph, const struct source_code *source,
 			     const struct lock *lock, struct strings *out, struct error *err)
 {
@@ -26,7 +78,6 @@ static int list_requirements(struct graph *graph, const struct source_code *sour
 		recipe_list(arena, source->recipe, source->recipe_source, "build_requires");
 	const struct strings revealed =
 		build_requires_recall(graph->catalog, &source->artifact, source->subdirectory);
-	struct offers ninjas = {0};
 
 	strings_extend(arena, &declared, &source->project.build_requires);
 	strings_extend(arena, &declared, &revealed);
@@ -34,21 +85,12 @@ static int list_requirements(struct graph *graph, const struct source_code *sour
 		if (!source_uses_torch(source) ||
 		    !text_equal(request_entry_name(arena, graph->matrix, *text), TORCH))
 			VEC_PUSH(arena, out, *text);
-	VEC_EACH(module, &source->project.imports) {
-		const struct locked_package *there =
-			locked_find(&lock->packages, name_normalise(arena, *module), LOCKED_PYTHON);
-
-		if (there && !there->build && !is_lent(there))
-			VEC_PUSH(arena, out, there->name);
-	}
+	if (add_imported(graph, source, lock, out, err) < 0)
+		return -1;
 	if (!source_uses_torch(source))
 		return 0;
 	VEC_PUSH(arena, out, TORCH);
-	if (python_index_offers(graph->catalog, NINJA, &ninjas, err) < 0)
-		return -1;
-	if (ninjas.count)
-		VEC_PUSH(arena, out, NINJA);
-	return 0;
+	return add_if_offered(graph, NINJA, out, err);
 }
 
 /* The environment's choices lead; after them, what the earlier lock built this package with. */

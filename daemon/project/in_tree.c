@@ -181,9 +181,6 @@ int in_tree_copy(const struct folder *shared, const char *extension, const char 
 		    !path_matches(NATIVE_SOURCE, entry->name) &&
 		    path_matches(READ_BY_SCRIPTS, path_name(entry->name)))
 			VEC_PUSH(scratch, &outside.entries, *entry);
-	VEC_EACH(entry, &outside.entries)
-		if (folder_make(path_parent(scratch, path_join(scratch, to, entry->name)), err) < 0)
-			return -1;
 	if (folder_copy(&outside, to, err) < 0 ||
 	    folder_scan(scratch, path_join(scratch, shared->root, extension), FOLDER_SOURCE, &own,
 			err) < 0)

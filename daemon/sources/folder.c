@@ -53,16 +53,33 @@ static bool is_build_input(struct arena *arena, const char *path)
 	       path_matches("*/requirements/*.txt", path);
 }
 
+static bool is_package(struct arena *arena, const char *folder)
+{
+	return path_exists(path_join(arena, folder, "__init__.py"));
+}
+
+/* git ignores what a tool writes, such as version.py, but the package does not import without it.
+ */
+static bool is_generated_module(struct arena *arena, const char *path, mode_t mode)
+{
+	const char *name = path_name(path);
+
+	if (S_ISDIR(mode) ? !is_package(arena, path) : !path_matches("*.py?(i)", name))
+		return false;
+	return is_package(arena, path_parent(arena, path)) ||
+	       path_matches("@(*(_)version*(_)|*_pb2?(_grpc)).py", name);
+}
+
 static bool is_wanted(const struct scan *scan, const struct git_work *git, const char *path,
 		      mode_t mode)
 {
-	if (S_ISDIR(mode))
-		return !git_work_ignores(git, path);
-	if (scan->part == FOLDER_MODULES)
-		return S_ISREG(mode) && path_matches("*.so*(.+([0-9]))", path_name(path));
-	return (S_ISREG(mode) || S_ISLNK(mode)) &&
-	       (scan->part == FOLDER_SOURCE || is_build_input(scan->arena, path)) &&
-	       !git_work_ignores(git, path);
+	if (scan->part == FOLDER_MODULES && !S_ISDIR(mode))
+		return S_ISREG(mode) && path_matches("*.@(py|so*(.+([0-9])))", path_name(path));
+	if (!S_ISDIR(mode) &&
+	    (!(S_ISREG(mode) || S_ISLNK(mode)) ||
+	     (scan->part == FOLDER_BUILD_INPUTS && !is_build_input(scan->arena, path))))
+		return false;
+	return !git_work_ignores(git, path) || is_generated_module(scan->arena, path, mode);
 }
 
 static int scan_below(const struct scan *scan, const struct git_work *git, const char *below,
@@ -202,10 +219,16 @@ int folder_copy(const struct folder *folder, const char *to, struct error *err)
 
 	if (folder_make(to, err) < 0)
 		return -1;
-	VEC_EACH(entry, &folder->entries)
+	VEC_EACH(entry, &folder->entries) {
+		const char *place = path_join(scratch, to, entry->name);
+		const char *parent = path_parent(scratch, place);
+
+		/* Only a scan of the whole source lists folders. */
 		if (cancel_check(err) < 0 ||
-		    copy_entry(&entry->status, path_join(scratch, folder->root, entry->name),
-			       path_join(scratch, to, entry->name), err) < 0)
+		    (!path_exists(parent) && folder_make(parent, err) < 0) ||
+		    copy_entry(&entry->status, path_join(scratch, folder->root, entry->name), place,
+			       err) < 0)
 			return -1;
+	}
 	return 0;
 }

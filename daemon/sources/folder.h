@@ -1,7 +1,7 @@
 /*
  * A project in a folder of the user's, where it lies among data, logs and environments. Its source
- * is what remains without those, without caches and build output, and without what git ignores.
- * Paths are absolute, and results live in the arena.
+ * is what remains without those, without caches and build output, and without what git ignores,
+ * other than a package's generated modules. Paths are absolute, and results live in the arena.
  */
 #pragma once
 
@@ -24,7 +24,7 @@ struct folder {
 enum folder_part {
 	FOLDER_SOURCE,
 	FOLDER_BUILD_INPUTS, /* of the source, what an editable install has to be built anew for */
-	FOLDER_MODULES, /* shared libraries among the source, whether git ignores them or not */
+	FOLDER_MODULES, /* shared libraries and Python files, whether git ignores them or not */
 };
 
 int folder_scan(struct arena *arena, const char *root, enum folder_part part, struct folder *out,

@@ -332,3 +332,28 @@ def test_missing_nvcc_stops_only_someone_who_insists(compiling):
     assert "no-compilers" in [warning["code"] for warning in compiling.json(*asking)["warnings"]]
     assert compiling.cause(*asking, "--compilers", "always", status=1)["code"] == "toolkit-missing"
     assert "auto, always or never" in compiling.cause(*asking, "--compilers", "yes", status=2)["message"]
+
+
+def test_kernels_may_be_optional_but_not_missing(compiling):
+    script = (
+        "import os\nfrom setuptools import setup\nfrom torch.utils.cpp_extension import CppExtension\n"
+        "modules = [CppExtension('k', ['k.c'])] if os.getenv('WITH_KERNELS') else []\n"
+        "setup(name='optional', py_modules=['plain'], ext_modules=modules)\n"
+    )
+    for name, text in {"setup.py": script, "plain.py": "", "k.c": module("k", 1), "k.cu": ""}.items():
+        compiling.write(f"optional/{name}", text)
+    compiling("install", "./optional", "torch==1.13.1", *A5000)
+    compiling.python("import plain")
+    assert (
+        compiling.cause("install", "--build-env", "WITH_KERNELS=1", *A5000, status=4)["code"] == "cpu-build"
+    )
+
+
+def test_relative_include_folder_is_the_projects(user, torch_wheel):
+    make_venv(user, torch_wheel("1.13.1", "11.7", 86))
+    elsewhere = "subprocess.run(['gcc', '-Iinc', '-E', os.path.abspath('k.c')], cwd='/', check=True)\n"
+    user.write("k/setup.py", "import os, subprocess\n" + elsewhere + setup("k", torch=True))
+    user.write("k/module.c", module("k", 1))
+    user.write("k/k.c", "#include <own.h>\n")
+    user.write("k/inc/own.h", "")
+    assert user.json("build", "--inplace", "--prefix", "theirs", *A5000)["extensions"][0]["modules"]

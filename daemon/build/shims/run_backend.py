@@ -7,6 +7,7 @@ OUTPUT gets a file named as the first word, or for a build the wheel.
 
 import functools
 import importlib
+import importlib.util
 import os
 import runpy
 import sys
@@ -14,6 +15,11 @@ import tempfile
 import zipfile
 from pathlib import Path
 from typing import Any
+
+LEGACY_BACKEND = "setuptools.build_meta:__legacy__"
+OLD_CYTHON = "ENVD_OLD_CYTHON"
+FIRST_ZIP_DATE = 315619200
+START_FOLDER, START_ARGUMENTS = os.getcwd(), list(sys.argv)
 
 
 def requires(hooks: Any, kind: str, output: Path) -> None:
@@ -133,6 +139,42 @@ class InPlace:
             wheel.writestr(info + "RECORD", "")
 
 
+def add_project_to_path(wheel_path: Path) -> None:
+    """As `setup.py develop` did: scripts of its time count on folders that setup() does not list."""
+    with zipfile.ZipFile(wheel_path, "a") as wheel:
+        lines = [wheel.read(name) for name in wheel.namelist() if name.endswith(".pth")]
+        if not any(line.startswith(b"/") for line in lines):
+            name = f"__editable__.{wheel_path.name.partition('-')[0]}.folder.pth"
+            wheel.writestr(name, os.fsencode(os.getcwd()) + b"\n")
+
+
+def outdate_generated_c() -> None:
+    """Cython 0.29 goes by dates alone, and keeps C that an older one wrote for an older Python."""
+    if importlib.util.find_spec("Cython") is None:
+        return
+    for pyx in Path().rglob("*.pyx"):
+        for generated in (pyx.with_suffix(".c"), pyx.with_suffix(".cpp")):
+            if generated.is_file() and not generated.is_symlink():
+                os.utime(generated, (FIRST_ZIP_DATE, FIRST_ZIP_DATE))
+
+
+def use_old_cython_rules() -> None:
+    importlib.import_module("Cython.Compiler.Options").get_directive_defaults().update(
+        language_level=2, legacy_implicit_noexcept=True, c_api_binop_methods=True, cpow=True
+    )
+
+
+def retry_with_old_cython_rules(error: Exception) -> None:
+    """Does not return if Cython 3 has refused a source for the first time. It may be for Cython 0.29."""
+    errors = sys.modules.get("Cython.Compiler.Errors")
+    if not errors or not isinstance(error, errors.CompileError) or OLD_CYTHON in os.environ:
+        return
+    if not sys.modules["Cython"].__version__.startswith("0."):
+        print("envd tries again with the language rules of Cython 0.29", flush=True)
+        os.chdir(START_FOLDER)
+        os.execve(sys.executable, [sys.executable, *START_ARGUMENTS], {**os.environ, OLD_CYTHON: "1"})
+
+
 def load_backend(backend: str) -> Any:
     if backend == "envd-in-place":
         return InPlace
@@ -145,16 +187,28 @@ def main() -> None:
     # They replace this script's own folder.
     sys.path[:1] = [os.path.abspath(folder) for folder in backend_path]
     hooks = load_backend(backend)
+    if OLD_CYTHON in os.environ:
+        use_old_cython_rules()
+    if kind != "editable":
+        outdate_generated_c()
+    elif backend.startswith("setuptools.") and step == "build":
+        make_folders_for_modules()
     known_kind = kind if hasattr(hooks, "build_" + kind) else "wheel"
     if step == "requires":
         requires(hooks, known_kind, Path(output))
     elif step == "metadata":
         metadata(hooks, known_kind, Path(output))
     elif known_kind == kind:
-        getattr(hooks, "build_" + kind)(output)
+        made = getattr(hooks, "build_" + kind)(output)
+        if kind == "editable" and backend == LEGACY_BACKEND:
+            add_project_to_path(Path(output, made))
     else:
         imitate_editable(hooks, Path(output))
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except Exception as failure:
+        retry_with_old_cython_rules(failure)
+        raise

@@ -1,0 +1,142 @@
+#include "plan/build_imports.h"
+
+#include "base/file.h"
+#include "base/pattern.h"
+#include "db/names.h"
+#include "formats/encoding.h"
+#include "formats/python_syntax.h"
+#include "sources/known_metadata.h"
+#include "sources/source_tree.h"
+
+#define NO_MODULE "^(ModuleNotFound|Import)Error: No module named '([A-Za-z0-9_.]+)'"
+
+enum {
+	LEARNED_LIMIT = 1 << 16
+};
+
+static bool tests_for_main(const struct python_node *test)
+{
+	return python_is(test, PY_BINARY, "==") &&
+	       python_is(python_child(test, 0), PY_NAME, "__name__") &&
+	       python_is(python_child(test, 1), PY_STRING, "__main__");
+}
+
+/* One under "try" or a condition is left to the script, which may behave worse for having it. */
+static void add_sure_imports(struct arena *arena, const struct python_node *block,
+			     struct strings *modules)
+{
+	PYTHON_EACH(statement, block) {
+		const struct python_node *first = python_child(statement, 0);
+
+		if (statement->kind == PY_FROM && *statement->text != '.')
+			strings_add_once(arena, modules, statement->text);
+		else if (statement->kind == PY_IF && tests_for_main(python_child(first, 0)))
+			add_sure_imports(arena, python_child(first, 1), modules);
+		else if (statement->kind == PY_IMPORT)
+			PYTHON_EACH(alias, statement)
+				strings_add_once(arena, modules, alias->text);
+	}
+}
+
+static bool is_own_module(struct arena *arena, const char *folder, const char *module)
+{
+	static const char *const places[] = {"", "src/", "lib/"};
+	const char *top = arena_strndup(arena, module, strcspn(module, "."));
+
+	for (size_t i = 0; i < COUNT_OF(places); i++)
+		if (path_exists(arena_printf(arena, "%s/%s%s.py", folder, places[i], top)) ||
+		    path_exists(arena_printf(arena, "%s/%s%s/__init__.py", folder, places[i], top)))
+			return true;
+	return false;
+}
+
+/* A source that ships its C builds without Cython, and may not build with today's. */
+static bool lacks_generated_c(struct arena *arena, const char *folder, const struct strings *files)
+{
+	VEC_EACH(file, files) {
+		const char *stem;
+
+		if (!text_ends(*file, ".pyx"))
+			continue;
+		stem = arena_printf(arena, "%s/%.*s", folder, (int)(strlen(*file) - strlen(".pyx")),
+				    *file);
+		if (!path_exists(arena_printf(arena, "%s.c", stem)) &&
+		    !path_exists(arena_printf(arena, "%s.cpp", stem)))
+			return true;
+	}
+	return false;
+}
+
+/* NULL for a source that cannot be told from another. */
+static const char *learned_path(struct catalog *catalog, const struct artifact *artifact,
+				const char *subdirectory)
+{
+	const char *path = metadata_path(catalog, artifact, subdirectory);
+
+	return path ? arena_printf(catalog->arena, "%s.imports", path) : NULL;
+}
+
+static struct strings read_learned(struct arena *arena, const char *path)
+{
+	struct error absent;
+	struct slice text;
+
+	if (!path || file_read(arena, path, LEARNED_LIMIT, &text, &absent) < 0)
+		return (struct strings){0};
+	return strings_split(arena, text.data, "\n");
+}
+
+int build_imports_list(struct catalog *catalog, const struct artifact *artifact,
+		       const char *subdirectory, const struct package_info *project,
+		       struct build_imports *out, struct error *err)
+{
+	struct arena *arena = catalog->arena;
+	struct strings modules = read_learned(arena, learned_path(catalog, artifact, subdirectory));
+	struct strings files = {0};
+	struct artifact listed = *artifact;
+	const struct name_tables *names;
+	const char *folder;
+	struct slice script;
+
+	*out = (struct build_imports){0};
+	if (file_read(arena, path_join(arena, project->folder, "setup.py"), PYTHON_MOST_BYTES,
+		      &script, err) == 0)
+		add_sure_imports(arena, python_parse(arena, text_decode(arena, script)).body,
+				 &modules);
+	if (matrix_names(catalog->matrix, &names, err) < 0 ||
+	    (!project->backend && project->has_native_code &&
+	     source_list(catalog, &listed, subdirectory, &folder, &files, err) < 0))
+		return -1;
+	if (lacks_generated_c(arena, project->folder, &files))
+		VEC_PUSH(arena, &modules, "Cython");
+	VEC_EACH(module, &modules) {
+		const struct import_name *row = names_import(names, *module);
+
+		if (row && row->distributions.count &&
+		    !is_own_module(arena, project->folder, *module))
+			VEC_PUSH(arena, out, (struct build_import){*module, &row->distributions});
+	}
+	return 0;
+}
+
+bool build_imports_learn(struct catalog *catalog, const struct artifact *artifact,
+			 const char *subdirectory, const struct error *failure)
+{
+	struct arena *arena = catalog->arena;
+	const char *path = learned_path(catalog, artifact, subdirectory), *module;
+	struct strings learned = read_learned(arena, path);
+	const struct name_tables *names;
+	struct error unusable;
+	struct match match;
+
+	if (!path || failure->status != STATUS_BUILD ||
+	    !pattern_find(pattern_compile(arena, NO_MODULE, false), slice_of(failure->message),
+			  &match) ||
+	    matrix_names(catalog->matrix, &names, &unusable) < 0)
+		return false;
+	module = slice_dup(arena, match.groups[2]);
+	if (!names_import(names, module) || strings_contain(&learned, module))
+		return false;
+	VEC_PUSH(arena, &learned, module);
+	return file_publish(path, slice_of(strings_join(arena, &learned, "\n")), &unusable) == 0;
+}

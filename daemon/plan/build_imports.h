@@ -1,0 +1,30 @@
+/*
+ * Old setup.py files declare nothing, and import what they expect to find. A module becomes a
+ * requirement of the build only through its row in the matrix.
+ */
+#pragma once
+
+#include "plan/lock.h"
+#include "project/package_info.h"
+
+struct build_import {
+	const char *module;
+	const struct strings *distributions; /* the first, unless the environment has another */
+};
+
+struct build_imports VEC(struct build_import);
+
+/*
+ * What the source cannot be built without: what its setup.py imports under no condition, what an
+ * earlier build was seen to lack, and Cython for a .pyx that comes without its C. Results live in
+ * the catalog's arena.
+ */
+int build_imports_list(struct catalog *catalog, const struct artifact *artifact,
+		       const char *subdirectory, const struct package_info *project,
+		       struct build_imports *out, struct error *err);
+/*
+ * `failure` is that of a build of this source, or of a question to its backend. True if it names a
+ * missing module that has a row and that the next plan will be the first to supply.
+ */
+bool build_imports_learn(struct catalog *catalog, const struct artifact *artifact,
+			 const char *subdirectory, const struct error *failure);
