@@ -1,6 +1,7 @@
 /* The values of Python's string literals, and the fields of f-strings. */
 #include <ctype.h>
 
+#include "formats/encoding.h"
 #include "formats/python_parser.h"
 
 struct literal {
@@ -10,29 +11,14 @@ struct literal {
 	bool raw, bytes, formatted; /* of the current token */
 };
 
-/* What a C string in UTF-8 cannot hold becomes the replacement character. */
-static void add_code_point(struct buffer *text, uint32_t point)
-{
-	static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
-	unsigned char bytes[4];
-	size_t extra;
-
-	if (!point || point > 0x10ffff || (point >= 0xd800 && point <= 0xdfff))
-		point = 0xfffd;
-	extra = (size_t)(point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-	for (size_t i = extra; i > 0; i--, point >>= 6)
-		bytes[i] = (unsigned char)(0x80 | (point & 0x3f));
-	bytes[0] = (unsigned char)(leads[extra] | point);
-	buffer_add(text, bytes, extra + 1);
-}
-
 static const char *add_number(struct literal *literal, const char *at, size_t most, uint32_t base)
 {
 	uint32_t point = 0;
 
 	for (; most && isxdigit((unsigned char)*at) && (base == 16 || *at < '8'); most--, at++)
 		point = point * base + (uint32_t)(*at <= '9' ? *at - '0' : (*at | 0x20) - 'a' + 10);
-	add_code_point(&literal->text, point);
+	/* A C string cannot hold a NUL. */
+	utf8_write(&literal->text, point ? point : 0xfffd);
 	return at;
 }
 

@@ -21,10 +21,11 @@ enum reach {
 
 /* A module that is not the project's, or a name that is taken from one. */
 struct code_use {
-	const char *name;   /* dotted, with aliases resolved: "numpy.float", "scipy.misc" */
-	const char *origin; /* "FILE:LINE" of the first use that has the highest reach */
+	const char *name; /* dotted, with aliases resolved: "numpy.float", "scipy.misc" */
+	/* "FILE:LINE" of the first use that has the highest reach, outside a function if any is. */
+	const char *origin;
 	enum reach reach;
-	bool is_standard; /* of the standard library, in some version of Python 3 */
+	bool is_standard; /* of the standard library, in some version of Python */
 	bool in_function; /* every use of that reach is in a function's body, so may never run */
 };
 
@@ -51,19 +52,25 @@ struct code_uses VEC(struct code_use);
 
 struct project_code {
 	struct strings entry_points; /* files, the one to try first leading */
-	/* Each is sorted by name, with every name once. "from a import b" is "a" and the name
-	 * "a.b". */
+	/*
+	 * Each is sorted by name, with every name once. "from a import b" is "a" and the name
+	 * "a.b". A call of a third party's name with N arguments, all positional, adds "NAME()/N".
+	 */
 	struct code_uses imports, names;
 	/* Compiled modules count as absent whether built or not, so building changes no answer. */
 	struct VEC(struct absent_module) absent;
 	/* Calls of torch.utils.cpp_extension.load and load_inline; `name` is the file. */
 	struct code_uses loaders;
-	struct strings
-		import_roots; /* folders that the main code has on sys.path; "" is the root */
+	/* Folders that the main code has on sys.path; "" is the root. */
+	struct strings import_roots;
+	/* Other folders whose modules the main code imports: installed, or put on PYTHONPATH. */
+	struct strings assumed_roots;
 	/* Where main code is Python 2 that Python 3 cannot parse, as "FILE:LINE"; else NULL. */
 	const char *python_2_origin;
 	/* The oldest Python whose syntax the main code fits, such as "3.8", and why; or NULL. */
 	const char *oldest_python, *oldest_python_origin;
+	/* Where main code has "async" as a name, which Python 3.7 and later refuse; else NULL. */
+	const char *async_name_origin;
 	size_t files_read;
 };
 
