@@ -11,14 +11,15 @@
 #define SIDE_TOOL                                                                                  \
 	"@(*@(download|convert|prepar|preproc|visuali|export|gradio|streamlit|webui|onnx|"         \
 	"tensorrt|benchmark|dataset|_plot|_extract|_profil|_upload|_publish|_deploy|_flops|"       \
-	"_create_|_make_|_merge|_process|_collect_|_print_|_analy|_to_|_check_)*|"                 \
+	"_create_|_make_|_merge|_process|_collect_|_print_|_analy|_to_|_check_|"                   \
+	"robot|webcam)*|"                                                                          \
 	"*_@(app|gui|vis|viz|viewer|server|data|tool|setup|install|prep|split|stats)[._]*)"
 #define SIDE_FOLDER                                                                                \
 	"?(*/)@(test|tests|doc|docs|data|dataset?(s)|preprocess*|deploy*|gradio|benchmark?(s)|"    \
 	"third?([-_])party|3rdparty|extern?(al)|submodules|vendor)/*"
 #define APART_FOLDER                                                                               \
 	"@(test|tests|testing|doc|docs|example?(s)|demo?(s)|tutorial?(s)|notebook?(s)|script?(s)|" \
-	"tools|benchmark?(s)|config?(s)|third?([-_])party|3rdparty)"
+	"tools|deploy*|benchmark?(s)|config?(s)|third?([-_])party|3rdparty)"
 
 /* Each entry point may need its own walk over the whole project. */
 enum {
@@ -29,7 +30,7 @@ struct finder {
 	struct arena *arena;
 	struct code_modules *modules;
 	struct code_starts starts;
-	struct map places; /* from a file's path to itself, once it is among the starts */
+	struct map added; /* from a file's path to itself, once it is among the starts */
 	size_t entry_points;
 	bool has_training;
 };
@@ -61,7 +62,7 @@ bool code_stands_apart(struct arena *scratch, const struct project_tree *tree, c
 
 	if (!text_ends(name, ".py") || text_starts(name, "test_") || text_ends(name, "_test.py") ||
 	    text_equal(name, "test.py") || text_equal(name, "setup.py") ||
-	    text_equal(name, "conftest.py"))
+	    text_equal(name, "build.py") || text_equal(name, "conftest.py"))
 		return true;
 	for (path = code_folder_of(scratch, path); strlen(path) > strlen(folder);
 	     path = code_folder_of(scratch, path))
@@ -74,7 +75,8 @@ bool code_stands_apart(struct arena *scratch, const struct project_tree *tree, c
 static bool imports_web_interface(const struct code_file *file)
 {
 	VEC_EACH(step, &file->steps)
-		if ((text_equal(step->module, "gradio") || text_equal(step->module, "streamlit")) &&
+		if ((text_equal(step->module, "gradio") || text_equal(step->module, "streamlit") ||
+		     text_equal(step->module, "cog")) &&
 		    !step->place.is_guarded && !step->place.in_function)
 			return true;
 	return false;
@@ -110,9 +112,9 @@ static void promote(struct finder *finder, struct code_start *start)
 
 static void add(struct finder *finder, struct code_start start, bool is_main)
 {
-	if (!start.file || map_get(&finder->places, start.file->path))
+	if (!start.file || map_get(&finder->added, start.file->path))
 		return;
-	map_put(finder->arena, &finder->places, start.file->path, start.file->path);
+	map_put(finder->arena, &finder->added, start.file->path, start.file->path);
 	start.reach = REACH_LIKELY;
 	if (is_main)
 		promote(finder, &start);
@@ -169,18 +171,43 @@ static void add_scripts(struct finder *finder, const char *pattern, bool is_main
 /* Where the documents name a way to start, only a training script is added to it. */
 static void add_conventional(struct finder *finder)
 {
-	const bool is_documented = finder->entry_points;
+	const bool is_documented = finder->entry_points, lacks_training = !finder->has_training;
 	bool top_has_some;
 
-	if (finder->has_training)
-		return;
-	add_scripts(finder, "train*.py", true);
-	add_scripts(finder, "main*.py", true);
+	add_scripts(finder, "train*.py", lacks_training);
+	add_scripts(finder, "main*.py", lacks_training);
 	add_scripts(finder, CONVENTIONAL, !is_documented);
 	top_has_some = finder->entry_points;
 	if (!finder->has_training)
 		add_scripts(finder, SCRIPT_FOLDER "/@(train|train_net|main).py", true);
 	add_scripts(finder, SCRIPT_FOLDER "/" CONVENTIONAL, !top_has_some);
+}
+
+/* Whether the words of one script's name include the whole name of its neighbour. */
+static bool is_variant_of(struct arena *arena, const char *path, const char *other)
+{
+	const char *name = path_name(path), *other_name = path_name(other);
+
+	return path != other &&
+	       text_equal(code_folder_of(arena, path), code_folder_of(arena, other)) &&
+	       strstr(arena_printf(arena, "_%.*s_", (int)strcspn(name, "."), name),
+		      arena_printf(arena, "_%.*s_", (int)strcspn(other_name, "."), other_name));
+}
+
+/* Beside train.py, train_tpu.py is for those who have what it needs. The first one always stays. */
+static void demote_variants(struct finder *finder)
+{
+	struct VEC(struct code_start *) entry_points = {0};
+
+	VEC_EACH(start, &finder->starts)
+		if (start->reach == REACH_MAIN)
+			VEC_PUSH(finder->arena, &entry_points, start);
+	for (size_t i = 1; i < entry_points.count; i++)
+		VEC_EACH(other, &entry_points)
+			if ((*other)->reach == REACH_MAIN &&
+			    is_variant_of(finder->arena, entry_points.items[i]->file->path,
+					  (*other)->file->path))
+				entry_points.items[i]->reach = REACH_LIKELY;
 }
 
 static void add_packages(struct finder *finder, bool is_main)
@@ -284,6 +311,7 @@ struct code_starts code_find_starts(struct code_modules *modules, const struct c
 		add_packages(&finder, true);
 	fall_back(&finder, is_any_script);
 	fall_back(&finder, is_module);
+	demote_variants(&finder);
 	VEC_EACH(file, &modules->files)
 		if (is_notebook(*file) && !strchr((*file)->path, '/'))
 			add(&finder, (struct code_start){.file = *file, .run_folder = ""}, false);

@@ -96,12 +96,24 @@ static bool catches(const struct python_node *caught, const char *exception)
 	return false;
 }
 
+/* Under a condition, a bare "raise" passes on other errors, and a new error is a refusal. */
+static bool refuses_in_branch(const struct python_node *node)
+{
+	PYTHON_EACH(branch, node)
+		PYTHON_EACH(statement, branch->last)
+			if (python_is(statement, PY_SIMPLE, "raise") &&
+			    python_child(statement, 0)->kind == PY_CALL)
+				return true;
+	return false;
+}
+
 static bool ends_program(const struct python_node *block)
 {
 	PYTHON_EACH(statement, block) {
 		const struct python_node *first = python_child(statement, 0);
 
 		if (python_is(statement, PY_SIMPLE, "raise") ||
+		    (statement->kind == PY_IF && refuses_in_branch(statement)) ||
 		    (python_is(statement, PY_SIMPLE, "assert") &&
 		     condition_of(first) == CONDITION_FALSE))
 			return true;

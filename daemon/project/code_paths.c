@@ -236,9 +236,9 @@ static void note_change(struct scan *scan, struct scan_context context,
 			add_folders(scan, context, node->last, node->kind != PY_AUGMENTED);
 	} else if (subject->kind == PY_ATTRIBUTE &&
 		   is_sys_path(scan, context.scope, subject->first)) {
-		if (text_equal(subject->text, "insert"))
-			add_folder(scan, context, node->last, true);
-		else if (text_equal(subject->text, "append") || text_equal(subject->text, "extend"))
+		if (text_equal(subject->text, "insert") || text_equal(subject->text, "append"))
+			add_folder(scan, context, node->last, text_equal(subject->text, "insert"));
+		else if (text_equal(subject->text, "extend"))
 			add_folders(scan, context, node->last, false);
 	} else if (python_is(subject, PY_ATTRIBUTE, "addsitedir")) {
 		add_folder(scan, context, python_child(node, 1), false);

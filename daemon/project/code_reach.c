@@ -49,6 +49,19 @@ static void note_root(struct walk *walk, struct strings *list, const char *root)
 		VEC_PUSH(walk->arena, list, arena_strdup(walk->arena, root));
 }
 
+/* What an empty submodule will hold is not known, so any folder in it may exist. */
+static bool may_exist(struct walk *walk, struct arena *scratch, const char *folder)
+{
+	if (!folder)
+		return false;
+	if (!*folder || code_module_at(walk->modules, folder)->is_folder)
+		return true;
+	for (; *folder; folder = code_folder_of(scratch, folder))
+		if (code_module_at(walk->modules, folder)->is_empty_submodule)
+			return true;
+	return false;
+}
+
 static void change_path(struct walk *walk, struct arena *scratch, const struct visit *visit,
 			const struct code_step *step)
 {
@@ -64,10 +77,10 @@ static void change_path(struct walk *walk, struct arena *scratch, const struct v
 	}
 	folder = code_path_folder(scratch, step->folder, visit->search->run_folder);
 	/* A script that counts on being run from its own folder need not say so. */
-	if (!folder || (*folder && !code_module_at(walk->modules, folder)->is_folder))
+	if (!may_exist(walk, scratch, folder))
 		folder = code_path_folder(scratch, step->folder,
 					  code_folder_of(scratch, visit->file->path));
-	if (!folder)
+	if (!may_exist(walk, scratch, folder))
 		return;
 	note_root(walk, roots, folder);
 	if (step->kind == STEP_PATH_FIRST && roots->count > count) {

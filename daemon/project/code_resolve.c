@@ -142,8 +142,7 @@ static struct resolution descend(const struct query *query, const char *folder, 
 		if (is_root && part == query->parts.items && (module->init || !module->source))
 			found.package = module->is_folder ? module->path : NULL;
 		/* Such a package may make up its modules, as by writing to sys.modules. */
-		if (!exists(module) && init && init->has_hidden_globals && **part != '_' &&
-		    code_file_binds(init, *part))
+		if (!exists(module) && init && init->has_hidden_globals && **part != '_')
 			return found;
 		if (!exists(module) || is_built(module) || module->is_empty_submodule) {
 			const char *path = module->path;
@@ -200,7 +199,7 @@ static bool has_top_name(const char *dotted, const char *top)
 }
 
 /* A file is often named after the library that it wraps, so the name alone proves nothing. */
-static bool fits_its_use(const struct query *query, const struct code_module *top)
+static bool fits_its_use(const struct query *query, const struct code_module *top, bool if_unused)
 {
 	const struct code_file *file = file_of(top);
 	const char *name = query->parts.items[0];
@@ -223,18 +222,26 @@ static bool fits_its_use(const struct query *query, const struct code_module *to
 		return top->cython || code_file_binds(file, member) ||
 		       (top->init && exists(child_of(query, top->path, member)));
 	}
-	return true;
+	return if_unused;
 }
 
 static bool try_namesake(const struct query *query, const struct code_module *top,
 			 struct resolution *best)
 {
+	const char *root = code_folder_of(query->arena, top->path);
+	const bool is_inner = code_module_at(query->modules, root)->init;
 	struct resolution found = {0};
 
-	if (!top || !(file_of(top) || top->has_python) || !fits_its_use(query, top))
+	/* A package's inner module has a longer name, unless its neighbour is run as a script. */
+	if (is_inner && !query->search->has_unknown_root &&
+	    !text_equal(root, code_folder_of(query->arena, query->importer->path)))
 		return false;
-	if (!try_root(query, code_folder_of(query->arena, top->path), &found) &&
-	    (!found.is_own || best->is_own || !file_of(top)))
+	if (!(file_of(top) || top->has_python) || !fits_its_use(query, top, !is_inner))
+		return false;
+	/* Half a match is more likely a library's namesake than a module that is lacking. */
+	if (!try_root(query, root, &found) &&
+	    (!found.is_own || best->is_own || is_inner ||
+	     !(top->cython || (top->init && query->search->has_unknown_root))))
 		return false;
 	*best = found;
 	return !found.absent_name;
@@ -249,21 +256,18 @@ static void try_elsewhere(const struct query *query, struct resolution *best)
 		map_get(&query->modules->submodules, text_lower(query->arena, name));
 
 	while (namesakes && *folder) {
+		const struct code_module *top;
+
 		folder = code_folder_of(query->arena, folder);
-		if (try_namesake(query,
-				 map_get(&query->modules->by_path,
-					 path_join(query->arena, folder, name)),
-				 best))
+		top = map_get(&query->modules->by_path, path_join(query->arena, folder, name));
+		if (top && try_namesake(query, top, best))
 			return;
 	}
 	for (size_t i = 0; namesakes && i < namesakes->count && i < MOST_NAMESAKES; i++) {
 		const struct code_module *top = namesakes->items[i];
-		const char *root = code_folder_of(query->arena, top->path);
 
-		/* A package's inner module has a longer name, and a test's may be a stand-in. */
-		if ((query->search->has_unknown_root ||
-		     !code_module_at(query->modules, root)->init) &&
-		    !path_matches("?(*/)@(test|tests|docs)?(/*)", root) &&
+		/* What lies among tests may be a stand-in for the real thing. */
+		if (!path_matches("?(*/)@(test|tests|docs)/*", top->path) &&
 		    try_namesake(query, top, best))
 			return;
 	}

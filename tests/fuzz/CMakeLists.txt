@@ -13,6 +13,7 @@ set(layer_of_documents doctor)
 set(layer_of_listings ops)
 set(layer_of_projects project)
 set(layer_of_protocol service)
+set(layer_of_python project)
 set(layer_of_reports doctor)
 set(layer_of_bzip2 store)
 
