@@ -30,7 +30,7 @@ PROJECTS = {
         "torchsummary",
         {"numpy": "1.19.3"},
         """import torch
-torchsummary.summary(torch.nn.Linear(4, 3), (4,), device="cpu")""",
+torchsummary.summary(torch.nn.Sequential(torch.nn.Linear(4, 3)), (4,), device="cpu")""",
         "Total params: 15",
     ),
     # Cython and C++, with an import of scipy that it does not declare.
