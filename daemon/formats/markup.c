@@ -6,6 +6,7 @@ enum {
 	TAB_COLUMNS = 4,
 	CODE_INDENT = 4,
 	LONGEST_HEADING = 200,
+	LONGEST_BOLD_HEADING = 50, /* a longer line in bold is a sentence */
 };
 
 struct parser {
@@ -114,7 +115,8 @@ static bool take_heading(struct parser *parser, const char *text)
 	if (text_starts(text, "</details>"))
 		return add_heading(parser, MARKUP_MINOR_LEVEL, "", 1);
 	if ((*text == '<' && strstr(text, "<summary")) ||
-	    (bold_end && !bold_end[strspn(bold_end, "*: ")] && !strchr(text, '`')))
+	    (bold_end && bold_end - text <= LONGEST_BOLD_HEADING &&
+	     !bold_end[strspn(bold_end, "*: ")] && !strchr(text, '`')))
 		return add_heading(parser, MARKUP_MINOR_LEVEL, text, 1);
 	return is_underlined(parser, parser->next) &&
 	       add_heading(parser, underline_level(parser, *line_at(parser, parser->next + 1)),
@@ -171,7 +173,7 @@ static void take_prose(struct parser *parser, const char *first)
 	buffer_puts(&text, first + bullet);
 	/* Plain text puts a command right under the line that introduces it. */
 	while (!starts_block(parser, ++parser->next) &&
-	       !(text_ends(buffer_text(&text), ":") &&
+	       !(text_ends(line_at(parser, parser->next - 1), ":") &&
 		 indent_of(line_at(parser, parser->next)) >= block->indent + bullet + CODE_INDENT))
 		buffer_printf(&text, "\n%s", content(line_at(parser, parser->next)));
 	block->text = buffer_text(&text);

@@ -5,6 +5,7 @@
 enum {
 	LONGEST_PROMPT = 80,
 	LONGEST_PLACEHOLDER = 80,
+	LONGEST_COMMENT = 300, /* after which its next line starts a new one */
 };
 
 struct parser {
@@ -69,12 +70,14 @@ static void skip_prompt(struct parser *parser)
 	}
 }
 
+/* "<your version>" or "{GPU ID}". */
 static size_t placeholder_length(const struct parser *parser, const char *at)
 {
-	if (parser->dialect != SHELL_PAGE || *at != '<' || !is_one_of(at[1], LETTERS "/"))
+	if (parser->dialect != SHELL_PAGE || !is_one_of(*at, "<{") ||
+	    !is_one_of(at[1], LETTERS "/"))
 		return 0;
 	for (size_t i = 2; i < LONGEST_PLACEHOLDER && at[i] && !is_one_of(at[i], "<\n"); i++)
-		if (at[i] == '>')
+		if (at[i] == (*at == '<' ? '>' : '}'))
 			return at[i - 1] == ' ' ? 0 : i + 1;
 	return 0;
 }
@@ -166,7 +169,7 @@ static void read_comment(struct parser *parser)
 		parser->commands.items[i].remark = text;
 	if (parser->first_of_line < parser->commands.count)
 		return;
-	if (parser->comment && parser->follows_comment && strlen(parser->comment) < SHELL_MAX_WORD)
+	if (parser->comment && parser->follows_comment && strlen(parser->comment) < LONGEST_COMMENT)
 		text = arena_printf(parser->arena, "%s %s", parser->comment, text);
 	parser->comment = text;
 	parser->follows_comment = true;

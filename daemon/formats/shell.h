@@ -9,7 +9,7 @@
 
 enum {
 	SHELL_MAX_WORDS = 1000, /* in a command; the rest are dropped */
-	SHELL_MAX_WORD = 4096,  /* bytes; a longer word is unknown */
+	SHELL_MAX_WORD = 1024,  /* bytes; a longer word is unknown */
 	SHELL_MAX_DEPTH = 32,   /* of substitutions and of blocks */
 };
 

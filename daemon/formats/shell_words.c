@@ -73,7 +73,9 @@ static const char *variable(const struct expansion *expansion, const char *name)
 {
 	const char *value = map_get(expansion->variables, name);
 
-	return value ? value : unknown(expansion, name);
+	return value && strnlen(value, SHELL_MAX_WORD + 1) <= SHELL_MAX_WORD
+		       ? value
+		       : unknown(expansion, name);
 }
 
 static const char *folder_of(struct arena *arena, const char *path)

@@ -79,21 +79,28 @@ static const char *find_citation(const char *text)
 	return NULL;
 }
 
+/* From its '@' to the brace that closes it. */
+static const char *citation_text(struct arena *arena, const char *start)
+{
+	size_t length = 0;
+
+	for (int depth = 0; start[length] && length < LONGEST_CITATION; length++) {
+		depth += start[length] == '{';
+		if (start[length] == '}' && --depth == 0)
+			break;
+	}
+	return arena_strndup(arena, start, length);
+}
+
 static struct dated date_of_readme(struct arena *arena, const char *text)
 {
 	const struct dated first = find_arxiv(text);
-	const char *start = find_citation(text), *next, *entry, *field;
+	const char *start = find_citation(text), *entry, *field;
 	struct dated cited;
-	size_t length;
 
 	if (!start)
 		return first;
-	next = find_citation(start + 1);
-	length = strnlen(start, next && next - start < LONGEST_CITATION ? (size_t)(next - start)
-									: LONGEST_CITATION);
-	entry = arena_strndup(arena, start, length);
-	if (strstr(entry, "```"))
-		entry = slice_dup(arena, slice_between(entry, strstr(entry, "```")));
+	entry = citation_text(arena, start);
 	cited = find_arxiv(entry);
 	for (field = entry; !cited.year && (field = strcasestr(field, "year")); field++)
 		if (field[4 + strspn(field + 4, " \t")] == '=')
@@ -108,7 +115,7 @@ static struct dated date_of_readme(struct arena *arena, const char *text)
 	return cited;
 }
 
-static struct dated date_of_citation_file(const char *text)
+static struct dated date_of_citation_file(struct arena *arena, const char *text)
 {
 	const char *at = strstr(text, "date-released:");
 	struct dated found = find_arxiv(text);
@@ -117,7 +124,8 @@ static struct dated date_of_citation_file(const char *text)
 		return found;
 	found = find_year(at, "\n");
 	if (found.year &&
-	    path_matches("-@(0[1-9]|1[0-2])-@(0[1-9]|[12][0-9]|3[01])*", found.place + 4)) {
+	    path_matches("-@(0[1-9]|1[0-2])-[0-3][0-9]",
+			 arena_strndup(arena, found.place + 4, strnlen(found.place + 4, 6)))) {
 		found.month = number_at(found.place + 5, 2);
 		found.day = number_at(found.place + 8, 2);
 	}
@@ -166,7 +174,8 @@ void document_find_date(struct document_reader *reader, const char *readme)
 	const char *text = document_load(reader, "CITATION.cff");
 
 	if ((page && set_date(reader, readme, page, date_of_readme(reader->arena, page))) ||
-	    (text && set_date(reader, "CITATION.cff", text, date_of_citation_file(text))))
+	    (text &&
+	     set_date(reader, "CITATION.cff", text, date_of_citation_file(reader->arena, text))))
 		return;
 	VEC_EACH(file, &reader->tree->files)
 		if (strncasecmp(*file, "licen", 5) == 0 && !strchr(*file, '/') &&

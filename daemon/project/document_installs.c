@@ -18,7 +18,8 @@
 #define STANDARD_CHANNEL                                                                           \
 	"?(*/)@(conda-forge|defaults|anaconda|main|free|pytorch?(-*)|nvidia)?(/|/label/*)"
 #define PLACEHOLDER_NAME                                                                           \
-	"@(*xxx*|?(your-|my-|some-)@(package|pkg|module|library)?(s|-name|name)|your-*|*-here|"    \
+	"@(*xxx*|*-cu*xx|?(your-|my-|some-)@(package|pkg|module|library)?(s|-name|name)|your-*|*-" \
+	"here|"                                                                                    \
 	"and|or|the|to|install|etc|requirement?(s)|pip3|conda|python?(3)|sudo)"
 
 struct option {
@@ -135,8 +136,9 @@ static bool note_torch_index(struct install *install, const char *url)
 {
 	const char *folder = strstr(url, "/whl");
 
-	if (!folder || (!strstr(url, "pytorch") &&
-			!path_matches("/whl/@(cu+([0-9])|cpu|torch_stable.html)?(/*)", folder)))
+	if (!folder ||
+	    (!strstr(url, "pytorch") &&
+	     !path_matches("/whl/@(cu+([0-9])|cpu|rocm*|xpu|torch_stable.html)?(/*)", folder)))
 		return false;
 	for (; folder; folder = strchr(folder + 1, '/'))
 		note_label(install, folder + 1);
@@ -149,6 +151,7 @@ static bool is_placeholder(const char *version)
 	       text_mentions(version, "x|xx*|y|latest|version");
 }
 
+/* A version that is a placeholder leaves the name. The label is for note_label() alone. */
 static void read_requirement(const struct install *install, const char *word)
 {
 	struct arena *arena = install->terminal->reader->arena;
@@ -163,7 +166,7 @@ static void read_requirement(const struct install *install, const char *word)
 	if (label)
 		word = arena_printf(arena, "%.*s%s", (int)(label - word), word,
 				    label + strcspn(label, ",; "));
-	if (path_matches("+([!=<>~!])=[0-9]*", word))
+	if (*at == '=' && is_digit(at[1]))
 		word = arena_printf(arena, "%.*s=%s", (int)strcspn(word, "="), word,
 				    strchr(word, '='));
 	if (!shell_is_known(word) ||

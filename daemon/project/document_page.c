@@ -33,7 +33,7 @@ enum subject {
 };
 
 struct section {
-	int level;
+	int level, line;
 	enum subject subject;
 	bool is_optional, is_for_other_platform, lists_dependencies;
 };
@@ -53,6 +53,8 @@ struct page {
 	/* The paragraph above, and then the items of lists that are still open. */
 	struct introduction introductions[DEEPEST_LIST];
 	size_t introduction_count;
+	bool has_installed; /* a section about installing has been seen */
+	int install_parent; /* the line of the heading above the first such section */
 };
 
 bool document_names_other_platform(const char *text)
@@ -71,6 +73,18 @@ static bool says_optional(const char *text)
 	return text_mentions(text, "optional*|可选") && !text_mentions(text, "but recommended");
 }
 
+/* "Install X" under a later heading of its own is for that part of the project alone. */
+static bool installs_for_one_part(struct page *page)
+{
+	const struct section *parent = &page->sections[page->depth];
+
+	if (!page->has_installed)
+		page->install_parent = parent->line;
+	page->has_installed = true;
+	return page->depth && parent->level > 1 && parent->subject != SUBJECT_INSTALLING &&
+	       parent->line != page->install_parent;
+}
+
 static void take_heading(struct page *page, const struct markup_block *block, bool is_title)
 {
 	const char *text = markup_plain(page->reader->arena, block->text, NULL);
@@ -80,6 +94,7 @@ static void take_heading(struct page *page, const struct markup_block *block, bo
 		page->depth--;
 	section = page->sections[page->depth];
 	section.level = block->level;
+	section.line = block->line;
 	page->introduction_count = 0;
 	if (block->level < MARKUP_MINOR_LEVEL) {
 		page->terminal.folder = PROJECT_PATH;
@@ -102,8 +117,11 @@ static void take_heading(struct page *page, const struct markup_block *block, bo
 		section.subject = SUBJECT_USING;
 	else if (text_mentions(text, STARTING_WORDS) && section.subject == SUBJECT_NONE)
 		section.subject = SUBJECT_INSTALLING;
-	if (section.subject == SUBJECT_INSTALLING)
+	if (section.subject == SUBJECT_INSTALLING) {
 		markup_plain(page->reader->arena, block->text, page->links);
+		if (text_mentions(text, INSTALL_WORDS))
+			section.is_optional |= installs_for_one_part(page);
+	}
 	page->sections[++page->depth] = section;
 }
 
@@ -249,8 +267,10 @@ static void take_prose(struct page *page, const struct markup_block *block)
 	close_introductions(page, block);
 	if (enter_block(page, block).lists_dependencies && block->is_item)
 		document_read_item(page->reader, *passage, text);
-	if (!passage->is_optional)
-		strings_extend(arena, page->links, &links);
+	VEC_EACH(link, &links)
+		if (!passage->is_optional ||
+		    text_mentions(path_name(*link), "install*|" USAGE_PAGE_WORDS))
+			VEC_PUSH(arena, page->links, *link);
 	start = *passage;
 	for (const char *at = text; *at;) {
 		const struct slice sentence = take_sentence(&at);
@@ -322,8 +342,9 @@ void document_read_page(struct document_reader *reader, const char *path, enum r
 	bool has_title = false;
 
 	page.terminal.lists_runs = true;
+	page.sections[0].is_optional = text_mentions(path_name(path), USAGE_PAGE_WORDS);
 	if (text_mentions(path, "install*|setup") ||
-	    (rank == RANK_README && !has_install_heading(&blocks)))
+	    (rank == RANK_README && !reader->has_install_page && !has_install_heading(&blocks)))
 		page.sections[0].subject = SUBJECT_INSTALLING;
 	VEC_EACH(block, &blocks) {
 		if (block->kind == MARKUP_HEADING) {

@@ -97,7 +97,7 @@ static const char *find(const struct terminal *terminal, const struct map *names
 	if (found || terminal_clone_at(terminal, path) || strlen(word) > LONGEST_PATH)
 		return found;
 	found = look_up(terminal, names, join_path(reader, PROJECT_PATH, word));
-	if (found && (*found || is_absolute(word)))
+	if (found && (*found || path_is_within(PROJECT_PATH, terminal->folder)))
 		return found;
 	for (struct slice rest = slice_of(word), part; slice_next(&rest, '/', &part);) {
 		if (!stands_for_root(terminal, part))
@@ -220,20 +220,16 @@ static void read_clone(struct terminal *terminal, struct strings words)
 	if (!operands.count || terminal->clones->count >= MOST_CLONES)
 		return;
 	clone.name = repository_name(reader->arena, operands.items[0]);
-	clone.path = terminal_path(
-		terminal, operands.count > 1 ? operands.items[1]
-					     : written_name(reader->arena, operands.items[0]));
 	if (is_own_repository(reader, clone.name)) {
 		strings_add_once(reader->arena, &reader->own_names, clone.name);
 		/* Its package often has the same name, so "cd NAME" alone must lead to the root. */
 		terminal->folder = path_parent(reader->arena, PROJECT_PATH);
-		clone.path = terminal_path(
-			terminal, operands.count > 1
-					  ? operands.items[1]
-					  : written_name(reader->arena, operands.items[0]));
 	} else {
 		clone.url = public_url(reader->arena, operands.items[0]);
 	}
+	clone.path = terminal_path(
+		terminal, operands.count > 1 ? operands.items[1]
+					     : written_name(reader->arena, operands.items[0]));
 	if (!path_is_within(PROJECT_PATH, clone.path))
 		VEC_PUSH(reader->arena, terminal->clones, clone);
 }

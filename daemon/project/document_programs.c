@@ -3,9 +3,10 @@
 #include "formats/name.h"
 #include "formats/scan.h"
 #include "formats/url.h"
+#include "formats/version.h"
 #include "project/document_reader.h"
 
-#define PYTHON "@(?(i)python*([0-9.])|" SHELL_UNKNOWN "PYTHON*" SHELL_UNKNOWN ")"
+#define PYTHON "@(?(i)python?([23]*)|" SHELL_UNKNOWN "PYTHON*" SHELL_UNKNOWN ")"
 #define LAUNCHER_MODULE                                                                            \
 	"@(torch.distributed.@(launch|run)|accelerate.commands.launch|deepspeed*|?(i)pdb|"         \
 	"cProfile)"
@@ -47,7 +48,8 @@ static void install_clone(struct terminal *terminal, struct clone *clone, const 
 	} else if (path_matches("http?(s)://*", clone->url) && !strpbrk(clone->url, "{} ") &&
 		   url_check(clone->url, &malformed) >= 0) {
 		buffer_printf(&text, "git+%s", clone->url);
-		if (clone->revision && path_matches("+([-A-Za-z0-9._/])", clone->revision))
+		if (clone->revision && is_one_of(*clone->revision, LETTERS DIGITS) &&
+		    !clone->revision[strspn(clone->revision, LETTERS DIGITS "-._/")])
 			buffer_printf(&text, "@%s",
 				      clone->revision + (text_starts(clone->revision, "tags/")
 								 ? strlen("tags/")
@@ -61,9 +63,11 @@ static void install_clone(struct terminal *terminal, struct clone *clone, const 
 			      NEED_PACKAGE, buffer_text(&text));
 }
 
+/* A submodule is taken at its word, since it may not have been filled yet. */
 static bool has_file(const struct terminal *terminal, const char *folder, const char *name)
 {
-	return project_tree_has(terminal->reader->tree,
+	return map_get(&terminal->reader->submodules, folder) ||
+	       project_tree_has(terminal->reader->tree,
 				path_join(terminal->reader->arena, folder, name));
 }
 
@@ -98,6 +102,8 @@ void terminal_build(struct terminal *terminal, const char *word, bool in_place,
 		if (name_is_valid(*extra))
 			strings_add_once(reader->arena, &build.extras,
 					 name_normalise(reader->arena, *extra));
+	build.is_optional |= build.extras.count == 1 &&
+			     path_matches("@(dev*|test*|doc?(s)|lint)", build.extras.items[0]);
 	VEC_EACH(other, &reader->out->builds) {
 		if (text_equal(other->folder, build.folder) && other->in_place == in_place &&
 		    same_strings(&other->variables, &build.variables) &&
@@ -224,6 +230,7 @@ static void read_python(struct terminal *terminal, struct strings words)
 
 static void read_script(struct terminal *terminal, struct strings words)
 {
+	const size_t builds = terminal->reader->out->builds.count;
 	const char *before = terminal->folder, *folder, *file;
 
 	while (*word_at(words, 0) == '-')
@@ -236,7 +243,30 @@ static void read_script(struct terminal *terminal, struct strings words)
 	terminal->folder =
 		*folder ? path_join(terminal->reader->arena, PROJECT_PATH, folder) : PROJECT_PATH;
 	terminal_read_script(terminal, file, words_after(words, 1));
+	/* It compiles its own folder by some other means, such as nvcc. */
+	if (builds == terminal->reader->out->builds.count && strchr(file, '/') &&
+	    path_matches("@(make|build|compile).sh", path_name(file)) &&
+	    !text_mentions(file, "docker|doc*|script*|tools"))
+		terminal_build(terminal,
+			       path_parent(terminal->reader->arena,
+					   path_join(terminal->reader->arena, PROJECT_PATH, file)),
+			       true, (struct strings){0});
 	terminal->folder = before;
+}
+
+/* "python3.10 -m venv", "virtualenv -p python3.6" and "uv venv --python 3.11". */
+static void read_environment(struct terminal *terminal, struct strings words)
+{
+	VEC_EACH(word, &words) {
+		const char *version = path_name(*word);
+
+		scan_text(&version, "--python=");
+		scan_text(&version, "python");
+		if (path_matches("[23].[0-9]?([0-9])?(.*)", version))
+			document_need(terminal->reader, &terminal->passage,
+				      document_rank(&terminal->passage), NEED_PYTHON_VERSION,
+				      version_minor(terminal->reader->arena, version));
+	}
 }
 
 static void read_uv(struct terminal *terminal, struct strings words)
@@ -275,7 +305,12 @@ void terminal_program(struct terminal *terminal, struct strings words)
 	words = unwrap(terminal, words);
 	program = path_name(word_at(words, 0));
 	rest = words_after(words, 1);
-	if (path_matches("@(pip*([0-9.])|mim)", program))
+	if (text_equal(program, "virtualenv") ||
+	    (text_equal(program, "uv") && text_equal(word_at(rest, 0), "venv")) ||
+	    (text_equal(word_at(rest, 0), "-m") &&
+	     path_matches("@(venv|virtualenv)", word_at(rest, 1))))
+		read_environment(terminal, words);
+	else if (path_matches("@(pip?([23]*)|mim)", program))
 		terminal_pip(terminal, rest);
 	else if (path_matches("@(conda|?(micro)mamba)", program))
 		terminal_conda(terminal, rest);
@@ -287,6 +322,8 @@ void terminal_program(struct terminal *terminal, struct strings words)
 		read_script(terminal, rest);
 	else if (text_equal(program, "git"))
 		terminal_git(terminal, rest);
+	else if (path_matches("@(poetry|pdm)", program) && text_equal(word_at(rest, 0), "install"))
+		terminal_build(terminal, ".", false, (struct strings){0});
 	else if (text_equal(program, "uv"))
 		read_uv(terminal, rest);
 	else if (text_equal(program, "make"))

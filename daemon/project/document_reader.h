@@ -10,9 +10,12 @@ enum {
 	DOCUMENT_MAX_BYTES = 1 << 20,
 	/* These hold for all documents together. What lies beyond one is passed over. */
 	DOCUMENTS_MAX_FILES = 200,
-	DOCUMENTS_MAX_WORK = 16 << 20, /* bytes of text read and of words expanded */
-	DOCUMENTS_MAX_RESULTS = 2000,  /* of each kind */
+	DOCUMENTS_MAX_WORK = 8 << 20, /* bytes of text read and of words expanded */
+	DOCUMENTS_MAX_RESULTS = 2000, /* of each kind */
 };
+
+/* In the names of pages that say how to start the project, and only in passing what to install. */
+#define USAGE_PAGE_WORDS "train*|usage|inference|demo"
 
 /* The most trustworthy first. */
 enum rank {
@@ -43,6 +46,8 @@ struct document_reader {
 	struct documents *out;
 	struct map folders; /* each that has a file of the tree in or below it */
 	struct strings top_folders;
+	struct map submodules;     /* their folders, which may still be empty */
+	struct strings candidates; /* the files that might be documents, by their names */
 	struct map known_packages; /* the distributions that the matrix has a row for */
 	struct strings own_names;  /* what the project is called, normalised */
 	const char *title;         /* the README's first heading */
@@ -52,6 +57,7 @@ struct document_reader {
 	size_t need_count, files, work;
 	/* The pages say how to install, so a file that they never run only offers packages. */
 	bool has_instructions;
+	bool has_install_page;
 };
 
 /* A repository that the commands have cloned. */

@@ -1,4 +1,5 @@
 /* Follows what commands would do to the shell itself: its variables, its folder and its blocks. */
+#include "base/cancel.h"
 #include "base/file.h"
 #include "formats/scan.h"
 #include "project/document_reader.h"
@@ -157,6 +158,17 @@ static bool is_asked_for(struct terminal *terminal, const struct strings *condit
 	return false;
 }
 
+/* The body is read once, with the variable standing for all its values. */
+static void read_loop(struct terminal *terminal, struct strings words)
+{
+	struct arena *arena = terminal->reader->arena;
+	struct strings values = {0};
+
+	for (size_t i = 2; i < words.count; i++)
+		expand(terminal, words.items[i], true, &values);
+	map_put(arena, &terminal->variables, words.items[0], strings_join(arena, &values, " "));
+}
+
 static void read_structure(struct terminal *terminal, const struct shell_command *command,
 			   struct blocks *blocks)
 {
@@ -180,14 +192,16 @@ static void read_structure(struct terminal *terminal, const struct shell_command
 		terminal->passage.is_for_other_platform |=
 			!strchr(condition, '!') && document_names_other_platform(condition);
 	} else if (command->kind == SHELL_LOOP && text_equal(word_at(command->words, 1), "in")) {
-		map_put(terminal->reader->arena, &terminal->variables, command->words.items[0],
-			NULL);
+		read_loop(terminal, command->words);
 	}
 }
 
 static void heed_comment(struct terminal *terminal, const char *comment)
 {
 	if (!comment || !document_spend(terminal->reader, strlen(comment)))
+		return;
+	/* A command that is commented out says nothing about the next. */
+	if (text_mentions(comment, "# pip install|# conda install|# git|# python setup.py"))
 		return;
 	terminal->passage.is_optional |=
 		text_mentions(comment, "optional*|if you want|if you need|if you wish|if needed|"
@@ -202,11 +216,13 @@ void terminal_read(struct terminal *terminal, const char *text, int line,
 		shell_parse(terminal->reader->arena, text, line, dialect);
 	const struct passage start = terminal->passage;
 	struct blocks blocks = {0};
+	struct error cancelled;
 
 	VEC_EACH(command, &commands) {
 		const struct passage outside = terminal->passage;
 
-		if (!document_spend(terminal->reader, WORK_OF_A_WORD))
+		if (!document_spend(terminal->reader, WORK_OF_A_WORD) ||
+		    cancel_check(&cancelled) < 0)
 			break;
 		if (command->kind != SHELL_SIMPLE) {
 			read_structure(terminal, command, &blocks);

@@ -166,6 +166,26 @@ static const char *specifier_text(struct arena *arena, const struct statement *s
 			    statement->first.count < 3 || most < 3 ? ".*" : "");
 }
 
+/* Of two versions that one line gives, as in "0.4 for this, 1.1 for that", the later leads. */
+static void put_later_first(struct document_reader *reader, enum rank rank)
+{
+	struct project_need *last, *before, swapped;
+	const char *version;
+
+	if (reader->needs[rank].count < 2)
+		return;
+	last = &reader->needs[rank].items[reader->needs[rank].count - 1];
+	before = last - 1;
+	version = strstr(last->text, "==");
+	if (!version || !text_equal(last->origin, before->origin) ||
+	    strncmp(last->text, before->text, (size_t)(version + 2 - last->text)) != 0 ||
+	    strverscmp(last->text, before->text) <= 0)
+		return;
+	swapped = *last;
+	*last = *before;
+	*before = swapped;
+}
+
 static void add_statement(struct document_reader *reader, struct passage passage, enum rank rank,
 			  const struct subject *subject, const struct statement *statement)
 {
@@ -175,6 +195,9 @@ static void add_statement(struct document_reader *reader, struct passage passage
 	if (first->parts[0] < subject->lowest || first->parts[0] > subject->highest ||
 	    (first->count < 2 && subject->kind != NEED_CUDA))
 		return;
+	/* "Since CUDA 11" and the like are mostly remarks. */
+	if (first->count < 2 && !*statement->relation)
+		rank = RANK_PASSING_STATEMENT;
 	/* Prose names a framework for many reasons, so the code has to confirm it. */
 	passage.is_optional = rank != RANK_STATEMENT ||
 			      (subject->package && !text_equal(subject->package, "torch"));
@@ -191,6 +214,8 @@ static void add_statement(struct document_reader *reader, struct passage passage
 	else
 		document_need(reader, &passage, rank, NEED_PYTHON_VERSION,
 			      number_text(arena, first, 2));
+	if (subject->package)
+		put_later_first(reader, rank);
 }
 
 void document_read_statements(struct document_reader *reader, struct passage passage,
@@ -239,10 +264,14 @@ static bool read_named(struct document_reader *reader, struct passage passage, c
 	name = name_normalise(arena, written);
 	if (scan_statement(&at, &statement))
 		specifier = specifier_text(arena, &statement, COUNT_OF(statement.first.parts));
-	else if (!is_one_of(at[strspn(at, " '\"")], "(:") && at[strspn(at, " '\"")])
+	else if (at[strspn(at, " '\"")] &&
+		 !(is_one_of(at[strspn(at, " ")], "(:") && document_knows(reader, name)))
 		return false;
+	/* "1.0 or 2.x, depending on torch" is no version to prefer. */
+	if (text_mentions(at, "or") && *specifier == '=')
+		specifier = "";
 	if (!name_is_valid(written) || !may_be_package(reader, name) ||
-	    (*specifier && is_subject(name)))
+	    (is_subject(name) && strpbrk(text, DIGITS)))
 		return true;
 	passage.is_optional |= !*specifier || !document_knows(reader, name) ||
 			       text_mentions(text, "optional*|for|if");
@@ -290,6 +319,9 @@ void document_read_item(struct document_reader *reader, struct passage passage, 
 		return;
 	}
 	pieces = strings_split(reader->arena, text, strchr(text, '(') ? "\n" : ",\n");
+	VEC_EACH(piece, &pieces)
+		if (strings_split(reader->arena, *piece, " ").count > 2 && pieces.count > 1)
+			return;
 	VEC_EACH(piece, &pieces)
 		if (!read_named(reader, passage, *piece))
 			return;

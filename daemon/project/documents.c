@@ -17,7 +17,7 @@
 #define DOCKERFILE "?(docker/)@(dockerfile?([-_.]*([!/]))|*([!/]).dockerfile|containerfile)"
 
 enum {
-	MOST_LINKED_PAGES = 8,
+	MOST_LINKED_PAGES = 12,
 	LONGEST_PATH = 300,
 };
 
@@ -115,6 +115,22 @@ static void list_folders(struct document_reader *reader)
 	}
 }
 
+static void list_submodules(struct document_reader *reader)
+{
+	for (const char *at = file_text(reader, ".gitmodules"); at && *at; scan_until(&at, "\n")) {
+		const char *path;
+
+		scan_spaces(&at);
+		if (!scan_text(&at, "path") || !scan_while(&at, " \t=").length)
+			continue;
+		path = slice_dup(reader->arena, slice_trim(scan_until(&at, "\n")));
+		if (!path_stays_inside(path))
+			continue;
+		map_put(reader->arena, &reader->submodules, path, path);
+		map_put(reader->arena, &reader->folders, path, path);
+	}
+}
+
 /* The first value of a "KEY = VALUE" line, which need not be valid in the file's own format. */
 static const char *first_value(struct document_reader *reader, const char *file, const char *key)
 {
@@ -148,15 +164,23 @@ static void list_own_names(struct document_reader *reader)
 	}
 }
 
+/* Patterns are slow, and a project may have a hundred thousand files. */
+static void list_candidates(struct document_reader *reader)
+{
+	VEC_EACH(file, &reader->tree->files)
+		if (strlen(*file) < LONGEST_PATH && !text_ends(*file, ".py") &&
+		    text_mentions(path_name(*file),
+				  "readme*|install*|get*|setup*|env*|dockerfile*|containerfile"))
+			VEC_PUSH(reader->arena, &reader->candidates, *file);
+}
+
 static struct strings files_like(const struct document_reader *reader, const char *pattern)
 {
 	struct strings found = {0};
 
-	VEC_EACH(file, &reader->tree->files) {
+	VEC_EACH(file, &reader->candidates) {
 		char lower[LONGEST_PATH] = {0};
 
-		if (strlen(*file) >= sizeof(lower) || text_ends(*file, ".py"))
-			continue;
 		for (size_t i = 0; (*file)[i]; i++)
 			lower[i] = to_lower((*file)[i]);
 		if (path_matches(pattern, lower))
@@ -217,6 +241,7 @@ static void read_pages(struct document_reader *reader, const char *readme)
 	const struct strings starting = files_like(reader, STARTING_PAGE);
 	const size_t most = pages.count + starting.count + MOST_LINKED_PAGES;
 
+	reader->has_install_page = pages.count > 0;
 	if (readme)
 		document_read_page(reader, readme, RANK_README, &links);
 	strings_extend(reader->arena, &pages, &starting);
@@ -313,10 +338,13 @@ int documents_read(struct arena *arena, const struct matrix *matrix,
 {
 	struct document_reader reader = {
 		.arena = arena, .matrix = matrix, .tree = tree, .out = out};
-	const char *readme = find_readme(&reader);
+	const char *readme;
 
 	*out = (struct documents){0};
+	list_candidates(&reader);
+	readme = find_readme(&reader);
 	list_folders(&reader);
+	list_submodules(&reader);
 	list_own_names(&reader);
 	list_known_packages(&reader);
 	document_find_date(&reader, readme);

@@ -11,7 +11,7 @@
 /* A command that starts the project. */
 struct documented_run {
 	const char *file;    /* the project's Python file that it runs, from the root */
-	const char *command; /* up to that file or module: "python train.py", "python -m a.b" */
+	const char *command; /* with no launcher or options: "python train.py", "python -m a.b" */
 	const char *folder;  /* where it is run from; "" for the root */
 	const char *origin;
 };
@@ -30,6 +30,8 @@ struct documents {
 	/*
 	 * All of STRENGTH_DOCUMENTATION, the most trustworthy first. `paths` has only the files
 	 * that said something. No index is taken from them: PyTorch's becomes a NEED_CUDA.
+	 * Entries for one package, for Python or for CUDA are alternatives, and must not be
+	 * combined: the first that has a version leads, even if it is optional.
 	 */
 	struct project_needs needs;
 	struct strings manifests; /* existing files that "pip install -r" or "conda env" name */

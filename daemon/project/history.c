@@ -120,7 +120,10 @@ static bool has_other_python(struct search *search, const git_tree *tree, const 
 	return false;
 }
 
-/* Only trees are read, so a clone without its old files will do. Either id may be NULL. */
+/*
+ * Only trees are read, so a clone without its old files will do. One without its old trees shows no
+ * difference. Either id may be NULL.
+ */
 static bool python_differs(struct search *search, const git_oid *a, const git_oid *b, int depth)
 {
 	git_tree *first, *second;
@@ -130,8 +133,9 @@ static bool python_differs(struct search *search, const git_oid *a, const git_oi
 		return false;
 	first = open_tree(search, a);
 	second = open_tree(search, b);
-	differs = has_other_python(search, first, second, false, depth) ||
-		  (first && has_other_python(search, second, first, true, depth));
+	differs = !a == !first && !b == !second &&
+		  (has_other_python(search, first, second, false, depth) ||
+		   has_other_python(search, second, first, true, depth));
 	git_tree_free(first);
 	git_tree_free(second);
 	return differs;
@@ -142,13 +146,13 @@ static const git_oid *descend(const struct search *search, git_oid *id)
 {
 	git_tree *tree = *search->folder ? open_tree(search, id) : NULL;
 	git_tree_entry *entry = NULL;
-	const bool is_found = tree && git_tree_entry_bypath(&entry, tree, search->folder) == 0;
+	const bool is_absent = tree && git_tree_entry_bypath(&entry, tree, search->folder) < 0;
 
-	if (is_found)
+	if (entry)
 		*id = *git_tree_entry_id(entry);
 	git_tree_entry_free(entry);
 	git_tree_free(tree);
-	return is_found || !*search->folder ? id : NULL;
+	return is_absent ? NULL : id;
 }
 
 static bool touches_python(struct search *search, const struct commit *commit)

@@ -10,6 +10,7 @@ else()
 endif()
 
 set(layer_of_documents doctor)
+set(layer_of_instructions project)
 set(layer_of_listings ops)
 set(layer_of_projects project)
 set(layer_of_protocol service)
