@@ -4,7 +4,7 @@
 #include "base/pattern.h"
 #include "build/shims.h"
 
-/* The planner knows an extension of torch by this import, and CMake's script by this name. */
+/* By this import the planner, and the script itself, know an extension of torch. */
 #define TORCH_IMPORT "from torch.utils.cpp_extension import BuildExtension\n"
 
 enum {
@@ -67,9 +67,10 @@ int generated_setup_write(enum extension_kind kind, const char *folder, bool has
 		const bool uses_torch = cmake_finds(arena, folder, &files, "Torch") ||
 					(has_torch && any_has(arena, folder, &files, "*.cu", "."));
 
-		requires = cmake_finds(arena, folder, &files, "pybind11")
-				   ? "'cmake', 'ninja', 'pybind11'"
-				   : "'cmake', 'ninja'";
+		requires = arena_printf(
+			arena, "'cmake', 'ninja'%s%s",
+			cmake_finds(arena, folder, &files, "pybind11") ? ", 'pybind11'" : "",
+			cmake_finds(arena, folder, &files, "nanobind") ? ", 'nanobind'" : "");
 		script = arena_printf(arena, "%s%s", uses_torch ? TORCH_IMPORT : "",
 				      shim_text("setup_cmake.py").data);
 	}

@@ -22,6 +22,7 @@ struct extension {
 	struct folder shared;
 	struct lock *lock;
 	struct stocked source;
+	bool is_dropped;
 	struct artifact planned; /* the source as the planner knows it */
 };
 
@@ -232,6 +233,53 @@ static int find_extensions(struct job *job, const char *root, struct project_ext
 	return error_fix(err, "envd install --compilers always");
 }
 
+/*
+ * Beside extensions that have a setup.py, files that none builds are often leftovers. If the error
+ * is about such files, it becomes a warning.
+ */
+static bool drops(struct job *job, const struct extensions *all, struct extension *failed,
+		  const struct error *err)
+{
+	if (failed->found->kind == EXTENSION_SETUP ||
+	    (err->status != STATUS_BUILD && err->status != STATUS_PROBLEM))
+		return false;
+	VEC_EACH(other, all)
+		failed->is_dropped |= other->found->kind == EXTENSION_SETUP;
+	if (failed->is_dropped)
+		report_warning(job->reporter, err->code, "%s", err->message);
+	return failed->is_dropped;
+}
+
+/* One that fails to build does not keep the others from being built. The first is the error. */
+static int build_all(struct job *job, const struct destination *destination,
+		     const struct extensions *extensions, struct error *err)
+{
+	cJSON *list = cJSON_AddArrayToObject(job->result, "extensions");
+	int result = 0;
+
+	VEC_EACH(extension, extensions) {
+		cJSON *shown = json_new(job->arena);
+		struct error failure = {0};
+
+		if (extension->is_dropped)
+			continue;
+		if (build_extension(job, destination, extension, shown, &failure) == 0) {
+			cJSON_AddItemToArray(list, cJSON_Duplicate(shown, true));
+		} else if (drops(job, extensions, extension, &failure)) {
+			continue;
+		} else if (failure.status != STATUS_BUILD) {
+			*err = failure;
+			return -1;
+		} else if (result < 0) {
+			report_warning(job->reporter, failure.code, "%s", failure.message);
+		} else {
+			*err = failure;
+			result = -1;
+		}
+	}
+	return result;
+}
+
 /* All are planned first, so that a refusal comes before any compiling. */
 int build_in_tree(struct job *job, const struct destination *destination, const char *root,
 		  struct error *err)
@@ -242,7 +290,6 @@ int build_in_tree(struct job *job, const struct destination *destination, const 
 	struct arena *arena = job->arena;
 	const struct lock *fullest = NULL;
 	struct folder inputs;
-	cJSON *shown;
 
 	if (asking_build_variables(job, &asked, err) < 0 ||
 	    find_extensions(job, root, &found, err) < 0 ||
@@ -257,15 +304,12 @@ int build_in_tree(struct job *job, const struct destination *destination, const 
 				      request_build_variables(arena, &request, name)));
 	}
 	VEC_EACH(extension, &extensions) {
-		if (plan_extension(job, destination, extension, err) < 0)
+		if (plan_extension(job, destination, extension, err) < 0 &&
+		    !drops(job, &extensions, extension, err))
 			return -1;
-		if (!fullest || extension->lock->toolchain.nvcc)
+		if (!extension->is_dropped && (!fullest || extension->lock->toolchain.nvcc))
 			fullest = extension->lock;
 	}
 	destination_show(job, destination, fullest);
-	shown = cJSON_AddArrayToObject(job->result, "extensions");
-	VEC_EACH(extension, &extensions)
-		if (build_extension(job, destination, extension, json_append(shown), err) < 0)
-			return -1;
-	return 0;
+	return build_all(job, destination, &extensions, err);
 }

@@ -86,6 +86,23 @@ static struct strings read_learned(struct arena *arena, const char *path)
 	return strings_split(arena, text.data, "\n");
 }
 
+static const char *versions_with(struct arena *arena, const struct name_tables *names,
+				 const char *module, const char *package)
+{
+	const struct used_names rows = names_used(arena, names, module);
+	struct strings bounds = {0};
+
+	VEC_EACH(row, &rows) {
+		if (!text_equal(row->package, package))
+			continue;
+		if (row->first)
+			VEC_PUSH(arena, &bounds, arena_printf(arena, ">=%s", row->first));
+		if (row->gone)
+			VEC_PUSH(arena, &bounds, arena_printf(arena, "<%s", row->gone));
+	}
+	return strings_join(arena, &bounds, ",");
+}
+
 int build_imports_list(struct catalog *catalog, const struct artifact *artifact,
 		       const char *subdirectory, const struct package_info *project,
 		       struct build_imports *out, struct error *err)
@@ -114,7 +131,10 @@ int build_imports_list(struct catalog *catalog, const struct artifact *artifact,
 
 		if (row && row->distributions.count &&
 		    !is_own_module(arena, project->folder, *module))
-			VEC_PUSH(arena, out, (struct build_import){*module, &row->distributions});
+			VEC_PUSH(arena, out,
+				 (struct build_import){*module, &row->distributions,
+						       versions_with(arena, names, *module,
+								     row->distributions.items[0])});
 	}
 	return 0;
 }

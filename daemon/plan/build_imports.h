@@ -10,6 +10,7 @@
 struct build_import {
 	const char *module;
 	const struct strings *distributions; /* the first, unless the environment has another */
+	const char *specifier;               /* the first one's versions that have it; "" for all */
 };
 
 struct build_imports VEC(struct build_import);

@@ -65,6 +65,9 @@ static int add_imported(struct graph *graph, const struct source_code *source,
 			strings_add_once(arena, out, name);
 		else if (add_if_offered(graph, name, out, err) < 0)
 			return -1;
+		if (*import->specifier && name == import->distributions->items[0] &&
+		    strings_contain(out, name) && !text_equal(name, TORCH))
+			VEC_PUSH(arena, out, arena_printf(arena, "%s%s", name, import->specifier));
 	}
 	return 0;
 }

@@ -201,9 +201,10 @@ def test_extensions_in_a_tree(user):
     assert user.python(show) == "4 3"
 
     user.write("lib/one/module.c", module("_ext", "undeclared"))
+    user.write("lib/two words/module.c", module("_ext", 5))
     cause = user.cause("build", "--inplace", status=4)
     assert cause["message"].startswith("lib/one failed to build") and "undeclared" in cause["message"]
-    assert user.python(show) == "4 3"
+    assert user.python(show) == "4 5"
     assert "has ext_modules" in user.cause("build", "--inplace", "helper", status=2)["message"]
 
 

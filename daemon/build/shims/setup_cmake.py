@@ -54,8 +54,9 @@ def settings(scratch: Path) -> "dict[str, object]":
         "PYTHON_INCLUDE_DIR": sysconfig.get_path("include"),
         **{f"{name}_EXECUTABLE": sys.executable for name in ("PYTHON", "Python", "Python3")},
     }
-    if importlib.util.find_spec("pybind11"):
-        values["pybind11_DIR"] = Path(importlib.import_module("pybind11").__path__[0], "share/cmake/pybind11")
+    for name, below in (("pybind11", "share/cmake/pybind11"), ("nanobind", "cmake")):
+        if importlib.util.find_spec(name):
+            values[f"{name}_DIR"] = Path(importlib.import_module(name).__path__[0], below)
     if "torch.utils.cpp_extension" in sys.modules:
         describe_torch(scratch)
         values["Torch_DIR"] = scratch

@@ -50,6 +50,6 @@ def build(pyx: Path) -> None:
 
 
 wanted = {module.rpartition(".")[2] for module in os.environ.get("ENVD_MODULES", "").split()}
-for file in sorted(Path().rglob("*.pyx")):
+for file in sorted(Path().glob("*.pyx")):
     if not wanted or file.stem in wanted:
         build(file)
