@@ -164,10 +164,10 @@ static void name_versioned_scripts(struct wheel *wheel, const char *command, con
 			VEC_PUSH(wheel->arena, &kept, *script);
 	}
 	VEC_PUSH(wheel->arena, &kept,
-		 (struct ini_entry){
-			 "console_scripts",
-			 arena_printf(wheel->arena, "%s%s", stem, wheel->target->python_version),
-			 reference});
+		 (struct ini_entry){.section = "console_scripts",
+				    .key = arena_printf(wheel->arena, "%s%s", stem,
+							wheel->target->python_version),
+				    .value = reference});
 	wheel->scripts = kept;
 }
 

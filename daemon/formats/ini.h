@@ -7,6 +7,7 @@
 /* Case is kept. The lines of a continued value are trimmed, and joined by '\n'. */
 struct ini_entry {
 	const char *section, *key, *value;
+	struct VEC(size_t) lines; /* where in the file each line of the value stands */
 };
 
 /* In the file's order; lives as long as the arena. */
@@ -17,3 +18,5 @@ int ini_parse(struct arena *arena, struct slice text, const char *delimiters, st
 	      struct error *err);
 /* The last value given, or NULL. As in pip, keys match in either case, and '_' matches '-'. */
 const char *ini_get(const struct ini *ini, const char *section, const char *key);
+/* The entry that has that value. */
+const struct ini_entry *ini_find(const struct ini *ini, const char *section, const char *key);

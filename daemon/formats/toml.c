@@ -23,8 +23,16 @@ struct node {
 	enum toml_type type;
 	enum origin origin;
 	int depth;
+	size_t line;
 	struct map members;
 };
+
+static size_t current_line(struct toml_reader *reader)
+{
+	for (; reader->counted < reader->at; reader->counted++)
+		reader->line += *reader->counted == '\n';
+	return reader->line;
+}
 
 /* `key` is NULL in an array. Gives NULL on failure, as the other steps that give a node do. */
 static struct node *add_node(struct toml_reader *reader, struct node *parent, char *key,
@@ -47,7 +55,8 @@ static struct node *add_node(struct toml_reader *reader, struct node *parent, ch
 	*node = (struct node){.json = {.type = cJSON_Object, .string = key},
 			      .type = TOML_TABLE,
 			      .origin = origin,
-			      .depth = parent->depth + 1};
+			      .depth = parent->depth + 1,
+			      .line = current_line(reader)};
 	cJSON_AddItemToArray(&parent->json, &node->json);
 	if (key)
 		map_put(reader->arena, &parent->members, key, node);
@@ -263,7 +272,8 @@ static bool copy_checked(struct toml_reader *reader, struct slice text, char *cl
 int toml_parse(struct arena *arena, struct slice text, cJSON **out, struct error *err)
 {
 	char *clean = arena_alloc(arena, text.length + 1, 1);
-	struct toml_reader reader = {.arena = arena, .at = clean, .problem = ""};
+	struct toml_reader reader = {
+		.arena = arena, .at = clean, .problem = "", .counted = clean, .line = 1};
 	struct node *root = NEW(arena, struct node);
 	size_t line = 1;
 
@@ -282,4 +292,9 @@ int toml_parse(struct arena *arena, struct slice text, cJSON **out, struct error
 enum toml_type toml_type_of(const cJSON *value)
 {
 	return ((const struct node *)value)->type;
+}
+
+size_t toml_line_of(const cJSON *value)
+{
+	return value ? ((const struct node *)value)->line : 0;
 }

@@ -26,3 +26,5 @@ enum toml_type {
 int toml_parse(struct arena *arena, struct slice text, cJSON **out, struct error *err);
 /* Only for a value in a tree that toml_parse() made. */
 enum toml_type toml_type_of(const cJSON *value);
+/* The same. Where its key, its header or the value itself starts; 0 for NULL and for the root. */
+size_t toml_line_of(const cJSON *value);

@@ -11,6 +11,8 @@ struct toml_reader {
 	const char *at;
 	const char *problem; /* set when a step returns false; the cursor is then at the fault */
 	size_t values;
+	const char *counted; /* how far the lines have been counted */
+	size_t line;
 };
 
 #define toml_fail(reader, ...)                                                                     \

@@ -174,7 +174,7 @@ static void add_distribution(struct translation *translation, const struct term 
 		translation->torch_cuda = cuda_of_build(arena, term);
 	}
 	translation->has_torch |= of_torch;
-	set_meaning(term, NEED_PACKAGE,
+	set_meaning(term, term->need->only_limits ? NEED_CONSTRAINT : NEED_PACKAGE,
 		    arena_printf(arena, "%s%s", name,
 				 translate_versions(translation, term,
 						    is_renamed ? AS_SERIES : AS_WRITTEN)));
@@ -198,7 +198,7 @@ static int add_unlisted(struct translation *translation, const struct term *term
 		fnmatch("@(py@(pi_|h|_|[0-9])*|*py[23][0-9.]*)", term->build, FNM_EXTMATCH) == 0;
 
 	if (!is_python && !build_tells) {
-		if (translation->catalog && !term->need->is_optional &&
+		if (translation->catalog && !term->need->is_optional && !term->need->only_limits &&
 		    conda_channel_records(translation->catalog, term->name, &records, err) < 0)
 			return -1;
 		/* An optional need counts only once an import shows it to be Python's. */
@@ -207,7 +207,7 @@ static int add_unlisted(struct translation *translation, const struct term *term
 	}
 	if (is_python && name_is_valid(term->name))
 		add_distribution(translation, term, name_normalise(arena, term->name));
-	else
+	else if (!term->need->only_limits)
 		strings_add_once(arena,
 				 build_tells || records->count ? &translation->native
 							       : &translation->unknown,
@@ -226,7 +226,7 @@ static int add_term(struct translation *translation, const struct term *term, st
 		add_distribution(translation, term, row->distribution);
 	else if (row->role == ROLE_CUDA_RUNTIME || row->role == ROLE_CPU_ONLY)
 		VEC_PUSH(arena, &translation->runtimes, *term);
-	else if (row->role != ROLE_IGNORED)
+	else if (row->role != ROLE_IGNORED && !term->need->only_limits)
 		strings_add_once(arena, &translation->native, term->name);
 	return 0;
 }
@@ -362,9 +362,11 @@ int conda_terms_translate(struct arena *arena, const struct matrix *matrix, stru
 
 		if (need == file->needs.items[0] && translate_file(&translation, file, err) < 0)
 			return -1;
-		if (need->kind != NEED_CONDA)
+		if (need->kind != NEED_CONDA &&
+		    (need->kind == NEED_PACKAGE || !need->written || !need->is_optional))
 			VEC_PUSH(arena, &translated.entries, *need);
-		if (need == file->needs.items[file->needs.count - 1] && file->cuda.text)
+		if (need == file->needs.items[file->needs.count - 1] && file->cuda.text &&
+		    !file->cuda.is_optional)
 			VEC_PUSH(arena, &translated.entries, file->cuda);
 	}
 	needs->entries = translated.entries;

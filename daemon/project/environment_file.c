@@ -83,10 +83,16 @@ static int read_pip_line(struct environment *environment, const yaml_node_t *nod
 				   reader->err) < 0)
 		return -1;
 	for (size_t i = before; i < out->entries.count; i++)
-		if (text_starts(out->entries.items[i].text, "."))
+		if (!out->forgives_lines && text_starts(out->entries.items[i].text, "."))
 			out->entries.items[i].text =
 				project_path(reader, out->entries.items[i].text);
 	return 0;
+}
+
+static void add_spec(struct environment *environment, const yaml_node_t *node, const char *spec)
+{
+	environment->reader->line = node->start_mark.line + 1;
+	project_add(environment->reader, spec, NULL)->kind = NEED_CONDA;
 }
 
 static int read_nested(struct environment *environment, const char *key, const yaml_node_t *value)
@@ -95,7 +101,7 @@ static int read_nested(struct environment *environment, const char *key, const y
 	struct nodes lines;
 
 	if (spec && (text_equal(key, "sel(linux)") || text_equal(key, "sel(unix)")))
-		project_add(environment->reader, spec, NULL)->kind = NEED_CONDA;
+		add_spec(environment, value, spec);
 	else if (!text_equal(key, "pip") && !text_equal(key, "sel(win)") &&
 		 !text_equal(key, "sel(osx)"))
 		project_unmet(environment->reader, "the entry '%s:'", key);
@@ -125,7 +131,7 @@ static int read_dependencies(struct environment *environment, const yaml_node_t 
 			return refuse(environment, *item,
 				      "the items below to be indented as this one is");
 		if (spec && *spec)
-			project_add(environment->reader, spec, NULL)->kind = NEED_CONDA;
+			add_spec(environment, *item, spec);
 	}
 	return 0;
 }

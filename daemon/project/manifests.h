@@ -13,6 +13,7 @@ struct passed_file {
 struct manifests {
 	struct VEC(struct passed_file) passed;
 	const char *lock_date; /* YYYY-MM-DD of the newest upload that a lock records, or NULL */
+	struct strings notes; /* other choices that were made, each a sentence with no final stop */
 };
 
 /* What is known beforehand that tells alternatives apart. */

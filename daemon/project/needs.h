@@ -38,6 +38,7 @@ struct project_need {
 	bool editable;
 	/* It says how to get a package if the code imports that, but does not ask for it. */
 	bool is_optional;
+	bool only_limits; /* a NEED_CONDA for a package becomes a NEED_CONSTRAINT */
 };
 
 struct project_needs {
@@ -50,9 +51,12 @@ struct project_needs {
 	struct strings ignored;                /* "FILE:LINE: --option", to warn about */
 	struct strings unmet;                  /* what envd cannot honour, each as a noun phrase */
 	struct strings paths;                  /* the files that were read or looked into */
+	struct strings included;               /* the requirements files that those name */
+	/* While set, a bad line of a requirements file is mended, or else added to `unmet`. */
+	bool forgives_lines;
 
 	struct {
-		size_t includes, items, bytes;
+		size_t includes, items, bytes, bad_lines;
 	} spent;
 };
 

@@ -1,14 +1,12 @@
 #include "project/package_info.h"
 
 #include <fnmatch.h>
-#include <regex.h>
 
 #include "base/file.h"
 #include "formats/encoding.h"
-#include "formats/ini.h"
-#include "formats/name.h"
 #include "formats/toml.h"
 #include "formats/version.h"
+#include "project/setup_script.h"
 #include "sources/code_text.h"
 #include "sources/source_tree.h"
 
@@ -38,97 +36,40 @@ static int pyproject_read(struct arena *arena, const char *folder, cJSON **out, 
 	return 0;
 }
 
-/* The last group of each match, searching line by line. */
-static struct strings find_all(struct arena *arena, const char *text, const char *pattern)
+/* False if a build may give other requirements. */
+static bool take_declaration(struct arena *arena, const struct declaration *declaration,
+			     struct metadata *metadata)
 {
-	struct strings found = {0};
-	regmatch_t groups[4];
-	regex_t compiled;
-
-	if (!text || regcomp(&compiled, pattern, REG_EXTENDED | REG_NEWLINE) != 0)
-		return found;
-	for (int flags = 0; regexec(&compiled, text, COUNT_OF(groups), groups, flags) == 0;
-	     flags = REG_NOTBOL, text += groups[0].rm_eo) {
-		const regmatch_t last = groups[compiled.re_nsub];
-
-		strings_add_once(
-			arena, &found,
-			arena_strndup(arena, text + last.rm_so, (size_t)(last.rm_eo - last.rm_so)));
-	}
-	regfree(&compiled);
-	return found;
-}
-
-static const char *find_keyword(struct arena *arena, const char *setup, const char *keyword)
-{
-	const char *call = setup ? strstr(setup, "setup(") : NULL;
-	const struct strings values = find_all(
-		arena, call,
-		arena_printf(arena, "[(, \t]%s *= *['\"]([A-Za-z0-9._+-]+)['\"]", keyword));
-
-	return values.count ? values.items[0] : NULL;
-}
-
-/* In setup.cfg, or in setup() as a literal or as a variable that holds one. */
-static const char *find_name(struct arena *arena, const char *folder, const char *setup)
-{
-	const char *config = read_text(arena, folder, "setup.cfg");
-	struct strings found =
-		find_all(arena, setup ? strstr(setup, "setup(") : NULL,
-			 "[(, \t]name *= *('[A-Za-z0-9._-]+'|\"[A-Za-z0-9._-]+\"|[A-Za-z0-9_]+)");
-	struct error malformed;
-	struct ini ini = {0};
-
-	if (config && ini_parse(arena, slice_of(config), "=:", &ini, &malformed) == 0 &&
-	    ini_get(&ini, "metadata", "name"))
-		return ini_get(&ini, "metadata", "name");
-	if (!found.count)
-		return NULL;
-	if (strchr("'\"", *found.items[0]))
-		return arena_strndup(arena, found.items[0] + 1, strlen(found.items[0]) - 2);
-	found = find_all(
-		arena, setup,
-		arena_printf(arena, "^[ \t]*%s *= *['\"]([A-Za-z0-9._-]+)['\"]", found.items[0]));
-	return found.count == 1 ? found.items[0] : NULL;
-}
-
-static bool read_project_table(struct arena *arena, const cJSON *table, struct metadata *metadata)
-{
-	const struct strings dynamic = json_strings(arena, table, "dynamic");
-	const cJSON *extras = json_get(table, "optional-dependencies"), *extra;
-
 	if (!metadata->name)
-		metadata->name = json_string(table, "name");
+		metadata->name = declaration->name;
 	if (!metadata->version)
-		metadata->version = json_string(table, "version");
+		metadata->version = declaration->version;
 	if (!metadata->requires_python)
-		metadata->requires_python = json_string(table, "requires-python");
-	if (!table || strings_contain(&dynamic, "dependencies") ||
-	    strings_contain(&dynamic, "optional-dependencies"))
+		metadata->requires_python = declaration->python_range.text;
+	if (!declaration->is_static)
 		return false;
-	metadata->requires_dist = json_strings(arena, table, "dependencies");
-	if (!cJSON_IsObject(extras))
-		return true;
-	cJSON_ArrayForEach(extra, extras) {
-		const struct strings texts = json_strings(arena, extras, extra->string);
-		const char *name = name_normalise(arena, extra->string);
-
-		strings_add_once(arena, &metadata->provides_extra, name);
-		VEC_EACH(text, &texts) {
-			const int end = (int)strcspn(*text, ";");
+	metadata->requires_dist = (struct strings){0};
+	VEC_EACH(item, &declaration->requirements)
+		VEC_PUSH(arena, &metadata->requires_dist, item->text);
+	VEC_EACH(extra, &declaration->extras) {
+		strings_add_once(arena, &metadata->provides_extra, extra->name);
+		VEC_EACH(item, &extra->requirements) {
+			const char *text = item->text;
+			const int end = (int)strcspn(text, ";");
 
 			VEC_PUSH(arena, &metadata->requires_dist,
-				 (*text)[end]
-					 ? arena_printf(arena, "%.*s ; (%s) and extra == '%s'", end,
-							*text, *text + end + 1, name)
-					 : arena_printf(arena, "%s ; extra == '%s'", *text, name));
+				 text[end] ? arena_printf(arena, "%.*s ; (%s) and extra == '%s'",
+							  end, text, text + end + 1, extra->name)
+					   : arena_printf(arena, "%s ; extra == '%s'", text,
+							  extra->name));
 		}
 	}
 	return true;
 }
 
-static void read_metadata(struct arena *arena, const char *folder, const cJSON *pyproject,
-			  const struct strings *files, struct package_info *project)
+static void read_metadata(struct arena *arena, const char *folder,
+			  const struct declaration *pyproject, const struct strings *files,
+			  struct package_info *project)
 {
 	const char *info = read_text(arena, folder, "PKG-INFO");
 	struct metadata *metadata = &project->metadata;
@@ -141,8 +82,7 @@ static void read_metadata(struct arena *arena, const char *folder, const cJSON *
 			    version_text_compare(metadata->metadata_version, "2.2") >= 0 &&
 			    !strings_contain(&metadata->dynamic, "requires-dist");
 	if (!project->is_exact)
-		project->is_exact =
-			read_project_table(arena, json_get(pyproject, "project"), metadata);
+		project->is_exact = take_declaration(arena, pyproject, metadata);
 	VEC_EACH(file, files) {
 		const char *text;
 
@@ -167,27 +107,49 @@ static void read_build_system(struct arena *arena, const cJSON *table, struct pa
 	}
 }
 
+/* pyproject.toml leads, then setup.cfg, then setup.py. */
+static void add_declaration(struct arena *arena, const struct declaration *declaration,
+			    struct package_info *project)
+{
+	if (!project->metadata.name)
+		project->metadata.name = declaration->name;
+	if (!project->metadata.version)
+		project->metadata.version = declaration->version;
+	project->is_package |= declaration->is_package;
+	strings_extend(arena, &project->script_modules, &declaration->script_modules);
+}
+
 int package_info_read(struct arena *arena, const char *folder, const struct strings *files,
 		      struct package_info *out, struct error *err)
 {
 	const char *setup = read_text(arena, folder, "setup.py");
+	const char *config = read_text(arena, folder, "setup.cfg");
+	const struct setup_script script = setup_script_read(arena, setup ? setup : "");
+	struct declaration declared, configured;
+	struct error left_to_build;
 	cJSON *pyproject;
+	size_t line;
 
 	*out = (struct package_info){.folder = arena_strdup(arena, folder)};
 	if (pyproject_read(arena, folder, &pyproject, err) < 0)
 		return -1;
 	if (!setup && !pyproject)
 		return error_input(err, "it has neither setup.py nor pyproject.toml");
-	read_metadata(arena, folder, pyproject, files, out);
+	/* The backend has the last word on these files, and reports their faults itself. */
+	declaration_of_pyproject(arena, pyproject, &declared, &line, &left_to_build);
+	declaration_of_setup_config(arena, config ? config : "", &configured, &left_to_build);
+	read_metadata(arena, folder, &declared, files, out);
 	out->is_exact = out->is_exact && out->metadata.version;
 	read_build_system(arena, json_get(pyproject, "build-system"), out);
-	if (!out->metadata.name)
-		out->metadata.name = find_name(arena, folder, setup);
-	if (!out->metadata.version)
-		out->metadata.version = find_keyword(arena, setup, "version");
-	out->is_package = out->metadata.name;
-	out->imports = find_all(arena, setup, "^[ \t]*(import|from) +([A-Za-z][A-Za-z0-9_]*)");
-	out->uses_torch = strings_contain(&out->imports, "torch") && strstr(setup, "cpp_extension");
+	add_declaration(arena, &declared, out);
+	add_declaration(arena, &configured, out);
+	add_declaration(arena, &script.declaration, out);
+	out->is_package |= script.calls_setup && out->metadata.name;
+	out->is_package &=
+		!declared.denies_package && (declared.is_package || !setup || script.calls_setup);
+	out->imports = script.imports;
+	out->uses_torch =
+		setup && strings_contain(&out->imports, "torch") && strstr(setup, "cpp_extension");
 	VEC_EACH(file, files) {
 		if (language_of(*file) == LANGUAGE_NATIVE)
 			VEC_PUSH(arena, &out->native_files, arena_strdup(arena, *file));

@@ -3,7 +3,8 @@
 
 #include "formats/name.h"
 #include "formats/scan.h"
-#include "formats/specifier.h"
+#include "formats/toml.h"
+#include "project/linux_targets.h"
 #include "project/project_reader.h"
 
 /* "^" keeps the first number that is not zero, and "~" the first two. */
@@ -65,7 +66,12 @@ static int translate_last(struct project_reader *reader, const char *name, const
 	return translate(reader, bar ? bar + 1 : text, text_equal(name, "python"), out);
 }
 
-static int python_marker(struct project_reader *reader, const char *constraint, const char **out)
+int poetry_constraint(struct project_reader *reader, const char *text, struct specifiers *out)
+{
+	return translate(reader, strchr(text, '|') ? "*" : text, false, out);
+}
+
+int poetry_python_marker(struct project_reader *reader, const char *constraint, const char **out)
 {
 	struct arena *arena = reader->arena;
 	const struct strings alternatives = strings_split(arena, constraint, "|");
@@ -100,17 +106,42 @@ static int read_marker(struct project_reader *reader, const cJSON *value, const 
 {
 	const char *platform = json_string(value, "platform");
 
-	if (python_marker(reader, json_string_or(value, "python", ""), out) < 0)
+	if (poetry_python_marker(reader, json_string_or(value, "python", ""), out) < 0)
 		return -1;
-	*out = markers_both(reader->arena, *out, json_string(value, "markers"));
+	*out = markers_both(reader->arena, *out,
+			    marker_with_extras(reader->arena, json_string(value, "markers"),
+					       &reader->choice->extras.wanted));
 	if (platform)
 		*out = markers_both(reader->arena, *out,
 				    arena_printf(reader->arena, "sys_platform == '%s'", platform));
 	return 0;
 }
 
+/* Poetry's name for the default index has no address. */
+static int use_source(struct project_reader *reader, const cJSON *poetry, const char *name,
+		      const char *source_name, const char *marker)
+{
+	const cJSON *source;
+	uint64_t targets;
+
+	if (targets_of_marker(marker, NULL, &targets, reader->err) < 0)
+		return -1;
+	if (!(targets & targets_of_this_machine()) || strcasecmp(source_name, "pypi") == 0)
+		return 0;
+	cJSON_ArrayForEach(source, json_get(poetry, "source")) {
+		if (strcasecmp(json_string_or(source, "name", ""), source_name) == 0 &&
+		    json_string(source, "url")) {
+			project_use_index(reader, json_string_or(source, "url", ""));
+			return 0;
+		}
+	}
+	project_unmet(reader, "Poetry's source '%s' for %s", source_name, name);
+	return 0;
+}
+
 /* The value is a constraint, or a table that may hold one. */
-static int add_dependency(struct project_reader *reader, const char *name, const cJSON *value)
+static int add_dependency(struct project_reader *reader, const cJSON *poetry, const char *name,
+			  const cJSON *value)
 {
 	struct arena *arena = reader->arena;
 	const struct strings extras = json_strings(arena, value, "extras");
@@ -126,25 +157,24 @@ static int add_dependency(struct project_reader *reader, const char *name, const
 			   &range) < 0 ||
 	    read_marker(reader, value, &marker) < 0)
 		return -1;
-	if (json_get(value, "source"))
-		project_unmet(reader, "Poetry's source '%s' for %s",
-			      json_string_or(value, "source", ""), name);
-	buffer_puts(&text, name);
-	if (extras.count)
-		buffer_printf(&text, "[%s]", strings_join(arena, &extras, ","));
+	if (json_get(value, "source") &&
+	    use_source(reader, poetry, name, json_string_or(value, "source", ""), marker) < 0)
+		return -1;
+	buffer_puts(&text, name_with_extras(arena, name, &extras));
 	buffer_printf(&text, "%s%s", location ? " @ " : "", location ? location : range.text);
 	project_add(reader, buffer_text(&text), marker)->editable = json_flag(value, "develop");
-	return 0;
+	return needs_spend(reader->out, 1, 0, reader->err);
 }
 
-static int add_variants(struct project_reader *reader, const cJSON *entry, bool with_optional)
+static int add_variants(struct project_reader *reader, const cJSON *poetry, const cJSON *entry,
+			bool with_optional)
 {
 	const bool is_list = cJSON_IsArray(entry);
 
 	for (const cJSON *value = is_list ? entry->child : entry; value;
 	     value = is_list ? value->next : NULL)
 		if ((with_optional || !json_flag(value, "optional")) &&
-		    add_dependency(reader, entry->string, value) < 0)
+		    add_dependency(reader, poetry, entry->string, value) < 0)
 			return -1;
 	return 0;
 }
@@ -163,7 +193,7 @@ static int add_python(struct project_reader *reader, const cJSON *entry)
 }
 
 /* `optional` names the optional dependencies that are wanted. */
-static int add_table(struct project_reader *reader, const cJSON *table,
+static int add_table(struct project_reader *reader, const cJSON *poetry, const cJSON *table,
 		     const struct strings *optional)
 {
 	const cJSON *entry;
@@ -173,9 +203,11 @@ static int add_table(struct project_reader *reader, const cJSON *table,
 	cJSON_ArrayForEach(entry, table) {
 		const char *name = name_normalise(reader->arena, entry->string);
 
+		reader->line = toml_line_of(entry);
 		if ((text_equal(name, "python")
 			     ? add_python(reader, entry)
-			     : add_variants(reader, entry, strings_contain(optional, name))) < 0)
+			     : add_variants(reader, poetry, entry,
+					    strings_contain(optional, name))) < 0)
 			return error_context(reader->err, "%s", entry->string);
 	}
 	return 0;
@@ -199,21 +231,81 @@ static struct strings wanted_optional(struct project_reader *reader, const cJSON
 	return names;
 }
 
+/* Beside [project], Poetry's table only says where those dependencies come from. */
+static int add_sources_alone(struct project_reader *reader, const cJSON *poetry)
+{
+	const cJSON *table = json_get(poetry, "dependencies"), *entry;
+
+	if (!cJSON_IsObject(table))
+		return 0;
+	cJSON_ArrayForEach(entry, table) {
+		const bool is_list = cJSON_IsArray(entry);
+
+		reader->line = toml_line_of(entry);
+		for (const cJSON *value = is_list ? entry->child : entry; value;
+		     value = is_list ? value->next : NULL) {
+			const char *source = json_string(value, "source"), *marker;
+
+			if (source &&
+			    (read_marker(reader, value, &marker) < 0 ||
+			     use_source(reader, poetry, entry->string, source, marker) < 0))
+				return -1;
+		}
+	}
+	return 0;
+}
+
+/* Any package may come from a source that is not explicit. */
+static void use_general_sources(struct project_reader *reader, const cJSON *poetry)
+{
+	const cJSON *source;
+
+	cJSON_ArrayForEach(source, json_get(poetry, "source")) {
+		reader->line = toml_line_of(source);
+		if (json_string(source, "url") &&
+		    !text_equal(json_string(source, "priority"), "explicit"))
+			project_use_index(reader, json_string_or(source, "url", ""));
+	}
+}
+
+/* Optional dependencies that were not asked for. A fault among them is of no concern. */
+static void lend_optional(const struct project_reader *reader, const cJSON *poetry)
+{
+	const cJSON *table = json_get(poetry, "dependencies"), *entry;
+	struct project_reader lender = *reader;
+	struct error ignored;
+
+	lender.out = &reader->discovery->lent;
+	lender.err = &ignored;
+	if (cJSON_IsObject(table))
+		cJSON_ArrayForEach(entry, table) {
+			lender.line = toml_line_of(entry);
+			if (json_flag(entry, "optional"))
+				add_dependency(&lender, poetry, entry->string, entry);
+		}
+}
+
 int poetry_read(struct project_reader *reader, const cJSON *poetry, bool with_main)
 {
 	const struct strings optional = wanted_optional(reader, json_get(poetry, "extras"));
 	const cJSON *groups = json_get(poetry, "group"), *group;
 	const cJSON *development = json_get(poetry, "dev-dependencies");
 
-	if (with_main && add_table(reader, json_get(poetry, "dependencies"), &optional) < 0)
+	if (with_main && add_table(reader, poetry, json_get(poetry, "dependencies"), &optional) < 0)
+		return -1;
+	if (!with_main && add_sources_alone(reader, poetry) < 0)
 		return -1;
 	if (development && project_offer(reader, &reader->choice->groups, "dev") &&
-	    add_table(reader, development, &optional) < 0)
+	    add_table(reader, poetry, development, &optional) < 0)
 		return -1;
 	if (cJSON_IsObject(groups))
 		cJSON_ArrayForEach(group, groups)
 			if (project_offer(reader, &reader->choice->groups, group->string) &&
-			    add_table(reader, json_get(group, "dependencies"), &optional) < 0)
+			    add_table(reader, poetry, json_get(group, "dependencies"), &optional) <
+				    0)
 				return -1;
+	use_general_sources(reader, poetry);
+	if (reader->discovery)
+		lend_optional(reader, poetry);
 	return 0;
 }

@@ -1,7 +1,6 @@
 /*
- * The files in which projects list what they need: requirements.txt, pyproject.toml,
- * environment.yml, a saved `conda list --export`, and pylock.toml. Each is read into the terms of a
- * requirements file. Results live as long as the arena.
+ * The files in which projects list what they need: manifests and other tools' locks, as
+ * docs/project-files.md has them. Each is read into needs. Results live as long as the arena.
  */
 #pragma once
 

@@ -1,7 +1,11 @@
 #include "project/project_reader.h"
 
 #include "base/file.h"
+#include "base/hash.h"
+#include "base/map.h"
 #include "formats/name.h"
+#include "formats/scan.h"
+#include "formats/timestamp.h"
 #include "formats/url.h"
 
 struct project_need *project_add(struct project_reader *reader, const char *requirement,
@@ -13,8 +17,9 @@ struct project_need *project_add(struct project_reader *reader, const char *requ
 		requirement = arena_printf(reader->arena, "%s ; %s", requirement, marker);
 	VEC_PUSH(reader->arena, &out->entries,
 		 (struct project_need){.text = requirement,
-				       .origin = reader->path,
-				       .strength = STRENGTH_MANIFEST});
+				       .origin = arena_printf(reader->arena, "%s:%zu", reader->path,
+							      reader->line ? reader->line : 1),
+				       .strength = reader->strength});
 	return &out->entries.items[out->entries.count - 1];
 }
 
@@ -56,6 +61,7 @@ static const char *git_location(struct arena *arena, const char *remote, const c
 {
 	const char *revision = json_string(table, "rev"), *colon = strchr(remote, ':');
 
+	revision = revision ? revision : json_string(table, "ref");
 	revision = revision ? revision : json_string(table, "tag");
 	revision = revision ? revision : json_string(table, "branch");
 	if (colon && !url_scheme(arena, remote))
@@ -85,4 +91,99 @@ const char *markers_both(struct arena *arena, const char *a, const char *b)
 	if (a && b)
 		return arena_printf(arena, "(%s) and (%s)", a, b);
 	return a ? a : b;
+}
+
+const char *name_with_extras(struct arena *arena, const char *name, const struct strings *extras)
+{
+	return extras->count ? arena_printf(arena, "%s[%s]", name, strings_join(arena, extras, ","))
+			     : name;
+}
+
+int project_add_hash(struct project_reader *reader, const char *written, struct strings *hashes)
+{
+	const char *hex = text_lower(reader->arena, written ? written : "");
+
+	if (!scan_text(&hex, "sha256:"))
+		return 0;
+	if (!sha256_is_valid(hex))
+		return error_input(reader->err, "'%s' is not a SHA-256", hex);
+	VEC_PUSH(reader->arena, hashes, hex);
+	return 0;
+}
+
+void project_note_upload(struct project_reader *reader, const char *time)
+{
+	struct discovery *discovery = reader->discovery;
+	const size_t length = strlen("YYYY-MM-DD");
+
+	if (discovery && timestamp_parse(time) &&
+	    (!discovery->lock_date || strncmp(time, discovery->lock_date, length) > 0))
+		discovery->lock_date = arena_strndup(reader->arena, time, length);
+}
+
+const char *torch_index_variant(struct arena *arena, const char *url)
+{
+	const struct strings parts = strings_split(arena, url, "/");
+	/* Others publish under such a path too, so a longer one must be named as a mirror is. */
+	const bool is_torch = parts.count == 4 || (parts.count > 4 && strstr(url, "torch"));
+
+	if (is_torch && text_equal(parts.items[parts.count - 2], "whl") &&
+	    path_matches("@(cpu|xpu|cu[1-9][0-9]?([0-9])|rocm[0-9]*)",
+			 parts.items[parts.count - 1]))
+		return parts.items[parts.count - 1];
+	return NULL;
+}
+
+const char *cuda_of_variant(struct arena *arena, const char *variant)
+{
+	if (text_equal(variant, "cpu"))
+		return NEED_NO_CUDA;
+	if (!scan_text(&variant, "cu"))
+		return NULL;
+	return arena_printf(arena, "==%.*s.%s.*", (int)strlen(variant) - 1, variant,
+			    variant + strlen(variant) - 1);
+}
+
+void project_use_index(struct project_reader *reader, const char *url)
+{
+	struct arena *arena = reader->arena;
+	const char *variant = torch_index_variant(arena, url);
+	const char *cuda = variant ? cuda_of_variant(arena, variant) : NULL;
+
+	if (cuda && !reader->has_cuda)
+		project_add(reader, cuda, NULL)->kind = NEED_CUDA;
+	else if (variant && !cuda)
+		project_unmet(reader, "torch's build for %s", variant);
+	else if (!variant && url_scheme(arena, url))
+		strings_add_once(arena, &reader->out->extra_index_urls, url);
+	else if (!variant)
+		strings_add_once(arena, &reader->out->find_links,
+				 path_absolute(arena, project_path(reader, url)));
+	reader->has_cuda |= cuda != NULL;
+}
+
+void project_limit_unasked(struct arena *arena, struct project_needs *needs, size_t first)
+{
+	struct map asked = {0};
+
+	for (size_t i = 0; i < needs->entries.count; i++) {
+		struct project_need *need = &needs->entries.items[i];
+		const char *channel = strstr(need->text, "::");
+		const char *at = channel ? channel + strlen("::") : need->text;
+		const char *name = name_normalise(
+			arena, slice_dup(arena, scan_while(&at, LETTERS DIGITS "._-")));
+
+		if (need->kind != NEED_PACKAGE && need->kind != NEED_CONDA)
+			continue;
+		if (i < first)
+			map_put(arena, &asked, name, name);
+		/* Nothing else would say where a package from git or from a folder is. */
+		else if (!asked.count || map_get(&asked, name) || need->editable ||
+			 strchr(need->text, '/'))
+			continue;
+		else if (need->kind == NEED_CONDA)
+			need->only_limits = true;
+		else
+			need->kind = NEED_CONSTRAINT;
+	}
 }

@@ -2,7 +2,16 @@
 #pragma once
 
 #include "base/json.h"
+#include "formats/specifier.h"
 #include "project/project_file.h"
+
+/* What the readers share when the files were found, and not named by the user. */
+struct discovery {
+	bool has_gpu;
+	const char *lock_date;
+	struct strings notes;
+	struct project_needs lent; /* from optional files and extras, which only lend versions */
+};
 
 struct project_reader {
 	struct arena *arena;
@@ -10,15 +19,40 @@ struct project_reader {
 	struct project_choice *choice;
 	struct project_needs *out;
 	struct error *err;
+	struct discovery *discovery; /* NULL for a file that the user named */
+	/* These go into the needs that are added next. */
+	enum strength strength;
+	size_t line;
+	bool has_cuda; /* the file has named a CUDA for torch, and only the first counts */
 };
 
-/* project_file_read() puts the file's name before their errors. */
+/* Reads reader->path as whatever its name or its content says that it is. */
+int project_reader_read(struct project_reader *reader);
+/* The file's text as UTF-8, with no control characters. */
+int project_load_text(struct arena *arena, const char *path, const char **out, struct error *err);
+/* The same as TOML. Errors name the file. */
+int project_load_toml(struct arena *arena, const char *path, cJSON **out, struct error *err);
+
+/* project_reader_read() puts the file's name, and reader->line, before their errors. */
 int pyproject_file_read(struct project_reader *reader, const cJSON *document);
+int setup_file_read(struct project_reader *reader, const char *text);
+int pipfile_read(struct project_reader *reader, const cJSON *document);
+int pipfile_lock_read(struct project_reader *reader, const char *text);
 int pylock_read(struct project_reader *reader, const cJSON *document);
-/* The tables below [tool.poetry]. Without `with_main`, only its groups. */
-int poetry_read(struct project_reader *reader, const cJSON *poetry, bool with_main);
+int uv_lock_read(struct project_reader *reader, const cJSON *document);
+int poetry_lock_read(struct project_reader *reader, const cJSON *document);
+int conda_lock_read(struct project_reader *reader, const char *text);
 /* Its errors name the file themselves. */
 int environment_file_read(struct project_reader *reader, const char *text);
+
+/* The tables below [tool.poetry]. Without `with_main`, only its groups. */
+int poetry_read(struct project_reader *reader, const cJSON *poetry, bool with_main);
+/* A constraint of Poetry's, as PEP 440; one with alternatives gives the empty set. */
+int poetry_constraint(struct project_reader *reader, const char *text, struct specifiers *out);
+/* The same for Python's versions, as a marker; NULL for any. */
+int poetry_python_marker(struct project_reader *reader, const char *constraint, const char **out);
+/* "NAME=VERSION=BUILD" for the URL of a conda package; NULL if it is none. */
+const char *conda_spec_of_url(struct arena *arena, const char *url);
 
 /* Adds "REQUIREMENT ; MARKER", where the marker may be NULL. The pointer lasts until the next. */
 NEVER_NULL struct project_need *project_add(struct project_reader *reader, const char *requirement,
@@ -35,3 +69,23 @@ NEVER_NULL const char *project_path(const struct project_reader *reader, const c
 const char *project_location(const struct project_reader *reader, const cJSON *table);
 /* Either may be NULL, for "always". */
 const char *markers_both(struct arena *arena, const char *a, const char *b);
+/* "NAME[EXTRA,EXTRA]", or the name alone. */
+NEVER_NULL const char *name_with_extras(struct arena *arena, const char *name,
+					const struct strings *extras);
+/* Adds a hash written as "sha256:HEX". NULL, and one of another kind, add nothing. */
+int project_add_hash(struct project_reader *reader, const char *written, struct strings *hashes);
+/* Notes when a locked file was uploaded. NULL is allowed. */
+void project_note_upload(struct project_reader *reader, const char *time);
+
+/* The VARIANT of one of PyTorch's indexes, which end in "/whl/VARIANT"; NULL for any other. */
+const char *torch_index_variant(struct arena *arena, const char *url);
+/* The text of a NEED_CUDA for "cu118" or "cpu"; NULL for other hardware. */
+const char *cuda_of_variant(struct arena *arena, const char *variant);
+/* PyTorch's index becomes a NEED_CUDA, a folder a place to find links, and any other an extra
+ * index. */
+void project_use_index(struct project_reader *reader, const char *url);
+/*
+ * For a lock that does not say which of its pins were asked for, and that starts at the need
+ * `first`. If the needs before it ask for packages, pins of other names become constraints.
+ */
+void project_limit_unasked(struct arena *arena, struct project_needs *needs, size_t first);

@@ -1,11 +1,12 @@
 /* pylock.toml (PEP 751), as pins with hashes. Its files are found through envd's own sources. */
 #include "base/file.h"
 #include "base/hash.h"
-#include "formats/marker.h"
 #include "formats/name.h"
 #include "formats/scan.h"
+#include "formats/toml.h"
 #include "formats/url.h"
 #include "formats/wheel.h"
+#include "project/linux_targets.h"
 #include "project/project_reader.h"
 
 struct pylock {
@@ -59,23 +60,6 @@ static const char *settle_marker(const struct pylock *pylock, const char *at)
 	return settled.data;
 }
 
-static bool holds_on_some_linux(struct arena *arena, const struct marker *marker)
-{
-	static const char *const machines[] = {"x86_64", "aarch64"};
-	enum {
-		MINORS = 40
-	};
-
-	for (size_t i = 0; i < MINORS * COUNT_OF(machines); i++) {
-		const struct marker_environment environment = marker_environment(
-			arena_printf(arena, "3.%zu.99", i % MINORS), machines[i / MINORS], NULL);
-
-		if (marker_evaluate(marker, &environment))
-			return true;
-	}
-	return false;
-}
-
 static int check_environments(struct project_reader *reader, const cJSON *document)
 {
 	struct strings environments;
@@ -83,11 +67,11 @@ static int check_environments(struct project_reader *reader, const cJSON *docume
 	if (project_strings(reader, document, "environments", &environments) < 0)
 		return -1;
 	VEC_EACH(text, &environments) {
-		const struct marker *marker;
+		uint64_t targets;
 
-		if (marker_parse(reader->arena, *text, &marker, reader->err) < 0)
+		if (targets_of_marker(*text, NULL, &targets, reader->err) < 0)
 			return -1;
-		if (holds_on_some_linux(reader->arena, marker))
+		if (targets)
 			return 0;
 	}
 	if (environments.count)
@@ -120,6 +104,7 @@ static int read_distribution(struct project_reader *reader, const char *name, co
 		path ? path_name(path) : url_file_name(arena, json_string_or(file, "url", "")));
 	struct wheel_name parsed;
 
+	project_note_upload(reader, json_string(file, "upload-time"));
 	if (path && path_exists(project_path(reader, path)))
 		strings_add_once(
 			arena, &reader->out->find_links,
@@ -221,6 +206,7 @@ int pylock_read(struct project_reader *reader, const cJSON *document)
 	const cJSON *packages = json_get(document, "packages"), *package;
 	struct project_choice *choice = reader->choice;
 	struct pylock pylock = {.reader = reader};
+	const size_t first = reader->out->entries.count;
 
 	if (!*version)
 		return error_input(reader->err, "it has no 'lock-version'");
@@ -229,6 +215,8 @@ int pylock_read(struct project_reader *reader, const cJSON *document)
 				   version);
 	if (check_environments(reader, document) < 0)
 		return -1;
+	reader->strength = STRENGTH_LOCK;
+	reader->line = toml_line_of(json_get(document, "requires-python"));
 	if (range)
 		project_add(reader, range, NULL)->kind = NEED_PYTHON_RANGE;
 	choose_parts(reader, document, "extras", &choice->extras, &pylock.extras);
@@ -237,6 +225,7 @@ int pylock_read(struct project_reader *reader, const cJSON *document)
 	cJSON_ArrayForEach(package, packages) {
 		const char *name = json_string_or(package, "name", "");
 
+		reader->line = toml_line_of(package);
 		if (!*name)
 			return error_input(reader->err, "one of its packages has no 'name'");
 		if (!name_is_valid(name))
@@ -244,5 +233,7 @@ int pylock_read(struct project_reader *reader, const cJSON *document)
 		if (add_package(&pylock, name_normalise(reader->arena, name), package) < 0)
 			return -1;
 	}
+	if (reader->discovery)
+		project_limit_unasked(reader->arena, reader->out, first);
 	return 0;
 }

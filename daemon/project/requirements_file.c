@@ -6,6 +6,8 @@
 #include "formats/name.h"
 #include "formats/scan.h"
 #include "formats/url.h"
+#include "project/project_reader.h"
+#include "project/requirement_repair.h"
 
 enum {
 	MAX_FILE_BYTES = 16 << 20,
@@ -266,6 +268,29 @@ static int ignore(struct reader *reader, const struct file_option *option, const
 	return 0;
 }
 
+/*
+ * envd has its own address for PyTorch's indexes, so in a file that was found, theirs says only
+ * which build is meant. An extra index merely offers that build.
+ */
+static bool takes_torch_build(struct reader *reader, const struct file_option *option,
+			      const char *url)
+{
+	const char *variant =
+		reader->out->forgives_lines ? torch_index_variant(reader->arena, url) : NULL;
+	const char *cuda = variant ? cuda_of_variant(reader->arena, variant) : NULL;
+
+	if (!cuda || (option->action != INDEX && option->action != EXTRA_INDEX))
+		return false;
+	VEC_PUSH(reader->arena, &reader->out->entries,
+		 (struct project_need){.kind = NEED_CUDA,
+				       .text = cuda,
+				       .origin = reader->entry.origin,
+				       .strength = option->action == INDEX
+							   ? STRENGTH_MANIFEST
+							   : STRENGTH_DOCUMENTATION});
+	return true;
+}
+
 static int apply(struct reader *reader, const struct file_option *option, const char *value)
 {
 	struct project_needs *out = reader->out;
@@ -274,6 +299,8 @@ static int apply(struct reader *reader, const struct file_option *option, const 
 	    needs_spend(out, strings_split(reader->arena, value, ",").count + !*value, 0,
 			reader->err) < 0)
 		return -1;
+	if (takes_torch_build(reader, option, value))
+		return 0;
 	/* pip passes these over in silence, and obeying them would change every other line. */
 	if (reader->entry.text && option->action != HASH)
 		return ignore(reader, option, " (it needs a line of its own)");
@@ -386,11 +413,30 @@ static int read_line(struct reader *reader, char *line)
 		error_record(reader->err, STATUS_USAGE, "bad-input", "'--hash' has no requirement");
 		return error_advice(reader->err, "end the line before it with a backslash");
 	}
-	if (entry->text) {
+	if (entry->text)
 		entry->text = name_by_egg(reader->arena, entry->text);
+	if (entry->text && !reader->out->forgives_lines)
 		VEC_PUSH(reader->arena, &reader->out->entries, *entry);
-	}
+	else if (entry->text && requirement_repair(reader->arena, reader->path, *entry, reader->out,
+						   reader->err) < 0)
+		return -1;
 	return needs_spend(reader->out, requirement.length > 0, 0, reader->err);
+}
+
+/* Input that is over a limit is never forgiven. */
+static bool forgive(struct reader *reader)
+{
+	struct project_needs *out = reader->out;
+	const char *why = reader->err->message;
+
+	if (!out->forgives_lines || out->spent.includes > MAX_INCLUDES ||
+	    needs_spend(out, 1, 0, reader->err) < 0)
+		return false;
+	VEC_PUSH(reader->arena, &out->unmet,
+		 arena_printf(reader->arena, "the line %s (%.*s)", reader->entry.origin,
+			      (int)strcspn(why, "\n"), why));
+	out->spent.bad_lines++;
+	return true;
 }
 
 static int read_lines(struct reader *reader, const char *text, size_t lines_read)
@@ -403,7 +449,8 @@ static int read_lines(struct reader *reader, const char *text, size_t lines_read
 				arena_printf(reader->arena, "%s:%zu", reader->path, lines_read + 1),
 		};
 		if (needs_spend(reader->out, 0, LINE_COST, reader->err) < 0 ||
-		    read_line(reader, next_line(reader->arena, &rest, &lines_read)) < 0)
+		    (read_line(reader, next_line(reader->arena, &rest, &lines_read)) < 0 &&
+		     !forgive(reader)))
 			return error_context(reader->err, "%s", reader->entry.origin);
 	}
 	return 0;
@@ -417,6 +464,7 @@ static int read_file(struct reader *reader)
 		return error_reclassify(reader->err, STATUS_USAGE, "bad-input");
 	if (needs_spend(reader->out, 0, bytes.length, reader->err) < 0)
 		return -1;
+	strings_add_once(reader->arena, &reader->out->included, reader->path);
 	return read_lines(reader, text_decode(reader->arena, bytes), 0);
 }
 
