@@ -8,6 +8,7 @@
 /* The patterns are for one word of a name, in lower case. */
 #define REQUIREMENTS_WORD "@(req|reqs|requi*|*requirements)"
 #define ENVIRONMENT_WORD "@(env|envs|environ*|conda*|mamba)"
+#define MANIFEST_WORD "@(" REQUIREMENTS_WORD "|" ENVIRONMENT_WORD ")"
 #define LIST_WORD "@(pip|deps|dependencies|packages)"
 #define PLAIN_WORD                                                                                 \
 	"@(txt|in|yml|yaml|base|basic|main|core|common|runtime|default|prod|production|linux|"     \
@@ -146,12 +147,11 @@ static bool tell_kind(const struct search *search, const char *path, enum manife
 	words = words_of(arena, name);
 	folder = words_of(arena, path_name(path_parent(arena, path)));
 	if (text_ends(name, "ml")) {
-		const bool is_named = is_documented || has_word(&words, ENVIRONMENT_WORD) ||
-				      has_word(&words, REQUIREMENTS_WORD);
+		const bool is_named = is_documented || has_word(&words, MANIFEST_WORD) ||
+				      has_word(&folder, MANIFEST_WORD);
 
 		return (is_named || !strchr(path, '/') ||
-			has_word(&folder, "@(" ENVIRONMENT_WORD "|" REQUIREMENTS_WORD
-					  "|docker|install|setup)")) &&
+			has_word(&folder, "@(docker|install|setup)")) &&
 		       tell_yaml(path, is_named, kind);
 	}
 	if (has_word(&words, "@(readme|license|manifest|cmakelists)"))
@@ -257,8 +257,12 @@ static void read_path(const struct search *search, const char *base, struct mani
 	if (has_free_name || (file->kind == MANIFEST_LOCK && !text_ends(file->path, ".lock")))
 		read_words(search, path_name(file->path), file);
 	if (file->is_foreign && file->use != USE_OTHER) {
+		const char *folder = path_parent(arena, file->path);
+
+		if (strchr(folder, '/') && path_matches(MANIFEST_WORD, path_name(folder)))
+			folder = path_parent(arena, folder);
 		file->use = USE_OPTIONAL;
-		file->reason = arena_printf(arena, "only for %s", path_parent(arena, file->path));
+		file->reason = arena_printf(arena, "only for %s", folder);
 	}
 }
 

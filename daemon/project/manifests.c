@@ -5,6 +5,7 @@
 #include "project/manifest_files.h"
 #include "project/project_reader.h"
 #include "project/requirement_repair.h"
+#include "sources/source_tree.h"
 
 enum {
 	MAX_LENDERS = 100,
@@ -276,7 +277,15 @@ static const char *reason_to_pass(const struct reading *reading, const struct ma
 	return "an alternative";
 }
 
-static void pass_the_rest(struct reading *reading, struct manifests *out)
+/* A sub-project's versions are for another environment, so they count only for want of any others.
+ */
+static bool lends_versions(const struct manifest_file *file, bool has_own_needs)
+{
+	return file->kind <= MANIFEST_CONDA && file->use != USE_OTHER &&
+	       file->hardware == HARDWARE_ANY && !(file->is_foreign && has_own_needs);
+}
+
+static void pass_the_rest(struct reading *reading, bool has_own_needs, struct manifests *out)
 {
 	struct project_choice no_choice = {0};
 	struct reading lending = *reading;
@@ -292,8 +301,7 @@ static void pass_the_rest(struct reading *reading, struct manifests *out)
 			continue;
 		VEC_PUSH(reading->arena, &out->passed,
 			 (struct passed_file){file->path, reason_to_pass(reading, file)});
-		if (file->kind <= MANIFEST_CONDA && file->use != USE_OTHER &&
-		    file->hardware == HARDWARE_ANY && lenders++ < MAX_LENDERS)
+		if (lends_versions(file, has_own_needs) && lenders++ < MAX_LENDERS)
 			read_file(&lending, file, &reading->discovery.lent);
 	}
 }
@@ -308,7 +316,9 @@ static void finish_needs(struct reading *reading, size_t first)
 
 	VEC_EACH(need, &reading->discovery.lent.entries) {
 		need->is_optional = true;
-		if (need->kind == NEED_PACKAGE || need->kind == NEED_CONDA)
+		/* A path or a URL with no name could not be matched with an import. */
+		if ((need->kind == NEED_PACKAGE && !location_is_direct(need->text)) ||
+		    need->kind == NEED_CONDA)
 			VEC_PUSH(reading->arena, &needs->entries, *need);
 	}
 	for (size_t i = first; i < needs->entries.count; i++) {
@@ -351,7 +361,7 @@ int manifests_read(struct arena *arena, const struct project_tree *tree,
 		return -1;
 	*out = (struct manifests){.lock_date = reading.discovery.lock_date,
 				  .notes = reading.discovery.notes};
-	pass_the_rest(&reading, out);
+	pass_the_rest(&reading, asks_for_packages(needs, first), out);
 	finish_needs(&reading, first);
 	return 0;
 }

@@ -377,6 +377,10 @@ int setup_file_read(struct project_reader *reader, const char *text)
 	struct workspace none = {0};
 	struct package package = {.reader = reader, .workspace = &none, .is_setuptools = true};
 
+	/* Most setup.cfg files hold only the settings of tools, each of which reads them its own
+	 * way. */
+	if (reader->discovery && text_ends(reader->path, ".cfg") && !strstr(text, "[options"))
+		return 0;
 	if (text_ends(reader->path, ".py"))
 		package.declaration = setup_script_read(reader->arena, text).declaration;
 	else if (declaration_of_setup_config(reader->arena, text, &package.declaration,

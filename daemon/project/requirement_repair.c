@@ -30,7 +30,9 @@ static bool is_installable(struct arena *arena, const char *path)
 {
 	if (!path_is_folder(path))
 		return path_exists(path);
-	return path_exists(path_join(arena, path, "setup.py")) ||
+	/* An empty folder may be a submodule that is still to be filled. */
+	return !folder_names(arena, path).count ||
+	       path_exists(path_join(arena, path, "setup.py")) ||
 	       path_exists(path_join(arena, path, "pyproject.toml"));
 }
 
@@ -52,7 +54,7 @@ static int locate(struct arena *arena, const char *file, struct project_need *ne
 	return 0;
 }
 
-/* Python is no package, but files often list it among them. */
+/* Python and CUDA are no packages, but files often list them so. */
 static void add_parsed(struct arena *arena, struct project_need need,
 		       const struct requirement *requirement, struct project_needs *out)
 {
@@ -66,6 +68,13 @@ static void add_parsed(struct arena *arena, struct project_need need,
 			return;
 		need.kind = pin ? NEED_PYTHON_VERSION : NEED_PYTHON_RANGE;
 		need.text = pin ? version_minor(arena, pin->text) : range->text;
+	} else if (text_equal(requirement->name, "cuda")) {
+		if (!specifiers_pin(range))
+			return;
+		need.kind = NEED_CUDA;
+		need.text = arena_printf(arena, "==%s.*",
+					 version_minor(arena, specifiers_pin(range)->text));
+		need.strength = STRENGTH_DOCUMENTATION;
 	}
 	VEC_PUSH(arena, &out->entries, need);
 }

@@ -6,6 +6,7 @@
 #include "formats/name.h"
 #include "formats/scan.h"
 #include "formats/url.h"
+#include "project/pip_line.h"
 #include "project/project_reader.h"
 #include "project/requirement_repair.h"
 
@@ -70,85 +71,6 @@ struct reader {
 };
 
 static int read_file(struct reader *reader);
-
-/* In Shift JIS, GBK and Big5, a comment's last character can end in the byte of a backslash. */
-static bool ends_in_backslash(struct slice line)
-{
-	return line.length && line.data[line.length - 1] == '\\' &&
-	       !(line.length > 1 && !isascii(line.data[line.length - 2]) &&
-		 memchr(line.data, '#', line.length));
-}
-
-/* Joins the lines that end in a backslash, and counts them. A comment's line never continues. */
-static char *next_line(struct arena *arena, struct slice *rest, size_t *lines_read)
-{
-	struct buffer joined = {.arena = arena};
-	struct slice line;
-
-	for (bool continued = true; continued && slice_next(rest, '\n', &line); ++*lines_read) {
-		const bool is_comment = text_starts(line.data + strspn(line.data, " \t"), "#");
-
-		continued = !is_comment && ends_in_backslash(line);
-		buffer_add(&joined, line.data, is_comment ? 0 : line.length - continued);
-	}
-	return joined.data;
-}
-
-/* The first `mark` that starts a word, or else the end of the text. */
-static char *find_word(char *text, char mark)
-{
-	char *found = strchrnul(text, mark);
-
-	while (*found && found > text && !is_space(found[-1]))
-		found = strchrnul(found + 1, mark);
-	return found;
-}
-
-/* As in pip, only ${UPPER_CASE} is a variable, and one that is unset or empty stays as written. */
-static char *expand_variables(struct arena *arena, const char *at)
-{
-	struct buffer text = {.arena = arena};
-
-	for (const char *start; (start = strstr(at, "${"));) {
-		const char *end = start + 2, *value;
-
-		value = getenv(
-			slice_dup(arena, scan_while(&end, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_" DIGITS)));
-		if (scan_text(&end, "}") && value && *value) {
-			buffer_add(&text, at, (size_t)(start - at));
-			buffer_puts(&text, value);
-		} else {
-			buffer_add(&text, at, (size_t)(end - at));
-		}
-		at = end;
-	}
-	buffer_puts(&text, at);
-	return text.data;
-}
-
-/* Splits as a shell would, with quotes and backslashes. */
-static int split_words(struct reader *reader, const char *at, struct strings *words)
-{
-	for (scan_spaces(&at); *at; scan_spaces(&at)) {
-		struct buffer word = {.arena = reader->arena};
-		char quote = 0;
-
-		for (; *at && (quote || !is_space(*at)); at++) {
-			if (*at == quote)
-				quote = 0;
-			else if (!quote && is_one_of(*at, "'\""))
-				quote = *at;
-			else if (*at == '\\' && at[1] && (!quote || (quote == '"' && at[1] == '"')))
-				buffer_add(&word, ++at, 1);
-			else
-				buffer_add(&word, at, 1);
-		}
-		if (quote)
-			return error_input(reader->err, "a quote is not closed");
-		VEC_PUSH(reader->arena, words, buffer_text(&word));
-	}
-	return 0;
-}
 
 /* As in pip, a long option may be cut short while that leaves no doubt. */
 static const struct file_option *find_option(const char *name)
@@ -365,32 +287,6 @@ static int read_option(struct reader *reader, const struct strings *words, size_
 	return apply(reader, option, value);
 }
 
-/* Rewrites "URL#egg=NAME&MORE ; MARKER" as "NAME @ URL#MORE ; MARKER". */
-static const char *name_by_egg(struct arena *arena, const char *text)
-{
-	const char *marker = text, *egg, *joint = "#";
-	char *url = slice_dup(arena, scan_until(&marker, SPACES));
-	struct buffer named = {.arena = arena};
-	struct strings fragment;
-
-	if (text_ends(url, ";"))
-		url[--marker - text] = '\0';
-	egg = url_scheme(arena, url) ? url_fragment_value(arena, url, "egg") : NULL;
-	if (!egg || !*egg)
-		return text;
-	buffer_printf(&named, "%.*s @ %s", (int)strcspn(egg, "<>=!~"), egg,
-		      url_without_fragment(arena, url));
-	fragment = strings_split(arena, strchr(url, '#') + 1, "&");
-	VEC_EACH(pair, &fragment) {
-		if (!text_starts(*pair, "egg=")) {
-			buffer_printf(&named, "%s%s", joint, *pair);
-			joint = "&";
-		}
-	}
-	buffer_printf(&named, "%s%s", *marker == ';' ? " " : "", marker);
-	return buffer_text(&named);
-}
-
 static int read_line(struct reader *reader, char *line)
 {
 	struct project_need *entry = &reader->entry;
@@ -398,13 +294,13 @@ static int read_line(struct reader *reader, char *line)
 	struct slice requirement;
 	const char *first_option;
 
-	*find_word(line, '#') = '\0';
-	line = expand_variables(reader->arena, line);
-	first_option = find_word(line, '-');
+	*pip_find_word(line, '#') = '\0';
+	line = pip_expand_variables(reader->arena, line);
+	first_option = pip_find_word(line, '-');
 	requirement = slice_trim(slice_between(line, first_option));
 	if (requirement.length)
 		entry->text = slice_dup(reader->arena, requirement);
-	if (split_words(reader, first_option, &words) < 0)
+	if (pip_split_words(reader->arena, first_option, &words, reader->err) < 0)
 		return -1;
 	for (size_t next = 0; next < words.count;)
 		if (read_option(reader, &words, &next) < 0)
@@ -414,7 +310,7 @@ static int read_line(struct reader *reader, char *line)
 		return error_advice(reader->err, "end the line before it with a backslash");
 	}
 	if (entry->text)
-		entry->text = name_by_egg(reader->arena, entry->text);
+		entry->text = pip_name_by_egg(reader->arena, entry->text);
 	if (entry->text && !reader->out->forgives_lines)
 		VEC_PUSH(reader->arena, &reader->out->entries, *entry);
 	else if (entry->text && requirement_repair(reader->arena, reader->path, *entry, reader->out,
@@ -449,7 +345,7 @@ static int read_lines(struct reader *reader, const char *text, size_t lines_read
 				arena_printf(reader->arena, "%s:%zu", reader->path, lines_read + 1),
 		};
 		if (needs_spend(reader->out, 0, LINE_COST, reader->err) < 0 ||
-		    (read_line(reader, next_line(reader->arena, &rest, &lines_read)) < 0 &&
+		    (read_line(reader, pip_next_line(reader->arena, &rest, &lines_read)) < 0 &&
 		     !forgive(reader)))
 			return error_context(reader->err, "%s", reader->entry.origin);
 	}

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "formats/name.h"
 #include "formats/scan.h"
-#include "formats/version.h"
+#include "formats/specifier.h"
 #include "project/script_evaluation.h"
 
 enum {
@@ -114,6 +114,7 @@ static void read_setup(struct reading *reading, const struct value *arguments)
 	const struct value *points = value_find(arguments, -1, "entry_points");
 	const char *name = text_of(reading, value_find(arguments, -1, "name"));
 	const char *version = text_of(reading, value_find(arguments, -1, "version"));
+	struct specifiers pythons;
 	struct version parsed;
 
 	reading->out->calls_setup = true;
@@ -123,7 +124,9 @@ static void read_setup(struct reading *reading, const struct value *arguments)
 	declaration->is_package = declaration->name;
 	if (version && version_parse(reading->arena, version, &parsed, NULL) == 0)
 		declaration->version = version;
-	if (range)
+	if (range &&
+	    specifiers_parse(reading->arena, range->text, PARSE_LENIENT, &pythons, NULL) == 0 &&
+	    *pythons.text)
 		declaration->python_range =
 			(struct declared){.text = text_of(reading, range), .line = range->line};
 	declaration->hides_requirements =
