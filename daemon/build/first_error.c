@@ -17,6 +17,7 @@ static const char *const error_marks[] = {
 	": undefined reference to",
 	": multiple definition of",
 	"ld: cannot find",
+	"CMake Error",
 };
 
 /* When it is full, the oldest line makes room. */

@@ -74,7 +74,8 @@ static int plan_extension(struct job *job, const struct destination *destination
 	const char *root = extension->shared.root, *shared, *folder;
 	const char *name = *extension->folder ? extension->folder : path_name(root);
 	struct request request = {.requirements = strings_split(arena, IN_TREE_NAME, ""),
-				  .editables = strings_split(arena, IN_TREE_NAME, "")};
+				  .editables = strings_split(arena, IN_TREE_NAME, ""),
+				  .build_variables = extension->variables};
 	struct locked_package *package;
 
 	if (folder_to_plan(job, destination, extension, &folder, err) < 0)
@@ -221,11 +222,13 @@ static int find_extensions(struct job *job, const char *root, struct project_ext
 				   root);
 	if (in_tree_find(job->arena, root, SIZE_MAX, &tree, err) < 0)
 		return -1;
-	VEC_EACH(folder, &tree.extensions)
-		VEC_PUSH(job->arena, out, (struct project_extension){.folder = *folder});
+	*out = tree.found;
 	if (out->count)
 		return 0;
-	error_input(err, "no setup.py in or below '%s' has ext_modules", root);
+	error_input(err,
+		    "no setup.py in or below '%s' has ext_modules, and no Cython or CMake file "
+		    "makes a module",
+		    root);
 	if (!tree.loaders.count)
 		return error_advice(err, "Name the project's folder, or an extension's own.");
 	error_advice(err, "%s compiles at import, for which the environment needs compilers:",

@@ -1,12 +1,16 @@
 #include "plan/builds.h"
 
+#include "base/file.h"
 #include "base/process.h"
 #include "db/recipe.h"
 #include "formats/name.h"
+#include "formats/python_syntax.h"
 #include "plan/build_imports.h"
 #include "plan/packages.h"
 #include "plan/solve.h"
 #include "plan/toolchain.h"
+#include "project/setup_script.h"
+#include "project/tree.h"
 #include "sources/known_metadata.h"
 
 /* Of an environment that envd did not make. It is used where it lies, and never fetched. */
@@ -183,6 +187,28 @@ static int plan_requirements(struct graph *graph, const struct lock *lock,
 	return 0;
 }
 
+/* Whether its setup.py builds modules only on request, by a variable that nobody has set. */
+static bool compiles_nothing(struct graph *graph, const struct source_code *source,
+			     const char *name)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	const struct strings variables =
+		request_build_variables(scratch, graph->problem->request, name);
+	struct strings switches;
+	const char *script;
+
+	if (source->recipe || !source->project.uses_torch)
+		return false;
+	script = project_text(scratch, path_join(scratch, source->project.folder, "setup.py"),
+			      PYTHON_MOST_BYTES);
+	switches = setup_script_read(scratch, script ? script : "").switches;
+	VEC_EACH(variable, &variables)
+		if (strings_contain(&switches,
+				    arena_strndup(scratch, *variable, strcspn(*variable, "="))))
+			return false;
+	return switches.count;
+}
+
 int builds_plan(struct graph *graph, struct lock *lock, struct error *err)
 {
 	const struct candidate *torch = graph_chosen(graph, graph->torch);
@@ -202,6 +228,8 @@ int builds_plan(struct graph *graph, struct lock *lock, struct error *err)
 		 */
 		build->uses_toolchain = build->uses_torch || (source->project.has_native_code &&
 							      !process_find(graph->arena, "g++"));
+		if (compiles_nothing(graph, source, package->name))
+			build->uses_toolchain = build->uses_cuda = false;
 		with_toolchain |= build->uses_toolchain;
 		with_cuda |= build->uses_cuda;
 		with_torch |= build->uses_torch;

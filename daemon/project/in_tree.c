@@ -1,16 +1,16 @@
 #include "project/in_tree.h"
 
-#include "base/cancel.h"
+#include <fcntl.h>
+
 #include "base/file.h"
 #include "base/pattern.h"
 #include "formats/encoding.h"
-#include "sources/git_work.h"
 
 #define HEADER "*.@(h|hh|hpp|hxx|cuh|inl|inc|pxd|pxi|cmake)"
 #define NATIVE_SOURCE "*.@(c|cc|cpp|cxx|cu)"
 #define READ_BY_SCRIPTS                                                                            \
 	"@(*.py|README*|LICENSE*|VERSION|version.txt|*requirements*.txt|CMakeLists.txt|*.in)"
-#define NOT_THE_PROJECT "@(.*|__pycache__|*.egg-info|build|dist|site-packages|test?(s)|doc?(s))"
+#define TEST_OR_DOC "?(*/)@(test|doc)?(s)/*"
 
 /* A call by its long name, or an import of the function, which may span lines. */
 #define LOADER                                                                                     \
@@ -22,97 +22,48 @@ enum {
 	SCRIPT_LIMIT = 1 << 20
 };
 
-struct pending {
-	const char *folder;
-	const struct git_work *git;
-};
-
-struct search {
-	struct arena *arena;
-	struct in_tree *tree;
-	const struct pattern *loader;
-	struct VEC(struct pending) folders;
-	size_t entries_left;
-};
-
-static void read_script(struct search *search, const char *folder, const char *name)
+static bool loads_at_import(const struct pattern *loader, const char *path)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	const char *file = path_join(scratch, folder, name), *text;
-	struct in_tree *tree = search->tree;
-	struct error unreadable;
-	struct slice bytes;
+	const char *text = project_text(scratch, path, SCRIPT_LIMIT);
 
-	if (file_read(scratch, path_join(scratch, tree->root, file), SCRIPT_LIMIT, &bytes,
-		      &unreadable) < 0)
-		return;
-	text = text_decode(scratch, bytes);
-	if (text_equal(name, "setup.py")) {
-		if (strstr(text, "ext_modules"))
-			VEC_PUSH(search->arena, &tree->extensions, folder);
-	} else if (strstr(text, "cpp_extension") &&
-		   pattern_find(search->loader, slice_of(text), NULL)) {
-		VEC_PUSH(search->arena, &tree->loaders, arena_strdup(search->arena, file));
-	}
+	return text && strstr(text, "cpp_extension") && pattern_find(loader, slice_of(text), NULL);
 }
 
-/* An environment, or envd's own home. */
-static bool holds_packages(const struct strings *names)
+static int find_here(struct arena *arena, size_t most_files, struct in_tree *out, struct error *err)
 {
-	return strings_contain(names, "pyvenv.cfg") || strings_contain(names, "conda-meta") ||
-	       strings_contain(names, "matrix.db");
-}
+	const struct pattern *loader = pattern_compile(arena, LOADER, false);
+	struct project_tree tree;
 
-static void visit(struct search *search, struct pending here)
-{
-	AUTO_ARENA struct arena *scratch = arena_new();
-	const char *folder = path_join(search->arena, search->tree->root, here.folder);
-	struct strings names = {0};
-	struct error unreadable;
-
-	if (folder_list(scratch, folder, &names, &unreadable) < 0 ||
-	    (*here.folder && holds_packages(&names)))
-		return;
-	if (!*here.folder || strings_contain(&names, ".git"))
-		here.git = git_work_find(search->arena, folder);
-	/* A folder of data that is too big to look at must not hide its neighbours. */
-	if (names.count > search->entries_left)
-		return;
-	search->entries_left -= names.count;
-	VEC_EACH(name, &names) {
-		const char *path = path_join(scratch, folder, *name);
-		struct stat status;
-
-		if (lstat(path, &status) < 0)
+	if (project_tree_list(arena, &tree, err) < 0)
+		return -1;
+	out->found = project_extensions_find(arena, &tree);
+	VEC_EACH(extension, &out->found)
+		strings_add_once(arena, &out->extensions, extension->folder);
+	VEC_EACH(file, &tree.files) {
+		if (!most_files || !text_ends(*file, ".py") || path_matches(TEST_OR_DOC, *file))
 			continue;
-		if (S_ISDIR(status.st_mode) && !path_matches(NOT_THE_PROJECT, *name) &&
-		    !git_work_ignores(here.git, path))
-			VEC_PUSH(search->arena, &search->folders,
-				 (struct pending){path_join(search->arena, here.folder, *name),
-						  here.git});
-		else if (S_ISREG(status.st_mode) && text_ends(*name, ".py"))
-			read_script(search, here.folder, *name);
+		most_files--;
+		if (loads_at_import(loader, *file))
+			VEC_PUSH(arena, &out->loaders, *file);
 	}
+	return 0;
 }
 
-int in_tree_find(struct arena *arena, const char *root, size_t most_entries, struct in_tree *out,
+int in_tree_find(struct arena *arena, const char *root, size_t most_files, struct in_tree *out,
 		 struct error *err)
 {
-	struct search search = {.arena = arena,
-				.tree = out,
-				.loader = pattern_compile(arena, LOADER, false),
-				.entries_left = most_entries};
+	AUTO_CLOSE int before = open(".", O_PATH | O_CLOEXEC);
+	int result;
 
 	*out = (struct in_tree){.root = path_absolute(arena, root)};
-	VEC_PUSH(arena, &search.folders, (struct pending){.folder = ""});
-	for (size_t i = 0; i < search.folders.count && search.entries_left; i++) {
-		if (cancel_check(err) < 0)
-			return -1;
-		visit(&search, search.folders.items[i]);
-	}
-	strings_sort(&out->extensions);
-	strings_sort(&out->loaders);
-	return 0;
+	if (before < 0 || chdir(root) < 0)
+		return error_errno(err, "cannot enter the folder '%s'", root);
+	result = find_here(arena, most_files, out, err);
+	if (fchdir(before) < 0)
+		return error_errno(err, "cannot return from the folder '%s'", root);
+	/* A caller that only glances at a folder does not need it to be a single project. */
+	return result < 0 && most_files != SIZE_MAX && err->status == STATUS_USAGE ? 0 : result;
 }
 
 static bool lies_in(const char *name, const char *folder)

@@ -1,20 +1,25 @@
 /*
- * The native code inside a project's tree that no package installs: folders whose setup.py compiles
- * modules where they lie, and Python files that have torch compile them at import. No code is run.
- * Results live in the arena.
+ * The native code inside any project's tree that no package installs, and the files that a build of
+ * it needs. No code is run. Results live in the arena.
  */
 #pragma once
 
+#include "project/extensions.h"
 #include "sources/folder.h"
 
 struct in_tree {
-	const char *root;          /* absolute */
-	struct strings extensions; /* folders, from the root; "" is the root itself */
+	const char *root; /* absolute */
+	struct project_extensions found;
+	struct strings extensions; /* their folders, from the root; "" is the root itself */
 	struct strings loaders;    /* files that call torch.utils.cpp_extension.load */
 };
 
-/* Looks at `most_entries` files and folders at most, the nearest to the root first. */
-int in_tree_find(struct arena *arena, const char *root, size_t most_entries, struct in_tree *out,
+/*
+ * Leaves out tests and docs, and looks for loaders in `most_files` Python files at most. The
+ * readers work in the current folder, which is `root` until this returns: no other thread may be
+ * using it.
+ */
+int in_tree_find(struct arena *arena, const char *root, size_t most_files, struct in_tree *out,
 		 struct error *err);
 
 /*

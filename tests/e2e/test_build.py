@@ -343,7 +343,7 @@ def test_kernels_may_be_optional_but_not_missing(compiling):
     )
     for name, text in {"setup.py": script, "plain.py": "", "k.c": module("k", 1), "k.cu": ""}.items():
         compiling.write(f"optional/{name}", text)
-    compiling("install", "./optional", "torch==1.13.1", *A5000)
+    assert not compiling.json("install", "./optional", "torch==1.13.1", *A5000)["stack"]["nvcc"]
     compiling.python("import plain")
     assert (
         compiling.cause("install", "--build-env", "WITH_KERNELS=1", *A5000, status=4)["code"] == "cpu-build"

@@ -4,8 +4,9 @@ import shutil
 
 import pytest
 from test_build import OFF, module, write_extension
+from user import make_sdist, make_wheel, snapshot, versions
 
-TOOLS = ("wheel-0.48.0", "packaging-26.3", "ninja-1.13.2", "cython-3.3.2", "cmake-4.1.2")
+TOOLS = ("wheel-0.48.0", "packaging-26.3")
 WRITES_VERSION = "open('pkg/version.py', 'w').write('VERSION = 3')\n"
 
 
@@ -111,3 +112,77 @@ def test_legacy_editable_has_its_folder_on_the_path(user, own_mirror, offer, set
     (user.cwd / "p/pkg/version.py").unlink()
     user("install")
     assert user.python(show) == "3 1"
+
+
+def test_undeclared_imports_come_from_rows_and_never_from_guesses(user, own_mirror, offer):
+    offer("setuptools-84.2.1")
+    make_wheel(own_mirror.pypi, "pyyaml", "6", files={"yaml.py": ""})
+    make_wheel(own_mirror.pypi, "tqdm", "4", files={"tqdm.py": "raise SystemExit('it was only optional')"})
+    make_wheel(own_mirror.pypi, "six", "1", files={"six.py": ""})
+    make_wheel(own_mirror.pypi, "has-no-row", "1")
+    ending = "from setuptools import setup\nsetup(name='old', version='1', py_modules=[])\n"
+    script = "import yaml, pkg_resources\ntry:\n    import tqdm\nexcept ImportError:\n    pass\n"
+    make_sdist(own_mirror.pypi, "old", "1", files={"setup.py": script + ending})
+    assert versions(user.json("install", "old")) == {"old": "1"}
+
+    user.write("guess/setup.py", "import has_no_row\n" + ending)
+    assert "No module named 'has_no_row'" in user.cause("build", "./guess", status=4)["message"]
+
+    write_extension(user, "indirect", "k", 1, "name='k', py_modules=[]")
+    script = user.cwd / "indirect/setup.py"
+    script.write_text("import helper\n" + script.read_text())
+    user.write("indirect/helper.py", "import six\n")
+    assert stems(built(user, "indirect")[0]["modules"]) == ["k"]
+    user("build", "./indirect")
+
+
+def test_cython_of_an_earlier_time(user, offer):
+    offer("cython-3.3.2")
+    user.write("old/half.pyx", "def half(int n):\n    cdef int result = n / 2\n    print 'is', result\n")
+    script = "from setuptools import *\nsetup(name='old', ext_modules=[Extension('half', ['half.pyx'])])\n"
+    user.write("old/setup.py", script)
+    user("install", "./old", "--build-env", "CFLAGS=-O0")
+    assert user.python("import half; half.half(7)") == "is 3"
+
+
+def test_cython_with_no_setup_script(user, offer):
+    offer("cython-3.3.2")
+    user.write("lib/masks/__init__.py", "")
+    user.write(
+        "lib/masks/_area.pyx",
+        "# distutils: language = c\n# distutils: sources = ../elsewhere/api.c\n"
+        "cdef extern from 'api.h':\n    int seven()\nVALUE = seven()\n",
+    )
+    user.write("lib/masks/api.h", "int seven(void);\n")
+    user.write("lib/masks/api.c", "int seven(void) { return 7; }\n")
+    user("install", "packaging", "--build-env", "CFLAGS=-O0")
+    before = snapshot(user.cwd / "lib")
+    (result,) = built(user)
+    assert stems(result["modules"]) == ["lib/masks/_area"]
+    after = snapshot(user.cwd / "lib")
+    assert len(after) == len(before) + 1 and {name: after[name] for name in before} == before
+    assert user.python("from lib.masks._area import VALUE; print(VALUE)") == "7"
+    assert built(user)[0]["reused"]
+
+
+def test_cmake_with_no_setup_script(user, offer):
+    offer("cmake-4.1.2", "ninja-1.13.2")
+    user.write(
+        "native/CMakeLists.txt",
+        """cmake_minimum_required(VERSION 3.1)
+project(native C)
+find_package(Python3 COMPONENTS Interpreter Development.Module REQUIRED)
+add_library(seven SHARED seven.c)
+Python3_add_library(beside MODULE beside.c)
+target_link_libraries(beside PRIVATE seven)
+Python3_add_library(placed MODULE placed.c)
+set_target_properties(placed PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_SOURCE_DIR}/../pkg)
+""",
+    )
+    user.write("native/seven.c", "int seven(void) { return 7; }\n")
+    user.write("native/beside.c", module("beside", "seven()", "int seven(void);"))
+    user.write("native/placed.c", module("placed", 2))
+    user("install", "packaging")
+    assert stems(built(user)[0]["modules"]) == ["native/beside", "native/libseven", "pkg/placed"]
+    assert user.python("import native.beside as a, pkg.placed as b; print(a.VALUE, b.VALUE)") == "7 2"
+    assert not (user.cwd / "native/build").exists()

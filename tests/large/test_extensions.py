@@ -110,3 +110,12 @@ def test_blas_calls_give_what_matmul_does(researcher):
     said = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
     print(said)
     assert "passed: cpu torch.float32\npassed: cpu torch.float64\n" in said
+
+
+def test_setup_script_that_declares_neither_cython_nor_numpy(researcher):
+    place = ("--prefix", "coco", "--lock", "coco.lock", "--python", "3.9")
+    researcher("install", "pycocotools==2.0.0", "numpy<2", *place)
+    area = (
+        "from pycocotools import mask; print(mask.area(mask.frPyObjects([[0, 0, 4, 0, 4, 3, 0, 3]], 9, 9)))"
+    )
+    assert researcher.python(area, "coco") == "[12]"

@@ -75,3 +75,11 @@ def test_backend_that_compiles_at_import_after_the_store_is_gone(researcher, clo
     assert not researcher.json("sync", *A5000)["changed"]
     assert researcher("run", "python", "-B", "run.py").stdout == said
     assert Path(module).stat().st_mtime_ns == compiled
+
+
+def test_cmake_project_that_uses_torch_and_cuda(researcher, clone, cubins_of):
+    project = clone("cmake_like")
+    researcher("install", "torch==1.11.0", *A5000)
+    ((module,),) = (each["modules"] for each in researcher.json("build", "--inplace", *A5000)["extensions"])
+    assert cubins_of(project / module) == {"sm_86"}
+    assert researcher.python("import torch, native.scale as scale; print(scale.FLOAT_BYTES)") == "4"

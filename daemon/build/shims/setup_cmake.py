@@ -54,6 +54,10 @@ def settings(scratch: Path) -> "dict[str, object]":
         "PYTHON_INCLUDE_DIR": sysconfig.get_path("include"),
         **{f"{name}_EXECUTABLE": sys.executable for name in ("PYTHON", "Python", "Python3")},
     }
+    if "CUDA_HOME" in os.environ:
+        # The runtime is torch's, which is shared. CMake's test of nvcc would ask for a static one.
+        values["CMAKE_CUDA_FLAGS"] = "-cudart=shared " + os.environ.get("CUDAFLAGS", "")
+        values.update(CMAKE_CUDA_RUNTIME_LIBRARY="Shared", CUDA_USE_STATIC_CUDA_RUNTIME="OFF")
     for name, below in (("pybind11", "share/cmake/pybind11"), ("nanobind", "cmake")):
         if importlib.util.find_spec(name):
             values[f"{name}_DIR"] = Path(importlib.import_module(name).__path__[0], below)
