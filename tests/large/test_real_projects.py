@@ -1,13 +1,15 @@
 """A bare `envd install` in the unpacked sdists of real research packages, of several years and layouts."""
 
+import contextlib
 import json
 import os
+import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 from packaging.version import Version
-from user import A5000, unpack, versions
+from user import A5000, Envd, unpack, versions
 
 from mirrorlib import Mirror, dists, files_of
 from mirrorlib.sets_research import FOLDER
@@ -102,6 +104,16 @@ def mirror(mirror_root, tmp_path_factory):
         yield server
 
 
+@pytest.fixture(scope="module")
+def researcher(build_dir, mirror):
+    """Works in memory where there is room, since a disk takes minutes to make and remove six prefixes."""
+    memory = os.statvfs("/dev/shm")
+    fits = memory.f_bavail * memory.f_frsize > 8e9 and not memory.f_flag & os.ST_NOEXEC
+    with tempfile.TemporaryDirectory(prefix="envd-large-", dir="/dev/shm" if fits else "/var/tmp") as folder:
+        with contextlib.closing(Envd(build_dir / "envd", folder, mirror)) as user:
+            yield user
+
+
 @pytest.mark.parametrize("name", PROJECTS)
 def test_a_bare_install_gives_a_working_project_of_its_era(researcher, mirror, monkeypatch, name):
     project, offered = PROJECTS[name], dists.projects_in(mirror.root / "pypi")
@@ -109,9 +121,6 @@ def test_a_bare_install_gives_a_working_project_of_its_era(researcher, mirror, m
     parent = researcher.cwd / name
     unpack(offered[name][0], parent)
     (folder,) = parent.iterdir()
-    if researcher.account:
-        for path in parent.rglob("*"):
-            os.lchown(path, researcher.account.pw_uid, researcher.account.pw_gid)
     monkeypatch.setattr(researcher, "cwd", folder)
 
     result = researcher.json("install", *A5000)
