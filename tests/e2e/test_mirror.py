@@ -251,7 +251,7 @@ def test_add_takes_the_closure_of_a_date_and_runs_no_sdist(own_mirror, tmp_path)
     }
     wanted = {
         make_sdist(pypi, "app", "1", files=source): 2018,
-        make_wheel(pypi, "lib", "1"): 2018,
+        make_wheel(pypi, "lib", "1", python="<3.5"): 2018,
         make_sdist(pypi, "native", "1"): 2018,
         # The first with a wheel, and what it needs as of its own day.
         make_wheel(pypi, "native", "2", ["lib>1"]): 2020,

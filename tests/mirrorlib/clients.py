@@ -6,7 +6,9 @@ import subprocess
 
 
 class FillError(Exception):
-    pass
+    def __init__(self, message, status=None):
+        super().__init__(message)
+        self.status = status  # of the client that failed, if one did
 
 
 def run(command, variables=None, cwd=None):
@@ -19,5 +21,6 @@ def run(command, variables=None, cwd=None):
     except FileNotFoundError:
         raise FillError(f"this set needs {command[0]} on PATH") from None
     if result.returncode:
-        raise FillError(f"{shlex.join(command)} failed:\n{result.stdout[-2000:]}{result.stderr[-2000:]}")
+        output = result.stdout[-2000:] + result.stderr[-2000:]
+        raise FillError(f"{shlex.join(command)} failed:\n{output}", result.returncode)
     return result.stdout

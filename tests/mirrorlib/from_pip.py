@@ -31,7 +31,9 @@ def _download(root, scratch, releases, options, variables=None):
     variables = {"PIP_FIND_LINKS": "", "TMPDIR": str(scratch), **(variables or {})}
     command = [sys.executable, "-m", "pip", "download", "--disable-pip-version-check", "--no-cache-dir"]
     pins = [release.pin for release in releases]
-    run([*command, "--no-deps", "--dest", scratch / "out", *options, *pins], variables)
+    # uv has judged the Python already, and unlike pip it passes over upper bounds.
+    command += ["--no-deps", "--ignore-requires-python", "--dest", scratch / "out"]
+    run([*command, *options, *pins], variables)
     times = {name: time for each in releases for name, time in {**each.wheels, **each.sdist}.items()}
     for path in sorted((scratch / "out").iterdir()):
         target = root / "pypi" / path.name
@@ -53,7 +55,7 @@ def _download_wheels(root, scratch, python, releases):
 
 def _download_sdists(root, scratch, releases):
     """pip keeps an sdist only once a backend has named it, so a stand-in answers from its PKG-INFO."""
-    options = ["--no-binary=:all:", "--use-pep517", "--no-build-isolation", "--ignore-requires-python"]
+    options = ["--no-binary=:all:", "--use-pep517", "--no-build-isolation"]
     return _download(root, scratch, releases, options, _stand_in_backends(scratch))
 
 

@@ -13,6 +13,8 @@ from .clients import FillError, run
 
 # Where tests/run installs the pinned uv.
 TOOLS = Path(__file__).resolve().parents[2] / "build/tools/bin"
+# uv exits with 2 on any other failure, such as an index that is down.
+NO_SOLUTION = 1
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,6 @@ def next_with_a_wheel(scratch, python, release):
     try:
         return resolve(scratch, python, [f"{release.name}>={release.version}"], *options)[0]
     except FillError as error:
-        if "No solution found" not in str(error):
+        if error.status != NO_SOLUTION:
             raise
     return None
