@@ -56,7 +56,7 @@ static struct options read_options(struct arena *arena, struct strings words,
 		} else if (word[1] == '-' && equals) {
 			option = (struct option){slice_dup(arena, slice_between(word, equals)),
 						 equals + 1};
-		} else if (path_matches("-+([Uqvy])[re]", word)) {
+		} else if (path_matches("-[Uqvy]?([Uqvy])[re]", word)) {
 			option = (struct option){text_ends(word, "r") ? "-r" : "-e",
 						 word_at(words, ++i)};
 		} else if (path_matches(takes_value, word)) {
@@ -138,7 +138,8 @@ static bool note_torch_index(struct install *install, const char *url)
 
 	if (!folder ||
 	    (!strstr(url, "pytorch") &&
-	     !path_matches("/whl/@(cu+([0-9])|cpu|rocm*|xpu|torch_stable.html)?(/*)", folder)))
+	     !path_matches("/whl/@(cu[0-9][0-9]?([0-9])|cpu|rocm*|xpu|torch_stable.html)?(/*)",
+			   folder)))
 		return false;
 	for (; folder; folder = strchr(folder + 1, '/'))
 		note_label(install, folder + 1);

@@ -19,10 +19,11 @@
 	"if|in case|alternatively|can also|may also|could also|only needed|only required|only for"
 #define COMMAND_START                                                                              \
 	"?(\\$ )@(pip|pip3|python|python3|conda|mamba|micromamba|uv|mim|git|cd|bash|sh|source|"    \
-	"torchrun|accelerate|deepspeed|+([A-Z_])=*) *"
+	"torchrun|accelerate|deepspeed) *"
 
 enum {
-	DEEPEST_LIST = 8
+	DEEPEST_LIST = 8,
+	LONGEST_UNMARKED_COMMAND = 500,
 };
 
 enum subject {
@@ -73,6 +74,19 @@ static bool says_optional(const char *text)
 	return text_mentions(text, "optional*|可选") && !text_mentions(text, "but recommended");
 }
 
+static enum subject subject_of(const char *heading, enum subject above)
+{
+	if (above == SUBJECT_ASIDE ||
+	    (text_mentions(heading, ASIDE_WORDS) && !text_mentions(heading, "without docker")))
+		return SUBJECT_ASIDE;
+	if (text_mentions(heading, INSTALL_WORDS))
+		return SUBJECT_INSTALLING;
+	if (text_mentions(heading, USE_WORDS))
+		return SUBJECT_USING;
+	return above == SUBJECT_NONE && text_mentions(heading, STARTING_WORDS) ? SUBJECT_INSTALLING
+									       : above;
+}
+
 /* "Install X" under a later heading of its own is for that part of the project alone. */
 static bool installs_for_one_part(struct page *page)
 {
@@ -95,6 +109,7 @@ static void take_heading(struct page *page, const struct markup_block *block, bo
 	section = page->sections[page->depth];
 	section.level = block->level;
 	section.line = block->line;
+	page->terminal.clones_project = false;
 	page->introduction_count = 0;
 	if (block->level < MARKUP_MINOR_LEVEL) {
 		page->terminal.folder = PROJECT_PATH;
@@ -108,15 +123,7 @@ static void take_heading(struct page *page, const struct markup_block *block, bo
 	section.is_optional |= says_optional(text);
 	section.is_for_other_platform |= document_names_other_platform(text);
 	section.lists_dependencies = text_mentions(text, DEPENDENCY_WORDS "|environment|packages");
-	if (section.subject == SUBJECT_ASIDE ||
-	    (text_mentions(text, ASIDE_WORDS) && !text_mentions(text, "without docker")))
-		section.subject = SUBJECT_ASIDE;
-	else if (text_mentions(text, INSTALL_WORDS))
-		section.subject = SUBJECT_INSTALLING;
-	else if (text_mentions(text, USE_WORDS))
-		section.subject = SUBJECT_USING;
-	else if (text_mentions(text, STARTING_WORDS) && section.subject == SUBJECT_NONE)
-		section.subject = SUBJECT_INSTALLING;
+	section.subject = subject_of(text, section.subject);
 	if (section.subject == SUBJECT_INSTALLING) {
 		markup_plain(page->reader->arena, block->text, page->links);
 		if (text_mentions(text, INSTALL_WORDS))
@@ -233,11 +240,13 @@ static void read_unmarked_commands(struct page *page, const struct markup_block 
 
 	for (struct slice rest = slice_of(block->text), piece; slice_next(&rest, '\n', &piece);
 	     line++) {
-		const char *text = piece.length < 500 ? slice_dup(page->reader->arena, piece) : "";
+		const char *text = piece.length < LONGEST_UNMARKED_COMMAND
+					   ? slice_dup(page->reader->arena, slice_trim(piece))
+					   : "";
 
-		if (path_matches(COMMAND_START, text) && !strchr(text, '`') &&
-		    !strstr(text, ", ") && !strstr(text, " (") &&
-		    !path_matches("*[a-z0-9][.:]*( )", text) &&
+		if ((shell_assigned_name(text) || path_matches(COMMAND_START, text)) &&
+		    !strchr(text, '`') && !strstr(text, ", ") && !strstr(text, " (") &&
+		    !path_matches("*[a-z0-9][.:]", text) &&
 		    !path_matches("* @(the|to|and|or|is|for|with|in|from|if|will|can) *", text))
 			read_commands(page, text, line);
 	}
@@ -265,6 +274,8 @@ static void take_prose(struct page *page, const struct markup_block *block)
 	bool is_optional = false, is_for_other_platform = false;
 
 	close_introductions(page, block);
+	page->terminal.clones_project =
+		text_mentions(text, "clone this repo*|clone our|clone the repo*");
 	if (enter_block(page, block).lists_dependencies && block->is_item)
 		document_read_item(page->reader, *passage, text);
 	VEC_EACH(link, &links)

@@ -220,7 +220,9 @@ static void read_clone(struct terminal *terminal, struct strings words)
 	if (!operands.count || terminal->clones->count >= MOST_CLONES)
 		return;
 	clone.name = repository_name(reader->arena, operands.items[0]);
-	if (is_own_repository(reader, clone.name)) {
+	if (is_own_repository(reader, clone.name) ||
+	    (terminal->clones_project && !terminal->clones->count &&
+	     !document_knows(reader, clone.name))) {
 		strings_add_once(reader->arena, &reader->own_names, clone.name);
 		/* Its package often has the same name, so "cd NAME" alone must lead to the root. */
 		terminal->folder = path_parent(reader->arena, PROJECT_PATH);

@@ -136,7 +136,7 @@ static void read_make(struct terminal *terminal, struct strings words)
 	for (size_t i = 0; i < words.count; i++)
 		if (text_equal(words.items[i], "-C"))
 			word = word_at(words, ++i);
-		else if (!path_matches("@(-*|+([0-9])|all|build*|install|*=*)", words.items[i]))
+		else if (!path_matches("@(-*|[0-9]*|all|build*|install|*=*)", words.items[i]))
 			return;
 	folder = terminal_find_folder(terminal, word);
 	if (folder &&

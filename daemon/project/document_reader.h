@@ -85,6 +85,7 @@ struct terminal {
 	struct clones *clones;
 	int depth; /* of scripts that run scripts */
 	bool lists_runs;
+	bool clones_project; /* the prose above says "clone this repository" */
 };
 
 /* documents.c */

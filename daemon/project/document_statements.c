@@ -7,7 +7,8 @@
 
 /* What lists of requirements have besides Python's packages. */
 #define NOT_A_PACKAGE                                                                              \
-	"@(python*([0-9-])|cuda*|cudnn*|nccl*|nvcc|nvidia*|gcc*|clang|make|cmake|git|linux|"       \
+	"@(python?([23]*)?(-[23]*)|cuda*|cudnn*|nccl*|nvcc|nvidia*|gcc*|clang|make|cmake|git|"     \
+	"linux|"                                                                                   \
 	"ubuntu*|centos|debian|windows|mac?(os)|os|gpu?(s)|cpu|ram|?(ana|mini)conda*|mamba|pip*|"  \
 	"docker|matlab|ffmpeg|java|bash|wget|curl|unzip|cd|ls|etc|and|or|others|optional|none)"
 
