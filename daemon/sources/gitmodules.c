@@ -53,13 +53,17 @@ int gitmodules_read(struct arena *arena, const char *folder, struct gitmodules *
 	struct reading reading = {.arena = arena};
 	git_config *config = NULL;
 	struct stat status;
+	struct slice text;
 	bool readable;
 
 	*out = (struct gitmodules){0};
 	if (lstat(path, &status) < 0 || !S_ISREG(status.st_mode))
 		return 0;
 	git_libgit2_init();
-	readable = status.st_size <= FILE_LIMIT && git_config_open_ondisk(&config, path) == 0 &&
+	/* libgit2 would read whatever file an [include] names, which git does not do here. */
+	readable = file_read(arena, path, FILE_LIMIT, &text, err) == 0 &&
+		   strlen(text.data) == text.length && !strcasestr(text.data, "[include") &&
+		   git_config_open_ondisk(&config, path) == 0 &&
 		   git_config_foreach(config, keep_variable, &reading) == 0;
 	git_config_free(config);
 	git_libgit2_shutdown();

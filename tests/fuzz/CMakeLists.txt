@@ -16,6 +16,7 @@ set(layer_of_projects project)
 set(layer_of_protocol service)
 set(layer_of_python project)
 set(layer_of_reports doctor)
+set(layer_of_submodules project)
 set(layer_of_bzip2 store)
 
 file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)
