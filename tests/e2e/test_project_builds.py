@@ -79,7 +79,7 @@ def test_in_place_build_reads_and_writes_around_its_folder(user):
         "import sys\nsys.path.append('../common')\nfrom names import NAME\nopen('../README.md').read()\n"
         + WRITES_VERSION.replace("pkg/", "../pkg/")
         + "from setuptools import Extension, setup\n"
-        "setup(ext_modules=[Extension(NAME, ['k.c', '../common/seven.c'])])\n",
+        "setup(ext_modules=[Extension(NAME, ['k.c', '../common/seven.c'])], setup_requires=['unused'])\n",
     )
     user.write("ops/k.c", module("_ext", "seven()", "int seven(void);"))
     user.write("common/seven.c", "int seven(void) { return 7; }\n")

@@ -123,6 +123,8 @@ class InPlace:
         sys.argv = ["setup.py", "build_ext", "--inplace", "--force", *folders]
         sys.path.insert(0, str(here))
         make_folders_for_modules()
+        # It would fetch setup_requires. What a build really imports, envd supplies on seeing it fail.
+        sys.modules["setuptools"].Distribution.fetch_build_eggs = lambda self, requires: []
         try:
             runpy.run_path("setup.py", run_name="__main__")
         except SystemExit as stop:
