@@ -151,7 +151,7 @@ def test_cython_with_no_setup_script(user, offer):
     user.write(
         "lib/masks/_area.pyx",
         "# distutils: language = c\n# distutils: sources = ../elsewhere/api.c\n"
-        "cdef extern from 'api.h':\n    int seven()\nVALUE = seven()\n",
+        "cdef extern from 'api.h':\n    int seven()\nVALUE = seven()\nif not VALUE: print 'Python 2'\n",
     )
     user.write("lib/masks/api.h", "int seven(void);\n")
     user.write("lib/masks/api.c", "int seven(void) { return 7; }\n")

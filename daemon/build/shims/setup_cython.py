@@ -9,7 +9,7 @@ from pathlib import Path
 setuptools = importlib.import_module("setuptools")
 cythonize = importlib.import_module("Cython.Build").cythonize
 
-SOURCES_LINE = re.compile(rb"^(#\s*distutils\s*:\s*sources\s*=)(.*?)(?=\r?$)", re.MULTILINE)
+SOURCES_LINE = re.compile(rb"^#\s*(?:distutils|envd)\s*:\s*sources\s*=(.*)", re.MULTILINE)
 
 
 def find_source(name: str, pyx: Path) -> Path:
@@ -24,12 +24,12 @@ def find_source(name: str, pyx: Path) -> Path:
 
 
 def take_sources(pyx: Path) -> "list[Path]":
-    """The files of its '# distutils: sources' lines, which are blanked in this copy."""
+    """The files of its "distutils: sources" lines. Those are renamed, so that only a retry reads them."""
     text = pyx.read_bytes()
-    lines = b" ".join(names for _, names in SOURCES_LINE.findall(text))
+    lines = b" ".join(SOURCES_LINE.findall(text))
     if lines:
         pyx.unlink()
-        pyx.write_bytes(SOURCES_LINE.sub(b"#", text))
+        pyx.write_bytes(SOURCES_LINE.sub(rb"# envd: sources =\1", text))
     return [find_source(name, pyx) for name in re.findall(r"""[^\s,\[\]"']+""", os.fsdecode(lines))]
 
 
