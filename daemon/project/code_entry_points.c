@@ -17,6 +17,8 @@
 #define SIDE_FOLDER                                                                                \
 	"?(*/)@(test|tests|doc|docs|data|dataset?(s)|preprocess*|deploy*|gradio|benchmark?(s)|"    \
 	"third?([-_])party|3rdparty|extern?(al)|submodules|vendor)/*"
+/* The scripts that matter most lie directly in the root's own folder of them. */
+#define INNER_TOOL "@(@(tools|scripts)/*/*|*/@(tools|scripts)/*)"
 #define APART_FOLDER                                                                               \
 	"@(test|tests|testing|doc|docs|example?(s)|demo?(s)|tutorial?(s)|notebook?(s)|script?(s)|" \
 	"tools|deploy*|benchmark?(s)|config?(s)|third?([-_])party|3rdparty)"
@@ -82,23 +84,31 @@ static bool imports_web_interface(const struct code_file *file)
 	return false;
 }
 
+static bool names_side_tool(struct arena *arena, const char *path)
+{
+	return path_matches(SIDE_TOOL,
+			    text_lower(arena, arena_printf(arena, "_%s", path_name(path))));
+}
+
 static bool is_side_tool(const struct finder *finder, const struct code_file *file,
 			 bool is_imported)
 {
 	struct arena *arena = finder->arena;
-	const char *name = text_lower(arena, arena_printf(arena, "_%s", path_name(file->path)));
+	const bool trains = text_starts(path_name(file->path), "train");
 
-	if (imports_web_interface(file) || text_ends(name, ".ipynb") ||
-	    (path_matches(SIDE_TOOL, name) && !text_starts(name, "_train")))
+	if (imports_web_interface(file) || text_ends(file->path, ".ipynb") ||
+	    (!trains && names_side_tool(arena, file->path)))
 		return true;
 	if (is_imported)
 		return false;
 	for (const char *folder = code_folder_of(arena, file->path); *folder;
 	     folder = code_folder_of(arena, folder))
-		if (!text_equal(folder, "src") &&
-		    is_own_project(arena, finder->modules->tree, folder))
+		if ((!trains && names_side_tool(arena, folder)) ||
+		    (!text_equal(folder, "src") &&
+		     is_own_project(arena, finder->modules->tree, folder)))
 			return true;
-	return path_matches(SIDE_FOLDER, file->path);
+	return path_matches(SIDE_FOLDER, file->path) ||
+	       (!trains && path_matches(INNER_TOOL, file->path));
 }
 
 static void promote(struct finder *finder, struct code_start *start)

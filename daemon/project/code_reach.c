@@ -279,32 +279,33 @@ static struct code_search *search_for(struct walk *walk, const char *first_root,
 
 static void add_start(struct walk *walk, const struct code_start *start)
 {
-	const char *package = package_of(walk, start->file);
-	const char *folder = code_folder_of(walk->arena, start->file->path), *root = folder;
-	const bool is_module = start->is_imported || has_relative_import(start->file) ||
-			       (package && (start->reach == REACH_OTHER ||
-					    text_ends(start->file->path, "/__main__.py")));
+	const char *path = start->file->path, *package = package_of(walk, start->file);
+	const char *folder = code_folder_of(walk->arena, path), *root = folder;
+	const bool is_module =
+		start->is_imported || has_relative_import(start->file) ||
+		(package && (start->reach == REACH_OTHER || text_ends(path, "/__main__.py")));
 	struct visit visit = {.reach = start->reach};
 
 	if (is_module)
-		root = package ? code_folder_of(walk->arena, package)
-		       : text_starts(start->file->path, "src/") ? "src"
-								: "";
+		root = package                     ? code_folder_of(walk->arena, package)
+		       : text_starts(path, "src/") ? "src"
+						   : "";
 	visit.search = search_for(
-		walk, root, text_ends(start->file->path, ".ipynb") ? folder : start->run_folder,
-		start->reach);
+		walk, root, text_ends(path, ".ipynb") ? folder : start->run_folder, start->reach);
 	if (start->reach == REACH_MAIN)
 		note_root(walk, &walk->findings->import_roots, root);
 	if (is_module && (start->is_imported || start->reach == REACH_MAIN))
 		note_package(walk, package, visit.search);
-	for (; is_module && strlen(folder) > strlen(root);
-	     folder = code_folder_of(walk->arena, folder)) {
-		visit.file = code_module_at(walk->modules, folder)->init;
+	/* The packages around a module run before it, the outermost first. */
+	for (const char *slash = path; is_module && (slash = strchr(slash, '/')); slash++) {
+		visit.file = code_module_at(walk->modules, arena_strndup(walk->arena, path,
+									 (size_t)(slash - path)))
+				     ->init;
 		if (visit.file)
 			wait_for(walk, visit);
 	}
 	visit.file = start->file;
-	visit.is_run = !text_ends(start->file->path, "/__init__.py");
+	visit.is_run = !text_ends(path, "/__init__.py");
 	wait_for(walk, visit);
 }
 

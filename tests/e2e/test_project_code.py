@@ -258,6 +258,7 @@ def test_only_main_code_bounds_python(read):
         ("a.py train.py demo.py", "a.py", "a.py train.py"),
         ("train.py main.py demo.py", "train.py", "train.py"),
         ("download_data.py a.py", "download_data.py a.py", "a.py"),
+        ("a.py convert/b.py tools/c/d.py", "convert/b.py tools/c/d.py a.py", "a.py"),
         ("gradio_app.py a.py", "gradio_app.py", "gradio_app.py"),
         ("train.py train_tpu.py", "train.py train_tpu.py", "train.py"),
         ("a.py sub/train.py sub/setup.py", "sub/train.py a.py", "a.py"),
