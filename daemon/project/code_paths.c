@@ -19,7 +19,7 @@ enum {
 static const char *normal(struct arena *arena, const char *path)
 {
 	const struct strings parts = strings_split(arena, path, "/");
-	struct strings kept = {0};
+	struct strings kept = {.items = NEW_ARRAY(arena, const char *, parts.count)};
 
 	VEC_EACH(part, &parts) {
 		const char *last = kept.count ? kept.items[kept.count - 1] : "..";
@@ -28,7 +28,7 @@ static const char *normal(struct arena *arena, const char *path)
 		    !text_equal(last, PROJECT_ROOT))
 			kept.count--;
 		else if (!text_equal(*part, "."))
-			VEC_PUSH(arena, &kept, *part);
+			kept.items[kept.count++] = *part;
 	}
 	return arena_printf(arena, "%s%s", *path == '/' ? "/" : "",
 			    strings_join(arena, &kept, "/"));
@@ -83,13 +83,14 @@ static const char *join_arguments(struct scan *scan, const struct scope *scope, 
 static const char *call_text(struct scan *scan, const struct scope *scope,
 			     const struct python_node *call)
 {
-	const struct python_node *function = call->first, *argument = python_child(call, 1);
+	const struct python_node *function = python_child(call, 0),
+				 *argument = python_child(call, 1);
 	const char *name = scope_dotted(scan, scope, function);
 
 	if (python_is(function, PY_NAME, "str"))
 		return scan_text(scan, scope, argument);
 	if (!name && function->kind == PY_ATTRIBUTE) {
-		const char *object = scan_text(scan, scope, function->first);
+		const char *object = scan_text(scan, scope, python_child(function, 0));
 
 		return object && path_matches("@(resolve|absolute|as_posix|expanduser|joinpath)",
 					      function->text)
@@ -113,13 +114,13 @@ static const char *call_text(struct scan *scan, const struct scope *scope,
 static const char *subscript_text(struct scan *scan, const struct scope *scope,
 				  const struct python_node *node)
 {
-	const struct python_node *object = node->first;
+	const struct python_node *object = python_child(node, 0);
 	const char *path, *name;
 
 	if (node->last->kind != PY_NUMBER || strlen(node->last->text) != 1)
 		return NULL;
 	if (python_is(object, PY_ATTRIBUTE, "parents")) {
-		path = scan_text(scan, scope, object->first);
+		path = scan_text(scan, scope, python_child(object, 0));
 		for (char level = '0'; level <= *node->last->text; level++)
 			path = parent(scan, path);
 		return path;
@@ -138,7 +139,7 @@ static const char *attribute_text(struct scan *scan, const struct scope *scope,
 				  const struct python_node *node)
 {
 	if (text_equal(node->text, "parent"))
-		return parent(scan, scan_text(scan, scope, node->first));
+		return parent(scan, scan_text(scan, scope, python_child(node, 0)));
 	if (text_equal(node->text, "pardir"))
 		return "..";
 	if (text_equal(node->text, "curdir"))
@@ -169,7 +170,7 @@ const char *scan_text(struct scan *scan, const struct scope *scope, const struct
 	case PY_BINARY:
 		if (!text_equal(node->text, "+") && !text_equal(node->text, "/"))
 			return NULL;
-		text = scan_text(scan, scope, node->first);
+		text = scan_text(scan, scope, python_child(node, 0));
 		if (text && text_equal(node->text, "/"))
 			return join(scan, text, scan_text(scan, scope, node->last));
 		return text ? concatenate(scan, text, "", scan_text(scan, scope, node->last))
@@ -228,7 +229,7 @@ static void add_folders(struct scan *scan, struct scan_context context,
 static void note_change(struct scan *scan, struct scan_context context,
 			const struct python_node *node)
 {
-	const struct python_node *subject = node->first;
+	const struct python_node *subject = python_child(node, 0);
 
 	if (node->kind != PY_CALL) {
 		if (is_sys_path(scan, context.scope,

@@ -91,11 +91,11 @@ static void set_absent(const struct query *query, struct resolution *found, cons
 	const char *root = found->root;
 
 	/* A relative import is named from the innermost root that it lies in. */
-	for (size_t i = 0; !found->root && i < query->search->roots.count; i++) {
-		const char *other = query->search->roots.items[i];
+	VEC_EACH(each, &query->search->roots) {
+		const char *other = *each;
 
-		if (path_is_within(query->importer->path, other) && strlen(other) < strlen(path) &&
-		    !code_module_at(query->modules, other)->init &&
+		if (!found->root && path_is_within(query->importer->path, other) &&
+		    !text_equal(other, path) && !code_module_at(query->modules, other)->init &&
 		    (!root || strlen(other) > strlen(root)) && path_is_within(path, other))
 			root = other;
 	}
