@@ -40,7 +40,7 @@ struct pyproject {
 static int read_list(struct pyproject *pyproject, const cJSON *list, bool are_files,
 		     struct declared_list *out)
 {
-	const bool is_list = cJSON_IsArray(list);
+	const bool is_list = list && cJSON_IsArray(list);
 
 	for (const cJSON *item = is_list ? list->child : list; item;
 	     item = is_list ? item->next : NULL) {

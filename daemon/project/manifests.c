@@ -123,8 +123,9 @@ static void choose(struct reading *reading)
 	if (conda && (!has_main || (suits_machine(reading, conda) &&
 				    (conda->use == USE_MAIN || conda->mention != SIZE_MAX))))
 		conda->is_chosen = true;
-	if (pip && (!has_main || (suits_machine(reading, pip) &&
-				  (pip->use == USE_MAIN || pip->mention != SIZE_MAX))))
+	/* For pip, a package's own list of dependencies counts as a plain file. */
+	if (pip && (!has_main || suits_machine(reading, pip)) &&
+	    (pip->use == USE_MAIN || pip->mention != SIZE_MAX))
 		choose_requirements(reading, pip);
 }
 
@@ -256,7 +257,8 @@ static int read_last_resort(struct reading *reading)
 
 	/* Tools for development say nothing of what the code needs, unless a document names them.
 	 */
-	if (!file || file->is_chosen || (file == pip && file->mention == SIZE_MAX))
+	if (!file || file->is_chosen ||
+	    (file == pip && file->use == USE_OPTIONAL && file->mention == SIZE_MAX))
 		return 0;
 	file->is_chosen = true;
 	return read_chosen(reading, file);

@@ -178,17 +178,24 @@ static void read_extension(struct reading *reading, const struct noted_call *cal
 		add_sources(reading, sources, name && strchr(name, '*'));
 }
 
-/* The arguments of the last call of setup(), or NULL. */
+/*
+ * The arguments of setup(), or NULL. A script may call it again without its modules, for where they
+ * cannot be built, so a call with modules leads.
+ */
 static const struct value *setup_arguments(const struct evaluation *evaluation)
 {
-	const struct value *arguments = NULL;
+	const struct value *first = NULL;
 
-	VEC_EACH(call, &evaluation->calls)
-		if (text_equal(call->name, "setup") &&
-		    (!arguments || value_find(call->arguments, -1, "ext_modules") ||
-		     !value_find(arguments, -1, "ext_modules")))
-			arguments = call->arguments;
-	return arguments;
+	VEC_EACH(call, &evaluation->calls) {
+		const struct value *modules = value_find(call->arguments, -1, "ext_modules");
+
+		if (!text_equal(call->name, "setup"))
+			continue;
+		if (modules && value_truth(modules) != 0)
+			return call->arguments;
+		first = first ? first : call->arguments;
+	}
+	return first;
 }
 
 /* False if the script, as it was followed, builds no module. */

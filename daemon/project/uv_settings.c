@@ -34,7 +34,7 @@ int uv_sources_of(struct project_reader *reader, const struct uv_settings *setti
 		  const char *name, struct uv_sources *out)
 {
 	const cJSON *entry = table_find_name(json_get(settings->table, "sources"), name);
-	const bool is_list = cJSON_IsArray(entry);
+	const bool is_list = entry && cJSON_IsArray(entry);
 	const struct project_choice *choice = reader->choice;
 	uint64_t left = TARGETS_ALL;
 

@@ -296,3 +296,9 @@ def test_poetrys_sources(project):
         """
     answer = project.write({"pyproject.toml": text}).read()
     assert (texts(answer, "cuda"), answer["extra_indexes"]) == (["==11.8.*"], [f"{INDEX}/lab"])
+
+
+def test_a_variant_is_read_only_for_want_of_a_plain_list(project):
+    assert texts(project.write({"requirements_train.txt": "one\n"}).read()) == ["one"]
+    answer = project.write({"pyproject.toml": '[project]\ndependencies = ["two"]\n'}).read()
+    assert (texts(answer), texts(answer, optional=True)) == (["two"], ["one"])

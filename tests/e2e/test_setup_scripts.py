@@ -164,3 +164,16 @@ def test_extensions_of_every_kind(project):
         ("cython", "lib/boxes", "lib/boxes/overlap.pyx:1", None, ["boxes.overlap"], []),
         ("cmake", "render", "render/src/CMakeLists.txt:2", None, ["raster"], []),
     ]
+
+
+def test_a_fallback_without_modules_does_not_hide_them(project):
+    script = """
+        def run(native):
+            setup(name="app", ext_modules=[Extension("app._fast", ["a.c"])] if native else [])
+        if has_compiler():
+            run(True)
+        else:
+            run(False)
+        """
+    (extension,) = project.write({"setup.py": script}).read()["extensions"]
+    assert (extension["modules"], extension["switches"]) == (["app._fast"], [])
