@@ -86,23 +86,21 @@ static void add_file(const struct query *query, struct resolution *found,
 		VEC_PUSH(query->arena, &found->files, file_of(module));
 }
 
+/* What a relative import leads to is named from the innermost root that is no package. */
+static const char *root_around(const struct query *query, const char *path)
+{
+	for (const char *folder = code_folder_of(query->arena, path); *folder;
+	     folder = code_folder_of(query->arena, folder))
+		if ((strings_contain(&query->search->roots, folder) || text_equal(folder, "src")) &&
+		    !code_module_at(query->modules, folder)->init)
+			return folder;
+	return "";
+}
+
 static void set_absent(const struct query *query, struct resolution *found, const char *path)
 {
-	const char *root = found->root;
+	const char *root = found->root ? found->root : root_around(query, path);
 
-	/* A relative import is named from the innermost root that it lies in. */
-	VEC_EACH(each, &query->search->roots) {
-		const char *other = *each;
-
-		if (!found->root && path_is_within(query->importer->path, other) &&
-		    !text_equal(other, path) && !code_module_at(query->modules, other)->init &&
-		    (!root || strlen(other) > strlen(root)) && path_is_within(path, other))
-			root = other;
-	}
-	if (!root)
-		root = text_starts(path, "src/") && !code_module_at(query->modules, "src")->init
-			       ? "src"
-			       : "";
 	found->absent_path = path;
 	found->absent_name =
 		text_replace(query->arena, path + strlen(root) + (*root != '\0'), "/", ".");
