@@ -118,7 +118,7 @@ void terminal_build(struct terminal *terminal, const char *word, bool in_place,
 
 static void read_setup(struct terminal *terminal, struct strings words)
 {
-	const char *folder = path_parent(terminal->reader->arena, words.items[0]);
+	const char *folder = path_parent(terminal->reader->arena, word_at(words, 0));
 	const char *inside = terminal_find_folder(terminal, folder);
 
 	if (inside && !has_file(terminal, inside, "setup.py"))
@@ -213,7 +213,7 @@ static void read_python(struct terminal *terminal, struct strings words)
 	const char *first, *module;
 
 	while (path_matches("-[!mc]*", word_at(words, 0)))
-		words = words_after(words, path_matches("-[WX]", words.items[0]) ? 2 : 1);
+		words = words_after(words, path_matches("-[WX]", word_at(words, 0)) ? 2 : 1);
 	first = word_at(words, 0);
 	module = text_equal(first, "-m") ? word_at(words, 1) : "";
 	if (text_equal(module, "pip") || text_equal(module, "mim"))
@@ -237,7 +237,7 @@ static void read_script(struct terminal *terminal, struct strings words)
 		words = words_after(words, 1);
 	if (!path_matches("*.@(sh|bash)", word_at(words, 0)))
 		return;
-	file = terminal_find_file(terminal, words.items[0], &folder);
+	file = terminal_find_file(terminal, word_at(words, 0), &folder);
 	if (!file)
 		return;
 	terminal->folder =
@@ -287,11 +287,11 @@ static struct strings unwrap(struct terminal *terminal, struct strings words)
 	      text_equal(word_at(words, 1), "run")))
 		return words;
 	for (words = words_after(words, 1); words.count; words = words_after(words, 1)) {
-		if (shell_assigned_name(words.items[0]))
-			VEC_PUSH(terminal->reader->arena, &terminal->assigned, words.items[0]);
+		if (shell_assigned_name(word_at(words, 0)))
+			VEC_PUSH(terminal->reader->arena, &terminal->assigned, word_at(words, 0));
 		else if (path_matches("@(" PYTHON "|pip?(3)|conda|torchrun|accelerate|deepspeed|"
 				      "?(ba)sh|make|*.py|*.sh|apt*|yum|dnf|docker)",
-				      path_name(words.items[0])))
+				      path_name(word_at(words, 0))))
 			break;
 	}
 	return words;
@@ -328,8 +328,9 @@ void terminal_program(struct terminal *terminal, struct strings words)
 		read_uv(terminal, rest);
 	else if (text_equal(program, "make"))
 		read_make(terminal, rest);
-	else if (text_ends(program, ".py") && (rest.count || text_starts(words.items[0], "./")) &&
-		 (strchr(words.items[0], '/') || *word_at(rest, 0) == '-'))
+	else if (text_ends(program, ".py") &&
+		 (rest.count || text_starts(word_at(words, 0), "./")) &&
+		 (strchr(word_at(words, 0), '/') || *word_at(rest, 0) == '-'))
 		read_python(terminal, words);
 	else
 		read_script(terminal, *program == '-' ? (struct strings){0} : words);

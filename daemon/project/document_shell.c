@@ -108,9 +108,9 @@ static void read_simple(struct terminal *terminal, const struct shell_command *c
 
 	terminal->assigned = (struct strings){0};
 	for (; shell_assigned_name(word_at(rest, 0)); rest = words_after(rest, 1))
-		expand(terminal, rest.items[0], false, &terminal->assigned);
-	if (!rest.count || text_equal(rest.items[0], "export") ||
-	    path_matches("@(local|readonly|declare)", rest.items[0])) {
+		expand(terminal, word_at(rest, 0), false, &terminal->assigned);
+	if (!rest.count || text_equal(word_at(rest, 0), "export") ||
+	    path_matches("@(local|readonly|declare)", word_at(rest, 0))) {
 		VEC_EACH(word, &command->words)
 			if (!rest.count || word > rest.items)
 				terminal_assign(terminal, *word,
