@@ -155,6 +155,20 @@ static const git_oid *descend(const struct search *search, git_oid *id)
 	return is_absent ? NULL : id;
 }
 
+/* The index is not asked, since a tree that was exported beside its .git has none. */
+static bool is_committed(const struct search *search)
+{
+	git_commit *commit;
+	git_oid id;
+
+	if (git_reference_name_to_id(&id, search->repository, "HEAD") < 0 ||
+	    git_commit_lookup(&commit, search->repository, &id) < 0)
+		return false;
+	id = *git_commit_tree_id(commit);
+	git_commit_free(commit);
+	return descend(search, &id);
+}
+
 static bool touches_python(struct search *search, const struct commit *commit)
 {
 	git_oid after = commit->tree, before;
@@ -189,9 +203,11 @@ struct project_history project_history_read(struct arena *arena, const char *roo
 	struct search search;
 	size_t sampled;
 
-	if (!work || !git_work_tracks(work, root))
+	if (!work)
 		return history;
 	search = (struct search){git_work_repository(work), git_work_relative(work, root), 0};
+	if (!is_committed(&search))
+		return history;
 	history.is_shallow = git_repository_is_shallow(search.repository) == 1;
 	commits = list_commits(scratch, search.repository);
 	sampled = commits.count < MOST_COMPARED ? commits.count : MOST_COMPARED;

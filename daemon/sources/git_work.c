@@ -96,15 +96,6 @@ const char *git_work_origin(const struct git_work *work)
 			     *url == '/' ? url : path_join(work->arena, work->top, url));
 }
 
-bool git_work_tracks(const struct git_work *work, const char *folder)
-{
-	size_t place;
-
-	return git_index_find_prefix(&place, work->index,
-				     path_join(work->arena, git_work_relative(work, folder), "")) ==
-	       0;
-}
-
 struct git_repository *git_work_repository(const struct git_work *work)
 {
 	return work->repository;

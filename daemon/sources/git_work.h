@@ -15,8 +15,6 @@ struct git_work *git_work_find(struct arena *arena, const char *folder);
 NEVER_NULL const char *git_work_relative(const struct git_work *work, const char *path);
 /* What git tracks is never ignored. False when `work` is NULL. */
 bool git_work_ignores(const struct git_work *work, const char *path);
-/* Whether git tracks any file below the folder, an absolute path. */
-bool git_work_tracks(const struct git_work *work, const char *folder);
 /* libgit2's handle, which belongs to `work`. */
 NEVER_NULL struct git_repository *git_work_repository(const struct git_work *work);
 

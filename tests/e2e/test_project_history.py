@@ -58,6 +58,8 @@ def test_history_counts_commits_to_python_below_the_root(drive, tmp_path):
     assert drive(top / "part/deep")["history"] == history("2019-01-01", "2019-01-01")
     assert drive(write(top / "untracked", {"a.py": ""}))["history"] == history(None, None)
     assert drive(write(tmp_path / "plain", {"a.py": ""}))["history"] == history(None, None)
+    (top / ".git/index").unlink()
+    assert drive(top)["history"] == history("2020-01-01", "2022-01-01")
 
 
 def test_history_of_shallow_and_partial_clones(drive, tmp_path):
