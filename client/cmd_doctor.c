@@ -1,5 +1,6 @@
 #include "client.h"
 #include "output.h"
+#include "show_project.h"
 
 enum {
 	CELL_WIDTH = 8
@@ -162,6 +163,7 @@ static void show_exam(struct arena *arena, const cJSON *result)
 	show_binaries(arena, result);
 	show_imposed_libraries(arena, json_get(result, "libraries"));
 	show_runs(arena, result);
+	show_project_check(arena, result);
 	if (json_flag(result, "ok"))
 		puts("\nNo problem was found.");
 }

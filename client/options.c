@@ -14,6 +14,7 @@ const struct option options[] = {
 	{"upgrade", 'U', OPTION_OPTIONAL_NAME, OPTIONS_REQUEST, "[PACKAGE]", "choose this package, or everything, anew"},
 	{"relax", 0, OPTION_FLAG, OPTIONS_REQUEST, NULL, "if the pins cannot work, move the fewest the shortest way"},
 	{"exclude-newer", 0, OPTION_VALUE, OPTIONS_REQUEST, "DATE|none", "take only what had been published by then"},
+	{"era", 0, OPTION_VALUE, OPTIONS_REQUEST, "DATE|none", "prefer the versions of that date (default: a project's own)"},
 	{"compilers", 0, OPTION_VALUE, OPTIONS_REQUEST, "auto|always|never", "put nvcc, g++ and ninja into the environment, for code that compiles at import"},
 	{"pre", 0, OPTION_FLAG, OPTIONS_REQUEST, NULL, "rank prereleases with stable versions"},
 	{"no-binary", 0, OPTION_LIST, OPTIONS_REQUEST, "NAMES|:all:", "take no wheels for these"},

@@ -1,6 +1,7 @@
 #include "show_plan.h"
 
 #include "output.h"
+#include "show_project.h"
 
 static void show_choices(struct arena *arena, const cJSON *result)
 {
@@ -45,7 +46,7 @@ void show_packages(struct arena *arena, const cJSON *result)
 
 void show_plan(struct arena *arena, const cJSON *result)
 {
-	if (!json_flag(result, "ok"))
+	if (!json_flag(result, "ok") && !json_get(result, "project"))
 		return;
 	show_choices(arena, result);
 	if (!json_flag(result, "stack_only")) {
@@ -53,6 +54,7 @@ void show_plan(struct arena *arena, const cJSON *result)
 		show_packages(arena, result);
 	}
 	show_skipped(arena, result);
+	show_project(arena, result);
 }
 
 void show_installed(struct arena *arena, const cJSON *result)
@@ -62,13 +64,14 @@ void show_installed(struct arena *arena, const cJSON *result)
 	const char *prefix = printable(arena, json_string_or(result, "prefix", ""));
 	size_t count = 0;
 
-	if (!json_flag(result, "ok"))
+	if (!json_flag(result, "ok") && !json_get(result, "project"))
 		return;
 	cJSON_ArrayForEach(package, packages)
 		count += !text_equal(json_string(package, "kind"), "toolchain") &&
 			 !text_equal(json_string(package, "source"), "system");
 	if (!json_flag(result, "changed")) {
 		printf("%s is up to date.\n", prefix);
+		show_project(arena, result);
 		return;
 	}
 	show_choices(arena, result);
@@ -78,4 +81,5 @@ void show_installed(struct arena *arena, const cJSON *result)
 	       text_shell_word(arena,
 			       arena_printf(arena, "%s/bin/activate%s", prefix,
 					    shell && text_ends(shell, "fish") ? ".fish" : "")));
+	show_project(arena, result);
 }

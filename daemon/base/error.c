@@ -67,3 +67,8 @@ void error_record_fix(struct error *err, const char *format, ...)
 {
 	FORMAT_INTO(err->fix, format);
 }
+
+void error_record_package(struct error *err, const char *name, const char *version)
+{
+	snprintf(err->package, sizeof(err->package), "%s %s", name, version);
+}

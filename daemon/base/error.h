@@ -25,6 +25,7 @@ struct error {
 	char code[32]; /* the cause code of the JSON output, such as "hash-mismatch" */
 	char message[4096];
 	char advice[512]; /* the next step, in words; may be empty */
+	char package[256]; /* "NAME VERSION" of the package whose build failed; else empty */
 	char fix[1024];   /* a command that mends it, shown under the advice; may be empty */
 };
 
@@ -55,3 +56,7 @@ static inline int error_result(void)
 /* Keeps the message and changes whose fault it is. */
 void error_record_class(struct error *err, enum status status, const char *code);
 #define error_reclassify(...) (error_record_class(__VA_ARGS__), error_result())
+
+/* Says whose build it was, so that a caller can plan without that package. */
+void error_record_package(struct error *err, const char *name, const char *version);
+#define error_blame(...) (error_record_package(__VA_ARGS__), error_result())

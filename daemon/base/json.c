@@ -194,3 +194,13 @@ cJSON *json_append(cJSON *array)
 	cJSON_AddItemToArray(array, object);
 	return object;
 }
+
+cJSON *json_copy(struct arena *arena, const cJSON *object)
+{
+	cJSON *copy = json_new(arena);
+	const cJSON *member;
+
+	cJSON_ArrayForEach(member, object)
+		cJSON_AddItemToObject(copy, member->string, cJSON_Duplicate(member, true));
+	return copy;
+}

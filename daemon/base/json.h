@@ -11,6 +11,8 @@
 int json_parse(struct arena *arena, struct slice text, cJSON **out, struct error *err);
 /* An empty object, to be the root of a tree that lives as long as the arena. */
 NEVER_NULL cJSON *json_new(struct arena *arena);
+/* A copy of an object, to be added to. It lives as long as the arena. */
+NEVER_NULL cJSON *json_copy(struct arena *arena, const cJSON *object);
 /* On one line. */
 NEVER_NULL const char *json_compact(struct arena *arena, const cJSON *value);
 /* Indented, with sorted keys and a final newline: the same value gives the same bytes. */

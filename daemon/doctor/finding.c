@@ -14,7 +14,7 @@ static void sort_by_weight(struct findings *findings)
 	}
 }
 
-void findings_report(struct arena *arena, struct findings *findings, cJSON *result)
+void findings_to_causes(struct arena *arena, struct findings *findings, cJSON *result)
 {
 	sort_by_weight(findings);
 	VEC_EACH(finding, findings) {

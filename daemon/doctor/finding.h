@@ -14,4 +14,4 @@ struct finding {
 struct findings VEC(struct finding);
 
 /* Sorts them, and appends them to the result's "causes". */
-void findings_report(struct arena *arena, struct findings *findings, cJSON *result);
+void findings_to_causes(struct arena *arena, struct findings *findings, cJSON *result);

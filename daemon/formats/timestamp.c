@@ -25,3 +25,12 @@ int64_t timestamp_parse(const char *text)
 	/* timegm() takes the 31st of April for the 1st of May. */
 	return parts.tm_mday == day ? seconds - offset : 0;
 }
+
+const char *timestamp_date(struct arena *arena, int64_t seconds)
+{
+	struct tm parts = {0};
+
+	gmtime_r(&(time_t){seconds}, &parts);
+	return arena_printf(arena, "%04d-%02d-%02d", parts.tm_year + 1900, parts.tm_mon + 1,
+			    parts.tm_mday);
+}

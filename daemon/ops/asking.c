@@ -3,22 +3,19 @@
 #include "base/file.h"
 #include "formats/name.h"
 #include "formats/url.h"
-#include "formats/wheel.h"
-#include "ops/frozen.h"
+#include "formats/timestamp.h"
 #include "ops/noticing.h"
 #include "ops/project_files.h"
 #include "project/conda_terms.h"
-#include "project/package_info.h"
-#include "sources/source_tree.h"
+#include "project/locations.h"
+#include "project/mend.h"
 
-static void add_entries(struct job *job, const struct strings *texts, const char *origin,
-			bool editable, struct project_needs *out)
+static void add_entries(struct job *job, const struct strings *texts, bool editable, struct project_needs *out)
 {
 	VEC_EACH(text, texts)
 		VEC_PUSH(job->arena, &out->entries,
 			 (struct project_need){.text = *text,
 					       .editable = editable,
-					       .origin = origin,
 					       .strength = STRENGTH_TYPED});
 }
 
@@ -40,76 +37,37 @@ static void extend_option(struct job *job, const char *name, const struct string
 		cJSON_AddItemToArray(json_get(job->options, name), cJSON_CreateString(*value));
 }
 
+bool asking_adopt_sources(struct job *job, const struct project_needs *needs)
+{
+	VEC_EACH(ignored, &needs->ignored)
+		report_warning(job->reporter, "option-ignored", "%s has no effect in envd", *ignored);
+	if (!json_get(job->options, "index-url"))
+		json_put(job->options, "index-url", needs->index_url);
+	if (needs->no_index && !json_get(job->options, "no-index"))
+		cJSON_AddTrueToObject(job->options, "no-index");
+	extend_option(job, "extra-index-url", &needs->extra_index_urls);
+	extend_option(job, "find-links", &needs->find_links);
+	return needs->index_url || needs->no_index || needs->extra_index_urls.count ||
+	       needs->find_links.count;
+}
+
 int asking_read(struct job *job, struct project_needs *out, struct error *err)
 {
 	const struct strings editable = json_strings(job->arena, job->options, "editable");
 
 	*out = (struct project_needs){0};
-	add_entries(job, &job->operands, NULL, false, out);
-	add_entries(job, &editable, NULL, true, out);
+	add_entries(job, &job->operands, false, out);
+	add_entries(job, &editable, true, out);
 	if (project_files_read(job, out, err) < 0 || read_constraints(job, out, err) < 0)
 		return -1;
-	VEC_EACH(ignored, &out->ignored)
-		report_warning(job->reporter, "option-ignored", "%s has no effect in envd",
-			       *ignored);
-	if (!json_get(job->options, "index-url"))
-		json_put(job->options, "index-url", out->index_url);
-	if (out->no_index && !json_get(job->options, "no-index"))
-		cJSON_AddTrueToObject(job->options, "no-index");
-	extend_option(job, "extra-index-url", &out->extra_index_urls);
-	extend_option(job, "find-links", &out->find_links);
-	return 0;
-}
-
-/* A lock is used from other folders, so a path in it is absolute. */
-static const char *lasting_location(struct arena *arena, const char *location)
-{
-	return url_scheme(arena, location) ? location : url_from_path(arena, location);
-}
-
-static int find_name(struct job *job, const char *location, const char **name, struct error *err)
-{
-	const char *file = url_file_name(job->arena, location), *subdirectory;
-	struct artifact artifact;
-	struct wheel_name wheel;
-	struct package_info project;
-
-	if (text_ends(file, ".whl")) {
-		if (wheel_name_parse(job->arena, file, &wheel, err) < 0)
-			return -1;
-		*name = wheel.name;
-		return 0;
-	}
-	if (artifact_of_location(job->catalog, location, &artifact, &subdirectory, err) < 0)
-		return -1;
-	if (source_read(job->catalog, &artifact, subdirectory, &project, err) < 0)
-		return error_context(err, "cannot install '%s'", artifact.path);
-	*name = project.metadata.name;
-	if (*name && name_is_valid(*name))
-		return 0;
-	error_input(err, "'%s' does not say its name without being run", artifact.path);
-	return error_advice(err, "Ask for it as 'NAME @ PATH or URL'.");
-}
-
-/* "./folder[extra]" becomes "name[extra] @ file:///...". */
-static int name_location(struct job *job, const char *text, const char **out, struct error *err)
-{
-	const char *extras = text_ends(text, "]") ? strrchr(text, '[') : NULL, *name;
-	const char *location = lasting_location(
-		job->arena,
-		extras ? arena_strndup(job->arena, text, (size_t)(extras - text)) : text);
-
-	if (find_name(job, location, &name, err) < 0)
-		return -1;
-	*out = arena_printf(job->arena, "%s%s @ %s", name, extras ? extras : "", location);
-	return 0;
+	return asking_adopt_sources(job, out) && job->matrix ? job_configure(job, err) : 0;
 }
 
 static int add_editable(struct job *job, const struct requirement *requirement, struct request *out,
 			struct error *err)
 {
 	struct arena *arena = job->arena;
-	const char *location = requirement->url ? lasting_location(arena, requirement->url) : "";
+	const char *location = requirement->url ? requirement->url : "";
 	const char *folder = url_to_path(arena, url_without_fragment(arena, location));
 
 	if (text_starts(location, "git+"))
@@ -132,23 +90,14 @@ static int add_entry(struct job *job, const struct project_need *entry, struct r
 {
 	struct arena *arena = job->arena;
 	struct requirement requirement;
-	const char *text = entry->text;
 
-	if (entry->editable && !location_is_direct(text) && !strchr(text, '@'))
-		text = arena_printf(arena, "./%s", text);
-	if ((location_is_direct(text) && name_location(job, text, &text, err) < 0) ||
-	    requirement_parse(arena, text, PARSE_STRICT, &requirement, err) < 0)
+	if (need_parse(job->catalog, entry, &requirement, err) < 0)
 		return -1;
-	text = requirement.text;
-	if (requirement.url)
-		text = arena_printf(arena, "%.*s@ %s%s%s", (int)strcspn(text, "@"), text,
-				    lasting_location(arena, requirement.url),
-				    requirement.marker_text ? " ; " : "",
-				    requirement.marker_text ? requirement.marker_text : "");
+	if (entry->kind == NEED_OVERRIDE)
+		strings_add_once(arena, &out->overrides, requirement.name);
 	if (entry->editable && add_editable(job, &requirement, out, err) < 0)
 		return -1;
-	VEC_PUSH(arena, entry->kind == NEED_CONSTRAINT ? &out->constraints : &out->requirements,
-		 text);
+	VEC_PUSH(arena, entry->kind == NEED_PACKAGE ? &out->requirements : &out->constraints, requirement.text);
 	VEC_EACH(hash, &entry->hashes)
 		VEC_PUSH(arena, &out->hashes,
 			 arena_printf(arena, "%s=%s", requirement.name, *hash));
@@ -169,7 +118,7 @@ static int add_sources(struct job *job, struct request *out, struct error *err)
 		VEC_PUSH(job->arena, &out->sources,
 			 arena_printf(job->arena, "%s=%s",
 				      request_entry_name(job->arena, job->matrix, name),
-				      lasting_location(job->arena, *entry + length + 1)));
+				      location_lasting(job->arena, *entry + length + 1)));
 	}
 	return 0;
 }
@@ -186,7 +135,7 @@ static struct strings format_names(struct job *job, const char *option, struct s
 	return names;
 }
 
-static int add_python_and_cuda(struct job *job, struct project_needs *asked, struct request *out,
+int asking_add_interpreter(struct job *job, struct project_needs *asked, struct request *out,
 			       struct error *err)
 {
 	struct strings ranges = {0};
@@ -258,7 +207,45 @@ int asking_locate(struct job *job, const char *text, struct request *out, struct
 	return add_entry(job, &(struct project_need){.text = text}, out, err);
 }
 
-int asking_to_request(struct job *job, struct project_needs *asked, struct request *out,
+void asking_warn_of_unmet(struct job *job, const struct project_needs *needs)
+{
+	if (needs->unmet.count)
+		report_warning(job->reporter, "not-honoured",
+			       "envd cannot honour all of %s; it leaves out:\n%s",
+			       strings_in_words(job->arena, &needs->paths, "and"),
+			       strings_join(job->arena, &needs->unmet, "\n"));
+}
+
+static int add_era(struct job *job, struct request *out, struct error *err)
+{
+	const char *era = json_string(job->options, "era");
+
+	out->era = era;
+	if (!era || text_equal(era, REQUEST_NO_DATE) || timestamp_parse(era))
+		return 0;
+	error_input(err, "--era: '%s' is not a date", era);
+	return error_advice(err, "Write it as 2021-03-31, or as none for the newest versions.");
+}
+
+static int mend_names(struct job *job, struct project_needs *asked, struct error *err)
+{
+	struct project_gaps refused = {0};
+
+	if (!asked->paths.count)
+		return 0;
+	if (conda_terms_translate(job->arena, job->matrix,
+				  json_flag(job->options, "stack") ? NULL : job->catalog, asked,
+				  err) < 0 ||
+	    needs_mend(job->arena, job->matrix, job->reporter, asked, &refused, err) < 0)
+		return -1;
+	if (!refused.count)
+		return 0;
+	error_set(err, STATUS_PROBLEM, "not-installable", "%s: envd does not take '%s' from the index",
+		  refused.items[0].origin, refused.items[0].name);
+	return error_advice(err, "%s", refused.items[0].advice);
+}
+
+static int to_request(struct job *job, struct project_needs *asked, struct request *out,
 		      struct error *err)
 {
 	const char *python = json_string(job->options, "python");
@@ -270,23 +257,70 @@ int asking_to_request(struct job *job, struct project_needs *asked, struct reque
 		.no_binary = format_names(job, "no-binary", asked->no_binary),
 		.only_binary = format_names(job, "only-binary", asked->only_binary),
 	};
-	frozen_mend(job, asked);
-	if (conda_terms_translate(job->arena, job->matrix,
-				  json_flag(job->options, "stack") ? NULL : job->catalog, asked,
-				  err) < 0)
+	if (mend_names(job, asked, err) < 0)
 		return -1;
 	VEC_EACH(entry, &asked->entries)
-		if (entry->kind <= NEED_CONSTRAINT && add_entry(job, entry, out, err) < 0)
+		if (entry->kind <= NEED_OVERRIDE && !entry->is_optional && add_entry(job, entry, out, err) < 0)
 			return entry->origin ? error_context(err, "%s", entry->origin) : -1;
-	if (add_python_and_cuda(job, asked, out, err) < 0)
+	if (asking_add_interpreter(job, asked, out, err) < 0)
 		return -1;
-	if (asked->unmet.count)
-		report_warning(job->reporter, "not-honoured",
-			       "envd cannot honour all of %s; it leaves out:\n%s",
-			       strings_in_words(job->arena, &asked->paths, "and"),
-			       strings_join(job->arena, &asked->unmet, "\n"));
-	if (project_files_check(job, asked, out, err) < 0 ||
-	    add_compilers(job, asked, out, err) < 0 || asking_build_variables(job, out, err) < 0)
+	asking_warn_of_unmet(job, asked);
+	if (add_era(job, out, err) < 0 || add_compilers(job, asked, out, err) < 0 ||
+	    asking_build_variables(job, out, err) < 0)
 		return -1;
 	return add_sources(job, out, err);
+}
+
+int asking_to_request(struct job *job, struct project_needs *asked, struct request *out,
+		      struct error *err)
+{
+	if (to_request(job, asked, out, err) < 0)
+		return -1;
+	return out->requirements.count ? 0 : project_files_check_empty(job, asked, err);
+}
+
+int asking_for_options(struct job *job, struct request *out, struct error *err)
+{
+	struct project_needs constraints = {0};
+
+	if (read_constraints(job, &constraints, err) < 0 ||
+	    (asking_adopt_sources(job, &constraints) && job_configure(job, err) < 0))
+		return -1;
+	return to_request(job, &constraints, out, err);
+}
+
+void asking_add_upgrades(struct job *job, const struct lock *earlier, const struct map *known,
+			 struct request *request)
+{
+	const struct strings names = json_strings(job->arena, job->options, "upgrade");
+	struct strings asked = {0};
+
+	VEC_EACH(text, &request->requirements)
+		VEC_PUSH(job->arena, &asked, request_entry_name(job->arena, job->matrix, *text));
+	VEC_EACH(written, &names) {
+		const char *name = request_entry_name(job->arena, job->matrix, *written);
+
+		if (*name && !strings_contain(&asked, name) && !map_get(known, name) &&
+		    !(earlier && (locked_find(&earlier->packages, name, LOCKED_PYTHON) ||
+				  locked_find(&earlier->packages, name, LOCKED_NATIVE))))
+			VEC_PUSH(job->arena, &request->requirements, *written);
+	}
+}
+
+void asking_note_typed(struct job *job, struct request *request)
+{
+	struct arena *arena = job->arena;
+	struct strings names = json_strings(arena, job->options, "upgrade");
+
+	VEC_EACH(text, &request->requirements) {
+		strings_add_once(arena, &request->typed, request_entry_name(arena, job->matrix, *text));
+		VEC_PUSH(arena, &names, *text);
+	}
+	if (json_get(job->options, "python"))
+		strings_add_once(arena, &request->typed, PYTHON);
+	VEC_EACH(text, &names)
+		if (**text && !request->era)
+			strings_add_once(arena, &request->dates,
+					 arena_printf(arena, "%s=" REQUEST_NO_DATE,
+						      request_entry_name(arena, job->matrix, *text)));
 }

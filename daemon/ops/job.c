@@ -12,12 +12,31 @@ enum {
 	LOCK_LIMIT = 256 << 20
 };
 
-int job_open(struct job *job, struct error *err)
+static void start_catalog(struct job *job)
+{
+	job->catalog = catalog_new(job->arena, &job->settings, job->host.machine, job->reporter);
+	job->catalog->matrix = job->matrix;
+	if (json_get(job->options, "upgrade") || json_flag(job->options, "refresh"))
+		job->catalog->max_age = 0;
+}
+
+int job_configure(struct job *job, struct error *err)
 {
 	struct choices choices = {.arena = job->arena};
 
 	if (configure_gather(&choices, job->options, job->reporter, err) < 0 ||
 	    configure_from(&choices, &job->settings, err) < 0)
+		return -1;
+	if (job->catalog)
+		start_catalog(job);
+	return 0;
+}
+
+int job_open(struct job *job, struct error *err)
+{
+	if (job->matrix)
+		return 0;
+	if (job_configure(job, err) < 0)
 		return -1;
 	env_recover(job_prefix(job), job->reporter);
 	return matrix_open(job->arena, job->settings.home, &job->matrix, err);
@@ -61,10 +80,7 @@ int job_choose_host(struct job *job, const struct lock *earlier, struct error *e
 	if (host_choose(job->arena, job->matrix, &detection, &options, job->reporter, &job->host,
 			err) < 0)
 		return -1;
-	job->catalog = catalog_new(job->arena, &job->settings, job->host.machine, job->reporter);
-	job->catalog->matrix = job->matrix;
-	if (json_get(job->options, "upgrade") || json_flag(job->options, "refresh"))
-		job->catalog->max_age = 0;
+	start_catalog(job);
 	return 0;
 }
 
@@ -165,6 +181,25 @@ static void show_packages(const struct locked_packages *packages, cJSON *array)
 	}
 }
 
+/* A project's own lines tell of its moves, with their reasons. */
+static void show_moves(struct job *job, const struct lock *lock)
+{
+	cJSON *array = cJSON_AddArrayToObject(job->result, "moved");
+
+	VEC_EACH(pin, &job->moved) {
+		cJSON *item;
+
+		if (!pin->to)
+			continue;
+		item = json_append(array);
+		json_put(item, "name", pin->name);
+		json_put(item, "from", pin->from);
+		json_put(item, "to", pin->to);
+		if (lock->request.project)
+			json_put(item, "reason", pin->reason);
+	}
+}
+
 void job_show_plan(struct job *job, const struct lock *lock)
 {
 	cJSON *packages = cJSON_CreateArray();
@@ -175,6 +210,8 @@ void job_show_plan(struct job *job, const struct lock *lock)
 	show_packages(&lock->packages, packages);
 	show_packages(&lock->toolchain.packages, packages);
 	cJSON_AddItemToObject(job->result, "packages", packages);
+	if (json_flag(job->options, "relax") || job->leeway.movable.count)
+		show_moves(job, lock);
 	if (job->catalog)
 		json_put_strings(job->result, "skipped", &job->catalog->skipped);
 }

@@ -3,7 +3,7 @@
 
 #include "compat/choose.h"
 #include "db/matrix.h"
-#include "plan/problem.h"
+#include "plan/plan.h"
 
 struct job {
 	struct arena *arena;
@@ -19,6 +19,9 @@ struct job {
 	/* From job_choose_host(). */
 	struct host host;
 	struct catalog *catalog;
+	/* For job_plan(), and from it. */
+	struct leeway leeway;
+	struct moved_pins moved;
 };
 
 /* One that adds causes to the result and returns 0 has found a problem. */
@@ -44,6 +47,8 @@ int op_why(struct job *job, struct error *err);
 
 struct host_options job_host_options(const struct job *job);
 int job_open(struct job *job, struct error *err);
+/* Reads the settings anew, and starts a new catalog, once files have added to the options. */
+int job_configure(struct job *job, struct error *err);
 /*
  * The host that the options name, or this machine. Where that has no GPU and `earlier` was made for
  * some, as on a login node, those GPUs stand, with a warning. `earlier` may be NULL.

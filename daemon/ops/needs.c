@@ -64,6 +64,14 @@ static bool applies_as_asked(struct job *job, const struct lock *lock, const cha
 	return applies(lock, needed, NULL);
 }
 
+/* Whether the request has its own answer to what this package asks of that name. */
+static bool is_excused(const struct request *request, const struct locked_package *package,
+		       const char *name)
+{
+	return strings_contain(&request->own, package->name) ||
+	       strings_contain(&request->overrides, name) || request_value(&request->substitutes, name);
+}
+
 int needs_check_wheel(struct job *job, const struct lock *lock, const struct stocked *item,
 		      struct error *err)
 {
@@ -83,7 +91,7 @@ int needs_check_wheel(struct job *job, const struct lock *lock, const struct sto
 		struct requirement needed;
 
 		if (requirement_parse(job->arena, *text, PARSE_LENIENT, &needed, err) == 0 &&
-		    !text_equal(name, package->name) &&
+		    !text_equal(name, package->name) && !is_excused(&lock->request, package, name) &&
 		    applies_as_asked(job, lock, package->name, &needed) &&
 		    !satisfies(job->arena, locked_find(&lock->packages, name, LOCKED_PYTHON),
 			       &needed))

@@ -156,7 +156,7 @@ int op_diagnose(struct job *job, struct error *err)
 			solve_remedy(job, &diagnosis, fault);
 		VEC_PUSH(job->arena, &findings, fault->finding);
 	}
-	findings_report(job->arena, &findings, job->result);
+	findings_to_causes(job->arena, &findings, job->result);
 	show_facts(report, cJSON_AddArrayToObject(job->result, "facts"));
 	json_put(job->result, "verdict", diagnosis.verdict);
 	json_put(job->result, "summary", text_without_credentials(job->arena, diagnosis.summary));

@@ -1,5 +1,7 @@
+#include "base/file.h"
 #include "doctor/remedy.h"
 #include "env/transaction.h"
+#include "ops/project_plan.h"
 #include "ops/verify_gpu.h"
 
 /* A driver that does not work comes before anything in the environment. */
@@ -132,6 +134,37 @@ static int run_on_gpus(struct job *job, struct exam *exam, struct error *err)
 	return try_on_gpus(job, &job->host, environment->python, &packages, &exam->findings, err);
 }
 
+/* An environment that merely happens to be active has nothing to do with this folder. */
+static int check_project(struct job *job, const struct environment *environment, struct error *err)
+{
+	const struct lock *lock = lock_of(job, environment);
+	const char *prefix = path_absolute(job->arena, environment->prefix);
+	struct project_check check;
+	struct project_tree tree;
+	struct project project;
+	struct error unreadable;
+	bool is_project;
+
+	if (!job->catalog ||
+	    (!(lock && lock->request.project) &&
+	     !text_equal(path_parent(job->arena, prefix), path_absolute(job->arena, "."))))
+		return 0;
+	if (project_is_meant(job, &tree, &is_project, &unreadable) < 0 ||
+	    (is_project &&
+	     project_plan_read(job, &tree, lock, PROJECT_TO_READ, &project, &unreadable) < 0)) {
+		report_warning(job->reporter, unreadable.code,
+			       "the project here was not checked: %s", unreadable.message);
+		return 0;
+	}
+	if (!is_project || !project.code.entry_points.count)
+		return 0;
+	if (project_check_run(job->arena, &job->settings, job->matrix, &project, prefix, &check,
+			      err) < 0)
+		return -1;
+	project_report_check(job, &project, &check);
+	return 0;
+}
+
 int op_doctor(struct job *job, struct error *err)
 {
 	struct environment environment;
@@ -152,6 +185,6 @@ int op_doctor(struct job *job, struct error *err)
 				   environment.machine, job->host.machine);
 	if (exam_run(&exam, job->result, err) < 0 || run_on_gpus(job, &exam, err) < 0)
 		return -1;
-	findings_report(job->arena, &exam.findings, job->result);
-	return 0;
+	findings_to_causes(job->arena, &exam.findings, job->result);
+	return check_project(job, &environment, err);
 }

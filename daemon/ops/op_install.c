@@ -1,6 +1,8 @@
 /* install and remove: both change the prefix's request, and make the prefix match. */
 #include "ops/asking.h"
+#include "ops/install_locks.h"
 #include "ops/noticing.h"
+#include "ops/project_plan.h"
 #include "ops/settle.h"
 #include "plan/describe.h"
 
@@ -38,88 +40,48 @@ static int plan_and_realise(struct job *job, struct env_transaction *transaction
 	return 0;
 }
 
-/* "--upgrade NAME" for something that is not there yet asks for it, as it does of pip. */
-static void ask_for_upgrades(struct job *job, const struct lock *earlier, struct request *request)
+static int install_named(struct job *job, struct error *err)
 {
-	const struct strings names = json_strings(job->arena, job->options, "upgrade");
-	struct strings asked = {0};
+	struct env_transaction *transaction;
+	struct request more, request = {0};
+	struct install_locks locks;
+	struct project_needs asked;
 
-	VEC_EACH(text, &request->requirements)
-		VEC_PUSH(job->arena, &asked, request_entry_name(job->arena, job->matrix, *text));
-	VEC_EACH(written, &names) {
-		const char *name = request_entry_name(job->arena, job->matrix, *written);
-
-		if (*name && !strings_contain(&asked, name) &&
-		    !(earlier && (locked_find(&earlier->packages, name, LOCKED_PYTHON) ||
-				  locked_find(&earlier->packages, name, LOCKED_NATIVE))))
-			VEC_PUSH(job->arena, &request->requirements, *written);
-	}
-}
-
-/*
- * The lock file leads in a fresh clone, and where it has changed and nothing else is asked for. Not
- * for a named prefix, though: several may share the default lock, which then belongs to none.
- */
-static bool file_leads(struct job *job, const struct lock *installed, const struct lock *on_file)
-{
-	const bool asks_more = job->operands.count || json_get(job->options, "requirement") ||
-			       json_get(job->options, "editable");
-	const bool names_prefix = json_get(job->options, "prefix");
-
-	if (!installed)
-		return !asks_more || !names_prefix;
-	return !asks_more && (!names_prefix || json_get(job->options, "lock")) &&
-	       !text_equal(lock_text(job->arena, installed), lock_text(job->arena, on_file));
-}
-
-static void warn_of_overwriting(struct job *job, const struct lock *installed,
-				const struct lock *on_file, const struct request *request)
-{
-	struct strings lost = {0};
-
-	VEC_EACH(text, &on_file->request.requirements)
-		if (!strings_contain(&request->requirements, *text) &&
-		    !(installed && strings_contain(&installed->request.requirements, *text)))
-			VEC_PUSH(job->arena, &lost, *text);
-	if (lost.count)
-		report_warning(job->reporter, "lock-replaced",
-			       "'%s' was made for another request, and no longer asks for %s; "
-			       "--lock names another file",
-			       job_lock_path(job), strings_in_words(job->arena, &lost, "or"));
+	if (asking_read(job, &asked, err) < 0 || job_open(job, err) < 0 ||
+	    env_begin(job->arena, job_prefix(job), job->reporter, &transaction, err) < 0 ||
+	    install_locks_read(job, &locks, err) < 0 ||
+	    job_choose_host(job, locks.installed, err) < 0 ||
+	    asking_to_request(job, &asked, &more, err) < 0)
+		return -1;
+	asking_add_upgrades(job, locks.earlier, &(struct map){0}, &more);
+	if (locks.installed)
+		request = locks.installed->request;
+	if (locks.file_leads)
+		request_merge(job->arena, job->matrix, &request, &locks.on_file->request);
+	if (!locks.earlier && !more.requirements.count && !json_get(job->options, "requirement"))
+		VEC_PUSH(job->arena, &more.requirements, TORCH);
+	if (json_get(job->options, "constraint"))
+		request.constraints = (struct strings){0};
+	if (request.project || request.era)
+		asking_note_typed(job, &more);
+	request_merge(job->arena, job->matrix, &request, &more);
+	if (plan_and_realise(job, transaction, &request, locks.installed, locks.earlier, err) < 0)
+		return -1;
+	install_warn_of_overwriting(job, &locks, &request);
+	return 0;
 }
 
 int op_install(struct job *job, struct error *err)
 {
-	const struct lock *installed, *on_file, *earlier;
-	struct env_transaction *transaction;
-	struct project_needs asked;
-	struct request more, request = {0};
+	struct project_tree tree;
+	bool is_project;
+	int done = 0;
 
-	if (asking_read(job, &asked, err) < 0 || job_open(job, err) < 0 ||
-	    env_begin(job->arena, job_prefix(job), job->reporter, &transaction, err) < 0 ||
-	    read_prefix_lock(job, false, &installed, err) < 0 ||
-	    read_lock_file(job, job_lock_path(job), &on_file, err) < 0 ||
-	    job_choose_host(job, installed, err) < 0 ||
-	    asking_to_request(job, &asked, &more, err) < 0)
+	if (project_is_meant(job, &tree, &is_project, err) < 0)
 		return -1;
-	earlier = installed ? installed : on_file;
-	ask_for_upgrades(job, earlier, &more);
-	if (installed)
-		request = installed->request;
-	if (on_file && file_leads(job, installed, on_file)) {
-		request_merge(job->arena, job->matrix, &request, &on_file->request);
-		earlier = on_file;
-	}
-	if (!earlier && !more.requirements.count && !json_get(job->options, "requirement"))
-		VEC_PUSH(job->arena, &more.requirements, TORCH);
-	if (json_get(job->options, "constraint"))
-		request.constraints = (struct strings){0};
-	request_merge(job->arena, job->matrix, &request, &more);
-	if (plan_and_realise(job, transaction, &request, installed, earlier, err) < 0)
-		return -1;
-	if (on_file)
-		warn_of_overwriting(job, installed, on_file, &request);
-	return 0;
+	if (is_project)
+		done = project_install(job, &tree, err);
+	return done ? done : install_named(job, err);
 }
 
 /* Whether the prefix asked for it until its last change. */
@@ -160,7 +122,6 @@ int op_remove(struct job *job, struct error *err)
 	}
 	if (plan_and_realise(job, transaction, &request, installed, installed, err) < 0)
 		return -1;
-	if (on_file)
-		warn_of_overwriting(job, installed, on_file, &request);
+	install_warn_of_overwriting(job, &(struct install_locks){installed, on_file, .earlier = installed}, &request);
 	return 0;
 }

@@ -1,6 +1,6 @@
 /* list and why: both tell of a lock, and change nothing. */
 #include "ops/job.h"
-#include "plan/plan.h"
+#include "ops/project_memo.h"
 
 /* The prefix's, unless only a lock file is named. */
 static int require_lock(struct job *job, const struct lock **out, struct error *err)
@@ -47,11 +47,25 @@ static void explain_version(struct job *job, const struct lock *lock,
 	json_put_or_null(job->result, "newer", fits);
 }
 
+/* False if the project's files do not name the package. */
+static bool show_origins(struct job *job, const struct lock *lock, const char *name)
+{
+	const cJSON *latest = lock->request.project ? project_memo_needs(job, lock) : NULL;
+	const cJSON *needs = latest ? latest : json_get(lock->request.project, "needs"), *need;
+	cJSON *origins = cJSON_AddArrayToObject(job->result, "needs");
+
+	cJSON_ArrayForEach(need, needs)
+		if (text_equal(json_string(need, "name"), name))
+			cJSON_AddItemToArray(origins, cJSON_Duplicate(need, true));
+	return origins->child;
+}
+
 int op_why(struct job *job, struct error *err)
 {
 	struct strings asked = {0}, needed_by = {0};
 	const struct locked_package *package;
 	const struct lock *lock;
+	bool is_the_projects;
 	const char *name;
 
 	if (job_open(job, err) < 0 || require_lock(job, &lock, err) < 0)
@@ -65,8 +79,10 @@ int op_why(struct job *job, struct error *err)
 			  "'%s' is not one of the locked packages", name);
 		return error_advice(err, "'envd list' shows them.");
 	}
+	is_the_projects = show_origins(job, lock, package->name) &&
+ !strings_contain(&lock->request.typed, package->name);
 	VEC_EACH(text, &lock->request.requirements)
-		if (text_equal(request_entry_name(job->arena, job->matrix, *text), package->name))
+		if (!is_the_projects && text_equal(request_entry_name(job->arena, job->matrix, *text), package->name))
 			VEC_PUSH(job->arena, &asked, *text);
 	VEC_EACH(other, &lock->packages)
 		if (strings_contain(&other->needs,

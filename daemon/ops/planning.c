@@ -1,7 +1,7 @@
 /* A job's options around one plan: upgrades, a date, relaxing, and a second look at the indexes. */
 #include "formats/timestamp.h"
 #include "ops/job.h"
-#include "plan/plan.h"
+#include "ops/substitutes.h"
 
 static int apply_date(struct job *job, enum scope scope, struct request *request, struct error *err)
 {
@@ -23,24 +23,48 @@ static int apply_date(struct job *job, enum scope scope, struct request *request
 static int relax(struct job *job, const struct problem *problem, struct request *request,
 		 struct error *err)
 {
-	struct moved_pins moved = {0};
 	struct request relaxed;
-	cJSON *array;
 
-	if (plan_relax(problem, &relaxed, &moved, err) < 0)
+	job->moved = (struct moved_pins){0};
+	if (plan_relax(problem, &relaxed, &job->moved, err) < 0)
 		return -1;
 	*request = relaxed;
-	cJSON_DeleteItemFromObjectCaseSensitive(job->result, "moved");
-	array = cJSON_AddArrayToObject(job->result, "moved");
-	VEC_EACH(pin, &moved) {
-		cJSON *item = json_append(array);
-
-		json_put(item, "name", pin->name);
-		json_put(item, "from", pin->from);
-		json_put(item, "to", pin->to);
-		report_warning(job->reporter, "pin-moved", "moved %s to %s", pin->from, pin->to);
-	}
+	VEC_EACH(pin, &job->moved)
+		if (pin->to && !job->leeway.movable.count)
+			report_warning(job->reporter, "pin-moved", "moved %s to %s", pin->from, pin->to);
 	return 0;
+}
+
+/* False if the pages are fresh already. What is missing may have been published since. */
+static bool forget_cached_pages(struct catalog *catalog)
+{
+	if (!catalog->listings.count || !catalog->max_age)
+		return false;
+	catalog->listings = (struct map){0};
+	catalog->max_age = 0;
+	return true;
+}
+
+/* A project's pins move unasked. None does on the word of a page that may be out of date. */
+static int move_pins(struct job *job, const struct problem *problem, struct request *request,
+		     struct error *err)
+{
+	const struct request asked = *request;
+	int result;
+
+	if (!problem->leeway.moves_all && !problem->leeway.movable.count)
+		return 0;
+	result = relax(job, problem, request, err);
+	if (problem->leeway.moves_all)
+		return result;
+	if ((result < 0 ? err->status == STATUS_PROBLEM : job->moved.count && !problem->locked) &&
+	    forget_cached_pages(job->catalog)) {
+		*request = asked;
+		result = relax(job, problem, request, err);
+	}
+	if (result < 0)
+		plan_suggest_relaxing(problem, err);
+	return result;
 }
 
 int job_plan(struct job *job, enum scope scope, const struct request *asked,
@@ -54,26 +78,26 @@ int job_plan(struct job *job, enum scope scope, const struct request *asked,
 				  .matrix = job->matrix,
 				  .host = &job->host,
 				  .request = &request,
+.leeway = job->leeway,
 				  .locked = strings_contain(&upgrades, "") ? NULL : earlier};
 
+	problem.leeway.moves_all = json_flag(job->options, "relax");
 	VEC_EACH(name, &upgrades)
 		VEC_PUSH(job->arena, &problem.upgrades,
 			 request_entry_name(job->arena, job->matrix, *name));
 	if (apply_date(job, scope, &request, err) < 0 ||
-	    (json_flag(job->options, "relax") && relax(job, &problem, &request, err) < 0))
+	    substitutes_choose(job, &request, err) < 0 || move_pins(job, &problem, &request, err) < 0)
 		return -1;
+	/* What is still asked for has been found to fit, and must not go missing unnoticed. */
+	problem.leeway.optional = problem.leeway.imported = (struct strings){0};
 	if (plan_make(&problem, out, err) == 0)
 		return 0;
 	/* Trying again would only take as long again. */
 	if (text_equal(err->code, "too-complex"))
 		return -1;
-	/* What is missing may have been published since the pages were cached. */
-	if (err->status == STATUS_PROBLEM && catalog->listings.count && catalog->max_age) {
-		catalog->listings = (struct map){0};
-		catalog->max_age = 0;
-		if (plan_make(&problem, out, err) == 0)
-			return 0;
-	}
+	if (err->status == STATUS_PROBLEM && forget_cached_pages(catalog) &&
+ plan_make(&problem, out, err) == 0)
+		return 0;
 	if (err->status == STATUS_PROBLEM)
 		explain_fleet(job, &problem, err);
 	return -1;

@@ -4,11 +4,8 @@
 #include "formats/name.h"
 #include "project/project_file.h"
 
-/* The first that asks for something is the project. */
-static const char *const usual_names[] = {"pyproject.toml", "requirements.txt", "environment.yml",
-					  "environment.yaml", "pylock.toml"};
-/* These show that there is a project, but not what it needs. */
-static const char *const unread_names[] = {"setup.py", "setup.cfg", "Pipfile"};
+/* Beside a named requirement, --extra and --group are of the first of these that is here. */
+static const char *const files_with_parts[] = {"pyproject.toml", "pylock.toml"};
 
 static struct project_parts wanted_parts(struct job *job, const char *option)
 {
@@ -39,67 +36,35 @@ static int check_parts(struct job *job, const char *kind, const struct project_p
 	return 0;
 }
 
-static void note_choice(struct job *job, size_t chosen)
+struct project_choice project_parts_wanted(struct job *job)
 {
-	struct strings others = {0};
-
-	for (size_t i = chosen + 1; i < COUNT_OF(usual_names); i++)
-		if (path_exists(usual_names[i]))
-			VEC_PUSH(job->arena, &others, usual_names[i]);
-	if (others.count)
-		report_note(job->reporter, "reading %s, and not %s; -r names a file",
-			    usual_names[chosen], strings_in_words(job->arena, &others, "or"));
-	else
-		report_note(job->reporter, "reading %s", usual_names[chosen]);
+	return (struct project_choice){wanted_parts(job, "extra"), wanted_parts(job, "group")};
 }
 
-static bool asks_for_packages(const struct project_needs *needs, size_t first)
+int project_parts_check(struct job *job, const struct project_choice *offered, struct error *err)
 {
-	for (size_t i = first; i < needs->entries.count; i++)
-		if (needs->entries.items[i].kind != NEED_PYTHON_RANGE)
-			return true;
-	return false;
-}
+	struct project_choice choice = project_parts_wanted(job);
 
-static int read_folder(struct job *job, struct project_choice *choice, struct project_needs *out,
-		       struct error *err)
-{
-	const size_t before = out->entries.count;
-
-	for (size_t i = 0; i < COUNT_OF(usual_names); i++) {
-		if (path_exists(usual_names[i]) &&
-		    project_file_read(job->arena, usual_names[i], choice, out, err) < 0)
-			return -1;
-		if (asks_for_packages(out, before)) {
-			note_choice(job, i);
-			return 0;
-		}
-	}
-	for (size_t i = 0; i < COUNT_OF(unread_names); i++) {
-		if (path_exists(unread_names[i])) {
-			VEC_PUSH(job->arena, &out->paths, unread_names[i]);
-			VEC_PUSH(job->arena, &out->unmet,
-				 arena_printf(job->arena, "what %s lists", unread_names[i]));
-		}
-	}
-	return 0;
+	choice.extras.offered = offered->extras.offered;
+	choice.groups.offered = offered->groups.offered;
+	if (check_parts(job, "extra", &choice.extras, err) < 0)
+		return -1;
+	return check_parts(job, "group", &choice.groups, err);
 }
 
 int project_files_read(struct job *job, struct project_needs *out, struct error *err)
 {
-	const struct strings paths = json_strings(job->arena, job->options, "requirement");
-	struct project_choice choice = {wanted_parts(job, "extra"), wanted_parts(job, "group")};
+	struct strings paths = json_strings(job->arena, job->options, "requirement");
+	struct project_choice choice = project_parts_wanted(job);
 	const bool wants_parts = choice.extras.wanted.count || choice.groups.wanted.count;
 
-	if (!paths.count && (!out->entries.count || wants_parts) &&
-	    read_folder(job, &choice, out, err) < 0)
-		return -1;
+	for (size_t i = 0; i < COUNT_OF(files_with_parts); i++)
+		if (wants_parts && !paths.count && path_exists(files_with_parts[i]))
+			VEC_PUSH(job->arena, &paths, files_with_parts[i]);
 	VEC_EACH(path, &paths)
 		if (project_file_read(job->arena, *path, &choice, out, err) < 0)
 			return -1;
-	if (check_parts(job, "extra", &choice.extras, err) < 0)
-		return -1;
-	return check_parts(job, "group", &choice.groups, err);
+	return project_parts_check(job, &choice, err);
 }
 
 static bool repeats_a_lock(const struct job *job)
@@ -108,16 +73,11 @@ static bool repeats_a_lock(const struct job *job)
 	       path_exists(json_string_or(job->options, "output", job_lock_path(job)));
 }
 
-int project_files_check(struct job *job, const struct project_needs *asked,
-			const struct request *request, struct error *err)
+int project_files_check_empty(struct job *job, const struct project_needs *asked, struct error *err)
 {
-	if (request->requirements.count || !asked->paths.count || repeats_a_lock(job))
+	if (!asked->paths.count || repeats_a_lock(job))
 		return 0;
 	error_input(err, "there is nothing that envd can install in %s",
 		    strings_in_words(job->arena, &asked->paths, "or"));
-	if (!json_get(job->options, "requirement") &&
-	    (path_exists("setup.py") || path_exists("pyproject.toml")))
-		return error_advice(
-			err, "Name packages, a file with -r, or '.' for the project itself.");
 	return error_advice(err, "Name packages, or another file with -r.");
 }

@@ -198,7 +198,7 @@ int realise(struct job *job, struct lock *lock, struct realisation *realisation,
 		if (item->package->build && !item->entry &&
 		    (transaction || !item->package->artifact.is_editable) &&
 		    compile(job, lock, item, err) < 0)
-			return -1;
+			return error_blame(err, item->package->name, item->package->version);
 	if (!transaction)
 		return fetch_all(job, lock, &stock, realisation, err);
 	if (stock_pip(job, lock, &stock, err) < 0 ||
@@ -218,6 +218,14 @@ int realise(struct job *job, struct lock *lock, struct realisation *realisation,
 	     compilers_install(job, lock, env_prefix(transaction), err) < 0 ||
 	     verify(job, lock, &arriving, env_prefix(transaction), err) < 0))
 		return -1;
+	if (realisation->judge) {
+		const int verdict =
+			realisation->judge(realisation->context, lock, env_prefix(transaction), err);
+
+		realisation->is_rejected = verdict == 0;
+		if (verdict <= 0)
+			return verdict;
+	}
 	if (realisation->lock_path &&
 	    ((changes && env_tie(transaction, realisation->lock_path, err) < 0) ||
 	     write_lock_file(job, realisation->lock_path, lock, err) < 0))

@@ -11,6 +11,13 @@ struct realisation {
 	/* Stop, with the prefix untouched, on seeing metadata that the plan was made without. */
 	bool stop_on_news;
 	bool has_news;
+	/*
+	 * If not NULL, it is shown the prefix while that is on trial. On 0, nothing is kept, and the
+	 * caller has to end the transaction.
+	 */
+	int (*judge)(void *context, const struct lock *lock, const char *prefix, struct error *err);
+	void *context;
+	bool is_rejected;
 };
 
 /* Keys and the comparison with a prefix go by hashes, which some files get only when fetched. */

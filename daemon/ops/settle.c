@@ -131,7 +131,7 @@ int settle_inquire(struct job *job, const struct lock *lock, bool installs, bool
 		result = inquire(&(struct inquiry){job, lock, package, installs, NULL, scratch},
 				 err);
 		if (result < 0)
-			return -1;
+			return error_blame(err, package->name, package->version);
 		news |= result;
 	}
 	return news;

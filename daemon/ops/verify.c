@@ -85,13 +85,16 @@ static struct strings top_level_modules(struct arena *arena, const struct stocke
 /*
  * Without a recipe, an import may also fail for want of something that the package never declared.
  */
-static int verify_extension(struct job *job, const struct stocked *item, const char *prefix,
+static int verify_extension(struct job *job, const struct lock *lock, const struct stocked *item, const char *prefix,
 			    struct error *err)
 {
 	const struct locked_package *package = item->package;
 	struct strings modules;
 	const cJSON *recipe, *source = NULL;
 
+	/* The check of a project loads its modules, and does so confined. */
+	if (strings_contain(&lock->request.own, package->name))
+		return 0;
 	if ((package->build
 		     ? compile_recipe(job, package->build, &recipe, err)
 		     : matrix_recipe(job->arena, job->matrix, package->name, &recipe, err)) < 0)
@@ -125,7 +128,7 @@ int verify(struct job *job, const struct lock *lock, const struct stock *arrived
 		return -1;
 	VEC_EACH(item, arrived)
 		if (is_extension(item->package) && (verify_wheel_code(job, lock, item, err) < 0 ||
-						    verify_extension(job, item, prefix, err) < 0))
-			return -1;
+						    verify_extension(job, lock, item, prefix, err) < 0))
+return error_blame(err, item->package->name, item->package->version);
 	return verify_on_gpu(job, lock, prefix, err);
 }

@@ -147,9 +147,14 @@ static int plan_requirements(struct graph *graph, const struct lock *lock,
 {
 	const struct request *asked = graph->problem->request;
 	const struct lock kept = choices_to_keep(graph, lock, package->name);
-	struct request request = {.python = asked->python,
-				  .exclude_newer = asked->exclude_newer,
-				  .sources = asked->sources};
+	struct request request = {
+		.python = asked->python,
+		.exclude_newer = asked->exclude_newer,
+		.era = asked->era,
+		/* envd drives these itself, and needs what their later releases can do. */
+		.dates = strings_split(graph->arena,
+				       "setuptools=none wheel=none ninja=none cmake=none", " "),
+		.sources = asked->sources};
 	struct problem problem = *graph->problem;
 	struct lock solved = {0};
 	struct graph *nested;
@@ -236,8 +241,8 @@ int builds_plan(struct graph *graph, struct lock *lock, struct error *err)
 		if (graph->problem->scope == SCOPE_STACK)
 			continue;
 		if (plan_requirements(graph, lock, package, err) < 0)
-			return error_context(err, "cannot build %s %s", package->name,
-					     package->version);
+			{ error_context(err, "cannot build %s %s", package->name, package->version);
+return error_blame(err, package->name, package->version); }
 	}
 	if (!with_toolchain)
 		return 0;

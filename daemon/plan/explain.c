@@ -189,7 +189,7 @@ static const char *predicate(struct graph *graph, const struct statement *statem
 	const struct fact *fact = statement->first;
 	struct arena *arena = graph->arena;
 
-	if (fact->kind == FACT_UNUSABLE)
+	if (fact->kind == FACT_UNUSABLE || fact->kind == FACT_WITHHELD)
 		return fact->text;
 	if (fact->kind == FACT_PYTHON && !statement->allowed.count)
 		return arena_printf(arena, "has nothing for Python %s",
@@ -229,6 +229,12 @@ static const char *qualifier(struct graph *graph, const struct statement *statem
 	return "";
 }
 
+static bool is_the_projects(const struct graph *graph, const struct fact *fact)
+{
+	return graph->problem->scope <= SCOPE_STACK &&
+	       strings_contain(&graph->problem->leeway.movable, fact->target->name);
+}
+
 static const char *sentence(struct graph *graph, const struct statement *statement)
 {
 	const struct fact *fact = statement->first;
@@ -236,7 +242,8 @@ static const char *sentence(struct graph *graph, const struct statement *stateme
 
 	if (!fact->subject)
 		return arena_printf(arena, "%s %s%s.",
-				    fact->only_constrains ? "Your constraints allow only"
+				    fact->only_constrains          ? "Your constraints allow only"
+				    : is_the_projects(graph, fact) ? "The project needs"
 				    : graph->problem->scope <= SCOPE_STACK ? "You asked for"
 									   : "The build needs",
 				    fact->text,

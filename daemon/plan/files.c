@@ -29,6 +29,8 @@ struct drafting {
 	bool takes_wheels, takes_sources;
 	const char *foreign; /* what is wrong with a wheel for another system */
 	bool seen_wheel;     /* for this version or a newer one */
+	int64_t released;    /* when this version's first file was uploaded; 0 without an era */
+	bool has_compiled_wheels; /* this version has, for whichever Python */
 	struct pick *picks;  /* for each Python */
 	struct drafts drafts;
 };
@@ -36,6 +38,16 @@ struct drafting {
 static bool names_cover(const struct strings *names, const char *name)
 {
 	return strings_contain(names, name) || strings_contain(names, ":all:");
+}
+
+bool has_failed_to_build(const struct graph *graph, const char *name, const struct version *version)
+{
+	VEC_EACH(entry, &graph->problem->leeway.unbuildable)
+		if (text_equal(*entry, name) ||
+		    (text_starts(*entry, name) && (*entry)[strlen(name)] == '<' &&
+		     version_in(version->text, *entry + strlen(name))))
+			return true;
+	return false;
 }
 
 static bool is_locked(const struct drafting *drafting, const struct offer *offer)
@@ -84,6 +96,8 @@ static const char *find_problem(const struct drafting *drafting, const struct of
 	if (offer->wheel ? !drafting->takes_wheels : !drafting->takes_sources)
 		return offer->wheel ? "has no source, and --no-binary rules its wheels out"
 				    : "has no wheel that fits, and may not be built from source";
+	if (!offer->wheel && has_failed_to_build(drafting->graph, distribution->name, &offer->version))
+		return FAILED_TO_BUILD;
 	if (offer->listed->yanked && !is_locked(drafting, offer) &&
 	    !distribution_is_pinned(distribution, &offer->version))
 		return "was yanked, and is only taken when pinned with ==";
@@ -141,9 +155,15 @@ static bool is_withheld(const struct drafting *drafting, const struct offer *sdi
 {
 	const enum source_policy policy = drafting->graph->source_policy;
 
-	if (policy == SOURCES_ALL || (is_locked(drafting, sdist) && drafting->locked->build))
+	if (is_locked(drafting, sdist) && drafting->locked->build)
 		return false;
+	/* An old release seldom compiles for a Python that its authors made no wheel for. */
+	if (policy == SOURCES_ALL)
+		return drafting->has_compiled_wheels && strings_contain(&drafting->graph->problem->leeway.movable,
+						    drafting->distribution->name);
+	/* With an era, the ranking already puts the sources of compiled packages last. */
 	return has_wheel || (policy == SOURCES_NEWER_THAN_WHEELS && drafting->seen_wheel &&
+			     !drafting->distribution->era &&
 			     !distribution_is_pinned(drafting->distribution, &sdist->version));
 }
 
@@ -151,7 +171,8 @@ static void add_draft(struct drafting *drafting, struct offer *offer, const stru
 		      bool has_wheel)
 {
 	struct arena *arena = drafting->graph->arena;
-	struct draft draft = {.candidate.version = offer->version, .pythons = pythons};
+	struct draft draft = {.candidate = {offer->version, drafting->released},
+			      .pythons = pythons};
 
 	/* Other bytes under a locked name are an error, not a new choice. */
 	if (is_locked(drafting, offer) && !drafting->distribution->location &&
@@ -163,6 +184,7 @@ static void add_draft(struct drafting *drafting, struct offer *offer, const stru
 		draft.candidate.file.source = NEW(arena, struct source_code);
 		draft.candidate.file.source->artifact = offer->artifact;
 		draft.candidate.file.source->yanked = offer->listed->yanked;
+		draft.candidate.file.source->has_compiled_wheels = drafting->has_compiled_wheels;
 		draft.withheld = is_withheld(drafting, offer, has_wheel);
 	}
 	VEC_PUSH(arena, &drafting->drafts, draft);
@@ -183,6 +205,19 @@ static const struct bitset *served_by(const struct drafting *drafting, const str
 	return served;
 }
 
+static int64_t first_upload(const struct offer *offers, size_t count)
+{
+	int64_t first = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const int64_t uploaded = timestamp_parse(offers[i].listed->upload_time);
+
+		if (uploaded && (!first || uploaded < first))
+			first = uploaded;
+	}
+	return first;
+}
+
 static void draft_version(struct drafting *drafting, struct offer *offers, size_t count)
 {
 	struct graph *graph = drafting->graph;
@@ -190,6 +225,9 @@ static void draft_version(struct drafting *drafting, struct offer *offers, size_
 	struct draft refused = {.candidate.version = offers->version};
 	bool any_usable = false, has_wheel = false;
 
+	if (graph->problem->request->era || graph->problem->request->dates.count)
+		refused.candidate.released = drafting->released = first_upload(offers, count);
+	drafting->has_compiled_wheels = false;
 	memset(drafting->picks, 0, pythons * sizeof(*drafting->picks));
 	for (size_t i = 0; i < count; i++) {
 		const struct tag_fit *fit = fit_of(graph, &offers[i]);
@@ -198,6 +236,7 @@ static void draft_version(struct drafting *drafting, struct offer *offers, size_
 		if (!problem) {
 			consider(drafting, &offers[i], fit);
 			any_usable = true;
+			drafting->has_compiled_wheels |= offer_is_compiled(&offers[i]);
 		} else if (!refused.problem || refused.problem == drafting->foreign) {
 			refused.problem = problem;
 			refused.code = code;
@@ -281,9 +320,11 @@ static void add_draft_facts(struct graph *graph, const struct drafts *list,
 		else
 			python_restrict(graph, package, alike, draft->pythons);
 	}
-	graph_add_fact(
-		graph,
-		(struct fact){.kind = FACT_WITHHELD, .subject = package, .subjects = withheld});
+	graph_add_fact(graph,
+		       (struct fact){.kind = FACT_WITHHELD,
+				     .subject = package,
+				     .subjects = withheld,
+				     .text = "has wheels only for other versions of Python"});
 	graph_prefer(graph, package, locked, false);
 }
 

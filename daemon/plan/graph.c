@@ -1,5 +1,7 @@
 #include "plan/graph.h"
 
+#include "formats/timestamp.h"
+
 static int expand(void *context, size_t id, size_t index, struct error *err)
 {
 	struct graph *graph = context;
@@ -35,12 +37,29 @@ struct package *graph_add_package(struct graph *graph, struct package package, i
 	return added;
 }
 
+const char *fact_waiver_key(struct arena *arena, const struct fact *fact)
+{
+	return arena_printf(arena, "%d %s %s", fact->firmness,
+			    fact->subject ? fact->subject->name : "", fact->text);
+}
+
+static bool is_waived(const struct graph *graph, const struct fact *fact)
+{
+	if (fact->firmness != FIRM)
+		VEC_EACH(waiver, &graph->waivers)
+			if (text_equal(waiver->key, fact_waiver_key(graph->arena, fact)))
+				return true;
+	return false;
+}
+
 void graph_add_fact(struct graph *graph, struct fact fact)
 {
 	const struct fact *kept = arena_memdup(graph->arena, &fact, sizeof(fact));
 	struct term terms[4];
 	size_t count = 0;
 
+	if (is_waived(graph, &fact))
+		return;
 	if (fact.subject)
 		terms[count++] = (struct term){fact.subject->id, fact.subjects};
 	if (fact.pythons)
@@ -140,8 +159,14 @@ struct distribution *graph_distribution(struct graph *graph, const char *name)
 	name = matrix_canonical_name(graph->matrix, name);
 	distribution = map_get(&graph->distributions, name);
 	if (!distribution) {
+		const struct request *request = graph->problem->request;
+		const char *own_date = request_value(&request->dates, name);
+
 		distribution = NEW(graph->arena, struct distribution);
-		*distribution = (struct distribution){.name = name, .order = ORDER_OTHER};
+		*distribution = (struct distribution){
+			.name = name,
+			.order = ORDER_OTHER,
+			.era = timestamp_parse(own_date ? own_date : request->era)};
 		map_put(graph->arena, &graph->distributions, name, distribution);
 	}
 	return distribution;

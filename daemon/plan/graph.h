@@ -9,6 +9,7 @@
 #pragma once
 
 #include "compat/rules.h"
+#include "db/names.h"
 #include "formats/conda_spec.h"
 #include "plan/problem.h"
 #include "project/package_info.h"
@@ -32,7 +33,7 @@ enum package_kind {
 
 /* Which of two needed packages is decided first, and so gets its way. */
 enum order {
-	ORDER_RELAXED_TORCH,
+	ORDER_ANCHORED_TORCH, /* one that is to stay near a version or a date */
 	ORDER_LEANING,
 	ORDER_RECIPE,
 	ORDER_TORCH,
@@ -53,12 +54,14 @@ struct source_code {
 	const cJSON *recipe, *recipe_source; /* NULL without a recipe */
 	const char *torch_range;             /* what a recipe's candidate is for; NULL for any */
 	struct package_info project;
+	bool has_compiled_wheels; /* the same release has, for other Pythons */
 	bool is_known; /* the project's metadata is more than an estimate */
 	bool is_read;  /* the project is, once the candidate has been tried */
 };
 
 struct candidate {
 	struct version version; /* of a conda record, only the text */
+	int64_t released;       /* in seconds since 1970; 0 if unknown */
 	union {
 		struct {
 			const struct interpreter *interpreter; /* NULL for one that envd supplies */
@@ -101,6 +104,26 @@ enum fact_kind {
 	FACT_WITHHELD, /* sources that are only built if nothing else will do */
 };
 
+/* Where there is no set, the weakest fact of the proof that can give way is dropped. */
+enum firmness {
+	FIRM,
+	YIELDS_KNOWN_BOUND, /* from the matrix, where a package's metadata is silent */
+	YIELDS_OPTIONAL,    /* a package that the main code starts without */
+	YIELDS_USED_NAME,
+	YIELDS_DECLARED, /* by the project's own metadata, or asked of a package's substitute */
+	YIELDS_IMPORTED,
+};
+
+/* A fact that was dropped, so that there could be a set. */
+struct waiver {
+	const char *key;
+	const char *name; /* of its target */
+	const char
+		*obstacle; /* for a requirement of the request: why it cannot be met; else NULL */
+};
+
+struct waivers VEC(struct waiver);
+
 /* "If the subject is one of these, and the conditions hold, the target is one of those." */
 struct fact {
 	enum fact_kind kind;
@@ -114,6 +137,7 @@ struct fact {
 	const char *text;     /* "numpy<2", or "is yanked" */
 	const char *why;      /* a sentence, or NULL */
 	const char *code;     /* the cause, where it is not a plain conflict */
+	enum firmness firmness;
 };
 
 /* A fact about a Python distribution by name, whose candidates may not be known yet. */
@@ -149,6 +173,8 @@ struct distribution {
 	const char *location; /* a path or URL in place of the indexes, or NULL */
 	struct specifier_sets asked;
 	struct specifier_sets anchors; /* what was asked, where that has been relaxed */
+	struct specifier_sets preferences;
+	int64_t era; /* the time whose versions come first; 0 for the newest */
 	struct strings hashes;
 	struct VEC(struct need) waiting; /* constraints on a package that is not there yet */
 	struct VEC(const struct package *) extras;
@@ -171,7 +197,9 @@ struct graph {
 	struct catalog *catalog;
 	const struct matrix *matrix;
 	const struct host *host;
+	const struct name_tables *names;
 	enum source_policy source_policy;
+	struct waivers waivers;
 	struct solver *solver;
 	struct VEC(struct package *) packages;
 	struct VEC(const struct fact *) facts;
@@ -185,7 +213,10 @@ NEVER_NULL struct graph *graph_new(const struct problem *problem, enum source_po
 /* Adds a package whose candidates are final. */
 NEVER_NULL struct package *graph_add_package(struct graph *graph, struct package package,
 					     int order);
+/* Adds nothing for a fact that has been waived. */
 void graph_add_fact(struct graph *graph, struct fact fact);
+/* What identifies a fact that can give way, in every graph of one problem. */
+NEVER_NULL const char *fact_waiver_key(struct arena *arena, const struct fact *fact);
 void graph_rule_out(struct graph *graph, const struct package *package, const struct bitset *which,
 		    const char *code, const char *text);
 /* Ties these candidates to those of the target, which goes without saying in a refusal. */

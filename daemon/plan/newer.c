@@ -1,4 +1,5 @@
 /* Why a locked package has no newer version: the same problem, asking for one. */
+#include "formats/timestamp.h"
 #include "plan/packages.h"
 #include "plan/plan.h"
 #include "plan/solve.h"
@@ -36,6 +37,8 @@ int plan_why_not_newer(const struct problem *problem, const struct locked_packag
 	struct arena *arena = problem->catalog->arena;
 	const char *version = version_without_label(arena, package->version);
 	const char *question = arena_printf(arena, "%s>%s", package->name, version);
+	const char *own_date = request_value(&problem->request->dates, package->name);
+	const char *era = own_date ? own_date : problem->request->era;
 	struct request request = *problem->request;
 	struct problem asking = *problem;
 	const struct package *offered;
@@ -46,6 +49,9 @@ int plan_why_not_newer(const struct problem *problem, const struct locked_packag
 	request.requirements = (struct strings){0};
 	strings_extend(arena, &request.requirements, &problem->request->requirements);
 	VEC_PUSH(arena, &request.requirements, question);
+	/* The question is about the newest, whatever the era. */
+	request.era = NULL;
+	request.dates = (struct strings){0};
 	asking.request = &request;
 	solved = problem_solve(&asking, &graph, err);
 	if (solved < 0)
@@ -53,7 +59,13 @@ int plan_why_not_newer(const struct problem *problem, const struct locked_packag
 	offered = graph_distribution(graph, package->name)->package;
 	newer = solved ? graph_chosen(graph, offered) : NULL;
 	*fits = newer && !version_is_prerelease(&newer->version) ? newer->version.text : NULL;
-	if (*fits)
+	if (*fits && timestamp_parse(era))
+		*why = arena_printf(arena,
+				    "%s is nearer to the versions of %s, which come first. For the newest:\n"
+				    "envd install --upgrade %s", package->version,
+				    era,
+				    package->name);
+	else if (*fits)
 		*why = arena_printf(arena,
 				    "%s could be had, but locked choices stay until you upgrade "
 				    "them:\nenvd install --upgrade",

@@ -80,6 +80,10 @@ NEVER_NULL struct package *files_add(struct graph *graph, const char *name,
 /* Both steps at once. */
 NEVER_NULL struct package *files_package(struct graph *graph, struct distribution *distribution,
 					 struct offers offers, int order);
+#define FAILED_TO_BUILD "has no wheel that fits, and does not build"
+
+/* Whether this job, or the one that made its lock, has seen the source fail. */
+bool has_failed_to_build(const struct graph *graph, const char *name, const struct version *version);
 /* Whether --no-binary lets this distribution come as a wheel. */
 bool takes_wheels(const struct graph *graph, const char *name);
 /* Whether --only-binary and the scope let this distribution be built from source. */
@@ -130,11 +134,21 @@ int supplier_link(struct graph *graph, struct package *package, size_t index, st
 /* Rules out the candidates whose source is turned off. */
 void suppliers_rule_out_disabled(struct graph *graph, const struct package *package);
 
-/* nearness.c */
+/* ranking.c */
 
-/* Ranks the candidates by how many releases lie between them and what was asked for. */
-void prefer_nearest(struct graph *graph, const struct package *package,
-		    const struct specifier_sets *anchors);
+/*
+ * Ranks the candidates by their distance from a relaxed pin or a preferred version, and then from
+ * the distribution's era. With none of those, the order stays as it is.
+ */
+void rank_candidates(struct graph *graph, const struct package *package,
+		     const struct distribution *distribution);
+
+/* known_bounds.c */
+
+/* Adds what the matrix knows the package to need, beyond what its metadata says. */
+int known_bounds_add(struct graph *graph, const struct package *package, struct error *err);
+/* Adds the request's bounds. */
+int request_bounds_add(struct graph *graph, struct error *err);
 
 /* dates.c */
 

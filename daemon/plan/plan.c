@@ -4,7 +4,7 @@
 #include "plan/builds.h"
 #include "plan/solve.h"
 
-static int refuse(struct graph *graph, struct error *err)
+static int refuse(const struct problem *problem, struct graph *graph, struct error *err)
 {
 	const char *cuda = graph->problem->request->cuda;
 
@@ -13,12 +13,13 @@ static int refuse(struct graph *graph, struct error *err)
 		error_set(err, err->status, err->code,
 			  "%s\nThe project asks for %s, which --relax may move.", err->message,
 			  request_cuda_words(graph->arena, cuda));
-	suggest_nearest(graph, err);
+	if (proof_blame(graph).refused.count || problem->request->project)
+		plan_suggest_relaxing(problem, err);
 	return -1;
 }
 
 /*
- * What the hardware rules out is known from the matrix, so it is said before any source is asked.
+ * What the hardware rules out is known from the matrix, whatever the sources hold.
  */
 static int check_stack(const struct problem *problem, struct error *err)
 {
@@ -27,7 +28,7 @@ static int check_stack(const struct problem *problem, struct error *err)
 
 	stack.scope = SCOPE_STACK;
 	if (problem_solve(&stack, &graph, err) == 0 && proof_blame(graph).hardware_alone)
-		return refuse(graph, err);
+		return refuse(problem, graph, err);
 	return 0;
 }
 
@@ -92,7 +93,7 @@ static void warn_of_unused_request(const struct problem *problem, const struct l
 	VEC_EACH(entry, &problem->request->requirements) {
 		const char *name = request_entry_name(arena, problem->matrix, *entry);
 
-		if (problem->scope == SCOPE_STACK && !is_part_of_stack(problem->matrix, name))
+		if (problem->scope == SCOPE_STACK && !problem->request->project && !is_part_of_stack(problem->matrix, name))
 			strings_add_once(arena, &left_out, name);
 	}
 	if (left_out.count)
@@ -134,7 +135,7 @@ static int make_lock(const struct problem *problem, struct lock *out, struct err
 	const int solved = problem_solve(problem, &graph, err);
 
 	if (solved <= 0)
-		return solved < 0 ? -1 : refuse(graph, err);
+		return solved < 0 ? -1 : refuse(problem, graph, err);
 	*out = (struct lock){.request = *problem->request,
 			     .host = *problem->host,
 			     .matrix_revision = problem->matrix->revision};

@@ -16,19 +16,24 @@ int plan_make(const struct problem *problem, struct lock *out, struct error *err
 int plan_for_existing(const struct problem *problem, const char *name, struct lock *out,
 		      struct error *err);
 
-/* A pin that --relax has moved. */
+/* A pin that has been moved or, with a NULL `to`, a requirement that has been left out. */
 struct moved_pin {
 	const char *name, *from, *to; /* "torch", "torch==1.6.0", "torch==1.7.1" */
+	const char *reason;
 };
 
 struct moved_pins VEC(struct moved_pin);
 
 /*
  * relax.c: finds the fewest pins that have to move for there to be a set, and pins them at the
- * nearest versions that work. The request comes back as it was when it needs no change.
+ * nearest versions that work. The problem's leeway says which may. The request comes back as it was
+ * when it needs no change.
  */
 int plan_relax(const struct problem *problem, struct request *out, struct moved_pins *moved,
 	       struct error *err);
+
+/* suggest.c: adds to a refusal what --relax would make of the problem, if it would find a set. */
+void plan_suggest_relaxing(const struct problem *problem, struct error *err);
 
 /*
  * newer.c: why the locked package has no newer version, in a sentence or a few. *fits is the newer

@@ -20,6 +20,17 @@ struct existing {
 	const struct torch_build *torch; /* NULL when it has none */
 };
 
+/* What a project's files may be made to give up, without anyone having asked for --relax. */
+struct leeway {
+	/* Names whose pins may move, and that may be left out if no version can be had. */
+	struct strings movable;
+	struct strings
+		optional; /* requirements that are left out before any bound or pin gives way */
+	struct strings imported; /* those that only the main code asks for, which go before a pin */
+	struct strings unbuildable; /* PEP 508: sources that have failed to build */
+	bool moves_all;          /* --relax */
+};
+
 struct problem {
 	enum scope scope;
 	struct catalog *catalog;
@@ -30,6 +41,7 @@ struct problem {
 	const struct lock *locked;  /* choices that stay if they can; NULL for none */
 	struct strings upgrades;    /* names to choose anew all the same */
 	struct strings relaxed;     /* names whose asked versions only say what to stay near */
+	struct leeway leeway;
 	const struct existing
 		*existing;   /* what a source is built for; NULL to plan an environment */
 	bool with_compilers; /* the environment itself has to be able to compile */

@@ -1,10 +1,16 @@
 /*
  * `python`: this machine's interpreters first, then each minor version that conda-forge supplies.
  */
+#include "formats/timestamp.h"
 #include "plan/packages.h"
 
 /* Stands for whichever patch release the channel has newest. */
 #define NEWEST_PATCH ".99"
+
+enum {
+	/* Wheels, and so projects, take about this long to move to a new Python. */
+	ADOPTION_SECONDS = 300 * 24 * 3600
+};
 
 static void add_candidate(struct graph *graph, struct candidates *list, const char *version,
 			  const char *abi, const struct interpreter *interpreter)
@@ -16,6 +22,10 @@ static void add_candidate(struct graph *graph, struct candidates *list, const ch
 	    version_parse(graph->arena, graph->host->glibc ? graph->host->glibc : "2.999", &glibc,
 			  NULL) < 0)
 		return;
+	candidate.released = timestamp_parse(
+		names_release_date(graph->names, PYTHON, version_minor(graph->arena, version)));
+	if (candidate.released)
+		candidate.released += ADOPTION_SECONDS;
 	candidate.python.target = (struct wheel_target){
 		.python_major = (int)version_part(&candidate.version, 0),
 		.python_minor = (int)version_part(&candidate.version, 1),
@@ -193,7 +203,7 @@ static void prefer_locked(struct graph *graph, const struct package *package)
 	graph_prefer(graph, package, same, true);
 }
 
-static void prefer_near_asked(struct graph *graph)
+static void anchor_at_asked(struct graph *graph)
 {
 	const struct request *request = graph->problem->request;
 	const char *range = request->python
@@ -203,7 +213,7 @@ static void prefer_near_asked(struct graph *graph)
 	struct specifiers anchor;
 
 	if (specifiers_parse(graph->arena, range, PARSE_LENIENT, &anchor, NULL) == 0)
-		prefer_nearest(graph, graph->python, &(struct specifier_sets){&anchor, 1, 1});
+		VEC_PUSH(graph->arena, &graph_distribution(graph, PYTHON)->anchors, anchor);
 }
 
 static int keep_to_range(struct graph *graph, const struct request *request, struct error *err)
@@ -230,6 +240,7 @@ int python_load(struct graph *graph, struct error *err)
 {
 	struct package package = {
 		.kind = PACKAGE_PYTHON, .name = "Python", .expand = expand_python};
+	const bool is_relaxed = strings_contain(&graph->problem->relaxed, PYTHON);
 
 	if (list_candidates(graph, &package.candidates, err) < 0)
 		return -1;
@@ -238,9 +249,10 @@ int python_load(struct graph *graph, struct error *err)
 					    .target = graph->python,
 					    .allowed = set_of_all(graph, graph->python)});
 	prefer_locked(graph, graph->python);
-	if (strings_contain(&graph->problem->relaxed, PYTHON))
-		prefer_near_asked(graph);
-	else if (graph->problem->request->python_range)
+	if (is_relaxed)
+		anchor_at_asked(graph);
+	rank_candidates(graph, graph->python, graph_distribution(graph, PYTHON));
+	if (!is_relaxed && graph->problem->request->python_range)
 		return keep_to_range(graph, graph->problem->request, err);
 	return 0;
 }

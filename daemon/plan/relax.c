@@ -33,10 +33,15 @@ static bool has_specifiers(const struct distribution *distribution)
 	return false;
 }
 
+static bool may_move(const struct problem *problem, const char *name)
+{
+	return problem->leeway.moves_all || strings_contain(&problem->leeway.movable, name);
+}
+
 static struct strings find_core(struct graph *graph)
 {
 	const struct solver_reasons proof = solver_proof(graph->solver);
-	struct strings core = {0};
+	struct strings core = {0}, movable = {0};
 	bool involves_python = false;
 
 	VEC_EACH(reason, &proof) {
@@ -54,7 +59,33 @@ static struct strings find_core(struct graph *graph)
 	}
 	if (involves_python && python_is_pinned(graph->problem))
 		VEC_PUSH(graph->arena, &core, PYTHON);
-	return core;
+	VEC_EACH(name, &core)
+		if (may_move(graph->problem, *name))
+			VEC_PUSH(graph->arena, &movable, *name);
+	return movable;
+}
+
+/*
+ * A package of the project's that cannot be had in any version. NULL if the user's own word is part
+ * of the proof, since that is for the user to change. Without torch there is no project to speak
+ * of.
+ */
+static const char *find_unobtainable(struct graph *graph)
+{
+	const struct solver_reasons proof = solver_proof(graph->solver);
+	const char *found = NULL;
+
+	VEC_EACH(reason, &proof) {
+		const struct fact *fact = *reason;
+
+		if (fact->subject || fact->kind != FACT_NEEDS || fact->target == graph->python)
+			continue;
+		if (!strings_contain(&graph->problem->leeway.movable, fact->target->name))
+			return NULL;
+		if (!fact->only_constrains && fact->target != graph->torch)
+			found = fact->target->name;
+	}
+	return found;
 }
 
 static bool meets(const struct strings *chosen, const struct strings *core)
@@ -123,8 +154,9 @@ static struct strings move_pins(struct graph *graph, const struct strings *texts
 		result.items[result.count - 1] =
 			repin(arena, *text, version_public(arena, &chosen->version));
 		VEC_PUSH(arena, moved,
-			 (struct moved_pin){distribution->name, *text,
-					    result.items[result.count - 1]});
+			 (struct moved_pin){.name = distribution->name,
+					    .from = *text,
+					    .to = result.items[result.count - 1]});
 	}
 	return result;
 }
@@ -139,9 +171,21 @@ static void move_cuda(struct graph *graph, struct request *request, struct moved
 	cuda = cuda ? arena_printf(arena, "==%s.*", cuda) : REQUEST_NO_CUDA;
 	if (torch && !text_equal(cuda, request->cuda))
 		VEC_PUSH(arena, moved,
-			 (struct moved_pin){"cuda", request_cuda_words(arena, request->cuda),
-					    request_cuda_words(arena, cuda)});
+			 (struct moved_pin){.name = "cuda",
+					    .from = request_cuda_words(arena, request->cuda),
+					    .to = request_cuda_words(arena, cuda)});
 	request->cuda = torch ? cuda : NULL;
+}
+
+static void leave_out(struct graph *graph, struct request *request, struct moved_pins *moved)
+{
+	VEC_EACH(waiver, &graph->waivers)
+		if (waiver->obstacle &&
+		    request_remove(graph->arena, graph->matrix, request, waiver->name))
+			VEC_PUSH(graph->arena, moved,
+				 (struct moved_pin){.name = waiver->name,
+						    .from = waiver->name,
+						    .reason = waiver->obstacle});
 }
 
 static void rewrite_request(struct graph *graph, struct request *request, struct moved_pins *moved)
@@ -149,6 +193,7 @@ static void rewrite_request(struct graph *graph, struct request *request, struct
 	const struct strings *relaxed = &graph->problem->relaxed, hashes = request->hashes;
 	struct arena *arena = graph->arena;
 
+	leave_out(graph, request, moved);
 	request->requirements = move_pins(graph, &request->requirements, moved);
 	request->constraints = move_pins(graph, &request->constraints, moved);
 	if (request->cuda && strings_contain(relaxed, TORCH))
@@ -162,14 +207,79 @@ static void rewrite_request(struct graph *graph, struct request *request, struct
 			version_minor(arena, graph_chosen(graph, graph->python)->version.text);
 
 		VEC_PUSH(arena, moved,
-			 (struct moved_pin){PYTHON,
-					    arena_printf(arena, "Python %s",
-							 request->python ? request->python
+			 (struct moved_pin){.name = PYTHON,
+					    .from = arena_printf(arena, "Python %s",
+								 request->python
+									 ? request->python
 									 : request->python_range),
-					    arena_printf(arena, "Python %s", minor)});
+					    .to = arena_printf(arena, "Python %s", minor)});
 		request->python = minor;
 		request->python_range = NULL;
 	}
+}
+
+/* What the first proof that rested on a pin says of it, in a phrase. */
+static const char *reason_to_move(struct graph *graph)
+{
+	struct error refusal;
+	struct strings lines;
+
+	if (proof_blame(graph).refused.count)
+		return "no build that runs on this machine fits it";
+	proof_explain(graph, &refusal);
+	lines = strings_split(graph->arena, refusal.message, "\n");
+	return lines.items[lines.count - 1];
+}
+
+static void note_reasons(struct graph *graph, const struct strings *core, struct map *reasons)
+{
+	const char *reason = reason_to_move(graph);
+
+	VEC_EACH(name, core)
+		map_put(graph->arena, reasons, *name, reason);
+}
+
+static int give_up(struct graph *graph, struct error *err)
+{
+	const struct problem *attempt = graph->problem;
+
+	proof_explain(graph, err);
+	if (attempt->relaxed.count)
+		error_context(err, "even with %s free to move",
+			      strings_in_words(graph->arena, &attempt->relaxed, "and"));
+	return blame_skipped_sources(attempt->catalog, err);
+}
+
+/* Returns 1 with a solution in *out, 0 with the proof that no pin's moving helps, or -1. */
+static int relax_fewest(struct problem *attempt, struct graph **out, struct map *reasons,
+			struct error *err)
+{
+	struct arena *arena = attempt->catalog->arena;
+	struct cores cores = {0};
+	int solved;
+
+	attempt->relaxed = (struct strings){0};
+	for (size_t most = 0; (solved = problem_solve(attempt, out, err)) != 1;) {
+		struct strings core = {0};
+
+		if (solved == 0) {
+			core = find_core(*out);
+			note_reasons(*out, &core, reasons);
+		} else if (text_equal(err->code, "python-unsupported") &&
+			   python_is_pinned(attempt) && may_move(attempt, PYTHON)) {
+			VEC_PUSH(arena, &core, PYTHON);
+			map_put(arena, reasons, PYTHON, "envd cannot supply it");
+		} else {
+			return -1;
+		}
+		if (!core.count || cores.count == MOST_CORES)
+			return 0;
+		VEC_PUSH(arena, &cores, core);
+		attempt->relaxed = (struct strings){0};
+		while (!meet_all(arena, &cores, &attempt->relaxed, most))
+			most++;
+	}
+	return 1;
 }
 
 int plan_relax(const struct problem *problem, struct request *out, struct moved_pins *moved,
@@ -177,32 +287,26 @@ int plan_relax(const struct problem *problem, struct request *out, struct moved_
 {
 	struct arena *arena = problem->catalog->arena;
 	struct problem attempt = *problem;
-	struct cores cores = {0};
+	struct map reasons = {0};
 	struct graph *graph;
 	int solved;
 
-	for (size_t most = 0; (solved = problem_solve(&attempt, &graph, err)) != 1;) {
-		struct strings core = {0};
+	attempt.leeway.imported = (struct strings){0};
+	strings_extend(arena, &attempt.leeway.imported, &problem->leeway.imported);
+	while ((solved = relax_fewest(&attempt, &graph, &reasons, err)) == 0) {
+		const char *unobtainable = find_unobtainable(graph);
 
-		if (solved == 0)
-			core = find_core(graph);
-		else if (text_equal(err->code, "python-unsupported") && python_is_pinned(&attempt))
-			VEC_PUSH(arena, &core, PYTHON);
-		else
-			return -1;
-		if (!core.count || cores.count == MOST_CORES) {
-			proof_explain(graph, err);
-			if (attempt.relaxed.count)
-				error_context(err, "even with %s free to move",
-					      strings_in_words(arena, &attempt.relaxed, "and"));
-			return blame_skipped_sources(problem->catalog, err);
-		}
-		VEC_PUSH(arena, &cores, core);
-		attempt.relaxed = (struct strings){0};
-		while (!meet_all(arena, &cores, &attempt.relaxed, most))
-			most++;
+		if (!unobtainable || strings_contain(&attempt.leeway.imported, unobtainable))
+			return give_up(graph, err);
+		VEC_PUSH(arena, &attempt.leeway.imported, unobtainable);
 	}
+	if (solved < 0)
+		return -1;
 	*out = *problem->request;
 	rewrite_request(graph, out, moved);
+	VEC_EACH(pin, moved)
+		if (!pin->reason)
+			pin->reason = map_get(&reasons,
+					      text_equal(pin->name, "cuda") ? TORCH : pin->name);
 	return 0;
 }

@@ -16,6 +16,13 @@ static const struct list_field {
 	{"editables", offsetof(struct request, editables)},
 	{"no_binary", offsetof(struct request, no_binary)},
 	{"only_binary", offsetof(struct request, only_binary)},
+	{"dates", offsetof(struct request, dates)},
+	{"preferences", offsetof(struct request, preferences)},
+	{"bounds", offsetof(struct request, bounds)},
+	{"overrides", offsetof(struct request, overrides)},
+	{"substitutes", offsetof(struct request, substitutes)},
+	{"typed", offsetof(struct request, typed)},
+	{"own", offsetof(struct request, own)},
 };
 
 static struct strings *list_of(const struct request *request, size_t field)
@@ -40,6 +47,10 @@ void request_to_json(struct arena *arena, const struct request *request, cJSON *
 	json_put(object, "python_range", request->python_range);
 	json_put(object, "cuda", request->cuda);
 	json_put(object, "compilers", request->compilers);
+	json_put(object, "era", request->era);
+	json_put(object, "preferred_cuda", request->preferred_cuda);
+	if (request->project)
+		cJSON_AddItemToObject(object, "project", cJSON_Duplicate(request->project, true));
 	if (request->compiles_at_import)
 		cJSON_AddTrueToObject(object, "compiles_at_import");
 	if (request->pre)
@@ -52,6 +63,9 @@ struct request request_from_json(struct arena *arena, const cJSON *object)
 				  .build_variables = json_strings(arena, object, "build_variables"),
 				  .exclude_newer = json_string(object, "exclude_newer"),
 				  .python_range = json_string(object, "python_range"),
+				  .era = json_string(object, "era"),
+				  .preferred_cuda = json_string(object, "preferred_cuda"),
+				  .project = json_get(object, "project"),
 				  .cuda = json_string(object, "cuda"),
 				  .compilers = json_string(object, "compilers"),
 				  .compiles_at_import = json_flag(object, "compiles_at_import"),
@@ -75,6 +89,14 @@ const char *request_entry_name(struct arena *arena, const struct matrix *matrix,
 	const char *written = arena_strndup(arena, entry, strcspn(entry, " \t<>=!~;@[("));
 
 	return matrix_canonical_name(matrix, name_normalise(arena, written));
+}
+
+const char *request_value(const struct strings *entries, const char *name)
+{
+	VEC_EACH(entry, entries)
+		if (text_starts(*entry, name) && (*entry)[strlen(name)] == '=')
+			return *entry + strlen(name) + 1;
+	return NULL;
 }
 
 static void set_variable(struct arena *arena, struct strings *variables, const char *entry)
@@ -142,6 +164,10 @@ static void drop_details(struct arena *arena, const struct matrix *matrix, struc
 	drop_names(arena, matrix, &request->hashes, names);
 	drop_names(arena, matrix, &request->sources, names);
 	drop_names(arena, matrix, &request->editables, names);
+	drop_names(arena, matrix, &request->own, names);
+	drop_names(arena, matrix, &request->typed, names);
+	drop_names(arena, matrix, &request->dates, names);
+	drop_names(arena, matrix, &request->preferences, names);
 }
 
 bool request_remove(struct arena *arena, const struct matrix *matrix, struct request *request,
@@ -152,6 +178,25 @@ bool request_remove(struct arena *arena, const struct matrix *matrix, struct req
 	drop_details(arena, matrix, request, &names);
 	drop_names(arena, matrix, &request->constraints, &names);
 	return drop_names(arena, matrix, &request->requirements, &names);
+}
+
+bool request_asks_for(struct arena *arena, const struct matrix *matrix,
+		      const struct request *request, const char *name)
+{
+	VEC_EACH(text, &request->requirements)
+		if (text_equal(request_entry_name(arena, matrix, *text), name))
+			return true;
+	return false;
+}
+
+void request_forget_requirement(struct arena *arena, const struct matrix *matrix,
+				struct request *request, const char *name)
+{
+	const struct request before = *request;
+
+	request_remove(arena, matrix, request, name);
+	request->constraints = before.constraints;
+	request->sources = before.sources;
 }
 
 static void add_unseen(struct arena *arena, const struct strings *entries, struct map *seen,
@@ -214,6 +259,12 @@ void request_merge(struct arena *arena, const struct matrix *matrix, struct requ
 		request->cuda = more->cuda;
 	if (more->compilers)
 		request->compilers = more->compilers;
+	if (more->era)
+		request->era = more->era;
+	if (more->preferred_cuda)
+		request->preferred_cuda = more->preferred_cuda;
+	if (more->project)
+		request->project = more->project;
 	request->compiles_at_import |= more->compiles_at_import;
 	request->pre |= more->pre;
 }

@@ -4,8 +4,10 @@
 #include "base/json.h"
 #include "db/matrix.h"
 #include "formats/requirement.h"
+#include "project/needs.h"
 
-#define REQUEST_NO_CUDA "cpu"
+#define REQUEST_NO_CUDA NEED_NO_CUDA
+#define REQUEST_NO_DATE "none"
 
 /* Whether the environment gets compilers of its own. */
 #define COMPILERS_AUTO "auto" /* if something in it compiles at import */
@@ -26,6 +28,21 @@ struct request {
 	const char *compilers;          /* one of the three, or NULL for the first */
 	bool compiles_at_import;        /* the project has been seen to */
 	bool pre;
+
+	/* These only rank. "python" may be among the names. */
+	const char *era;            /* a date, whose versions come first; or NULL */
+	struct strings dates;       /* "NAME=DATE" or "NAME=none": the era of one package */
+	struct strings preferences; /* PEP 508: versions to stay near */
+	const char *preferred_cuda; /* PEP 440, or NULL */
+	/* PEP 508 constraints that give way where no set keeps to them. */
+	struct strings bounds;
+
+	struct strings overrides;   /* names of which other packages cannot ask a version */
+	struct strings substitutes; /* "NAME=OTHER": OTHER has the same files, and stands in */
+	struct strings own;         /* the project's own packages, whose needs were read already */
+	struct strings
+		typed; /* beside a project: the names that the user asked for, "python" too */
+	const cJSON *project; /* what ops/project_record.h keeps of the project's files, or NULL */
 };
 
 /* Fills an empty object. Credentials in URLs are left out. */
@@ -41,9 +58,16 @@ NEVER_NULL const char *request_cuda_words(struct arena *arena, const char *cuda)
  */
 NEVER_NULL const char *request_entry_name(struct arena *arena, const struct matrix *matrix,
 					  const char *entry);
+/* What follows "NAME=" in a list of such entries, or NULL. */
+const char *request_value(const struct strings *entries, const char *name);
 /* The build variables that hold for this package, as "NAME=VALUE", each name once. */
 struct strings request_build_variables(struct arena *arena, const struct request *request,
 				       const char *package);
+bool request_asks_for(struct arena *arena, const struct matrix *matrix,
+		      const struct request *request, const char *name);
+/* Drops a name's requirement, and leaves its constraints and its source. */
+void request_forget_requirement(struct arena *arena, const struct matrix *matrix,
+				struct request *request, const char *name);
 /* Drops everything about one name. Returns whether it was a requirement. */
 bool request_remove(struct arena *arena, const struct matrix *matrix, struct request *request,
 		    const char *name);

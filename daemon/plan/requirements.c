@@ -2,6 +2,16 @@
 #include "formats/url.h"
 #include "plan/packages.h"
 
+/* A bound that nobody stated is no reason to compile what has wheels only for other Pythons. */
+static bool is_worth_meeting(const struct fact *fact, const struct package *target, size_t index)
+{
+	const struct source_code *source =
+		target->kind == PACKAGE_FILES ? target->candidates.items[index].file.source : NULL;
+
+	return !source || !source->has_compiled_wheels ||
+	       (fact->firmness != YIELDS_KNOWN_BOUND && fact->firmness != YIELDS_USED_NAME);
+}
+
 static void apply_need(struct graph *graph, const struct package *target, struct need need)
 {
 	struct bitset *allowed = set_of_none(graph, target);
@@ -9,7 +19,7 @@ static void apply_need(struct graph *graph, const struct package *target, struct
 	for (size_t i = 0; i < target->candidates.count; i++) {
 		const struct version *version = &target->candidates.items[i].version;
 
-		if ((!need.specifiers || target->has_any_version ||
+		if (is_worth_meeting(&need.fact, target, i) && (!need.specifiers || target->has_any_version ||
 		     specifiers_match(need.specifiers, version)) &&
 		    (!need.conda_spec ||
 		     conda_spec_match(&(struct conda_spec){.versions = need.conda_spec->versions},
@@ -46,11 +56,25 @@ int distribution_load(struct graph *graph, struct distribution *distribution, st
 		return 0;
 	if (load_by_kind(graph, distribution, err) < 0)
 		return -1;
-	if (distribution->anchors.count)
-		prefer_nearest(graph, distribution->package, &distribution->anchors);
+	rank_candidates(graph, distribution->package, distribution);
 	VEC_EACH(need, &distribution->waiting)
 		apply_need(graph, distribution->package, *need);
-	return 0;
+	return known_bounds_add(graph, distribution->package, err);
+}
+
+/* A package works with the dependencies of its own time, and often with none from before. */
+static void inherit_era(struct graph *graph, struct distribution *distribution,
+			const struct fact *fact)
+{
+	int64_t released;
+
+	if (!fact->subject || distribution->package || !distribution->era ||
+	    request_value(&graph->problem->request->dates, distribution->name) ||
+	    bitset_is_empty(fact->subjects))
+		return;
+	released = fact->subject->candidates.items[bitset_next(fact->subjects, 0)].released;
+	if (released > distribution->era)
+		distribution->era = released;
 }
 
 int need_add(struct graph *graph, const char *name, struct need need, struct error *err)
@@ -61,6 +85,7 @@ int need_add(struct graph *graph, const char *name, struct need need, struct err
 		VEC_PUSH(graph->arena, &distribution->waiting, need);
 		return 0;
 	}
+	inherit_era(graph, distribution, &need.fact);
 	if (distribution_load(graph, distribution, err) < 0)
 		return -1;
 	apply_need(graph, distribution->package, need);
@@ -182,8 +207,8 @@ static bool adopt_location(struct graph *graph, const struct fact *fact,
 	return distribution->location;
 }
 
-int requirement_add(struct graph *graph, struct fact fact, const struct requirement *requirement,
-		    struct error *err)
+static int add_as_written(struct graph *graph, struct fact fact,
+			  const struct requirement *requirement, struct error *err)
 {
 	struct distribution *distribution = graph_distribution(graph, requirement->name);
 	const struct dependency dependency = dependency_of(graph, requirement);
@@ -218,6 +243,41 @@ int requirement_add(struct graph *graph, struct fact fact, const struct requirem
 		graph_add_fact(graph, link);
 	}
 	return 0;
+}
+
+/* Its version is asked of the substitute too, as far as that allows a set. */
+static int add_substitute(struct graph *graph, struct fact fact, struct requirement requirement,
+			  const char *substitute, struct error *err)
+{
+	requirement.name = requirement.written_name = substitute;
+	fact.firmness = YIELDS_DECLARED;
+	return add_as_written(graph, fact,
+			      arena_memdup(graph->arena, &requirement, sizeof(requirement)), err);
+}
+
+int requirement_add(struct graph *graph, struct fact fact, const struct requirement *requirement,
+		    struct error *err)
+{
+	const struct request *request = graph->problem->request;
+	const struct distribution *distribution = graph_distribution(graph, requirement->name);
+	const char *substitute = request_value(&request->substitutes, distribution->name);
+
+	if (fact.subject && strings_contain(&request->own, fact.subject->name)) {
+		/* The request has the same in its mended form, or has had to leave it out. */
+		if (distribution->asked.count || requirement->url ||
+		    names_package(graph->names, requirement->name))
+			return 0;
+		fact.firmness = YIELDS_DECLARED;
+	}
+	if (substitute)
+		return add_substitute(graph, fact, *requirement, substitute, err);
+	if (fact.subject && strings_contain(&request->overrides, distribution->name)) {
+		struct requirement *any = arena_memdup(graph->arena, requirement, sizeof(*any));
+
+		any->specifiers = (struct specifiers){.text = ""};
+		requirement = any;
+	}
+	return add_as_written(graph, fact, requirement, err);
 }
 
 int metadata_add(struct graph *graph, const struct package *package, size_t index,

@@ -56,6 +56,35 @@ static struct distribution *subject_of(struct graph *graph, const char *entry, c
 	return graph_distribution(graph, request_entry_name(graph->arena, graph->matrix, entry));
 }
 
+static void note_preferences(struct graph *graph)
+{
+	VEC_EACH(text, &graph->problem->request->preferences) {
+		struct requirement preferred;
+		struct error malformed;
+
+		if (requirement_parse(graph->arena, *text, PARSE_LENIENT, &preferred, &malformed) ==
+		    0)
+			VEC_PUSH(graph->arena,
+				 &graph_distribution(graph, preferred.name)->preferences,
+				 preferred.specifiers);
+	}
+}
+
+static struct fact fact_of(struct graph *graph, const struct asked *asked)
+{
+	const struct leeway *leeway = &graph->problem->leeway;
+	const char *name = graph_distribution(graph, asked->requirement.name)->name;
+	struct fact fact = {.only_constrains = asked->only_constrains};
+
+	if (asked->only_constrains || graph->problem->scope > SCOPE_STACK)
+		return fact;
+	if (strings_contain(&leeway->optional, name))
+		fact.firmness = YIELDS_OPTIONAL;
+	else if (strings_contain(&leeway->imported, name))
+		fact.firmness = YIELDS_IMPORTED;
+	return fact;
+}
+
 static int add_request(struct graph *graph, struct error *err)
 {
 	const struct request *request = graph->problem->request;
@@ -65,6 +94,7 @@ static int add_request(struct graph *graph, struct error *err)
 	struct strings names = {0};
 	const char *value;
 
+	note_preferences(graph);
 	if (python_load(graph, err) < 0 ||
 	    note_asked(graph, &request->requirements, false, &list, err) < 0 ||
 	    note_asked(graph, &implied, false, &list, err) < 0 ||
@@ -86,16 +116,18 @@ static int add_request(struct graph *graph, struct error *err)
 			VEC_PUSH(graph->arena, &names, asked->requirement.name);
 	distributions_prefetch(graph, &names);
 	VEC_EACH(asked, &list)
-		if (requirement_add(graph, (struct fact){.only_constrains = asked->only_constrains},
+		if (requirement_add(graph, fact_of(graph, asked),
 				    arena_memdup(graph->arena, &asked->requirement,
 						 sizeof(asked->requirement)),
 				    err) < 0)
 			return -1;
-	return 0;
+	return request_bounds_add(graph, err);
 }
 
 static int solve_once(struct graph *graph, struct error *err)
 {
+	if (matrix_names(graph->matrix, &graph->names, err) < 0)
+		return -1;
 	if (graph->problem->scope != SCOPE_TOOLCHAIN && add_request(graph, err) < 0)
 		return -1;
 	VEC_EACH(spec, &graph->problem->conda_specs)
@@ -114,7 +146,8 @@ static bool proof_withholds_sources(const struct graph *graph)
 	return false;
 }
 
-int problem_solve(const struct problem *problem, struct graph **out, struct error *err)
+static int solve_by_steps(const struct problem *problem, const struct waivers *waivers,
+			  struct graph **out, struct error *err)
 {
 	const bool python_is_free =
 		(!problem->request->python || strings_contain(&problem->relaxed, PYTHON)) &&
@@ -124,8 +157,44 @@ int problem_solve(const struct problem *problem, struct graph **out, struct erro
 
 	do {
 		*out = graph_new(problem, policy++);
+		(*out)->waivers = *waivers;
 		solved = solve_once(*out, err);
-	} while (solved == 0 && proof_withholds_sources(*out));
+	} while (solved == 0 && policy <= SOURCES_ALL && proof_withholds_sources(*out));
+	return solved;
+}
+
+/* Of equals, the later gives way. False if the proof rests on firm facts alone. */
+static bool waive_weakest(struct graph *refuted, struct waivers *waivers)
+{
+	const struct solver_reasons proof = solver_proof(refuted->solver);
+	const struct fact *weakest = NULL;
+	struct error obstacle = {0};
+
+	VEC_EACH(reason, &proof) {
+		const struct fact *fact = *reason;
+
+		if (fact->firmness != FIRM && (!weakest || fact->firmness <= weakest->firmness))
+			weakest = fact;
+	}
+	if (!weakest)
+		return false;
+	if (weakest->firmness == YIELDS_OPTIONAL || weakest->firmness == YIELDS_IMPORTED)
+		proof_explain(refuted, &obstacle);
+	VEC_PUSH(refuted->arena, waivers,
+		 (struct waiver){fact_waiver_key(refuted->arena, weakest), request_entry_name(refuted->arena, refuted->matrix, weakest->text),
+				 *obstacle.message ? arena_strdup(refuted->arena, obstacle.message)
+						   : NULL});
+	return true;
+}
+
+int problem_solve(const struct problem *problem, struct graph **out, struct error *err)
+{
+	struct waivers waivers = {0};
+	int solved;
+
+	do
+		solved = solve_by_steps(problem, &waivers, out, err);
+	while (solved == 0 && waive_weakest(*out, &waivers));
 	return solved;
 }
 

@@ -28,5 +28,3 @@ struct blame {
 
 struct blame proof_blame(struct graph *graph);
 
-/* suggest.c: adds to *err the nearest request that solves, if there is one. */
-void suggest_nearest(struct graph *refuted, struct error *err);

@@ -1,4 +1,5 @@
 /* `torch`: one candidate for each build in the matrix, and for each newer one that an index has. */
+#include "formats/timestamp.h"
 #include "plan/packages.h"
 #include "sources/known_metadata.h"
 
@@ -36,7 +37,8 @@ static void add_build(struct graph *graph, const struct distribution *distributi
 		!build->cuda && (text_equal(graph->problem->request->cuda, REQUEST_NO_CUDA) ||
 				 (text_equal(build->origin, SOURCE_PYTORCH) &&
 				  asks_for_variant(distribution, build->variant)));
-	struct candidate candidate;
+	struct candidate candidate = {.released = timestamp_parse(names_release_date(
+					      graph->names, TORCH, build->version))};
 
 	without_gpus.gpus = (struct gpus){0};
 	candidate.verdict = torch_build_judge(graph->arena, graph->matrix, build,
@@ -306,7 +308,10 @@ int torch_load(struct graph *graph, struct distribution *distribution, struct er
 		return -1;
 	VEC_SORT(&package.candidates, best_first);
 	graph->torch = distribution->package = graph_add_package(
-		graph, package, distribution->anchors.count ? ORDER_RELAXED_TORCH : ORDER_TORCH);
+		graph, package,
+		distribution->anchors.count || distribution->preferences.count || distribution->era
+			? ORDER_ANCHORED_TORCH
+			: ORDER_TORCH);
 	if (graph->problem->request->cuda && !strings_contain(&graph->problem->relaxed, TORCH))
 		keep_to_cuda(graph, graph->torch, graph->problem->request->cuda);
 	add_hardware_facts(graph, graph->torch);

@@ -74,6 +74,9 @@ static bool add_file(struct walk *walk, DIR *parent, const char *folder, const c
 	path = path_join(walk->arena, folder, name);
 	VEC_PUSH(walk->arena, &walk->tree->files, path);
 	map_put(walk->arena, &walk->tree->index, path, path);
+	/* Building a project is no change to it. */
+	if (text_ends(name, ".so"))
+		return true;
 	sha256_add(walk->stamp, path, strlen(path) + 1);
 	sha256_add(walk->stamp, &status.st_size, sizeof(status.st_size));
 	sha256_add(walk->stamp, &status.st_ctim, sizeof(status.st_ctim));

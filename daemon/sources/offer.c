@@ -61,3 +61,8 @@ bool artifact_is_of_project(struct arena *arena, const char *project,
 	return source_is_pooled(artifact->source) && artifact->path &&
 	       text_equal(path_parent(arena, artifact->path), project);
 }
+
+bool offer_is_compiled(const struct offer *offer)
+{
+	return offer->wheel && !text_ends(offer->listed->filename, "-any.whl");
+}

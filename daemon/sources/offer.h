@@ -28,6 +28,8 @@ bool offer_from_file(struct arena *arena, const struct index_file *file, const c
 		     struct offer *out);
 /* Whether it is a wheel that Linux on this machine cannot use. */
 bool offer_is_foreign(const struct offer *offer, const char *machine);
+/* Whether it is a wheel for one platform, as against plain Python or an sdist. */
+bool offer_is_compiled(const struct offer *offer);
 /* Newest first, and wheels before sdists. */
 void offers_sort(struct offers *offers);
 /* Whether the source is one of those whose files python_index_offers() pools. */

@@ -1,0 +1,120 @@
+#include "show_project.h"
+
+#include "output.h"
+
+enum {
+	MOST_NAMED = 4,
+	MOST_DOUBTS = 5,
+};
+
+static const char *some_of(struct arena *arena, struct strings names)
+{
+	if (names.count > MOST_NAMED) {
+		names.items[MOST_NAMED - 1] = arena_printf(arena, "%zu more", names.count - MOST_NAMED + 1);
+		names.count = MOST_NAMED;
+	}
+	return printable_line(arena, strings_in_words(arena, &names, "and"));
+}
+
+static const char *field(struct arena *arena, const cJSON *object, const char *key)
+{
+	return printable_line(arena, json_string_or(object, key, ""));
+}
+
+static void show_evidence(struct arena *arena, const cJSON *project)
+{
+	const cJSON *files = json_get(project, "passed"), *file;
+	const struct strings entry_points = json_strings(arena, project, "entry_points");
+	struct strings read = json_strings(arena, project, "read"), passed = {0};
+
+	if (read.count)
+		printf("Read %s.\n", printable_line(arena, strings_in_words(arena, &read, "and")));
+	cJSON_ArrayForEach(file, files)
+		VEC_PUSH(arena, &passed,
+			 arena_printf(arena, "%s (%s)", field(arena, file, "file"),
+				      field(arena, file, "reason")));
+	if (passed.count)
+		printf("Passed over %s.\n", some_of(arena, passed));
+	if (entry_points.count)
+		printf("Followed the imports of %s.\n", some_of(arena, entry_points));
+	if (json_string(project, "era"))
+		printf("Preferred the versions of %s, a date taken from %s.\n",
+		       field(arena, project, "era"), field(arena, project, "era_origin"));
+}
+
+static void show_changes(struct arena *arena, const cJSON *result)
+{
+	const cJSON *moved = json_get(result, "moved"), *item;
+	const cJSON *extensions = json_get(json_get(result, "project"), "extensions");
+	struct strings built = {0};
+
+	cJSON_ArrayForEach(item, moved)
+		printf("Moved %s to %s%s%s%s\n", field(arena, item, "from"), field(arena, item, "to"),
+		       json_string(item, "reason") ? ": " : "", field(arena, item, "reason"),
+		       text_ends(field(arena, item, "reason"), ".") ? "" : ".");
+	cJSON_ArrayForEach(item, extensions)
+		VEC_PUSH(arena, &built, json_string_or(item, "folder", ""));
+	if (built.count)
+		printf("Built in place: %s.\n", some_of(arena, built));
+}
+
+static void show_doubts(struct arena *arena, const cJSON *project)
+{
+	const cJSON *doubts = json_get(project, "doubts"), *doubt;
+	int shown = 0;
+
+	if (cJSON_GetArraySize(doubts))
+		puts("Parts of the project may also need:");
+	cJSON_ArrayForEach(doubt, doubts) {
+		const char *advice = json_string_or(doubt, "advice", "");
+
+		if (shown++ == MOST_DOUBTS) {
+			printf("  and %d more, which --json lists\n",
+			       cJSON_GetArraySize(doubts) - MOST_DOUBTS);
+			break;
+		}
+		printf("  %s (%s): %s\n", field(arena, doubt, "name"), field(arena, doubt, "origin"),
+		       printable_line(arena, arena_strndup(arena, advice, strcspn(advice, "\n"))));
+	}
+}
+
+static void show_check(struct arena *arena, const cJSON *project)
+{
+	const cJSON *checked = json_get(project, "checked");
+	const struct strings unchecked = json_strings(arena, checked, "unchecked");
+	const long long imports = json_integer(checked, "imports");
+
+	if (json_string(checked, "not_run"))
+		printf("Found the modules that it imports, and ran none: %s.\n",
+		       field(arena, checked, "not_run"));
+	else if (imports)
+		printf("Checked on the CPU: %lld of its imports, and %lld names that it takes from "
+		       "them.\n",
+		       imports, (long long)json_integer(checked, "names"));
+	if (unchecked.count)
+		printf("Not checked, for want of a GPU, a network or a place to write: %s.\n",
+		       some_of(arena, unchecked));
+	show_doubts(arena, project);
+}
+
+void show_project(struct arena *arena, const cJSON *result)
+{
+	const cJSON *project = json_get(result, "project");
+
+	if (!project)
+		return;
+	putchar('\n');
+	show_evidence(arena, project);
+	show_changes(arena, result);
+	show_check(arena, project);
+	if (json_flag(result, "ok") && json_get(result, "prefix") && json_string(project, "command"))
+		printf("Try:\n  %s\n", field(arena, project, "command"));
+}
+
+void show_project_check(struct arena *arena, const cJSON *result)
+{
+	if (!json_get(result, "project"))
+		return;
+	puts("\nThe project in this folder:");
+	show_check(arena, json_get(result, "project"));
+}

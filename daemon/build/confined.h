@@ -1,0 +1,20 @@
+/* Running an environment's code with no network, home or GPU, and nothing to write to. */
+#pragma once
+
+#include "base/settings.h"
+#include "base/text.h"
+#include "base/error.h"
+
+struct confinement {
+	const char *prefix;      /* absolute, as all of these are */
+	struct strings readable; /* further folders that it sees */
+	const char *scratch;     /* an empty folder, which it starts in and may write to */
+	enum sandbox_wish wish;
+};
+
+/*
+ * Sets *words to what goes before the command, and *environment to all the variables that it gets.
+ * Unless the sandbox is turned off, it fails with "no-sandbox" where none works.
+ */
+int confined_command(struct arena *arena, const struct confinement *confinement,
+		     struct strings *words, struct strings *environment, struct error *err);

@@ -1,0 +1,155 @@
+"""Imports what a project's main code imports, and resolves the names that it takes from there.
+
+The first argument is a file of lines "KIND NAME", and the second how many of them to skip. With a
+third, "find", nothing is imported: modules are only looked for in the folders that follow.
+"""
+
+import ctypes
+import errno
+import importlib
+import importlib.machinery
+import json
+import os
+import re
+import sys
+import traceback
+import types
+from typing import Dict, Iterator, List, Optional
+
+# What only this check lacks: it has no GPU, no network, no display and nowhere to write.
+OF_THE_SANDBOX = re.compile(
+    r"libcuda\.so|libnvidia|libnvcuvid|NVIDIA driver|no CUDA|CUDA (is not available|driver)|"
+    r"cudaErrorInsufficientDriver|Read-only file system|Network is unreachable|name resolution|"
+    r"DISPLAY|connect to (the )?display",
+    re.IGNORECASE,
+)
+Report = Dict[str, Optional[str]]
+
+
+class NameLacking(Exception):
+    def __init__(self, module: types.ModuleType, name: str) -> None:
+        super().__init__(f"{module.__name__} has no '{name}'")
+        self.module = module
+
+
+def say(report: Report) -> None:
+    os.write(ANSWERS, ("\nenvd-check " + json.dumps(report) + "\n").encode())
+
+
+def owner_of(path: Optional[str]) -> Optional[str]:
+    """The distribution that installed a file, or else its top-level module."""
+    folder, found, relative = (path or "").rpartition("/site-packages/")
+    if not found:
+        return None
+    folder += "/site-packages"
+    for info in sorted(os.listdir(folder)):
+        record = os.path.join(folder, info, "RECORD")
+        if info.endswith(".dist-info") and os.path.isfile(record):
+            with open(record, errors="replace") as lines:
+                if any(line.startswith(relative + ",") for line in lines):
+                    return info.partition("-")[0]
+    return re.split(r"[/.]", relative)[0]
+
+
+def owner_of_module(name: Optional[str]) -> Optional[str]:
+    while name:
+        if getattr(sys.modules.get(name), "__file__", None):
+            return owner_of(sys.modules[name].__file__) or "python"
+        name = name.rpartition(".")[0]
+    return None
+
+
+def owners_in(error: BaseException) -> List[str]:
+    """The distributions that the error passed through, the innermost first."""
+    paths = [frame.filename for frame in traceback.extract_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError) and error.filename:
+        paths.append(error.filename)
+    owners: List[str] = []
+    for owner in map(owner_of, dict.fromkeys(reversed(paths))):
+        if owner and owner not in owners:
+            owners.append(owner)
+    return owners
+
+
+def modules_named_by(error: BaseException) -> Iterator[Optional[str]]:
+    if isinstance(error, NameLacking):
+        yield error.module.__name__
+    if isinstance(error, ImportError):
+        yield error.name
+    yield from re.findall(r"module '([\w.]+)' has no attribute", str(error))
+    # A compiled module that was built for another version of a library names that library.
+    yield from re.findall(r"^(\w+)\.[\w.]+ (?:failed to import|size changed)", str(error))
+
+
+def describe(error: BaseException) -> Report:
+    lines = str(error).strip().splitlines() or [""]
+    message = lines[0] if isinstance(error, NameLacking) else f"{type(error).__name__}: {lines[0]}"
+    if OF_THE_SANDBOX.search(str(error)) or getattr(error, "errno", None) == errno.EROFS:
+        return {"outcome": "unchecked", "message": message}
+    owners = owners_in(error)
+    lacking = next(filter(None, map(owner_of_module, modules_named_by(error))), None)
+    absent = error.name if isinstance(error, ModuleNotFoundError) and not lacking else None
+    if not lacking and not absent and owners:
+        lacking = owners[0]
+    library = re.search(r"(\S+): cannot open shared object file", str(error))
+    return {
+        "outcome": "failed",
+        "message": message[:300],
+        "absent": absent,
+        "lacking": lacking,
+        "user": next((owner for owner in owners if owner != lacking), None),
+        "library": library.group(1) if library else None,
+    }
+
+
+def resolve(name: str) -> None:
+    """Follows a dotted name as far as it leads through modules."""
+    first, *parts = name.split(".")
+    value: object = importlib.import_module(first)
+    for part in parts:
+        if not isinstance(value, types.ModuleType):
+            return
+        if hasattr(value, part):
+            value = getattr(value, part)
+            continue
+        below = f"{value.__name__}.{part}"
+        try:
+            value = importlib.import_module(below)
+        except ModuleNotFoundError as error:
+            if error.name != below:
+                raise
+            raise NameLacking(value, part) from None
+
+
+def run(kind: str, name: str) -> None:
+    if kind == "import":
+        importlib.import_module(name)
+    elif kind == "name":
+        resolve(name)
+    else:
+        ctypes.CDLL(name, os.RTLD_NOW)
+
+
+def find(kind: str, name: str) -> None:
+    top = name.partition(".")[0]
+    if kind == "import" and top not in sys.builtin_module_names:
+        if not importlib.machinery.PathFinder.find_spec(top, sys.path + sys.argv[4:]):
+            raise ModuleNotFoundError(f"No module named '{top}'", name=top)
+
+
+# A module may replace sys.stdout, or read the arguments as its own.
+ANSWERS = os.dup(1)
+with open(sys.argv[1], encoding="utf-8") as listed:
+    items = [line.split(" ", 1) for line in listed.read().splitlines()][int(sys.argv[2]) :]
+step = find if sys.argv[3:4] == ["find"] else run
+if step is run:
+    del sys.argv[1:]
+for item in items:
+    say({"outcome": "started"})
+    try:
+        step(*item)
+    except BaseException as failure:
+        say(describe(failure))
+    else:
+        say({"outcome": "passed"})
+os._exit(0)

@@ -1,0 +1,321 @@
+#include "ops/project_plan.h"
+
+#include "base/file.h"
+#include "ops/asking.h"
+#include "ops/project_files.h"
+#include "ops/project_record.h"
+
+int project_is_meant(struct job *job, struct project_tree *tree, bool *out, struct error *err)
+{
+	*out = false;
+	if (job->operands.count || json_get(job->options, "requirement") ||
+	    json_get(job->options, "editable"))
+		return 0;
+	if (project_tree_list(job->arena, tree, err) < 0)
+		return -1;
+	*out = project_is_here(tree);
+	return 0;
+}
+
+static int read_parts(struct job *job, struct project_choice choice, struct project *project,
+		      struct error *err)
+{
+	*project = (struct project){.tree = project->tree, .choice = choice};
+	if (project_read(job->arena, job->matrix, job->host.gpus.count, project, err) < 0)
+		return -1;
+	return project_parts_check(job, &project->choice, err);
+}
+
+static bool asks_for_two_builds_of_torch(const struct project_needs *needs)
+{
+	const char *cuda = NULL;
+
+	VEC_EACH(need, &needs->entries) {
+		if (need->kind != NEED_CUDA || need->is_optional)
+			continue;
+		if (cuda && !text_equal(cuda, need->text))
+			return true;
+		cuda = need->text;
+	}
+	return false;
+}
+
+/* Extras and groups that were asked for once stay, but "cu124" takes the place of "cpu". */
+static int read_files(struct job *job, const struct lock *earlier, struct project *project,
+		      struct error *err)
+{
+	const cJSON *record = earlier ? earlier->request.project : NULL;
+	const struct strings extras = json_strings(job->arena, record, "extras");
+	const struct strings groups = json_strings(job->arena, record, "groups");
+	struct project_choice all = project_parts_wanted(job);
+	const bool names_some = all.extras.wanted.count || all.groups.wanted.count;
+
+	VEC_EACH(name, &extras)
+		strings_add_once(job->arena, &all.extras.wanted, *name);
+	VEC_EACH(name, &groups)
+		strings_add_once(job->arena, &all.groups.wanted, *name);
+	strings_sort(&all.extras.wanted);
+	strings_sort(&all.groups.wanted);
+	if (read_parts(job, all, project, err) == 0 &&
+	    !asks_for_two_builds_of_torch(&project->declared))
+		return 0;
+	return read_parts(job, names_some ? project_parts_wanted(job) : all, project, err);
+}
+
+/* Returns 1 if there is more to read now. One that cannot be had shows as what the code lacks. */
+static int fill_submodules(struct job *job, const struct project *project, struct error *err)
+{
+	const struct submodules wanted = project_wanted_submodules(job->arena, project);
+	int filled = 0;
+
+	VEC_EACH(submodule, &wanted) {
+		if (submodule_fill(job->catalog, project->tree.root, submodule, err) == 0) {
+			report_note(job->reporter, "fetched the submodule %s", submodule->path);
+			filled = 1;
+		} else if (err->status == STATUS_CANCELLED) {
+			return -1;
+		} else {
+			report_warning(job->reporter, err->code, "the submodule %s stays empty: %s",
+				       submodule->path, err->message);
+		}
+	}
+	return filled;
+}
+
+int project_plan_read(struct job *job, const struct project_tree *tree, const struct lock *earlier,
+		      enum project_purpose purpose, struct project *out, struct error *err)
+{
+	int filled = 0;
+
+	*out = (struct project){.tree = *tree};
+	if (purpose == PROJECT_TO_INSTALL && path_exists(".gitmodules")) {
+		/* A manifest may include a file that lies in a submodule, and fail without it. */
+		if (read_files(job, earlier, out, err) < 0) {
+			out->submodules = submodules_list(job->arena, tree->root);
+			out->wants_all_submodules = true;
+		}
+		filled = fill_submodules(job, out, err);
+	}
+	if (filled < 0 || (filled && project_tree_list(job->arena, &out->tree, err) < 0) ||
+	    read_files(job, earlier, out, err) < 0)
+		return -1;
+	if (asking_adopt_sources(job, &out->declared) && job_configure(job, err) < 0)
+		return -1;
+	return project_weigh(job->catalog, purpose != PROJECT_TO_READ, out, err);
+}
+
+bool project_has_needs(const struct project *project, const struct lock *earlier)
+{
+	if (earlier && earlier->request.project)
+		return true;
+	VEC_EACH(package, &project->packages)
+		if ((*package)->demand)
+			return true;
+	return project->in_place.count || project->left_out.count || project->faults.count ||
+	       project->unknown.count;
+}
+
+static void add_claim(struct arena *arena, const struct project_package *package,
+		      const struct claim *claim, struct request *request)
+{
+	const struct project_need *need = &claim->need;
+
+	strings_add_once(
+		arena, need->kind == NEED_PACKAGE ? &request->requirements : &request->constraints,
+		claim->requirement.text);
+	if (need->kind == NEED_OVERRIDE)
+		strings_add_once(arena, &request->overrides, package->name);
+	if (need->editable &&
+	    text_starts(claim->requirement.url ? claim->requirement.url : "", "file:"))
+		strings_add_once(arena, &request->editables, package->name);
+	VEC_EACH(hash, &need->hashes)
+		VEC_PUSH(arena, &request->hashes,
+			 arena_printf(arena, "%s=%s", package->name, *hash));
+}
+
+static void add_package(struct job *job, const struct project_package *package, bool is_changed,
+			struct project_plan *plan, struct request *request)
+{
+	struct arena *arena = job->arena;
+	struct leeway *leeway = &plan->leeway;
+
+	VEC_EACH(claim, &package->binding)
+		add_claim(arena, package, claim, request);
+	if (package->preferred)
+		VEC_PUSH(arena, &request->preferences,
+			 arena_printf(arena, "%s%s", package->name,
+				      package->preferred->requirement.specifiers.text));
+	if (package->is_own)
+		VEC_PUSH(arena, &request->own, package->name);
+	VEC_EACH(variable, &package->variables)
+		VEC_PUSH(arena, &request->build_variables,
+			 arena_printf(arena, "%s:%s", package->name, *variable));
+	if (!is_changed || package->is_own)
+		VEC_PUSH(arena, &leeway->movable, package->name);
+	/* That no torch runs on this machine is a refusal, and not a package to leave out. */
+	if (text_equal(package->name, TORCH))
+		return;
+	if (package->demand == DEMAND_OPTIONAL)
+		VEC_PUSH(arena, &leeway->optional, package->name);
+	if (package->demand == DEMAND_IMPORTED)
+		VEC_PUSH(arena, &leeway->imported, package->name);
+}
+
+static void add_documented_interpreter(struct arena *arena, const struct project *project,
+				       struct request *request)
+{
+	const char *range = NULL, *version = NULL;
+
+	VEC_EACH(need, &project->interpreter) {
+		if (need->strength >= STRENGTH_MANIFEST && !need->is_optional)
+			continue;
+		if (need->kind == NEED_CUDA && !request->preferred_cuda &&
+		    !text_equal(need->text, NEED_NO_CUDA))
+			request->preferred_cuda = need->text;
+		if (need->kind == NEED_PYTHON_RANGE && !range)
+			range = need->text;
+		if (need->kind == NEED_PYTHON_VERSION && !version &&
+		    (!range || version_in(need->text, range)))
+			version = need->text;
+	}
+	if (version)
+		range = arena_printf(arena, "==%s.*", version_minor(arena, version));
+	if (range)
+		VEC_PUSH(arena, &request->preferences, arena_printf(arena, PYTHON "%s", range));
+}
+
+static int add_stated_interpreter(struct job *job, struct project *project, struct request *request,
+				  struct error *err)
+{
+	struct project_needs stated = {0};
+
+	VEC_EACH(need, &project->interpreter)
+		if (need->strength >= STRENGTH_MANIFEST && !need->is_optional)
+			VEC_PUSH(job->arena, &stated.entries, *need);
+	if (asking_add_interpreter(job, &stated, request, err) < 0)
+		return -1;
+	strings_extend(job->arena, &project->declared.unmet, &stated.unmet);
+	return 0;
+}
+
+/* A file that has been changed since has the last word, as a name that is given again does. */
+static struct request typed_earlier(struct job *job, const struct project *project,
+				    const struct lock *lock, const struct strings *changed)
+{
+	struct request typed = record_typed_part(job, &lock->request);
+	struct arena *arena = job->arena;
+
+	VEC_EACH(package, &project->packages)
+		if (lock->request.project ? strings_contain(changed, (*package)->name)
+					  : (*package)->demand == DEMAND_DECLARED)
+			request_forget_requirement(arena, job->matrix, &typed, (*package)->name);
+	if (strings_contain(changed, PYTHON))
+		typed.python = NULL;
+	typed.typed = (struct strings){0};
+	VEC_EACH(text, &typed.requirements)
+		strings_add_once(arena, &typed.typed,
+				 request_entry_name(arena, job->matrix, *text));
+	return typed;
+}
+
+static bool compiles_at_import(struct job *job, const struct project *project)
+{
+	VEC_EACH(loader, &project->code.loaders) {
+		if (loader->reach > REACH_OTHER) {
+			json_put(job->result, "compiles_at_import", loader->name);
+			return true;
+		}
+	}
+	return false;
+}
+
+static void add_project(struct job *job, const struct strings *changed, const struct request *typed,
+			struct project_plan *plan)
+{
+	const struct project *project = &plan->project;
+	struct request *request = &plan->request;
+	struct arena *arena = job->arena;
+
+	VEC_EACH(package, &project->packages)
+		if (!request_asks_for(job->arena, job->matrix, typed, (*package)->name))
+			add_package(job, *package, strings_contain(changed, (*package)->name), plan,
+				    request);
+	VEC_EACH(bound, &project->bounds)
+		VEC_PUSH(arena, &request->bounds, bound->text);
+	add_documented_interpreter(arena, project, request);
+	if (!typed->python && !strings_contain(changed, PYTHON))
+		VEC_PUSH(arena, &plan->leeway.movable, PYTHON);
+	request->no_binary = project->declared.no_binary;
+	request->only_binary = project->declared.only_binary;
+	request->pre = project->declared.pre;
+	request->compiles_at_import = compiles_at_import(job, project);
+}
+
+/* Unlike request_merge(), a constraint or a source that was typed leaves the project's own alone.
+ */
+static void add_typed(struct job *job, const struct request *typed, struct request *request)
+{
+	const struct request project = *request;
+	struct request rest = *typed;
+
+	rest.constraints = (struct strings){0};
+	request_merge(job->arena, job->matrix, request, &rest);
+	VEC_EACH(text, &typed->constraints)
+		strings_add_once(job->arena, &request->constraints, *text);
+	request->python_range = project.python_range;
+	if (request_asks_for(job->arena, job->matrix, typed, TORCH))
+		request->cuda = typed->cuda;
+	if (typed->python)
+		strings_add_once(job->arena, &request->typed, PYTHON);
+}
+
+int project_plan_request(struct job *job, const struct lock *earlier, const struct lock *other,
+			 struct project_plan *plan, struct error *err)
+{
+	struct arena *arena = job->arena;
+	struct project *project = &plan->project;
+	const cJSON *needs = record_needs(arena, project);
+	const cJSON *before = earlier ? json_get(earlier->request.project, "needs") : NULL;
+	const struct strings changed =
+		earlier ? record_changed_names(job, needs, &earlier->request) : (struct strings){0};
+	const struct lock *locks[] = {other, earlier};
+	const struct name_tables *names;
+	struct request typed = {0}, now;
+
+	if (asking_for_options(job, &now, err) < 0 || matrix_names(job->matrix, &names, err) < 0)
+		return -1;
+	for (size_t i = 0; i < COUNT_OF(locks); i++) {
+		const struct request part =
+			locks[i] ? typed_earlier(job, project, locks[i], &changed)
+				 : (struct request){0};
+
+		request_merge(arena, job->matrix, &typed, &part);
+	}
+	if (json_get(job->options, "constraint"))
+		typed.constraints = (struct strings){0};
+	asking_add_upgrades(job, earlier, &project->by_name, &now);
+	asking_note_typed(job, &now);
+	request_merge(arena, job->matrix, &typed, &now);
+	plan->request.python = typed.python;
+	add_project(job, &changed, &typed, plan);
+	if (add_stated_interpreter(job, project, &plan->request, err) < 0)
+		return -1;
+	add_typed(job, &typed, &plan->request);
+	asking_warn_of_unmet(job, &project->declared);
+	plan->era = project_era(arena, names, project);
+	if (!plan->request.era)
+		plan->request.era = plan->era.date;
+	else if (!text_equal(plan->request.era, plan->era.date))
+		plan->era.origin = json_get(job->options, "era") ? "--era" : "the lock";
+	/* An edit that only moves an import to another line is no reason to rewrite the lock. */
+	plan->record = json_new(arena);
+	cJSON_AddItemToObject(plan->record, "needs",
+			      cJSON_Duplicate(record_needs_differ(arena, needs, before) || !before
+						      ? needs
+						      : before,
+					      true));
+	record_put_list(plan->record, "extras", &project->choice.extras.wanted);
+	record_put_list(plan->record, "groups", &project->choice.groups.wanted);
+	plan->request.project = plan->record;
+	return 0;
+}

@@ -1,0 +1,168 @@
+#include "project/project.h"
+
+#include "base/file.h"
+#include "formats/name.h"
+
+#define CODE_OR_MANIFEST                                                                           \
+	"@(*.py|*.ipynb|pyproject.toml|setup.cfg|Pipfile|*.lock|pylock*.toml|*requirements*|"      \
+	"@(env|conda)*.y?(a)ml)"
+
+bool project_is_here(const struct project_tree *tree)
+{
+	bool is_repository = path_exists(".git"), has_more = false;
+
+	VEC_EACH(file, &tree->files) {
+		const bool is_at_top = !strchr(*file, '/');
+
+		if (!is_at_top && has_more)
+			continue;
+		if (path_matches(CODE_OR_MANIFEST, path_name(*file))) {
+			if (is_at_top)
+				return true;
+			has_more = true;
+		}
+		is_repository |= is_at_top && strncasecmp(*file, "readme", strlen("readme")) == 0;
+	}
+	/* People keep their settings in a repository that is their whole home. */
+	return is_repository && has_more && !text_equal(tree->root, getenv("HOME"));
+}
+
+/* The module of an extension that a dotted name leads to, as it would lie once built in place. */
+static bool find_compiled(struct arena *arena, const struct project *project,
+			  const struct code_use *use, struct absent_module *out)
+{
+	VEC_EACH(extension, &project->extensions) {
+		VEC_EACH(module, &extension->modules) {
+			const char *path = path_join(arena, extension->folder,
+						     text_replace(arena, *module, ".", "/"));
+
+			VEC_EACH(root, &project->code.import_roots) {
+				const char *below = **root ? path + strlen(*root) + 1 : path, *name;
+
+				if (**root &&
+				    (!path_is_within(path, *root) || text_equal(path, *root)))
+					continue;
+				name = text_replace(arena, below, "/", ".");
+				*out = (struct absent_module){name, path, use->origin, use->reach};
+				if (module_is_within(use->name, name))
+					return true;
+			}
+		}
+	}
+	return false;
+}
+
+static void drop_uses_of(struct code_uses *uses, const char *module)
+{
+	size_t kept = 0;
+
+	VEC_EACH(use, uses)
+		if (!module_is_within(use->name, module) && !module_is_within(module, use->name))
+			uses->items[kept++] = *use;
+	uses->count = kept;
+}
+
+/* A folder with no Python in it looks like a stranger's module, until its extension is known. */
+static void claim_compiled_imports(struct arena *arena, struct project *project)
+{
+	struct project_code *code = &project->code;
+	const struct code_uses *lists[] = {&code->imports, &code->names};
+	const size_t before = code->absent.count;
+	struct absent_module module;
+
+	for (size_t i = 0; project->extensions.count && i < COUNT_OF(lists); i++)
+		VEC_EACH(use, lists[i])
+			if (!use->is_standard && find_compiled(arena, project, use, &module))
+				VEC_PUSH(arena, &code->absent, module);
+	for (size_t i = before; i < code->absent.count; i++) {
+		drop_uses_of(&code->imports, code->absent.items[i].name);
+		drop_uses_of(&code->names, code->absent.items[i].name);
+	}
+}
+
+static int read_code(struct arena *arena, struct project *project, struct error *err)
+{
+	struct code_hints hints = {.script_modules = project->package.script_modules,
+				   .is_package = project->package.is_package};
+
+	VEC_EACH(run, &project->documents.runs)
+		VEC_PUSH(arena, &hints.documented, (struct entry_point){run->file, run->folder});
+	if (project_code_read(arena, &project->tree, &hints, &project->code, err) < 0)
+		return -1;
+	claim_compiled_imports(arena, project);
+	return 0;
+}
+
+int project_read(struct arena *arena, const struct matrix *matrix, bool has_gpu,
+		 struct project *project, struct error *err)
+{
+	const struct project_tree *tree = &project->tree;
+
+	if (documents_read(arena, matrix, tree, &project->documents, err) < 0 ||
+	    manifests_read(arena, tree,
+			   &(struct manifest_hints){project->documents.manifests, has_gpu},
+			   &project->choice, &project->declared, &project->manifests, err) < 0)
+		return -1;
+	if ((project_tree_has(tree, "setup.py") || project_tree_has(tree, "pyproject.toml")) &&
+	    package_info_read(arena, ".", &tree->files, &project->package, err) < 0)
+		return -1;
+	project->extensions = project_extensions_find(arena, tree);
+	project->submodules = submodules_list(arena, tree->root);
+	return read_code(arena, project, err);
+}
+
+static bool leads_into(struct arena *arena, const struct project *project, const char *folder)
+{
+	const char *name = name_normalise(arena, path_name(folder));
+
+	VEC_EACH(module, &project->code.absent)
+		if (module->reach >= REACH_LIKELY && path_is_within(module->path, folder))
+			return true;
+	VEC_EACH(import, &project->code.imports)
+		if (import->reach >= REACH_LIKELY &&
+		    text_equal(name,
+			       name_normalise(arena, arena_strndup(arena, import->name,
+								   strcspn(import->name, ".")))))
+			return true;
+	VEC_EACH(build, &project->documents.builds)
+		if (!build->is_optional && path_is_within(build->folder, folder))
+			return true;
+	VEC_EACH(need, &project->declared.entries)
+		if (!need->is_optional && strchr(need->text, '/') && !strstr(need->text, "git+") &&
+		    strstr(need->text, folder))
+			return true;
+	/* A build's scripts may take headers from anywhere below their own folder. */
+	VEC_EACH(extension, &project->extensions)
+		if (!*extension->folder || path_is_within(folder, extension->folder))
+			return true;
+	return false;
+}
+
+struct submodules project_wanted_submodules(struct arena *arena, const struct project *project)
+{
+	struct submodules wanted = {0};
+
+	VEC_EACH(submodule, &project->submodules)
+		if (submodule->is_empty &&
+		    (project->wants_all_submodules || leads_into(arena, project, submodule->path)))
+			VEC_PUSH(arena, &wanted, *submodule);
+	return wanted;
+}
+
+const char *project_first_command(struct arena *arena, const struct project *project,
+				  const char **folder)
+{
+	*folder = "";
+	VEC_EACH(file, &project->code.entry_points) {
+		VEC_EACH(run, &project->documents.runs) {
+			if (text_equal(run->file, *file)) {
+				*folder = run->folder;
+				return run->command;
+			}
+		}
+		if (text_ends(*file, ".py") && !text_ends(*file, "__init__.py") &&
+		    !project->package.script_modules.count)
+			return arena_printf(arena, "python %s", text_shell_word(arena, *file));
+	}
+	return NULL;
+}
