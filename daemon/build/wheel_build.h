@@ -40,10 +40,10 @@ struct build_job {
 	const char *torch_prefix;    /* another environment, that lends it its torch; or NULL */
 	struct capabilities targets; /* to compile for: nvcc and torch must know each */
 	bool needs_cuda;             /* modules with no cubin for a target are a failure */
+	bool has_recipe;             /* then so is a wheel with no compiled module */
 	const struct matrix *matrix; /* needed only with torch or needs_cuda */
 
 	struct strings variables; /* NAME=VALUE, which override envd's own */
-	bool has_recipe; /* so it is known to compile, and one that makes no module has failed */
 	struct recipe_modules modules;
 	const cJSON *recipe_source; /* the recipe's row, for its patches; may be NULL */
 
