@@ -10,7 +10,8 @@ enum {
 static const char *some_of(struct arena *arena, struct strings names)
 {
 	if (names.count > MOST_NAMED) {
-		names.items[MOST_NAMED - 1] = arena_printf(arena, "%zu more", names.count - MOST_NAMED + 1);
+		names.items[MOST_NAMED - 1] =
+			arena_printf(arena, "%zu more", names.count - MOST_NAMED + 1);
 		names.count = MOST_NAMED;
 	}
 	return printable_line(arena, strings_in_words(arena, &names, "and"));
@@ -25,6 +26,7 @@ static void show_evidence(struct arena *arena, const cJSON *project)
 {
 	const cJSON *files = json_get(project, "passed"), *file;
 	const struct strings entry_points = json_strings(arena, project, "entry_points");
+	const struct strings notes = json_strings(arena, project, "notes");
 	struct strings read = json_strings(arena, project, "read"), passed = {0};
 
 	if (read.count)
@@ -35,6 +37,8 @@ static void show_evidence(struct arena *arena, const cJSON *project)
 				      field(arena, file, "reason")));
 	if (passed.count)
 		printf("Passed over %s.\n", some_of(arena, passed));
+	VEC_EACH(note, &notes)
+		printf("Note: %s.\n", printable_line(arena, *note));
 	if (entry_points.count)
 		printf("Followed the imports of %s.\n", some_of(arena, entry_points));
 	if (json_string(project, "era"))
@@ -49,8 +53,9 @@ static void show_changes(struct arena *arena, const cJSON *result)
 	struct strings built = {0};
 
 	cJSON_ArrayForEach(item, moved)
-		printf("Moved %s to %s%s%s%s\n", field(arena, item, "from"), field(arena, item, "to"),
-		       json_string(item, "reason") ? ": " : "", field(arena, item, "reason"),
+		printf("Moved %s to %s%s%s%s\n", field(arena, item, "from"),
+		       field(arena, item, "to"), json_string(item, "reason") ? ": " : "",
+		       field(arena, item, "reason"),
 		       text_ends(field(arena, item, "reason"), ".") ? "" : ".");
 	cJSON_ArrayForEach(item, extensions)
 		VEC_PUSH(arena, &built, json_string_or(item, "folder", ""));
@@ -73,7 +78,8 @@ static void show_doubts(struct arena *arena, const cJSON *project)
 			       cJSON_GetArraySize(doubts) - MOST_DOUBTS);
 			break;
 		}
-		printf("  %s (%s): %s\n", field(arena, doubt, "name"), field(arena, doubt, "origin"),
+		printf("  %s (%s): %s\n", field(arena, doubt, "name"),
+		       field(arena, doubt, "origin"),
 		       printable_line(arena, arena_strndup(arena, advice, strcspn(advice, "\n"))));
 	}
 }
@@ -107,7 +113,8 @@ void show_project(struct arena *arena, const cJSON *result)
 	show_evidence(arena, project);
 	show_changes(arena, result);
 	show_check(arena, project);
-	if (json_flag(result, "ok") && json_get(result, "prefix") && json_string(project, "command"))
+	if (json_flag(result, "ok") && json_get(result, "prefix") &&
+	    json_string(project, "command"))
 		printf("Try:\n  %s\n", field(arena, project, "command"));
 }
 

@@ -121,10 +121,11 @@ struct python_minor {
 
 enum package_role {
 	ROLE_NONE,
-	ROLE_IGNORED,      /* a dependency on it is dropped */
-	ROLE_CUDA_RUNTIME, /* its version is the CUDA runtime's */
-	ROLE_CUDNN,        /* its version is cuDNN's */
-	ROLE_CPU_ONLY,     /* asking for it asks for a CPU build of torch */
+	ROLE_IGNORED,       /* a dependency on it is dropped */
+	ROLE_CUDA_RUNTIME,  /* its version is the CUDA runtime's */
+	ROLE_CUDNN,         /* its version is cuDNN's */
+	ROLE_CPU_ONLY,      /* asking for it asks for a CPU build of torch */
+	ROLE_PART_OF_TORCH, /* each build of torch brings the version that it needs */
 };
 
 struct conda_name {

@@ -29,7 +29,8 @@ static const char *const severities[] = {"fatal", "partial", NULL};
 static const char *const api_kinds[] = {"identifier", "header", "expression",
 					"python",     "flag",   NULL};
 static const char *const api_ports[] = {"none", "headers", "rewrite", "flags", NULL};
-static const char *const roles[] = {"none", "ignored", "cuda_runtime", "cudnn", "cpu_only", NULL};
+static const char *const roles[] = {"none",          "ignored", "cuda_runtime", "cudnn", "cpu_only",
+				    "part_of_torch", NULL};
 static const char *const name_kinds[] = {"mistaken", "git",      "namesake", "windows",
 					 "conda",    "standard", NULL};
 static const char *const dated_packages[] = {"torch", "python", NULL};

@@ -27,9 +27,8 @@ static int check_parts(struct job *job, const char *kind, const struct project_p
 			continue;
 		error_input(err, "the project has no %s '%s'", kind, *name);
 		if (!parts->offered.count)
-			return error_advice(
-				err, "--%s is for a pyproject.toml or pylock.toml that has some.",
-				kind);
+			return error_advice(err, "--%s is for a project whose files have some.",
+					    kind);
 		return error_advice(err, "It has %s.",
 				    strings_in_words(job->arena, &parts->offered, "and"));
 	}

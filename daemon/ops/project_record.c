@@ -29,7 +29,8 @@ static void add_package(struct arena *arena, cJSON *needs, const struct project 
 			continue;
 		if (import && text_equal(claim->need.origin, import->origin))
 			import = NULL;
-		add_need(arena, needs, project, package->name, &claim->need, claim->requirement.text);
+		add_need(arena, needs, project, package->name, &claim->need,
+			 claim->requirement.text);
 	}
 	if (preferred) {
 		struct project_need need = preferred->need;
@@ -43,6 +44,21 @@ static void add_package(struct arena *arena, cJSON *needs, const struct project 
 			 &(struct project_need){.origin = import->origin}, package->name);
 }
 
+/* Bounds are written as "NAME>=VERSION" or "NAME<VERSION". */
+static bool has_tighter(const struct project *project, const struct project_need *bound)
+{
+	const size_t sign = strcspn(bound->text, "<>");
+	const size_t start = sign + strspn(bound->text + sign, "<>=");
+
+	VEC_EACH(other, &project->bounds)
+		if (strncmp(other->text, bound->text, start) == 0 &&
+		    version_text_compare(other->text + start, bound->text + start) *
+				    (bound->text[sign] == '<' ? -1 : 1) >
+			    0)
+			return true;
+	return false;
+}
+
 cJSON *record_needs(struct arena *arena, const struct project *project)
 {
 	cJSON *needs = cJSON_AddArrayToObject(json_new(arena), "needs");
@@ -53,7 +69,7 @@ cJSON *record_needs(struct arena *arena, const struct project *project)
 		if (!need->is_optional)
 			add_need(arena, needs, project, name, need,
 				 arena_printf(arena,
-					      need->kind == NEED_PYTHON_VERSION     ? "%s==%s.*"
+					      need->kind == NEED_PYTHON_VERSION      ? "%s==%s.*"
 					      : text_equal(need->text, NEED_NO_CUDA) ? "%s: %s"
 										     : "%s%s",
 					      name, need->text));
@@ -61,10 +77,12 @@ cJSON *record_needs(struct arena *arena, const struct project *project)
 	VEC_EACH(package, &project->packages)
 		add_package(arena, needs, project, *package);
 	VEC_EACH(bound, &project->bounds)
-		json_put(add_need(arena, needs, project,
-				  arena_strndup(arena, bound->text, strcspn(bound->text, "<>")), bound,
-				  bound->text),
-			 "uses", bound->written);
+		if (!has_tighter(project, bound))
+			json_put(add_need(arena, needs, project,
+					  arena_strndup(arena, bound->text,
+							strcspn(bound->text, "<>")),
+					  bound, bound->text),
+				 "uses", bound->written);
 	return needs;
 }
 
@@ -123,7 +141,8 @@ struct strings record_changed_names(struct job *job, const cJSON *needs,
 		if (is_stated(need) &&
 		    (before ? !map_get(&seen, json_string_or(need, "requirement", ""))
 			    : was_asked_otherwise(job, earlier, need)))
-			strings_add_once(job->arena, &changed, text_equal(name, "cuda") ? TORCH : name);
+			strings_add_once(job->arena, &changed,
+					 text_equal(name, "cuda") ? TORCH : name);
 	}
 	return changed;
 }
@@ -152,7 +171,8 @@ struct request record_typed_part(struct job *job, const struct request *request)
 		const char *name = json_string_or(need, "name", "");
 
 		if (!strings_contain(&request->typed, name) && !json_get(need, "uses"))
-			map_put(job->arena, json_flag(need, "only_limits") ? &limited : &asked, name, need);
+			map_put(job->arena, json_flag(need, "only_limits") ? &limited : &asked,
+				name, need);
 	}
 	VEC_EACH(name, &added)
 		if (!strings_contain(&request->typed, *name))
@@ -165,7 +185,8 @@ struct request record_typed_part(struct job *job, const struct request *request)
 	typed.hashes = entries_outside(job, &request->hashes, &asked);
 	typed.hashes = entries_outside(job, &typed.hashes, &limited);
 	VEC_EACH(entry, &request->dates)
-		if (strings_contain(&request->typed, request_entry_name(job->arena, job->matrix, *entry)))
+		if (strings_contain(&request->typed,
+				    request_entry_name(job->arena, job->matrix, *entry)))
 			VEC_PUSH(job->arena, &typed.dates, *entry);
 	if (!strings_contain(&request->typed, PYTHON))
 		typed.python = NULL;

@@ -52,7 +52,8 @@ static bool is_needed(const struct project *project, const struct project_packag
 	if (!project->code.entry_points.count)
 		return package->demand == DEMAND_DECLARED || package->is_out_of_reach;
 	return package->demand == DEMAND_IMPORTED ||
-	       (package->is_own && package->demand == DEMAND_DECLARED && !starts_uninstalled(project));
+	       (package->is_own && package->demand == DEMAND_DECLARED &&
+		!starts_uninstalled(project));
 }
 
 static void add_left_out(struct account *account, struct project_gap gap)
@@ -107,8 +108,9 @@ static void add_failure(struct account *account, const struct lock *lock,
 {
 	struct arena *arena = account->job->arena;
 	const struct locked_package *lacking =
-		lock && failure->lacking ? locked_find(&lock->packages, failure->lacking, LOCKED_PYTHON)
-					 : NULL;
+		lock && failure->lacking
+			? locked_find(&lock->packages, failure->lacking, LOCKED_PYTHON)
+			: NULL;
 	struct buffer advice = {.arena = arena};
 
 	if (is_explained(account, failure))
@@ -123,7 +125,8 @@ static void add_failure(struct account *account, const struct lock *lock,
 			buffer_printf(&advice, " (%s is %s)", lacking->name, lacking->version);
 		buffer_puts(&advice, text_ends(buffer_text(&advice), ".") ? "" : ".");
 		if (failure->library)
-			buffer_printf(&advice, " This machine lacks the library %s.", failure->library);
+			buffer_printf(&advice, " This machine lacks the library %s.",
+				      failure->library);
 	}
 	add_gap(account, failure->is_fatal,
 		(struct project_gap){failure->name, failure->origin, buffer_text(&advice)});
@@ -140,7 +143,8 @@ static void add_unknown_imports(struct account *account, const struct lock *lock
 		if (!find_gap(&account->doubts, top) && !find_gap(&account->missing, top) &&
 		    !locked_find(&lock->packages, name_normalise(arena, top), LOCKED_PYTHON))
 			add_gap(account, false,
-				(struct project_gap){top, use->origin, advice_on_absent(account, use->name)});
+				(struct project_gap){top, use->origin,
+						     advice_on_absent(account, use->name)});
 	}
 }
 
@@ -216,7 +220,9 @@ static void put_evidence(struct job *job, const struct project_plan *plan, cJSON
 	}
 	cJSON_AddNumberToObject(object, "files_scanned", (double)project->code.files_read);
 	json_put_strings(object, "entry_points", &project->code.entry_points);
-	cJSON_AddItemToObject(object, "needs", cJSON_Duplicate(record_needs(job->arena, project), true));
+	cJSON_AddItemToObject(object, "needs",
+			      cJSON_Duplicate(record_needs(job->arena, project), true));
+	json_put_strings(object, "notes", &project->manifests.notes);
 	cJSON_AddArrayToObject(object, "bridges");
 }
 
@@ -225,14 +231,26 @@ static const char *command_to_try(struct job *job, const struct project *project
 	struct arena *arena = job->arena;
 	const char *folder, *command = project_first_command(arena, project, &folder);
 	const char *prefix = json_string(job->options, "prefix");
+	struct strings roots = {0};
 
 	if (!command)
 		return NULL;
+	/* The code imports from folders that nothing puts on its path. */
+	VEC_EACH(root, &project->code.assumed_roots)
+		if (!project->package.is_package)
+			VEC_PUSH(arena, &roots,
+				 *folder  ? path_absolute(arena, **root ? *root : ".")
+				 : **root ? *root
+					  : ".");
 	if (*folder)
 		prefix = path_absolute(arena, job_prefix(job));
-	command = prefix ? arena_printf(arena, "envd run --prefix %s %s", text_shell_word(arena, prefix),
-					command)
+	command = prefix ? arena_printf(arena, "envd run --prefix %s %s",
+					text_shell_word(arena, prefix), command)
 			 : arena_printf(arena, "envd run %s", command);
+	if (roots.count)
+		command = arena_printf(arena, "PYTHONPATH=%s %s",
+				       text_shell_word(arena, strings_join(arena, &roots, ":")),
+				       command);
 	return *folder ? arena_printf(arena, "cd %s && %s", text_shell_word(arena, folder), command)
 		       : command;
 }
@@ -256,6 +274,13 @@ void project_report(struct job *job, const struct project_plan *plan, const stru
 
 	VEC_EACH(gap, &plan->project.faults)
 		add_gap(&account, true, *gap);
+	if (plan->project.code.async_name_origin &&
+	    version_text_compare(lock->python, ASYNC_KEYWORD_PYTHON) >= 0)
+		add_gap(&account, true,
+			(struct project_gap){"Python 3.6", plan->project.code.async_name_origin,
+					     "It uses 'async' as a name, which later Pythons "
+					     "cannot parse, and no set with Python 3.6 fits. In a "
+					     "call of cuda(), write non_blocking."});
 	VEC_EACH(gap, &plan->project.left_out)
 		if (!locked_find(&lock->packages, gap->name, LOCKED_PYTHON))
 			add_left_out(&account, *gap);
@@ -263,8 +288,9 @@ void project_report(struct job *job, const struct project_plan *plan, const stru
 		const struct project_gap *failed = find_gap(unbuilt, pin->name);
 
 		if (!pin->to)
-			add_left_out(&account, (struct project_gap){pin->name, NULL,
-								    failed ? failed->advice : pin->reason});
+			add_left_out(&account,
+				     (struct project_gap){pin->name, NULL,
+							  failed ? failed->advice : pin->reason});
 	}
 	add_unbuilt_extensions(&account, unbuilt);
 	if (check) {

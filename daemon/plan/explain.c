@@ -6,6 +6,8 @@
 #include "plan/packages.h"
 #include "plan/solve.h"
 
+#define NO_SET "no set of versions satisfies the request"
+
 enum {
 	MOST_SENTENCES = 8,
 	MOST_LISTED = 3,
@@ -439,10 +441,20 @@ int proof_explain(struct graph *graph, struct error *err)
 	if (blame.refused.count)
 		explain_hardware(graph, &list, &blame, err);
 	else
-		error_set(err, STATUS_PROBLEM, cause_code(&list),
-			  "no set of versions satisfies the request");
+		error_set(err, STATUS_PROBLEM, cause_code(&list), NO_SET);
 	error_set(err, STATUS_PROBLEM, err->code, "%s%s", err->message, buffer_text(&lines));
 	if (!blame.refused.count)
 		add_advice(graph, err);
 	return -1;
+}
+
+const char *proof_in_brief(struct arena *arena, const struct error *refusal)
+{
+	const struct strings lines = strings_split(arena, refusal->message, "\n");
+	struct buffer brief = {.arena = arena};
+
+	for (size_t i = text_equal(lines.items[0], NO_SET); i < lines.count; i++)
+		buffer_printf(&brief, "%s%s%s", brief.length ? " " : "", lines.items[i],
+			      text_ends(lines.items[i], ".") ? "" : ".");
+	return buffer_text(&brief);
 }

@@ -177,6 +177,18 @@ static void move_cuda(struct graph *graph, struct request *request, struct moved
 	request->cuda = torch ? cuda : NULL;
 }
 
+/* A build of torch may come from another source, in the same version. */
+static bool keeps_its_file(struct graph *graph, const struct moved_pins *moved, const char *name)
+{
+	if (!strings_contain(&graph->problem->relaxed, name))
+		return true;
+	VEC_EACH(pin, moved)
+		if (text_equal(pin->name, name))
+			return false;
+	return !is_part_of_stack(graph->matrix, name) &&
+	       !request_asks_for(graph->arena, graph->matrix, graph->problem->request, name);
+}
+
 static void leave_out(struct graph *graph, struct request *request, struct moved_pins *moved)
 {
 	VEC_EACH(waiver, &graph->waivers)
@@ -200,7 +212,7 @@ static void rewrite_request(struct graph *graph, struct request *request, struct
 		move_cuda(graph, request, moved);
 	request->hashes = (struct strings){0};
 	VEC_EACH(entry, &hashes)
-		if (!strings_contain(relaxed, request_entry_name(arena, graph->matrix, *entry)))
+		if (keeps_its_file(graph, moved, request_entry_name(arena, graph->matrix, *entry)))
 			VEC_PUSH(arena, &request->hashes, *entry);
 	if (strings_contain(relaxed, PYTHON)) {
 		const char *minor =
@@ -218,17 +230,15 @@ static void rewrite_request(struct graph *graph, struct request *request, struct
 	}
 }
 
-/* What the first proof that rested on a pin says of it, in a phrase. */
+/* What a proof that rested on a pin says of it. */
 static const char *reason_to_move(struct graph *graph)
 {
 	struct error refusal;
-	struct strings lines;
 
 	if (proof_blame(graph).refused.count)
 		return "no build that runs on this machine fits it";
 	proof_explain(graph, &refusal);
-	lines = strings_split(graph->arena, refusal.message, "\n");
-	return lines.items[lines.count - 1];
+	return proof_in_brief(graph->arena, &refusal);
 }
 
 static void note_reasons(struct graph *graph, const struct strings *core, struct map *reasons)
@@ -248,6 +258,23 @@ static int give_up(struct graph *graph, struct error *err)
 		error_context(err, "even with %s free to move",
 			      strings_in_words(graph->arena, &attempt->relaxed, "and"));
 	return blame_skipped_sources(attempt->catalog, err);
+}
+
+/*
+ * A project's lock also pins what its torch needed. Those pins move with torch at no cost: counting
+ * them would favour a far torch that happens to need other packages.
+ */
+static void free_constraints(struct problem *attempt)
+{
+	struct arena *arena = attempt->catalog->arena;
+
+	VEC_EACH(text, &attempt->request->constraints) {
+		const char *name = request_entry_name(arena, attempt->matrix, *text);
+
+		if (strings_contain(&attempt->leeway.movable, name) &&
+		    !request_asks_for(arena, attempt->matrix, attempt->request, name))
+			strings_add_once(arena, &attempt->relaxed, name);
+	}
 }
 
 /* Returns 1 with a solution in *out, 0 with the proof that no pin's moving helps, or -1. */
@@ -278,6 +305,8 @@ static int relax_fewest(struct problem *attempt, struct graph **out, struct map 
 		attempt->relaxed = (struct strings){0};
 		while (!meet_all(arena, &cores, &attempt->relaxed, most))
 			most++;
+		if (strings_contain(&attempt->relaxed, TORCH))
+			free_constraints(attempt);
 	}
 	return 1;
 }
@@ -306,7 +335,8 @@ int plan_relax(const struct problem *problem, struct request *out, struct moved_
 	rewrite_request(graph, out, moved);
 	VEC_EACH(pin, moved)
 		if (!pin->reason)
-			pin->reason = map_get(&reasons,
-					      text_equal(pin->name, "cuda") ? TORCH : pin->name);
+			pin->reason = map_get(&reasons, pin->name)
+					      ? map_get(&reasons, pin->name)
+					      : "it goes with the torch that was taken";
 	return 0;
 }

@@ -181,10 +181,33 @@ static bool waive_weakest(struct graph *refuted, struct waivers *waivers)
 	if (weakest->firmness == YIELDS_OPTIONAL || weakest->firmness == YIELDS_IMPORTED)
 		proof_explain(refuted, &obstacle);
 	VEC_PUSH(refuted->arena, waivers,
-		 (struct waiver){fact_waiver_key(refuted->arena, weakest), request_entry_name(refuted->arena, refuted->matrix, weakest->text),
-				 *obstacle.message ? arena_strdup(refuted->arena, obstacle.message)
+		 (struct waiver){fact_waiver_key(refuted->arena, weakest),
+				 request_entry_name(refuted->arena, refuted->matrix, weakest->text),
+				 *obstacle.message ? proof_in_brief(refuted->arena, &obstacle)
 						   : NULL});
 	return true;
+}
+
+/* A weak fact is waived for being in a proof, which a later waiver may have broken all the same. */
+static int restore_needless_waivers(const struct problem *problem, struct graph **solution,
+				    struct error *err)
+{
+	for (size_t later = (*solution)->waivers.count; later > 1; later--) {
+		const struct waivers *all = &(*solution)->waivers;
+		struct waivers others = {0};
+		struct graph *graph;
+		int solved;
+
+		for (size_t i = 0; i < all->count; i++)
+			if (i != later - 2)
+				VEC_PUSH((*solution)->arena, &others, all->items[i]);
+		solved = solve_by_steps(problem, &others, &graph, err);
+		if (solved < 0)
+			return -1;
+		if (solved)
+			*solution = graph;
+	}
+	return 1;
 }
 
 int problem_solve(const struct problem *problem, struct graph **out, struct error *err)
@@ -195,7 +218,7 @@ int problem_solve(const struct problem *problem, struct graph **out, struct erro
 	do
 		solved = solve_by_steps(problem, &waivers, out, err);
 	while (solved == 0 && waive_weakest(*out, &waivers));
-	return solved;
+	return solved == 1 ? restore_needless_waivers(problem, out, err) : solved;
 }
 
 int blame_skipped_sources(const struct catalog *catalog, struct error *err)

@@ -19,6 +19,9 @@ const struct source_code *solution_source(struct graph *graph, const char *name)
 /* explain.c: always fails, with the proof as a few sentences. */
 int proof_explain(struct graph *graph, struct error *err);
 
+/* Such a refusal on one line, without a headline that only says that there is no set. */
+NEVER_NULL const char *proof_in_brief(struct arena *arena, const struct error *refusal);
+
 /* How far the hardware is to blame for there being no set. */
 struct blame {
 	struct torch_builds refused; /* empty unless no build that fits and can be had runs */
@@ -27,4 +30,3 @@ struct blame {
 };
 
 struct blame proof_blame(struct graph *graph);
-

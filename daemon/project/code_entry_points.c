@@ -167,7 +167,9 @@ static void add_scripts(struct finder *finder, const char *pattern, bool is_main
 		const char *path = (*file)->path, *slash = strchr(path, '/');
 		const struct code_start start = {.file = *file, .run_folder = ""};
 
-		if (!(*file)->is_script || (slash != NULL) != (strchr(pattern, '/') != NULL) ||
+		/* At the top, such a name says enough. */
+		if ((slash && !(*file)->is_script) ||
+		    (slash != NULL) != (strchr(pattern, '/') != NULL) ||
 		    (slash && strchr(slash + 1, '/')) || !path_matches(pattern, path) ||
 		    text_equal(path_name(path), "setup.py"))
 			continue;

@@ -92,7 +92,7 @@ static void add_package(const struct install *install, enum need_kind kind, cons
 			const char *text, bool is_known)
 {
 	struct document_reader *reader = install->terminal->reader;
-	struct passage passage = install->passage;
+	const struct passage passage = install->passage;
 	const enum rank rank = document_rank(&passage);
 
 	if (strings_contain(&reader->own_names, name) || path_matches(PLACEHOLDER_NAME, name))
@@ -104,7 +104,7 @@ static void add_package(const struct install *install, enum need_kind kind, cons
 					 arena_printf(reader->arena, "%s from %s (%s)", name,
 						      install->unknown_source,
 						      document_origin(reader, &passage)));
-		passage.is_optional = true;
+		return;
 	}
 	document_need(reader, &passage, rank, kind, text);
 }

@@ -198,6 +198,12 @@ void weigh_used_names(struct weighing *weighing)
 				     .origin = code->oldest_python_origin,
 				     .reach = REACH_MAIN},
 		  "python", ">=", code->oldest_python);
+	if (code->async_name_origin)
+		add_bound(weighing,
+			  &(struct code_use){.name = "'async' as a name",
+					     .origin = code->async_name_origin,
+					     .reach = REACH_MAIN},
+			  "python", "<", ASYNC_KEYWORD_PYTHON);
 	for (int reach = REACH_MAIN; reach >= REACH_LIKELY; reach--) {
 		bound_by_uses(weighing, &code->imports, (enum reach)reach);
 		bound_by_uses(weighing, &code->names, (enum reach)reach);

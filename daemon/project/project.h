@@ -13,6 +13,9 @@
 #include "project/package_info.h"
 #include "project/submodules.h"
 
+/* The first in which "async" is a keyword. */
+#define ASYNC_KEYWORD_PYTHON "3.7"
+
 /* How much a package is wanted, in ascending order. */
 enum demand {
 	DEMAND_NONE,     /* something only limits it, or says how to get it */

@@ -72,7 +72,8 @@ static int note_out_of_reach(struct weighing *weighing, const struct project_nee
 	    (constrains(need) && err->status == STATUS_USAGE && !strchr(need->text, '/')))
 		return error_context(err, "%s", need->origin);
 	name = name ? name : likely_name(arena, need->text);
-	/* The index's package may stand in for what a document took from git, but not for a fork. */
+	/* The index's package may stand in for what a document took from git, but not for a fork.
+	 */
 	weighing_package(weighing, name)->is_out_of_reach |=
 		constrains(need) || need->strength == STRENGTH_CODE;
 	VEC_PUSH(arena, &weighing->project->left_out,
@@ -115,7 +116,8 @@ static int add_needs(struct weighing *weighing, struct project_needs *needs, str
 	struct project_package *package;
 
 	if (conda_terms_translate(weighing->arena, weighing->matrix,
-				  weighing->asks_sources ? weighing->catalog : NULL, needs, err) < 0 ||
+				  weighing->asks_sources ? weighing->catalog : NULL, needs,
+				  err) < 0 ||
 	    needs_mend(weighing->arena, weighing->matrix, weighing->catalog->reporter, needs,
 		       &refused, err) < 0)
 		return -1;
@@ -138,7 +140,7 @@ static int rank_of(const struct claim *claim)
 {
 	if (claim->need.kind == NEED_OVERRIDE)
 		return STRENGTH_TYPED + 1;
-	return constrains(&claim->need) ? (int)claim->need.strength
+	return constrains(&claim->need)  ? (int)claim->need.strength
 	       : claim->need.is_optional ? -1
 					 : (int)claim->need.strength;
 }
@@ -175,7 +177,8 @@ static bool is_overruled(const struct project_package *package, const struct cla
 
 		if (leader->need.kind == NEED_OVERRIDE
 			    ? claim->need.kind != NEED_OVERRIDE
-			    : !is_same_file && !can_both_hold(&leader->requirement, &claim->requirement))
+			    : !is_same_file &&
+				      !can_both_hold(&leader->requirement, &claim->requirement))
 			return true;
 	}
 	return false;
@@ -213,9 +216,10 @@ static void consider_preferring(struct project_package *package, const struct cl
 
 	if (!claim->requirement.specifiers.clauses.count)
 		return;
-	if (!first || (!names_a_release(first) && names_a_release(claim) && !claim->need.is_optional &&
-		       specifiers_match(&first->requirement.specifiers,
-					&claim->requirement.specifiers.clauses.items[0].version)))
+	if (!first ||
+	    (!names_a_release(first) && names_a_release(claim) && !claim->need.is_optional &&
+	     specifiers_match(&first->requirement.specifiers,
+			      &claim->requirement.specifiers.clauses.items[0].version)))
 		package->preferred = claim;
 }
 
@@ -240,6 +244,24 @@ static void bind_claims(struct arena *arena, struct project_package *package)
 				bind_in_any_version(arena, package, *claim);
 		}
 	}
+}
+
+/* A frozen list names what its torch brought along, which another torch would not use. */
+static void leave_to_torch(const struct weighing *weighing, struct project_package *package)
+{
+	const struct project_package *torch = map_get(&weighing->project->by_name, "torch");
+	const enum package_role role = matrix_wheel_role(weighing->matrix, package->name);
+
+	if (!torch || !torch->demand || package->import ||
+	    (role != ROLE_PART_OF_TORCH && role != ROLE_CUDA_RUNTIME && role != ROLE_CUDNN))
+		return;
+	VEC_EACH(claim, &package->said)
+		if (!specifiers_pin(&claim->requirement.specifiers))
+			return;
+	package->demand = DEMAND_NONE;
+	VEC_EACH(claim, &package->said)
+		if (claim->need.kind == NEED_PACKAGE)
+			claim->need.kind = NEED_CONSTRAINT;
 }
 
 /* A source that came from elsewhere after all is no gap. */
@@ -267,9 +289,11 @@ int project_weigh(struct catalog *catalog, bool asks_sources, struct project *pr
 	    add_needs(&weighing, &project->documents.needs, err) < 0 ||
 	    weigh_own_packages(&weighing, err) < 0 || weigh_imports(&weighing, err) < 0)
 		return -1;
-	VEC_EACH(package, &project->packages)
+	VEC_EACH(package, &project->packages) {
+		leave_to_torch(&weighing, *package);
 		if (!(*package)->is_out_of_reach)
 			bind_claims(weighing.arena, *package);
+	}
 	drop_filled_gaps(project);
 	weigh_used_names(&weighing);
 	return 0;
