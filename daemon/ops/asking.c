@@ -2,21 +2,21 @@
 
 #include "base/file.h"
 #include "formats/name.h"
-#include "formats/url.h"
 #include "formats/timestamp.h"
+#include "formats/url.h"
 #include "ops/noticing.h"
 #include "ops/project_files.h"
 #include "project/conda_terms.h"
 #include "project/locations.h"
 #include "project/mend.h"
 
-static void add_entries(struct job *job, const struct strings *texts, bool editable, struct project_needs *out)
+static void add_entries(struct job *job, const struct strings *texts, bool editable,
+			struct project_needs *out)
 {
 	VEC_EACH(text, texts)
 		VEC_PUSH(job->arena, &out->entries,
-			 (struct project_need){.text = *text,
-					       .editable = editable,
-					       .strength = STRENGTH_TYPED});
+			 (struct project_need){
+				 .text = *text, .editable = editable, .strength = STRENGTH_TYPED});
 }
 
 static int read_constraints(struct job *job, struct project_needs *out, struct error *err)
@@ -40,7 +40,8 @@ static void extend_option(struct job *job, const char *name, const struct string
 bool asking_adopt_sources(struct job *job, const struct project_needs *needs)
 {
 	VEC_EACH(ignored, &needs->ignored)
-		report_warning(job->reporter, "option-ignored", "%s has no effect in envd", *ignored);
+		report_warning(job->reporter, "option-ignored", "%s has no effect in envd",
+			       *ignored);
 	if (!json_get(job->options, "index-url"))
 		json_put(job->options, "index-url", needs->index_url);
 	if (needs->no_index && !json_get(job->options, "no-index"))
@@ -97,7 +98,8 @@ static int add_entry(struct job *job, const struct project_need *entry, struct r
 		strings_add_once(arena, &out->overrides, requirement.name);
 	if (entry->editable && add_editable(job, &requirement, out, err) < 0)
 		return -1;
-	VEC_PUSH(arena, entry->kind == NEED_PACKAGE ? &out->requirements : &out->constraints, requirement.text);
+	VEC_PUSH(arena, entry->kind == NEED_PACKAGE ? &out->requirements : &out->constraints,
+		 requirement.text);
 	VEC_EACH(hash, &entry->hashes)
 		VEC_PUSH(arena, &out->hashes,
 			 arena_printf(arena, "%s=%s", requirement.name, *hash));
@@ -136,7 +138,7 @@ static struct strings format_names(struct job *job, const char *option, struct s
 }
 
 int asking_add_interpreter(struct job *job, struct project_needs *asked, struct request *out,
-			       struct error *err)
+			   struct error *err)
 {
 	struct strings ranges = {0};
 	struct specifiers range;
@@ -238,11 +240,10 @@ static int mend_names(struct job *job, struct project_needs *asked, struct error
 				  err) < 0 ||
 	    needs_mend(job->arena, job->matrix, job->reporter, asked, &refused, err) < 0)
 		return -1;
-	if (!refused.count)
-		return 0;
-	error_set(err, STATUS_PROBLEM, "not-installable", "%s: envd does not take '%s' from the index",
-		  refused.items[0].origin, refused.items[0].name);
-	return error_advice(err, "%s", refused.items[0].advice);
+	VEC_EACH(gap, &refused)
+		report_warning(job->reporter, "namesake", "%s: leaving out %s. %s", gap->origin,
+			       gap->name, gap->advice);
+	return 0;
 }
 
 static int to_request(struct job *job, struct project_needs *asked, struct request *out,
@@ -260,7 +261,8 @@ static int to_request(struct job *job, struct project_needs *asked, struct reque
 	if (mend_names(job, asked, err) < 0)
 		return -1;
 	VEC_EACH(entry, &asked->entries)
-		if (entry->kind <= NEED_OVERRIDE && !entry->is_optional && add_entry(job, entry, out, err) < 0)
+		if (entry->kind <= NEED_OVERRIDE && !entry->is_optional &&
+		    add_entry(job, entry, out, err) < 0)
 			return entry->origin ? error_context(err, "%s", entry->origin) : -1;
 	if (asking_add_interpreter(job, asked, out, err) < 0)
 		return -1;
@@ -313,14 +315,16 @@ void asking_note_typed(struct job *job, struct request *request)
 	struct strings names = json_strings(arena, job->options, "upgrade");
 
 	VEC_EACH(text, &request->requirements) {
-		strings_add_once(arena, &request->typed, request_entry_name(arena, job->matrix, *text));
+		strings_add_once(arena, &request->typed,
+				 request_entry_name(arena, job->matrix, *text));
 		VEC_PUSH(arena, &names, *text);
 	}
 	if (json_get(job->options, "python"))
 		strings_add_once(arena, &request->typed, PYTHON);
 	VEC_EACH(text, &names)
 		if (**text && !request->era)
-			strings_add_once(arena, &request->dates,
-					 arena_printf(arena, "%s=" REQUEST_NO_DATE,
-						      request_entry_name(arena, job->matrix, *text)));
+			strings_add_once(
+				arena, &request->dates,
+				arena_printf(arena, "%s=" REQUEST_NO_DATE,
+					     request_entry_name(arena, job->matrix, *text)));
 }

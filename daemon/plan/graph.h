@@ -33,7 +33,10 @@ enum package_kind {
 
 /* Which of two needed packages is decided first, and so gets its way. */
 enum order {
-	ORDER_ANCHORED_TORCH, /* one that is to stay near a version or a date */
+	/* Those that are to stay near a version or a date, which a recipe's own order must not
+	 * sway. */
+	ORDER_ANCHORED_TORCH,
+	ORDER_ANCHORED_PYTHON,
 	ORDER_LEANING,
 	ORDER_RECIPE,
 	ORDER_TORCH,
@@ -55,8 +58,8 @@ struct source_code {
 	const char *torch_range;             /* what a recipe's candidate is for; NULL for any */
 	struct package_info project;
 	bool has_compiled_wheels; /* the same release has, for other Pythons */
-	bool is_known; /* the project's metadata is more than an estimate */
-	bool is_read;  /* the project is, once the candidate has been tried */
+	bool is_known;            /* the project's metadata is more than an estimate */
+	bool is_read;             /* the project is, once the candidate has been tried */
 };
 
 struct candidate {

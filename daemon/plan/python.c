@@ -240,18 +240,22 @@ int python_load(struct graph *graph, struct error *err)
 {
 	struct package package = {
 		.kind = PACKAGE_PYTHON, .name = "Python", .expand = expand_python};
+	const struct distribution *distribution = graph_distribution(graph, PYTHON);
 	const bool is_relaxed = strings_contain(&graph->problem->relaxed, PYTHON);
 
 	if (list_candidates(graph, &package.candidates, err) < 0)
 		return -1;
-	graph->python = graph_add_package(graph, package, ORDER_PYTHON);
+	graph->python = graph_add_package(graph, package,
+					  distribution->preferences.count || distribution->era
+						  ? ORDER_ANCHORED_PYTHON
+						  : ORDER_PYTHON);
 	graph_add_fact(graph, (struct fact){.kind = FACT_LINK,
 					    .target = graph->python,
 					    .allowed = set_of_all(graph, graph->python)});
 	prefer_locked(graph, graph->python);
 	if (is_relaxed)
 		anchor_at_asked(graph);
-	rank_candidates(graph, graph->python, graph_distribution(graph, PYTHON));
+	rank_candidates(graph, graph->python, distribution);
 	if (!is_relaxed && graph->problem->request->python_range)
 		return keep_to_range(graph, graph->problem->request, err);
 	return 0;
