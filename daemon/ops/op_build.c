@@ -7,7 +7,6 @@
 #include "ops/destination.h"
 #include "ops/kept_build.h"
 #include "ops/settle.h"
-#include "plan/build_imports.h"
 #include "plan/describe.h"
 #include "sources/source_tree.h"
 
@@ -38,9 +37,6 @@ static int plan_wheel(struct job *job, const struct destination *destination, co
 		if (destination_plan(job, destination, &request, lock, source, err) < 0)
 			return -1;
 		news = settle_inquire(job, lock, true, true, err);
-		if (news < 0 && build_imports_learn(job->catalog, &source->package->artifact,
-						    source->package->build->subdirectory, err))
-			continue;
 		if (news <= 0)
 			return news;
 	}

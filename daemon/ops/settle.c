@@ -7,6 +7,7 @@
 #include "ops/needs.h"
 #include "ops/shared_builds.h"
 #include "ops/verify.h"
+#include "plan/build_imports.h"
 #include "plan/describe.h"
 #include "sources/known_metadata.h"
 
@@ -26,12 +27,15 @@ struct inquiry {
 	struct arena *scratch;  /* holds the build's prefix */
 };
 
-/* A setup.py may answer differently under another Python, or beside another torch. */
+/* A setup.py may answer differently under another Python, beside another torch, or with other
+ * variables. */
 static const char *answer_path(const struct inquiry *inquiry, const char *question)
 {
 	const struct locked_build *build = inquiry->package->build;
 	const struct lock *lock = inquiry->lock;
 	struct job *job = inquiry->job;
+	const struct strings variables =
+		request_build_variables(job->arena, &lock->request, inquiry->package->name);
 
 	return arena_printf(
 		job->arena, "%s.%s.%.16s",
@@ -39,8 +43,9 @@ static const char *answer_path(const struct inquiry *inquiry, const char *questi
 		question,
 		sha256_of(job->arena,
 			  slice_of(arena_printf(
-				  job->arena, "%s %s %s %d", lock->python, lock->host.machine,
-				  build->uses_torch ? lock->stack.torch : "", build->uses_cuda))));
+				  job->arena, "%s %s %s %d%s", lock->python, lock->host.machine,
+				  build->uses_torch ? lock->stack.torch : "", build->uses_cuda,
+				  strings_join(job->arena, &variables, "\n")))));
 }
 
 static bool awaits_torch(const struct inquiry *inquiry)
@@ -130,6 +135,9 @@ int settle_inquire(struct job *job, const struct lock *lock, bool installs, bool
 			continue;
 		result = inquire(&(struct inquiry){job, lock, package, installs, NULL, scratch},
 				 err);
+		if (result < 0 &&
+		    build_imports_learn(job->catalog, &package->artifact, build->subdirectory, err))
+			result = 1;
 		if (result < 0)
 			return error_blame(err, package->name, package->version);
 		news |= result;

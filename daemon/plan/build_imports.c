@@ -129,7 +129,9 @@ int build_imports_list(struct catalog *catalog, const struct artifact *artifact,
 	VEC_EACH(module, &modules) {
 		const struct import_name *row = names_import(names, *module);
 
+		/* A name with a row of its own is not the index's package of that name. */
 		if (row && row->distributions.count &&
+		    !names_package(names, row->distributions.items[0]) &&
 		    !is_own_module(arena, project->folder, *module))
 			VEC_PUSH(arena, out,
 				 (struct build_import){*module, &row->distributions,

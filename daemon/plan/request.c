@@ -30,18 +30,22 @@ static struct strings *list_of(const struct request *request, size_t field)
 	return (struct strings *)((const char *)request + list_fields[field].offset);
 }
 
+static void put_list(struct arena *arena, cJSON *object, const char *key,
+		     const struct strings *list)
+{
+	struct strings safe = {0};
+
+	VEC_EACH(entry, list)
+		VEC_PUSH(arena, &safe, text_without_credentials(arena, *entry));
+	if (safe.count)
+		json_put_strings(object, key, &safe);
+}
+
 void request_to_json(struct arena *arena, const struct request *request, cJSON *object)
 {
-	for (size_t field = 0; field < COUNT_OF(list_fields); field++) {
-		struct strings safe = {0};
-
-		VEC_EACH(entry, list_of(request, field))
-			VEC_PUSH(arena, &safe, text_without_credentials(arena, *entry));
-		if (safe.count)
-			json_put_strings(object, list_fields[field].key, &safe);
-	}
-	if (request->build_variables.count)
-		json_put_strings(object, "build_variables", &request->build_variables);
+	for (size_t field = 0; field < COUNT_OF(list_fields); field++)
+		put_list(arena, object, list_fields[field].key, list_of(request, field));
+	put_list(arena, object, "build_variables", &request->build_variables);
 	json_put(object, "python", request->python);
 	json_put(object, "exclude_newer", request->exclude_newer);
 	json_put(object, "python_range", request->python_range);
