@@ -17,7 +17,7 @@ static const char examples[] = "envd install torch==1.11 dcn_v2\n"
 static const char *const reference[][2] = {
 	{"Exit status", NULL},
 	{"0", "done, with or without warnings"},
-	{"1", "no consistent set, or a check found a problem"},
+	{"1", "no consistent set, a check found a problem, or a project lacks something"},
 	{"2", "bad usage or input"},
 	{"3", "a source failed, a hash differed, or no set was found while a source was skipped"},
 	{"4", "a build failed"},

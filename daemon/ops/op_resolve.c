@@ -1,6 +1,5 @@
 #include "ops/asking.h"
 #include "ops/compile.h"
-#include "ops/project_files.h"
 #include "ops/project_lessons.h"
 #include "ops/settle.h"
 #include "plan/describe.h"
@@ -55,7 +54,7 @@ static int resolve_project(struct job *job, const struct project_tree *tree, str
 			      &project.project, err) < 0)
 		return -1;
 	if (!project_has_needs(&project.project, earlier))
-		return project_files_check_empty(job, &project.project.declared, err);
+		return project_check_empty(job, &project.project, err);
 	if (project_plan_request(job, earlier, NULL, &project, err) < 0)
 		return -1;
 	lessons = lessons_start(job, &project, earlier);

@@ -31,7 +31,8 @@ static int relax(struct job *job, const struct problem *problem, struct request 
 	*request = relaxed;
 	VEC_EACH(pin, &job->moved)
 		if (pin->to && !job->leeway.movable.count)
-			report_warning(job->reporter, "pin-moved", "moved %s to %s", pin->from, pin->to);
+			report_warning(job->reporter, "pin-moved", "moved %s to %s", pin->from,
+				       pin->to);
 	return 0;
 }
 
@@ -55,14 +56,19 @@ static int move_pins(struct job *job, const struct problem *problem, struct requ
 	if (!problem->leeway.moves_all && !problem->leeway.movable.count)
 		return 0;
 	result = relax(job, problem, request, err);
-	if (problem->leeway.moves_all)
+	if (problem->leeway.moves_all && !problem->leeway.movable.count)
 		return result;
 	if ((result < 0 ? err->status == STATUS_PROBLEM : job->moved.count && !problem->locked) &&
 	    forget_cached_pages(job->catalog)) {
 		*request = asked;
 		result = relax(job, problem, request, err);
 	}
-	if (result < 0)
+	/* With the index out of reach everything is missing, and that is the network's fault. */
+	if (result == 0 && job->moved.count && catalog_skipped(job->catalog, SOURCE_INDEX)) {
+		*request = asked;
+		job->moved = (struct moved_pins){0};
+	}
+	if (result < 0 && !problem->leeway.moves_all)
 		plan_suggest_relaxing(problem, err);
 	return result;
 }
@@ -78,7 +84,7 @@ int job_plan(struct job *job, enum scope scope, const struct request *asked,
 				  .matrix = job->matrix,
 				  .host = &job->host,
 				  .request = &request,
-.leeway = job->leeway,
+				  .leeway = job->leeway,
 				  .locked = strings_contain(&upgrades, "") ? NULL : earlier};
 
 	problem.leeway.moves_all = json_flag(job->options, "relax");
@@ -86,7 +92,8 @@ int job_plan(struct job *job, enum scope scope, const struct request *asked,
 		VEC_PUSH(job->arena, &problem.upgrades,
 			 request_entry_name(job->arena, job->matrix, *name));
 	if (apply_date(job, scope, &request, err) < 0 ||
-	    substitutes_choose(job, &request, err) < 0 || move_pins(job, &problem, &request, err) < 0)
+	    substitutes_choose(job, &request, err) < 0 ||
+	    move_pins(job, &problem, &request, err) < 0)
 		return -1;
 	/* What is still asked for has been found to fit, and must not go missing unnoticed. */
 	problem.leeway.optional = problem.leeway.imported = (struct strings){0};
@@ -96,7 +103,7 @@ int job_plan(struct job *job, enum scope scope, const struct request *asked,
 	if (text_equal(err->code, "too-complex"))
 		return -1;
 	if (err->status == STATUS_PROBLEM && forget_cached_pages(catalog) &&
- plan_make(&problem, out, err) == 0)
+	    plan_make(&problem, out, err) == 0)
 		return 0;
 	if (err->status == STATUS_PROBLEM)
 		explain_fleet(job, &problem, err);

@@ -3,7 +3,6 @@
 #include "ops/build_in_tree.h"
 #include "ops/install_locks.h"
 #include "ops/noticing.h"
-#include "ops/project_files.h"
 #include "ops/project_lessons.h"
 #include "ops/project_memo.h"
 #include "ops/settle.h"
@@ -215,7 +214,7 @@ static int read_and_install(struct installing *installing, const struct project_
 	    0)
 		return -1;
 	if (!project_has_needs(&plan->project, locks->earlier))
-		return project_files_check_empty(job, &plan->project.declared, err);
+		return project_check_empty(job, &plan->project, err);
 	if (project_plan_request(job, locks->earlier,
 				 locks->installed != locks->earlier ? locks->installed : NULL, plan,
 				 err) < 0)

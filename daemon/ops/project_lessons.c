@@ -181,7 +181,8 @@ bool lessons_take_error(struct lessons *lessons, const struct error *err)
 	const char *version = err->package + strlen(name) + (*name != '\0');
 	const char *avoided;
 
-	if (err->status == STATUS_CANCELLED || err->status == STATUS_LOCAL)
+	if (err->status == STATUS_CANCELLED || err->status == STATUS_LOCAL ||
+	    text_equal(err->code, "hash-mismatch"))
 		return false;
 	if (lessons->untried.count) {
 		drop_trial(lessons);

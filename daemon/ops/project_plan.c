@@ -115,6 +115,19 @@ bool project_has_needs(const struct project *project, const struct lock *earlier
 	       project->unknown.count;
 }
 
+int project_check_empty(struct job *job, const struct project *project, struct error *err)
+{
+	static const char *const descriptions[] = {"pyproject.toml", "setup.py", "setup.cfg"};
+	struct project_needs read = {0};
+
+	strings_extend(job->arena, &read.paths, &project->declared.paths);
+	for (size_t i = 0; i < COUNT_OF(descriptions); i++)
+		if (project_tree_has(&project->tree, descriptions[i]))
+			strings_add_once(job->arena, &read.paths, descriptions[i]);
+	asking_warn_of_unmet(job, &project->declared);
+	return project_files_check_empty(job, &read, err);
+}
+
 static void add_claim(struct arena *arena, const struct project_package *package,
 		      const struct claim *claim, struct request *request)
 {

@@ -28,6 +28,8 @@ int project_plan_read(struct job *job, const struct project_tree *tree, const st
 		      enum project_purpose purpose, struct project *out, struct error *err);
 /* False for one that neither asks for anything nor has anything to build, and never had. */
 bool project_has_needs(const struct project *project, const struct lock *earlier);
+/* For such a one: fails if it has a manifest and no lock, since nobody then means torch alone. */
+int project_check_empty(struct job *job, const struct project *project, struct error *err);
 /*
  * Fills in the rest for plan->project. `earlier` is the lock that leads, and `other` one whose
  * typed requirements stay too. Either may be NULL.

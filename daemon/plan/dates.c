@@ -2,9 +2,6 @@
 #include "formats/timestamp.h"
 #include "plan/packages.h"
 
-/* Channels count in milliseconds, and their oldest records in seconds. */
-#define LATEST_SECOND INT64_C(253402300799)
-
 /* A toolchain is envd's own business, and the old ones may no longer run. */
 static int64_t cutoff_of(const struct graph *graph)
 {
@@ -55,9 +52,7 @@ void rule_out_later_records(struct graph *graph, const struct package *package)
 
 	for (size_t i = 0; graph->problem->request->exclude_newer && i < package->candidates.count;
 	     i++) {
-		const int64_t timestamp = package->candidates.items[i].record->timestamp;
-
-		if (is_too_new(graph, timestamp > LATEST_SECOND ? timestamp / 1000 : timestamp,
+		if (is_too_new(graph, conda_record_seconds(package->candidates.items[i].record),
 			       SOURCE_CONDA))
 			bitset_add(later, i);
 	}

@@ -453,7 +453,8 @@ const char *proof_in_brief(struct arena *arena, const struct error *refusal)
 	const struct strings lines = strings_split(arena, refusal->message, "\n");
 	struct buffer brief = {.arena = arena};
 
-	for (size_t i = text_equal(lines.items[0], NO_SET); i < lines.count; i++)
+	for (size_t i = text_equal(lines.items[0], NO_SET); i < lines.count && i <= MOST_LISTED;
+	     i++)
 		buffer_printf(&brief, "%s%s%s", brief.length ? " " : "", lines.items[i],
 			      text_ends(lines.items[i], ".") ? "" : ".");
 	return buffer_text(&brief);

@@ -168,6 +168,11 @@ struct expansion {
 
 struct specifier_sets VEC(struct specifiers);
 
+struct dependant {
+	const char *name;
+	int64_t released;
+};
+
 /* All that is known under one normalised name, whoever supplies it. */
 struct distribution {
 	const char *name;
@@ -178,6 +183,7 @@ struct distribution {
 	struct specifier_sets anchors; /* what was asked, where that has been relaxed */
 	struct specifier_sets preferences;
 	int64_t era; /* the time whose versions come first; 0 for the newest */
+	struct VEC(struct dependant) dependants; /* whose dates may put the era later */
 	struct strings hashes;
 	struct VEC(struct need) waiting; /* constraints on a package that is not there yet */
 	struct VEC(const struct package *) extras;

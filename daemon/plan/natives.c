@@ -286,6 +286,10 @@ int native_load(struct graph *graph, const char *name, struct package **out, str
 		if (!is_other_python(graph, record))
 			VEC_PUSH(graph->arena, &package.candidates,
 				 (struct candidate){.version.text = record->version,
+						    .released =
+							    package.is_distribution
+								    ? conda_record_seconds(record)
+								    : 0,
 						    .record = record});
 	if (role == ROLE_CUDA_RUNTIME && has_gpus(graph))
 		rank_runtimes(graph, &package.candidates);

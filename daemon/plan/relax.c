@@ -38,6 +38,25 @@ static bool may_move(const struct problem *problem, const char *name)
 	return problem->leeway.moves_all || strings_contain(&problem->leeway.movable, name);
 }
 
+/*
+ * Other bytes than a lock names are a fault to report, and no reason to move unasked. For torch
+ * they may just be another build, so there keeps_its_file() decides.
+ */
+static bool rests_on_a_hash(const struct graph *graph)
+{
+	const struct solver_reasons proof = solver_proof(graph->solver);
+
+	VEC_EACH(reason, &proof) {
+		const struct fact *fact = *reason;
+
+		if (text_equal(fact->code, "hash-mismatch") &&
+		    !text_equal(fact->subject->name, TORCH) &&
+		    !matrix_is_companion(graph->matrix, fact->subject->name))
+			return !graph->problem->leeway.moves_all;
+	}
+	return false;
+}
+
 static struct strings find_core(struct graph *graph)
 {
 	const struct solver_reasons proof = solver_proof(graph->solver);
@@ -177,16 +196,27 @@ static void move_cuda(struct graph *graph, struct request *request, struct moved
 	request->cuda = torch ? cuda : NULL;
 }
 
-/* A build of torch may come from another source, in the same version. */
+/* A build of torch may come from another source in the same version, and so in another file. */
 static bool keeps_its_file(struct graph *graph, const struct moved_pins *moved, const char *name)
 {
+	const struct distribution *distribution = graph_distribution(graph, name);
+	const struct package *package = distribution->package;
+	const struct candidate *chosen = graph_chosen(graph, package);
+
 	if (!strings_contain(&graph->problem->relaxed, name))
 		return true;
 	VEC_EACH(pin, moved)
 		if (text_equal(pin->name, name))
 			return false;
-	return !is_part_of_stack(graph->matrix, name) &&
-	       !request_asks_for(graph->arena, graph->matrix, graph->problem->request, name);
+	if (graph->problem->leeway.moves_all &&
+	    request_asks_for(graph->arena, graph->matrix, graph->problem->request, name))
+		return false;
+	if (!chosen || (package->kind != PACKAGE_TORCH && package->kind != PACKAGE_COMPANION))
+		return true;
+	VEC_EACH(anchor, &distribution->anchors)
+		if (specifiers_local(anchor))
+			return true;
+	return text_equal(chosen->verdict.build->origin, SOURCE_INDEX);
 }
 
 static void leave_out(struct graph *graph, struct request *request, struct moved_pins *moved)
@@ -289,6 +319,8 @@ static int relax_fewest(struct problem *attempt, struct graph **out, struct map 
 	for (size_t most = 0; (solved = problem_solve(attempt, out, err)) != 1;) {
 		struct strings core = {0};
 
+		if (solved == 0 && rests_on_a_hash(*out))
+			return give_up(*out, err);
 		if (solved == 0) {
 			core = find_core(*out);
 			note_reasons(*out, &core, reasons);

@@ -1,4 +1,5 @@
 /* From requirements on Python distributions, with their markers and extras, to facts. */
+#include "formats/timestamp.h"
 #include "formats/url.h"
 #include "plan/packages.h"
 
@@ -19,7 +20,8 @@ static void apply_need(struct graph *graph, const struct package *target, struct
 	for (size_t i = 0; i < target->candidates.count; i++) {
 		const struct version *version = &target->candidates.items[i].version;
 
-		if (is_worth_meeting(&need.fact, target, i) && (!need.specifiers || target->has_any_version ||
+		if (is_worth_meeting(&need.fact, target, i) &&
+		    (!need.specifiers || target->has_any_version ||
 		     specifiers_match(need.specifiers, version)) &&
 		    (!need.conda_spec ||
 		     conda_spec_match(&(struct conda_spec){.versions = need.conda_spec->versions},
@@ -62,19 +64,45 @@ int distribution_load(struct graph *graph, struct distribution *distribution, st
 	return known_bounds_add(graph, distribution->package, err);
 }
 
-/* A package works with the dependencies of its own time, and often with none from before. */
+static bool is_dated_by_request(const struct graph *graph, const struct distribution *distribution)
+{
+	return !distribution->era || distribution->order != ORDER_OTHER ||
+	       request_value(&graph->problem->request->dates, distribution->name);
+}
+
+/*
+ * A package works with the dependencies of its own time, and often with none from before. Of each
+ * dependant, the version that was tried last counts.
+ */
 static void inherit_era(struct graph *graph, struct distribution *distribution,
 			const struct fact *fact)
 {
-	int64_t released;
+	struct dependant dependant = {.name = fact->subject ? fact->subject->name : NULL};
+	int64_t era = timestamp_parse(graph->problem->request->era);
+	bool is_known = false;
 
-	if (!fact->subject || distribution->package || !distribution->era ||
-	    request_value(&graph->problem->request->dates, distribution->name) ||
-	    bitset_is_empty(fact->subjects))
+	if (!fact->subject || fact->only_constrains || bitset_is_empty(fact->subjects) ||
+	    is_dated_by_request(graph, distribution))
 		return;
-	released = fact->subject->candidates.items[bitset_next(fact->subjects, 0)].released;
-	if (released > distribution->era)
-		distribution->era = released;
+	dependant.released =
+		fact->subject->candidates.items[bitset_next(fact->subjects, 0)].released;
+	if (!dependant.released)
+		return;
+	VEC_EACH(each, &distribution->dependants) {
+		if (text_equal(each->name, dependant.name)) {
+			*each = dependant;
+			is_known = true;
+		}
+	}
+	if (!is_known)
+		VEC_PUSH(graph->arena, &distribution->dependants, dependant);
+	VEC_EACH(each, &distribution->dependants)
+		era = each->released > era ? each->released : era;
+	if (era == distribution->era)
+		return;
+	distribution->era = era;
+	if (distribution->package)
+		rank_candidates(graph, distribution->package, distribution);
 }
 
 int need_add(struct graph *graph, const char *name, struct need need, struct error *err)
@@ -85,7 +113,9 @@ int need_add(struct graph *graph, const char *name, struct need need, struct err
 		VEC_PUSH(graph->arena, &distribution->waiting, need);
 		return 0;
 	}
-	inherit_era(graph, distribution, &need.fact);
+	/* The project's own date holds for torch, whatever else needs it. */
+	if (!text_equal(distribution->name, TORCH))
+		inherit_era(graph, distribution, &need.fact);
 	if (distribution_load(graph, distribution, err) < 0)
 		return -1;
 	apply_need(graph, distribution->package, need);

@@ -25,7 +25,7 @@ static const char *command_for(struct arena *arena, const struct request *reques
 	struct buffer command = {.arena = arena};
 
 	if (request->requirements.count > MOST_QUOTED || request->constraints.count ||
-	    request->project)
+	    request->editables.count || request->project)
 		return NULL;
 	buffer_puts(&command, "envd install");
 	VEC_EACH(text, &request->requirements)

@@ -93,6 +93,21 @@ static int read_code(struct arena *arena, struct project *project, struct error 
 	return 0;
 }
 
+/* Many applications list their dependencies in pyproject.toml, and are not meant to be built. */
+static bool has_package_to_build(struct arena *arena, const struct project *project)
+{
+	const char *module = text_replace(
+		arena, name_normalise(arena, project->package.metadata.name), "-", "_");
+
+	if (project->package.backend || project_tree_has(&project->tree, "setup.py"))
+		return true;
+	VEC_EACH(file, &project->tree.files)
+		if (text_ends(*file, ".py") &&
+		    (text_starts(*file, "src/") || strncasecmp(*file, module, strlen(module)) == 0))
+			return true;
+	return project->package.script_modules.count;
+}
+
 int project_read(struct arena *arena, const struct matrix *matrix, bool has_gpu,
 		 struct project *project, struct error *err)
 {
@@ -106,6 +121,8 @@ int project_read(struct arena *arena, const struct matrix *matrix, bool has_gpu,
 	if ((project_tree_has(tree, "setup.py") || project_tree_has(tree, "pyproject.toml")) &&
 	    package_info_read(arena, ".", &tree->files, &project->package, err) < 0)
 		return -1;
+	project->package.is_package =
+		project->package.is_package && has_package_to_build(arena, project);
 	project->extensions = project_extensions_find(arena, tree);
 	project->submodules = submodules_list(arena, tree->root);
 	return read_code(arena, project, err);

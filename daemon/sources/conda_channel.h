@@ -16,3 +16,12 @@ struct conda_records VEC(struct conda_record);
 /* Best first, in conda's own order. Empty when the channel is off or was skipped. */
 int conda_channel_records(struct catalog *catalog, const char *name,
 			  const struct conda_records **out, struct error *err);
+
+/* When it was built; 0 if unknown. Channels count in milliseconds, and their oldest records in
+ * seconds. */
+static inline int64_t conda_record_seconds(const struct conda_record *record)
+{
+	const int64_t latest_second = INT64_C(253402300799);
+
+	return record->timestamp > latest_second ? record->timestamp / 1000 : record->timestamp;
+}

@@ -27,11 +27,11 @@ class Index:
         for number in range(1, 7):
             self.wheel(name, f"{number}.0", f"{2017 + number}-06-01", requires, **options)
 
-    def torch(self, version, *cubins):
+    def torch(self, version, *cubins, requires=()):
         label = version.partition("+")[2]
         files = {"torch/__init__.py": "", "torch/lib/libtorch_cuda.so": gpu_library(self.scratch, *cubins)}
         folder = self.mirror.root / "pytorch" / label if label else self.mirror.pypi
-        make_wheel(folder, "torch", version, tag="py3-none-linux_x86_64", files=files)
+        make_wheel(folder, "torch", version, requires, tag="py3-none-linux_x86_64", files=files)
 
 
 def lay_out(user, files):

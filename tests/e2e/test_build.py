@@ -261,7 +261,7 @@ def test_compilers_follow_the_prefix_through_its_changes(compiling, new_user, ow
     user("install", "torch==1.13.0", *A5000)
     assert not compiled.exists()
 
-    user("install", "--compilers", "never", *A5000)
+    user("install", "packaging", "--compilers", "never", *A5000)
     assert not toolchain.exists() and "CUDA_HOME" not in exposed(user)
     user("rollback", *A5000)
     assert exposed(user) == variables

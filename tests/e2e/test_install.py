@@ -259,7 +259,7 @@ def test_lock_with_a_local_project_works_in_another_checkout(envd, new_user, rea
     assert clone.execute(".venv/bin/python", "-Ic", "import mine; print(mine.__file__)").stdout.startswith(
         str(clone.cwd)
     )
-    clone("install")
+    clone("install", "-e", ".")
     assert (clone.cwd / "envd.lock").read_text() == lock
     assert envd.json("why", "mine", "--lock", clone.cwd / "envd.lock")["asked"] == [
         f"mine @ {clone.cwd.as_uri()}"

@@ -249,3 +249,26 @@ def test_of_two_packages_with_the_same_files_the_pinned_one_is_installed(user, i
     assert "same-files" in [warning["code"] for warning in result["warnings"]]
     assert user.python("import cv2; print(cv2.NAME, cv2.VERSION)") == "opencv-python 4.9.0.80"
     assert "opencv-python-headless" not in versions(result)
+
+
+def test_an_index_that_is_out_of_reach_leaves_nothing_out(new_user):
+    user = new_user(ENVD_CONDA_CHANNEL="none")
+    lay_out(user, {"requirements.txt": "tqdm==2.0\n", "train.py": "import os\n"})
+    assert "cannot be reached" in user.cause("install", "--cpu", status=3)["message"]
+
+
+def test_a_locks_transitive_pins_do_not_steer_a_torch_that_has_to_move(user, index):
+    for version in ("11.0", "12.0"):
+        index.wheel("nvidia-cublas-cu11", version, "2022-01-01")
+    index.torch("1.1.0", 70, requires=["nvidia-cublas-cu11==11.0"])
+    index.torch("1.13.0", 86, requires=["nvidia-cublas-cu11==12.0"])
+    index.torch("2.0.1", 86)
+    lay_out(user, {"requirements.txt": "torch==1.1.0\nnvidia-cublas-cu11==11.0\n"})
+    assert versions(user.json("resolve", *A5000)) == {"torch": "1.13.0", "nvidia-cublas-cu11": "12.0"}
+
+
+def test_a_file_with_another_hash_than_the_lock_names_moves_no_pin(user, index):
+    index.torch("1.13.1", 86)
+    for pin in ("tqdm==2.0", "torch==1.13.1"):
+        user.write("requirements.txt", f"{pin} --hash=sha256:{'0' * 64}\n")
+        assert user.cause("resolve", *A5000, status=3)["code"] == "hash-mismatch"

@@ -81,7 +81,7 @@ def test_commands(read, commands, expected):
 def test_a_package_of_an_unknown_source_is_not_asked_for(read):
     commands = "pip install aa torch-scatter -f https://me:secret@wheels.test/x\nconda install -c someone bb"
     result = read({"README.md": install_page(commands)})
-    assert needs(result) == ["?aa", "torch-scatter", "?conda:bb"]
+    assert needs(result) == ["torch-scatter"]
     assert result["unmet"] == [
         "aa from the index 'https://wheels.test/x' (README.md:6)",
         "bb from the channel 'someone' (README.md:7)",

@@ -61,7 +61,7 @@ def test_every_kind_by_name_or_content_however_it_was_saved(user, name):
         assert picks(user, "-r", "saved") == expected, way
     user.write(name, SAMPLES[name])
     assert picks(user) == expected
-    assert f"reading {name}" in user("resolve").stderr
+    assert f"Read {name}." in user("resolve").stdout
 
 
 def test_extras_and_groups(user):
@@ -187,7 +187,7 @@ def test_conda_terms_choose_the_stack(new_user, specs, host, expected):
 def test_a_cuda_that_cannot_run_is_refused(new_user):
     user = new_user()
     user.write("environment.yml", "dependencies: [pytorch=1.11, cudatoolkit=10.2]\n")
-    message = user.cause("resolve", "--stack", *A5000, status=1)["message"]
+    message = user.cause("resolve", "-r", "environment.yml", "--stack", *A5000, status=1)["message"]
     assert "sm_86" in message
     assert "The project asks for CUDA 10.2" in message
 
@@ -267,7 +267,8 @@ def test_pip_freeze_output(user):
     assert "alpha and beta" in warning(result, "frozen-build-path")
     assert "pkg_resources==0.0.0" in warning(result, "frozen-system-package")
     user.write("requirements.txt", "alpha @ file:///home/someone/work/alpha\n")
-    assert "/home/someone/work/alpha" in user.cause("resolve", status=2)["message"]
+    assert "/home/someone/work/alpha" in user.cause("resolve", "-r", "requirements.txt", status=2)["message"]
+    assert "/home/someone/work/alpha" in user.cause("resolve", status=1)["message"]
 
 
 def test_pylock_markers_groups_archives_and_hashes(user, own_mirror):
@@ -311,7 +312,6 @@ def test_pylock_markers_groups_archives_and_hashes(user, own_mirror):
         ("environment.yml", "dependencies:\n\t- tqdm\n", "environment.yml:2: not valid YAML"),
         ("environment.yml", "dependencies:\n- tqdm\n  - six\n", "environment.yml:2: expected the items"),
         ("environment.yml", "dependencies: &a [*a]\n", "environment.yml:1: with its aliases written out"),
-        ("environment.yml", "dependencies:\n- pip:\n  - a=1\n", "environment.yml:3: "),
         ("pylock.toml", 'lock-version = "2.0"\n', 'not "2.0"'),
         ("pylock.toml", 'lock-version = "1.0"\nenvironments = ["os_name == \'nt\'"]\n', "not for Linux"),
     ],
@@ -322,9 +322,15 @@ def test_a_project_that_gives_nothing_is_no_request_for_torch(new_user, name, te
     assert expected in user.cause("resolve", "--no-daemon", status=2)["message"]
 
 
+def test_a_bad_line_for_pip_in_a_named_conda_file_is_an_error(user):
+    user.write("environment.yml", "dependencies:\n- pip:\n  - a=1\n")
+    assert "environment.yml:3: " in user.cause("resolve", "-r", "environment.yml", status=2)["message"]
+
+
 def test_the_lock_keeps_the_projects_range(user):
     user.write("pyproject.toml", '[project]\nrequires-python = ">=3.7"\n')
     user.write("requirements.txt", "alpha\n")
     user("resolve", "-o", "envd.lock")
     request = json.loads((user.cwd / "envd.lock").read_text())["request"]
+    del request["project"]
     assert request == {"python_range": ">=3.7", "requirements": ["alpha"]}

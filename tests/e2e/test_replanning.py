@@ -167,10 +167,9 @@ def test_relax_stays_near_with_an_extension_too(new_user):
 def test_relax_moves_a_projects_python_range_and_a_refusal_says_so(new_user):
     user = new_user()
     user.write("pyproject.toml", '[project]\nrequires-python = "<3.8"\ndependencies = ["torch==1.4.0"]\n')
-    advice = user.cause("resolve", "--stack", "--gpu", "H100", status=1)["advice"]
-    assert (
-        advice == "--relax finds a set by moving torch==1.4.0 to torch==2.0.0 and Python <3.8 to Python 3.8."
-    )
+    asking = ("resolve", "-r", "pyproject.toml", "--stack", "--gpu", "H100")
+    assert user.cause(*asking, status=1)["fix"] == "envd install torch==2.0.0 --python 3.8"
+    assert [pin["to"] for pin in user.json(*asking, "--relax")["moved"]] == ["torch==2.0.0", "Python 3.8"]
 
 
 def test_relax_that_fails_says_what_is_left(user):

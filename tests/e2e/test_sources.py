@@ -75,7 +75,7 @@ def test_an_editable_follows_its_folder(envd, setuptools):
     envd.write("lab/src/lab/__init__.py", "def main(): print('new')\n")
     assert envd.execute(".venv/bin/lab").stdout == "new\n"
     assert not builds(envd("sync"))
-    assert not envd.json("install")["changed"]
+    assert not envd.json("install", "-r", "requirements.txt")["changed"]
 
     envd.write("lab/fast.c", C_MODULE % 2)
     assert builds(envd("sync"))

@@ -9,8 +9,8 @@ REFUSAL = """\
 error: torch 1.1.0 cannot run on this machine
   The RTX A5000 is sm_86. torch 1.1.0 was built for CUDA 9.0 (up to sm_70) and 10.0 (up to sm_75).
   Its PTX does not help: the cuDNN 7 inside it has no code for this GPU.
-The nearest set that works (CUDA 11.1):
-  envd install torch==1.8.1
+The nearest set that works (CUDA 11.0):
+  envd install torch==1.7.1
 """
 
 
@@ -52,7 +52,10 @@ def test_refusal_needs_no_network(new_user, mode):
 
 def test_refusal_as_json(new_user):
     cause = new_user().cause("resolve", "torch==1.1.0", "torchvision==0.3.0", *A5000, status=1)
-    assert (cause["code"], cause["fix"]) == ("arch-unsupported", "envd install torch==1.8.1 torchvision")
+    assert (cause["code"], cause["fix"]) == (
+        "arch-unsupported",
+        "envd install torch==1.7.1 torchvision==0.8.2",
+    )
 
 
 def test_old_driver_is_named_with_one_that_would_do(new_user):
@@ -129,7 +132,7 @@ def test_other_causes_are_not_blamed_on_the_hardware(new_user, arguments, code, 
 
 def test_suggestion_keeps_the_rest_of_the_request(new_user):
     cause = new_user().cause("resolve", "torch==1.1.0", "numpy>1", "--python", "3.8", *A5000, status=1)
-    assert cause["fix"] == "envd install torch==1.8.1 'numpy>1' --python 3.8"
+    assert cause["fix"] == "envd install torch==1.7.1 'numpy>1' --python 3.8"
 
 
 def test_wrong_variant_suggests_the_same_version(new_user):

@@ -84,6 +84,7 @@ def modules_named_by(error: BaseException) -> Iterator[Optional[str]]:
 def describe(error: BaseException) -> Report:
     lines = str(error).strip().splitlines() or [""]
     message = lines[0] if isinstance(error, NameLacking) else f"{type(error).__name__}: {lines[0]}"
+    message = re.sub(r" \(/[^()]*\)$", "", message)  # A path would differ between checkouts.
     if OF_THE_SANDBOX.search(str(error)) or getattr(error, "errno", None) == errno.EROFS:
         return {"outcome": "unchecked", "message": message}
     owners = owners_in(error)
