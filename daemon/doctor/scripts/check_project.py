@@ -14,7 +14,7 @@ import re
 import sys
 import traceback
 import types
-from typing import Dict, Iterator, List, Optional
+from collections.abc import Iterator
 
 # What only this check lacks: it has no GPU, no network, no display and nowhere to write.
 OF_THE_SANDBOX = re.compile(
@@ -23,7 +23,6 @@ OF_THE_SANDBOX = re.compile(
     r"DISPLAY|connect to (the )?display",
     re.IGNORECASE,
 )
-Report = Dict[str, Optional[str]]
 
 
 class NameLacking(Exception):
@@ -32,11 +31,11 @@ class NameLacking(Exception):
         self.module = module
 
 
-def say(report: Report) -> None:
+def say(report: "dict[str, str | None]") -> None:
     os.write(ANSWERS, ("\nenvd-check " + json.dumps(report) + "\n").encode())
 
 
-def owner_of(path: Optional[str]) -> Optional[str]:
+def owner_of(path: "str | None") -> "str | None":
     """The distribution that installed a file, or else its top-level module."""
     folder, found, relative = (path or "").rpartition("/site-packages/")
     if not found:
@@ -51,7 +50,7 @@ def owner_of(path: Optional[str]) -> Optional[str]:
     return re.split(r"[/.]", relative)[0]
 
 
-def owner_of_module(name: Optional[str]) -> Optional[str]:
+def owner_of_module(name: "str | None") -> "str | None":
     while name:
         if getattr(sys.modules.get(name), "__file__", None):
             return owner_of(sys.modules[name].__file__) or "python"
@@ -59,19 +58,19 @@ def owner_of_module(name: Optional[str]) -> Optional[str]:
     return None
 
 
-def owners_in(error: BaseException) -> List[str]:
+def owners_in(error: BaseException) -> "list[str]":
     """The distributions that the error passed through, the innermost first."""
     paths = [frame.filename for frame in traceback.extract_tb(error.__traceback__)]
     if isinstance(error, SyntaxError) and error.filename:
         paths.append(error.filename)
-    owners: List[str] = []
+    owners: list[str] = []
     for owner in map(owner_of, dict.fromkeys(reversed(paths))):
         if owner and owner not in owners:
             owners.append(owner)
     return owners
 
 
-def modules_named_by(error: BaseException) -> Iterator[Optional[str]]:
+def modules_named_by(error: BaseException) -> "Iterator[str | None]":
     if isinstance(error, NameLacking):
         yield error.module.__name__
     if isinstance(error, ImportError):
@@ -81,7 +80,7 @@ def modules_named_by(error: BaseException) -> Iterator[Optional[str]]:
     yield from re.findall(r"^(\w+)\.[\w.]+ (?:failed to import|size changed)", str(error))
 
 
-def describe(error: BaseException) -> Report:
+def describe(error: BaseException) -> "dict[str, str | None]":
     lines = str(error).strip().splitlines() or [""]
     message = lines[0] if isinstance(error, NameLacking) else f"{type(error).__name__}: {lines[0]}"
     message = re.sub(r" \(/[^()]*\)$", "", message)  # A path would differ between checkouts.
