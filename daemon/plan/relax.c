@@ -365,10 +365,12 @@ int plan_relax(const struct problem *problem, struct request *out, struct moved_
 		return -1;
 	*out = *problem->request;
 	rewrite_request(graph, out, moved);
-	VEC_EACH(pin, moved)
+	VEC_EACH(pin, moved) {
 		if (!pin->reason)
-			pin->reason = map_get(&reasons, pin->name)
-					      ? map_get(&reasons, pin->name)
-					      : "it goes with the torch that was taken";
+			pin->reason = map_get(&reasons,
+					      text_equal(pin->name, "cuda") ? TORCH : pin->name);
+		if (!pin->reason)
+			pin->reason = "it goes with the torch that was taken";
+	}
 	return 0;
 }

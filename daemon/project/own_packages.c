@@ -184,7 +184,11 @@ static struct extension_use *find_uses(struct weighing *weighing)
 			continue;
 		}
 		*(is_installed ? &use->installed : &use->in_place) = true;
-		note_reach(use, module->reach);
+		/* A module that its script only writes, such as version.py, is no reason to
+		 * compile. */
+		if (is_installed || !maker->switches.count || !maker->modules.count ||
+		    makes_at(arena, maker, module->path))
+			note_reach(use, module->reach);
 		if (is_installed)
 			map_put(arena, &weighing->project->installed_modules, module->name, maker);
 	}
