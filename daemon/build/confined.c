@@ -14,7 +14,9 @@ int confined_command(struct arena *arena, const struct confinement *confinement,
 
 	VEC_PUSH(arena, &space.environment,
 		 arena_printf(arena, "PATH=%s/bin:/usr/bin:/bin", confinement->prefix));
-	VEC_PUSH(arena, &space.environment, arena_printf(arena, "HOME=%s", confinement->scratch));
+	if (confinement->scratch)
+		VEC_PUSH(arena, &space.environment,
+			 arena_printf(arena, "HOME=%s", confinement->scratch));
 	VEC_PUSH(arena, &space.environment, "LC_ALL=C.UTF-8");
 	*environment = space.environment;
 	return sandbox_command(arena, &job, &space, words, err);

@@ -1,14 +1,14 @@
 /* Running an environment's code with no network, home or GPU, and nothing to write to. */
 #pragma once
 
+#include "base/error.h"
 #include "base/settings.h"
 #include "base/text.h"
-#include "base/error.h"
 
 struct confinement {
 	const char *prefix;      /* absolute, as all of these are */
 	struct strings readable; /* further folders that it sees */
-	const char *scratch;     /* an empty folder, which it starts in and may write to */
+	const char *scratch;     /* an empty folder, to write to; may be NULL with no sandbox */
 	enum sandbox_wish wish;
 };
 

@@ -44,15 +44,13 @@ static int explain(struct arena *arena, const struct watch *watch,
 			 how, *detail ? "\n" : "", detail);
 }
 
-int check_imports(const char *prefix, const struct strings *modules, bool torch_first,
-		  int timeout_seconds, struct error *err)
+int check_imports_confined(const struct confinement *confinement, const struct strings *modules,
+			   bool torch_first, int timeout_seconds, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	const char *command[] = {path_join(scratch, prefix, "bin/python"), "-I", "-B", "-c",
-				 shim_text("try_imports.py").data};
-	const char *variables[] = {arena_printf(scratch, "PATH=%s/bin:/usr/bin:/bin", prefix),
-				   "LC_ALL=C.UTF-8"};
-	const struct strings environment = {.items = variables, .count = COUNT_OF(variables)};
+	const char *command[] = {path_join(scratch, confinement->prefix, "bin/python"), "-I", "-B",
+				 "-c", shim_text("try_imports.py").data};
+	struct strings environment;
 	/* Python's start-up comes before any of them. */
 	struct watch watch = {.module = "site", .first_error = {.arena = scratch}};
 	struct process python = {.environment = &environment,
@@ -61,6 +59,8 @@ int check_imports(const char *prefix, const struct strings *modules, bool torch_
 				 .context = &watch};
 	struct process_result result;
 
+	if (confined_command(scratch, confinement, &python.arguments, &environment, err) < 0)
+		return -1;
 	for (size_t i = 0; i < COUNT_OF(command); i++)
 		VEC_PUSH(scratch, &python.arguments, command[i]);
 	if (torch_first)
@@ -71,4 +71,11 @@ int check_imports(const char *prefix, const struct strings *modules, bool torch_
 	if (result.exit_status == 0 && !result.timed_out)
 		return 0;
 	return explain(scratch, &watch, &result, timeout_seconds, err);
+}
+
+int check_imports(const char *prefix, const struct strings *modules, bool torch_first,
+		  int timeout_seconds, struct error *err)
+{
+	return check_imports_confined(&(struct confinement){.prefix = prefix, .wish = SANDBOX_OFF},
+				      modules, torch_first, timeout_seconds, err);
 }

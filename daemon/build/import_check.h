@@ -1,8 +1,7 @@
 /* Proves that installed modules load, in a child process. Safe on any thread. */
 #pragma once
 
-#include "base/error.h"
-#include "base/text.h"
+#include "build/confined.h"
 
 /*
  * Imports the modules in order with the prefix's Python, in a clean environment; with
@@ -12,3 +11,6 @@
  */
 int check_imports(const char *prefix, const struct strings *modules, bool torch_first,
 		  int timeout_seconds, struct error *err);
+/* The same in the sandbox. Where none works it fails with "no-sandbox", and runs nothing. */
+int check_imports_confined(const struct confinement *confinement, const struct strings *modules,
+			   bool torch_first, int timeout_seconds, struct error *err);

@@ -69,8 +69,14 @@ static struct strings compose(struct arena *arena, const char *program, const st
 		mount_readable(&mounts, system_paths[i]);
 	VEC_EACH(path, inputs)
 		mount_readable(&mounts, *path);
-	if (job->editable)
+	if (job->editable) {
+		const char *git_folder = path_join(arena, space->source, ".git");
+
 		mount_as(&mounts, "--bind", space->source);
+		/* Its hooks and its configuration name programs that git would run outside. */
+		if (path_exists(git_folder))
+			mount_as(&mounts, "--ro-bind", git_folder);
+	}
 	mount_as(&mounts, "--bind", space->root);
 	VEC_PUSH(arena, &mounts.words, "--chdir");
 	VEC_PUSH(arena, &mounts.words, space->project);

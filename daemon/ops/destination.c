@@ -9,6 +9,7 @@
 #include "ops/compile.h"
 #include "ops/realise.h"
 #include "plan/plan.h"
+#include "store/scratch.h"
 
 enum {
 	LOAD_SECONDS = 300,
@@ -222,6 +223,25 @@ int destination_look_up(struct job *job, struct lock *lock, struct stocked *sour
 	return compile_look_up(job, source, err);
 }
 
+/* A project's install runs the project's code only in the sandbox, as its check does. */
+static int load_modules(struct job *job, const struct destination *destination,
+			const struct stocked *source, const struct strings *modules,
+			struct error *err)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	struct confinement confinement = {
+		.prefix = path_absolute(scratch, destination->environment.prefix),
+		.wish = job->settings.sandbox};
+
+	if (!destination->existing.lock->request.project)
+		return check_imports(destination->environment.prefix, modules, true, LOAD_SECONDS,
+				     err);
+	VEC_PUSH(scratch, &confinement.readable, source->entry->tree);
+	if (scratch_make(scratch, job->settings.home, "check", &confinement.scratch, err) < 0)
+		return -1;
+	return check_imports_confined(&confinement, modules, true, LOAD_SECONDS, err);
+}
+
 int destination_try(struct job *job, const struct destination *destination,
 		    const struct stocked *source, struct error *err)
 {
@@ -234,12 +254,13 @@ int destination_try(struct job *job, const struct destination *destination,
 				 path_join(job->arena, source->entry->tree, file->path));
 	if (!modules.count || !package->build->uses_torch)
 		return 0;
-	if (check_imports(destination->environment.prefix, &modules, true, LOAD_SECONDS, err) ==
-	    0) {
+	if (load_modules(job, destination, source, &modules, err) == 0) {
 		report_note(job->reporter, "ran on the CPU: what %s compiled loads beside torch %s",
 			    package->name, destination->existing.torch->version);
 		return 0;
 	}
+	if (text_equal(err->code, "no-sandbox"))
+		return 0;
 	error_context(err, "%s", package->name);
 	/* A library such as the driver's may be missing here, and there where it will run. */
 	if (err->status != STATUS_BUILD || strstr(err->message, "undefined symbol"))

@@ -231,7 +231,7 @@ static int read_and_install(struct installing *installing, const struct project_
 	cJSON_AddItemToObject(json_get(job->result, "project"), "extensions",
 			      cJSON_Duplicate(extensions, true));
 	install_warn_of_overwriting(job, locks, &installing->lock.request);
-	project_memo_save(job, &plan->project.tree, &installing->lock);
+	project_memo_save(job, &plan->project, &installing->lock);
 	return 1;
 }
 

@@ -12,8 +12,9 @@ enum {
 
 static const char *memo_path(struct job *job)
 {
-	return job_in_home(job, "cache/projects",
-			   sha256_of(job->arena, slice_of(path_absolute(job->arena, job_prefix(job)))));
+	return job_in_home(
+		job, "cache/projects",
+		sha256_of(job->arena, slice_of(path_absolute(job->arena, job_prefix(job)))));
 }
 
 static const char *lock_key(struct job *job, const struct lock *lock)
@@ -26,10 +27,12 @@ static const char *circumstances(struct job *job, const struct project_tree *tre
 				 const struct lock *lock)
 {
 	struct arena *arena = job->arena;
-	struct lock here = {.host = job->host, .python = lock->python,
+	struct lock here = {.host = job->host,
+			    .python = lock->python,
 			    .matrix_revision = job->matrix->revision};
-	const struct strings installed = folder_names(
-		arena, arena_printf(arena, "%s/lib/python%s/site-packages", job_prefix(job), lock->python));
+	const struct strings installed =
+		folder_names(arena, arena_printf(arena, "%s/lib/python%s/site-packages",
+						 job_prefix(job), lock->python));
 	struct buffer text = {.arena = arena};
 
 	buffer_printf(&text, ENVD_VERSION " %s %s %d %s", tree->root, tree->stamp,
@@ -40,39 +43,54 @@ static const char *circumstances(struct job *job, const struct project_tree *tre
 	return sha256_of(arena, buffer_slice(&text));
 }
 
-static const char *modules_stamp(struct arena *arena, const cJSON *project)
+/* Of files that the tree's own stamp may not cover: included ones, and the modules that were built.
+ */
+static const char *stamp_of(struct arena *arena, const struct strings *paths)
 {
-	const cJSON *extensions = json_get(project, "extensions"), *extension;
 	struct buffer text = {.arena = arena};
 
-	cJSON_ArrayForEach(extension, extensions) {
-		const struct strings modules = json_strings(arena, extension, "modules");
+	VEC_EACH(path, paths) {
+		struct stat status = {0};
 
-		VEC_EACH(module, &modules) {
-			struct stat status = {0};
-
-			stat(*module, &status);
-			buffer_printf(&text, "%lld.%ld ", (long long)status.st_ctim.tv_sec,
-				      status.st_ctim.tv_nsec);
-		}
+		stat(*path, &status);
+		buffer_printf(&text, "%lld.%ld ", (long long)status.st_ctim.tv_sec,
+			      status.st_ctim.tv_nsec);
 	}
 	return buffer_text(&text);
 }
 
-void project_memo_save(struct job *job, const struct project_tree *tree, const struct lock *lock)
+static struct strings further_files(struct arena *arena, const struct project *project,
+				    const cJSON *shown)
 {
-	const cJSON *project = json_get(job->result, "project");
+	const cJSON *extensions = json_get(shown, "extensions"), *extension;
+	struct strings paths = {0};
+
+	strings_extend(arena, &paths, &project->declared.paths);
+	strings_extend(arena, &paths, &project->declared.included);
+	cJSON_ArrayForEach(extension, extensions) {
+		const struct strings modules = json_strings(arena, extension, "modules");
+
+		strings_extend(arena, &paths, &modules);
+	}
+	return paths;
+}
+
+void project_memo_save(struct job *job, const struct project *project, const struct lock *lock)
+{
+	const cJSON *shown = json_get(job->result, "project");
+	const struct strings files = further_files(job->arena, project, shown);
 	cJSON *memo = json_new(job->arena);
 	struct error unsaved;
 
 	json_put(memo, "lock", lock_key(job, lock));
 	if (!cJSON_GetArraySize(json_get(job->result, "causes")))
-		json_put(memo, "circumstances", circumstances(job, tree, lock));
-	json_put(memo, "modules", modules_stamp(job->arena, project));
-	cJSON_AddItemToObject(memo, "project", cJSON_Duplicate(project, true));
+		json_put(memo, "circumstances", circumstances(job, &project->tree, lock));
+	json_put_strings(memo, "files", &files);
+	json_put(memo, "stamp", stamp_of(job->arena, &files));
+	cJSON_AddItemToObject(memo, "project", cJSON_Duplicate(shown, true));
 	if (folder_make(path_parent(job->arena, memo_path(job)), &unsaved) == 0)
-		file_publish_unsynced(memo_path(job), slice_of(json_compact(job->arena, memo)), 0600,
-				      &unsaved);
+		file_publish_unsynced(memo_path(job), slice_of(json_compact(job->arena, memo)),
+				      0600, &unsaved);
 }
 
 static const cJSON *read_memo(struct job *job, const struct lock *lock)
@@ -90,12 +108,14 @@ static const cJSON *read_memo(struct job *job, const struct lock *lock)
 const cJSON *project_memo_recall(struct job *job, const struct project_tree *tree,
 				 const struct lock *lock)
 {
-	const cJSON *memo = read_memo(job, lock), *project = json_get(memo, "project");
+	const cJSON *memo = read_memo(job, lock);
+	const struct strings files = json_strings(job->arena, memo, "files");
 
-	if (!memo || !text_equal(json_string(memo, "circumstances"), circumstances(job, tree, lock)) ||
-	    !text_equal(json_string(memo, "modules"), modules_stamp(job->arena, project)))
+	if (!memo ||
+	    !text_equal(json_string(memo, "circumstances"), circumstances(job, tree, lock)) ||
+	    !text_equal(json_string(memo, "stamp"), stamp_of(job->arena, &files)))
 		return NULL;
-	return project;
+	return json_get(memo, "project");
 }
 
 const cJSON *project_memo_needs(struct job *job, const struct lock *lock)

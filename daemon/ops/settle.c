@@ -129,6 +129,10 @@ int settle_inquire(struct job *job, const struct lock *lock, bool installs, bool
 		/* One that has its key comes from a finished lock. */
 		if (!build || build->key || !(is_kept || build->is_estimate))
 			continue;
+		/* A project's needs have been read, so merely showing its plan runs none of its
+		 * code. */
+		if (!is_kept && strings_contain(&lock->request.own, package->name))
+			continue;
 		if (compile_recipe(job, build, &recipe, err) < 0)
 			return -1;
 		if (recipe_source_is_pinned(recipe_source(recipe, build->label)))
@@ -162,7 +166,8 @@ static void adopt_what_wheels_said(struct job *job, const struct lock *lock)
 static void warn_of_estimates(struct job *job, const struct lock *lock)
 {
 	VEC_EACH(package, &lock->packages)
-		if (package->build && package->build->is_estimate)
+		if (package->build && package->build->is_estimate &&
+		    !strings_contain(&lock->request.own, package->name))
 			report_warning(job->reporter, "estimated",
 				       "the version and requirements of %s are an estimate: its "
 				       "source needs "

@@ -39,9 +39,10 @@ struct walk {
 static bool is_telling(const char *folder, const char *name)
 {
 	static const char *const endings[] = {
-		".py",   ".ipynb", ".pyx",  ".pxd", ".pyi",  ".md",    ".rst", ".toml", ".cfg",
-		".lock", ".yml",   ".yaml", ".sh",  ".bash", ".in",    ".cff", ".c",    ".cc",
-		".cpp",  ".cu",    ".h",    ".hpp", ".cuh",  ".cmake", ".so"};
+		".py",  ".ipynb", ".pyx", ".pxd",  ".pyi", ".md",    ".rst", ".toml",
+		".cfg", ".lock",  ".yml", ".yaml", ".sh",  ".bash",  ".in",  ".cff",
+		".c",   ".cc",    ".cpp", ".cu",   ".h",   ".hpp",   ".cuh", ".cxx",
+		".hh",  ".hxx",   ".inl", ".inc",  ".pxi", ".cmake", ".so"};
 	const char *dot = strrchr(name, '.');
 
 	for (size_t i = 0; dot && i < COUNT_OF(endings); i++)

@@ -272,3 +272,20 @@ def test_a_file_with_another_hash_than_the_lock_names_moves_no_pin(user, index):
     for pin in ("tqdm==2.0", "torch==1.13.1"):
         user.write("requirements.txt", f"{pin} --hash=sha256:{'0' * 64}\n")
         assert user.cause("resolve", *A5000, status=3)["code"] == "hash-mismatch"
+
+
+@pytest.mark.parametrize("arguments", [(), ("-r", "requirements.txt")])
+def test_a_known_bound_chooses_the_python(new_user, own_mirror, real_mirror, index, arguments):
+    user = new_user(own_mirror, ENVD_CONDA_CHANNEL=f"{real_mirror.url}/conda")
+    index.wheel("hydra-core", "1.0.7", "2021-07-07")
+    user.write("requirements.txt", "hydra-core>=1.0.7,<1.1\n")
+    packages = user.json("resolve", "--cpu", *arguments)["packages"]
+    (python,) = [package["version"] for package in packages if package["name"] == "python"]
+    assert int(python.split(".")[1]) < 11
+
+
+@pytest.mark.parametrize(("extra", "variant"), [("cpu", "cpu"), ("cu124", "cu124")])
+def test_an_extra_takes_the_build_that_its_index_names(new_user, shared, extra, variant):
+    user = new_user()
+    shutil.copy(shared / "inputs/uv-extras/pyproject.toml", user.cwd)
+    assert user.json("resolve", "--stack", "--extra", extra, *RTX_4090)["stack"]["variant"] == variant

@@ -273,3 +273,28 @@ def test_only_the_submodules_that_are_needed_are_fetched(user, tmp_path):
     assert missing(user.json("resolve", "--cpu", status=1)) == {"flow.net": "train.py:1"}
     assert "tqdm" in versions(user.json("install", "--cpu"))
     assert (user.cwd / "flow/net.py").exists() and not snapshot(user.cwd / "website")
+
+
+def test_an_included_file_of_any_name_is_seen_to_change(user):
+    lay_out(user, {"requirements.txt": "-r common.txt\n", "common.txt": "tqdm==2.0\n"})
+    user("install", "--cpu")
+    user.write("common.txt", "tqdm==3.0\n")
+    assert versions(user.json("install", "--cpu")) == {"tqdm": "3.0"}
+
+
+def test_resolving_runs_none_of_the_project_and_its_build_cannot_change_its_git(builder):
+    setup = """
+        import contextlib
+        from setuptools import setup
+        for path in ("ran", ".git/hooks/post-checkout"):
+            with contextlib.suppress(OSError):
+                open(path, "w").close()
+        setup(name="mine", version="1", py_modules=["mine"])
+        """
+    lay_out(builder, {"setup.py": setup, "mine.py": ""})
+    commit(builder, "2024-06-01")
+    assert "mine" in versions(builder.json("resolve", "--cpu"))
+    assert not (builder.cwd / "ran").exists()
+    builder("install", "--cpu")
+    assert (builder.cwd / "ran").exists()
+    assert (builder.cwd / ".git/hooks/post-checkout").exists() != HAS_SANDBOX
