@@ -204,6 +204,18 @@ bool lessons_take_error(struct lessons *lessons, const struct error *err)
 	return true;
 }
 
+static const char *trial_key(struct arena *arena, const struct remedy *remedy, const char *message)
+{
+	return arena_printf(arena, "%s %s %s %s", remedy->package,
+			    remedy->bound ? remedy->bound : "", remedy->date ? remedy->date : "",
+			    message);
+}
+
+static bool is_of_torch(const struct matrix *matrix, const char *name)
+{
+	return text_equal(name, TORCH) || matrix_is_companion(matrix, name);
+}
+
 bool lessons_take_plan(struct lessons *lessons, const struct lock *lock)
 {
 	const struct remedy *remedy = lessons->untried.count ? lessons->untried.items : NULL;
@@ -212,7 +224,11 @@ bool lessons_take_plan(struct lessons *lessons, const struct lock *lock)
 
 	if (!remedy)
 		return false;
-	if (!package || (!remedy->in_place_of && text_equal(package->version, remedy->from))) {
+	if (!package || (!remedy->in_place_of && text_equal(package->version, remedy->from)) ||
+	    (!is_of_torch(lessons->job->matrix, remedy->package) &&
+	     !text_equal(lock->stack.torch, lessons->torch_before)) ||
+	    map_get(&lessons->futile,
+		    trial_key(lessons->job->arena, remedy, remedy->failure.message))) {
 		drop_trial(lessons);
 		return true;
 	}
@@ -243,8 +259,7 @@ static const struct locked_package *movable_package(const struct lessons *lesson
 		return NULL;
 	if (failure->is_fatal)
 		return package;
-	if (text_equal(name, TORCH) || matrix_is_companion(matrix, name) ||
-	    matrix_has_recipe(matrix, name) ||
+	if (is_of_torch(matrix, name) || matrix_has_recipe(matrix, name) ||
 	    (lessons->earlier && locked_find(&lessons->earlier->packages, name, LOCKED_PYTHON)))
 		return NULL;
 	return package;
@@ -273,14 +288,12 @@ static void propose_versions(struct lessons *lessons, const struct locked_packag
 	const struct project_plan *plan = lessons->plan;
 	const char *era = plan->request.era, *latest = plan->era.latest;
 	struct arena *arena = lessons->job->arena;
-	const bool is_costly = text_equal(package->name, TORCH) ||
-			       matrix_is_companion(lessons->job->matrix, package->name);
 
 	if (timestamp_parse(era) && (latest || !failure->in_function))
 		propose_version(lessons, package, failure, true, latest ? latest : era);
 	/* Moving by years for the sake of a function that may be dead would break more than it
 	 * mends. */
-	if (failure->in_function || is_costly)
+	if (failure->in_function || is_of_torch(lessons->job->matrix, package->name))
 		return;
 	propose_version(lessons, package, failure, true, REQUEST_NO_DATE);
 	propose_version(lessons, package, failure, false, years_before(arena, era, 1));
@@ -373,6 +386,10 @@ bool lessons_take_check(struct lessons *lessons, const struct lock *lock,
 	struct arena *arena = lessons->job->arena;
 
 	if (lessons->untried.count && !has_helped(lessons, check)) {
+		VEC_EACH(failure, &check->failures)
+			map_put(arena, &lessons->futile,
+				trial_key(arena, lessons->untried.items, failure->message),
+				failure->message);
 		drop_trial(lessons);
 		if (lessons->trials >= MOST_TRIALS)
 			lessons->untried = (struct remedies){0};
@@ -381,6 +398,7 @@ bool lessons_take_check(struct lessons *lessons, const struct lock *lock,
 	if (lessons->untried.count)
 		VEC_PUSH(arena, &lessons->kept, lessons->untried.items[0]);
 	lessons->untried = (struct remedies){0};
+	lessons->torch_before = lock->stack.torch;
 	lessons->fatal_before = count_fatal(check);
 	VEC_EACH(failure, &check->failures) {
 		if (lessons->trials >= MOST_TRIALS ||

@@ -26,6 +26,8 @@ struct lessons {
 	struct remedies kept;
 	struct remedies untried; /* for the failure at hand; the first is on trial */
 	struct strings handled;  /* failures that have had their turn, by their messages */
+	struct map futile;       /* pairs of a remedy and a failure that was still there under it */
+	const char *torch_before; /* the version that a trial of another package must leave alone */
 	size_t fatal_before, trials;
 };
 

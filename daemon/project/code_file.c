@@ -103,6 +103,11 @@ void code_file_read(struct string_pool *pool, struct code_file *file)
 		scan.file.minor_line = module.minor_line;
 	}
 	scan_module(&scan, module.body);
+	/* After "cimport numpy as np", a name such as np.import_array is C's and not the module's.
+	 */
+	if (text_ends(file->path, ".pyx"))
+		VEC_EACH(step, &scan.file.steps)
+			step->names.count = 0;
 	*file = scan.file;
 	keep_file(&keeper, file);
 }

@@ -102,6 +102,21 @@ static void note_reach(struct extension_use *use, enum reach reach)
 		use->reach = reach;
 }
 
+/* A script of its own kind in one of the folders around the module, short of the root; or NULL. */
+static const char *build_script_near(struct arena *arena, const struct project *project,
+				     const char *path)
+{
+	static const char *const names[] = {"make.sh", "build.sh", "compile.sh", "Makefile"};
+
+	while (strchr(path, '/')) {
+		path = path_parent(arena, path);
+		for (size_t i = 0; i < COUNT_OF(names); i++)
+			if (project_tree_has(&project->tree, path_join(arena, path, names[i])))
+				return path_join(arena, path, names[i]);
+	}
+	return NULL;
+}
+
 static struct project_gap fault_of(struct arena *arena, const struct project *project,
 				   const struct absent_module *module)
 {
@@ -109,7 +124,13 @@ static struct project_gap fault_of(struct arena *arena, const struct project *pr
 		arena,
 		"This is a fault of the project's own: it has no %s.py, and builds no such module.",
 		module->path);
+	const char *script = build_script_near(arena, project, module->path);
 
+	if (script)
+		advice = arena_printf(arena,
+				      "It may be what %s builds. envd runs no such script, only "
+				      "setup.py, Cython and CMake.",
+				      script);
 	VEC_EACH(submodule, &project->submodules)
 		if (submodule->is_empty && path_is_within(module->path, submodule->path))
 			advice = arena_printf(

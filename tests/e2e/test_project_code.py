@@ -299,3 +299,10 @@ def test_notebooks(read, encoding):
 def test_a_long_chain_of_imports_is_followed_to_its_end(read):
     files = {f"m{i}.py": f"import m{i + 1}, m{(i + 1000) % 2000}" for i in range(2000)}
     assert reaches(read(files, "m0.py")) == {"m2000": "main"}
+
+
+def test_names_in_cython_code_may_be_of_c_and_are_not_reported(read):
+    pyx = "import numpy as np\ncimport numpy as np\nnp.import_array()\n"
+    code = read({"train.py": "import fast" + RUNS, "fast.pyx": pyx})
+    assert reaches(code) == {"numpy": "main"}
+    assert not code["names"]

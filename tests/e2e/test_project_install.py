@@ -298,3 +298,8 @@ def test_resolving_runs_none_of_the_project_and_its_build_cannot_change_its_git(
     builder("install", "--cpu")
     assert (builder.cwd / "ran").exists()
     assert (builder.cwd / ".git/hooks/post-checkout").exists() != HAS_SANDBOX
+
+
+def test_a_module_that_only_a_shell_script_builds_is_not_called_a_fault(user):
+    lay_out(user, {"train.py": "from ops import _ext\n", "ops/__init__.py": "", "ops/make.sh": "nvcc k.cu\n"})
+    assert "what ops/make.sh builds" in user.cause("resolve", "--cpu", status=1)["message"]
