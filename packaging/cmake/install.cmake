@@ -21,7 +21,7 @@ install(DIRECTORY ${printed}/man1 TYPE MAN)
 install(FILES ${printed}/envd DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES ${printed}/_envd DESTINATION ${ENVD_ZSH_COMPLETIONS})
 install(FILES ${printed}/envd.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
-install(FILES LICENSE NOTICE README.md TYPE DOC)
+install(FILES CHANGELOG.md LICENSE NOTICE README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
 # install_unit(NAME FOLDER) fills in @ENVD@ only when it installs, since --prefix may move the program.
