@@ -3,7 +3,8 @@
 
 static void show_need(struct arena *arena, const cJSON *need)
 {
-	const char *origin = json_string_or(need, "origin", ""), *strength = json_string(need, "strength");
+	const char *origin = json_string_or(need, "origin", ""),
+		   *strength = json_string(need, "strength");
 	const char *requirement = json_string_or(need, "requirement", ""), *sentence;
 
 	if (json_string(need, "uses"))

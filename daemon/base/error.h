@@ -24,9 +24,9 @@ struct error {
 	enum status status;
 	char code[32]; /* the cause code of the JSON output, such as "hash-mismatch" */
 	char message[4096];
-	char advice[512]; /* the next step, in words; may be empty */
+	char advice[512];  /* the next step, in words; may be empty */
 	char package[256]; /* "NAME VERSION" of the package whose build failed; else empty */
-	char fix[1024];   /* a command that mends it, shown under the advice; may be empty */
+	char fix[1024];    /* a command that mends it, shown under the advice; may be empty */
 };
 
 PRINTF_LIKE(4)

@@ -133,7 +133,8 @@ int gpu_trial_run(struct arena *arena, const struct gpu_trial *trial,
 	const struct strings gpus = capabilities_texts(arena, &trial->gpus);
 	const char *command[] = {
 		trial->python, "-B", "-c",
-		arena_printf(arena, LEAVE_WORKING_FOLDER "%s", embedded_find(embedded_doctor_scripts, "try_gpu.py").data),
+		arena_printf(arena, LEAVE_WORKING_FOLDER "%s",
+			     embedded_find(embedded_doctor_scripts, "try_gpu.py").data),
 		strings_join(arena, &gpus, ",")};
 	struct watch watch = {.arena = arena};
 	struct process python = {.on_line = on_line, .context = &watch};

@@ -28,5 +28,5 @@ struct project_check {
 
 /* `prefix` is absolute. A failed import is no error here, but one of the failures. */
 int project_check_run(struct arena *arena, const struct settings *settings,
-		      const struct matrix *matrix, const struct project *project, const char *prefix,
-		      struct project_check *out, struct error *err);
+		      const struct matrix *matrix, const struct project *project,
+		      const char *prefix, struct project_check *out, struct error *err);

@@ -44,4 +44,3 @@ void install_warn_of_overwriting(struct job *job, const struct install_locks *lo
 			       "--lock names another file",
 			       job_lock_path(job), strings_in_words(job->arena, &lost, "or"));
 }
-

@@ -69,7 +69,8 @@ static bool is_excused(const struct request *request, const struct locked_packag
 		       const char *name)
 {
 	return strings_contain(&request->own, package->name) ||
-	       strings_contain(&request->overrides, name) || request_value(&request->substitutes, name);
+	       strings_contain(&request->overrides, name) ||
+	       request_value(&request->substitutes, name);
 }
 
 int needs_check_wheel(struct job *job, const struct lock *lock, const struct stocked *item,
@@ -91,7 +92,8 @@ int needs_check_wheel(struct job *job, const struct lock *lock, const struct sto
 		struct requirement needed;
 
 		if (requirement_parse(job->arena, *text, PARSE_LENIENT, &needed, err) == 0 &&
-		    !text_equal(name, package->name) && !is_excused(&lock->request, package, name) &&
+		    !text_equal(name, package->name) &&
+		    !is_excused(&lock->request, package, name) &&
 		    applies_as_asked(job, lock, package->name, &needed) &&
 		    !satisfies(job->arena, locked_find(&lock->packages, name, LOCKED_PYTHON),
 			       &needed))

@@ -122,6 +122,7 @@ int op_remove(struct job *job, struct error *err)
 	}
 	if (plan_and_realise(job, transaction, &request, installed, installed, err) < 0)
 		return -1;
-	install_warn_of_overwriting(job, &(struct install_locks){installed, on_file, .earlier = installed}, &request);
+	install_warn_of_overwriting(
+		job, &(struct install_locks){installed, on_file, .earlier = installed}, &request);
 	return 0;
 }

@@ -80,9 +80,10 @@ int op_why(struct job *job, struct error *err)
 		return error_advice(err, "'envd list' shows them.");
 	}
 	is_the_projects = show_origins(job, lock, package->name) &&
- !strings_contain(&lock->request.typed, package->name);
+			  !strings_contain(&lock->request.typed, package->name);
 	VEC_EACH(text, &lock->request.requirements)
-		if (!is_the_projects && text_equal(request_entry_name(job->arena, job->matrix, *text), package->name))
+		if (!is_the_projects &&
+		    text_equal(request_entry_name(job->arena, job->matrix, *text), package->name))
 			VEC_PUSH(job->arena, &asked, *text);
 	VEC_EACH(other, &lock->packages)
 		if (strings_contain(&other->needs,

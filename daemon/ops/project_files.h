@@ -11,4 +11,5 @@ int project_parts_check(struct job *job, const struct project_choice *offered, s
 /* Adds to *out, which already holds the operands. */
 int project_files_read(struct job *job, struct project_needs *out, struct error *err);
 /* For files that ask for no package: fails unless there were none, or a lock stands in. */
-int project_files_check_empty(struct job *job, const struct project_needs *asked, struct error *err);
+int project_files_check_empty(struct job *job, const struct project_needs *asked,
+			      struct error *err);

@@ -219,8 +219,8 @@ int realise(struct job *job, struct lock *lock, struct realisation *realisation,
 	     verify(job, lock, &arriving, env_prefix(transaction), err) < 0))
 		return -1;
 	if (realisation->judge) {
-		const int verdict =
-			realisation->judge(realisation->context, lock, env_prefix(transaction), err);
+		const int verdict = realisation->judge(realisation->context, lock,
+						       env_prefix(transaction), err);
 
 		realisation->is_rejected = verdict == 0;
 		if (verdict <= 0)

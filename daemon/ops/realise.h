@@ -12,8 +12,8 @@ struct realisation {
 	bool stop_on_news;
 	bool has_news;
 	/*
-	 * If not NULL, it is shown the prefix while that is on trial. On 0, nothing is kept, and the
-	 * caller has to end the transaction.
+	 * If not NULL, it is shown the prefix while that is on trial. On 0, nothing is kept, and
+	 * the caller has to end the transaction.
 	 */
 	int (*judge)(void *context, const struct lock *lock, const char *prefix, struct error *err);
 	void *context;

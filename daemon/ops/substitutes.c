@@ -13,7 +13,8 @@ static size_t weight_of(const struct request *request, const struct requirement 
 {
 	const bool is_pinned = requirement->url || specifiers_pin(&requirement->specifiers);
 
-	return strlen(requirement->name) + (requirement->specifiers.clauses.count ? WEIGHT_BOUNDED : 0) +
+	return strlen(requirement->name) +
+	       (requirement->specifiers.clauses.count ? WEIGHT_BOUNDED : 0) +
 	       (is_pinned ? WEIGHT_PINNED : 0) +
 	       (strings_contain(&request->typed, requirement->name) ? WEIGHT_TYPED : 0);
 }
@@ -28,8 +29,10 @@ static void choose_among(struct job *job, const struct import_name *row, struct 
 		struct requirement requirement;
 		struct error malformed;
 
-		if (!strings_contain(&row->distributions, request_entry_name(job->arena, job->matrix, *text)) ||
-		    requirement_parse(job->arena, *text, PARSE_LENIENT, &requirement, &malformed) < 0)
+		if (!strings_contain(&row->distributions,
+				     request_entry_name(job->arena, job->matrix, *text)) ||
+		    requirement_parse(job->arena, *text, PARSE_LENIENT, &requirement, &malformed) <
+			    0)
 			continue;
 		/* The solver may find that only one of them applies. */
 		if (requirement.marker)

@@ -85,8 +85,8 @@ static struct strings top_level_modules(struct arena *arena, const struct stocke
 /*
  * Without a recipe, an import may also fail for want of something that the package never declared.
  */
-static int verify_extension(struct job *job, const struct lock *lock, const struct stocked *item, const char *prefix,
-			    struct error *err)
+static int verify_extension(struct job *job, const struct lock *lock, const struct stocked *item,
+			    const char *prefix, struct error *err)
 {
 	const struct locked_package *package = item->package;
 	struct strings modules;
@@ -127,8 +127,9 @@ int verify(struct job *job, const struct lock *lock, const struct stock *arrived
 	if (lock->stack.cuda && lock->host.gpus.count && verify_torch(job, lock, prefix, err) < 0)
 		return -1;
 	VEC_EACH(item, arrived)
-		if (is_extension(item->package) && (verify_wheel_code(job, lock, item, err) < 0 ||
-						    verify_extension(job, lock, item, prefix, err) < 0))
-return error_blame(err, item->package->name, item->package->version);
+		if (is_extension(item->package) &&
+		    (verify_wheel_code(job, lock, item, err) < 0 ||
+		     verify_extension(job, lock, item, prefix, err) < 0))
+			return error_blame(err, item->package->name, item->package->version);
 	return verify_on_gpu(job, lock, prefix, err);
 }

@@ -240,9 +240,10 @@ int builds_plan(struct graph *graph, struct lock *lock, struct error *err)
 		with_torch |= build->uses_torch;
 		if (graph->problem->scope == SCOPE_STACK)
 			continue;
-		if (plan_requirements(graph, lock, package, err) < 0)
-			{ error_context(err, "cannot build %s %s", package->name, package->version);
-return error_blame(err, package->name, package->version); }
+		if (plan_requirements(graph, lock, package, err) < 0) {
+			error_context(err, "cannot build %s %s", package->name, package->version);
+			return error_blame(err, package->name, package->version);
+		}
 	}
 	if (!with_toolchain)
 		return 0;

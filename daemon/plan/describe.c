@@ -165,7 +165,8 @@ static void add_python(const struct account *account)
 
 	if (lock->request.python)
 		reason = "the request names it";
-	else if (lock->request.project && (timestamp_parse(lock->request.era) || lock->request.preferences.count))
+	else if (lock->request.project &&
+		 (timestamp_parse(lock->request.era) || lock->request.preferences.count))
 		reason = "the nearest to the project's own that fits every package";
 	else if (text_equal(python->artifact.source, SOURCE_SYSTEM))
 		reason = "already here, and fits every package";

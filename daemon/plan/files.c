@@ -31,7 +31,7 @@ struct drafting {
 	bool seen_wheel;     /* for this version or a newer one */
 	int64_t released;    /* when this version's first file was uploaded; 0 without an era */
 	bool has_compiled_wheels; /* this version has, for whichever Python */
-	struct pick *picks;  /* for each Python */
+	struct pick *picks;       /* for each Python */
 	struct drafts drafts;
 };
 
@@ -96,7 +96,8 @@ static const char *find_problem(const struct drafting *drafting, const struct of
 	if (offer->wheel ? !drafting->takes_wheels : !drafting->takes_sources)
 		return offer->wheel ? "has no source, and --no-binary rules its wheels out"
 				    : "has no wheel that fits, and may not be built from source";
-	if (!offer->wheel && has_failed_to_build(drafting->graph, distribution->name, &offer->version))
+	if (!offer->wheel &&
+	    has_failed_to_build(drafting->graph, distribution->name, &offer->version))
 		return FAILED_TO_BUILD;
 	if (offer->listed->yanked && !is_locked(drafting, offer) &&
 	    !distribution_is_pinned(distribution, &offer->version))
@@ -159,8 +160,9 @@ static bool is_withheld(const struct drafting *drafting, const struct offer *sdi
 		return false;
 	/* An old release seldom compiles for a Python that its authors made no wheel for. */
 	if (policy == SOURCES_ALL)
-		return drafting->has_compiled_wheels && strings_contain(&drafting->graph->problem->leeway.movable,
-						    drafting->distribution->name);
+		return drafting->has_compiled_wheels &&
+		       strings_contain(&drafting->graph->problem->leeway.movable,
+				       drafting->distribution->name);
 	/* With an era, the ranking already puts the sources of compiled packages last. */
 	return has_wheel || (policy == SOURCES_NEWER_THAN_WHEELS && drafting->seen_wheel &&
 			     !drafting->distribution->era &&

@@ -60,11 +60,11 @@ int plan_why_not_newer(const struct problem *problem, const struct locked_packag
 	newer = solved ? graph_chosen(graph, offered) : NULL;
 	*fits = newer && !version_is_prerelease(&newer->version) ? newer->version.text : NULL;
 	if (*fits && timestamp_parse(era))
-		*why = arena_printf(arena,
-				    "%s is nearer to the versions of %s, which come first. For the newest:\n"
-				    "envd install --upgrade %s", package->version,
-				    era,
-				    package->name);
+		*why = arena_printf(
+			arena,
+			"%s is nearer to the versions of %s, which come first. For the newest:\n"
+			"envd install --upgrade %s",
+			package->version, era, package->name);
 	else if (*fits)
 		*why = arena_printf(arena,
 				    "%s could be had, but locked choices stay until you upgrade "

@@ -83,7 +83,8 @@ NEVER_NULL struct package *files_package(struct graph *graph, struct distributio
 #define FAILED_TO_BUILD "has no wheel that fits, and does not build"
 
 /* Whether this job, or the one that made its lock, has seen the source fail. */
-bool has_failed_to_build(const struct graph *graph, const char *name, const struct version *version);
+bool has_failed_to_build(const struct graph *graph, const char *name,
+			 const struct version *version);
 /* Whether --no-binary lets this distribution come as a wheel. */
 bool takes_wheels(const struct graph *graph, const char *name);
 /* Whether --only-binary and the scope let this distribution be built from source. */

@@ -93,7 +93,8 @@ static void warn_of_unused_request(const struct problem *problem, const struct l
 	VEC_EACH(entry, &problem->request->requirements) {
 		const char *name = request_entry_name(arena, problem->matrix, *entry);
 
-		if (problem->scope == SCOPE_STACK && !problem->request->project && !is_part_of_stack(problem->matrix, name))
+		if (problem->scope == SCOPE_STACK && !problem->request->project &&
+		    !is_part_of_stack(problem->matrix, name))
 			strings_add_once(arena, &left_out, name);
 	}
 	if (left_out.count)

@@ -259,7 +259,8 @@ int source_expand(struct graph *graph, struct package *package, size_t index, st
 	struct source_code *source = package->candidates.items[index].file.source;
 
 	if (has_failed_to_build(graph, package->name, &package->candidates.items[index].version)) {
-		graph_rule_out(graph, package, set_of_one(graph, package, index), "not-found", FAILED_TO_BUILD);
+		graph_rule_out(graph, package, set_of_one(graph, package, index), "not-found",
+			       FAILED_TO_BUILD);
 		return 0;
 	}
 	if (source->recipe && distribution_load(graph, graph_distribution(graph, TORCH), err) < 0)

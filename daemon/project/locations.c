@@ -11,7 +11,8 @@ const char *location_lasting(struct arena *arena, const char *location)
 	return url_scheme(arena, location) ? location : url_from_path(arena, location);
 }
 
-static int find_name(struct catalog *catalog, const char *location, const char **name, struct error *err)
+static int find_name(struct catalog *catalog, const char *location, const char **name,
+		     struct error *err)
 {
 	const char *file = url_file_name(catalog->arena, location), *subdirectory;
 	struct artifact artifact;
@@ -36,7 +37,8 @@ static int find_name(struct catalog *catalog, const char *location, const char *
 }
 
 /* "./folder[extra]" becomes "name[extra] @ file:///...". */
-static int name_location(struct catalog *catalog, const char *text, const char **out, struct error *err)
+static int name_location(struct catalog *catalog, const char *text, const char **out,
+			 struct error *err)
 {
 	const char *extras = text_ends(text, "]") ? strrchr(text, '[') : NULL, *name;
 	const char *location = location_lasting(
@@ -61,7 +63,8 @@ int need_parse(struct catalog *catalog, const struct project_need *need, struct 
 	const char *text = need->text;
 
 	if (need_is_unnamed(need) &&
-	    name_location(catalog, location_is_direct(text) ? text : arena_printf(arena, "./%s", text),
+	    name_location(catalog,
+			  location_is_direct(text) ? text : arena_printf(arena, "./%s", text),
 			  &text, err) < 0)
 		return -1;
 	if (requirement_parse(arena, text, PARSE_STRICT, out, err) < 0)

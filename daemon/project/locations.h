@@ -1,8 +1,8 @@
 /* Needs that are paths or URLs, in the form that a request keeps. */
 #pragma once
 
-#include "project/needs.h"
 #include "formats/requirement.h"
+#include "project/needs.h"
 #include "sources/catalog.h"
 
 /* A lock is used from other folders, so a path in it is a file: URL. */
@@ -13,5 +13,6 @@ bool need_is_unnamed(const struct project_need *need);
 int need_parse(struct catalog *catalog, const struct project_need *need, struct requirement *out,
 	       struct error *err);
 /* "NAME[EXTRAS]", then `middle`, then the requirement's marker. */
-NEVER_NULL const char *requirement_rewrite(struct arena *arena, const struct requirement *requirement,
-					   const char *name, const char *middle);
+NEVER_NULL const char *requirement_rewrite(struct arena *arena,
+					   const struct requirement *requirement, const char *name,
+					   const char *middle);

@@ -52,9 +52,10 @@ static void rewrite(struct mending *mending, struct project_need *need,
 	need->text = requirement_rewrite(mending->arena, requirement, name, middle);
 	need->hashes = (struct strings){0};
 	if (need->strength >= STRENGTH_MANIFEST && !need->is_optional)
-		report_warning(mending->reporter, "name-mended",
-			       "%s: taking %s, since the index's '%s' is not what projects mean by it",
-			       need->origin, need->text, requirement->name);
+		report_warning(
+			mending->reporter, "name-mended",
+			"%s: taking %s, since the index's '%s' is not what projects mean by it",
+			need->origin, need->text, requirement->name);
 }
 
 /* False if the need is to be dropped. */
@@ -75,14 +76,15 @@ static bool apply_row(struct mending *mending, struct project_need *need,
 		return true;
 	}
 	if (row->kind == NAME_NAMESAKE && is_asked)
-		VEC_PUSH(mending->arena, mending->refused,
-			 (struct project_gap){
-				 requirement->name, need->origin,
-				 arena_printf(mending->arena,
-					      "The index's '%s' is not what projects mean by it. %s",
-					      requirement->name,
-					      row->advice ? row->advice
-							  : "Ask for it as 'NAME @ PATH or URL'.")});
+		VEC_PUSH(
+			mending->arena, mending->refused,
+			(struct project_gap){
+				requirement->name, need->origin,
+				arena_printf(mending->arena,
+					     "The index's '%s' is not what projects mean by it. %s",
+					     requirement->name,
+					     row->advice ? row->advice
+							 : "Ask for it as 'NAME @ PATH or URL'.")});
 	/* One with a marker says itself where it applies. */
 	else if (is_asked && requirement->marker)
 		return true;

@@ -17,8 +17,8 @@ struct project_gap {
 struct project_gaps VEC(struct project_gap);
 
 /*
- * Mends or drops the needs that came from files, with a warning for each kind of fault. A name whose
- * package on the index is not the one meant is dropped too, and listed in *refused.
+ * Mends or drops the needs that came from files, with a warning for each kind of fault. A name
+ * whose package on the index is not the one meant is dropped too, and listed in *refused.
  */
 int needs_mend(struct arena *arena, const struct matrix *matrix, const struct reporter *reporter,
 	       struct project_needs *needs, struct project_gaps *refused, struct error *err);

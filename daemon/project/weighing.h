@@ -10,7 +10,8 @@ struct weighing {
 	const struct name_tables *names;
 	struct project *project;
 	bool asks_sources;
-	struct map own_imports; /* dotted names that the project's own packages and extensions supply */
+	struct map own_imports; /* dotted names that the project's own packages and extensions
+				   supply */
 };
 
 /* weigh.c */
@@ -29,4 +30,3 @@ int weigh_own_packages(struct weighing *weighing, struct error *err);
 /* imported.c: packages for the code's imports, and bounds for the names that it uses. */
 int weigh_imports(struct weighing *weighing, struct error *err);
 void weigh_used_names(struct weighing *weighing);
-
