@@ -90,7 +90,8 @@ static void rows_come_back_as_structs(void **state)
 	assert_int_equal(matrix_conda_name(matrix, "pip")->role, ROLE_IGNORED);
 	assert_int_equal(matrix_wheel_role(matrix, "nvidia-cudnn-cu11"), ROLE_CUDNN);
 	assert_int_equal(matrix_wheel_role(matrix, "nvidia-cuda-runtime"), ROLE_CUDA_RUNTIME);
-	assert_int_equal(matrix_wheel_role(matrix, "nvidia-cublas"), ROLE_NONE);
+	assert_int_equal(matrix_wheel_role(matrix, "nvidia-cublas"), ROLE_PART_OF_TORCH);
+	assert_int_equal(matrix_wheel_role(matrix, "nvidia-ml-py"), ROLE_NONE);
 }
 
 /* Loading takes them on trust, and a malformed range would silently match nothing. */
