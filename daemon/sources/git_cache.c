@@ -24,6 +24,29 @@ struct fetch {
 	bool asked_agent;
 };
 
+/* libgit2 1.5 loses a little memory for each config key that it matches against a pattern. */
+static void expect_leaks(bool is_expected)
+{
+#ifdef __SANITIZE_ADDRESS__
+	if (is_expected)
+		__lsan_disable();
+	else
+		__lsan_enable();
+#else
+	(void)is_expected;
+#endif
+}
+
+int git_open_local(git_repository **out, const char *path, unsigned flags)
+{
+	int result;
+
+	expect_leaks(true);
+	result = git_repository_open_ext(out, path, flags, NULL);
+	expect_leaks(false);
+	return result;
+}
+
 const char *git_url_of(struct arena *arena, const char *address)
 {
 	const size_t host = strcspn(address, ":/");
@@ -110,8 +133,7 @@ int git_cache_open_unheld(struct arena *arena, struct http *http, const char *ur
 	arena_defer(arena, stop_library, NULL);
 	if (!path && open_bare(out, err) < 0)
 		return -1;
-	if (path && git_repository_open_ext(&out->repository, path, GIT_REPOSITORY_OPEN_NO_SEARCH,
-					    NULL) < 0)
+	if (path && git_open_local(&out->repository, path, GIT_REPOSITORY_OPEN_NO_SEARCH) < 0)
 		return git_cache_failed(out, err);
 	arena_defer(arena, free_repository, out->repository);
 	return 0;
@@ -174,19 +196,14 @@ static int fetch_failed(const struct fetch *fetch)
 	return fetch->link.failed ? -1 : git_cache_failed(fetch->cache, fetch->link.err);
 }
 
-/* libgit2 1.5 loses a little memory here, for each config key that it matches against a pattern. */
 static int create_remote(struct fetch *fetch)
 {
 	int result;
 
-#ifdef __SANITIZE_ADDRESS__
-	__lsan_disable();
-#endif
+	expect_leaks(true);
 	result = git_remote_create_anonymous(&fetch->remote, fetch->cache->repository,
 					     fetch->cache->url);
-#ifdef __SANITIZE_ADDRESS__
-	__lsan_enable();
-#endif
+	expect_leaks(false);
 	return result;
 }
 

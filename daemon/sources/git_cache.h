@@ -37,3 +37,5 @@ int git_cache_failed(const struct git_cache *cache, struct error *err);
 
 /* Spells "USER@HOST:PATH" as an ssh:// URL, and leaves anything else as it is. */
 NEVER_NULL const char *git_url_of(struct arena *arena, const char *address);
+/* Opens a user's own repository. The flags and the result are git_repository_open_ext's. */
+int git_open_local(git_repository **out, const char *path, unsigned flags);

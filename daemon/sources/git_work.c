@@ -44,7 +44,7 @@ struct git_work *git_work_find(struct arena *arena, const char *folder)
 		return NULL;
 	work->arena = arena;
 	arena_defer(arena, release, work);
-	if (git_repository_open_ext(&work->repository, folder, 0, NULL) < 0 ||
+	if (git_open_local(&work->repository, folder, 0) < 0 ||
 	    !git_repository_workdir(work->repository) ||
 	    git_repository_index(&work->index, work->repository) < 0)
 		return NULL;
