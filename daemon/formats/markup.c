@@ -50,7 +50,9 @@ static size_t bullet_length(const char *text)
 
 static size_t run_length(const char *text)
 {
-	return strspn(text, (char[]){*text, '\0'});
+	const char first[] = {*text, '\0'};
+
+	return strspn(text, first);
 }
 
 static bool is_rule(const char *text)
