@@ -268,8 +268,10 @@ def test_setrs_pins_with_their_files(user, world):
         world.official("torchvision", vision + label, requires=[f"torch=={torch}"], python="cp37-cp37m")
     world.mmcv("mmcv-full", "1.2.2", "cu101/torch1.6.0", 70, python="cp37-cp37m")
     world.mmcv("mmcv-full", "1.2.2", "cu110/torch1.7.0", 80, python="cp37-cp37m")
-    on_volta = {"torch": "1.6.0+cu101", "torchvision": "0.7.0+cu101", "mmcv-full": "1.2.2"}
-    on_ampere = {"torch": "1.7.1+cu110", "torchvision": "0.8.2+cu110", "mmcv-full": "1.2.2"}
+    # mmcv 1 cannot be imported without setuptools, which neither it nor these torches declare.
+    mmcv = {"mmcv-full": "1.2.2", "setuptools": "59.5.0"}
+    on_volta = {"torch": "1.6.0+cu101", "torchvision": "0.7.0+cu101", **mmcv}
+    on_ampere = {"torch": "1.7.1+cu110", "torchvision": "0.8.2+cu110", **mmcv}
     # Its README names the page for its own torch, whose wheel must not follow torch when that moves.
     page = ("--find-links", f"{world.mirror.url}/openmmlab/mmcv/dist/cu101/torch1.6.0/index.html")
     for more, source in (((), "prebuilt"), (page, "find-links")):

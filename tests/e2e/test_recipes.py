@@ -148,7 +148,7 @@ def test_a_strangers_project_is_never_taken_and_your_own_wheel_is(user, world, t
 def test_a_release_that_no_row_covers_is_an_ordinary_package(user, world):
     make_sdist(world.mirror.pypi, "mmcv", "1.3.0")
     world.source("mmcv", "2.2.0")
-    assert versions(user.json("resolve", "mmcv<2", *A100)) == {"mmcv": "1.3.0"}
+    assert versions(user.json("resolve", "mmcv<2", *A100)) == {"mmcv": "1.3.0", "setuptools": "59.5.0"}
     assert versions(user.json("resolve", "mmcv", *A100)) == {"mmcv": "2.2.0", "torch": "2.5.1+cu124"}
 
 
