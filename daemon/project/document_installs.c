@@ -206,7 +206,11 @@ static void read_url(const struct install *install, const char *word)
 		const char *text = url == word ? url
 					       : arena_printf(arena, "%.*s @ %s",
 							      (int)strcspn(word, " @"), word, url);
+		struct requirement requirement;
 
+		/* What stands before the '@' may be a placeholder, and the address is enough. */
+		if (requirement_parse(arena, text, PARSE_STRICT, &requirement, &malformed) < 0)
+			text = url;
 		document_need(reader, &install->passage, document_rank(&install->passage),
 			      NEED_PACKAGE, text_without_credentials(arena, text));
 	}
