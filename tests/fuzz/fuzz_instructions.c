@@ -5,19 +5,7 @@
 #include "formats/timestamp.h"
 #include "fuzz.h"
 #include "project/documents.h"
-
-static struct arena *lasting;
-
-static const struct matrix *shipped_matrix(struct error *err)
-{
-	static const struct matrix *matrix;
-
-	if (!lasting) {
-		lasting = arena_new();
-		REQUIRE(matrix_open(lasting, NULL, &matrix, err) == 0);
-	}
-	return matrix;
-}
+#include "shipped_matrix.h"
 
 static void check_need(struct arena *arena, const struct project_need *need, struct error *err)
 {

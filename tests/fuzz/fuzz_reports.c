@@ -3,6 +3,7 @@
 #include "doctor/report_diagnosis.h"
 #include "formats/encoding.h"
 #include "fuzz.h"
+#include "shipped_matrix.h"
 
 enum {
 	MOST_PATTERNS = 2000
@@ -19,22 +20,13 @@ const struct pattern *compile_once(struct arena *arena, const char *text, bool i
 {
 	const char *key = arena_printf(arena, "%d%s", ignores_case, text);
 
+	if (!lasting)
+		lasting = arena_new();
 	if (!map_get(&patterns, key) && patterns.count < MOST_PATTERNS)
 		map_put(lasting, &patterns, arena_strdup(lasting, key),
 			compile(lasting, text, ignores_case));
 	return map_get(&patterns, key) ? map_get(&patterns, key)
 				       : compile(arena, text, ignores_case);
-}
-
-static const struct matrix *shipped_matrix(struct error *err)
-{
-	static const struct matrix *matrix;
-
-	if (!lasting) {
-		lasting = arena_new();
-		REQUIRE(matrix_open(lasting, NULL, &matrix, err) == 0);
-	}
-	return matrix;
 }
 
 void fuzz(struct arena *arena, struct slice input, struct error *err)
