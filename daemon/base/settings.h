@@ -26,10 +26,19 @@ struct lab_settings {
 	bool publish;
 };
 
+/* A project says that one of the extra indexes has this package. */
+struct index_use {
+	const char *url;     /* no final slash */
+	const char *package; /* normalised; NULL if the index serves any package */
+};
+
+struct index_uses VEC(struct index_use);
+
 struct settings {
 	const char *home; /* absolute; all stored state is below it */
 	struct address index;
 	struct addresses extra_indexes;
+	struct index_uses index_uses;
 	struct addresses find_links; /* pages or folders, the latter as file:// URLs */
 	struct address torch_index;
 	struct address conda_channel;

@@ -46,6 +46,8 @@ bool asking_adopt_sources(struct job *job, const struct project_needs *needs)
 		json_put(job->options, "index-url", needs->index_url);
 	if (needs->no_index && !json_get(job->options, "no-index"))
 		cJSON_AddTrueToObject(job->options, "no-index");
+	VEC_EACH(use, &needs->index_uses)
+		VEC_PUSH(job->arena, &job->index_uses, *use);
 	extend_option(job, "extra-index-url", &needs->extra_index_urls);
 	extend_option(job, "find-links", &needs->find_links);
 	return needs->index_url || needs->no_index || needs->extra_index_urls.count ||

@@ -27,6 +27,7 @@ int job_configure(struct job *job, struct error *err)
 	if (configure_gather(&choices, job->options, job->reporter, err) < 0 ||
 	    configure_from(&choices, &job->settings, err) < 0)
 		return -1;
+	job->settings.index_uses = job->index_uses;
 	if (job->catalog)
 		start_catalog(job);
 	return 0;

@@ -14,6 +14,7 @@ struct job {
 	cJSON *result;
 
 	/* From job_open(). */
+	struct index_uses index_uses; /* from the project's files, for the settings */
 	struct settings settings;
 	const struct matrix *matrix;
 	/* From job_choose_host(). */

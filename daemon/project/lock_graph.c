@@ -137,7 +137,7 @@ static int add_need(struct lock_graph *graph, const struct lock_package *package
 				   package->name);
 	if (package->index && !text_equal(package->index, graph->default_index) &&
 	    (package->reached & targets_of_this_machine()))
-		project_use_index(reader, package->index);
+		project_use_index(reader, package->index, package->name);
 	for (size_t i = 0; i < COUNT_OF(parts); i++) {
 		const bool needs_marker = i == 0 || asked || versions->count > 1;
 		struct project_need *need;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/settings.h"
 #include "base/text.h"
 
 /* Weaker evidence fills gaps, and never overrules stronger. From a manifest up, it constrains. */
@@ -45,6 +46,7 @@ struct project_needs {
 	struct VEC(struct project_need) entries;
 	const char *index_url; /* the last one given, or NULL */
 	struct strings extra_index_urls;
+	struct index_uses index_uses;
 	struct strings find_links; /* a path that exists beside the file is made absolute */
 	bool no_index, pre;
 	struct strings no_binary, only_binary; /* normalised names, or ":all:" */

@@ -47,7 +47,7 @@ static const char *read_marker(struct arena *arena, const cJSON *entry)
 }
 
 /* The first source is the default index, for which envd has its own address. */
-static void use_index(struct pipfile *pipfile, const char *name)
+static void use_index(struct pipfile *pipfile, const char *name, const char *package)
 {
 	const cJSON *source;
 
@@ -58,7 +58,7 @@ static void use_index(struct pipfile *pipfile, const char *name)
 		    strcasecmp(name, "pypi") != 0 &&
 		    (source != pipfile->sources->child ||
 		     torch_index_variant(pipfile->reader->arena, url)))
-			project_use_index(pipfile->reader, url);
+			project_use_index(pipfile->reader, url, package);
 	}
 }
 
@@ -89,7 +89,7 @@ static int add_entry(struct pipfile *pipfile, const cJSON *entry)
 		location = url_scheme(arena, file)
 				   ? file
 				   : url_from_path(arena, project_path(reader, file));
-	use_index(pipfile, json_string(entry, "index"));
+	use_index(pipfile, json_string(entry, "index"), entry->string);
 	if (location)
 		name = arena_printf(arena, "%s @ %s", name, location);
 	else if (!text_equal(versions, "*"))

@@ -131,7 +131,7 @@ static int use_source(struct project_reader *reader, const cJSON *poetry, const 
 	cJSON_ArrayForEach(source, json_get(poetry, "source")) {
 		if (strcasecmp(json_string_or(source, "name", ""), source_name) == 0 &&
 		    json_string(source, "url")) {
-			project_use_index(reader, json_string_or(source, "url", ""));
+			project_use_index(reader, json_string_or(source, "url", ""), name);
 			return 0;
 		}
 	}
@@ -264,7 +264,7 @@ static void use_general_sources(struct project_reader *reader, const cJSON *poet
 		reader->line = toml_line_of(source);
 		if (json_string(source, "url") &&
 		    !text_equal(json_string(source, "priority"), "explicit"))
-			project_use_index(reader, json_string_or(source, "url", ""));
+			project_use_index(reader, json_string_or(source, "url", ""), NULL);
 	}
 }
 

@@ -144,7 +144,20 @@ const char *cuda_of_variant(struct arena *arena, const char *variant)
 			    variant + strlen(variant) - 1);
 }
 
-void project_use_index(struct project_reader *reader, const char *url)
+static void add_extra_index(struct project_reader *reader, const char *url, const char *package)
+{
+	struct arena *arena = reader->arena;
+	size_t length = strlen(url);
+
+	while (url[length - 1] == '/')
+		length--;
+	strings_add_once(arena, &reader->out->extra_index_urls, url);
+	VEC_PUSH(arena, &reader->out->index_uses,
+		 (struct index_use){arena_strndup(arena, url, length),
+				    package ? name_normalise(arena, package) : NULL});
+}
+
+void project_use_index(struct project_reader *reader, const char *url, const char *package)
 {
 	struct arena *arena = reader->arena;
 	const char *variant = torch_index_variant(arena, url);
@@ -155,7 +168,7 @@ void project_use_index(struct project_reader *reader, const char *url)
 	else if (variant && !cuda)
 		project_unmet(reader, "torch's build for %s", variant);
 	else if (!variant && url_scheme(arena, url))
-		strings_add_once(arena, &reader->out->extra_index_urls, url);
+		add_extra_index(reader, url, package);
 	else if (!variant)
 		strings_add_once(arena, &reader->out->find_links,
 				 path_absolute(arena, project_path(reader, url)));

@@ -82,8 +82,9 @@ const char *torch_index_variant(struct arena *arena, const char *url);
 /* The text of a NEED_CUDA for "cu118" or "cpu"; NULL for other hardware. */
 const char *cuda_of_variant(struct arena *arena, const char *variant);
 /* PyTorch's index becomes a NEED_CUDA, a folder a place to find links, and any other an extra
- * index. */
-void project_use_index(struct project_reader *reader, const char *url);
+ * index. That serves only `package`, which then comes from no other index, or any package for NULL.
+ */
+void project_use_index(struct project_reader *reader, const char *url, const char *package);
 /*
  * For a lock that does not say which of its pins were asked for, and that starts at the need
  * `first`. If the needs before it ask for packages, pins of other names become constraints.

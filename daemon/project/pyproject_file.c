@@ -120,7 +120,7 @@ static int add_from_sources(struct package *package, const struct requirement *r
 				->editable = json_flag(source->table, "editable");
 		else if (is_member && add_from_workspace(package, requirement, both) < 0)
 			return -1;
-		else if (!is_member && !uv_use_index(reader, source))
+		else if (!is_member && !uv_use_index(reader, source, requirement->name))
 			project_unmet(reader, "uv's source for %s", requirement->name);
 		if (location || is_member)
 			*left &= ~source->targets;

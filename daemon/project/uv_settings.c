@@ -72,7 +72,7 @@ static const cJSON *find_index(const struct uv_settings *settings, const char *n
 }
 
 /* An index that is called PyPI is the default one, for which envd has its own address. */
-static void use_index(struct project_reader *reader, const cJSON *index)
+static void use_index(struct project_reader *reader, const cJSON *index, const char *package)
 {
 	const char *url = json_string(index, "url");
 
@@ -81,15 +81,16 @@ static void use_index(struct project_reader *reader, const cJSON *index)
 	if (text_equal(json_string(index, "format"), "flat") && strstr(url, "://"))
 		strings_add_once(reader->arena, &reader->out->find_links, url);
 	else
-		project_use_index(reader, url);
+		project_use_index(reader, url, package);
 }
 
-bool uv_use_index(struct project_reader *reader, const struct uv_source *source)
+bool uv_use_index(struct project_reader *reader, const struct uv_source *source,
+		  const char *package)
 {
 	const cJSON *index = find_index(source->settings, json_string(source->table, "index"));
 
 	if (index && (source->targets & targets_of_this_machine()))
-		use_index(reader, index);
+		use_index(reader, index, package);
 	return index;
 }
 
@@ -121,12 +122,12 @@ int uv_add_general(struct project_reader *reader, const struct uv_settings *sett
 	cJSON_ArrayForEach(item, json_get(table, "index")) {
 		reader->line = toml_line_of(item);
 		if (!json_flag(item, "explicit"))
-			use_index(reader, item);
+			use_index(reader, item, NULL);
 	}
 	cJSON_ArrayForEach(item, json_get(table, "extra-index-url")) {
 		reader->line = toml_line_of(item);
 		if (cJSON_IsString(item))
-			project_use_index(reader, item->valuestring);
+			project_use_index(reader, item->valuestring, NULL);
 	}
 	cJSON_ArrayForEach(item, json_get(table, "find-links"))
 		if (cJSON_IsString(item))
@@ -138,7 +139,7 @@ int uv_add_general(struct project_reader *reader, const struct uv_settings *sett
 							project_path(reader, item->valuestring)));
 	reader->line = toml_line_of(json_get(table, "index-url"));
 	if (json_string(table, "index-url"))
-		project_use_index(reader, json_string_or(table, "index-url", ""));
+		project_use_index(reader, json_string_or(table, "index-url", ""), NULL);
 	if (add_limits(reader, table, "constraint-dependencies", NEED_CONSTRAINT) < 0)
 		return -1;
 	return add_limits(reader, table, "override-dependencies", NEED_OVERRIDE);

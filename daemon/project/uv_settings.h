@@ -22,7 +22,8 @@ struct uv_sources VEC(struct uv_source);
 int uv_sources_of(struct project_reader *reader, const struct uv_settings *settings,
 		  const char *name, struct uv_sources *out);
 /* Uses the index that a source names. False if none has that name. */
-bool uv_use_index(struct project_reader *reader, const struct uv_source *source);
+bool uv_use_index(struct project_reader *reader, const struct uv_source *source,
+		  const char *package);
 /* Adds the constraints, the overrides, and the indexes that serve any package. */
 int uv_add_general(struct project_reader *reader, const struct uv_settings *settings);
 /*

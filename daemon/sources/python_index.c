@@ -60,14 +60,36 @@ static void add_project_page(struct catalog *catalog, const struct address *inde
 			    out);
 }
 
+/*
+ * A package that the project takes from one index must not be replaced by a namesake on another,
+ * and an index that is named only for some packages must not replace any others.
+ */
+static bool may_serve(const struct settings *settings, const char *url, const char *project)
+{
+	bool is_tied = false, is_named = false, is_general = false;
+
+	VEC_EACH(use, &settings->index_uses) {
+		const bool is_this = text_equal(use->url, url);
+
+		if (is_this && text_equal(use->package, project))
+			return true;
+		is_tied |= text_equal(use->package, project);
+		is_named |= is_this;
+		is_general |= is_this && !use->package;
+	}
+	return !is_tied && (is_general || !is_named || text_equal(url, settings->index.url));
+}
+
 static void add_general_pages(struct catalog *catalog, const char *project, const char *machine,
 			      struct listings *out)
 {
 	const struct settings *settings = catalog->settings;
 
-	add_project_page(catalog, &settings->index, SOURCE_INDEX, project, machine, out);
+	if (may_serve(settings, settings->index.url, project))
+		add_project_page(catalog, &settings->index, SOURCE_INDEX, project, machine, out);
 	VEC_EACH(index, &settings->extra_indexes)
-		add_project_page(catalog, index, SOURCE_EXTRA_INDEX, project, machine, out);
+		if (may_serve(settings, index->url, project))
+			add_project_page(catalog, index, SOURCE_EXTRA_INDEX, project, machine, out);
 	VEC_EACH(page, &settings->find_links)
 		add_listing(catalog,
 			    (struct listing){.address = *page,

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from research import Index, commit, git, lay_out, missing, moves
-from user import HAS_SANDBOX, snapshot, versions
+from user import HAS_SANDBOX, make_wheel, snapshot, versions
 
 MODULE = """
 #include <Python.h>
@@ -303,3 +303,23 @@ def test_resolving_runs_none_of_the_project_and_its_build_cannot_change_its_git(
 def test_a_module_that_only_a_shell_script_builds_is_not_called_a_fault(user):
     lay_out(user, {"train.py": "from ops import _ext\n", "ops/__init__.py": "", "ops/make.sh": "nvcc k.cu\n"})
     assert "what ops/make.sh builds" in user.cause("resolve", "--cpu", status=1)["message"]
+
+
+@pytest.mark.parametrize("arguments", [(), ("-r", "pyproject.toml")])
+@pytest.mark.parametrize("is_explicit", [True, False])
+def test_a_package_comes_from_the_index_that_it_is_assigned_to(
+    user, own_mirror, tmp_path, arguments, is_explicit
+):
+    for folder, private, public in ((own_mirror.pypi, "9", "1"), (tmp_path / "lab/pypi", "1", "9")):
+        make_wheel(folder, "private", private)
+        make_wheel(folder, "public", public)
+    with type(own_mirror)(tmp_path / "lab") as lab:
+        user.write(
+            "pyproject.toml",
+            '[project]\nname = "app"\nversion = "1"\ndependencies = ["private", "public"]\n'
+            f'[[tool.uv.index]]\nname = "lab"\nurl = "{lab.url}/simple/"\n'
+            f"explicit = {str(is_explicit).lower()}\n"
+            '[tool.uv.sources]\nPrivate = {index = "lab"}\n',
+        )
+        found = versions(user.json("resolve", "--cpu", *arguments))
+    assert (found["private"], found["public"]) == ("1", "1" if is_explicit else "9")
