@@ -32,7 +32,6 @@ struct lab {
 	struct strings git_sources;      /* for repositories, without ".git" */
 	struct shelf *shelf;
 	struct flights *flights;
-	struct repacks *repacks;
 	struct metrics *metrics;
 	struct access_log *log;
 };

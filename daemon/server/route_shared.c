@@ -1,8 +1,7 @@
-/* The paths for what the lab itself makes: blobs, builds, repacks, pins and keys. */
+/* The paths for what the lab itself makes: blobs, builds, pins and keys. */
 #include "formats/scan.h"
 #include "server/bucket.h"
 #include "server/builds.h"
-#include "server/repacks.h"
 #include "server/routes.h"
 #include "server/send.h"
 
@@ -76,19 +75,6 @@ int route_put_build(struct call *call, struct error *err)
 	if (builds_publish(call->arena, call->lab, &record, err) < 0)
 		return -1;
 	return answer_record(call, MHD_HTTP_CREATED, &record);
-}
-
-int route_get_repack(struct call *call, struct error *err)
-{
-	const char *record;
-	int found;
-
-	if (check_hash(call->rest, err) < 0)
-		return -1;
-	found = repacks_find(call->arena, call->lab, call->rest, &record, err);
-	if (found <= 0)
-		return found ? -1 : error_set(err, STATUS_USAGE, "not-found", "it has no repack");
-	return call_answer(call, MHD_HTTP_OK, "application/json", record);
 }
 
 int pins_to_json(struct arena *arena, const struct lab *lab, cJSON *document, struct error *err)

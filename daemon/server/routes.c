@@ -33,7 +33,6 @@ static const struct route routes[] = {
 	{"PUT",    "/blobs/*",   route_put_blob,   FOR_WRITERS, BODY_FILE},
 	{"GET",    "/builds/*",  route_get_build,  FOR_READERS, BODY_NONE},
 	{"PUT",    "/builds/*",  route_put_build,  FOR_WRITERS, BODY_DOCUMENT},
-	{"GET",    "/repacks/*", route_get_repack, FOR_READERS, BODY_NONE},
 	{"GET",    "/pins",      route_get_pins,   FOR_READERS, BODY_NONE},
 	{"PUT",    "/pins/*",    route_set_pin,    FOR_WRITERS, BODY_DOCUMENT},
 	{"DELETE", "/pins/*",    route_set_pin,    FOR_WRITERS, BODY_NONE},

@@ -38,7 +38,6 @@ int route_get_blob(struct call *call, struct error *err);
 int route_put_blob(struct call *call, struct error *err);
 int route_get_build(struct call *call, struct error *err);
 int route_put_build(struct call *call, struct error *err);
-int route_get_repack(struct call *call, struct error *err);
 int route_get_pins(struct call *call, struct error *err);
 int route_set_pin(struct call *call, struct error *err);
 int route_lab(struct call *call, struct error *err);

@@ -14,7 +14,6 @@
 #include "server/flight.h"
 #include "server/listener.h"
 #include "server/metrics.h"
-#include "server/repacks.h"
 
 enum {
 	CHORE_SECONDS = 5,
@@ -134,14 +133,11 @@ int server_run(struct arena *arena, const cJSON *options, const struct reporter 
 	sigaddset(&signals, SIGTERM);
 	sigaddset(&signals, SIGHUP);
 	pthread_sigmask(SIG_BLOCK, &signals, NULL);
-	if (repacks_start(arena, lab, err) < 0)
-		return -1;
 	result = listener_start(arena, options, lab, &listener, err);
 	if (result == 0) {
 		result = serve(arena, lab, &signals, listener, err);
 		listener_stop(listener);
 	}
-	repacks_stop(lab);
 	flights_wait(lab->flights);
 	return result < 0 ? -1 : metrics_save(lab, err);
 }

@@ -292,11 +292,30 @@ static int reconcile(const struct lab *lab, struct error *err)
 	return 0;
 }
 
+/* Earlier releases kept a recompressed copy of each large wheel, which nothing asks for now. */
+static int discard_repacks(const struct lab *lab, struct error *err)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	struct strings keys = {0};
+
+	if (lab_resource_keys(scratch, lab->db, "repack ", &keys, err) < 0)
+		return -1;
+	VEC_EACH(key, &keys) {
+		struct resource repack;
+		const int found = lab_resource_find(scratch, lab->db, *key, &repack, err);
+
+		if (found < 0 || (found && discard(lab, repack.sha256, err) < 0))
+			return -1;
+	}
+	return 0;
+}
+
 int shelf_prepare(struct arena *arena, struct lab *lab, struct error *err)
 {
 	lab->shelf = NEW(arena, struct shelf);
 	*lab->shelf = (struct shelf){PTHREAD_MUTEX_INITIALIZER};
-	if (folder_make(path_join(arena, lab->root, "tmp"), err) < 0 || reconcile(lab, err) < 0)
+	if (folder_make(path_join(arena, lab->root, "tmp"), err) < 0 ||
+	    discard_repacks(lab, err) < 0 || reconcile(lab, err) < 0)
 		return -1;
 	return evict(lab, NULL, err);
 }
