@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "formats/url.h"
+#include "net/cache_path.h"
 #include "net/lab.h"
 #include "net/session.h"
 
@@ -26,8 +27,7 @@ static const char *path_of(struct arena *arena, const struct settings *settings,
 
 	if (digest)
 		key = arena_printf(arena, "%s\n%s", key, digest->name);
-	return arena_printf(arena, "%s/cache/pages/%s", settings->home,
-			    sha256_of(arena, slice_of(key)));
+	return cache_path(arena, settings, CACHE_PAGE, key);
 }
 
 static uint32_t checksum(struct slice body)
