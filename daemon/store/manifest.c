@@ -6,8 +6,6 @@
 
 #include "base/file.h"
 
-#define HEADING "envd-manifest "
-
 enum {
 	MANIFEST_MAX_BYTES = 1 << 30,
 	FILE_MAX_BYTES = 256 << 20,
@@ -50,7 +48,8 @@ void manifest_sort(struct store_entry *entry)
 
 void manifest_spell(struct buffer *out, const struct store_entry *entry)
 {
-	buffer_printf(out, HEADING "%zu %" PRId64 "\n", entry->files.count, entry->archive_size);
+	buffer_printf(out, MANIFEST_HEADING "%zu %" PRId64 "\n", entry->files.count,
+		      entry->archive_size);
 	VEC_EACH(file, &entry->files) {
 		const char *detail = file->kind == STORE_LINK ? file->target : file->sha256;
 
@@ -133,9 +132,9 @@ bool manifest_parse(struct arena *arena, struct slice text, struct store_entry *
 	int64_t count;
 
 	out->files = (struct store_files){0};
-	if (text_starts(text.data, HEADING)) {
-		cursor = (struct cursor){text.data + strlen(HEADING), text.data + text.length,
-					 false};
+	if (text_starts(text.data, MANIFEST_HEADING)) {
+		cursor = (struct cursor){text.data + strlen(MANIFEST_HEADING),
+					 text.data + text.length, false};
 		count = read_number(&cursor, 10, ' ');
 		out->archive_size = read_number(&cursor, 10, '\n');
 		if ((uint64_t)count > text.length / SHORTEST_ROW_BYTES)
@@ -189,7 +188,10 @@ bool manifest_matches_at(const struct store_file *file, int folder, const char *
 	if (fstatat(folder, path, &status, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(status.st_mode))
 		return false;
 	manifest_describe(&found, &status);
-	/* Opening a shared store to a group changes no file; only the owner's bits count. */
+	/*
+	 * Opening a shared store to a group changes no file, so only the owner's bits count. Nor
+	 * does the bit for writing, which a library loses when an environment links to it.
+	 */
 	return found.size == file->size && found.mtime == file->mtime &&
-	       !((found.mode ^ file->mode) & S_IRWXU);
+	       !((found.mode ^ file->mode) & (S_IRUSR | S_IXUSR));
 }

@@ -10,6 +10,8 @@
 
 #include "store/entry.h"
 
+#define MANIFEST_HEADING "envd-manifest "
+
 void manifest_sort(struct store_entry *entry);
 /* Sorts the files, and writes into a tree that nobody else sees yet. */
 int manifest_write(const char *path, struct store_entry *entry, struct error *err);
