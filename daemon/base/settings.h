@@ -24,6 +24,7 @@ struct lab_settings {
 	struct strings keys;    /* whose signatures are trusted */
 	const char *token_file; /* NULL when there is none for this server */
 	bool publish;
+	bool is_named; /* a setting names a cache, or says that there is none */
 };
 
 /* A project says that one of the extra indexes has this package. */
@@ -49,6 +50,7 @@ struct settings {
 	const char *ca_bundle;      /* NULL for the system's */
 	const char *proxy;          /* NULL leaves it to the usual variables */
 	bool offline;
+	bool anonymous; /* no login is sent to any source, whatever the settings and netrc hold */
 	size_t jobs; /* compilers at a time; 0 goes by cores and free memory */
 	enum sandbox_wish sandbox;
 	struct lab_settings lab;

@@ -67,6 +67,8 @@ static void keep_header(struct exchange *exchange, const char *name, const char 
 		response->cache_state = value;
 	else if (text_equal(name, "envd-url"))
 		response->upstream_url = value;
+	else if (text_equal(name, "envd-signature"))
+		response->lab_signature = value;
 }
 
 static size_t on_header(char *data, size_t size, size_t count, void *context)

@@ -127,7 +127,8 @@ void request_options_set(struct arena *arena, CURL *curl, struct http *http, con
 	curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L);
 #endif
 	set_body(curl, transfer);
-	set_credentials(arena, curl, http, url, transfer);
+	if (!http_settings(http)->anonymous)
+		set_credentials(arena, curl, http, url, transfer);
 	set_proxy(curl, http_settings(http), url);
 	set_headers(arena, curl, transfer);
 }

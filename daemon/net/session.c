@@ -25,6 +25,7 @@ struct http {
 	const struct settings *settings;
 	const struct reporter *reporter;
 	atomic_bool needs_bundle, left_lab;
+	_Atomic(const char *) lab_sources;
 
 	pthread_mutex_t mutex; /* guards all that follows */
 	struct arena *arena;
@@ -234,6 +235,18 @@ bool session_has_left_lab(struct http *http)
 bool session_leave_lab(struct http *http)
 {
 	return !atomic_exchange(&http->left_lab, true);
+}
+
+const char *session_lab_sources(struct http *http)
+{
+	return http->lab_sources;
+}
+
+void session_note_lab_sources(struct http *http, const char *text)
+{
+	pthread_mutex_lock(&http->mutex);
+	http->lab_sources = arena_strdup(http->arena, text);
+	pthread_mutex_unlock(&http->mutex);
 }
 
 CURLM *session_borrow(struct http *http)

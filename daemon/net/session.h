@@ -31,6 +31,9 @@ void session_note_needs_bundle(struct http *http);
 /* Whether the job has given the lab's cache up. Leaving returns true the first time only. */
 bool session_has_left_lab(struct http *http);
 bool session_leave_lab(struct http *http);
+/* What the lab's cache has said that it serves; NULL until that is noted, as a copy. */
+const char *session_lab_sources(struct http *http);
+void session_note_lab_sources(struct http *http, const char *text);
 
 /* A handle and its open connections, for this thread alone until it is given back; or NULL. */
 CURLM *session_borrow(struct http *http);

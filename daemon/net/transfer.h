@@ -33,7 +33,8 @@ struct response {
 	int64_t offset;    /* of the body within the file */
 	int64_t file_size; /* -1 when unknown */
 	int64_t retry_after_seconds;
-	const char *cache_state, *upstream_url; /* what the lab's cache adds; NULL when absent */
+	/* What the lab's cache adds; NULL when absent. */
+	const char *cache_state, *upstream_url, *lab_signature;
 };
 
 enum {

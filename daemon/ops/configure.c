@@ -277,6 +277,7 @@ static int choose_lab(const struct choices *choices, struct lab_settings *out, s
 
 	if (choose_lab_address(arena, choices_find(choices, "cache-server"), &out->url, err) < 0)
 		return -1;
+	out->is_named = choices_find(choices, "cache-server");
 	out->token_file = choose_token_file(choices, out->url);
 	if (choose_keys(arena, choices_find(choices, "trusted-keys"), &out->keys, err) < 0)
 		return -1;

@@ -11,6 +11,7 @@
 #include "db/damage.h"
 #include "formats/conda_spec.h"
 #include "formats/url.h"
+#include "net/cache_path.h"
 #include "net/lab.h"
 #include "sources/repodata.h"
 #include "store/usage.h"
@@ -136,9 +137,8 @@ static struct subdir *subdir_new(struct catalog *catalog, const char *name)
 
 	subdir->name = name;
 	subdir->url = address_url(arena, &catalog->settings->conda_channel, name);
-	subdir->stem = arena_printf(
-		arena, "%s/cache/channels/%.16s", catalog->settings->home,
-		sha256_of(arena, slice_of(url_without_credentials(arena, subdir->url))));
+	subdir->stem = cache_path(arena, catalog->settings, CACHE_CHANNEL,
+				  url_without_credentials(arena, subdir->url));
 	subdir->path = arena_printf(arena, "%s.db", subdir->stem);
 	return subdir;
 }
