@@ -38,7 +38,7 @@ endfunction()
 
 add_layer(base daemon/base PkgConfig::CJSON Threads::Threads ${CMAKE_DL_LIBS} m)
 delay_load(base
-  libarchive libcrypto libcurl libelf libgit2 libisal libmicrohttpd libzstd sqlite3 yajl yaml-0.1)
+  libarchive libcrypto libcurl libelf libgit2 libisal libmicrohttpd sqlite3 yajl yaml-0.1)
 target_include_directories(base PUBLIC daemon . ${PROJECT_BINARY_DIR}/generated)
 add_layer(formats daemon/formats base)
 add_layer(db db formats)

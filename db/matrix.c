@@ -212,6 +212,15 @@ static bool take_rows_read_ahead(struct matrix *matrix)
 	return true;
 }
 
+/* envd takes the lock before it makes the file, so one without a lock file is the user's own. */
+static bool is_foreign(struct arena *arena, const char *path)
+{
+	struct stat file;
+
+	return stat(path, &file) == 0 && file.st_size &&
+	       !path_exists(arena_printf(arena, "%s.lock", path));
+}
+
 static int open_layers(struct arena *arena, const char *home, const struct layers *layers,
 		       const struct matrix **out, struct error *err)
 {
@@ -219,7 +228,7 @@ static int open_layers(struct arena *arena, const char *home, const struct layer
 		matrix_new(arena, home ? path_join(arena, home, FILE_NAME) : NULL, layers);
 
 	*out = matrix;
-	if (home) {
+	if (home && !is_foreign(arena, matrix->path)) {
 		if (take_rows_read_ahead(matrix) || open_file(arena, matrix, err) == 0)
 			return 0;
 		if (err->status != STATUS_LOCAL || text_equal(err->code, DATABASE_TOO_NEW))

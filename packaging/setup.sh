@@ -10,7 +10,7 @@ build_dependencies=(
 	/etc/ssl/certs:ca-certificates
 	@libarchive:libarchive-dev @libcjson:libcjson-dev @libcrypto:libssl-dev
 	@libcurl:libcurl4-openssl-dev @libelf:libelf-dev @libgit2:libgit2-dev @libisal:libisal-dev
-	@libmicrohttpd:libmicrohttpd-dev @libzstd:libzstd-dev @sqlite3:libsqlite3-dev
+	@libmicrohttpd:libmicrohttpd-dev @sqlite3:libsqlite3-dev
 	@yajl:libyajl-dev @yaml-0.1:libyaml-dev
 )
 

@@ -6,8 +6,10 @@
 #include "ops/cargo.h"
 #include "ops/compile.h"
 #include "ops/kept_build.h"
+#include "store/ownership.h"
 
 #define PIN_SUFFIX ".json"
+#define PIN_BEGINNING "{\n  \"builds\": ["
 
 enum {
 	PIN_FORMAT = 1,
@@ -33,6 +35,22 @@ static int open_named(struct job *job, const char **name, struct error *err)
 static const char *pin_path(struct job *job, const char *name)
 {
 	return job_in_home(job, "pins", arena_printf(job->arena, "%s" PIN_SUFFIX, name));
+}
+
+/* The folder may also hold the user's own files. A damaged pin is told by how it begins. */
+static bool is_foreign(const char *path)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	struct error why;
+	struct slice text;
+	cJSON *pin;
+
+	if (file_read(scratch, path, PIN_LIMIT, &text, &why) < 0)
+		return errno == EISDIR || errno == EFBIG;
+	if (json_parse(scratch, text, &pin, &why) == 0)
+		return !json_integer(pin, "format") || !cJSON_IsArray(json_get(pin, "sha256"));
+	return !text_starts(text.data, PIN_BEGINNING) &&
+	       !(*text.data && text_starts(PIN_BEGINNING, text.data));
 }
 
 static void add_id(struct job *job, const struct locked_package *package, const char *id,
@@ -78,6 +96,8 @@ int cache_pin(struct job *job, struct error *err)
 
 	if (open_named(job, &name, err) < 0 || begin_pin(job, &lock, &hashes, err) < 0)
 		return -1;
+	if (is_foreign(pin_path(job, name)))
+		return refuse_foreign(pin_path(job, name), err);
 	VEC_EACH(package, &lock.packages)
 		if (package->build)
 			add_id(job, package, package->build->key, &builds);
@@ -90,10 +110,12 @@ int cache_unpin(struct job *job, struct error *err)
 
 	if (open_named(job, &name, err) < 0)
 		return -1;
-	if (unlink(pin_path(job, name)) == 0)
-		return 0;
-	if (errno != ENOENT)
-		return error_errno(err, "cannot remove '%s'", pin_path(job, name));
+	if (!is_foreign(pin_path(job, name))) {
+		if (unlink(pin_path(job, name)) == 0)
+			return 0;
+		if (errno != ENOENT)
+			return error_errno(err, "cannot remove '%s'", pin_path(job, name));
+	}
 	error_input(err, "there is no pin '%s'", name);
 	return error_advice(err, "'envd cache status' lists them.");
 }
@@ -129,7 +151,7 @@ int pins_read(struct job *job, struct strings *names, struct map *ids, struct er
 	if (folder_list(job->arena, job_in_home(job, "pins", ""), &files, err) < 0)
 		return -1;
 	VEC_EACH(file, &files) {
-		if (!text_ends(*file, PIN_SUFFIX))
+		if (!text_ends(*file, PIN_SUFFIX) || is_foreign(job_in_home(job, "pins", *file)))
 			continue;
 		if (read_pin(job, job_in_home(job, "pins", *file), ids, err) < 0)
 			return -1;

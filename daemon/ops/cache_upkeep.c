@@ -3,9 +3,9 @@
 #include "formats/size.h"
 #include "net/lab.h"
 #include "ops/cache_verbs.h"
+#include "sources/git.h"
 #include "store/holdings.h"
 #include "store/scratch.h"
-#include "store/usage.h"
 
 struct inventory {
 	struct holdings holdings;
@@ -93,6 +93,7 @@ static int trim(struct job *job, struct trimming *out, struct error *err)
 	const int64_t cap = job->settings.max_size;
 	struct inventory inventory;
 
+	git_sweep_unsynced_trees(job->settings.home);
 	if (take_inventory(job, &inventory, err) < 0)
 		return -1;
 	*out = (struct trimming){.left = inventory.bytes};
@@ -101,9 +102,8 @@ static int trim(struct job *job, struct trimming *out, struct error *err)
 
 		if (!cap || out->left <= cap || map_get(&inventory.pinned, holding->id))
 			continue;
-		evicted = cancel_check(err) < 0
-				  ? -1
-				  : usage_evict(job->settings.home, holding->path, err);
+		evicted = cancel_check(err) < 0 ? -1
+						: holding_evict(job->settings.home, holding, err);
 		if (evicted < 0)
 			return -1;
 		out->evicted += evicted;

@@ -29,7 +29,7 @@ void cache_apply_cap(struct job *job);
 
 /* cache_verify.c */
 int cache_verify(struct job *job, struct error *err);
-/* Removes the kept builds that these keys have signed, and lists them as "dropped". */
+/* Removes the builds that these keys have signed, and any repacks. Lists them as "dropped". */
 int cache_drop_signed(struct job *job, const struct strings *keys, struct error *err);
 
 /* op_cache.c: job_open(), and a catalog for a job that plans for no host. */

@@ -4,12 +4,12 @@
 #include "ops/cache_verbs.h"
 #include "ops/kept_build.h"
 #include "store/holdings.h"
-#include "store/usage.h"
+#include "store/repacked.h"
 
 /* What a running job holds stays, and is a problem to come back to. */
 static int drop(struct job *job, const struct holding *holding, const char *why, struct error *err)
 {
-	const int dropped = usage_evict(job->settings.home, holding->path, err);
+	const int dropped = holding_evict(job->settings.home, holding, err);
 	cJSON *item;
 
 	if (dropped < 0)
@@ -34,11 +34,9 @@ static const char *distrust_of(struct job *job, const struct holding *holding,
 	const struct build_record *record = holding->kind == HOLDING_BUILD
 						    ? kept_build_record(job->arena, holding->path)
 						    : NULL;
-	const char *signer =
-		holding->kind == HOLDING_ARCHIVE ? holding_signer(job->arena, holding) : NULL;
 
-	if (signer && strings_contain(keys, signer))
-		return arena_printf(job->arena, "this wheel came as a repack signed by %s", signer);
+	if (holding->kind == HOLDING_ARCHIVE && entry_is_repacked(holding->path))
+		return "this wheel came as a repack, which its hash does not vouch for";
 	if (!record || !record->signer || !strings_contain(keys, record->signer))
 		return NULL;
 	return arena_printf(job->arena, "this build of %s was signed by %s", record->name,
@@ -70,10 +68,8 @@ static int find_change(struct job *job, const struct holding *holding, const cha
 	char sha256[SHA256_HEX_SIZE];
 	const char *wheel;
 
-	if (holding->kind == HOLDING_ARCHIVE) {
-		*out = holding_find_change(job->arena, holding);
-		return 0;
-	}
+	if (holding->kind == HOLDING_ARCHIVE)
+		return holding_find_change(job->arena, holding, out, err);
 	record = kept_build_record(job->arena, holding->path);
 	wheel = kept_build_wheel(job->arena, holding->path);
 	*out = wheel ? path_name(wheel) : "*.whl";

@@ -7,6 +7,7 @@
 #include "ops/compilers.h"
 #include "ops/job.h"
 #include "ops/local_fault.h"
+#include "store/durability.h"
 #include "store/scratch.h"
 #include "store/usage.h"
 
@@ -124,6 +125,7 @@ static int run_job(const cJSON *request, const struct reporter *reporter, cJSON 
 	const cJSON *options = json_get(request, "options"), *option;
 
 	arena_defer(arena, usage_release, NULL);
+	arena_defer(arena, durability_finish, NULL);
 	cJSON_ArrayForEach(option, options)
 		cJSON_AddItemToObject(job.options, option->string, cJSON_Duplicate(option, true));
 	for (size_t i = 0; i < COUNT_OF(operations); i++)

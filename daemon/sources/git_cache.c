@@ -1,5 +1,7 @@
 #include "sources/git_cache.h"
 
+#include <pthread.h>
+
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/lsan_interface.h>
 #endif
@@ -9,6 +11,7 @@
 #include "formats/url.h"
 #include "net/session.h"
 #include "sources/git_http.h"
+#include "store/ownership.h"
 #include "store/usage.h"
 
 enum {
@@ -71,6 +74,14 @@ int git_cache_failed(const struct git_cache *cache, struct error *err)
 			 "cannot read the git repository '%s': %s", cache->name, last_reason());
 }
 
+static pthread_once_t options_once = PTHREAD_ONCE_INIT;
+
+/* Unless packs are synced, a power cut can leave one with holes that only a checkout finds. */
+static void set_options(void)
+{
+	git_libgit2_opts(GIT_OPT_ENABLE_FSYNC_GITDIR, 1);
+}
+
 static void stop_library(void *unused)
 {
 	(void)unused;
@@ -104,11 +115,13 @@ static int open_bare(struct git_cache *cache, struct error *err)
 	const char *path = bare_path(arena, cache->http, cache->url);
 	int *lock = NEW(arena, int);
 
+	if (path_exists(path) && !is_own_repository(path))
+		return refuse_foreign(path, err);
 	*lock = file_lock(arena_printf(arena, "%s.lock", path), true, err);
 	if (*lock < 0)
 		return -1;
 	arena_defer(arena, unlock, lock);
-	if (git_repository_open_bare(&cache->repository, path) == 0)
+	if (git_packs_are_whole(path) && git_repository_open_bare(&cache->repository, path) == 0)
 		return 0;
 	tree_remove(path);
 	if (git_repository_init(&cache->repository, path, true) < 0)
@@ -131,6 +144,7 @@ int git_cache_open_unheld(struct arena *arena, struct http *http, const char *ur
 		return error_set(err, STATUS_LOCAL, "local-fault", "libgit2 cannot start: %s",
 				 last_reason());
 	arena_defer(arena, stop_library, NULL);
+	pthread_once(&options_once, set_options);
 	if (!path && open_bare(out, err) < 0)
 		return -1;
 	if (path && git_open_local(&out->repository, path, GIT_REPOSITORY_OPEN_NO_SEARCH) < 0)

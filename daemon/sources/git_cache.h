@@ -30,6 +30,8 @@ bool git_cache_take_from_lab(struct git_cache *cache, const char *commit);
 /* git_pack.c: gives `folder`, which holds the commit's files, a .git with it checked out. */
 int git_cache_write_repository(const struct git_cache *cache, const git_oid *commit,
 			       const char *folder, struct error *err);
+/* git_pack.c: false for a bare repository with a pack or an index that a power cut has damaged. */
+bool git_packs_are_whole(const char *repository);
 /* Offline, the tags stay as they were last fetched. */
 int git_cache_fetch_tags(struct git_cache *cache, struct error *err);
 /* Reports libgit2's last failure, and returns -1. */

@@ -1,6 +1,7 @@
 /* A commit and its history as a packfile, for the lab's cache or for a new repository. */
 #include <fcntl.h>
 #include <git2/sys/odb_backend.h>
+#include <sys/stat.h>
 
 #include "base/cancel.h"
 #include "base/file.h"
@@ -114,6 +115,39 @@ int git_cache_write_repository(const struct git_cache *cache, const git_oid *com
 		result = git_cache_failed(cache, err);
 	git_repository_free(repository);
 	return result;
+}
+
+static bool read_id(const char *path, size_t from_end, git_oid *out)
+{
+	AUTO_CLOSE const int fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct stat status;
+
+	return fd >= 0 && fstat(fd, &status) == 0 &&
+	       fd_read_at(fd, status.st_size - (int64_t)from_end, sizeof(out->id), out->id) ==
+		       sizeof(out->id) &&
+	       !git_oid_is_zero(out);
+}
+
+/* A pack ends in its checksum, and its index in that and then its own. */
+bool git_packs_are_whole(const char *repository)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	const char *folder = path_join(scratch, repository, "objects/pack");
+	const struct strings names = folder_names(scratch, folder);
+	git_oid listed = {0}, found = {0};
+
+	VEC_EACH(name, &names) {
+		const char *index = path_join(scratch, folder, *name);
+		const int stem = (int)(strlen(index) - strlen("idx"));
+
+		if (text_ends(index, ".idx") &&
+		    !(read_id(index, 2 * sizeof(listed.id), &listed) &&
+		      read_id(arena_printf(scratch, "%.*spack", stem, index), sizeof(found.id),
+			      &found) &&
+		      git_oid_equal(&listed, &found)))
+			return false;
+	}
+	return true;
 }
 
 struct arrival {

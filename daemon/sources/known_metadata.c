@@ -51,13 +51,14 @@ static const char *checksum_line(struct arena *arena, struct slice text)
 			    crc32_gzip_refl(0, (const unsigned char *)text.data, text.length));
 }
 
-/* A file without a checksum was synced. */
+/* A file without a checksum was synced, unless a power cut has left none of its first line. */
 static bool read_cached(struct arena *arena, const char *path, struct slice *text)
 {
 	struct error miss;
 	struct slice line;
 
-	if (!path || file_read(arena, path, METADATA_LIMIT, text, &miss) < 0)
+	if (!path || file_read(arena, path, METADATA_LIMIT, text, &miss) < 0 ||
+	    text_starts(CHECKSUM_HEADER, text->data))
 		return false;
 	return !text_starts(text->data, CHECKSUM_HEADER) ||
 	       (slice_next(text, '\n', &line) && slice_is(line, checksum_line(arena, *text)));
@@ -139,9 +140,7 @@ static bool read_remotely(struct arena *arena, struct http *http, const struct o
 
 static const struct store_entry *find_in_store(struct catalog *catalog, const struct offer *offer)
 {
-	const char *sha256 = offer->artifact.sha256;
-
-	return sha256 ? store_lookup(catalog->arena, &catalog->store, sha256) : NULL;
+	return store_lookup_intact(catalog->arena, &catalog->store, offer->artifact.sha256);
 }
 
 static int read_from_wheel(struct catalog *catalog, const struct offer *offer, struct slice *text,

@@ -10,6 +10,8 @@
 #include "sources/git.h"
 #include "sources/git_work.h"
 #include "sources/locate.h"
+#include "store/durability.h"
+#include "store/holdings.h"
 #include "store/scratch.h"
 #include "store/usage.h"
 
@@ -122,13 +124,14 @@ static int open_commit(struct catalog *catalog, const struct artifact *artifact,
 	const char *trees = path_join(catalog->arena, catalog->settings->home, "cache/trees");
 	const char *aside;
 
-	*out = path_join(catalog->arena, trees, artifact->commit);
+	*out = arena_printf(catalog->arena, "%s/" GIT_TREE_PREFIX "%s", trees, artifact->commit);
 	usage_hold(catalog->settings->home, *out);
 	if (path_is_folder(*out))
 		return 0;
 	if (make_scratch(catalog, &aside, err) < 0 || folder_make(trees, err) < 0 ||
 	    git_source_export(catalog->http, artifact->url ? artifact->url : artifact->path,
-			      artifact->commit, aside, err) < 0)
+			      artifact->commit, aside, err) < 0 ||
+	    filesystem_sync(aside, err) < 0)
 		return -1;
 	if (rename(aside, *out) < 0 && !path_is_folder(*out))
 		return error_errno(err, "cannot create '%s'", *out);

@@ -1,7 +1,6 @@
 #include "store/fetch_task.h"
 
 #include "base/file.h"
-#include "store/repack.h"
 #include "store/sieve.h"
 
 const struct store_entry *task_find_entry(const struct store *store, const struct task *task)
@@ -216,47 +215,8 @@ static int obtain_archive(struct fetch *fetch, const struct task *task, struct e
 	return result;
 }
 
-static int find_repack(struct fetch *fetch, const struct task *task, int64_t size,
-		       struct repack_record *out, struct error *err)
-{
-	struct http *http = fetch->store->http;
-
-	if (!task->request->sha256 || task->local_path ||
-	    !repack_is_possible(http, task->name, size) ||
-	    !take_place(fetch, &fetch->download_places))
-		return 0;
-	return leave_place(fetch, &fetch->download_places,
-			   repack_find(task->arena, http, task->key, out, err));
-}
-
-/* Returns 1 with the entry, 0 where the wheel itself has to be fetched, or -1. */
-static int obtain_repack(struct fetch *fetch, const struct task *task, struct error *err)
-{
-	struct repack repack = {.http = fetch->store->http,
-				.places = &fetch->download_places,
-				.downloaded = &fetch->downloaded};
-	const struct archive_file archive = {
-		.name = task->name, .meter = &fetch->unpacked, .repack = &repack};
-	const int found = find_repack(fetch, task, task->size, &repack.record, err);
-
-	if (found <= 0)
-		return found;
-	if (store_publish(task->arena, fetch->store, task->key, &archive, &task->request->entry,
-			  err) == 0) {
-		count_download(fetch);
-		return 1;
-	}
-	if (err->status == STATUS_CANCELLED || err->status == STATUS_LOCAL)
-		return -1;
-	report_warning(fetch->store->reporter, "repack-refused",
-		       "taking the wheel itself, not the lab's repack: %s", err->message);
-	return 0;
-}
-
 static int obtain_locked(struct fetch *fetch, const struct task *task, struct error *err)
 {
-	int result;
-
 	/* Another command may have fetched it while this one waited for the lock. */
 	task->request->entry = task_find_entry(fetch->store, task);
 	if (task->request->entry) {
@@ -267,15 +227,7 @@ static int obtain_locked(struct fetch *fetch, const struct task *task, struct er
 		}
 		return 0;
 	}
-	result = obtain_repack(fetch, task, err);
-	if (result != 0)
-		return result < 0 ? -1 : 0;
-	result = obtain_archive(fetch, task, err);
-	/* The cache has the wheel now, and can repack it for whoever comes next. */
-	if (task->request->entry && find_repack(fetch, task, task->request->entry->archive_size,
-						&(struct repack_record){0}, err) < 0)
-		return -1;
-	return result;
+	return obtain_archive(fetch, task, err);
 }
 
 int task_obtain(struct fetch *fetch, const struct task *task, struct error *err)

@@ -1,12 +1,15 @@
 #include "store/holdings.h"
 
-#include <limits.h>
 #include <time.h>
 
 #include "base/file.h"
+#include "store/contents.h"
 #include "store/layout.h"
 #include "store/manifest.h"
-#include "store/stated.h"
+#include "store/ownership.h"
+#include "store/repacked.h"
+#include "store/scratch.h"
+#include "store/usage.h"
 
 enum {
 	/* Longer than any build, for a machine whose clock is wrong too. */
@@ -15,11 +18,15 @@ enum {
 
 static const struct area {
 	enum holding_kind kind;
-	const char *folder, *suffix; /* each holding's name is hex digits and the suffix */
+	const char *folder, *names;
+	bool (*is_own)(const char *path);
 } areas[] = {
-	{HOLDING_ARCHIVE, "store/v1", ""},        {HOLDING_BUILD, "builds", ""},
-	{HOLDING_GIT, "cache/git", ""},           {HOLDING_GIT, "cache/trees", ""},
-	{HOLDING_INDEX, "cache/channels", ".db"}, {HOLDING_INDEX, "cache/pages", ""},
+	{HOLDING_ARCHIVE, "store/v1", HEX_64, is_own_entry},
+	{HOLDING_BUILD, "builds", HEX_64, is_own_build},
+	{HOLDING_GIT, "cache/git", HEX_64, is_own_repository},
+	{HOLDING_GIT, "cache/trees", GIT_TREE_PREFIX HEX_40, path_is_folder},
+	{HOLDING_INDEX, "cache/channels", HEX_16 ".db", is_own_channel_index},
+	{HOLDING_INDEX, "cache/pages", HEX_64, is_own_page},
 };
 
 static int64_t size_by_walking(struct arena *arena, const char *root)
@@ -59,7 +66,7 @@ static void add_holding(struct arena *arena, const struct area *area, const char
 	struct store_file described;
 	struct stat status;
 
-	if (!text_equal(holding.id + strspn(holding.id, "0123456789abcdef"), area->suffix) ||
+	if (!path_matches(area->names, holding.id) || !area->is_own(path) ||
 	    lstat(path, &status) < 0)
 		return;
 	manifest_describe(&described, &status);
@@ -91,7 +98,7 @@ int holdings_list(struct arena *arena, const char *home, struct holdings *out, s
 	return 0;
 }
 
-static void remove_leftovers(struct arena *arena, const char *folder, const char *suffix)
+static void remove_leftovers(struct arena *arena, const char *folder, const char *pattern)
 {
 	const struct strings names = folder_names(arena, folder);
 	struct stat status;
@@ -99,7 +106,7 @@ static void remove_leftovers(struct arena *arena, const char *folder, const char
 	VEC_EACH(name, &names) {
 		const char *path = path_join(arena, folder, *name);
 
-		if (text_ends(path, suffix) && lstat(path, &status) == 0 &&
+		if (path_matches(pattern, *name) && lstat(path, &status) == 0 &&
 		    time(NULL) - status.st_mtime > LEFTOVER_SECONDS)
 			tree_remove(path);
 	}
@@ -110,51 +117,53 @@ void holdings_sweep(const struct store *store)
 	AUTO_ARENA struct arena *scratch = arena_new();
 
 	store_sweep(store);
-	remove_leftovers(scratch, path_join(scratch, store->home, "tmp"), "");
+	remove_leftovers(scratch, path_join(scratch, store->home, "tmp"), SCRATCH_NAMES);
 	for (size_t i = 0; i < COUNT_OF(areas); i++)
-		remove_leftovers(scratch, path_join(scratch, store->home, areas[i].folder), ".tmp");
+		remove_leftovers(scratch, path_join(scratch, store->home, areas[i].folder),
+				 arena_printf(scratch, "%s" ASIDE_SUFFIX, areas[i].names));
 }
 
-static bool is_as_unpacked(const struct holding *archive, const struct store_file *file,
-			   const char *path)
+int holding_evict(const char *home, const struct holding *holding, struct error *err)
 {
-	char sha256[SHA256_HEX_SIZE];
-	struct error unreadable;
-
-	return manifest_matches(file, path) &&
-	       (!file->sha256 ||
-		(sha256_of_file(path, sha256, &unreadable) == 0 &&
-		 (text_equal(sha256, file->sha256) || stated_is_unchanged(archive->path, file))));
+	if (holding->kind == HOLDING_ARCHIVE && repacked_note_leaving(holding->path, err) < 0)
+		return -1;
+	return usage_evict(home, holding->path, err);
 }
 
-const char *holding_find_change(struct arena *arena, const struct holding *archive)
+/* A file that is missing, added, or of another size, time or mode. */
+static const char *find_listed_change(struct arena *arena, const struct store_entry *entry)
 {
-	AUTO_ARENA struct arena *scratch = arena_new();
-	const char *tree = path_join(scratch, archive->path, "tree");
-	struct store_entry entry;
 	struct strings present;
 	struct error damaged;
 
-	if (manifest_read(scratch, path_join(scratch, archive->path, "manifest"), &entry,
-			  &damaged) < 0 ||
-	    tree_list(scratch, tree, &present, &damaged) < 0)
-		return "manifest";
-	VEC_EACH(file, &entry.files)
-		if (!is_as_unpacked(archive, file, path_join(scratch, tree, file->path)))
-			return arena_strdup(arena, file->path);
+	if (tree_list(arena, entry->tree, &present, &damaged) < 0)
+		return "tree";
+	VEC_EACH(file, &entry->files)
+		if (!manifest_matches(file, path_join(arena, entry->tree, file->path)))
+			return file->path;
 	VEC_EACH(name, &present)
-		if (!store_entry_find(&entry, *name))
-			return arena_strdup(arena, *name);
+		if (!store_entry_find(entry, *name))
+			return *name;
 	return NULL;
 }
 
-const char *holding_signer(struct arena *arena, const struct holding *archive)
+int holding_find_change(struct arena *arena, const struct holding *archive, const char **out,
+			struct error *err)
 {
-	struct error absent;
-	struct slice key;
+	AUTO_ARENA struct arena *scratch = arena_new();
+	struct store_entry entry = {.tree = path_join(scratch, archive->path, "tree")};
+	const struct store_file *changed;
+	struct error damaged;
 
-	return file_read(arena, path_join(arena, archive->path, "signer"), NAME_MAX, &key,
-			 &absent) < 0
-		       ? NULL
-		       : key.data;
+	*out = "manifest";
+	if (manifest_read(scratch, path_join(scratch, archive->path, "manifest"), &entry,
+			  &damaged) < 0)
+		return 0;
+	*out = arena_strdup(arena, find_listed_change(scratch, &entry));
+	if (*out)
+		return 0;
+	if (contents_find_change(&entry, &changed, err) < 0)
+		return -1;
+	*out = changed ? arena_strdup(arena, changed->path) : NULL;
+	return 0;
 }

@@ -3,6 +3,9 @@
 
 #include "store/store.h"
 
+/* A commit's files are in cache/trees/, under this and its id. */
+#define GIT_TREE_PREFIX "envd-"
+
 enum holding_kind {
 	HOLDING_ARCHIVE,
 	HOLDING_BUILD,
@@ -20,15 +23,12 @@ struct holding {
 
 struct holdings VEC(struct holding);
 
-/* What was used longest ago comes first. Looking counts as no use. */
+/* Only what envd made, and what was used longest ago first. Looking counts as no use. */
 int holdings_list(struct arena *arena, const char *home, struct holdings *out, struct error *err);
 /* Removes what killed jobs and evictions left long ago. */
 void holdings_sweep(const struct store *store);
-/*
- * Reads an archive's tree again. Returns the name of a file that is not as it was unpacked, or
- * NULL. Files of wheels are hashed; for others, the size, time and mode have to do.
- */
-const char *holding_find_change(struct arena *arena, const struct holding *archive);
-/* The key on whose signature an archive was taken, or NULL for one that its own hash vouched for.
- */
-const char *holding_signer(struct arena *arena, const struct holding *archive);
+/* As usage_evict(). */
+int holding_evict(const char *home, const struct holding *holding, struct error *err);
+/* Reads an archive's tree again. *out names a file that is not as it was unpacked, or is NULL. */
+int holding_find_change(struct arena *arena, const struct holding *archive, const char **out,
+			struct error *err);

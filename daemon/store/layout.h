@@ -2,8 +2,10 @@
  * How the store is laid out and written to; private to it.
  *
  *	SHA256/tree, SHA256/manifest	an entry
- *	SHA256/signer			whose word it rests on, if it came as a repack
  *	SHA256/stated			the CRCs of files whose hashes are RECORD's
+ *	SHA256/checksums		the CRCs of the files of an archive that is no zip
+ *	SHA256/synced/			empty; the entry is known to be whole on the disk
+ *	SHA256/signer, repacked/SHA256	see store/repacked.h
  *	urls/KEY			the hash of what a hashless URL gave
  *	locks/KEY			held by whoever works on tmp/KEY*, or replaces that entry
  *	tmp/KEY*			downloads and trees in progress
@@ -19,9 +21,6 @@ NEVER_NULL const char *store_path(struct arena *arena, const struct store *store
 				  const char *name);
 /* Returns the descriptor that holds the lock. */
 int store_lock(const struct store *store, const char *key, bool wait, struct error *err);
-/* As store_lookup(), but NULL too for an entry that has changed. */
-const struct store_entry *store_lookup_intact(struct arena *arena, const struct store *store,
-					      const char *sha256);
 /* For an archive that others can write to. The status is for `hashed` in its struct archive_file.
  */
 int store_hash_local(const char *path, struct stat *status, char sha256[SHA256_HEX_SIZE],

@@ -5,9 +5,6 @@
 #include "base/hash.h"
 #include "store/usage.h"
 
-/* Folders with other names may be in use by an earlier release, which held none. */
-#define HELD "held-"
-
 static void remove_folder(void *path)
 {
 	tree_remove(path);
@@ -16,7 +13,7 @@ static void remove_folder(void *path)
 int scratch_make(struct arena *arena, const char *home, const char *purpose, const char **out,
 		 struct error *err)
 {
-	char *path = arena_printf(arena, "%s/tmp/" HELD "%s-%s", home, purpose, random_hex(arena));
+	char *path = arena_printf(arena, "%s/tmp/held-%s-%s", home, purpose, random_hex(arena));
 
 	scratch_sweep(home);
 	usage_hold(home, path);
@@ -37,6 +34,6 @@ void scratch_sweep(const char *home)
 	if (!names.count || disk_has_local_locks(DISK_MOUNTS, home))
 		return;
 	VEC_EACH(name, &names)
-		if (text_starts(*name, HELD))
+		if (path_matches(SCRATCH_NAMES, *name))
 			usage_evict(home, path_join(arena, folder, *name), &ignored);
 }

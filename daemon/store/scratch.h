@@ -4,9 +4,13 @@
  */
 #pragma once
 
-#include "base/error.h"
+#include "store/ownership.h"
 
-/* Sweeps, and makes a folder that arena_free() removes. `purpose` is a word for its name. */
+/* Anything else in tmp/ is not envd's. */
+#define SCRATCH_NAMES "held-+([a-z-])-" HEX_16 "*(" ASIDE_SUFFIX ")"
+
+/* Sweeps, and makes a folder that arena_free() removes. `purpose` is a lower-case word for its
+ * name. */
 int scratch_make(struct arena *arena, const char *home, const char *purpose, const char **out,
 		 struct error *err);
 /* Removes what killed jobs left. */

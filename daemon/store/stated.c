@@ -46,22 +46,31 @@ void stated_note(struct buffer *notes, const struct store_file *file, uint32_t c
 	buffer_printf(notes, "%s %08" PRIx32 "\n", file->sha256, crc);
 }
 
+int crc_of_file(const char *path, uint32_t *out, struct error *err)
+{
+	AUTO_CLOSE const int fd = open(path, O_RDONLY | O_CLOEXEC);
+	uint8_t chunk[65536];
+	ssize_t got = -1;
+
+	*out = 0;
+	while (fd >= 0 && (got = TEMP_FAILURE_RETRY(read(fd, chunk, sizeof(chunk)))) > 0)
+		*out = crc32_gzip_refl(*out, chunk, (uint64_t)got);
+	return got < 0 ? error_errno(err, "cannot read '%s'", path) : 0;
+}
+
 bool stated_is_unchanged(const char *folder, const struct store_file *file)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	AUTO_CLOSE const int fd =
-		open(arena_printf(scratch, "%s/tree/%s", folder, file->path), O_RDONLY | O_CLOEXEC);
 	struct buffer note = {.arena = scratch};
+	struct error unreadable;
 	struct slice notes;
-	uint8_t chunk[65536];
-	uint32_t crc = 0;
-	ssize_t got;
+	uint32_t crc;
 
 	if (file_read(scratch, path_join(scratch, folder, "stated"), NOTES_MAX_BYTES, &notes,
-		      &(struct error){0}) < 0)
+		      &unreadable) < 0 ||
+	    crc_of_file(arena_printf(scratch, "%s/tree/%s", folder, file->path), &crc,
+			&unreadable) < 0)
 		return false;
-	while ((got = TEMP_FAILURE_RETRY(read(fd, chunk, sizeof(chunk)))) > 0)
-		crc = crc32_gzip_refl(crc, chunk, (uint64_t)got);
 	stated_note(&note, file, crc);
-	return got == 0 && strstr(notes.data, buffer_text(&note));
+	return strstr(notes.data, buffer_text(&note));
 }

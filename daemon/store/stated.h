@@ -14,6 +14,8 @@
  */
 struct map stated_hashes(struct arena *arena, struct slice record, const struct map *files,
 			 int64_t least_size);
+/* The CRC-32 that zip and gzip use. */
+int crc_of_file(const char *path, uint32_t *out, struct error *err);
 /* Adds to the text of an entry's `stated`. */
 void stated_note(struct buffer *notes, const struct store_file *file, uint32_t crc);
 /* Whether the file's hash was only stated, and its CRC is still the same. `folder` is the entry's.

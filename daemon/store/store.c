@@ -6,9 +6,12 @@
 
 #include "base/file.h"
 #include "base/parallel.h"
+#include "store/contents.h"
+#include "store/durability.h"
 #include "store/layout.h"
 #include "store/manifest.h"
-#include "store/repack.h"
+#include "store/ownership.h"
+#include "store/repacked.h"
 #include "store/usage.h"
 
 enum {
@@ -38,7 +41,8 @@ const struct store_entry *store_lookup(struct arena *arena, const struct store *
 	if (!sha256 || !sha256_is_valid(sha256))
 		return NULL;
 	usage_hold(store->home, store_path(arena, store, sha256, ""));
-	if (manifest_read(arena, store_path(arena, store, sha256, "manifest"), entry, &ignored) < 0)
+	if (entry_is_repacked(store_path(arena, store, sha256, "")) ||
+	    manifest_read(arena, store_path(arena, store, sha256, "manifest"), entry, &ignored) < 0)
 		return NULL;
 	entry->sha256 = arena_strdup(arena, sha256);
 	entry->tree = store_path(arena, store, sha256, "tree");
@@ -64,7 +68,8 @@ bool store_is_intact(const struct store_entry *entry)
 	struct error unused;
 
 	return parallel_for(entry->files.count / FILES_PER_TASK + 1, cpu_count(), check_files,
-			    (void *)entry, &unused) == 0;
+			    (void *)entry, &unused) == 0 &&
+	       durability_check(entry);
 }
 
 const struct store_entry *store_lookup_intact(struct arena *arena, const struct store *store,
@@ -97,19 +102,20 @@ int store_publish(struct arena *arena, const struct store *store, const char *sh
 		  struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	const char *place = store_path(scratch, store, sha256, ""), *work, *fresh;
+	const char *place = store_path(scratch, store, sha256, ""), *work, *fresh, *fault;
 	struct store_entry entry = {0};
 
-	if (folder_make_temporary(scratch, store_path(scratch, store, "tmp", sha256), &work, err) <
-	    0)
+	if (path_exists(place) && !is_own_entry(place))
+		return refuse_foreign(place, err);
+	if (repacked_note_leaving(place, err) < 0 ||
+	    folder_make_temporary(scratch, store_path(scratch, store, "tmp", sha256), &work, err) <
+		    0)
 		return -1;
 	fresh = path_join(scratch, work, "fresh");
 	entry.tree = path_join(scratch, fresh, "tree");
 	if (unpack(scratch, archive, &entry, err) < 0 ||
-	    manifest_write(path_join(scratch, fresh, "manifest"), &entry, err) < 0)
-		return -1;
-	if (archive->repack && file_write(path_join(scratch, fresh, "signer"),
-					  slice_of(archive->repack->record.signer), 0666, err) < 0)
+	    manifest_write(path_join(scratch, fresh, "manifest"), &entry, err) < 0 ||
+	    contents_write_checksums(&entry, err) < 0)
 		return -1;
 	if (archive->stated && file_write(path_join(scratch, fresh, "stated"),
 					  buffer_slice(archive->stated), 0666, err) < 0)
@@ -119,14 +125,17 @@ int store_publish(struct arena *arena, const struct store *store, const char *sh
 			  archive->path);
 		return error_advice(err, "Run the command again once it has been written.");
 	}
+	fault = entry_is_repacked(place) ? "came from the lab's repack" : "had been changed";
 	if (rename(place, path_join(scratch, work, "stale")) == 0)
-		report_note(store->reporter,
-			    "the store's copy of %s had been changed, and was replaced",
-			    archive->name);
+		report_note(store->reporter, "the store's copy of %s %s, and was replaced",
+			    archive->name, fault);
 	if (rename(fresh, place) < 0)
 		return error_errno(err, "cannot create '%s'", place);
 	*out = store_lookup(arena, store, sha256);
-	return *out ? 0 : error_errno(err, "cannot read '%s'", place);
+	if (!*out)
+		return error_errno(err, "cannot read '%s'", place);
+	durability_note_unpacked(*out);
+	return 0;
 }
 
 int store_adopt(struct arena *arena, const struct store *store, const char *sha256,
@@ -177,8 +186,9 @@ void store_sweep(const struct store *store)
 	VEC_EACH(name, &names) {
 		const char *path = store_path(scratch, store, "tmp", *name);
 		const char *key = arena_printf(scratch, "%.*s", SHA256_HEX_SIZE - 1, *name);
-		AUTO_CLOSE int lock =
-			is_recent_part(path) ? -1 : store_lock(store, key, false, &ignored);
+		const bool stays =
+			!path_matches(HEX_64 "?(.part|+([0-9a-f]))", *name) || is_recent_part(path);
+		AUTO_CLOSE int lock = stays ? -1 : store_lock(store, key, false, &ignored);
 
 		if (lock >= 0)
 			tree_remove(path);

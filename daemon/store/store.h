@@ -21,8 +21,11 @@ struct store {
 /* The entry, going by its manifest alone, or NULL. For estimates: store_fetch() also checks it. */
 const struct store_entry *store_lookup(struct arena *arena, const struct store *store,
 				       const char *sha256);
-/* Stats every file. False when one has changed, as by a write through a hard link. */
+/* False when a file has changed, or a power cut has damaged it (store/durability.h). */
 bool store_is_intact(const struct store_entry *entry);
+/* As store_lookup(), but NULL too for an entry that is not intact. */
+const struct store_entry *store_lookup_intact(struct arena *arena, const struct store *store,
+					      const char *sha256);
 
 struct store_request {
 	const char *label; /* for messages: "torch 1.11.0" */

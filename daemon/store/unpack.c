@@ -216,8 +216,7 @@ int unpack(struct arena *arena, const struct archive_file *archive, struct store
 
 	if (tree < 0)
 		return error_errno(err, "cannot open '%s'", out->tree);
-	if ((archive->repack ? unpack_repack : read_file)(&unpacking, err) < 0 ||
-	    finish(&unpacking, &out->files, err) < 0)
+	if (read_file(&unpacking, err) < 0 || finish(&unpacking, &out->files, err) < 0)
 		return error_context(err, "cannot unpack '%s'", archive->name);
 	out->archive_size = unpacking.archive_size;
 	manifest_sort(out);

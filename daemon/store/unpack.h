@@ -26,10 +26,9 @@ struct archive_file {
 	const char *name; /* says the format */
 	bool cut;         /* only its beginning is there, on purpose */
 	struct meter *meter;
-	const struct stat *hashed;   /* how it was then; NULL for a file of the store's own */
-	const struct repack *repack; /* in place of the path */
-	struct sieve *sieve;         /* likewise */
-	struct buffer *stated;       /* with a sieve: gets the notes of store/stated.h */
+	const struct stat *hashed; /* how it was then; NULL for a file of the store's own */
+	struct sieve *sieve;       /* in place of the path */
+	struct buffer *stated;     /* with a sieve: gets the notes of store/stated.h */
 };
 
 /* Fails unless the name is that of a format which unpack() reads. */
@@ -73,7 +72,6 @@ int unpack_create(const struct unpacking *unpacking, const struct store_file *fi
 int unpack_close(struct store_file *file, int fd, struct error *err);
 
 int unpack_zip(struct unpacking *unpacking, struct error *err);
-int unpack_repack(struct unpacking *unpacking, struct error *err);
 int unpack_tar(struct unpacking *unpacking, struct error *err);
 int unpack_tar_bzip2(struct unpacking *unpacking, struct error *err);
 int unpack_conda(struct unpacking *unpacking, struct error *err);

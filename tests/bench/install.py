@@ -8,7 +8,6 @@ import mmap
 import random
 import shutil
 import sys
-import time
 import zipfile
 from functools import partial
 from pathlib import Path
@@ -17,7 +16,7 @@ TESTS = Path(__file__).resolve().parent.parent
 sys.path[1:1] = [str(TESTS), str(TESTS / "e2e")]
 
 import timing  # noqa: E402
-from lab import Lab, eventually  # noqa: E402
+from lab import Lab  # noqa: E402
 from peers import open_bench  # noqa: E402
 from user import A5000, make_wheel, record_row  # noqa: E402
 
@@ -41,19 +40,10 @@ def lab(bench, rounds):
         joined = {"ENVD_CACHE_SERVER": server.url, "ENVD_TRUSTED_KEYS": server.key}
         through_lab = bench.cold(lambda cache: bench.envd_wheels(cache, **joined))
         through_lab()
-        large = [blob.name for blob in server.root.glob("blobs/*/*") if is_large_wheel(blob)]
-        for name in large:
-            eventually(
-                lambda name=name: time.sleep(0.2) or server.get(f"/repacks/{name}").status == 200, name
-            )
         figures = timing.alternate({"envd": through_lab, "uv": bench.cold(bench.uv_wheels)}, rounds)
     shutil.rmtree(server.root)
-    met = timing.hold(f"The same from a lab's cache that has repacked {len(large)} wheels", figures, 0.4)
+    met = timing.hold("The same from a warm lab's cache", figures, 0.4)
     return hold_memory(figures["envd"]) and met
-
-
-def is_large_wheel(path):
-    return path.stat().st_size >= 8 << 20 and zipfile.is_zipfile(path)
 
 
 def warm(bench, rounds):

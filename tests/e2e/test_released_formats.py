@@ -3,7 +3,7 @@
 Commit f4e5d04 made the home, the project and the server's root, from the packages of tiny_packages.py:
 `matrix import`, `install app==1 --python 3.9`, `install app==2`, `cache pin paper`, `bundle` and `serve`.
 Only matrix.db was edited: it has the lab's row and the first of each table, under a revision of its own.
-Commit 291f5d7 made the job's record, and the root with a repack, from which the wheel itself was removed.
+Commit 291f5d7 made the job's record.
 """
 
 import platform
@@ -142,17 +142,6 @@ def test_server_database_1(build_dir, tmp_path):
         assert b"app-2-py3-none-any.whl" in lab.get("/simple/app/").body
         kept = lab.fetch(f"{FORMER_MIRROR}/pypi/app-1-py3-none-any.whl")
         assert kept.status == 200 and b"app/weights1.bin" in kept.body
-
-
-def test_repack_1(build_dir, tmp_path, new_user):
-    thaw(RELEASED / "repack-1.json", tmp_path / "root")
-    with Lab(build_dir, tmp_path, None, "--offline", **FORMER_SOURCES) as lab:
-        user = new_user(**FORMER_SOURCES, ENVD_CACHE_SERVER=lab.url, ENVD_TRUSTED_KEYS=lab.key)
-        result = user.json("install", "large", "pip", "--cpu", "--python", "/usr/bin/python3")
-    (zeros,) = user.cwd.glob(".venv/lib/*/site-packages/zeros.bin")
-    assert zeros.read_bytes() == bytes(9 << 20)
-    # The fixture's pages grow old, and their upstream is gone.
-    assert {warning["code"] for warning in result["warnings"]} <= {"cache-stale"}
 
 
 def test_job_record_1(new_user):

@@ -11,8 +11,6 @@
 #include "project/package_info.h"
 #include "sources/code_text.h"
 #include "store/manifest.h"
-#include "store/repack.h"
-#include "store/repack_index.h"
 
 static void read_text(struct arena *arena, struct slice file, struct error *err)
 {
@@ -121,29 +119,6 @@ static void read_manifest(struct arena *arena, struct slice file, struct error *
 			store_entry_find(&entry, listed->path);
 }
 
-static void read_repack(struct arena *arena, struct slice file, struct error *err)
-{
-	const struct slice text = {slice_dup(arena, file), file.length};
-	struct repack_index index;
-	int64_t start = 0;
-
-	(void)err;
-	if (!repack_index_parse(arena, text, &index))
-		return;
-	VEC_EACH(frame, &index.frames) {
-		const struct store_file *files = index.listed.files.items;
-		int64_t before = frame->skipped;
-
-		REQUIRE(frame->first_file < index.listed.files.count);
-		REQUIRE(frame->skipped >= 0 && frame->skipped < files[frame->first_file].size);
-		for (size_t i = 0; i < frame->first_file; i++)
-			before += files[i].size;
-		REQUIRE(before == start);
-		start += REPACK_PIECE_BYTES;
-	}
-	REQUIRE(index.total <= start && index.total > start - REPACK_PIECE_BYTES);
-}
-
 static void read_source(struct arena *arena, struct slice file, struct error *err)
 {
 	const struct slice text = slice_of(slice_dup(arena, file));
@@ -188,7 +163,6 @@ static const struct {
 	{"ini", read_ini},       {"lock", read_lock},         {"host", read_host},
 	{"build", read_build},   {"matrix", read_matrix},     {"manifest", read_manifest},
 	{"source", read_source}, {"setup.py", read_setup},    {"log", read_log},
-	{"repack", read_repack},
 };
 
 void fuzz(struct arena *arena, struct slice input, struct error *err)

@@ -262,7 +262,7 @@ static void a_damaged_file_is_set_aside(void **state)
 		"PRAGMA user_version = 0",
 		"PRAGMA user_version = -4",
 	};
-	const char *home = scratch_folder(*state);
+	const char *home = filled_home(*state);
 
 	put_file(*state, home, "matrix.db", "These are not the pages of a database.");
 	assert_rebuilt(*state, home);
