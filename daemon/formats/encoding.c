@@ -107,8 +107,6 @@ static size_t read_character(struct slice bytes, struct encoding encoding, uint3
 static uint32_t plain_form(uint32_t code_point)
 {
 	switch (code_point) {
-	case '\r':
-		return '\n';
 	case 0x00A0:
 	case 0x2007:
 	case 0x202F:
@@ -122,21 +120,46 @@ static uint32_t plain_form(uint32_t code_point)
 	}
 }
 
-const char *text_decode(struct arena *arena, struct slice bytes)
+const char *text_as_written(struct arena *arena, struct slice bytes)
+{
+	const struct encoding encoding = detect(bytes);
+	struct buffer text = {.arena = arena};
+	uint32_t character;
+
+	if (encoding.width == 1)
+		return slice_dup(arena, utf8_without_mark(bytes));
+	while (bytes.length >= encoding.width) {
+		slice_take(&bytes, read_character(bytes, encoding, &character));
+		utf8_write(&text, character);
+	}
+	return slice_dup(arena, utf8_without_mark(buffer_slice(&text)));
+}
+
+static const char *decode(struct arena *arena, struct slice bytes, bool mends_within_words)
 {
 	const struct encoding encoding = detect(bytes);
 	struct buffer text = {.arena = arena};
 	uint32_t previous = 0, current;
 
 	while (bytes.length >= encoding.width) {
-		const size_t used = read_character(bytes, encoding, &current);
-
-		bytes = (struct slice){bytes.data + used, bytes.length - used};
-		if (!plain_form(current))
+		slice_take(&bytes, read_character(bytes, encoding, &current));
+		if (mends_within_words || (previous < 0x80 && strchr(":=- \t\r\n", (int)previous)))
+			current = plain_form(current);
+		if (!current)
 			continue;
 		if (previous != '\r' || current != '\n')
-			utf8_write(&text, plain_form(current));
+			utf8_write(&text, current == '\r' ? '\n' : current);
 		previous = current;
 	}
 	return buffer_text(&text);
+}
+
+const char *text_as_utf8(struct arena *arena, struct slice bytes)
+{
+	return decode(arena, bytes, false);
+}
+
+const char *text_decode(struct arena *arena, struct slice bytes)
+{
+	return decode(arena, bytes, true);
 }

@@ -6,11 +6,18 @@
 #include "base/text.h"
 
 /*
- * Gives valid, NUL-terminated UTF-8 with '\n' line ends and no byte order mark. Reads UTF-8, and
- * UTF-16 and UTF-32 of either order, marked or not. No-break and ideographic spaces become plain
- * ones, and zero-width spaces are dropped. A byte that is not UTF-8 is taken as Latin-1, which
- * keeps a comment in any legacy encoding from spoiling the lines around it.
+ * For a file in which every byte may matter, such as a lock's path or a password: NUL-terminated,
+ * converted to UTF-8 if it is UTF-16 or UTF-32, and with no byte order mark. Nothing else changes.
  */
+NEVER_NULL const char *text_as_written(struct arena *arena, struct slice bytes);
+
+/*
+ * For settings: valid UTF-8 with '\n' line ends. A byte that is not UTF-8 is taken as Latin-1, so
+ * that a comment in a legacy encoding does not spoil the file. Pasted no-break, ideographic and
+ * zero-width spaces are made plain where a value is about to start, and stay within one.
+ */
+NEVER_NULL const char *text_as_utf8(struct arena *arena, struct slice bytes);
+/* For prose and requirements: the same, with pasted spaces made plain everywhere. */
 NEVER_NULL const char *text_decode(struct arena *arena, struct slice bytes);
 
 /*

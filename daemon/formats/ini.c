@@ -60,7 +60,7 @@ int ini_parse(struct arena *arena, struct slice text, const char *delimiters, st
 	      struct error *err)
 {
 	struct parser parser = {.arena = arena, .delimiters = delimiters, .out = out};
-	struct slice rest = slice_of(text_decode(arena, text)), line;
+	struct slice rest = slice_of(text_as_utf8(arena, text)), line;
 
 	*out = (struct ini){0};
 	for (parser.line = 1; slice_next(&rest, '\n', &line); parser.line++) {

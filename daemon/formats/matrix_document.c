@@ -4,7 +4,7 @@
 
 int document_parse(struct arena *arena, struct slice bytes, struct document *out, struct error *err)
 {
-	const char *text = text_decode(arena, bytes);
+	const char *text = text_as_utf8(arena, bytes);
 	cJSON *root;
 
 	if (json_parse(arena, slice_of(text), &root, err) < 0)

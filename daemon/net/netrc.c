@@ -80,7 +80,7 @@ static struct entries read_entries(struct arena *arena)
 		path = home ? path_join(arena, home, ".netrc") : NULL;
 	if (!path || file_read(arena, path, NETRC_LIMIT, &bytes, &(struct error){0}) < 0)
 		return (struct entries){0};
-	return parse(arena, text_replace(arena, text_decode(arena, bytes), "\r\n", "\n"));
+	return parse(arena, text_replace(arena, text_as_written(arena, bytes), "\r\n", "\n"));
 }
 
 const char *netrc_credentials(struct arena *arena, const char *url, const char *asked)

@@ -128,8 +128,8 @@ int read_lock_file(struct job *job, const char *path, const struct lock **out, s
 		return 0;
 	if (file_read(job->arena, path, LOCK_LIMIT, &bytes, err) < 0)
 		return error_reclassify(err, STATUS_USAGE, "bad-input");
-	if (!bytes.length ||
-	    parse_lock(job, text_decode(job->arena, bytes), folder_of(job, path), out, err) == 0)
+	if (!bytes.length || parse_lock(job, text_as_written(job->arena, bytes),
+					folder_of(job, path), out, err) == 0)
 		return 0;
 	if (!*err->advice)
 		error_advice(err, "Restore or remove it, or name another file with --lock.");

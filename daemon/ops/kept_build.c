@@ -53,11 +53,11 @@ int kept_build_load(struct job *job, const char *folder, const struct store_entr
 	const struct store_entry *entry;
 
 	*out = NULL;
-	if (!wheel)
+	if (!wheel || !record)
 		return 0;
 	if (store_add_file(job->arena, &job->catalog->store, wheel, &entry, err) < 0)
 		return err->status == STATUS_LOCAL || err->status == STATUS_CANCELLED ? -1 : 0;
-	if (!record || text_equal(record->sha256, entry->sha256))
+	if (text_equal(record->sha256, entry->sha256))
 		*out = entry;
 	return 0;
 }

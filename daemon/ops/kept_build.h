@@ -1,5 +1,5 @@
 /*
- * A finished build, in HOME/builds/KEY/: its wheel and, but for the oldest, a record of what that
+ * A finished build, in HOME/builds/KEY/: its wheel, and a record of what that
  * is and who vouched for it. Private to ops/.
  */
 #pragma once
@@ -15,7 +15,7 @@ int kept_build_lock(const struct job *job, const char *key, bool wait, struct er
 /* These give NULL where the folder has none. */
 const char *kept_build_wheel(struct arena *arena, const char *folder);
 const struct build_record *kept_build_record(struct arena *arena, const char *folder);
-/* NULL in *out where there is no wheel, or it is damaged or not the recorded one. */
+/* NULL in *out where the wheel or its record is missing or damaged, or they disagree. */
 int kept_build_load(struct job *job, const char *folder, const struct store_entry **out,
 		    struct error *err);
 

@@ -7,6 +7,19 @@
 #include "formats/toml.h"
 #include "ops/choices.h"
 
+int config_text_parse(struct arena *arena, struct slice bytes, const char **text, cJSON **out,
+		      struct error *err)
+{
+	*text = bytes.data;
+	if (toml_parse(arena, bytes, out, err) == 0)
+		return 0;
+	*text = text_as_utf8(arena, bytes);
+	if (toml_parse(arena, slice_of(*text), out, err) == 0)
+		return 0;
+	*text = text_decode(arena, bytes);
+	return toml_parse(arena, slice_of(*text), out, err);
+}
+
 int user_config_read(struct arena *arena, struct user_config *out, struct error *err)
 {
 	const char *path = user_config_path(arena, "envd/config.toml");
@@ -20,13 +33,7 @@ int user_config_read(struct arena *arena, struct user_config *out, struct error 
 	if (path_exists(out->path) &&
 	    file_read(arena, out->path, CONFIG_FILE_LIMIT, &text, err) < 0)
 		return -1;
-	/* What is TOML as it stands keeps its bytes. Any other encoding is written back as UTF-8.
-	 */
-	out->text = text.data;
-	if (toml_parse(arena, text, &out->settings, err) == 0)
-		return 0;
-	out->text = text_decode(arena, text);
-	if (toml_parse(arena, slice_of(out->text), &out->settings, err) < 0)
+	if (config_text_parse(arena, text, &out->text, &out->settings, err) < 0)
 		return error_context(err, "in '%s'", path);
 	return 0;
 }
