@@ -20,6 +20,14 @@ static bool names_a_secret(struct arena *arena, const char *parameter)
 	return text_equal(key, "sig") || text_equal(key, "apikey") || text_equal(key, "api_key");
 }
 
+/* "token=${TOKEN}" tells where the secret is, and not what. */
+static bool holds_only_a_variable(const char *parameter)
+{
+	const char *value = parameter + strcspn(parameter, "=");
+
+	return text_starts(value, "=${") && text_equal(strchr(value, '}'), "}");
+}
+
 static const char *without_secret_parameters(struct arena *arena, const char *url)
 {
 	const size_t path_end = strcspn(url, "?#"), query_end = strcspn(url, "# ");
@@ -31,7 +39,7 @@ static const char *without_secret_parameters(struct arena *arena, const char *ur
 	parameters = strings_split(
 		arena, arena_strndup(arena, url + path_end + 1, query_end - path_end - 1), "&");
 	VEC_EACH(parameter, &parameters)
-		if (!names_a_secret(arena, *parameter))
+		if (!names_a_secret(arena, *parameter) || holds_only_a_variable(*parameter))
 			VEC_PUSH(arena, &kept, *parameter);
 	/* With no path before it, only the '?' keeps further words out of the host's name. */
 	keeps_mark = kept.count || (url[query_end] == ' ' && !url_has_path(url));

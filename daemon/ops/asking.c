@@ -257,6 +257,10 @@ static int to_request(struct job *job, struct project_needs *asked, struct reque
 		.python =
 			python && strchr(python, '/') ? path_absolute(job->arena, python) : python,
 		.pre = asked->pre || json_flag(job->options, "pre"),
+		.prefer_binary = asked->prefer_binary || json_flag(job->options, "prefer-binary"),
+		.require_hashes =
+			asked->require_hashes || json_flag(job->options, "require-hashes"),
+		.exclude_newer = asked->exclude_newer,
 		.no_binary = format_names(job, "no-binary", asked->no_binary),
 		.only_binary = format_names(job, "only-binary", asked->only_binary),
 	};

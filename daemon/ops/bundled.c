@@ -17,7 +17,7 @@ enum {
 const char *bundled_file_name(struct arena *arena, const struct artifact *artifact)
 {
 	return path_name(text_equal(artifact->source, SOURCE_URL)
-				 ? url_file_name(arena, artifact->path)
+				 ? url_file_name(arena, artifact->url)
 				 : artifact->path);
 }
 
@@ -57,13 +57,14 @@ static int unload_archives(struct job *job, const struct lock *lock, const char 
 
 	VEC_EACH(item, &cargo) {
 		struct artifact *artifact = &item->package->artifact;
-		const char *path = artifact->sha256 ? path_join(arena, folder,
-								bundled_archive(arena, artifact))
-						    : NULL;
+		const char *carried = arena_printf(arena, "%s/files/%s", folder,
+						   artifact->sha256 ? artifact->sha256 : "");
+		const struct strings names = folder_names(arena, carried);
 
-		if (!path || !path_exists(path))
+		/* A variable may hide the file's name from the lock. */
+		if (!artifact->sha256 || !names.count)
 			return lacks(item->package, err);
-		artifact->url = url_from_path(arena, path);
+		artifact->url = url_from_path(arena, path_join(arena, carried, names.items[0]));
 	}
 	if (stock_fetch(job, &cargo, err) < 0)
 		return -1;

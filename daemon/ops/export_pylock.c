@@ -35,7 +35,9 @@ static void put_tree(struct buffer *out, const struct artifact *artifact)
 static void put_file(struct buffer *out, const struct locked_package *package)
 {
 	const struct artifact *artifact = &package->artifact;
-	const char *url = url_without_credentials(out->arena, artifact->url);
+	const char *url = text_equal(artifact->source, SOURCE_URL)
+				  ? artifact->path
+				  : url_without_credentials(out->arena, artifact->url);
 	const char *path = url_to_path(out->arena, url);
 
 	if (export_is_direct(package)) {
@@ -59,7 +61,8 @@ static int put_package(struct catalog *catalog, struct buffer *out, struct locke
 	if (export_is_tree(package)) {
 		put_tree(out, &package->artifact);
 	} else {
-		if (artifact_locate(catalog, &package->artifact, err) < 0)
+		if (!text_equal(package->artifact.source, SOURCE_URL) &&
+		    artifact_locate(catalog, &package->artifact, err) < 0)
 			return -1;
 		put(out, "version", package->version);
 		put_file(out, package);

@@ -52,10 +52,11 @@ static int gather_archives(struct job *job, const struct lock *lock, const char 
 
 	VEC_EACH(item, &cargo) {
 		struct artifact *artifact = &item->package->artifact;
-		const char *name = bundled_file_name(arena, artifact);
+		const char *name;
 
 		if (artifact_locate(job->catalog, artifact, err) < 0)
 			return -1;
+		name = bundled_file_name(arena, artifact);
 		VEC_PUSH(arena, &orders.list,
 			 (struct order){
 				 .artifact = artifact,

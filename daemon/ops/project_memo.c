@@ -83,7 +83,8 @@ void project_memo_save(struct job *job, const struct project *project, const str
 	struct error unsaved;
 
 	json_put(memo, "lock", lock_key(job, lock));
-	if (!cJSON_GetArraySize(json_get(job->result, "causes")))
+	if (!cJSON_GetArraySize(json_get(job->result, "causes")) &&
+	    !project->declared.has_variables)
 		json_put(memo, "circumstances", circumstances(job, &project->tree, lock));
 	json_put_strings(memo, "files", &files);
 	json_put(memo, "stamp", stamp_of(job->arena, &files));

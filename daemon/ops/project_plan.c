@@ -242,6 +242,14 @@ static bool compiles_at_import(struct job *job, const struct project *project)
 	return false;
 }
 
+static bool is_stated(const struct project_package *package)
+{
+	VEC_EACH(claim, &package->binding)
+		if (claim->need.strength >= STRENGTH_MANIFEST)
+			return true;
+	return false;
+}
+
 static void add_project(struct job *job, const struct strings *changed, const struct request *typed,
 			struct project_plan *plan)
 {
@@ -249,8 +257,12 @@ static void add_project(struct job *job, const struct strings *changed, const st
 	struct request *request = &plan->request;
 	struct arena *arena = job->arena;
 
+	request->require_hashes = project->declared.require_hashes || typed->require_hashes;
+	/* What only documents or imports ask for has no hash. The check reports it if it is needed.
+	 */
 	VEC_EACH(package, &project->packages)
-		if (!request_asks_for(job->arena, job->matrix, typed, (*package)->name))
+		if (!request_asks_for(job->arena, job->matrix, typed, (*package)->name) &&
+		    (!request->require_hashes || (*package)->is_own || is_stated(*package)))
 			add_package(job, *package, strings_contain(changed, (*package)->name), plan,
 				    request);
 	VEC_EACH(bound, &project->bounds)
@@ -261,6 +273,11 @@ static void add_project(struct job *job, const struct strings *changed, const st
 	request->no_binary = project->declared.no_binary;
 	request->only_binary = project->declared.only_binary;
 	request->pre = project->declared.pre;
+	request->prefer_binary = project->declared.prefer_binary;
+	request->exclude_newer = project->declared.exclude_newer;
+	/* A project that forbids builds means those of its dependencies. */
+	if (strings_contain(&request->only_binary, ":all:"))
+		strings_extend(arena, &request->no_binary, &request->own);
 	request->compiles_at_import = compiles_at_import(job, project);
 }
 
@@ -276,6 +293,9 @@ static void add_typed(struct job *job, const struct request *typed, struct reque
 	VEC_EACH(text, &typed->constraints)
 		strings_add_once(job->arena, &request->constraints, *text);
 	request->python_range = project.python_range;
+	request->require_hashes = project.require_hashes;
+	if (project.exclude_newer)
+		request->exclude_newer = project.exclude_newer;
 	if (request_asks_for(job->arena, job->matrix, typed, TORCH))
 		request->cuda = typed->cuda;
 	if (typed->python)

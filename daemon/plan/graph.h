@@ -178,7 +178,8 @@ struct distribution {
 	const char *name;
 	struct package *package; /* NULL until something needs it */
 	int order;
-	const char *location; /* a path or URL in place of the indexes, or NULL */
+	const char *location;         /* a path or URL in place of the indexes, or NULL */
+	const char *written_location; /* the request's own, with its ${VARIABLES}; else NULL */
 	struct specifier_sets asked;
 	struct specifier_sets anchors; /* what was asked, where that has been relaxed */
 	struct specifier_sets preferences;

@@ -2,17 +2,32 @@
 #include "base/file.h"
 #include "formats/url.h"
 #include "plan/packages.h"
+#include "sources/git.h"
 #include "sources/locate.h"
 #include "sources/source_tree.h"
+#include "sources/variables.h"
+
+/* A package's own metadata may not name a variable, whose value would go to its server. */
+static const char *stored_location(struct arena *arena, const struct distribution *distribution)
+{
+	return distribution->written_location
+		       ? distribution->written_location
+		       : text_replace(arena, distribution->location, "${", "%24{");
+}
 
 /* Whether the earlier request gave the distribution the very same path or URL. */
 static bool was_located_alike(struct graph *graph, const struct distribution *distribution)
 {
 	const struct request *earlier = &graph->problem->locked->request;
-	const char *location = url_without_credentials(graph->arena, distribution->location);
+	const char *location =
+		url_without_credentials(graph->arena, stored_location(graph->arena, distribution));
 	const struct strings *lists[] = {&earlier->requirements, &earlier->constraints,
 					 &earlier->sources};
 
+	/* With a variable in the file's name, the same text may now mean another version. */
+	if (location_has_variables(
+		    path_name(arena_strndup(graph->arena, location, strcspn(location, "?#")))))
+		return false;
 	for (size_t i = 0; i < COUNT_OF(lists); i++) {
 		VEC_EACH(entry, lists[i]) {
 			const char *found = strstr(*entry, location);
@@ -22,6 +37,23 @@ static bool was_located_alike(struct graph *graph, const struct distribution *di
 		}
 	}
 	return false;
+}
+
+static int pin_anew(struct graph *graph, const struct distribution *distribution,
+		    struct artifact *out, const char **subdirectory, struct error *err)
+{
+	const char *stored = stored_location(graph->arena, distribution);
+	struct git_source git = {.url = url_without_fragment(graph->arena, stored)};
+
+	if (artifact_from_location(
+		    graph->catalog, distribution->location,
+		    strings_contain(&graph->problem->request->editables, distribution->name), out,
+		    subdirectory, err) < 0 ||
+	    (out->commit && git_source_parse(graph->arena, stored, &git, err) < 0))
+		return -1;
+	if (!text_equal(out->source, SOURCE_PATH))
+		out->path = url_without_credentials(graph->arena, git.url);
+	return 0;
 }
 
 int distribution_pin(struct graph *graph, const struct distribution *distribution,
@@ -35,10 +67,7 @@ int distribution_pin(struct graph *graph, const struct distribution *distributio
 	    (text_equal(locked->artifact.source, SOURCE_PATH) &&
 	     (path_exists(locked->artifact.path) ||
 	      !store_lookup(graph->arena, &graph->catalog->store, locked->artifact.sha256))))
-		return artifact_from_location(
-			graph->catalog, distribution->location,
-			strings_contain(&graph->problem->request->editables, distribution->name),
-			out, subdirectory, err);
+		return pin_anew(graph, distribution, out, subdirectory, err);
 	*out = locked->artifact;
 	*subdirectory = locked->build ? locked->build->subdirectory : NULL;
 	return 0;

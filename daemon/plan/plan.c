@@ -2,6 +2,7 @@
 
 #include "db/recipe.h"
 #include "plan/builds.h"
+#include "plan/hashes.h"
 #include "plan/solve.h"
 
 static int refuse(const struct problem *problem, struct graph *graph, struct error *err)
@@ -141,6 +142,8 @@ static int make_lock(const struct problem *problem, struct lock *out, struct err
 			     .host = *problem->host,
 			     .matrix_revision = problem->matrix->revision};
 	solution_read(graph, out);
+	if (hashes_check(graph, out, err) < 0)
+		return -1;
 	warn_of_missing_extras(graph);
 	warn_of_yanked_files(graph);
 	warn_of_unused_request(problem, out);

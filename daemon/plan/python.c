@@ -148,6 +148,8 @@ static int add_pip(struct graph *graph, struct fact fact, struct error *err)
 {
 	struct distribution *pip = graph_distribution(graph, "pip");
 
+	if (graph->problem->request->require_hashes && !pip->hashes.count)
+		return 0;
 	if (distribution_load(graph, pip, err) < 0)
 		return -1;
 	fact.text = pip->name;

@@ -188,10 +188,14 @@ void rank_candidates(struct graph *graph, const struct package *package,
 	/* A pin that has been changed is followed, even away from the locked version. */
 	const bool keeps_lock =
 		!is_relaxed || strings_contain(&leeway->movable, distribution->name);
+	const bool is_plain =
+		package->kind == PACKAGE_FILES && !matrix_has_recipe(graph->matrix, package->name);
+	const bool prefers_wheels = is_plain && graph->problem->request->prefer_binary;
 	struct placed_list list = {0};
 	struct solver_order order = {0};
 
-	if (!is_relaxed && !distribution->preferences.count && !distribution->era)
+	if (!is_relaxed && !distribution->preferences.count && !distribution->era &&
+	    !prefers_wheels)
 		return;
 	for (size_t i = 0; i < package->candidates.count; i++) {
 		const struct candidate *candidate = &package->candidates.items[i];
@@ -213,9 +217,10 @@ void rank_candidates(struct graph *graph, const struct package *package,
 		measure_from_era(package, &list, distribution->era);
 	if (package->kind == PACKAGE_TORCH)
 		weigh_torch_builds(graph, &list, distribution);
-	if (package->kind == PACKAGE_FILES && (distribution->era || leeway->movable.count) &&
-	    !matrix_has_recipe(graph->matrix, package->name))
+	if (is_plain && (distribution->era || leeway->movable.count))
 		demote_compiled_sources(&list);
+	VEC_EACH(each, &list)
+		each->is_last_resort |= prefers_wheels && !each->candidate->file.wheel;
 	VEC_SORT(&list, nearest_first);
 	VEC_EACH(each, &list)
 		VEC_PUSH(graph->arena, &order, each->index);

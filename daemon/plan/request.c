@@ -59,6 +59,10 @@ void request_to_json(struct arena *arena, const struct request *request, cJSON *
 		cJSON_AddTrueToObject(object, "compiles_at_import");
 	if (request->pre)
 		cJSON_AddTrueToObject(object, "pre");
+	if (request->prefer_binary)
+		cJSON_AddTrueToObject(object, "prefer_binary");
+	if (request->require_hashes)
+		cJSON_AddTrueToObject(object, "require_hashes");
 }
 
 struct request request_from_json(struct arena *arena, const cJSON *object)
@@ -73,6 +77,8 @@ struct request request_from_json(struct arena *arena, const cJSON *object)
 				  .cuda = json_string(object, "cuda"),
 				  .compilers = json_string(object, "compilers"),
 				  .compiles_at_import = json_flag(object, "compiles_at_import"),
+				  .prefer_binary = json_flag(object, "prefer_binary"),
+				  .require_hashes = json_flag(object, "require_hashes"),
 				  .pre = json_flag(object, "pre")};
 
 	for (size_t field = 0; field < COUNT_OF(list_fields); field++)
@@ -271,4 +277,6 @@ void request_merge(struct arena *arena, const struct matrix *matrix, struct requ
 		request->project = more->project;
 	request->compiles_at_import |= more->compiles_at_import;
 	request->pre |= more->pre;
+	request->prefer_binary |= more->prefer_binary;
+	request->require_hashes = more->require_hashes;
 }

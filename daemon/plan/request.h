@@ -28,6 +28,8 @@ struct request {
 	const char *compilers;          /* one of the three, or NULL for the first */
 	bool compiles_at_import;        /* the project has been seen to */
 	bool pre;
+	bool prefer_binary;  /* any version with a wheel comes before those without */
+	bool require_hashes; /* holds for one command: a later one that lacks it turns it off */
 
 	/* These only rank. "python" may be among the names. */
 	const char *era;            /* a date, whose versions come first; or NULL */

@@ -1,6 +1,7 @@
 #include "plan/solve.h"
 
 #include "plan/packages.h"
+#include "sources/variables.h"
 
 struct asked {
 	struct requirement requirement;
@@ -13,6 +14,16 @@ bool is_part_of_stack(const struct matrix *matrix, const char *name)
 {
 	return text_equal(name, TORCH) || matrix_is_companion(matrix, name) ||
 	       matrix_has_recipe(matrix, name);
+}
+
+static int note_location(struct graph *graph, struct distribution *distribution,
+			 const char *location, struct error *err)
+{
+	distribution->written_location = distribution->location = location;
+	if (graph->problem->scope == SCOPE_STACK &&
+	    !is_part_of_stack(graph->matrix, distribution->name))
+		return 0;
+	return location_with_values(graph->arena, location, &distribution->location, err);
 }
 
 /*
@@ -38,8 +49,9 @@ static int note_asked(struct graph *graph, const struct strings *texts, bool onl
 			distribution->order = ORDER_RELAXED;
 		}
 		VEC_PUSH(graph->arena, &distribution->asked, asked.requirement.specifiers);
-		if (asked.requirement.url)
-			distribution->location = asked.requirement.url;
+		if (asked.requirement.url &&
+		    note_location(graph, distribution, asked.requirement.url, err) < 0)
+			return -1;
 		if (!only_constrains && distribution->order == ORDER_OTHER)
 			distribution->order = ORDER_ASKED + (int)out->count;
 		if (graph->problem->scope != SCOPE_STACK ||
@@ -103,7 +115,8 @@ static int add_request(struct graph *graph, struct error *err)
 	VEC_EACH(entry, &request->sources) {
 		struct distribution *distribution = subject_of(graph, *entry, &value);
 
-		distribution->location = value;
+		if (note_location(graph, distribution, value, err) < 0)
+			return -1;
 	}
 	VEC_EACH(entry, &request->hashes) {
 		struct distribution *distribution = subject_of(graph, *entry, &value);

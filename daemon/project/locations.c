@@ -5,6 +5,7 @@
 #include "formats/wheel.h"
 #include "project/package_info.h"
 #include "sources/source_tree.h"
+#include "sources/variables.h"
 
 const char *location_lasting(struct arena *arena, const char *location)
 {
@@ -14,11 +15,14 @@ const char *location_lasting(struct arena *arena, const char *location)
 static int find_name(struct catalog *catalog, const char *location, const char **name,
 		     struct error *err)
 {
-	const char *file = url_file_name(catalog->arena, location), *subdirectory;
+	const char *file, *subdirectory;
 	struct artifact artifact;
 	struct wheel_name wheel;
 	struct package_info project;
 
+	if (location_with_values(catalog->arena, location, &location, err) < 0)
+		return -1;
+	file = url_file_name(catalog->arena, location);
 	if (text_ends(file, ".whl")) {
 		if (wheel_name_parse(catalog->arena, file, &wheel, err) < 0)
 			return -1;

@@ -48,7 +48,8 @@ struct project_needs {
 	struct strings extra_index_urls;
 	struct index_uses index_uses;
 	struct strings find_links; /* a path that exists beside the file is made absolute */
-	bool no_index, pre;
+	bool no_index, pre, prefer_binary, require_hashes;
+	const char *exclude_newer;             /* a date, or NULL */
 	struct strings no_binary, only_binary; /* normalised names, or ":all:" */
 	struct strings ignored;                /* "FILE:LINE: --option", to warn about */
 	struct strings unmet;                  /* what envd cannot honour, each as a noun phrase */
@@ -56,6 +57,7 @@ struct project_needs {
 	struct strings included;               /* the requirements files that those name */
 	/* While set, a bad line of a requirements file is mended, or else added to `unmet`. */
 	bool forgives_lines;
+	bool has_variables; /* a line depends on the environment, and not on the files alone */
 
 	struct {
 		size_t includes, items, bytes, bad_lines;

@@ -34,27 +34,6 @@ char *pip_find_word(char *text, char mark)
 	return found;
 }
 
-char *pip_expand_variables(struct arena *arena, const char *at)
-{
-	struct buffer text = {.arena = arena};
-
-	for (const char *start; (start = strstr(at, "${"));) {
-		const char *end = start + 2, *value;
-
-		value = getenv(
-			slice_dup(arena, scan_while(&end, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_" DIGITS)));
-		if (scan_text(&end, "}") && value && *value) {
-			buffer_add(&text, at, (size_t)(start - at));
-			buffer_puts(&text, value);
-		} else {
-			buffer_add(&text, at, (size_t)(end - at));
-		}
-		at = end;
-	}
-	buffer_puts(&text, at);
-	return text.data;
-}
-
 int pip_split_words(struct arena *arena, const char *at, struct strings *words, struct error *err)
 {
 	for (scan_spaces(&at); *at; scan_spaces(&at)) {

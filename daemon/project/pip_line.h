@@ -8,8 +8,6 @@
 char *pip_next_line(struct arena *arena, struct slice *rest, size_t *lines_read);
 /* The first `mark` that starts a word, or else the end of the text. */
 char *pip_find_word(char *text, char mark);
-/* As in pip, only ${UPPER_CASE} is a variable, and one that is unset or empty stays as written. */
-char *pip_expand_variables(struct arena *arena, const char *at);
 /* Splits as a shell would, with quotes and backslashes. */
 int pip_split_words(struct arena *arena, const char *at, struct strings *words, struct error *err);
 /* Rewrites "URL#egg=NAME&MORE ; MARKER" as "NAME @ URL#MORE ; MARKER". */

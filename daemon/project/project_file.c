@@ -4,6 +4,7 @@
 #include "formats/encoding.h"
 #include "formats/scan.h"
 #include "formats/toml.h"
+#include "project/manifest_text.h"
 #include "project/project_reader.h"
 
 enum {
@@ -109,7 +110,7 @@ int project_load_text(struct arena *arena, const char *path, const char **out, s
 
 	if (file_read(arena, path, MAX_FILE_BYTES, &bytes, err) < 0)
 		return error_reclassify(err, STATUS_USAGE, "bad-input");
-	*out = without_controls(arena, text_decode(arena, bytes));
+	*out = without_controls(arena, manifest_text(arena, path, bytes));
 	return 0;
 }
 

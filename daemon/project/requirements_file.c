@@ -2,13 +2,14 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "formats/encoding.h"
 #include "formats/name.h"
 #include "formats/scan.h"
 #include "formats/url.h"
+#include "project/manifest_text.h"
 #include "project/pip_line.h"
 #include "project/project_reader.h"
 #include "project/requirement_repair.h"
+#include "sources/variables.h"
 
 enum {
 	MAX_FILE_BYTES = 16 << 20,
@@ -30,6 +31,8 @@ enum action {
 	PRE,
 	NO_BINARY,
 	ONLY_BINARY,
+	PREFER_BINARY,
+	REQUIRE_HASHES,
 	IGNORE,
 };
 
@@ -53,9 +56,9 @@ static const struct file_option options[] = {
 	{"--no-binary", 0, true, NO_BINARY},
 	{"--only-binary", 0, true, ONLY_BINARY},
 	{"--trusted-host", 0, true, IGNORE},
-	{"--prefer-binary", 0, false, IGNORE},
+	{"--prefer-binary", 0, false, PREFER_BINARY},
 	{"--use-feature", 0, true, IGNORE},
-	{"--require-hashes", 0, false, IGNORE},
+	{"--require-hashes", 0, false, REQUIRE_HASHES},
 };
 
 /* One file being read. */
@@ -221,6 +224,12 @@ static int apply(struct reader *reader, const struct file_option *option, const 
 	    needs_spend(out, strings_split(reader->arena, value, ",").count + !*value, 0,
 			reader->err) < 0)
 		return -1;
+	/*
+	 * Only an editable's location goes into the lock. An index whose variable is not set stays
+	 * as written and fails when it is asked: leaving it out would let public namesakes in.
+	 */
+	if (option->action != EDITABLE)
+		location_with_values(reader->arena, value, &value, &(struct error){0});
 	if (takes_torch_build(reader, option, value))
 		return 0;
 	/* pip passes these over in silence, and obeying them would change every other line. */
@@ -256,6 +265,12 @@ static int apply(struct reader *reader, const struct file_option *option, const 
 		break;
 	case ONLY_BINARY:
 		choose_format(reader->arena, value, &out->only_binary, &out->no_binary);
+		break;
+	case PREFER_BINARY:
+		out->prefer_binary = true;
+		break;
+	case REQUIRE_HASHES:
+		out->require_hashes = true;
 		break;
 	case IGNORE:
 		return ignore(reader, option, "");
@@ -295,7 +310,8 @@ static int read_line(struct reader *reader, char *line)
 	const char *first_option;
 
 	*pip_find_word(line, '#') = '\0';
-	line = pip_expand_variables(reader->arena, line);
+	reader->out->has_variables |= strstr(line, "${") != NULL;
+	line = line_with_public_values(reader->arena, line);
 	first_option = pip_find_word(line, '-');
 	requirement = slice_trim(slice_between(line, first_option));
 	if (requirement.length)
@@ -361,7 +377,7 @@ static int read_file(struct reader *reader)
 	if (needs_spend(reader->out, 0, bytes.length, reader->err) < 0)
 		return -1;
 	strings_add_once(reader->arena, &reader->out->included, reader->path);
-	return read_lines(reader, text_decode(reader->arena, bytes), 0);
+	return read_lines(reader, manifest_text(reader->arena, reader->path, bytes), 0);
 }
 
 int requirements_text_read(struct arena *arena, const char *path, size_t lines_before,

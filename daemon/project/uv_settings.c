@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "formats/name.h"
 #include "formats/requirement.h"
+#include "formats/timestamp.h"
 #include "formats/toml.h"
 #include "project/linux_targets.h"
 
@@ -115,6 +116,51 @@ static int add_limits(struct project_reader *reader, const cJSON *table, const c
 	return 0;
 }
 
+static int add_formats(struct project_reader *reader, const cJSON *table, const char *key,
+		       struct strings *out)
+{
+	struct strings names;
+
+	if (json_flag(table, key))
+		strings_add_once(reader->arena, out, ":all:");
+	key = arena_printf(reader->arena, "%s-package", key);
+	reader->line = toml_line_of(json_get(table, key));
+	if (project_strings(reader, table, key, &names) < 0)
+		return -1;
+	VEC_EACH(name, &names)
+		strings_add_once(reader->arena, out, name_normalise(reader->arena, *name));
+	return 0;
+}
+
+/* The settings that change which files are installed, other than indexes and limits. */
+static int add_choices(struct project_reader *reader, const cJSON *table)
+{
+	static const char *const unknown[] = {"build-constraint-dependencies",
+					      "config-settings",
+					      "dependency-metadata",
+					      "exclude-dependencies",
+					      "exclude-newer-package",
+					      "extra-build-dependencies",
+					      "extra-build-variables",
+					      "no-sources",
+					      "resolution"};
+	const char *date = json_string_or(table, "exclude-newer", "");
+	struct project_needs *out = reader->out;
+
+	out->pre |= text_equal(json_string(table, "prerelease"), "allow");
+	out->no_index |= json_flag(table, "no-index");
+	if (timestamp_parse(date))
+		out->exclude_newer = date;
+	else if (json_get(table, "exclude-newer"))
+		project_unmet(reader, "uv's exclude-newer, which is not a date");
+	for (size_t i = 0; i < COUNT_OF(unknown); i++)
+		if (json_get(table, unknown[i]))
+			project_unmet(reader, "uv's %s", unknown[i]);
+	if (add_formats(reader, table, "no-binary", &out->no_binary) < 0)
+		return -1;
+	return add_formats(reader, table, "no-build", &out->only_binary);
+}
+
 int uv_add_general(struct project_reader *reader, const struct uv_settings *settings)
 {
 	const cJSON *table = settings->table, *item;
@@ -140,7 +186,8 @@ int uv_add_general(struct project_reader *reader, const struct uv_settings *sett
 	reader->line = toml_line_of(json_get(table, "index-url"));
 	if (json_string(table, "index-url"))
 		project_use_index(reader, json_string_or(table, "index-url", ""), NULL);
-	if (add_limits(reader, table, "constraint-dependencies", NEED_CONSTRAINT) < 0)
+	if (add_choices(reader, table) < 0 ||
+	    add_limits(reader, table, "constraint-dependencies", NEED_CONSTRAINT) < 0)
 		return -1;
 	return add_limits(reader, table, "override-dependencies", NEED_OVERRIDE);
 }

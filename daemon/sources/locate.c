@@ -2,6 +2,8 @@
 
 #include "base/file.h"
 #include "formats/url.h"
+#include "sources/git.h"
+#include "sources/variables.h"
 #include "sources/wheel_site.h"
 
 static int missing(struct catalog *catalog, const struct artifact *artifact, struct error *err)
@@ -48,6 +50,21 @@ static int locate_in_pool(struct catalog *catalog, struct artifact *artifact, st
 	return failed ? catalog_skip(catalog, failed, source_title(SOURCE_DEBIAN), err) : 0;
 }
 
+/* A variable may hold a git URL together with its branch. */
+static int locate_commit(struct arena *arena, struct artifact *artifact, struct error *err)
+{
+	struct git_source git;
+	const char *location;
+
+	if (location_with_values(arena, artifact->path, &location, err) < 0)
+		return -1;
+	git.url = location;
+	if (location != artifact->path && git_source_parse(arena, location, &git, err) < 0)
+		return -1;
+	artifact->url = git.url;
+	return 0;
+}
+
 int artifact_locate(struct catalog *catalog, struct artifact *artifact, struct error *err)
 {
 	const struct settings *settings = catalog->settings;
@@ -69,7 +86,9 @@ int artifact_locate(struct catalog *catalog, struct artifact *artifact, struct e
 		artifact->url =
 			address_url(catalog->arena, &settings->nvidia_redist, artifact->path);
 	else if (text_equal(source, SOURCE_URL))
-		artifact->url = artifact->path;
+		result = location_with_values(catalog->arena, artifact->path, &artifact->url, err);
+	else if (text_equal(source, SOURCE_GIT))
+		result = locate_commit(catalog->arena, artifact, err);
 	else if (text_equal(source, SOURCE_PATH))
 		artifact->url = url_from_path(catalog->arena, artifact->path);
 	return result < 0 || artifact->url ? result : missing(catalog, artifact, err);
