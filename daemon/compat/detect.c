@@ -3,8 +3,16 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/process.h"
+#include "compat/gpu_name.h"
 #include "compat/probe.h"
+#include "formats/encoding.h"
+#include "formats/ld_cache.h"
+
+enum {
+	LD_CACHE_LIMIT = 64 << 20
+};
 
 static const struct {
 	const char *name;
@@ -61,13 +69,39 @@ static const char *glibc_version(struct arena *arena)
 	return number && glibc_is_valid(number + 1) ? arena_strdup(arena, number + 1) : NULL;
 }
 
+static const char *system_root(void)
+{
+	const char *moved = getenv("ENVD_SYSROOT");
+
+	return moved && *moved ? moved : "/";
+}
+
+/* Under WSL, NVML of the driver 555 gives bytes that are no text for a name. */
+static struct probe with_only_text(struct arena *arena, struct probe probe)
+{
+	const struct gpus found = probe.gpus;
+
+	probe.gpus = (struct gpus){0};
+	VEC_EACH(gpu, &found) {
+		if (gpu->name && !gpu_name_is_text(gpu->name))
+			gpu->name = NULL;
+		if (gpu->name || gpu->capability || gpu->pci_id)
+			VEC_PUSH(arena, &probe.gpus, *gpu);
+	}
+	if (probe.state == DETECTED_GPU && found.count && !probe.gpus.count)
+		return probe_fault(DETECTED_DRIVER_BROKEN, "the GPU's name is not text");
+	if (probe.evidence)
+		probe.evidence = text_decode(arena, slice_of(probe.evidence));
+	return probe;
+}
+
 /* The first method that sees a GPU, or else the gravest complaint. */
 static struct probe ask_driver(struct arena *arena, const char *root, const char **method)
 {
 	struct probe gravest = probe_silent();
 
 	for (size_t i = 0; i < COUNT_OF(methods); i++) {
-		const struct probe probe = methods[i].run(arena, root);
+		const struct probe probe = with_only_text(arena, methods[i].run(arena, root));
 
 		if (probe.state == DETECTED_GPU) {
 			*method = methods[i].name;
@@ -96,12 +130,11 @@ static struct probe weigh_complaint(const struct probe *complaint, struct probe 
 
 void detect_host(struct arena *arena, struct detection *out)
 {
-	const char *moved = getenv("ENVD_SYSROOT"), *method = NULL;
-	const char *root = moved && *moved ? moved : "/";
+	const char *root = system_root(), *method = NULL;
 	struct probe found = ask_driver(arena, root, &method);
 
 	if (found.state != DETECTED_GPU) {
-		found = weigh_complaint(&found, probe_kernel(arena, root));
+		found = weigh_complaint(&found, with_only_text(arena, probe_kernel(arena, root)));
 		method = found.gpus.count ? "kernel" : NULL;
 	} else if (!found.driver) {
 		found.driver = probe_kernel(arena, root).driver;
@@ -117,6 +150,24 @@ void detect_host(struct arena *arena, struct detection *out)
 		.evidence = found.evidence,
 		.login_node = is_login_node(arena),
 	};
+}
+
+const char *detect_driver_without_plain_name(struct arena *arena)
+{
+	const char *in_wsl = path_join(arena, system_root(), WSL_FOLDER "/libcuda.so.1");
+	struct strings paths;
+	struct error unread;
+	struct slice cache;
+
+	/* WSL's libcuda.so is a copy and no link, so ldconfig does not list it. */
+	if (path_exists(in_wsl))
+		return in_wsl;
+	if (file_read(arena, path_join(arena, system_root(), "etc/ld.so.cache"), LD_CACHE_LIMIT,
+		      &cache, &unread) < 0 ||
+	    ld_cache_find(arena, cache, "libcuda.so").count)
+		return NULL;
+	paths = ld_cache_find(arena, cache, "libcuda.so.1");
+	return paths.count ? paths.items[0] : NULL;
 }
 
 void detection_to_json(struct arena *arena, const struct detection *detection, cJSON *object)

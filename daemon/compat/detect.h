@@ -29,6 +29,9 @@ struct detection {
 
 void detect_host(struct arena *arena, struct detection *out);
 
+/* The path of libcuda.so.1 on a machine whose loader does not know it as libcuda.so; else NULL. */
+const char *detect_driver_without_plain_name(struct arena *arena);
+
 /* Fills an empty object. */
 void detection_to_json(struct arena *arena, const struct detection *detection, cJSON *object);
 int detection_from_json(struct arena *arena, const cJSON *object, struct detection *out,

@@ -8,6 +8,8 @@
 #include <fnmatch.h>
 #include <strings.h>
 
+#include "formats/encoding.h"
+
 #define SEPARATORS " \t-_/(),:"
 
 enum {
@@ -50,6 +52,26 @@ static const char *plain_name(const char *name)
 	if (text_starts(name, "GeForce RTX ") || text_starts(name, "GeForce GT"))
 		name += strlen("GeForce ");
 	return name;
+}
+
+bool gpu_name_is_text(const char *name)
+{
+	enum {
+		DELETE = 0x7f,
+		LAST_CONTROL = 0x9f
+	};
+	struct slice rest = slice_of(name);
+
+	while (rest.length) {
+		uint32_t character;
+		const size_t length = utf8_read(rest, &character);
+
+		if (!length || character < ' ' ||
+		    (character >= DELETE && character <= LAST_CONTROL))
+			return false;
+		slice_take(&rest, length);
+	}
+	return true;
 }
 
 const char *gpu_label(struct arena *arena, const struct gpu *gpu)

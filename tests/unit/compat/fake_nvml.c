@@ -1,6 +1,7 @@
 /*
  * A stand-in for libnvidia-ml.so.1. FAKE_NVML_ERROR is what initialising it gives. Otherwise it has
  * the driver 470.82.01 and FAKE_NVML_GPUS cards, of which the second has fallen off the bus.
+ * FAKE_NVML_NAME replaces their names.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -68,7 +69,9 @@ int nvmlDeviceGetHandleByIndex_v2(unsigned index, const struct card **card)
 
 int nvmlDeviceGetName(const struct card *card, char *text, unsigned size)
 {
-	snprintf(text, size, "%s", card->name);
+	const char *name = getenv("FAKE_NVML_NAME");
+
+	snprintf(text, size, "%s", name ? name : card->name);
 	return 0;
 }
 
