@@ -50,11 +50,12 @@ static int find_toolkit(struct job *job, const struct toolchain *toolchain,
 	return error_fix(err, "envd install --refresh");
 }
 
-int compile_toolchain(struct job *job, const struct lock *lock, bool with_cuda, const char *folder,
-		      struct build_job *work, struct error *err)
+/* `stock` holds what this build adds to the lock's toolchain. */
+static int prepare_toolchain(struct job *job, const struct lock *lock, struct stock stock,
+			     bool with_cuda, const char *folder, struct build_job *work,
+			     struct error *err)
 {
 	struct cuda_toolkit *toolkit = NEW(job->arena, struct cuda_toolkit);
-	struct stock stock = {0};
 
 	stock_add(job->arena, &stock, &lock->toolchain.packages);
 	if (stock_fetch(job, &stock, err) < 0 || link_conda_toolchain(job, &stock, folder, err) < 0)
@@ -69,13 +70,31 @@ int compile_toolchain(struct job *job, const struct lock *lock, bool with_cuda, 
 	return find_toolkit(job, &lock->toolchain, &stock, folder, toolkit, err);
 }
 
+int compile_toolchain(struct job *job, const struct lock *lock, bool with_cuda, const char *folder,
+		      struct build_job *work, struct error *err)
+{
+	return prepare_toolchain(job, lock, (struct stock){0}, with_cuda, folder, work, err);
+}
+
+/* A build's requirements go into its prefix, but for the headers that go with its toolchain. */
+static struct stock requirements_of(struct arena *arena, const struct locked_build *build,
+				    bool of_toolchain)
+{
+	struct stock all = {0}, chosen = {0};
+
+	stock_add(arena, &all, &build->requires);
+	VEC_EACH(item, &all)
+		if ((item->package->kind == LOCKED_TOOLCHAIN) == of_toolchain)
+			VEC_PUSH(arena, &chosen, *item);
+	return chosen;
+}
+
 static int prepare_prefix(struct job *job, const struct lock *lock,
 			  const struct locked_build *build, const char *prefix, struct error *err)
 {
-	struct stock stock = {0};
+	struct stock stock = requirements_of(job->arena, build, false);
 	struct env_spec spec;
 
-	stock_add(job->arena, &stock, &build->requires);
 	VEC_EACH(reference, &build->uses)
 		stock_add(job->arena, &stock,
 			  &(struct locked_packages){
@@ -173,8 +192,9 @@ int compile_prepare(struct job *job, struct arena *arena, const struct lock *loc
 	work->output_folder = path_join(arena, scratch, "wheel");
 	if (prepare_source(job, lock, package, work, err) < 0 ||
 	    (build->uses_toolchain &&
-	     compile_toolchain(job, lock, build->uses_cuda, path_join(arena, tools, "toolchain"),
-			       work, err) < 0) ||
+	     prepare_toolchain(job, lock, requirements_of(job->arena, build, true),
+			       build->uses_cuda, path_join(arena, tools, "toolchain"), work,
+			       err) < 0) ||
 	    prepare_prefix(job, lock, build, work->prefix, err) < 0 ||
 	    (lock->lender && borrow(arena, lock, work, err) < 0) ||
 	    folder_make(work->output_folder, err) < 0)

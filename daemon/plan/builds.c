@@ -214,12 +214,22 @@ static bool compiles_nothing(struct graph *graph, const struct source_code *sour
 	return switches.count;
 }
 
+static void add_header_needs(struct arena *arena, const struct locked_package *package,
+			     const struct source_code *source, struct header_needs *needs)
+{
+	const struct library_uses uses = library_uses_scan(arena, &source->project);
+
+	VEC_EACH(use, &uses)
+		VEC_PUSH(arena, needs, (struct header_need){package, *use});
+}
+
 int builds_plan(struct graph *graph, struct lock *lock, struct error *err)
 {
 	const struct candidate *torch = graph_chosen(graph, graph->torch);
 	const bool installs = graph->problem->with_compilers;
 	bool with_toolchain = installs, with_torch = installs && torch;
 	bool with_cuda = with_torch && lock->stack.cuda && graph->host->gpus.count;
+	struct header_needs headers = {0};
 
 	VEC_EACH(package, &lock->packages) {
 		struct locked_build *build = package->build;
@@ -240,6 +250,8 @@ int builds_plan(struct graph *graph, struct lock *lock, struct error *err)
 		with_torch |= build->uses_torch;
 		if (graph->problem->scope == SCOPE_STACK)
 			continue;
+		if (build->uses_cuda)
+			add_header_needs(graph->arena, package, source, &headers);
 		if (plan_requirements(graph, lock, package, err) < 0) {
 			error_context(err, "cannot build %s %s", package->name, package->version);
 			return error_blame(err, package->name, package->version);
@@ -248,7 +260,7 @@ int builds_plan(struct graph *graph, struct lock *lock, struct error *err)
 	if (!with_toolchain)
 		return 0;
 	if (toolchain_choose(graph->problem, with_torch && torch ? torch->verdict.build : NULL,
-			     with_cuda, lock, err) < 0)
+			     with_cuda, &headers, lock, err) < 0)
 		return -1;
 	lock->toolchain.is_installed = installs;
 	return 0;

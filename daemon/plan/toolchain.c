@@ -8,6 +8,7 @@
 struct nvcc_option {
 	const struct toolchain_offer *offer; /* NULL for a toolkit of this machine */
 	const char *nvcc, *origin;
+	const char *home; /* of that toolkit */
 	struct capabilities targets;
 	int rank;
 };
@@ -70,7 +71,8 @@ static struct nvcc_options list_options(const struct problem *problem,
 
 		VEC_EACH(toolkit, here)
 			consider(problem, build,
-				 (struct nvcc_option){.nvcc = toolkit->nvcc,
+				 (struct nvcc_option){.home = toolkit->home,
+						      .nvcc = toolkit->nvcc,
 						      .origin = SOURCE_SYSTEM},
 				 &options);
 	}
@@ -117,12 +119,13 @@ static int find_debian_files(struct catalog *catalog, const struct toolchain_off
 	return 1;
 }
 
-static int find_redist_files(struct catalog *catalog, const struct toolchain_offer *offer,
-			     struct locked_packages *out, struct error *err)
+static int find_redist_files(struct catalog *catalog, const char *manifest,
+			     const struct strings *names, struct locked_packages *out,
+			     struct error *err)
 {
 	struct redist_components components;
 
-	if (redist_components(catalog, offer->manifest, &offer->components, &components, err) < 0)
+	if (redist_components(catalog, manifest, names, &components, err) < 0)
 		return -1;
 	VEC_EACH(component, &components)
 		VEC_PUSH(catalog->arena, out,
@@ -220,15 +223,104 @@ static int find_with_nvcc(const struct problem *problem, const struct torch_buil
 	if (offer && offer->files.count && problem->scope != SCOPE_STACK)
 		found = find_debian_files(problem->catalog, offer, &out->packages, err);
 	if (offer && offer->manifest && problem->scope != SCOPE_STACK)
-		found = find_redist_files(problem->catalog, offer, &out->packages, err);
+		found = find_redist_files(problem->catalog, offer->manifest, &offer->components,
+					  &out->packages, err);
 	if (found != 1)
 		return found;
 	return find_gcc(problem, build, offer ? &offer->specs : &(struct strings){0}, out, err);
 }
 
-int toolchain_choose(const struct problem *problem, const struct torch_build *build, bool with_cuda,
-		     struct lock *lock, struct error *err)
+/* What the toolchain has stays as it is, and so does what the earlier lock gave this build. */
+static int find_conda_headers(const struct problem *problem, const struct toolchain *toolchain,
+			      const struct header_need *need, struct locked_packages *out,
+			      struct error *err)
 {
+	const struct locked_package *before =
+		problem->locked ? locked_find(&problem->locked->packages, need->package->name,
+					      LOCKED_PYTHON)
+				: NULL;
+	struct arena *arena = problem->catalog->arena;
+	const char *specs[] = {arena_printf(arena, "cuda-version=%s", toolchain->nvcc),
+			       need->use.library->conda};
+	struct problem nested = *problem;
+	struct lock kept = {0};
+
+	VEC_EACH(package, &toolchain->packages)
+		locked_add(arena, &kept.toolchain.packages, *package);
+	if (before && before->build)
+		VEC_EACH(package, &before->build->requires)
+			locked_add(arena, &kept.toolchain.packages, *package);
+	nested.locked = &kept;
+	return find_conda_files(&nested, (struct strings){.items = specs, .count = COUNT_OF(specs)},
+				out, err);
+}
+
+static int find_headers(const struct problem *problem, const struct nvcc_option *option,
+			const struct toolchain *toolchain, const struct header_need *need,
+			struct locked_packages *out, struct error *err)
+{
+	const struct cuda_library *library = need->use.library;
+	const char *component = library->component;
+
+	if (!option->offer)
+		return path_exists(arena_printf(problem->catalog->arena, "%s/include/%s",
+						option->home, library->header));
+	if (text_equal(option->origin, SOURCE_CONDA))
+		return find_conda_headers(problem, toolchain, need, out, err);
+	if (text_equal(option->origin, SOURCE_NVIDIA))
+		return find_redist_files(problem->catalog, option->offer->manifest,
+					 &(struct strings){.items = &component, .count = 1}, out,
+					 err);
+	/* Debian has the headers of all the libraries in one package. */
+	return 1;
+}
+
+/* Nothing is added unless every certain need can be met. If not, *unmet is one that cannot. */
+static int add_headers(const struct problem *problem, const struct nvcc_option *option,
+		       const struct toolchain *toolchain, const struct header_needs *needs,
+		       const struct header_need **unmet, struct error *err)
+{
+	struct arena *arena = problem->catalog->arena;
+	struct locked_packages *packages = NEW_ARRAY(arena, struct locked_packages, needs->count);
+
+	for (size_t i = 0; i < needs->count; i++) {
+		const struct header_need *need = &needs->items[i];
+		const int found = find_headers(problem, option, toolchain, need, &packages[i], err);
+
+		if (found < 0)
+			return -1;
+		if (!found && need->use.is_certain) {
+			*unmet = need;
+			return 0;
+		}
+	}
+	for (size_t i = 0; i < needs->count; i++) {
+		struct locked_packages *requires = &needs->items[i].package->build->requires;
+
+		VEC_EACH(package, &packages[i])
+			if (!locked_find(&toolchain->packages, package->name, LOCKED_TOOLCHAIN) &&
+			    !locked_find(requires, package->name, LOCKED_TOOLCHAIN))
+				locked_add(arena, requires, *package);
+	}
+	return 1;
+}
+
+static int refuse_for_headers(const struct header_need *need, struct error *err)
+{
+	const struct locked_package *package = need->package;
+
+	error_set(err, STATUS_PROBLEM, "toolkit-missing",
+		  "cannot build %s %s: no toolchain within reach has the headers of %s\nIts %s.",
+		  package->name, package->version, need->use.library->name, need->use.place);
+	error_advice(err, "Make conda-forge or NVIDIA's archive reachable, or name a full toolkit "
+			  "with --cuda-home.");
+	return error_blame(err, package->name, package->version);
+}
+
+int toolchain_choose(const struct problem *problem, const struct torch_build *build, bool with_cuda,
+		     const struct header_needs *headers, struct lock *lock, struct error *err)
+{
+	const struct header_need *unmet = NULL;
 	const struct nvcc_options options =
 		with_cuda ? list_options(problem, build, SIZE_MAX) : (struct nvcc_options){0};
 	int found = with_cuda
@@ -237,11 +329,16 @@ int toolchain_choose(const struct problem *problem, const struct torch_build *bu
 
 	for (size_t i = 0; found == 0 && i < options.count; i++) {
 		found = find_with_nvcc(problem, build, &options.items[i], &lock->toolchain, err);
+		if (found == 1)
+			found = add_headers(problem, &options.items[i], &lock->toolchain, headers,
+					    &unmet, err);
 		lock->stack.targets = options.items[i].targets;
 	}
 	locked_sort(&lock->toolchain.packages);
 	if (found != 0)
 		return found < 0 ? -1 : 0;
+	if (unmet)
+		return refuse_for_headers(unmet, err);
 	if (!with_cuda) {
 		error_set(err, STATUS_PROBLEM, "compiler-unsupported",
 			  "no gcc that fits is on this machine or on conda-forge");
