@@ -31,7 +31,13 @@ class Build(NamedTuple):
 
 
 BUILDS = [
-    Build("dcn-v2", "0.4", "2.16.0", ("THC/THC.h", "THCudaBlas_Sgemm", "type() in AT_DISPATCH"), in_ci=True),
+    Build(
+        "dcn-v2",
+        "0.4",
+        "2.16.0",
+        ("THC/THC.h", "THCudaBlas_Sgemm", "type() in AT_DISPATCH", "patched src/cuda/dcn_v2_im2col_cuda.cu"),
+        in_ci=True,
+    ),
     Build("spatial-correlation-sampler", "0.5.0", "2.16.0", ("-std=c++20 in place of",)),
     Build("warp-rnnt", "0.4.0", "1.13.1", ("lacks: THC/THC.h",), in_ci=True),
     Build("torch-linear-assignment", "0.0.6", "2.16.0"),

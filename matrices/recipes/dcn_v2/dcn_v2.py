@@ -9,7 +9,6 @@ The kernels run only on a GPU, and convolution only in float32.
 # ruff: noqa: UP006, UP035
 
 import math
-import warnings
 from typing import Any, Optional, Sequence, Tuple, Union
 
 import torch
@@ -97,12 +96,6 @@ def dcn_v2_conv(
     taps = deformable_groups * kernel[0] * kernel[1]
     _expect_shape("offset", offset, input.shape[0], 2 * taps, height, width)
     _expect_shape("mask", mask, input.shape[0], taps, height, width)
-    if padding[0] != padding[1] and input.requires_grad:
-        warnings.warn(
-            "DCNv2's kernel pads both axes by the height's padding when it computes the input's gradient, "
-            f"which is therefore wrong for the padding {padding}",
-            stacklevel=2,
-        )
     geometry = (*kernel, *stride, *padding, *dilation, deformable_groups)
     output: Tensor = _Convolution.apply(geometry, *_dense(input, weight, bias, offset, mask))
     return output
