@@ -81,6 +81,6 @@ bool read_if_there(struct arena *arena, const char *path, struct slice *out)
 
 	if (!path || file_read(arena, path, CONFIG_FILE_LIMIT, out, &ignored) < 0)
 		return false;
-	*out = slice_of(text_decode(arena, *out));
+	*out = slice_of(text_as_utf8(arena, *out));
 	return true;
 }

@@ -2,9 +2,8 @@
 #include <ctype.h>
 
 #include "base/file.h"
-#include "formats/encoding.h"
-#include "formats/toml.h"
 #include "ops/choices.h"
+#include "ops/user_config.h"
 
 /* no-index is first, so that it outranks the indexes that are given beside it. */
 const struct setting setting_table[] = {
@@ -125,8 +124,7 @@ static int add_file(struct choices *choices, const char *path, struct error *err
 		return 0;
 	if (file_read(choices->arena, path, CONFIG_FILE_LIMIT, &text, err) < 0)
 		return error_reclassify(err, STATUS_USAGE, "bad-input");
-	if (toml_parse(choices->arena, slice_of(text_decode(choices->arena, text)), &root, err) <
-		    0 ||
+	if (config_text_parse(choices->arena, text, &(const char *){NULL}, &root, err) < 0 ||
 	    add_object(choices, root, path, err) < 0)
 		return error_context(err, "in '%s'", path);
 	cJSON_ArrayForEach(member, root)
