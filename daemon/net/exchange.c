@@ -129,7 +129,7 @@ static size_t on_body(char *data, size_t size, size_t count, void *context)
 	return exchange->verdict == 0 ? size * count : 0;
 }
 
-static long stall_seconds(const struct transfer *transfer)
+long exchange_stall_seconds(const struct transfer *transfer)
 {
 	const char *text = getenv("ENVD_HTTP_TIMEOUT");
 	const long seconds = text ? strtol(text, NULL, 10) : 0;
@@ -142,7 +142,7 @@ static long stall_seconds(const struct transfer *transfer)
 /* Driven by hand, as curl_easy_perform() would notice a cancel only once a second. */
 static CURLcode drive(struct exchange *exchange, CURLM *connections)
 {
-	const long patience = stall_seconds(exchange->transfer);
+	const long patience = exchange_stall_seconds(exchange->transfer);
 	const CURLMsg *done;
 	int running, queued;
 

@@ -1,4 +1,4 @@
-/* One request and its answer, with no retry and no redirect. For the net layer only. */
+/* One request and its answer, with no retry and no redirect. For the net layer and git only. */
 #pragma once
 
 #include "net/transfer.h"
@@ -15,6 +15,9 @@ enum outcome {
 enum outcome exchange_remote(struct arena *arena, struct http *http, const char *url,
 			     const struct transfer *transfer, struct response *out,
 			     struct error *err);
+
+/* How long a server may be silent. */
+long exchange_stall_seconds(const struct transfer *transfer);
 
 /* Answers as a server would. */
 int exchange_local(struct arena *arena, const char *path, const struct transfer *transfer,
