@@ -47,7 +47,7 @@ int lab_token_read(struct arena *arena, const char *path, const char **out, stru
 
 	if (file_read(arena, path, TOKEN_LIMIT, &bytes, err) < 0)
 		return error_reclassify(err, STATUS_USAGE, "bad-input");
-	*out = slice_dup(arena, slice_trim(slice_of(text_decode(arena, bytes))));
+	*out = slice_dup(arena, slice_trim(slice_of(text_as_written(arena, bytes))));
 	for (const char *c = *out; *c > ' ' && *c <= '~'; c++)
 		if (!c[1])
 			return 0;
