@@ -23,6 +23,10 @@ static const char *const migrations[] = {
 	"CREATE TABLE credentials (kind TEXT, id TEXT, name TEXT, secret TEXT, created INT,"
 	" PRIMARY KEY (kind, id));"
 	"CREATE TABLE counters (name TEXT PRIMARY KEY, value INT);",
+
+	"CREATE TABLE public_blobs (sha256 TEXT PRIMARY KEY, is_proven INT) WITHOUT ROWID;"
+	"INSERT INTO public_blobs SELECT sha256, 0 FROM blobs;"
+	"REPLACE INTO public_blobs SELECT sha256, 1 FROM builds;",
 };
 
 struct lab_db {
@@ -30,6 +34,7 @@ struct lab_db {
 	sqlite3 *connection;
 	struct arena *arena;
 	struct map statements;
+	struct room_maker room;
 };
 
 static void finalize(void *statement)
@@ -94,6 +99,28 @@ int query_run(struct lab_db *db, const char *sql, const struct value *values, st
 	return query_next(&query, err);
 }
 
+/* Making room writes to the database too, and must not set itself off again. */
+static bool has_made_room(struct lab_db *db, enum durability durability, const struct error *why)
+{
+	static _Thread_local bool is_making_room;
+	bool made;
+
+	if (is_making_room || !text_equal(why->code, "disk-full"))
+		return false;
+	is_making_room = true;
+	made = db->room.make(db->room.context, durability == DURABLE);
+	is_making_room = false;
+	return made;
+}
+
+int query_write(struct lab_db *db, const char *sql, const struct value *values, struct error *err)
+{
+	while (query_run(db, sql, values, err) < 0)
+		if (!has_made_room(db, MAY_BE_LOST, err))
+			return -1;
+	return 0;
+}
+
 int query_list(struct arena *arena, struct lab_db *db, const char *sql, const struct value *values,
 	       struct strings *out, struct error *err)
 {
@@ -115,7 +142,7 @@ int query_one_number(struct lab_db *db, const char *sql, const struct value *val
 	return found;
 }
 
-int transaction_begin(struct lab_db *db, enum durability durability, struct error *err)
+static int transaction_begin(struct lab_db *db, enum durability durability, struct error *err)
 {
 	pthread_mutex_lock(&db->mutex);
 	if (durability == DURABLE && sql_run(db->connection, "PRAGMA synchronous = FULL", err) < 0)
@@ -123,7 +150,7 @@ int transaction_begin(struct lab_db *db, enum durability durability, struct erro
 	return sql_run(db->connection, "BEGIN IMMEDIATE", err);
 }
 
-int transaction_end(struct lab_db *db, int result, struct error *err)
+static int transaction_end(struct lab_db *db, int result, struct error *err)
 {
 	if (result >= 0)
 		result = sql_run(db->connection, "COMMIT", err);
@@ -134,7 +161,20 @@ int transaction_end(struct lab_db *db, int result, struct error *err)
 	return result;
 }
 
-static int migrate(struct lab_db *db, const char *path, struct error *err)
+int transaction_run(struct lab_db *db, enum durability durability, transaction_body *body,
+		    const void *context, struct error *err)
+{
+	for (;;) {
+		const int begun = transaction_begin(db, durability, err);
+
+		if (transaction_end(db, begun < 0 ? -1 : body(db, context, err), err) >= 0)
+			return 0;
+		if (!has_made_room(db, durability, err))
+			return -1;
+	}
+}
+
+static int migrate(struct lab_db *db, const void *path, struct error *err)
 {
 	const int latest = COUNT_OF(migrations);
 	int version;
@@ -144,7 +184,7 @@ static int migrate(struct lab_db *db, const char *path, struct error *err)
 	if (version < 0 || version > latest) {
 		error_set(err, STATUS_LOCAL, DATABASE_TOO_NEW,
 			  "'%s' was written by a newer envd (schema %d, where this one knows %d)",
-			  path, version, latest);
+			  (const char *)path, version, latest);
 		return error_advice(err, "Upgrade envd, or give this one its own --root.");
 	}
 	/* Writing nothing lets it open on a full disk. */
@@ -172,7 +212,8 @@ static const char *journal_for(const char *path)
 					: "PRAGMA journal_mode = WAL";
 }
 
-int lab_db_open(struct arena *arena, const char *path, struct lab_db **out, struct error *err)
+int lab_db_open(struct arena *arena, const char *path, struct room_maker room, struct lab_db **out,
+		struct error *err)
 {
 	struct lab_db *db = *out = NEW(arena, struct lab_db);
 	/* It holds the signing keys. SQLite gives its journal the same mode. */
@@ -181,11 +222,13 @@ int lab_db_open(struct arena *arena, const char *path, struct lab_db **out, stru
 	if (fd < 0 || close(fd) < 0)
 		return error_errno(err, "cannot open '%s'", path);
 	*db = (struct lab_db){.mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP,
-			      .arena = arena_new()};
+			      .arena = arena_new(),
+			      .room = room};
 	arena_defer(arena, release, db);
-	if (sql_open(db->arena, path, SQLITE_OPEN_READWRITE, &db->connection, err) < 0 ||
-	    sql_run(db->connection, journal_for(path), err) < 0)
+	if (sql_open(db->arena, path, SQLITE_OPEN_READWRITE, &db->connection, err) < 0)
 		return -1;
-	return transaction_end(
-		db, transaction_begin(db, DURABLE, err) < 0 ? -1 : migrate(db, path, err), err);
+	while (sql_run(db->connection, journal_for(path), err) < 0)
+		if (!has_made_room(db, DURABLE, err))
+			return -1;
+	return transaction_run(db, DURABLE, migrate, path, err);
 }

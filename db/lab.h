@@ -14,8 +14,18 @@
 
 struct lab_db;
 
+/*
+ * Called when a write finds the disk full, while this thread does not hold the database. It returns
+ * whether it freed anything. `is_vital` is for what cannot be fetched or counted again.
+ */
+struct room_maker {
+	bool (*make)(const void *context, bool is_vital);
+	const void *context;
+};
+
 /* Creates or migrates it. It is closed with the arena. */
-int lab_db_open(struct arena *arena, const char *path, struct lab_db **out, struct error *err);
+int lab_db_open(struct arena *arena, const char *path, struct room_maker room, struct lab_db **out,
+		struct error *err);
 
 /* A stored file. */
 struct blob_row {
@@ -41,8 +51,19 @@ int lab_blob_is_pinned(struct lab_db *db, const char *sha256, struct error *err)
 int lab_blob_totals(struct lab_db *db, struct blob_totals *out, struct error *err);
 int lab_blob_list(struct arena *arena, struct lab_db *db, struct strings *out, struct error *err);
 /* A batch of those that no pin holds, starting with the one that was used longest ago. */
-int lab_blob_list_evictable(struct arena *arena, struct lab_db *db, struct strings *out,
-			    struct error *err);
+int lab_blob_list_evictable(struct arena *arena, struct lab_db *db, bool with_builds,
+			    struct strings *out, struct error *err);
+int lab_blob_evictable_bytes(struct lab_db *db, int64_t *out, struct error *err);
+
+enum openness {
+	BLOB_RESTRICTED, /* it may have taken the keeper's credentials to get */
+	BLOB_UNRECORDED, /* an earlier release stored it, and did not record how it got it */
+	BLOB_PUBLIC,     /* upstream gave it to a stranger, or a member uploaded it */
+};
+
+/* Returns an enum openness, or -1. */
+int lab_blob_openness(struct lab_db *db, const char *sha256, struct error *err);
+int lab_blob_make_public(struct lab_db *db, const char *sha256, struct error *err);
 
 /* What upstream last answered to one request. */
 struct resource {
@@ -61,11 +82,17 @@ int lab_resource_put(struct lab_db *db, const struct resource *resource, struct 
 /* The keys that start so and have a body, in order. */
 int lab_resource_keys(struct arena *arena, struct lab_db *db, const char *prefix,
 		      struct strings *out, struct error *err);
+/* The keys that start with a URL, and whose body is BLOB_UNRECORDED. */
+int lab_resource_keys_unrecorded(struct arena *arena, struct lab_db *db, struct strings *out,
+				 struct error *err);
 int lab_resource_forget_refusals(struct lab_db *db, int64_t checked_before, struct error *err);
 
 /* The URLs that the sources' pages have listed. */
 int lab_links_add(struct lab_db *db, const struct strings *urls, struct error *err);
 int lab_link_find(struct lab_db *db, const char *url, struct error *err);
+/* The lab_link_digest() of each link, where that starts so. */
+int lab_link_digests(struct arena *arena, struct lab_db *db, const char *start, struct strings *out,
+		     struct error *err);
 
 struct pin {
 	const char *name, *owner;

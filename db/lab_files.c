@@ -1,14 +1,11 @@
 /* The lab's blobs, and the resources, links and pins that lead to them. */
-#include "base/hash.h"
 #include "db/lab_query.h"
-
-enum {
-	LINK_DIGEST_DIGITS = 32
-};
+#include "formats/lab_protocol.h"
 
 #define PINNED_BLOBS                                                                               \
 	"SELECT name, coalesce(resources.sha256, item) AS sha256 FROM pins"                        \
 	" LEFT JOIN resources ON key = item"
+#define UNPINNED "FROM blobs WHERE sha256 NOT IN (SELECT sha256 FROM (" PINNED_BLOBS "))"
 
 int lab_blob_find(struct lab_db *db, const char *sha256, struct blob_row *out, struct error *err)
 {
@@ -24,7 +21,7 @@ int lab_blob_find(struct lab_db *db, const char *sha256, struct blob_row *out, s
 
 int lab_blob_put(struct lab_db *db, const char *sha256, struct blob_row row, struct error *err)
 {
-	return query_run(
+	return query_write(
 		db, "REPLACE INTO blobs VALUES (?, ?, ?, ?)",
 		VALUES(TEXT(sha256), NUMBER(row.size), NUMBER(row.stamp), NUMBER(row.used_ms)),
 		err);
@@ -38,9 +35,35 @@ int lab_blob_touch(struct lab_db *db, const char *sha256, int64_t used_ms, struc
 
 int lab_blob_forget(struct lab_db *db, const char *sha256, struct error *err)
 {
-	if (query_run(db, "DELETE FROM resources WHERE sha256 = ?", VALUES(TEXT(sha256)), err) < 0)
+	if (query_write(db, "DELETE FROM resources WHERE sha256 = ?", VALUES(TEXT(sha256)), err) <
+		    0 ||
+	    query_write(db, "DELETE FROM blobs WHERE sha256 = ?", VALUES(TEXT(sha256)), err) < 0)
 		return -1;
-	return query_run(db, "DELETE FROM blobs WHERE sha256 = ?", VALUES(TEXT(sha256)), err);
+	/* A build's wheel may come back from the bucket. */
+	return query_write(db,
+			   "DELETE FROM public_blobs WHERE sha256 = ?1"
+			   " AND NOT EXISTS (SELECT 1 FROM builds WHERE sha256 = ?1)",
+			   VALUES(TEXT(sha256)), err);
+}
+
+int lab_blob_openness(struct lab_db *db, const char *sha256, struct error *err)
+{
+	int64_t is_proven;
+	const int found =
+		query_one_number(db, "SELECT is_proven FROM public_blobs WHERE sha256 = ?",
+				 VALUES(TEXT(sha256)), &is_proven, err);
+
+	if (found <= 0)
+		return found < 0 ? -1 : BLOB_RESTRICTED;
+	return is_proven ? BLOB_PUBLIC : BLOB_UNRECORDED;
+}
+
+int lab_blob_make_public(struct lab_db *db, const char *sha256, struct error *err)
+{
+	return query_write(db,
+			   "INSERT INTO public_blobs VALUES (?, 1)"
+			   " ON CONFLICT (sha256) DO UPDATE SET is_proven = 1 WHERE NOT is_proven",
+			   VALUES(TEXT(sha256)), err);
 }
 
 int lab_blob_is_named(struct lab_db *db, const char *sha256, struct error *err)
@@ -74,13 +97,19 @@ int lab_blob_list(struct arena *arena, struct lab_db *db, struct strings *out, s
 	return query_list(arena, db, "SELECT sha256 FROM blobs", NULL, out, err);
 }
 
-int lab_blob_list_evictable(struct arena *arena, struct lab_db *db, struct strings *out,
-			    struct error *err)
+int lab_blob_list_evictable(struct arena *arena, struct lab_db *db, bool with_builds,
+			    struct strings *out, struct error *err)
 {
 	return query_list(arena, db,
-			  "SELECT sha256 FROM blobs WHERE sha256 NOT IN"
-			  " (SELECT sha256 FROM (" PINNED_BLOBS ")) ORDER BY used LIMIT 256",
-			  NULL, out, err);
+			  "SELECT sha256 " UNPINNED " AND (? OR NOT EXISTS"
+			  " (SELECT 1 FROM builds WHERE builds.sha256 = blobs.sha256))"
+			  " ORDER BY used LIMIT 256",
+			  VALUES(NUMBER(with_builds)), out, err);
+}
+
+int lab_blob_evictable_bytes(struct lab_db *db, int64_t *out, struct error *err)
+{
+	return query_one_number(db, "SELECT sum(size) " UNPINNED, NULL, out, err);
 }
 
 int lab_resource_find(struct arena *arena, struct lab_db *db, const char *key, struct resource *out,
@@ -111,13 +140,13 @@ int lab_resource_find(struct arena *arena, struct lab_db *db, const char *key, s
 
 int lab_resource_put(struct lab_db *db, const struct resource *resource, struct error *err)
 {
-	return query_run(db, "REPLACE INTO resources VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-			 VALUES(TEXT(resource->key), NUMBER(resource->status),
-				TEXT(resource->sha256), TEXT(resource->url),
-				TEXT(resource->content_type), TEXT(resource->etag),
-				TEXT(resource->last_modified), NUMBER(resource->offset),
-				NUMBER(resource->file_size), NUMBER(resource->checked)),
-			 err);
+	return query_write(db, "REPLACE INTO resources VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+			   VALUES(TEXT(resource->key), NUMBER(resource->status),
+				  TEXT(resource->sha256), TEXT(resource->url),
+				  TEXT(resource->content_type), TEXT(resource->etag),
+				  TEXT(resource->last_modified), NUMBER(resource->offset),
+				  NUMBER(resource->file_size), NUMBER(resource->checked)),
+			   err);
 }
 
 int lab_resource_keys(struct arena *arena, struct lab_db *db, const char *prefix,
@@ -129,35 +158,42 @@ int lab_resource_keys(struct arena *arena, struct lab_db *db, const char *prefix
 			  VALUES(TEXT(prefix)), out, err);
 }
 
+int lab_resource_keys_unrecorded(struct arena *arena, struct lab_db *db, struct strings *out,
+				 struct error *err)
+{
+	return query_list(arena, db,
+			  "SELECT key FROM public_blobs JOIN resources USING (sha256)"
+			  " WHERE NOT is_proven AND key GLOB 'http*'",
+			  NULL, out, err);
+}
+
 int lab_resource_forget_refusals(struct lab_db *db, int64_t checked_before, struct error *err)
 {
 	return query_run(db, "DELETE FROM resources WHERE sha256 IS NULL AND checked < ?",
 			 VALUES(NUMBER(checked_before)), err);
 }
 
-/* A page may list thousands of long URLs, and only whether one was listed matters. */
-static const char *link_digest(struct arena *arena, const char *url)
+static int insert_links(struct lab_db *db, const void *context, struct error *err)
 {
-	char *digest = sha256_of(arena, slice_of(url));
+	const struct strings *digests = context;
 
-	digest[LINK_DIGEST_DIGITS] = '\0';
-	return digest;
+	VEC_EACH(digest, digests)
+		if (query_run(db, "INSERT OR IGNORE INTO links VALUES (?)", VALUES(TEXT(*digest)),
+			      err) < 0)
+			return -1;
+	return 0;
 }
 
+/* A page may list thousands of long URLs, and only whether one was listed matters. */
 int lab_links_add(struct lab_db *db, const struct strings *urls, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct strings digests = {0};
-	int result;
 
 	VEC_EACH(url, urls)
-		VEC_PUSH(scratch, &digests, link_digest(scratch, *url));
+		VEC_PUSH(scratch, &digests, lab_link_digest(scratch, *url));
 	strings_sort(&digests);
-	result = transaction_begin(db, MAY_BE_LOST, err);
-	for (size_t i = 0; result >= 0 && i < digests.count; i++)
-		result = query_run(db, "INSERT OR IGNORE INTO links VALUES (?)",
-				   VALUES(TEXT(digests.items[i])), err);
-	return transaction_end(db, result, err);
+	return transaction_run(db, MAY_BE_LOST, insert_links, &digests, err);
 }
 
 int lab_link_find(struct lab_db *db, const char *url, struct error *err)
@@ -165,20 +201,41 @@ int lab_link_find(struct lab_db *db, const char *url, struct error *err)
 	AUTO_ARENA struct arena *scratch = arena_new();
 
 	return query_run(db, "SELECT 1 FROM links WHERE digest = ?",
-			 VALUES(TEXT(link_digest(scratch, url))), err);
+			 VALUES(TEXT(lab_link_digest(scratch, url))), err);
+}
+
+int lab_link_digests(struct arena *arena, struct lab_db *db, const char *start, struct strings *out,
+		     struct error *err)
+{
+	return query_list(
+		arena, db,
+		"SELECT digest FROM links WHERE digest >= ?1 AND digest < ?1 || char(127)",
+		VALUES(TEXT(start)), out, err);
+}
+
+struct new_pin {
+	const char *name, *owner;
+	const struct strings *items;
+};
+
+static int replace_pin(struct lab_db *db, const void *context, struct error *err)
+{
+	const struct new_pin *pin = context;
+
+	if (query_run(db, "DELETE FROM pins WHERE name = ?", VALUES(TEXT(pin->name)), err) < 0)
+		return -1;
+	VEC_EACH(item, pin->items)
+		if (query_run(db, "INSERT OR IGNORE INTO pins VALUES (?, ?, ?)",
+			      VALUES(TEXT(*item), TEXT(pin->name), TEXT(pin->owner)), err) < 0)
+			return -1;
+	return 0;
 }
 
 int lab_pin_set(struct lab_db *db, const char *name, const char *owner, const struct strings *items,
 		struct error *err)
 {
-	int result = transaction_begin(db, DURABLE, err);
-
-	if (result >= 0)
-		result = query_run(db, "DELETE FROM pins WHERE name = ?", VALUES(TEXT(name)), err);
-	for (size_t i = 0; result >= 0 && i < items->count; i++)
-		result = query_run(db, "INSERT OR IGNORE INTO pins VALUES (?, ?, ?)",
-				   VALUES(TEXT(items->items[i]), TEXT(name), TEXT(owner)), err);
-	return transaction_end(db, result, err);
+	return transaction_run(db, DURABLE, replace_pin, &(struct new_pin){name, owner, items},
+			       err);
 }
 
 int lab_pin_list(struct arena *arena, struct lab_db *db, struct pins *out, struct error *err)

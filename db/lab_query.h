@@ -34,6 +34,9 @@ const char *query_text(struct arena *arena, const struct query *query, int colum
 
 /* Runs a statement to its first row, and returns whether it had one. */
 int query_run(struct lab_db *db, const char *sql, const struct value *values, struct error *err);
+/* The same for a change, outside a transaction. On a full disk it has room made, and tries again.
+ */
+int query_write(struct lab_db *db, const char *sql, const struct value *values, struct error *err);
 /* Appends the first column of each row. */
 int query_list(struct arena *arena, struct lab_db *db, const char *sql, const struct value *values,
 	       struct strings *out, struct error *err);
@@ -46,6 +49,8 @@ enum durability {
 	DURABLE,
 };
 
-/* Pass transaction_end() the result of all that came before, a failure to begin included. */
-int transaction_begin(struct lab_db *db, enum durability durability, struct error *err);
-int transaction_end(struct lab_db *db, int result, struct error *err);
+typedef int transaction_body(struct lab_db *db, const void *context, struct error *err);
+
+/* On a full disk it has room made, and runs the body again. */
+int transaction_run(struct lab_db *db, enum durability durability, transaction_body *body,
+		    const void *context, struct error *err);

@@ -6,12 +6,22 @@
 	" WHERE kind = '" CREDENTIAL_REVOCATION "' AND id = subject.id)"                           \
 	" FROM credentials AS subject"
 
+struct change {
+	const char *sql;
+	const struct value *values;
+};
+
+static int run_change(struct lab_db *db, const void *context, struct error *err)
+{
+	const struct change *change = context;
+
+	return query_run(db, change->sql, change->values, err);
+}
+
 static int write_durably(struct lab_db *db, const char *sql, const struct value *values,
 			 struct error *err)
 {
-	const int begun = transaction_begin(db, DURABLE, err);
-
-	return transaction_end(db, begun < 0 ? -1 : query_run(db, sql, values, err), err);
+	return transaction_run(db, DURABLE, run_change, &(struct change){sql, values}, err);
 }
 
 int lab_build_put(struct lab_db *db, const struct build_row *row, struct error *err)

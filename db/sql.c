@@ -1,5 +1,7 @@
 #include "db/sql.h"
 
+#include <errno.h>
+
 enum {
 	BUSY_TIMEOUT_MS = 10000
 };
@@ -9,9 +11,14 @@ static void close_database(void *database)
 	sqlite3_close_v2(database);
 }
 
-static const char *cause_code(int result)
+static const char *cause_code(sqlite3 *database, int result)
 {
+	const int number = sqlite3_system_errno(database);
+
 	switch (result) {
+	case SQLITE_IOERR:
+	case SQLITE_CANTOPEN:
+		return number == ENOSPC || number == EDQUOT ? "disk-full" : "local-fault";
 	case SQLITE_CORRUPT:
 	case SQLITE_NOTADB:
 	case SQLITE_ERROR: /* our statements are fixed, so a table or a column is amiss */
@@ -27,7 +34,7 @@ void sql_record_error(sqlite3 *database, struct error *err)
 {
 	const char *path = sqlite3_db_filename(database, "main");
 
-	error_record(err, STATUS_LOCAL, cause_code(sqlite3_errcode(database)),
+	error_record(err, STATUS_LOCAL, cause_code(database, sqlite3_errcode(database)),
 		     "cannot use the database '%s': %s",
 		     path && *path ? path : ":memory:", sqlite3_errmsg(database));
 }
@@ -38,7 +45,7 @@ int sql_open(struct arena *arena, const char *path, int flags, sqlite3 **out, st
 
 	arena_defer(arena, close_database, *out);
 	if (result != SQLITE_OK)
-		return error_set(err, STATUS_LOCAL, cause_code(result),
+		return error_set(err, STATUS_LOCAL, cause_code(*out, result),
 				 "cannot open the database '%s': %s", path, sqlite3_errstr(result));
 	sqlite3_busy_timeout(*out, BUSY_TIMEOUT_MS);
 	return 0;

@@ -39,7 +39,7 @@ const char *cache_path(struct arena *arena, const struct settings *settings, enu
 	 * Earlier releases did not record the route. Their copies serve only a user who can fetch
 	 * no new ones, and who has neither joined a lab nor turned one off.
 	 */
-	if (!settings->offline || lab->url || is_kept(arena, kind, path))
+	if (!settings->offline || lab->is_named || is_kept(arena, kind, path))
 		return path;
 	earlier = path_for(arena, settings, kind, key);
 	return is_kept(arena, kind, earlier) ? earlier : path;

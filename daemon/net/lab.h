@@ -18,7 +18,7 @@ bool lab_is_blamed(struct http *http, const char *url, const struct error *why);
 
 /*
  * For transfer.c. Returns 1 with upstream's answer as the cache has it, 0 where upstream itself has
- * to be asked, or -1.
+ * to be asked, or -1. What no hash will check counts only over TLS or with a trusted signature.
  */
 int lab_relay(struct arena *arena, struct http *http, struct transfer *transfer,
 	      struct response *out, struct error *err);
@@ -27,7 +27,9 @@ int lab_relay(struct arena *arena, struct http *http, struct transfer *transfer,
 int lab_prime(struct http *http, const char *url, const char *sha256, int64_t prefix_bytes,
 	      struct error *err);
 int lab_prime_commit(struct http *http, const char *url, const char *commit, struct error *err);
-/* Where it serves a commit as a packfile. */
+/* Returns whether the cache is usable and the repository's URL may be sent to it; or -1. */
+int lab_serves_repository(struct http *http, const char *url, struct error *err);
+/* Where it serves a commit of such a repository, as a packfile. */
 NEVER_NULL const char *lab_commit_path(struct arena *arena, const char *url, const char *commit);
 
 /*

@@ -1,7 +1,15 @@
 /* Upstream's pages and files, by way of the lab's cache. */
+#include "base/signature.h"
+#include "formats/lab_protocol.h"
+#include "formats/scan.h"
 #include "formats/url.h"
 #include "net/lab_exchange.h"
 #include "net/session.h"
+
+enum {
+	/* The cache is still fetching a body that it can sign only once it is whole. */
+	HTTP_ACCEPTED = 202
+};
 
 /* A slash stays as it is, which a query allows. */
 static const char *fetch_path(struct arena *arena, const char *url, const char *sha256)
@@ -13,8 +21,77 @@ static const char *fetch_path(struct arena *arena, const char *url, const char *
 struct relay {
 	struct arena *arena;
 	struct transfer *asked;
+	const struct lab_settings *lab;
 	const char *url;
+	const char *nonce;       /* NULL where the answer needs no signature */
+	const char *body_sha256; /* that the signature is for */
+	struct sha256 *received;
+	bool wants_body;
 };
+
+static const char *header_value(const struct transfer *transfer, const char *start)
+{
+	VEC_EACH(header, &transfer->headers)
+		if (text_starts(*header, start))
+			return *header + strlen(start);
+	return NULL;
+}
+
+static int unsigned_answer(const struct relay *relay, struct error *err)
+{
+	return error_set(err, STATUS_SOURCE, "source-failed",
+			 "an answer of '%s' is not what a trusted key has signed", relay->lab->url);
+}
+
+/* The header has the body's hash, and then a signature by each of the server's keys. */
+static int check_signature(struct relay *relay, const struct response *response, struct error *err)
+{
+	const struct transfer *asked = relay->asked;
+	const struct strings words = strings_split(
+		relay->arena, response->lab_signature ? response->lab_signature : "", " ");
+	const struct lab_answer answer = {
+		.nonce = relay->nonce,
+		.url = relay->url,
+		.accept = header_value(asked, "Accept: "),
+		.if_none_match = header_value(asked, "If-None-Match: "),
+		.range = {asked->offset, asked->length},
+		.fresh = asked->fresh,
+		.status = response->status,
+		.content_type = response->content_type,
+		.etag = response->etag,
+		.upstream_url = response->upstream_url,
+		.cache_state = response->cache_state,
+		.offset = response->offset,
+		.file_size = response->file_size,
+		.body_sha256 = words.count ? words.items[0] : NULL,
+	};
+	const struct slice statement = lab_answer_statement(relay->arena, &answer);
+
+	relay->body_sha256 = answer.body_sha256;
+	VEC_EACH(word, &words) {
+		VEC_EACH(key, &relay->lab->keys) {
+			const char *signature = *word;
+
+			if (scan_text(&signature, *key) && scan_text(&signature, ":") &&
+			    signature_holds(*key, statement, signature))
+				return 0;
+		}
+	}
+	return unsigned_answer(relay, err);
+}
+
+/* The head of an answer with a body has been checked before the receiver saw it. */
+static int check_answer(struct relay *relay, const struct response *response, struct error *err)
+{
+	char actual[SHA256_HEX_SIZE];
+
+	if (!response_has_body(response))
+		return check_signature(relay, response, err);
+	sha256_finish(relay->received, actual);
+	return !relay->wants_body || text_equal(actual, relay->body_sha256)
+		       ? 0
+		       : unsigned_answer(relay, err);
+}
 
 /* Links on a page are relative to upstream's address, which is never a local one. */
 static struct response as_upstreams(const struct relay *relay, const struct response *response)
@@ -29,19 +106,26 @@ static struct response as_upstreams(const struct relay *relay, const struct resp
 
 static int begin_relayed(void *context, const struct response *response, struct error *err)
 {
-	const struct relay *relay = context;
+	struct relay *relay = context;
 	const struct response seen = as_upstreams(relay, response);
+	int verdict;
 
 	if (!response->cache_state)
 		return TRANSFER_ENOUGH;
+	if (relay->nonce && check_signature(relay, response, err) < 0)
+		return -1;
 	relay->asked->was_relayed = true;
-	return relay->asked->begin(relay->asked->context, &seen, err);
+	verdict = relay->asked->begin(relay->asked->context, &seen, err);
+	relay->wants_body = verdict == 0;
+	return verdict;
 }
 
 static int receive_relayed(void *context, struct slice bytes, struct error *err)
 {
 	const struct relay *relay = context;
 
+	if (relay->nonce)
+		sha256_add(relay->received, bytes.data, bytes.length);
 	return relay->asked->receive(relay->asked->context, bytes, err);
 }
 
@@ -56,10 +140,74 @@ static bool settles(const struct transfer *transfer, const struct response *resp
 {
 	const int status = response->status;
 
-	if (response_has_body(response) || status == HTTP_NOT_MODIFIED)
+	if (response_has_body(response))
 		return true;
-	return !transfer->sha256 && (status == HTTP_NOT_FOUND || status == HTTP_GONE ||
-				     (status == HTTP_FORBIDDEN && transfer->forbidden_is_absent));
+	return !transfer->sha256 &&
+	       (status == HTTP_NOT_MODIFIED || status == HTTP_NOT_FOUND || status == HTTP_GONE ||
+		(status == HTTP_FORBIDDEN && transfer->forbidden_is_absent));
+}
+
+/* Returns 1 with the path to ask for, 0 where the cache is of no use for this, or -1. */
+static int choose_path(struct http *http, const struct relay *relay, bool needs_signature,
+		       const char **out, struct error *err)
+{
+	const struct transfer *asked = relay->asked;
+	/* The cache takes a hash as that of the whole file. */
+	const char *whole = asked->length ? NULL : asked->sha256;
+	const int served = lab_serves(http, relay->url, err);
+
+	if (served < 0 || !lab_is_usable(http))
+		return served < 0 ? -1 : 0;
+	if (!served) {
+		/* The lab may have the same bytes from a mirror of its own. */
+		*out = whole ? arena_printf(relay->arena, "/blobs/%s", whole) : NULL;
+		return whole != NULL;
+	}
+	*out = fetch_path(relay->arena, relay->url, whole);
+	if (!needs_signature)
+		return 1;
+	/* Bytes that are appended to earlier ones could not be taken back if they proved false. */
+	if (lab_has_trusted_key(http))
+		return asked->offset <= 0 || asked->length;
+	report_warning(session_reporter(http), "cache-unsigned",
+		       "pages are read from upstream: '%s' has neither TLS nor a key that you "
+		       "trust\n'envd cache join' adds its key.",
+		       relay->lab->url);
+	return 0;
+}
+
+/* Succeeds with any answer that a lab's cache may give, and that is signed if it has to be. */
+static int ask_once(struct http *http, struct relay *relay, const char *path, bool needs_signature,
+		    struct response *out, struct error *err)
+{
+	struct arena *arena = relay->arena;
+	struct transfer relayed = *relay->asked;
+
+	relayed.begin = begin_relayed;
+	relayed.receive = receive_relayed;
+	relayed.context = relay;
+	relayed.headers = (struct strings){0};
+	strings_extend(arena, &relayed.headers, &relay->asked->headers);
+	if (relayed.fresh)
+		VEC_PUSH(arena, &relayed.headers, "Cache-Control: no-cache");
+	if (needs_signature) {
+		relay->nonce = arena_printf(arena, "%s%s", random_hex(arena), random_hex(arena));
+		relay->received = sha256_new(arena);
+		VEC_PUSH(arena, &relayed.headers,
+			 arena_printf(arena, "Envd-Nonce: %s", relay->nonce));
+	}
+	if (lab_exchange(arena, http, path, &relayed, out, err) < 0)
+		return -1;
+	if (out->cache_state || out->status == HTTP_ACCEPTED) {
+		if (needs_signature)
+			return check_answer(relay, out, err);
+		if (out->status != HTTP_ACCEPTED)
+			return 0;
+	} else if (lab_points_upstream(out) ||
+		   (out->status == HTTP_NOT_FOUND && text_starts(path, "/blobs/"))) {
+		return 0;
+	}
+	return lab_unexpected(http, out->status, err);
 }
 
 int lab_relay(struct arena *arena, struct http *http, struct transfer *transfer,
@@ -67,27 +215,29 @@ int lab_relay(struct arena *arena, struct http *http, struct transfer *transfer,
 {
 	const char *url =
 		url_without_fragment(arena, url_without_credentials(arena, transfer->url));
-	struct relay relay = {arena, transfer, url};
-	struct transfer relayed = *transfer;
+	struct relay relay = {
+		.arena = arena, .asked = transfer, .lab = &http_settings(http)->lab, .url = url};
+	const struct transfer before = *transfer;
+	bool needs_signature;
+	const char *path;
+	int result;
 
 	session_remember_credentials(http, transfer->url);
 	if (!transfer->cacheable || !lab_is_usable(http) || is_personal(http, transfer))
 		return 0;
-	relayed.begin = begin_relayed;
-	relayed.receive = receive_relayed;
-	relayed.context = &relay;
-	if (transfer->fresh) {
-		relayed.headers = (struct strings){0};
-		strings_extend(arena, &relayed.headers, &transfer->headers);
-		VEC_PUSH(arena, &relayed.headers, "Cache-Control: no-cache");
-	}
-	/* The cache takes a hash as that of the whole file. */
-	if (lab_exchange(arena, http,
-			 fetch_path(arena, url, transfer->length ? NULL : transfer->sha256),
-			 &relayed, out, err) < 0 ||
-	    (!out->cache_state && !lab_points_upstream(out) &&
-	     lab_unexpected(http, out->status, err) < 0))
+	needs_signature = !transfer->sha256 && !text_starts(relay.lab->url, "https://");
+	result = choose_path(http, &relay, needs_signature, &path, err);
+	if (result <= 0)
+		return result;
+	do
+		result = ask_once(http, &relay, path, needs_signature, out, err);
+	while (result == 0 && out->status == HTTP_ACCEPTED);
+	if (result < 0) {
+		/* Upstream must not be asked to go on from bytes that nothing vouches for. */
+		if (!transfer->sha256)
+			*transfer = before;
 		return lab_give_up(http, err);
+	}
 	if (!out->cache_state || !settles(transfer, out))
 		return 0;
 	if (text_equal(out->cache_state, "stale"))
@@ -127,10 +277,11 @@ const char *lab_commit_path(struct arena *arena, const char *url, const char *co
 int lab_prime_commit(struct http *http, const char *url, const char *commit, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
+	const int served = lab_serves_repository(http, url, err);
 	struct response response;
 
-	if (!lab_is_usable(http))
-		return 0;
+	if (served <= 0)
+		return served;
 	if (lab_ask(scratch, http, lab_commit_path(scratch, url, commit), &(struct transfer){0},
 		    &response, err) < 0)
 		return lab_give_up(http, err);

@@ -6,6 +6,7 @@
 #include "server/access.h"
 #include "server/bucket.h"
 #include "server/metrics.h"
+#include "server/public.h"
 
 enum {
 	LONGEST_BUILD_SECONDS = 30 * 24 * 60 * 60
@@ -58,6 +59,8 @@ static int has_wheel(struct arena *arena, const struct lab *lab, const char *sha
 static int keep(struct arena *arena, const struct lab *lab, const struct build_record *record,
 		struct error *err)
 {
+	if (lab_blob_make_public(lab->db, record->sha256, err) < 0)
+		return -1;
 	return lab_build_put(lab->db,
 			     &(struct build_row){record->key, record->sha256,
 						 build_record_text(arena, record), record->seconds,
@@ -106,6 +109,12 @@ int builds_find(struct arena *arena, const struct lab *lab, const char *key,
 	return found;
 }
 
+static int wheel_missing(const struct build_record *record, struct error *err)
+{
+	return error_set(err, STATUS_USAGE, "wheel-missing", "upload the wheel to /blobs/%s first",
+			 record->sha256);
+}
+
 static int check_claim(struct arena *arena, const struct lab *lab, struct build_record *record,
 		       struct error *err)
 {
@@ -118,6 +127,10 @@ static int check_claim(struct arena *arena, const struct lab *lab, struct build_
 	if (record->seconds > LONGEST_BUILD_SECONDS)
 		return error_input(err, "no build takes more than %d seconds",
 				   LONGEST_BUILD_SECONDS);
+	/* Naming a withheld file as a build's wheel must not be a way to get it. */
+	found = public_may_give_anywhere(lab, record->sha256, err);
+	if (found <= 0)
+		return found < 0 ? -1 : wheel_missing(record, err);
 	found = shelf_open(arena, lab, record->sha256, &wheel, err);
 	if (found > 0 && wheel.size != record->size)
 		return error_input(err, "the record's size is not that of its wheel");
@@ -126,8 +139,7 @@ static int check_claim(struct arena *arena, const struct lab *lab, struct build_
 	if (found == 0)
 		found = has_wheel(arena, lab, record->sha256, err);
 	if (found == 0)
-		return error_set(err, STATUS_USAGE, "wheel-missing",
-				 "upload the wheel to /blobs/%s first", record->sha256);
+		return wheel_missing(record, err);
 	return found < 0 ? -1 : 0;
 }
 

@@ -4,10 +4,11 @@
 #include <time.h>
 
 #include "formats/encoding.h"
-#include "formats/url.h"
 #include "server/access.h"
 #include "server/access_log.h"
 #include "server/metrics.h"
+#include "server/policy.h"
+#include "server/signing.h"
 
 enum {
 	DOCUMENT_FORMAT = 1,
@@ -116,10 +117,11 @@ static unsigned status_for(const struct error *why)
 }
 
 /* What a client or a source wrote, as valid UTF-8 of bounded length with no password or token. */
-static const char *presentable(struct arena *arena, const char *text)
+static const char *presentable(const struct call *call, const char *text)
 {
+	struct arena *arena = call->arena;
 	char *copy =
-		arena_printf(arena, "%.*s", LOGGED_LENGTH, text_without_credentials(arena, text));
+		arena_printf(arena, "%.*s", LOGGED_LENGTH, policy_redact(arena, call->lab, text));
 
 	for (char *at = copy; (at = strstr(at, TOKEN_PREFIX));) {
 		const size_t digits = strspn(at += strlen(TOKEN_PREFIX), "0123456789abcdef");
@@ -133,7 +135,7 @@ static const char *presentable(struct arena *arena, const char *text)
 void call_note_problem(struct call *call, const struct error *problem)
 {
 	call->code = arena_strdup(call->arena, problem->code);
-	call->problem = presentable(call->arena, problem->message);
+	call->problem = presentable(call, problem->message);
 }
 
 /* Its own paths, and its sources' addresses, are for the server's keeper. */
@@ -164,6 +166,8 @@ void call_refuse(struct call *call, const struct error *why)
 enum MHD_Result call_send(struct call *call)
 {
 	call_add_header(call, "Envd-Cache", provenances[call->provenance]);
+	if (call->nonce && !call->code)
+		call_sign(call);
 	/* Upstream's pages come from this origin too, and a browser may hold its token. */
 	call_add_header(call, "Content-Security-Policy",
 			"default-src 'none'; style-src 'unsafe-inline'; form-action 'none'");
@@ -218,9 +222,9 @@ static void log_call(const struct call *call, int64_t sent, bool completed)
 	json_put(line, "time", time_text(arena, time(NULL)));
 	json_put(line, "client", client_address(call));
 	json_put(line, "user", call->user);
-	json_put(line, "method", presentable(arena, call->method));
-	json_put(line, "path", presentable(arena, call->path));
-	json_put(line, "url", url ? presentable(arena, url) : NULL);
+	json_put(line, "method", presentable(call, call->method));
+	json_put(line, "path", presentable(call, call->path));
+	json_put(line, "url", url ? presentable(call, url) : NULL);
 	cJSON_AddNumberToObject(line, "status", call->status);
 	cJSON_AddNumberToObject(line, "bytes", (double)sent);
 	cJSON_AddNumberToObject(line, "ms", (double)(clock_ms() - call->started_ms));

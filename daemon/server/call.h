@@ -24,6 +24,7 @@ struct call {
 	int64_t started_ms;
 	bool takes_chunks; /* without them, a cut body of unknown size looks whole */
 	bool named_url;    /* only then may it hear upstream's, whose path can hold a token */
+	const char *nonce; /* set where the answer is to be signed (signing.h) */
 
 	/* The request's body, in the one that the route takes. */
 	struct buffer document;
@@ -32,6 +33,7 @@ struct call {
 
 	struct MHD_Response *response;
 	unsigned status;
+	const char *body_sha256; /* with a nonce, of a 200's or a 206's body */
 
 	/* For the log and the counters. */
 	int64_t body_bytes;

@@ -54,8 +54,10 @@ static enum MHD_Result take_head(struct call *call)
 
 	if (routes_admit(call, &err) == 0 && check_size(call, declared, &err) == 0 &&
 	    (call->route->body != BODY_FILE ||
-	     intake_open(call->arena, call->lab, &call->upload, &err) == 0))
+	     intake_open(call->arena, call->lab, &call->upload, &err) == 0)) {
+		call->upload.expected_size = declared;
 		return MHD_YES;
+	}
 	call_refuse(call, &err);
 	return declared > DRAIN_LIMIT || call_header(call, "Expect") ? call_send(call) : MHD_YES;
 }

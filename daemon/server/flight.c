@@ -293,6 +293,11 @@ int flight_await(struct flight *flight, enum flight_stage stage, int64_t age_ms,
 	return unlock_with_stage(flight, err);
 }
 
+int64_t flight_age(const struct flight *flight)
+{
+	return clock_ms() - flight->started_ms;
+}
+
 int flight_await_bytes(struct flight *flight, int64_t offset, int64_t *length, struct error *err)
 {
 	pthread_mutex_lock(&flight->mutex);

@@ -15,6 +15,7 @@ struct wanted {
 	/* A part of the file: as in struct transfer, and both 0 for the whole. */
 	int64_t offset, length;
 	bool is_page;
+	bool is_probe; /* asked with the keeper's credentials, and only the status is kept */
 	int64_t checked_since; /* a copy without a known hash is good if it was checked since */
 };
 
@@ -47,6 +48,8 @@ enum flight_stage {
 /* Waits for a stage, or until the flight is that old unless that is 0. Returns where it stands. */
 int flight_await(struct flight *flight, enum flight_stage stage, int64_t age_ms,
 		 struct content *out, struct error *err);
+/* Milliseconds since it started. */
+int64_t flight_age(const struct flight *flight);
 /* Waits until more than `offset` bytes are there, or all are. Returns the stage. */
 int flight_await_bytes(struct flight *flight, int64_t offset, int64_t *length, struct error *err);
 

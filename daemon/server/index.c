@@ -6,7 +6,9 @@
 #include "formats/name.h"
 #include "formats/scan.h"
 #include "formats/url.h"
+#include "net/transfer.h"
 #include "server/policy.h"
+#include "server/public.h"
 
 enum {
 	PAGE_LIMIT = 64 << 20
@@ -15,23 +17,44 @@ enum {
 /* Reading a page takes a few times its size, and the longest are many megabytes. */
 static pthread_mutex_t reading = PTHREAD_MUTEX_INITIALIZER;
 
-static void add_index(struct arena *arena, const struct lab *lab, const struct address *index,
-		      struct strings *out)
+static void add_index(struct arena *arena, const struct lab *lab, const struct address *address,
+		      struct index_sources *out)
 {
-	const char *url = index->url ? url_without_credentials(arena, index->url) : NULL;
+	struct index_source index;
 
-	if (url && policy_is_source(lab, url))
-		VEC_PUSH(arena, out, url);
+	if (!address->url)
+		return;
+	index.url = url_without_credentials(arena, address->url);
+	index.is_private = address != &lab->settings.index;
+	index.is_served = policy_is_source(lab, index.url);
+	index.needs_probe =
+		index.is_private && (!index.is_served || public_lacks_login(lab, index.url));
+	if (index.is_served || index.needs_probe)
+		VEC_PUSH(arena, out, index);
 }
 
-struct strings index_general(struct arena *arena, const struct lab *lab)
+const struct index_sources *index_general(struct arena *arena, const struct lab *lab)
 {
-	struct strings urls = {0};
+	struct index_sources *indexes = NEW(arena, struct index_sources);
 
-	add_index(arena, lab, &lab->settings.index, &urls);
+	add_index(arena, lab, &lab->settings.index, indexes);
 	VEC_EACH(index, &lab->settings.extra_indexes)
-		add_index(arena, lab, index, &urls);
-	return urls;
+		add_index(arena, lab, index, indexes);
+	return indexes;
+}
+
+int index_probe(const struct lab *lab, const char *index, const char *project, bool revalidate,
+		struct error *err)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	struct wanted wanted = index_wanted_page(scratch, index, project, revalidate);
+	struct obtained answer;
+
+	wanted.key = arena_printf(scratch, "probe %s", wanted.url);
+	wanted.is_probe = true;
+	if (obtain_whole(scratch, lab, &wanted, &answer, err) < 0)
+		return -1;
+	return answer.content.resource.status == HTTP_OK;
 }
 
 struct wanted index_wanted_page(struct arena *arena, const char *index, const char *project,
@@ -107,18 +130,18 @@ static const char *project_of(struct arena *arena, const char *file_name)
 	return name_is_valid(name) ? name_normalise(arena, name) : NULL;
 }
 
-void index_look_for(const struct lab *lab, const char *file_url)
+void index_look_for(const struct lab *lab, const char *file_name)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	const char *project = project_of(scratch, url_file_name(scratch, file_url));
-	const struct strings indexes = index_general(scratch, lab);
+	const char *project = project_of(scratch, file_name);
 
-	for (size_t i = 0; project && i < indexes.count; i++) {
-		const struct wanted page =
-			index_wanted_page(scratch, indexes.items[i], project, false);
+	for (size_t i = 0; project && i < lab->indexes->count; i++) {
+		const struct index_source *index = &lab->indexes->items[i];
+		const struct wanted page = index_wanted_page(scratch, index->url, project, false);
 		struct obtained obtained;
 		struct error reported;
 
-		obtain_whole(scratch, lab, &page, &obtained, &reported);
+		if (index->is_served)
+			obtain_whole(scratch, lab, &page, &obtained, &reported);
 	}
 }

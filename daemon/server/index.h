@@ -4,9 +4,21 @@
 #include "formats/index_page.h"
 #include "server/obtain.h"
 
-/* The URLs of the index and the extra indexes, in that order, without credentials. */
-struct strings index_general(struct arena *arena, const struct lab *lab);
+struct index_source {
+	const char *url; /* without credentials */
+	bool is_private; /* a name that it has comes from there alone */
+	bool is_served;
+	bool needs_probe; /* it may have names that this server cannot show */
+};
 
+struct index_sources VEC(struct index_source);
+
+/* The index and the extra indexes, in that order. */
+NEVER_NULL const struct index_sources *index_general(struct arena *arena, const struct lab *lab);
+
+/* Returns whether the index has the project for the keeper, and keeps nothing else of its page. */
+int index_probe(const struct lab *lab, const char *index, const char *project, bool revalidate,
+		struct error *err);
 struct wanted index_wanted_page(struct arena *arena, const char *index, const char *project,
 				bool revalidate);
 /* Appends the files of a page that has landed. A refusal has none. */
@@ -17,7 +29,7 @@ int index_read(struct arena *arena, const struct content *page, struct index_fil
 int index_note_links(const struct lab *lab, const char *url, const struct content *page,
 		     struct error *err);
 /* Fetches the pages that would list a file of this name, so that their links are noted. */
-void index_look_for(const struct lab *lab, const char *file_url);
+void index_look_for(const struct lab *lab, const char *file_name);
 
 /* A project's page, with links by file name alone. */
 NEVER_NULL const char *index_page_html(struct arena *arena, const char *project,

@@ -6,13 +6,15 @@
 
 #include "base/file.h"
 #include "formats/size.h"
-#include "formats/url.h"
 #include "ops/configure.h"
 #include "server/access_log.h"
 #include "server/bucket.h"
 #include "server/flight.h"
+#include "server/index.h"
 #include "server/metrics.h"
 #include "server/policy.h"
+#include "server/public.h"
+#include "server/reserve.h"
 #include "server/shelf.h"
 
 #define DEFAULT_MAX_UPLOAD "4G"
@@ -42,7 +44,7 @@ void lab_warn(const struct lab *lab, const struct error *err)
 
 	if (err->status != STATUS_CANCELLED)
 		report_warning(lab->reporter, err->code, "%s",
-			       text_without_credentials(scratch, err->message));
+			       policy_redact(scratch, lab, err->message));
 }
 
 static int configure_lab(struct arena *arena, const cJSON *options, const struct reporter *reporter,
@@ -55,6 +57,8 @@ static int configure_lab(struct arena *arena, const cJSON *options, const struct
 		return -1;
 	/* The machine may have joined a lab, and that may be this server. */
 	lab->settings.lab = (struct lab_settings){0};
+	lab->is_private = json_flag(options, "private");
+	lab->settings.anonymous = !lab->is_private;
 	lab->root =
 		path_absolute(arena, root ? root : path_join(arena, lab->settings.home, "serve"));
 	return 0;
@@ -68,6 +72,53 @@ static void close_descriptor(void *fd)
 void close_with_arena(struct arena *arena, int fd)
 {
 	arena_defer(arena, close_descriptor, arena_memdup(arena, &fd, sizeof(fd)));
+}
+
+static void remove_file(void *path)
+{
+	unlink(path);
+}
+
+void remove_with_arena(struct arena *arena, char *path)
+{
+	arena_defer(arena, remove_file, path);
+}
+
+int close_to_others(const char *path, struct error *err)
+{
+	struct stat status;
+
+	if (stat(path, &status) < 0 || !(status.st_mode & (S_IRWXG | S_IRWXO)))
+		return 0;
+	return chmod(path, status.st_mode & S_IRWXU) < 0
+		       ? error_errno(err, "cannot close '%s' to others", path)
+		       : 0;
+}
+
+/* The shelf and the database are closed on any server. The log names what members fetch. */
+static int keep_private(struct arena *arena, const struct lab *lab, const char *log,
+			struct error *err)
+{
+	static const char *const names[] = {"bucket", "lock"};
+	struct stat status;
+
+	umask(S_IRWXG | S_IRWXO);
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (close_to_others(path_join(arena, lab->root, names[i]), err) < 0)
+			return -1;
+	return log && stat(log, &status) == 0 && S_ISREG(status.st_mode) ? close_to_others(log, err)
+									 : 0;
+}
+
+static bool make_room(const void *lab, bool is_vital)
+{
+	return shelf_make_room(lab, 0) || (is_vital && reserve_release(lab));
+}
+
+static int open_database(struct arena *arena, struct lab *lab, struct error *err)
+{
+	return lab_db_open(arena, path_join(arena, lab->root, "server.db"),
+			   (struct room_maker){make_room, lab}, &lab->db, err);
 }
 
 static int check_root(struct arena *arena, const char *root, struct error *err)
@@ -135,39 +186,38 @@ static int remember_bucket(struct arena *arena, const struct lab *lab, const cha
 int lab_open_to_serve(struct arena *arena, const cJSON *options, const struct reporter *reporter,
 		      struct lab *lab, struct error *err)
 {
-	const char *bucket = json_string(options, "s3");
+	const char *bucket = json_string(options, "s3"), *log = json_string(options, "access-log");
 
 	if (configure_lab(arena, options, reporter, lab, err) < 0 ||
 	    read_size(options, "max-size", "0", &lab->max_size, err) < 0 ||
 	    read_size(options, "max-upload", DEFAULT_MAX_UPLOAD, &lab->max_upload, err) < 0 ||
 	    policy_configure(arena, options, lab, err) < 0)
 		return -1;
-	lab->is_private = json_flag(options, "private");
 	if (lab->max_size && lab->max_size < lab->max_upload)
 		lab->max_upload = lab->max_size;
 	if (bucket && bucket_open(arena, &lab->settings, bucket, &lab->bucket, err) < 0)
 		return -1;
 	if (take_root(arena, lab->root, err) < 0 ||
-	    lab_db_open(arena, path_join(arena, lab->root, "server.db"), &lab->db, err) < 0 ||
+	    (lab->is_private && keep_private(arena, lab, log, err) < 0) ||
+	    open_database(arena, lab, err) < 0 || public_prepare(lab, err) < 0 ||
 	    remember_bucket(arena, lab, bucket, err) < 0 ||
 	    metrics_open(arena, lab->db, &lab->metrics, err) < 0 ||
-	    access_log_open(arena, json_string(options, "access-log"), reporter, &lab->log, err) <
-		    0)
+	    access_log_open(arena, log, reporter, &lab->log, err) < 0)
 		return -1;
+	lab->indexes = index_general(arena, lab);
 	lab->flights = flights_new(arena, lab);
+	reserve_fill(lab);
 	return shelf_prepare(arena, lab, err);
 }
 
 int lab_open_to_administer(struct arena *arena, const cJSON *options,
 			   const struct reporter *reporter, struct lab *lab, struct error *err)
 {
-	const char *database;
 	struct slice bucket;
 
 	if (configure_lab(arena, options, reporter, lab, err) < 0)
 		return -1;
-	database = path_join(arena, lab->root, "server.db");
-	if (!path_exists(database)) {
+	if (!path_exists(path_join(arena, lab->root, "server.db"))) {
 		error_input(err, "no server has run on '%s'", lab->root);
 		return error_advice(err, "Give the --root that 'envd serve' was started with.");
 	}
@@ -176,5 +226,5 @@ int lab_open_to_administer(struct arena *arena, const cJSON *options,
 		lab->bucket = NULL;
 		report_warning(reporter, "bucket-unused", "%s\n" BUCKET_UNUSED, err->message);
 	}
-	return lab_db_open(arena, database, &lab->db, err);
+	return open_database(arena, lab, err);
 }

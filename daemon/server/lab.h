@@ -6,6 +6,7 @@
  *	ROOT/blobs/AB/SHA256	shelf.h
  *	ROOT/tmp/		what is arriving; emptied at each start
  *	ROOT/bucket		the address that --s3 gave, for `envd serve token` and `key`
+ *	ROOT/server.db-reserve	reserve.h
  *	ROOT/lock		held by the one server that runs on this root
  */
 #pragma once
@@ -25,12 +26,14 @@ struct lab {
 	struct settings settings;
 	const char *url;
 	bool is_private;
-	int64_t max_size; /* 0 for no cap */
+	bool trusts_unrecorded; /* public.h */
+	int64_t max_size;       /* 0 for no cap */
 	int64_t max_upload;
 	struct strings sources;          /* the URLs, without credentials, below which it fetches */
 	struct strings built_in_sources; /* those of them that nobody asked for */
 	struct strings git_sources;      /* for repositories, without ".git" */
-	struct shelf *shelf;
+	bool leaves_out_sources;         /* for the token in their path */
+	const struct index_sources *indexes;
 	struct flights *flights;
 	struct metrics *metrics;
 	struct access_log *log;
@@ -48,7 +51,11 @@ int lab_open_to_administer(struct arena *arena, const cJSON *options,
 /* Reports a fault that the server goes on from. */
 void lab_warn(const struct lab *lab, const struct error *err);
 
+/* Takes away all access but the owner's. A missing file is no failure. */
+int close_to_others(const char *path, struct error *err);
+
 void close_with_arena(struct arena *arena, int fd);
+void remove_with_arena(struct arena *arena, char *path);
 
 /* Milliseconds since 1970. */
 int64_t wall_clock_ms(void);

@@ -164,9 +164,10 @@ int listener_start(struct arena *arena, const cJSON *options, struct lab *lab,
 		return -1;
 	lab->url = own_url(arena, listener, host, with_tls);
 	if (!with_tls && !listener->is_loopback)
-		report_warning(lab->reporter, "no-tls",
-			       "without --tls-cert, tokens and index pages cross the network in "
-			       "the clear");
+		report_warning(
+			lab->reporter, "no-tls",
+			"without --tls-cert, tokens and pip's index pages cross the network in "
+			"the clear");
 	return start_daemon(arena, options, lab, with_tls, listener, err);
 }
 

@@ -19,7 +19,7 @@ static const struct {
 	[COUNT_BUILDS_PUBLISHED] = {"builds_published_total", "Builds that this server signed."},
 	[COUNT_BUILDS_SERVED] = {"builds_served_total", "Downloads of shared builds."},
 	[COUNT_SAVED_BUILD_SECONDS] = {"saved_build_seconds_total", "What those took to compile."},
-	[COUNT_EVICTIONS] = {"evictions_total", "Files removed to stay under the cap."},
+	[COUNT_EVICTIONS] = {"evictions_total", "Files removed for the cap or a full disk."},
 	[COUNT_BAD_HASHES] = {"bad_hashes_total", "Files refused or removed for their hash."},
 };
 

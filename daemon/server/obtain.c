@@ -4,6 +4,8 @@
 #include <time.h>
 
 #include "formats/url.h"
+#include "server/policy.h"
+#include "server/public.h"
 #include "server/pull.h"
 
 enum {
@@ -15,23 +17,10 @@ enum {
 	PATIENCE_MS = 3000,
 };
 
-static bool names_a_file(struct arena *arena, const char *url)
-{
-	static const char *const suffixes[] = {".whl",    ".metadata", ".conda",   ".tar.bz2",
-					       ".tar.gz", ".tar.xz",   ".tar.zst", ".tgz",
-					       ".zip",    ".deb",      ".run"};
-	const char *name = url_file_name(arena, url);
-
-	for (size_t i = 0; i < COUNT_OF(suffixes); i++)
-		if (text_ends(name, suffixes[i]))
-			return true;
-	return false;
-}
-
 struct wanted wanted_url(struct arena *arena, const char *url, const char *sha256,
 			 const char *accept, bool revalidate)
 {
-	const bool is_page = !sha256 && !names_a_file(arena, url);
+	const bool is_page = !sha256 && !policy_names_a_file(arena, url);
 	const char *key = url_without_credentials(arena, url);
 	const int64_t max_age = is_page ? PAGE_SECONDS : HASHLESS_FILE_SECONDS;
 
@@ -108,6 +97,9 @@ static int obtain_until(struct arena *arena, const struct lab *lab, const struct
 		       err);
 	if (stage < 0 || stage == FLIGHT_ASKING) {
 		out->provenance = PROVENANCE_STALE;
+		if (copy == COPY_WITHHELD && text_equal(err->code, "source-unreachable") &&
+		    public_may_give_unasked(lab, out->content.resource.sha256))
+			return 0;
 		return copy == COPY_STALE ? 0 : -1;
 	}
 	out->content = content;

@@ -1,7 +1,10 @@
 #include "server/policy.h"
 
+#include <ctype.h>
+
 #include "db/matrix.h"
 #include "formats/url.h"
+#include "formats/url_token.h"
 
 static bool is_remote(const char *url)
 {
@@ -13,6 +16,19 @@ static const char *without_end(struct arena *arena, const char *text, const char
 	return text_ends(text, end) ? arena_strndup(arena, text, strlen(text) - strlen(end)) : text;
 }
 
+/* A login can be left off a request, but a token in the path cannot. */
+static bool leaves_out(struct arena *arena, struct lab *lab, const char *url)
+{
+	if (lab->is_private || !url_path_has_token(url))
+		return false;
+	lab->leaves_out_sources = true;
+	report_warning(lab->reporter, "credentials-unused",
+		       "a source on '%s' is not served, since its path seems to hold a token\n"
+		       "With --private it is served, to the holders of tokens.",
+		       url_origin(arena, url));
+	return true;
+}
+
 static void add_sources(struct arena *arena, const struct address *addresses, size_t count,
 			struct lab *lab)
 {
@@ -22,6 +38,8 @@ static void add_sources(struct arena *arena, const struct address *addresses, si
 		if (!is_remote(url))
 			continue;
 		url = without_end(arena, url_without_credentials(arena, url), "/");
+		if (!addresses[i].built_in && leaves_out(arena, lab, url))
+			continue;
 		strings_add_once(arena, &lab->sources, url);
 		if (addresses[i].built_in)
 			strings_add_once(arena, &lab->built_in_sources, url);
@@ -100,7 +118,8 @@ int policy_configure(struct arena *arena, const cJSON *options, struct lab *lab,
 				    "--git-source takes an http or https URL with no password");
 			return error_advice(err, "Put any credentials in ~/.netrc.");
 		}
-		strings_add_once(arena, &lab->git_sources, repository_of(arena, *url));
+		if (!leaves_out(arena, lab, *url))
+			strings_add_once(arena, &lab->git_sources, repository_of(arena, *url));
 	}
 	return add_recipes(arena, lab, err);
 }
@@ -155,4 +174,53 @@ bool policy_allows_git(const struct lab *lab, const char *url)
 
 	return !url_credentials(scratch, url) && !strpbrk(url, "?#") &&
 	       is_below_any(&lab->git_sources, repository_of(scratch, url));
+}
+
+bool policy_names_a_file(struct arena *arena, const char *url)
+{
+	static const char *const suffixes[] = {".whl",    ".metadata", ".conda",   ".tar.bz2",
+					       ".tar.gz", ".tar.xz",   ".tar.zst", ".tgz",
+					       ".zip",    ".deb",      ".run"};
+	const char *name = url_file_name(arena, url);
+
+	for (size_t i = 0; i < COUNT_OF(suffixes); i++)
+		if (text_ends(name, suffixes[i]))
+			return true;
+	return false;
+}
+
+/* Returns what to show for what follows "://". */
+static const char *redact_address(struct arena *arena, const struct lab *lab, const char *url)
+{
+	const char *authority = strstr(url, "://") + strlen("://");
+	const char *path = authority + strcspn(authority, "/?#");
+	const char *bare = without_end(arena, arena_strndup(arena, url, strcspn(url, "?#")), "/");
+	const bool shows_name =
+		policy_names_a_file(arena, bare) ||
+		(policy_is_source(lab, bare) && !strings_contain(&lab->sources, bare));
+
+	if (!*path || policy_is_built_in(lab, url))
+		return authority;
+	return arena_printf(arena, "%.*s/...%s", (int)(path - authority), authority,
+			    shows_name ? strrchr(bare, '/') : "");
+}
+
+const char *policy_redact(struct arena *arena, const struct lab *lab, const char *text)
+{
+	struct buffer clean = {.arena = arena};
+
+	text = text_without_credentials(arena, text);
+	for (const char *mark; (mark = strstr(text, "://"));) {
+		const char *start = mark, *end = mark + strcspn(mark, " \t\n'\"");
+
+		while (start > text && isalpha((unsigned char)start[-1]))
+			start--;
+		buffer_add(&clean, text, (size_t)(mark - text) + strlen("://"));
+		buffer_puts(&clean,
+			    redact_address(arena, lab,
+					   arena_strndup(arena, start, (size_t)(end - start))));
+		text = end;
+	}
+	buffer_puts(&clean, text);
+	return buffer_text(&clean);
 }

@@ -15,3 +15,11 @@ bool policy_is_built_in(const struct lab *lab, const char *url);
 /* Returns whether the URL is below a source, or a page of one has listed it. */
 int policy_allows(const struct lab *lab, const char *url, struct error *err);
 bool policy_allows_git(const struct lab *lab, const char *url);
+
+/* Whether it ends as a package's or an archive's name does. */
+bool policy_names_a_file(struct arena *arena, const char *url);
+/*
+ * The text as a log may hold it. Any path may have a token in it, so a URL that is not a built-in
+ * source's is cut down to its host and the name of its file or project.
+ */
+NEVER_NULL const char *policy_redact(struct arena *arena, const struct lab *lab, const char *text);

@@ -3,14 +3,18 @@
 #include <fcntl.h>
 #include <time.h>
 
+#include "base/disk.h"
 #include "base/file.h"
 #include "server/bucket.h"
 #include "server/metrics.h"
+#include "server/public.h"
 #include "server/pulling.h"
 #include "sources/git.h"
 
 enum {
-	REFUSAL_SECONDS = 60
+	REFUSAL_SECONDS = 60,
+	FIRST_GIT_ROOM = 1 << 20,
+	LAST_GIT_ROOM = 1 << 30,
 };
 
 int pull_find_copy(struct arena *arena, const struct lab *lab, const struct wanted *wanted,
@@ -23,15 +27,21 @@ int pull_find_copy(struct arena *arena, const struct lab *lab, const struct want
 	if (wanted->sha256) {
 		*resource = (struct resource){.status = HTTP_OK, .sha256 = wanted->sha256};
 		found = shelf_open(arena, lab, wanted->sha256, &out->blob, err);
+		if (found > 0)
+			found = public_may_give(lab, wanted->sha256, err);
 		if (found != 0)
 			return found < 0 ? -1 : COPY_FRESH;
 	}
 	found = lab_resource_find(arena, lab->db, wanted->key, resource, err);
 	if (found > 0 && resource->sha256)
-		found = wanted->sha256 ? 0
-				       : shelf_open(arena, lab, resource->sha256, &out->blob, err);
+		found = wanted->sha256 && !text_equal(wanted->sha256, resource->sha256)
+				? 0
+				: shelf_open(arena, lab, resource->sha256, &out->blob, err);
 	if (found <= 0)
 		return found;
+	found = resource->sha256 ? public_may_give(lab, resource->sha256, err) : 1;
+	if (found <= 0)
+		return found < 0 ? -1 : COPY_WITHHELD;
 	if (!resource->sha256 && resource->checked < time(NULL) - REFUSAL_SECONDS)
 		return COPY_STALE;
 	return resource->checked >= wanted->checked_since ? COPY_FRESH : COPY_STALE;
@@ -53,11 +63,13 @@ static int pull_bucket(struct pulling *pulling, struct error *err)
 {
 	struct bucket *bucket = pulling->lab->bucket;
 	const char *name = bucket_blob_name(pulling->arena, pulling->wanted->sha256);
-	const int found = bucket_stream(
-		bucket, name, &(struct bucket_receiver){begin_bucket, pulling_append, pulling},
-		err);
+	int found = public_may_give_anywhere(pulling->lab, pulling->wanted->sha256, err);
 	struct error removal;
 
+	if (found > 0)
+		found = bucket_stream(
+			bucket, name,
+			&(struct bucket_receiver){begin_bucket, pulling_append, pulling}, err);
 	if (found < 0 && pulling->wanted->url) {
 		lab_warn(pulling->lab, err);
 		return 0;
@@ -85,20 +97,44 @@ static int append_file(struct pulling *pulling, const char *path, struct error *
 }
 
 /* The repository is fetched into a home of its own, so that only the pack takes up room. */
+static int make_pack(struct arena *arena, const struct pulling *pulling, const char *pack,
+		     struct error *err)
+{
+	const struct lab *lab = pulling->lab;
+	struct settings *settings = arena_memdup(arena, &lab->settings, sizeof(*settings));
+
+	if (folder_make_temporary(arena, path_join(arena, lab->root, "tmp/git"), &settings->home,
+				  err) < 0)
+		return -1;
+	return git_source_pack(http_new(arena, settings, NULL), pulling->wanted->url,
+			       pulling->wanted->commit, pack, err);
+}
+
+/* A repository's size is unknown beforehand, so each try on a full disk gets more room. */
+static int make_pack_with_room(const struct pulling *pulling, const char *pack, struct error *err)
+{
+	for (int64_t room = FIRST_GIT_ROOM;; room *= 2) {
+		AUTO_ARENA struct arena *scratch = arena_new();
+
+		if (make_pack(scratch, pulling, pack, err) == 0)
+			return 0;
+		if (room > LAST_GIT_ROOM ||
+		    (!text_equal(err->code, "disk-full") &&
+		     (err->status != STATUS_LOCAL || disk_free(pack) >= FIRST_GIT_ROOM)) ||
+		    !shelf_make_room(pulling->lab, room))
+			return -1;
+	}
+}
+
 static int pull_commit(struct pulling *pulling, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const struct lab *lab = pulling->lab;
 	const struct wanted *wanted = pulling->wanted;
-	struct settings *settings = arena_memdup(scratch, &lab->settings, sizeof(*settings));
-	const char *pack;
+	char *pack = arena_printf(scratch, "%s.pack", pulling->intake.path);
 
-	if (folder_make_temporary(scratch, path_join(scratch, lab->root, "tmp/git"),
-				  &settings->home, err) < 0)
-		return -1;
-	pack = path_join(scratch, settings->home, "pack");
-	if (git_source_pack(http_new(scratch, settings, NULL), wanted->url, wanted->commit, pack,
-			    err) < 0)
+	remove_with_arena(scratch, pack);
+	if (make_pack_with_room(pulling, pack, err) < 0)
 		return -1;
 	metrics_add(lab->metrics, COUNT_UPSTREAM_DOWNLOADS, 1);
 	pulling->content->downloaded = true;
@@ -106,6 +142,30 @@ static int pull_commit(struct pulling *pulling, struct error *err)
 		return -1;
 	metrics_add(lab->metrics, COUNT_UPSTREAM_BYTES, pulling->content->blob.size);
 	return lab_resource_put(lab->db, &pulling->content->resource, err);
+}
+
+static int want_no_body(void *context, const struct response *response, struct error *err)
+{
+	(void)context, (void)response, (void)err;
+	return TRANSFER_ENOUGH;
+}
+
+static int probe(struct pulling *pulling, struct error *err)
+{
+	struct arena *arena = pulling->arena;
+	struct settings *settings = arena_memdup(arena, &pulling->lab->settings, sizeof(*settings));
+	struct transfer transfer = {.url = pulling->wanted->url, .begin = want_no_body};
+	struct resource *resource = &pulling->content->resource;
+	struct response response;
+
+	settings->anonymous = false;
+	if (transfer_run(arena, http_new(arena, settings, NULL), &transfer, &response, err) < 0)
+		return -1;
+	if (response.status != HTTP_OK && response.status != HTTP_NOT_FOUND &&
+	    response.status != HTTP_GONE && response.status != HTTP_FORBIDDEN)
+		return transfer_refused(&transfer, &response, err);
+	*resource = pulling_resource(pulling, &(struct response){.status = response.status});
+	return lab_resource_put(pulling->lab->db, resource, err);
 }
 
 int pull(struct arena *arena, const struct lab *lab, struct http *http, struct flight *flight,
@@ -120,11 +180,18 @@ int pull(struct arena *arena, const struct lab *lab, struct http *http, struct f
 	struct content copy;
 	/* Another flight may have landed since the caller looked. */
 	const int kind = pull_find_copy(arena, lab, wanted, &copy, err);
+	bool has_validator;
 	int found = 0;
 
 	*out = kind == COPY_FRESH ? copy : (struct content){.blob.fd = -1};
 	if (kind < 0 || kind == COPY_FRESH)
 		return kind < 0 ? -1 : 0;
+	if (wanted->is_probe)
+		return probe(&pulling, err);
+	/* A page may show a stranger less under the same validator, so a withheld one is fetched.
+	 */
+	has_validator = copy.resource.sha256 &&
+			(kind == COPY_STALE || (kind == COPY_WITHHELD && !wanted->is_page));
 	if (intake_open(arena, lab, &pulling.intake, err) < 0)
 		return -1;
 	out->resource = pulling_resource(&pulling, &(struct response){.status = HTTP_OK});
@@ -135,9 +202,7 @@ int pull(struct arena *arena, const struct lab *lab, struct http *http, struct f
 	if (found != 0)
 		return found < 0 ? -1 : 0;
 	if (wanted->url)
-		return pull_upstream(&pulling, http,
-				     kind == COPY_STALE && copy.resource.sha256 ? &copy : NULL,
-				     err);
+		return pull_upstream(&pulling, http, has_validator ? &copy : NULL, err);
 	out->resource.status = HTTP_NOT_FOUND;
 	return 0;
 }
@@ -148,5 +213,7 @@ int pull_share(const struct lab *lab, const struct wanted *wanted, const struct 
 	if (!lab->bucket || !content->downloaded || content->resource.status != HTTP_OK ||
 	    wanted->is_page || wanted->commit)
 		return 0;
+	if (!lab->is_private && public_tell_bucket(lab, content->resource.sha256, err) < 0)
+		return -1;
 	return bucket_put_blob(lab->bucket, content->resource.sha256, content->blob, err);
 }

@@ -6,6 +6,7 @@
 
 enum copy {
 	COPY_NONE,
+	COPY_WITHHELD, /* it may be given only once upstream has shown that it is public */
 	COPY_STALE,
 	COPY_FRESH,
 };

@@ -4,6 +4,7 @@
 #include "server/index.h"
 #include "server/metrics.h"
 #include "server/policy.h"
+#include "server/public.h"
 #include "server/pulling.h"
 
 static int64_t announced_size(const struct pulling *pulling, const struct response *response)
@@ -131,6 +132,9 @@ int pull_upstream(struct pulling *pulling, struct http *http, const struct conte
 			return -1;
 	} else if (pulling->announced || !settle_without_body(pulling, &response, stale)) {
 		return transfer_refused(&pulling->transfer, &response, err);
+	} else if (content->resource.sha256 &&
+		   public_note_fetched(pulling->lab, content->resource.sha256, err) < 0) {
+		return -1;
 	}
 	/* A file that upstream has dropped or replaced stays: a lock may ask for it by hash. */
 	return wanted->is_page ? shelf_note_page(pulling->lab, &content->resource, err)

@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "base/file.h"
+#include "server/public.h"
 
 /* Far above any package or index; they stop a server that never ends. */
 static const int64_t file_limit = (int64_t)64 << 30, page_limit = (int64_t)2 << 30;
@@ -17,7 +18,7 @@ void pulling_announce(struct pulling *pulling, int64_t size)
 	struct content *content = pulling->content;
 
 	pulling->announced = true;
-	pulling->size = size;
+	pulling->size = pulling->intake.expected_size = size;
 	content->blob = (struct blob){pulling->intake.blob.fd, size};
 	/* An empty body has no last byte to hold back. */
 	if (size != 0)
@@ -84,7 +85,7 @@ int pulling_keep(struct pulling *pulling, const char *name, struct error *err)
 	} else if (intake_keep(pulling->lab, intake, pulling->wanted->sha256, err) == 0) {
 		content->blob = intake->blob;
 		content->resource.sha256 = arena_strdup(pulling->arena, intake->sha256);
-		return 0;
+		return public_note_fetched(pulling->lab, intake->sha256, err);
 	}
 	if (err->status == STATUS_USAGE)
 		error_reclassify(err, STATUS_SOURCE, "hash-mismatch");

@@ -10,6 +10,7 @@
 #include "formats/url.h"
 #include "server/index.h"
 #include "server/policy.h"
+#include "server/public.h"
 #include "server/routes.h"
 #include "server/send.h"
 
@@ -64,24 +65,60 @@ static const char *preferred_type(const struct call *call)
 	return best;
 }
 
-static int read_project(struct call *call, const struct strings *indexes, const char *name,
+/* Returns whether the index has the project. */
+static int read_page(struct call *call, const struct index_source *index, bool takes_any_age,
+		     struct package_info *project, struct error *err)
+{
+	struct wanted wanted = index_wanted_page(call->arena, index->url, project->name,
+						 call_wants_revalidation(call));
+	struct obtained page;
+
+	if (takes_any_age)
+		wanted.checked_since = 0;
+	if (obtain_whole(call->arena, call->lab, &wanted, &page, err) < 0)
+		return -1;
+	if (page.content.resource.sha256)
+		VEC_PUSH(call->arena, &project->pages, page.content);
+	if (page.provenance > project->provenance)
+		project->provenance = page.provenance;
+	return page.content.resource.sha256 != NULL;
+}
+
+/* A name that only the keeper may see there is still that index's, and so is absent here. */
+static int read_private_page(struct call *call, const struct index_source *index,
+			     bool takes_any_age, struct package_info *project, struct error *err)
+{
+	int has;
+
+	if (!index->needs_probe)
+		return read_page(call, index, takes_any_age, project, err);
+	has = index_probe(call->lab, index->url, project->name, call_wants_revalidation(call), err);
+	if (has > 0 && index->is_served &&
+	    read_page(call, index, takes_any_age, project, err) < 0 &&
+	    !text_equal(err->code, "source-denied"))
+		return -1;
+	return has;
+}
+
+static int read_project(struct call *call, const struct index_sources *indexes, const char *name,
 			bool takes_any_age, struct package_info *out, struct error *err)
 {
+	bool is_private = false;
+
 	*out = (struct package_info){.name = name};
 	VEC_EACH(index, indexes) {
-		struct wanted wanted =
-			index_wanted_page(call->arena, *index, name, call_wants_revalidation(call));
-		struct obtained page;
+		const int has = index->is_private
+					? read_private_page(call, index, takes_any_age, out, err)
+					: 0;
 
-		if (takes_any_age)
-			wanted.checked_since = 0;
-		if (obtain_whole(call->arena, call->lab, &wanted, &page, err) < 0)
+		if (has < 0)
 			return -1;
-		if (page.content.resource.sha256)
-			VEC_PUSH(call->arena, &out->pages, page.content);
-		if (page.provenance > out->provenance)
-			out->provenance = page.provenance;
+		is_private |= has;
 	}
+	for (size_t i = 0; !is_private && i < indexes->count; i++)
+		if (!indexes->items[i].is_private &&
+		    read_page(call, &indexes->items[i], takes_any_age, out, err) < 0)
+			return -1;
 	return 0;
 }
 
@@ -140,7 +177,7 @@ static int write_page(struct call *call, const struct package_info *project, boo
 	return shelf_note_page(call->lab, &page->resource, err);
 }
 
-static int answer_page(struct call *call, const struct strings *indexes, const char *name,
+static int answer_page(struct call *call, const struct index_sources *indexes, const char *name,
 		       struct error *err)
 {
 	const char *type = preferred_type(call);
@@ -202,8 +239,8 @@ static int find_file(struct call *call, const struct package_info *project, cons
 	return 0;
 }
 
-static int answer_file(struct call *call, const struct strings *indexes, const char *project_name,
-		       const char *name, struct error *err)
+static int answer_file(struct call *call, const struct index_sources *indexes,
+		       const char *project_name, const char *name, struct error *err)
 {
 	struct wanted wanted;
 	int found = 0;
@@ -225,24 +262,39 @@ static int answer_file(struct call *call, const struct strings *indexes, const c
 	return 0;
 }
 
+static int may_show(const struct call *call, const char *key, struct error *err)
+{
+	struct resource page;
+	const int found = lab_resource_find(call->arena, call->lab->db, key, &page, err);
+
+	return found > 0 && page.sha256 ? public_may_give(call->lab, page.sha256, err)
+					: -(found < 0);
+}
+
 /* Upstream's own list has hundreds of thousands, and no installer reads it. */
-static int answer_root(struct call *call, const struct strings *indexes, struct error *err)
+static int answer_root(struct call *call, const struct index_sources *indexes, struct error *err)
 {
 	struct arena *arena = call->arena;
 	const char *type = preferred_type(call);
 	struct strings projects = {0};
 
 	VEC_EACH(index, indexes) {
-		const char *prefix = arena_printf(arena, "%s/", *index);
+		const char *prefix = arena_printf(arena, "%s/", index->url);
 		struct strings keys = {0};
 
-		if (lab_resource_keys(arena, call->lab->db, prefix, &keys, err) < 0)
+		if (index->is_served &&
+		    lab_resource_keys(arena, call->lab->db, prefix, &keys, err) < 0)
 			return -1;
 		VEC_EACH(key, &keys) {
 			const char *at = *key + strlen(prefix);
 			const char *name = slice_dup(arena, scan_until(&at, "/"));
+			const int shown = text_starts(at, "/\n") && name_is_valid(name)
+						  ? may_show(call, *key, err)
+						  : 0;
 
-			if (text_starts(at, "/\n") && name_is_valid(name))
+			if (shown < 0)
+				return -1;
+			if (shown)
 				strings_add_once(arena, &projects, name);
 		}
 	}
@@ -253,7 +305,7 @@ static int answer_root(struct call *call, const struct strings *indexes, struct 
 	return 0;
 }
 
-static int answer_index(struct call *call, const struct strings *indexes, const char *rest,
+static int answer_index(struct call *call, const struct index_sources *indexes, const char *rest,
 			struct error *err)
 {
 	struct arena *arena = call->arena;
@@ -276,21 +328,21 @@ static int answer_index(struct call *call, const struct strings *indexes, const 
 
 int route_simple(struct call *call, struct error *err)
 {
-	const struct strings indexes = index_general(call->arena, call->lab);
-
-	return answer_index(call, &indexes, call->rest, err);
+	return answer_index(call, call->lab->indexes, call->rest, err);
 }
 
 int route_torch(struct call *call, struct error *err)
 {
 	const char *root = call->lab->settings.torch_index.url, *rest = call->rest;
 	const char *variant = slice_dup(call->arena, scan_until(&rest, "/"));
-	struct strings indexes = {0};
+	struct index_sources indexes = {0};
 
 	if (root)
 		root = url_without_credentials(call->arena, root);
 	if (!root || !policy_is_source(call->lab, root) || !name_is_valid(variant) || !*rest)
 		return not_found(err, "index");
-	VEC_PUSH(call->arena, &indexes, arena_printf(call->arena, "%s/%s", root, variant));
+	VEC_PUSH(call->arena, &indexes,
+		 (struct index_source){.url = arena_printf(call->arena, "%s/%s", root, variant),
+				       .is_served = true});
 	return answer_index(call, &indexes, rest + 1, err);
 }

@@ -2,6 +2,7 @@
 #include "formats/scan.h"
 #include "server/bucket.h"
 #include "server/builds.h"
+#include "server/public.h"
 #include "server/routes.h"
 #include "server/send.h"
 
@@ -42,7 +43,10 @@ int route_put_blob(struct call *call, struct error *err)
 
 	if (check_hash(call->rest, err) < 0 || intake_keep(lab, &call->upload, call->rest, err) < 0)
 		return error_context(err, "the upload is refused");
-	if (lab->bucket && bucket_put_blob(lab->bucket, call->rest, call->upload.blob, err) < 0)
+	if (lab_blob_make_public(lab->db, call->rest, err) < 0)
+		return -1;
+	if (lab->bucket && (public_tell_bucket(lab, call->rest, err) < 0 ||
+			    bucket_put_blob(lab->bucket, call->rest, call->upload.blob, err) < 0))
 		return -1;
 	return call_answer_json(call, MHD_HTTP_CREATED, call_document(call));
 }

@@ -1,8 +1,11 @@
 /* The paths that give upstream's bytes as they are. */
+#include "formats/lab_protocol.h"
 #include "formats/scan.h"
 #include "formats/url.h"
+#include "server/access.h"
 #include "server/index.h"
 #include "server/policy.h"
+#include "server/public.h"
 #include "server/routes.h"
 #include "server/send.h"
 
@@ -36,7 +39,7 @@ static int may_fetch(struct call *call, const char *url, struct error *err)
 
 	if (allowed != 0)
 		return allowed;
-	index_look_for(call->lab, url);
+	index_look_for(call->lab, url_file_name(call->arena, url));
 	return policy_allows(call->lab, url, err);
 }
 
@@ -51,10 +54,13 @@ int route_fetch(struct call *call, struct error *err)
 		return -1;
 	if (sha256 && !sha256_is_valid(sha256))
 		return error_input(err, "'sha256' must be 64 lower-case hex digits");
+	/* With a hash the client chooses the bytes, and they need not be those at the URL. */
+	if (!sha256 && call_is(call, "GET"))
+		call->nonce = call_header(call, "Envd-Nonce");
 	wanted = wanted_url(call->arena, url, sha256, call_header(call, "Accept"),
 			    call_wants_revalidation(call));
 	if (sha256)
-		known = shelf_has(call->lab, sha256, err);
+		known = public_shelf_has(call->lab, sha256, err);
 	if (known < 0)
 		return -1;
 	known = known ? policy_allows(call->lab, url, err) : may_fetch(call, url, err);
@@ -72,6 +78,46 @@ int route_fetch(struct call *call, struct error *err)
 	if (obtained.content.resource.status != MHD_HTTP_OK)
 		return not_a_source(err);
 	return send_obtained(call, &obtained, sha256, err);
+}
+
+int route_sources(struct call *call, struct error *err)
+{
+	struct strings ids = {0}, sources = {0}, repositories = {0};
+	cJSON *document = call_document(call);
+	struct arena *arena = call->arena;
+	struct credentials keys = {0};
+
+	if (access_keys(arena, call->lab, &keys, err) < 0)
+		return -1;
+	VEC_EACH(key, &keys)
+		VEC_PUSH(arena, &ids, key->id);
+	VEC_EACH(url, &call->lab->sources)
+		VEC_PUSH(arena, &sources, lab_source_digest(arena, *url));
+	VEC_EACH(url, &call->lab->git_sources)
+		VEC_PUSH(arena, &repositories, lab_repository_digest(arena, *url));
+	json_put_strings(document, "keys", &ids);
+	json_put_strings(document, "sources", &sources);
+	json_put_strings(document, "repositories", &repositories);
+	return call_answer_json(call, MHD_HTTP_OK, document);
+}
+
+int route_links(struct call *call, struct error *err)
+{
+	const char *file = call_argument(call, "file");
+	cJSON *document = call_document(call);
+	struct strings digests = {0};
+
+	if (strlen(call->rest) != LINK_QUESTION_DIGITS)
+		return error_input(err, "a link is asked for by %d digits", LINK_QUESTION_DIGITS);
+	if (lab_link_digests(call->arena, call->lab->db, call->rest, &digests, err) < 0)
+		return -1;
+	if (!digests.count && file) {
+		index_look_for(call->lab, file);
+		if (lab_link_digests(call->arena, call->lab->db, call->rest, &digests, err) < 0)
+			return -1;
+	}
+	json_put_strings(document, "links", &digests);
+	return call_answer_json(call, MHD_HTTP_OK, document);
 }
 
 int route_conda(struct call *call, struct error *err)

@@ -25,6 +25,8 @@ static int route_metrics(struct call *call, struct error *err)
 // clang-format off
 static const struct route routes[] = {
 	{"GET",    "/fetch",     route_fetch,      FOR_READERS, BODY_NONE},
+	{"GET",    "/sources",   route_sources,    FOR_READERS, BODY_NONE},
+	{"GET",    "/links/*",   route_links,      FOR_READERS, BODY_NONE},
 	{"GET",    "/simple/*",  route_simple,     FOR_READERS, BODY_NONE},
 	{"GET",    "/torch/*",   route_torch,      FOR_READERS, BODY_NONE},
 	{"GET",    "/conda/*",   route_conda,      FOR_READERS, BODY_NONE},

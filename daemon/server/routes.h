@@ -28,6 +28,8 @@ int routes_admit(struct call *call, struct error *err);
 
 /* route_upstream.c */
 int route_fetch(struct call *call, struct error *err);
+int route_sources(struct call *call, struct error *err);
+int route_links(struct call *call, struct error *err);
 int route_conda(struct call *call, struct error *err);
 int route_git(struct call *call, struct error *err);
 /* route_index.c */

@@ -8,7 +8,9 @@
 #include "server/pull.h"
 
 enum {
-	BLOCK_BYTES = 64 << 10
+	BLOCK_BYTES = 64 << 10,
+	/* Far less than a client waits for a silent server. */
+	SIGNING_WAIT_MS = 1000,
 };
 
 /* A body that follows a flight. */
@@ -80,12 +82,59 @@ static ssize_t read_stream(void *context, uint64_t position, char *buffer, size_
 	return got;
 }
 
+static int hash_span(struct call *call, const struct content *content, struct range span,
+		     struct error *err)
+{
+	struct sha256 *hash = sha256_new(call->arena);
+	char *hex = arena_alloc(call->arena, SHA256_HEX_SIZE, 1), block[BLOCK_BYTES];
+
+	call->body_sha256 = content->resource.sha256;
+	if (span.length == content->blob.size)
+		return 0;
+	while (span.length) {
+		const ssize_t got = fd_read_at(
+			content->blob.fd, span.offset,
+			span.length < BLOCK_BYTES ? (size_t)span.length : BLOCK_BYTES, block);
+
+		if (got <= 0)
+			return error_errno(err, "cannot read a stored file");
+		sha256_add(hash, block, (size_t)got);
+		span = (struct range){span.offset + got, span.length - got};
+	}
+	sha256_finish(hash, hex);
+	call->body_sha256 = hex;
+	return 0;
+}
+
+/*
+ * A signature covers the body's hash, so it has to wait for the end. Returns 1 once *obtained is
+ * fit to send, or 0 having answered that the client should ask again.
+ */
+static int await_signable(struct call *call, struct obtained *obtained, struct error *err)
+{
+	struct flight *flight = obtained->flight;
+	int stage;
+
+	if (!call->nonce || !flight)
+		return 1;
+	stage = flight_await(flight, FLIGHT_LANDED, flight_age(flight) + SIGNING_WAIT_MS,
+			     &obtained->content, err);
+	obtained->flight = NULL;
+	if (stage < 0 || stage == FLIGHT_LANDED)
+		return stage < 0 ? -1 : 1;
+	if (obtained->provenance == PROVENANCE_MISS)
+		call->provenance = PROVENANCE_MISS;
+	return call_answer(call, MHD_HTTP_ACCEPTED, "text/plain", "It is still arriving.\n");
+}
+
 static int set_body(struct call *call, const struct obtained *obtained, const char *sha256,
 		    struct range span, struct error *err)
 {
 	struct stream stream = {call,        obtained->flight, sha256, obtained->content.blob.fd,
 				span.offset, span.length};
 
+	if (call->nonce && hash_span(call, &obtained->content, span, err) < 0)
+		return -1;
 	if (stream.flight) {
 		call->response = MHD_create_response_from_callback(
 			span.length < 0 ? MHD_SIZE_UNKNOWN : (uint64_t)span.length, BLOCK_BYTES,
@@ -159,14 +208,18 @@ static int send_as_it_is(struct call *call, const struct obtained *obtained, con
 static int send_whole(struct call *call, const struct obtained *obtained, const char *sha256,
 		      bool takes_ranges, struct error *err)
 {
-	struct obtained landed = {.provenance = obtained->provenance};
+	struct obtained ready = *obtained;
+	const int signable = await_signable(call, &ready, err);
 
-	if (!obtained->flight || obtained->content.blob.size >= 0 || call->takes_chunks)
-		return send_as_it_is(call, obtained, sha256, takes_ranges, err);
-	if (flight_await(obtained->flight, FLIGHT_LANDED, 0, &landed.content, err) < 0 ||
-	    content_check(&landed.content, sha256, err) < 0)
-		return -1;
-	return send_as_it_is(call, &landed, sha256, takes_ranges, err);
+	if (signable <= 0)
+		return signable;
+	if (ready.flight && ready.content.blob.size < 0 && !call->takes_chunks) {
+		if (flight_await(ready.flight, FLIGHT_LANDED, 0, &ready.content, err) < 0 ||
+		    content_check(&ready.content, sha256, err) < 0)
+			return -1;
+		ready.flight = NULL;
+	}
+	return send_as_it_is(call, &ready, sha256, takes_ranges, err);
 }
 
 int send_obtained(struct call *call, const struct obtained *obtained, const char *sha256,
@@ -185,12 +238,15 @@ int send_wanted(struct call *call, const struct wanted *wanted, struct error *er
 }
 
 /* For HEAD, the part only tells the file's size. */
-static int send_part(struct call *call, const struct obtained *part, struct error *err)
+static int send_part(struct call *call, struct obtained *part, struct error *err)
 {
+	const int signable = await_signable(call, part, err);
 	const struct resource *resource = &part->content.resource;
 	const int64_t size = part->content.blob.size;
 	const bool is_head = call_is(call, "HEAD");
 
+	if (signable <= 0)
+		return signable;
 	call->provenance = part->provenance;
 	call->status = is_head ? MHD_HTTP_OK : MHD_HTTP_PARTIAL_CONTENT;
 	if (set_body(call, part, NULL, (struct range){0, is_head ? resource->file_size : size},

@@ -14,6 +14,7 @@
 #include "server/flight.h"
 #include "server/listener.h"
 #include "server/metrics.h"
+#include "server/reserve.h"
 
 enum {
 	CHORE_SECONDS = 5,
@@ -31,7 +32,11 @@ struct chores {
 
 static int do_chores(const struct lab *lab, int64_t round, struct error *err)
 {
-	if (metrics_save(lab, err) < 0 || access_share(lab, err) < 0)
+	/* A revocation has to arrive even where the disk has no room for the counters. */
+	const int saved = metrics_save(lab, err);
+
+	reserve_fill(lab);
+	if (access_share(lab, err) < 0 || saved < 0)
 		return -1;
 	if (round % CHORES_PER_MINUTE)
 		return 0;
@@ -139,5 +144,7 @@ int server_run(struct arena *arena, const cJSON *options, const struct reporter 
 		listener_stop(listener);
 	}
 	flights_wait(lab->flights);
-	return result < 0 ? -1 : metrics_save(lab, err);
+	if (result == 0 && metrics_save(lab, err) < 0)
+		lab_warn(lab, err);
+	return result;
 }

@@ -5,17 +5,19 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/disk.h"
 #include "base/file.h"
 #include "server/metrics.h"
 
 enum {
 	/* A file in demand would otherwise cost a write for each request. */
-	TOUCH_INTERVAL_MS = 100
+	TOUCH_INTERVAL_MS = 100,
+	/* The least that is freed on a full disk, so that the database can note it. */
+	LEAST_FREED_BYTES = 128 << 10,
 };
 
-struct shelf {
-	pthread_mutex_t mutex; /* held while a file and its row may disagree */
-};
+/* Held while a file and its row may disagree. Writing a row may evict, so it is recursive. */
+static pthread_mutex_t changing = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
 static const char *blob_path(struct arena *arena, const struct lab *lab, const char *sha256)
 {
@@ -24,7 +26,7 @@ static const char *blob_path(struct arena *arena, const struct lab *lab, const c
 
 static int open_for(struct arena *arena, const char *path, int flags)
 {
-	const int fd = open(path, flags | O_CLOEXEC | O_NOFOLLOW, 0666);
+	const int fd = open(path, flags | O_CLOEXEC | O_NOFOLLOW, 0600);
 
 	if (fd >= 0)
 		close_with_arena(arena, fd);
@@ -114,9 +116,9 @@ int shelf_open(struct arena *arena, const struct lab *lab, const char *sha256, s
 	int result = examine(arena, lab, sha256, out, &status, err);
 
 	if (result == UNCHECKED) {
-		pthread_mutex_lock(&lab->shelf->mutex);
+		pthread_mutex_lock(&changing);
 		result = open_and_check(arena, lab, sha256, out, err);
-		pthread_mutex_unlock(&lab->shelf->mutex);
+		pthread_mutex_unlock(&changing);
 	}
 	if (result != INTACT)
 		*out = (struct blob){.fd = -1};
@@ -146,7 +148,7 @@ static int evict(const struct lab *lab, const char *newcomer, struct error *err)
 		struct strings oldest = {0};
 
 		progressed = false;
-		if (lab_blob_list_evictable(scratch, lab->db, &oldest, err) < 0)
+		if (lab_blob_list_evictable(scratch, lab->db, true, &oldest, err) < 0)
 			return -1;
 		VEC_EACH(sha256, &oldest) {
 			struct blob_row row = {0};
@@ -162,6 +164,57 @@ static int evict(const struct lab *lab, const char *newcomer, struct error *err)
 		}
 	}
 	return 0;
+}
+
+/* The files go before their rows, since changing the database takes room too. */
+static bool free_oldest(const struct lab *lab, bool with_builds, int64_t bytes)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	struct strings oldest = {0};
+	struct error unheard;
+	bool progressed = false;
+	size_t count = 0;
+
+	lab_blob_list_evictable(scratch, lab->db, with_builds, &oldest, &unheard);
+	for (; count < oldest.count && bytes > 0; count++) {
+		const char *path = blob_path(scratch, lab, oldest.items[count]);
+		struct stat status;
+
+		if (stat(path, &status) < 0 || unlink(path) < 0)
+			continue;
+		bytes -= status.st_size;
+		progressed = true;
+		if (lab->metrics)
+			metrics_add(lab->metrics, COUNT_EVICTIONS, 1);
+	}
+	for (size_t i = 0; i < count; i++)
+		progressed |= discard(lab, oldest.items[i], &unheard) == 0;
+	return progressed;
+}
+
+bool shelf_make_room(const struct lab *lab, int64_t bytes)
+{
+	bool made;
+
+	if (bytes < LEAST_FREED_BYTES)
+		bytes = LEAST_FREED_BYTES;
+	pthread_mutex_lock(&changing);
+	made = free_oldest(lab, false, bytes) || free_oldest(lab, true, bytes);
+	pthread_mutex_unlock(&changing);
+	return made;
+}
+
+/* A file that cannot fit whatever goes must not empty the shelf on its way to failing. */
+static bool has_made_room_for(const struct intake *intake, const struct error *why)
+{
+	const int64_t needed = intake->expected_size - intake->blob.size;
+	const struct lab *lab = intake->lab;
+	struct error unheard;
+	int64_t evictable;
+
+	return text_equal(why->code, "disk-full") &&
+	       lab_blob_evictable_bytes(lab->db, &evictable, &unheard) >= 0 &&
+	       needed - evictable <= disk_free(lab->root) && shelf_make_room(lab, 0);
 }
 
 static int replace_resource(const struct lab *lab, const struct resource *resource,
@@ -184,34 +237,34 @@ int shelf_note_page(const struct lab *lab, const struct resource *resource, stru
 {
 	int result;
 
-	pthread_mutex_lock(&lab->shelf->mutex);
+	pthread_mutex_lock(&changing);
 	result = replace_resource(lab, resource, err);
-	pthread_mutex_unlock(&lab->shelf->mutex);
+	pthread_mutex_unlock(&changing);
 	return result < 0 ? -1 : 0;
-}
-
-static void remove_file(void *path)
-{
-	unlink(path);
 }
 
 int intake_open(struct arena *arena, const struct lab *lab, struct intake *out, struct error *err)
 {
 	char *path = arena_printf(arena, "%s/tmp/%s", lab->root, random_hex(arena));
 
-	*out = (struct intake){.blob.fd = open_for(arena, path, O_RDWR | O_CREAT | O_EXCL),
-			       .path = path};
-	if (out->blob.fd < 0)
-		return error_errno(err, "cannot create '%s'", path);
-	arena_defer(arena, remove_file, path);
+	*out = (struct intake){.lab = lab, .path = path};
+	while ((out->blob.fd = open_for(arena, path, O_RDWR | O_CREAT | O_EXCL)) < 0) {
+		error_errno(err, "cannot create '%s'", path);
+		if (!has_made_room_for(out, err))
+			return -1;
+	}
+	remove_with_arena(arena, path);
 	out->hash = sha256_new(arena);
 	return 0;
 }
 
 int intake_add(struct intake *intake, struct slice bytes, struct error *err)
 {
-	if (fd_write_all(intake->blob.fd, bytes.data, bytes.length) < 0)
-		return error_errno(err, "cannot write '%s'", intake->path);
+	while (fd_write_at(intake->blob.fd, intake->blob.size, bytes) < 0) {
+		error_errno(err, "cannot write '%s'", intake->path);
+		if (!has_made_room_for(intake, err))
+			return -1;
+	}
 	sha256_add(intake->hash, bytes.data, bytes.length);
 	intake->blob.size += (int64_t)bytes.length;
 	return 0;
@@ -228,7 +281,12 @@ static int put_in_place(const struct lab *lab, const struct intake *intake, cons
 		stays = lab_blob_is_pinned(lab->db, intake->sha256, err);
 	if (stays <= 0)
 		return stays;
-	if (rename(intake->path, path) < 0 || fstat(intake->blob.fd, &status) < 0)
+	while (rename(intake->path, path) < 0) {
+		error_errno(err, "cannot write '%s'", path);
+		if (!has_made_room_for(intake, err))
+			return -1;
+	}
+	if (fstat(intake->blob.fd, &status) < 0)
 		return error_errno(err, "cannot write '%s'", path);
 	if (record(lab, intake->sha256, &status, err) < 0)
 		return -1;
@@ -251,14 +309,17 @@ int intake_keep(const struct lab *lab, struct intake *intake, const char *expect
 	}
 	path = blob_path(scratch, lab, intake->sha256);
 	folder = path_parent(scratch, path);
+	while (folder_make(folder, err) < 0)
+		if (!has_made_room_for(intake, err))
+			return -1;
 	/* The folder may be new, and the file is only as safe as its folder. */
-	if (folder_make(folder, err) < 0 || file_sync(path_parent(scratch, folder), err) < 0)
+	if (file_sync(path_parent(scratch, folder), err) < 0)
 		return -1;
 	if (fsync(intake->blob.fd) < 0)
 		return error_errno(err, "cannot write '%s'", path);
-	pthread_mutex_lock(&lab->shelf->mutex);
+	pthread_mutex_lock(&changing);
 	result = put_in_place(lab, intake, path, err);
-	pthread_mutex_unlock(&lab->shelf->mutex);
+	pthread_mutex_unlock(&changing);
 	return result < 0 ? -1 : file_sync(folder, err);
 }
 
@@ -269,7 +330,8 @@ static int reconcile(const struct lab *lab, struct error *err)
 	const char *folder = path_join(scratch, lab->root, "blobs");
 	struct strings recorded = {0}, files = {0};
 
-	if (folder_make(folder, err) < 0 || tree_list(scratch, folder, &files, err) < 0 ||
+	if (folder_make(folder, err) < 0 || close_to_others(folder, err) < 0 ||
+	    tree_list(scratch, folder, &files, err) < 0 ||
 	    lab_blob_list(scratch, lab->db, &recorded, err) < 0)
 		return -1;
 	VEC_EACH(sha256, &recorded)
@@ -284,6 +346,8 @@ static int reconcile(const struct lab *lab, struct error *err)
 
 		if (!sha256_is_valid(sha256) || stat(blob_path(scratch, lab, sha256), &status) < 0)
 			continue;
+		if (close_to_others(blob_path(scratch, lab, sha256), err) < 0)
+			return -1;
 		row.size = status.st_size;
 		found = lab_blob_find(lab->db, sha256, &row, err);
 		if (found < 0 || (!found && lab_blob_put(lab->db, sha256, row, err) < 0))
@@ -310,11 +374,11 @@ static int discard_repacks(const struct lab *lab, struct error *err)
 	return 0;
 }
 
-int shelf_prepare(struct arena *arena, struct lab *lab, struct error *err)
+int shelf_prepare(struct arena *arena, const struct lab *lab, struct error *err)
 {
-	lab->shelf = NEW(arena, struct shelf);
-	*lab->shelf = (struct shelf){PTHREAD_MUTEX_INITIALIZER};
-	if (folder_make(path_join(arena, lab->root, "tmp"), err) < 0 ||
+	const char *arriving = path_join(arena, lab->root, "tmp");
+
+	if (folder_make(arriving, err) < 0 || close_to_others(arriving, err) < 0 ||
 	    discard_repacks(lab, err) < 0 || reconcile(lab, err) < 0)
 		return -1;
 	return evict(lab, NULL, err);

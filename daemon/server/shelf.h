@@ -13,7 +13,7 @@ struct blob {
 };
 
 /* Squares the database with the folder, and evicts down to the cap. */
-int shelf_prepare(struct arena *arena, struct lab *lab, struct error *err);
+int shelf_prepare(struct arena *arena, const struct lab *lab, struct error *err);
 
 /*
  * 1 if it has the file, which then counts as used. One that has changed on the disk is hashed again
@@ -24,11 +24,23 @@ int shelf_open(struct arena *arena, const struct lab *lab, const char *sha256, s
 /* The same, but it neither opens nor uses it. */
 int shelf_has(const struct lab *lab, const char *sha256, struct error *err);
 
+/*
+ * For a full disk: removes about this much of what no pin holds, oldest first, and builds only when
+ * nothing else is left. Returns whether anything went. It needs no more of the lab than its
+ * database.
+ */
+bool shelf_make_room(const struct lab *lab, int64_t bytes);
+
 /* Records a page, and removes the body that it had before if nothing else names that. */
 int shelf_note_page(const struct lab *lab, const struct resource *resource, struct error *err);
 
-/* A file on its way to the shelf. It goes with the arena, unless it has been kept. */
+/*
+ * A file on its way to the shelf, for which others are evicted when the disk is full. It goes with
+ * the arena, unless it has been kept.
+ */
 struct intake {
+	const struct lab *lab;
+	int64_t expected_size; /* for the caller to set, where it is known */
 	struct blob blob;
 	const char *path;
 	struct sha256 *hash;

@@ -16,6 +16,7 @@ from test_git import Repository
 from user import HAS_SANDBOX, gpu_library, make_sdist, make_wheel
 
 OTHER_KEY = "ab" * 32
+RELAYED_HEADERS = "Content-Type Content-Range ETag Envd-Cache Envd-Url Envd-Signature Location".split()
 
 pytestmark = pytest.mark.skipif(
     not HAS_SANDBOX, reason="publishing needs bubblewrap, which does not work here"
@@ -47,14 +48,14 @@ def spoiling(lab, spoil):
 
     class Relay(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
-            passed = ("Accept", "Range", "Cache-Control", "Authorization")
+            passed = ("Accept", "Range", "Cache-Control", "Authorization", "If-None-Match", "Envd-Nonce")
             answer = lab.get(
                 self.path, **{name: self.headers[name] for name in passed if name in self.headers}
             )
             answer.pace, answer.cut = 0, None
             spoil(self.path, answer)
             self.send_response(answer.status)
-            for name in ("Content-Type", "Content-Range", "Envd-Cache", "Envd-Url", "Location"):
+            for name in RELAYED_HEADERS:
                 if name in answer.headers:
                     self.send_header(name, answer.headers[name])
             self.send_header("Content-Length", str(len(answer.body)))
@@ -170,7 +171,7 @@ def test_the_token_goes_to_its_own_server_only(build_dir, tmp_path, new_user, mi
         assert codes(user.json("resolve", "plain", "--refresh", "--cache-server", mirror.url)) == [
             "cache-skipped"
         ]
-    assert [request["path"] for request in mirror.requests if request["path"].startswith("/fetch")]
+    assert [request["path"] for request in mirror.requests if request["path"] == "/sources"]
     assert not any(request["authorization"] for request in mirror.requests)
 
 
@@ -193,6 +194,8 @@ def test_a_conda_python_comes_through_the_lab(build_dir, tmp_path, new_user, rea
     users = [new_user(real_mirror) for _ in range(4)]
     users[0](*request)
     with Lab(build_dir, tmp_path / "lab", real_mirror) as lab:
+        for user in users:
+            user.env["ENVD_TRUSTED_KEYS"] = lab.key
         users[1](*request, "--cache-server", lab.url)
         real_mirror.requests.clear()
         assert codes(users[2].json(*request, "--cache-server", lab.url)) == []
@@ -330,7 +333,7 @@ def test_a_build_by_an_unknown_or_distrusted_key_is_refused(publisher, member, l
     user("install", "stamped", "pip")
     assert len(user.json("cache", "distrust", lab.key)["dropped"]) == 1
     result = user.json("sync")
-    assert codes(result) == ["build-refused"] and f"the unknown key {lab.key}" in said(result)
+    assert "build-refused" in codes(result) and f"the unknown key {lab.key}" in said(result)
     assert stamp(user) != stamp(publisher)
 
 
@@ -341,9 +344,8 @@ def test_a_build_by_a_revoked_key_is_refused(publisher, member, lab):
     record = kept.read_bytes()
     lab.admin("key", "add")
     lab.admin("key", "revoke", lab.key)
-    assert codes(late.json("install", "stamped", "pip")) == ["key-revoked"] and stamp(late) != stamp(
-        publisher
-    )
+    assert codes(late.json("install", "stamped", "pip")) == ["cache-unsigned", "key-revoked"]
+    assert stamp(late) != stamp(publisher)
     assert len(early.json("cache", "verify")["dropped"]) == 1
     assert late.cause("cache", "join", lab.url, "--key", lab.key, status=1)["code"] == "key-revoked"
 

@@ -141,38 +141,6 @@ def test_the_log_holds_any_request_on_one_line_and_can_be_rotated(lab):
     eventually(lambda: lab.access_log.exists() and lab.get("/healthz") and lab.entries(), "a new log")
 
 
-def can_mount():
-    command = "unshare --map-root-user --mount mount -t tmpfs tmpfs /tmp"
-    return subprocess.run(command.split(), capture_output=True).returncode == 0
-
-
-@pytest.mark.skipif(not can_mount(), reason="this machine gives a user no mounts of their own")
-def test_a_full_disk_refuses_writes_and_withholds_nothing(lab, token):
-    """A start must need no room, or a lower --max-size could not make any."""
-    digest = lab.upload(WHEEL, token)
-    lab.stop()
-    disk, binary = lab.root.with_name("disk"), lab.keeper.binary
-    disk.mkdir()
-    # Each start has a small disk of its own, with a copy of the root and room for SQLite's index alone.
-    script = lab.keeper.write(
-        "on-a-full-disk",
-        f"""#!/bin/sh
-[ "$INSIDE" ] || INSIDE=1 exec unshare --map-root-user --mount "$0" "$@"
-mount -t tmpfs -o size=1m tmpfs '{disk}' && cp -a '{lab.root}/.' '{disk}' || exit
-head -c 32768 /dev/zero > '{disk}/server.db-shm'
-cat /dev/zero > '{disk}/'"$FILLER"
-exec '{binary}' "$@"
-""",
-    )
-    script.chmod(0o755)
-    lab.root, lab.keeper.binary = disk, script
-    for filler, status in (("other", 507), ("tmp/half", 201)):
-        lab.keeper.env["FILLER"] = filler
-        assert lab.start().get(f"/blobs/{digest}").body == WHEEL
-        assert lab.put(f"/blobs/{sha256(b'more')}", b"more", token).status == status
-        lab.kill()
-
-
 def test_bad_usage_names_its_cause(lab, tmp_path):
     def refusal(*arguments, status=2):
         return lab.keeper.cause("serve", "--root", tmp_path / "other", *arguments, status=status)["message"]

@@ -133,15 +133,17 @@ def test_a_page_is_kept_until_asked_anew_and_its_old_copy_goes(start, own_mirror
     assert lab.metrics()["envd_stored_files"] == stored
 
 
-def test_extra_indexes_are_pooled_and_their_passwords_stay_on_the_server(start, own_mirror, tmp_path):
+def test_a_private_servers_passwords_stay_on_it(start, own_mirror, tmp_path):
     make_wheel(own_mirror.pypi, "a", "1")
     make_wheel(tmp_path / "extra/pypi", "a", "2")
     with Mirror(tmp_path / "extra", Behaviour(auth="ann:s3cret")) as extra:
-        lab = start(own_mirror, "--extra-index-url", extra.url.replace("//", "//ann:s3cret@") + "/simple")
-        page = lab.get("/simple/a/", Accept=JSON_PAGE)
-        assert page.json["versions"] == ["1", "2"]
-        assert lab.get("/simple/a/a-2-py3-none-any.whl").status == 200
-    assert lab.get("/simple/b/").status == 502
+        index = extra.url.replace("//", "//ann:s3cret@") + "/simple"
+        lab = start(own_mirror, "--private", "--extra-index-url", index)
+        token = lab.add_token("ann")
+        page = lab.get("/simple/a/", token=token, Accept=JSON_PAGE)
+        assert page.json["versions"] == ["2"]
+        assert lab.get("/simple/a/a-2-py3-none-any.whl", token=token).status == 200
+    assert lab.get("/simple/b/", token=token).status == 502
     lab.stop()
     assert "s3cret" not in lab.output + lab.access_log.read_text() + page.body.decode()
     assert b"s3cret" not in (lab.root / "server.db").read_bytes()
@@ -150,10 +152,13 @@ def test_extra_indexes_are_pooled_and_their_passwords_stay_on_the_server(start, 
 def test_a_token_in_a_sources_path_stays_on_the_server(start):
     with scripted(lambda request: (200 if request.path.endswith(".json") else 401, {}, b"{}")) as upstream:
         channel, index = f"{upstream}/t/s3cret/lab", f"{upstream}/s3cret/simple"
-        lab = start(ENVD_CONDA_CHANNEL=channel, ENVD_INDEX_URL=index)
-        answers = [lab.get(path) for path in ("/conda/repodata.json", "/conda/a.conda", "/simple/a/?url=x")]
+        lab = start(None, "--private", ENVD_CONDA_CHANNEL=channel, ENVD_INDEX_URL=index)
+        token, paths = lab.add_token("ann"), ("/conda/repodata.json", "/conda/a.conda", "/simple/a/?url=x")
+        answers = [lab.get(path, token=token) for path in paths]
     assert [answer.status for answer in answers] == [200, 502, 502]
     assert "s3cret" not in "".join(f"{answer.headers}{answer.body}" for answer in answers)
+    lab.stop()
+    assert f"{upstream}/.../a.conda" in lab.output and "s3cret" not in lab.output + lab.access_log.read_text()
 
 
 def test_a_sources_signed_redirect_is_followed_and_a_clients_secret_is_not_sent(start):
@@ -286,6 +291,7 @@ def test_an_http_1_0_client_can_tell_a_whole_file(start, valve, digest):
 def test_one_clients_hash_cannot_choose_anothers_file(start, own_mirror, archive, valve):
     other = DATA[::-1]
     valve.files[f"bucket/v1/blobs/{sha256(other)}"] = other
+    valve.files[f"bucket/v1/public/{sha256(other)}"] = b""
     lab = start(own_mirror, AWS_ACCESS_KEY_ID="id", AWS_SECRET_ACCESS_KEY="key")
     lab.stop()  # one that has run before starts without its bucket's consent
     lab.options += ["--s3", f"{valve.url}/bucket"]

@@ -1,0 +1,116 @@
+/*
+ * What the lab's cache serves. A URL may have a token in its path, so it is sent only to a server
+ * which has shown that it knows that URL, or a source above it.
+ */
+#include <pthread.h>
+
+#include "formats/lab_protocol.h"
+#include "formats/url.h"
+#include "net/lab_exchange.h"
+#include "net/session.h"
+
+static int learn_sources(struct http *http, struct error *err)
+{
+	static const char *const lists[] = {"keys", "sources", "repositories"};
+	AUTO_ARENA struct arena *scratch = arena_new();
+	struct strings words = {0};
+	struct slice text;
+	cJSON *root;
+
+	if (lab_get(scratch, http, "/sources", &text, err) < 0)
+		return -1;
+	if (!text.data)
+		return error_set(err, STATUS_SOURCE, "source-failed",
+				 "'%s' is not a lab's cache, or runs an earlier release of envd",
+				 http_settings(http)->lab.url);
+	if (json_parse(scratch, text, &root, err) < 0 || !json_get(root, "sources"))
+		return lab_unexpected(http, HTTP_OK, err);
+	for (size_t i = 0; i < COUNT_OF(lists); i++) {
+		const struct strings list = json_strings(scratch, root, lists[i]);
+
+		strings_extend(scratch, &words, &list);
+	}
+	session_note_lab_sources(http, strings_join(scratch, &words, " "));
+	return 0;
+}
+
+/* Returns whether the cache has said what it serves. The job's first transfers ask it only once. */
+static int know_sources(struct http *http, struct error *err)
+{
+	static pthread_mutex_t asking = PTHREAD_MUTEX_INITIALIZER;
+	int result = 0;
+
+	pthread_mutex_lock(&asking);
+	if (lab_is_usable(http) && !session_lab_sources(http) && learn_sources(http, err) < 0)
+		result = lab_give_up(http, err);
+	pthread_mutex_unlock(&asking);
+	return result < 0 ? -1 : lab_is_usable(http);
+}
+
+static bool is_below_listed(struct arena *arena, struct http *http, const char *url,
+			    const char *(*digest)(struct arena *, const char *))
+{
+	for (const char *end = url;; end++) {
+		end = strchrnul(end, '/');
+		if (strstr(session_lab_sources(http),
+			   digest(arena, arena_strndup(arena, url, (size_t)(end - url)))))
+			return true;
+		if (!*end)
+			return false;
+	}
+}
+
+static const char *without_end(struct arena *arena, const char *text, const char *end)
+{
+	return text_ends(text, end) ? arena_strndup(arena, text, strlen(text) - strlen(end)) : text;
+}
+
+/* With a package's file name, the server can look for the page that lists it. */
+static int is_listed_link(struct arena *arena, struct http *http, const char *url,
+			  struct error *err)
+{
+	const char *digest = lab_link_digest(arena, url), *name = url_file_name(arena, url);
+	const bool is_package =
+		text_ends(name, ".whl") || text_ends(name, ".tar.gz") || text_ends(name, ".zip");
+	struct slice answer;
+
+	if (lab_get(arena, http,
+		    arena_printf(arena, "/links/%.*s%s%s", LINK_QUESTION_DIGITS, digest,
+				 is_package ? "?file=" : "",
+				 is_package ? url_encode(arena, name) : ""),
+		    &answer, err) < 0)
+		return lab_give_up(http, err);
+	return answer.data && strstr(answer.data, digest);
+}
+
+int lab_serves(struct http *http, const char *url, struct error *err)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	const int known = know_sources(http, err);
+
+	if (known <= 0 || is_below_listed(scratch, http, url, lab_source_digest))
+		return known;
+	return text_ends(url, "/")
+		       ? 0
+		       : is_listed_link(scratch, http, without_end(scratch, url, ".metadata"), err);
+}
+
+int lab_serves_repository(struct http *http, const char *url, struct error *err)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	const char *bare = without_end(scratch, url_without_credentials(scratch, url), "/");
+	const int known = know_sources(http, err);
+
+	if (known <= 0)
+		return known;
+	return is_below_listed(scratch, http, without_end(scratch, bare, ".git"),
+			       lab_repository_digest);
+}
+
+bool lab_has_trusted_key(struct http *http)
+{
+	VEC_EACH(key, &http_settings(http)->lab.keys)
+		if (strstr(session_lab_sources(http), *key))
+			return true;
+	return false;
+}
