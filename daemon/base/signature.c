@@ -3,37 +3,18 @@
 #include <openssl/evp.h>
 #include <openssl/rand.h>
 
+#include "base/hex.h"
+
 enum {
 	KEY_BYTES = 32,
 	SIGNATURE_BYTES = 64,
 };
 
-static const char digits[] = "0123456789abcdef";
-
-static const char *to_hex(struct arena *arena, const unsigned char *bytes, size_t count)
-{
-	struct buffer hex = {.arena = arena};
-
-	for (size_t i = 0; i < count; i++)
-		buffer_printf(&hex, "%02x", bytes[i]);
-	return buffer_text(&hex);
-}
-
-static bool from_hex(const char *hex, unsigned char *bytes, size_t count)
-{
-	if (!hex || strspn(hex, digits) != 2 * count || hex[2 * count])
-		return false;
-	for (size_t i = 0; i < count; i++)
-		bytes[i] = (unsigned char)((strchr(digits, hex[2 * i]) - digits) << 4 |
-					   (strchr(digits, hex[2 * i + 1]) - digits));
-	return true;
-}
-
 static EVP_PKEY *open_secret(const char *secret)
 {
 	unsigned char bytes[KEY_BYTES];
 
-	return from_hex(secret, bytes, KEY_BYTES)
+	return hex_decode(secret, bytes, KEY_BYTES)
 		       ? EVP_PKEY_new_raw_private_key(EVP_PKEY_ED25519, NULL, bytes, KEY_BYTES)
 		       : NULL;
 }
@@ -44,7 +25,7 @@ const char *signing_key_new(struct arena *arena)
 
 	if (RAND_priv_bytes(bytes, KEY_BYTES) != 1)
 		abort();
-	return to_hex(arena, bytes, KEY_BYTES);
+	return hex_encode(arena, bytes, KEY_BYTES);
 }
 
 const char *signing_key_public(struct arena *arena, const char *secret)
@@ -55,14 +36,14 @@ const char *signing_key_public(struct arena *arena, const char *secret)
 	const bool derived = key && EVP_PKEY_get_raw_public_key(key, bytes, &length) == 1;
 
 	EVP_PKEY_free(key);
-	return derived ? to_hex(arena, bytes, length) : NULL;
+	return derived ? hex_encode(arena, bytes, length) : NULL;
 }
 
 bool signing_key_is_valid(const char *text)
 {
 	unsigned char bytes[KEY_BYTES];
 
-	return from_hex(text, bytes, KEY_BYTES);
+	return hex_decode(text, bytes, KEY_BYTES);
 }
 
 const char *signature_make(struct arena *arena, const char *secret, struct slice message)
@@ -78,7 +59,7 @@ const char *signature_make(struct arena *arena, const char *secret, struct slice
 
 	EVP_MD_CTX_free(context);
 	EVP_PKEY_free(key);
-	return made ? to_hex(arena, bytes, length) : NULL;
+	return made ? hex_encode(arena, bytes, length) : NULL;
 }
 
 bool signature_holds(const char *public_key, struct slice message, const char *signature)
@@ -88,8 +69,8 @@ bool signature_holds(const char *public_key, struct slice message, const char *s
 	EVP_PKEY *key;
 	bool holds;
 
-	if (!from_hex(public_key, key_bytes, KEY_BYTES) ||
-	    !from_hex(signature, bytes, SIGNATURE_BYTES))
+	if (!hex_decode(public_key, key_bytes, KEY_BYTES) ||
+	    !hex_decode(signature, bytes, SIGNATURE_BYTES))
 		return false;
 	context = EVP_MD_CTX_new();
 	key = EVP_PKEY_new_raw_public_key(EVP_PKEY_ED25519, NULL, key_bytes, KEY_BYTES);

@@ -12,9 +12,14 @@ enum {
 	TOKEN_DIGITS = 48
 };
 
-/* Makes the union of this root's and the bucket's the content of both. Without one, does nothing.
- */
+/* Makes the union of this root's and the bucket's the content of both, if there is a bucket. */
 int access_share(const struct lab *lab, struct error *err);
+/*
+ * The same at a server's start, for a lab with a bucket. It fails if a key there cannot be read.
+ * Where nobody has a key, the first proposal to reach the bucket becomes everyone's.
+ */
+int access_agree_on_keys(const struct lab *lab, const struct credential *proposal,
+			 struct error *err);
 
 /* Only its hash is kept. */
 int access_add_token(struct arena *arena, const struct lab *lab, const char *name,

@@ -54,6 +54,7 @@ int bucket_open(struct arena *arena, const struct settings *settings, const char
 		struct bucket **out, struct error *err)
 {
 	struct bucket *bucket = *out = NEW(arena, struct bucket);
+	const char *passphrase = variable_value(BUCKET_PASSPHRASE);
 
 	*bucket = (struct bucket){
 		.settings = *settings,
@@ -71,10 +72,18 @@ int bucket_open(struct arena *arena, const struct settings *settings, const char
 		return error_input(
 			err, "the bucket '%s' needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY",
 			bucket->url);
+	bucket->seal = seal_derive(
+		arena, passphrase ? passphrase : bucket->secret_key,
+		arena_printf(arena, "envd %s/%s", strrchr(bucket->url, '/'), bucket->prefix));
 	if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
 		return error_set(err, STATUS_LOCAL, "local-fault", "libcurl cannot start");
 	arena_defer(arena, stop_curl, NULL);
 	return 0;
+}
+
+const struct seal *bucket_seal(const struct bucket *bucket)
+{
+	return bucket->seal;
 }
 
 const char *bucket_blob_name(struct arena *arena, const char *sha256)
@@ -164,7 +173,8 @@ static int probe(struct bucket *bucket, struct error *err)
 	if (answer.status != HTTP_OK)
 		return 0;
 	error_input(err, "anyone can read the bucket '%s'", bucket->url);
-	return error_advice(err, "It will hold the signing keys: close it to anonymous requests.");
+	return error_advice(
+		err, "It will hold the lab's files and keys: close it to anonymous requests.");
 }
 
 int bucket_check(struct bucket *bucket, struct error *err)

@@ -1,15 +1,22 @@
 /*
- * The S3-compatible store that servers share. Any thread may call. Below the prefix that --s3
- *gives:
+ * The S3-compatible store that servers share. Any thread may call. Below the prefix of --s3:
  *
  *	v1/blobs/SHA256
- *	v1/builds/SIGNER/KEY	a build's record
- *	v1/access/KIND-ID	a token's hash, a signing key or a revocation
- *	v1/first-key		the key of whichever server started first
+ *	v1/public/SHA256		empty: anyone may have that blob (public.h)
+ *	v1/builds/SIGNER/KEY		a build's record
+ *	v1/access/KIND-ID		a token's hash or a revocation
+ *	v1/access/sealed-SEAL-ID	a signing key, encrypted (sealing.h)
+ *	v1/first-sealed-key		that of whichever server started first
+ *
+ * Earlier releases wrote keys in the clear, as v1/access/key-ID and v1/first-key.
  */
 #pragma once
 
+#include "server/sealing.h"
 #include "server/shelf.h"
+
+/* The variable whose value seals the keys. Without it, the AWS secret key does. */
+#define BUCKET_PASSPHRASE "ENVD_BUCKET_PASSPHRASE"
 
 /* The cause code of a store that gives no answer at all. */
 #define BUCKET_UNREACHABLE "bucket-unreachable"
@@ -23,6 +30,7 @@ int bucket_open(struct arena *arena, const struct settings *settings, const char
  */
 int bucket_check(struct bucket *bucket, struct error *err);
 
+NEVER_NULL const struct seal *bucket_seal(const struct bucket *bucket);
 NEVER_NULL const char *bucket_blob_name(struct arena *arena, const char *sha256);
 
 struct bucket_receiver {

@@ -7,6 +7,7 @@
 #include "formats/html.h"
 #include "formats/scan.h"
 #include "net/request_options.h"
+#include "server/s3_signature.h"
 
 enum {
 	ATTEMPTS = 3,
@@ -106,24 +107,17 @@ static void free_headers(void *list)
 }
 
 static void sign(struct arena *arena, CURL *curl, const struct bucket *bucket,
-		 const struct s3_request *request)
+		 const struct s3_request *request, const char *url)
 {
-	/* A blob is named by its hash, which whoever reads it checks. */
-	const char *payload = request->file ? "UNSIGNED-PAYLOAD" : sha256_of(arena, request->body);
-	struct curl_slist *list =
-		curl_slist_append(NULL, arena_printf(arena, "x-amz-content-sha256: %s", payload));
+	const struct strings headers = s3_signed_headers(arena, bucket, request, url);
+	struct curl_slist *list = NULL;
 
+	VEC_EACH(header, &headers)
+		list = curl_slist_append(list, *header);
 	if (request->header)
 		list = curl_slist_append(list, request->header);
-	if (bucket->session_token)
-		list = curl_slist_append(list, arena_printf(arena, "x-amz-security-token: %s",
-							    bucket->session_token));
 	arena_defer(arena, free_headers, list);
 	curl_easy_setopt(curl, CURLOPT_HTTPHEADER, list);
-	curl_easy_setopt(curl, CURLOPT_AWS_SIGV4,
-			 arena_printf(arena, "aws:amz:%s:s3", bucket->region));
-	curl_easy_setopt(curl, CURLOPT_USERNAME, bucket->access_key);
-	curl_easy_setopt(curl, CURLOPT_PASSWORD, bucket->secret_key);
 }
 
 static const char *url_of(struct arena *arena, const struct bucket *bucket,
@@ -138,10 +132,11 @@ static CURLcode perform(struct arena *arena, const struct bucket *bucket, struct
 			long *status)
 {
 	const struct s3_request *request = attempt->request;
+	const char *url = url_of(arena, bucket, request);
 	CURL *curl = attempt->curl = curl_easy_init();
 	CURLcode code;
 
-	curl_easy_setopt(curl, CURLOPT_URL, url_of(arena, bucket, request));
+	curl_easy_setopt(curl, CURLOPT_URL, url);
 	curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request->method);
 	if (text_equal(request->method, "HEAD"))
 		curl_easy_setopt(curl, CURLOPT_NOBODY, 1L);
@@ -165,7 +160,7 @@ static CURLcode perform(struct arena *arena, const struct bucket *bucket, struct
 	curl_easy_setopt(curl, CURLOPT_PROXY, bucket->settings.proxy);
 	request_options_trust(curl, &bucket->settings, true);
 	if (!request->is_anonymous)
-		sign(arena, curl, bucket, request);
+		sign(arena, curl, bucket, request, url);
 	code = curl_easy_perform(curl);
 	curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, status);
 	curl_easy_cleanup(curl);

@@ -13,13 +13,14 @@ struct bucket {
 	const char *prefix; /* of every object's name: empty, or ending in a slash */
 	const char *region, *access_key, *secret_key;
 	const char *session_token; /* may be NULL */
+	const struct seal *seal;
 	atomic_bool has_passed_check;
 };
 
 struct s3_request {
 	const char *method;
 	const char *name; /* NULL for the bucket itself */
-	/* Sorted, escaped and with every '=': libcurl before 8.3 signs it as it is given. */
+	/* Sorted, escaped and with every '=': it is signed as it is given. */
 	const char *query;
 	const char *header; /* one more, or NULL */
 	struct slice body;

@@ -11,14 +11,17 @@ CREDENTIALS = {"AWS_ACCESS_KEY_ID": ACCESS_KEY, "AWS_SECRET_ACCESS_KEY": SECRET_
 OPEN_BUCKET = "open"
 
 
-def install(mirror_root):
+def conda_prefix(mirror_root, name, version):
     """Kept beside the mirror's packages, under a name that it does not serve."""
     tools = mirror_root / ".tools"
-    weed = tools / "seaweedfs/bin/weed"
-    if not weed.exists():
-        create = ["micromamba", "create", "-qy", "-r", tools / "mamba", "-p", tools / "seaweedfs"]
-        subprocess.run([*create, "--override-channels", "-c", "conda-forge", "seaweedfs=4.18"], check=True)
-    return weed
+    if not list((tools / name).glob(f"conda-meta/{name}-*.json")):
+        create = ["micromamba", "create", "-qy", "-r", tools / "mamba", "-p", tools / name]
+        subprocess.run([*create, "--override-channels", "-c", "conda-forge", f"{name}={version}"], check=True)
+    return tools / name
+
+
+def install(mirror_root):
+    return conda_prefix(mirror_root, "seaweedfs", "4.18") / "bin/weed"
 
 
 class Seaweed:

@@ -186,6 +186,14 @@ def test_what_was_tampered_with_in_the_bucket_is_refused(pair, store, prefix):
     assert b.publish(KEY, b"again", token).status == 201
 
 
+def test_the_bucket_works_with_the_libcurl_of_ubuntu_22_04(build_dir, tmp_path, mirror_root, store, prefix):
+    libraries = seaweed.conda_prefix(mirror_root, "libcurl", "7.81") / "lib"
+    variables = {**seaweed.CREDENTIALS, "LD_PRELOAD": str(libraries / "libcurl.so.4")}
+    with Lab(build_dir, tmp_path / "lab", None, "--s3", f"{store.url}/{prefix}", **variables) as lab:
+        assert lab.publish(KEY, WHEEL, lab.add_token("ann")).status == 201
+    assert store.request("GET", f"{prefix}/v1/blobs/{sha256(WHEEL)}")[0] == 200
+
+
 def test_a_bucket_that_cannot_be_trusted_is_refused(build_dir, tmp_path, store):
     def refusal(bucket, status, **variables):
         keeper = Envd(build_dir / "envd", tmp_path, **{**seaweed.CREDENTIALS, **variables})

@@ -1,0 +1,214 @@
+/* Passes tokens, keys and revocations between a root and the bucket. */
+#include "base/map.h"
+#include "base/signature.h"
+#include "server/access.h"
+#include "server/bucket.h"
+
+#define FOLDER "access/"
+#define SEALED FOLDER "sealed-"
+#define FIRST_KEY "first-sealed-key"
+/* Where earlier releases put keys in the clear. */
+#define CLEAR FOLDER CREDENTIAL_KEY "-"
+#define CLEAR_FIRST_KEY "first-key"
+
+enum {
+	CREDENTIAL_FORMAT = 1
+};
+
+static const char *object_name(struct arena *arena, const struct lab *lab,
+			       const struct credential *credential)
+{
+	if (credential->secret)
+		return arena_printf(arena, SEALED "%s-%s", bucket_seal(lab->bucket)->id,
+				    credential->id);
+	return arena_printf(arena, FOLDER "%s-%s", credential->kind, credential->id);
+}
+
+static const char *credential_text(struct arena *arena, const struct lab *lab,
+				   const struct credential *credential)
+{
+	cJSON *document = json_new(arena);
+
+	cJSON_AddNumberToObject(document, "format", CREDENTIAL_FORMAT);
+	json_put(document, "kind", credential->kind);
+	json_put(document, "id", credential->id);
+	json_put(document, "name", credential->name);
+	if (credential->secret)
+		json_put(document, "sealed",
+			 seal_signing_key(arena, bucket_seal(lab->bucket), credential->secret));
+	cJSON_AddNumberToObject(document, "created_ms", (double)credential->created_ms);
+	return json_canonical(arena, document);
+}
+
+static bool credential_parse(struct arena *arena, const struct lab *lab, struct slice text,
+			     struct credential *out)
+{
+	struct error malformed;
+	cJSON *document;
+
+	if (json_parse(arena, text, &document, &malformed) < 0 ||
+	    json_integer(document, "format") != CREDENTIAL_FORMAT)
+		return false;
+	*out = (struct credential){.kind = json_string(document, "kind"),
+				   .id = json_string_or(document, "id", ""),
+				   .name = json_string(document, "name"),
+				   .secret = json_string(document, "secret"),
+				   .created_ms = json_integer(document, "created_ms")};
+	if (!out->secret)
+		out->secret = unseal_signing_key(arena, bucket_seal(lab->bucket),
+						 json_string(document, "sealed"));
+	if (text_equal(out->kind, CREDENTIAL_KEY))
+		return out->secret && text_equal(signing_key_public(arena, out->secret), out->id);
+	return !out->secret && sha256_is_valid(out->id) &&
+	       (text_equal(out->kind, CREDENTIAL_REVOCATION) ||
+		(text_equal(out->kind, CREDENTIAL_TOKEN) && out->name));
+}
+
+/* One that cannot be read must not keep a revocation from arriving. */
+static int take_from_bucket(struct arena *arena, const struct lab *lab, const char *name,
+			    struct error *err)
+{
+	struct credential credential;
+	struct slice text;
+	const int found = bucket_read(arena, lab->bucket, name, &text, err);
+
+	if (found <= 0)
+		return found;
+	if (credential_parse(arena, lab, text, &credential))
+		return lab_credential_add(lab->db, &credential, err);
+	report_warning(lab->reporter, "bucket-failed", "the bucket's '%s' is damaged", name);
+	return 0;
+}
+
+static bool is_under_another_seal(const struct lab *lab, const char *name)
+{
+	return text_starts(name, SEALED) &&
+	       !text_starts(name + strlen(SEALED), bucket_seal(lab->bucket)->id);
+}
+
+/* Takes what the bucket has and this root lacks. *listed gets the name of each of its objects. */
+static int take_all(struct arena *arena, const struct lab *lab, struct strings *listed,
+		    struct error *err)
+{
+	struct credentials ours = {0};
+	struct strings entries = {0};
+	struct map known = {0};
+
+	if (lab_credential_list(arena, lab->db, NULL, &ours, err) < 0 ||
+	    bucket_list(arena, lab->bucket, FOLDER, &entries, err) < 0)
+		return -1;
+	VEC_EACH(credential, &ours)
+		map_put(arena, &known, object_name(arena, lab, credential), credential);
+	VEC_EACH(entry, &entries) {
+		const char *name = arena_printf(arena, FOLDER "%s", *entry);
+
+		VEC_PUSH(arena, listed, name);
+		if (!map_get(&known, name) && !is_under_another_seal(lab, name) &&
+		    take_from_bucket(arena, lab, name, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int give_all(struct arena *arena, const struct lab *lab, const struct strings *listed,
+		    struct error *err)
+{
+	struct credentials ours = {0};
+	struct map present = {0};
+
+	if (lab_credential_list(arena, lab->db, NULL, &ours, err) < 0)
+		return -1;
+	VEC_EACH(name, listed)
+		map_put(arena, &present, *name, name);
+	VEC_EACH(credential, &ours) {
+		const char *name = object_name(arena, lab, credential);
+
+		if (!map_get(&present, name) &&
+		    bucket_create(lab->bucket, name, credential_text(arena, lab, credential), err) <
+			    0)
+			return -1;
+	}
+	return 0;
+}
+
+/* The first key goes first, since only the others' presence brings a server back here. */
+static int remove_clear_keys(const struct lab *lab, const struct strings *listed, struct error *err)
+{
+	VEC_EACH(name, listed) {
+		if (!text_starts(*name, CLEAR))
+			continue;
+		if (bucket_remove(lab->bucket, CLEAR_FIRST_KEY, err) < 0 ||
+		    bucket_remove(lab->bucket, *name, err) < 0)
+			return -1;
+		report_warning(lab->reporter, "key-exposed",
+			       "the key %s was in the bucket in the clear, and is now encrypted\n"
+			       "Replace it if others could read the bucket or a copy of it.",
+			       *name + strlen(CLEAR));
+	}
+	return 0;
+}
+
+static int share(struct arena *arena, const struct lab *lab, struct strings *listed,
+		 struct error *err)
+{
+	if (bucket_check(lab->bucket, err) < 0 || take_all(arena, lab, listed, err) < 0 ||
+	    give_all(arena, lab, listed, err) < 0)
+		return -1;
+	return remove_clear_keys(lab, listed, err);
+}
+
+int access_share(const struct lab *lab, struct error *err)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+
+	return lab->bucket ? share(scratch, lab, &(struct strings){0}, err) : 0;
+}
+
+static int sealed_by_another(struct error *err)
+{
+	error_input(err, "the bucket has a signing key that is encrypted with another secret");
+	return error_advice(err, "Give every server the same " BUCKET_PASSPHRASE
+				 ", starting with one that has the key.");
+}
+
+/* A server that lacked a key would sign with another than its peers do. */
+static int check_none_is_lacking(struct arena *arena, const struct lab *lab,
+				 const struct strings *listed, struct error *err)
+{
+	VEC_EACH(name, listed) {
+		const char *id = strrchr(*name, '-');
+		struct credential unused;
+		int found;
+
+		if (!is_under_another_seal(lab, *name))
+			continue;
+		found = lab_credential_find(arena, lab->db, CREDENTIAL_KEY, id + 1, &unused, err);
+		if (found == 0)
+			found = lab_credential_find(arena, lab->db, CREDENTIAL_REVOCATION, id + 1,
+						    &unused, err);
+		if (found <= 0)
+			return found < 0 ? -1 : sealed_by_another(err);
+	}
+	return 0;
+}
+
+int access_agree_on_keys(const struct lab *lab, const struct credential *proposal,
+			 struct error *err)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	struct credentials keys = {0};
+	struct strings listed = {0};
+
+	if (share(scratch, lab, &listed, err) < 0 ||
+	    check_none_is_lacking(scratch, lab, &listed, err) < 0 ||
+	    lab_credential_list(scratch, lab->db, CREDENTIAL_KEY, &keys, err) < 0)
+		return -1;
+	if (keys.count)
+		return 0;
+	if (bucket_create(lab->bucket, FIRST_KEY, credential_text(scratch, lab, proposal), err) <
+		    0 ||
+	    take_from_bucket(scratch, lab, FIRST_KEY, err) < 0 ||
+	    lab_credential_list(scratch, lab->db, CREDENTIAL_KEY, &keys, err) < 0)
+		return -1;
+	return keys.count ? access_share(lab, err) : sealed_by_another(err);
+}
