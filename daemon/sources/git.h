@@ -1,6 +1,7 @@
 /*
  * Source trees from git, through bare repositories under HOME/cache/git that are locked while in
- * use. HTTP goes through the job's struct http, so its settings and error codes hold here too.
+ * use. HTTP goes through the job's struct http, so its settings and error codes hold here too,
+ * and ssh through the user's own program.
  * Any thread may call.
  */
 #pragma once

@@ -10,7 +10,7 @@
 #include "base/file.h"
 #include "formats/url.h"
 #include "net/session.h"
-#include "sources/git_http.h"
+#include "sources/git_stream.h"
 #include "store/ownership.h"
 #include "store/usage.h"
 
@@ -24,7 +24,6 @@ struct fetch {
 	struct git_cache *cache;
 	git_remote *remote;
 	git_fetch_options options;
-	bool asked_agent;
 };
 
 /* libgit2 1.5 loses a little memory for each config key that it matches against a pattern. */
@@ -190,21 +189,6 @@ static int on_progress(const git_indexer_progress *progress, void *payload)
 	return link->failed ? GIT_EUSER : 0;
 }
 
-static int ask_ssh_agent(git_credential **out, const char *url, const char *user,
-			 unsigned int kinds, void *payload)
-{
-	struct fetch *fetch = payload;
-
-	(void)url;
-	/* A URL from a lock names no user, and hosting sites all have this one. */
-	if (kinds & GIT_CREDENTIAL_USERNAME)
-		return git_credential_username_new(out, "git");
-	if (!(kinds & GIT_CREDENTIAL_SSH_KEY) || !user || fetch->asked_agent)
-		return GIT_PASSTHROUGH;
-	fetch->asked_agent = true;
-	return git_credential_ssh_key_from_agent(out, user);
-}
-
 static int fetch_failed(const struct fetch *fetch)
 {
 	return fetch->link.failed ? -1 : git_cache_failed(fetch->cache, fetch->link.err);
@@ -231,7 +215,6 @@ static int connect_to(struct fetch *fetch, struct error *err)
 	fetch->options.download_tags = GIT_REMOTE_DOWNLOAD_TAGS_NONE;
 	callbacks->payload = fetch;
 	callbacks->transfer_progress = on_progress;
-	callbacks->credentials = ask_ssh_agent;
 	if (create_remote(fetch) < 0)
 		return fetch_failed(fetch);
 	arena_defer(cache->arena, free_remote, fetch->remote);
@@ -243,6 +226,8 @@ static int connect_to(struct fetch *fetch, struct error *err)
 		return error_context(err, "cannot fetch '%s'", cache->name);
 	if (text_equal(scheme, "http") || text_equal(scheme, "https"))
 		callbacks->transport = git_http_transport;
+	else if (scheme && path_matches("@(git|ssh|git+ssh|ssh+git)", scheme))
+		callbacks->transport = git_stream_transport;
 	if (git_remote_connect(fetch->remote, GIT_DIRECTION_FETCH, callbacks, NULL, NULL) == 0)
 		return 0;
 	fetch_failed(fetch);
@@ -289,8 +274,10 @@ static struct fetch *new_fetch(struct git_cache *cache, struct error *err)
 {
 	struct fetch *fetch = NEW(cache->arena, struct fetch);
 
-	fetch->link =
-		(struct git_link){cache->http, git_repository_path(cache->repository), err, false};
+	fetch->link = (struct git_link){.http = cache->http,
+					.name = cache->name,
+					.spool_folder = git_repository_path(cache->repository),
+					.err = err};
 	fetch->cache = cache;
 	return fetch;
 }
@@ -317,6 +304,8 @@ static int fetch_ref(struct git_cache *cache, const char *ref, git_oid *out, str
 	if (is_hex(ref, FULL_COMMIT)) {
 		if (download(fetch, ref, NULL) == 0 && look_up(cache, ref, out))
 			return 0;
+		if (fetch->link.is_hopeless)
+			return -1;
 		fetch->link.failed = false;
 		if (connect_to(fetch, err) < 0)
 			return -1;

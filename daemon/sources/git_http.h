@@ -11,9 +11,11 @@
 /* Must outlive the remote that uses it. */
 struct git_link {
 	struct http *http;
+	const char *name;         /* the URL without credentials */
 	const char *spool_folder; /* answers wait in nameless files here */
 	struct error *err;
-	bool failed; /* err says why, and libgit2's own message is to be ignored */
+	bool failed;      /* err says why, and libgit2's own message is to be ignored */
+	bool is_hopeless; /* asking in another way would fail too */
 };
 
 /* A git_transport_cb, whose payload is a struct git_link. */

@@ -1,0 +1,180 @@
+/* gitprotocol-pack(5), "Git Transport" and "SSH Transport". */
+#include "sources/git_dial.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+
+#include "base/cancel.h"
+#include "base/file.h"
+#include "base/process.h"
+#include "formats/url.h"
+#include "net/session.h"
+#include "sources/git_cache.h"
+
+#define GIT_PORT "9418"
+
+enum {
+	CONNECT_SECONDS = 15,
+	POLL_MS = 100,
+	LENGTH_DIGITS = 4,
+	REQUEST_MAX_BYTES = 8192,
+};
+
+struct place {
+	const char *user, *port; /* NULL where the address has none */
+	const char *host, *path;
+	const char *authority; /* the host and any port, as in a URL */
+};
+
+static struct place place_of(struct arena *arena, const char *address)
+{
+	const char *url = git_url_of(arena, address), *credentials = url_credentials(arena, url);
+	const char *rest = strstr(url_without_user(arena, url), "://") + strlen("://");
+	struct place place = {.host = url_host(arena, url),
+			      .authority = arena_strndup(arena, rest, strcspn(rest, "/"))};
+	const char *colon = strrchr(place.authority, ':');
+
+	if (credentials)
+		place.user = url_decode(
+			arena, arena_strndup(arena, credentials, strcspn(credentials, ":")));
+	if (colon && colon[1] && !strchr(colon, ']'))
+		place.port = colon + 1;
+	/* After a colon, and with a tilde, a path is relative to a home on the server. */
+	place.path = url_scheme(arena, address) ? url_decode(arena, rest + strlen(place.authority))
+						: strchr(address, ':') + 1;
+	place.path += text_starts(place.path, "/~");
+	return place;
+}
+
+static void close_descriptor(void *fd)
+{
+	close_cleanup(fd);
+}
+
+/* Returns the socket, or -1. */
+static int await_connection(CURLM *connections, CURL *curl, const struct place *place,
+			    struct error *err)
+{
+	curl_socket_t connected = CURL_SOCKET_BAD;
+	const CURLMsg *done;
+	int running, queued, fd;
+
+	while (curl_multi_perform(connections, &running) == CURLM_OK && running) {
+		if (cancel_check(err) < 0)
+			return -1;
+		curl_multi_poll(connections, NULL, 0, POLL_MS, NULL);
+	}
+	done = curl_multi_info_read(connections, &queued);
+	if (!done || done->data.result != CURLE_OK)
+		return error_set(err, STATUS_SOURCE, "source-unreachable",
+				 "'%s' is unreachable (%s)", place->authority,
+				 curl_easy_strerror(done ? done->data.result : CURLE_FAILED_INIT));
+	curl_easy_getinfo(curl, CURLINFO_ACTIVESOCKET, &connected);
+	fd = fcntl(connected, F_DUPFD_CLOEXEC, 0);
+	return fd < 0 ? error_errno(err, "cannot connect to '%s'", place->authority) : fd;
+}
+
+/* libcurl only connects, since its look-up of a name can be given up and getaddrinfo()'s cannot. */
+static int connect_socket(struct arena *arena, struct http *http, const struct place *place,
+			  struct error *err)
+{
+	CURLM *connections = session_borrow(http);
+	CURL *curl = connections ? curl_easy_init() : NULL;
+	int fd;
+
+	if (!curl)
+		return error_set(err, STATUS_LOCAL, "local-fault", "libcurl cannot start");
+	curl_easy_setopt(curl, CURLOPT_URL,
+			 arena_printf(arena, "http://%s%s/", place->authority,
+				      place->port ? "" : ":" GIT_PORT));
+	curl_easy_setopt(curl, CURLOPT_CONNECT_ONLY, 1L);
+	curl_easy_setopt(curl, CURLOPT_FRESH_CONNECT, 1L);
+	curl_easy_setopt(curl, CURLOPT_PROXY, "");
+	curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+	curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
+#if CURL_AT_LEAST_VERSION(7, 87, 0)
+	curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L);
+#endif
+	curl_multi_add_handle(connections, curl);
+	fd = await_connection(connections, curl, place, err);
+	curl_multi_remove_handle(connections, curl);
+	curl_easy_cleanup(curl);
+	curl_multi_cleanup(connections);
+	return fd;
+}
+
+static int dial_daemon(struct arena *arena, struct http *http, const struct place *place,
+		       struct coprocess *out, struct error *err)
+{
+	struct buffer request = {.arena = arena}, packet = {.arena = arena};
+
+	buffer_printf(&request, "git-upload-pack %s", place->path);
+	buffer_add(&request, "", 1);
+	buffer_printf(&request, "host=%s", place->authority);
+	buffer_add(&request, "", 1);
+	if (request.length > REQUEST_MAX_BYTES)
+		return error_input(err, "the address is longer than %d bytes", REQUEST_MAX_BYTES);
+	buffer_printf(&packet, "%04zx", LENGTH_DIGITS + request.length);
+	buffer_add(&packet, request.data, request.length);
+	*out = (struct coprocess){connect_socket(arena, http, place, err), -1};
+	if (out->channel < 0)
+		return -1;
+	arena_defer(arena, close_descriptor, arena_memdup(arena, &out->channel, sizeof(int)));
+	/* A new socket has room for it, and the first read shows whether the server hung up. */
+	send(out->channel, packet.data, packet.length, MSG_NOSIGNAL);
+	return 0;
+}
+
+/* git-shell takes no other quoting than this. */
+static const char *quoted(struct arena *arena, const char *path)
+{
+	return arena_printf(
+		arena, "'%s'",
+		text_replace(arena, text_replace(arena, path, "'", "'\\''"), "!", "'\\!'"));
+}
+
+/* ssh may put a host and a user into the shell command of a ProxyCommand. */
+static bool is_plain(const char *name)
+{
+	return path_matches("[A-Za-z0-9_:]*([A-Za-z0-9_.:@+-])", name);
+}
+
+static int dial_ssh(struct arena *arena, const struct place *place, struct coprocess *out,
+		    struct error *err)
+{
+	/* A URL from a lock names no user, and hosting sites all have this one. */
+	const char *user = place->user ? place->user : "git", *ssh = process_find(arena, "ssh");
+	struct strings arguments = {0};
+
+	if (!is_plain(user) || !is_plain(place->host) || *place->path == '-')
+		return error_input(err, "ssh cannot safely be given its user, host or path");
+	if (!ssh) {
+		error_set(err, STATUS_LOCAL, "local-fault", "there is no 'ssh' on PATH");
+		return error_advice(err, "Install OpenSSH's client, or use an https address.");
+	}
+	/* A job has no terminal to ask on. ServerAliveInterval ends an ssh whose job was killed. */
+	const char *const fixed[] = {ssh,  "-T", "-oBatchMode=yes", "-oServerAliveInterval=60",
+				     "-l", user};
+
+	for (size_t i = 0; i < COUNT_OF(fixed); i++)
+		VEC_PUSH(arena, &arguments, fixed[i]);
+	if (place->port)
+		VEC_PUSH(arena, &arguments, arena_printf(arena, "-p%s", place->port));
+	VEC_PUSH(arena, &arguments, place->host);
+	VEC_PUSH(arena, &arguments,
+		 arena_printf(arena, "git-upload-pack %s", quoted(arena, place->path)));
+	return coprocess_start(arena, &arguments, out, err);
+}
+
+int git_dial(struct arena *arena, struct http *http, const char *address, struct coprocess *out,
+	     struct error *err)
+{
+	struct place place;
+
+	if (url_check(git_url_of(arena, address), err) < 0)
+		return -1;
+	place = place_of(arena, address);
+	return text_equal(url_scheme(arena, address), "git")
+		       ? dial_daemon(arena, http, &place, out, err)
+		       : dial_ssh(arena, &place, out, err);
+}
