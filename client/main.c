@@ -2,10 +2,12 @@
 #include <errno.h>
 #include <signal.h>
 
+#include "base/memory.h"
 #include "compat/detect.h"
 #include "defaults.h"
 #include "help.h"
 #include "options.h"
+#include "out_of_memory.h"
 #include "output.h"
 #include "progress.h"
 
@@ -97,6 +99,7 @@ static void show_version(const struct invocation *invocation)
 
 int main(int count, char **arguments)
 {
+	memory_prepare();
 	AUTO_ARENA struct arena *arena = arena_new();
 	struct invocation invocation = {.arena = arena, .options = json_new(arena)};
 	struct outcome outcome;
@@ -112,6 +115,7 @@ int main(int count, char **arguments)
 			page_print(help_page(arena, invocation.command));
 			return STATUS_OK;
 		}
+		out_of_memory_prepare(arena, json_flag(invocation.options, "json"));
 		if (perform(&invocation, &outcome, &err) == 0)
 			return (int)present(&invocation, outcome);
 	}

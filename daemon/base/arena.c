@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/memory.h"
 #include "base/sanitizer.h"
 
 #if WITH_ASAN
@@ -49,7 +50,7 @@ static void *allocate(size_t size)
 	void *memory = calloc(1, size);
 
 	if (!memory)
-		abort();
+		memory_exhausted();
 	return memory;
 }
 
@@ -72,7 +73,7 @@ static void *add_huge_block(struct arena *arena)
 	void *memory = aligned_alloc(HUGE_PAGE_BYTES, HUGE_PAGE_BYTES);
 
 	if (!memory)
-		abort();
+		memory_exhausted();
 	madvise(memory, HUGE_PAGE_BYTES, MADV_HUGEPAGE);
 	return adopt(arena, memset(memory, 0, HUGE_PAGE_BYTES));
 }
@@ -143,7 +144,7 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
 	void *memory;
 
 	if (__builtin_mul_overflow(count, size, &bytes) || bytes > (size_t)-1 / 2)
-		abort();
+		memory_exhausted();
 	if (bytes + 1 > (is_large(arena) ? HUGE_PAGE_BYTES : BLOCK_BYTES) / 4)
 		return add_block(arena, bytes);
 	bytes = (bytes + alignment - 1) / alignment * alignment;

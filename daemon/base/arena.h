@@ -3,7 +3,7 @@
  * An arena belongs to one thread at a time.
  *
  * Allocation does not fail: input is bounded before it is read, and a job that still runs out of
- * memory aborts its own process, which the daemon outlives.
+ * memory ends its own process (base/memory.h), which the daemon outlives.
  */
 #pragma once
 

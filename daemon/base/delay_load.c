@@ -2,12 +2,24 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <stdbool.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/memory.h"
+
 enum {
-	LOADER_FAILURE = 127
+	LOADER_FAILURE = 127,
+	LARGEST_LIBRARY_BYTES = 64 << 20, /* with all that it needs */
 };
+
+/* dlopen() says only in words why it failed. */
+static bool lacks_room(void)
+{
+	return mmap(NULL, LARGEST_LIBRARY_BYTES, PROT_READ | PROT_WRITE,
+		    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED;
+}
 
 void *delay_load_bind(struct delayed_function *function)
 {
@@ -15,6 +27,8 @@ void *delay_load_bind(struct delayed_function *function)
 	void *library = dlopen(function->soname, RTLD_LAZY);
 	void *address = library ? dlsym(library, function->name) : NULL;
 
+	if (!address && lacks_room())
+		memory_exhausted();
 	if (!address) {
 		dprintf(STDERR_FILENO, "envd: error while loading shared libraries: %s\n",
 			dlerror());

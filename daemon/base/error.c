@@ -34,6 +34,13 @@ void error_record(struct error *err, enum status status, const char *code, const
 	*err = fresh;
 }
 
+static const char *code_of(int number)
+{
+	if (number == ENOSPC || number == EDQUOT)
+		return "disk-full";
+	return number == ENOMEM ? "out-of-memory" : "local-fault";
+}
+
 void error_record_errno(struct error *err, const char *format, ...)
 {
 	const int number = errno;
@@ -43,8 +50,7 @@ void error_record_errno(struct error *err, const char *format, ...)
 	FORMAT_INTO(fresh.message, format);
 	append(fresh.message, sizeof(fresh.message), ": ",
 	       strerror_r(number, reason, sizeof(reason)));
-	error_record_class(&fresh, STATUS_LOCAL,
-			   number == ENOSPC || number == EDQUOT ? "disk-full" : "local-fault");
+	error_record_class(&fresh, STATUS_LOCAL, code_of(number));
 	*err = fresh;
 	errno = number;
 }

@@ -5,6 +5,7 @@
 #include <openssl/rand.h>
 
 #include "base/file.h"
+#include "base/memory.h"
 
 struct sha256 {
 	EVP_MD_CTX *context;
@@ -32,7 +33,7 @@ struct sha256 *sha256_new(struct arena *arena)
 
 	hash->context = EVP_MD_CTX_new();
 	if (!hash->context || !EVP_DigestInit_ex(hash->context, EVP_sha256(), NULL))
-		abort();
+		memory_exhausted();
 	arena_defer(arena, free_context, hash->context);
 	return hash;
 }
@@ -57,7 +58,7 @@ char *sha256_of(struct arena *arena, struct slice data)
 	char *hex = NEW_ARRAY(arena, char, SHA256_HEX_SIZE);
 
 	if (!EVP_Digest(data.data, data.length, digest, NULL, EVP_sha256(), NULL))
-		abort();
+		memory_exhausted();
 	write_hex(digest, sizeof(digest), hex);
 	return hex;
 }
@@ -93,7 +94,7 @@ char *random_hex(struct arena *arena)
 	char *hex = NEW_ARRAY(arena, char, sizeof(bytes) * 2 + 1);
 
 	if (RAND_bytes(bytes, sizeof(bytes)) != 1)
-		abort();
+		memory_exhausted();
 	write_hex(bytes, sizeof(bytes), hex);
 	return hex;
 }

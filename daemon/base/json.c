@@ -1,5 +1,7 @@
 #include "base/json.h"
 
+#include "base/memory.h"
+
 enum {
 	MAX_COMMAS = 5000000 /* each value takes cJSON 80 bytes */
 };
@@ -12,7 +14,7 @@ static void delete_tree(void *tree)
 static cJSON *checked(cJSON *created)
 {
 	if (!created)
-		abort();
+		memory_exhausted();
 	return created;
 }
 
@@ -69,7 +71,7 @@ const char *json_compact(struct arena *arena, const cJSON *value)
 	char *text = cJSON_PrintUnformatted(value);
 
 	if (!text)
-		abort();
+		memory_exhausted();
 	arena_defer(arena, cJSON_free, text);
 	return text;
 }

@@ -1,11 +1,11 @@
 #include "base/parallel.h"
 
-#include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 
 #include "base/cancel.h"
+#include "base/thread.h"
 
 struct pool {
 	int (*task)(void *, size_t, struct error *);
@@ -24,15 +24,20 @@ size_t cpu_count(void)
 								    : 1;
 }
 
-static void *work(void *argument)
+static void work(struct pool *pool)
 {
-	struct pool *pool = argument;
 	struct error err = {0};
 
 	for (size_t i; !pool->failed && (i = pool->next++) < pool->count;)
 		if ((cancel_check(&err) < 0 || pool->task(pool->context, i, &err) < 0) &&
 		    !atomic_exchange(&pool->failed, true))
 			*pool->first_error = err;
+}
+
+static void *help(void *pool)
+{
+	work(pool);
+	thread_end_optional();
 	return NULL;
 }
 
@@ -44,7 +49,7 @@ int parallel_for(size_t count, size_t threads, int (*task)(void *, size_t, struc
 	size_t started = 0;
 
 	while (started + 1 < threads && started + 1 < count && started < COUNT_OF(helpers) &&
-	       pthread_create(&helpers[started], NULL, work, &pool) == 0)
+	       thread_start_optional(&helpers[started], help, &pool))
 		started++;
 	work(&pool);
 	while (started)

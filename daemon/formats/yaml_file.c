@@ -1,6 +1,7 @@
 #include "formats/yaml_file.h"
 
 #include "base/map.h"
+#include "base/memory.h"
 
 enum {
 	MAX_NESTING = 64, /* libyaml's time grows with its square */
@@ -94,7 +95,7 @@ static yaml_parser_t *parser_of(struct arena *arena, struct slice text)
 	yaml_parser_t *parser = NEW(arena, yaml_parser_t);
 
 	if (!yaml_parser_initialize(parser))
-		abort();
+		memory_exhausted();
 	arena_defer(arena, release_parser, parser);
 	yaml_parser_set_input_string(parser, (const unsigned char *)text.data, text.length);
 	return parser;

@@ -4,6 +4,7 @@
  */
 #include <yaml.h>
 
+#include "base/memory.h"
 #include "formats/url.h"
 #include "project/linux_targets.h"
 #include "project/project_reader.h"
@@ -204,7 +205,7 @@ int conda_lock_read(struct project_reader *reader, const char *text)
 	int result;
 
 	if (!yaml_parser_initialize(&parser))
-		abort();
+		memory_exhausted();
 	yaml_parser_set_input_string(&parser, (const unsigned char *)text, strlen(text));
 	reader->strength = STRENGTH_LOCK;
 	result = read_events(&lock, &parser);

@@ -8,6 +8,7 @@
 #include <sys/un.h>
 
 #include "base/file.h"
+#include "base/memory.h"
 #include "ops/configure.h"
 #include "service/record.h"
 
@@ -43,6 +44,8 @@ const char *endpoint_identity(struct arena *arena)
 
 	dl_iterate_phdr(add_program_notes, &traits);
 	buffer_printf(&traits, "%u", getegid());
+	/* A daemon cannot raise the limit that it started under, so each limit has its own. */
+	buffer_printf(&traits, " %zu", memory_limit());
 	for (size_t i = 0; i < COUNT_OF(namespaces); i++) {
 		char name[64];
 		const ssize_t length = readlink(namespaces[i], name, sizeof(name));

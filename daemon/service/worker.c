@@ -1,12 +1,13 @@
 #include "service/worker.h"
 
 #include <poll.h>
-#include <pthread.h>
 #include <signal.h>
 #include <sys/socket.h>
 
 #include "base/cancel.h"
 #include "base/file.h"
+#include "base/memory.h"
+#include "base/thread.h"
 #include "ops/ops.h"
 #include "service/endpoint.h"
 #include "service/record.h"
@@ -19,6 +20,7 @@ enum {
 struct audience {
 	const struct channel *client;
 	struct record record;
+	const char *out_of_memory; /* the reply for that, made while there is memory */
 };
 
 static void forward_event(void *context, const struct event *event)
@@ -43,24 +45,56 @@ static void *watch_for_cancel(void *argument)
 	return NULL;
 }
 
+static cJSON *reply_of(struct arena *arena, enum status status, cJSON *result)
+{
+	cJSON *reply = json_new(arena);
+
+	cJSON_AddNumberToObject(reply, "status", status);
+	cJSON_AddItemReferenceToObject(reply, "result", result);
+	return reply;
+}
+
+/* The next command on the prefix undoes its change, as after a kill. */
+static void end_out_of_memory(void *context)
+{
+	const struct audience *audience = context;
+	const size_t length = strlen(audience->out_of_memory);
+
+	fd_write_all(audience->record.fd, audience->out_of_memory, length);
+	fd_write_all(audience->client->fd, audience->out_of_memory, length);
+	_exit(STATUS_LOCAL);
+}
+
+static const char *out_of_memory_reply(struct arena *arena)
+{
+	struct error err;
+
+	memory_error(&err);
+	return arena_printf(
+		arena, "%s\n",
+		json_compact(arena, reply_of(arena, err.status, ops_result(arena, &err))));
+}
+
 static void serve_job(struct arena *arena, struct channel *channel, const cJSON *request)
 {
 	const char *records = json_string(request, "records");
-	struct audience audience = {channel, record_begin(records, request)};
+	struct audience audience = {channel, record_begin(records, request),
+				    out_of_memory_reply(arena)};
 	const struct reporter reporter = {forward_event, &audience};
-	cJSON *reply = json_new(arena), *result;
+	cJSON *reply, *result;
 	struct error err = {0};
 	pthread_t watcher;
-	const bool watching = pthread_create(&watcher, NULL, watch_for_cancel, channel) == 0;
+	const bool watching = thread_start(&watcher, watch_for_cancel, channel) == 0;
 
+	memory_on_exhaustion(end_out_of_memory, &audience);
 	if (context_adopt(arena, request, &err) < 0)
 		result = ops_result(arena, &err);
 	else
 		result = ops_run(arena, request, &reporter, &err.status);
-	cJSON_AddNumberToObject(reply, "status", err.status);
-	cJSON_AddItemReferenceToObject(reply, "result", result);
+	reply = reply_of(arena, err.status, result);
 	record_end(&audience.record, reply);
 	channel_send(channel, reply);
+	memory_on_exhaustion(NULL, NULL);
 	shutdown(channel->fd, SHUT_RDWR);
 	records_trim(records);
 	if (watching)

@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/parallel.h"
+#include "base/thread.h"
 #include "store/bzip2_block.h"
 
 #define BLOCK_MARK UINT64_C(0x314159265359)
@@ -150,7 +152,7 @@ struct bzip2 *bzip2_open(struct arena *arena, const char *path, struct meter *me
 	if (file->data == MAP_FAILED)
 		return NULL;
 	arena_defer(arena, unmap, file);
-	file->workers = cpu_count() < MAX_WORKERS ? cpu_count() : MAX_WORKERS;
+	file->workers = MIN(MIN(cpu_count(), MAX_WORKERS), 1 + thread_allowance() / 2);
 	for (size_t i = 0; i < file->workers; i++)
 		file->decoders[i] = bzip2_decoder_new(arena);
 	for (size_t i = 0; i < file->workers * BLOCKS_PER_WORKER; i++)

@@ -8,6 +8,7 @@
 #include <isa-l/crc.h>
 #include <sys/mman.h>
 
+#include "base/memory.h"
 #include "store/bzip2_symbols.h"
 
 enum {
@@ -45,7 +46,7 @@ struct bzip2_decoder *bzip2_decoder_new(struct arena *arena)
 			    PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	if (memory == MAP_FAILED)
-		abort();
+		memory_exhausted();
 	arena_defer(arena, unmap, memory);
 	madvise(memory, sizeof(struct bzip2_decoder) + HUGE_PAGE_BYTES, MADV_NOHUGEPAGE);
 	memory += -(uintptr_t)memory % HUGE_PAGE_BYTES;

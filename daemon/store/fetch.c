@@ -5,7 +5,9 @@
  */
 #include <inttypes.h>
 #include <malloc.h>
+#include <sys/param.h>
 
+#include "base/memory.h"
 #include "base/parallel.h"
 #include "formats/url.h"
 #include "store/fetch_task.h"
@@ -15,6 +17,7 @@ enum {
 	THREADS = 32,
 	DOWNLOADS_AT_ONCE = 8,
 	RETURNED_BLOCK_BYTES = 512 << 10,
+	BYTES_PER_UNPACKING = 384 << 20, /* zstd's window alone can be 128 MiB */
 };
 
 static int look_up(void *context, size_t index, struct error *err)
@@ -120,7 +123,8 @@ int store_fetch(struct arena *arena, const struct store *store, struct store_req
 	mallopt(M_MMAP_THRESHOLD, RETURNED_BLOCK_BYTES);
 	set_meters(&fetch);
 	sem_init(&fetch.download_places, 0, DOWNLOADS_AT_ONCE);
-	sem_init(&fetch.unpack_places, 0, (unsigned)cpu_count() + 1);
+	sem_init(&fetch.unpack_places, 0,
+		 (unsigned)MIN(cpu_count(), memory_limit() / BYTES_PER_UNPACKING) + 1);
 	result = parallel_for(fetch.tasks.count, THREADS, obtain, &fetch, err);
 	sem_destroy(&fetch.download_places);
 	sem_destroy(&fetch.unpack_places);

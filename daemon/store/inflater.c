@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/parallel.h"
+#include "base/thread.h"
 #include "store/conveyor.h"
 #include "store/unpack.h"
 
@@ -92,6 +93,7 @@ static void *work(void *argument)
 	if (--running == 0)
 		largest_archive = 0;
 	inflater->has_ended = true;
+	thread_end_optional();
 	return NULL;
 }
 
@@ -108,8 +110,7 @@ struct inflater *inflater_start(struct inflated *member, int64_t archive_size, i
 				      .meter = meter,
 				      .cores = cpu_count(),
 				      .yields = steps_to_yield(archive_size)};
-	if (running++ < MOST_THREADS &&
-	    pthread_create(&inflater->thread, NULL, work, inflater) == 0)
+	if (running++ < MOST_THREADS && thread_start_optional(&inflater->thread, work, inflater))
 		return inflater;
 	running--;
 	arena_free(arena);

@@ -5,11 +5,14 @@
 
 #include "base/cancel.h"
 #include "base/file.h"
+#include "base/memory.h"
 
 int tar_unreadable(struct tar_reading *reading, struct archive *reader, struct error *err)
 {
 	const char *reason = archive_error_string(reader);
 
+	if (archive_errno(reader) == ENOMEM)
+		return memory_error(err);
 	reading->ran_out = true;
 	return error_input(err, "it is damaged (%s)", reason ? reason : "cut short");
 }

@@ -1,5 +1,6 @@
 /* Opens tar files, bare or inside a .conda or a .deb. */
 #include "base/cancel.h"
+#include "base/memory.h"
 #include "store/bzip2.h"
 #include "store/tar_members.h"
 
@@ -17,7 +18,7 @@ static struct archive *new_reader(struct arena *arena)
 	struct archive *reader = archive_read_new();
 
 	if (!reader)
-		abort();
+		memory_exhausted();
 	arena_defer(arena, free_reader, reader);
 	return reader;
 }
