@@ -59,12 +59,10 @@ int cache_drop_signed(struct job *job, const struct strings *keys, struct error 
 	return 0;
 }
 
-/* A build from before there were records has only its zip file's own checksums. */
 static int find_change(struct job *job, const struct holding *holding, const char **out,
 		       struct error *err)
 {
 	const struct build_record *record;
-	const struct store_entry *entry;
 	char sha256[SHA256_HEX_SIZE];
 	const char *wheel;
 
@@ -72,12 +70,9 @@ static int find_change(struct job *job, const struct holding *holding, const cha
 		return holding_find_change(job->arena, holding, out, err);
 	record = kept_build_record(job->arena, holding->path);
 	wheel = kept_build_wheel(job->arena, holding->path);
-	*out = wheel ? path_name(wheel) : "*.whl";
-	if (!record && kept_build_load(job, holding->path, &entry, err) < 0)
-		return -1;
-	if (record ? wheel && sha256_of_file(wheel, sha256, err) == 0 &&
-			     text_equal(sha256, record->sha256)
-		   : entry != NULL)
+	*out = !record ? "record.json" : wheel ? path_name(wheel) : "*.whl";
+	if (record && wheel && sha256_of_file(wheel, sha256, err) == 0 &&
+	    text_equal(sha256, record->sha256))
 		*out = NULL;
 	return 0;
 }
@@ -94,20 +89,16 @@ int cache_verify(struct job *job, struct error *err)
 	if (cache_drop_signed(job, &facts.revoked, err) < 0 ||
 	    holdings_list(job->arena, job->settings.home, &holdings, err) < 0)
 		return -1;
-	/* Archives go first, since checking an old build holds its archive. */
-	for (enum holding_kind kind = HOLDING_ARCHIVE; kind <= HOLDING_BUILD; kind++) {
-		VEC_EACH(holding, &holdings) {
-			const char *file;
+	VEC_EACH(holding, &holdings) {
+		const char *file;
 
-			if (holding->kind != kind)
-				continue;
-			if (cancel_check(err) < 0 || find_change(job, holding, &file, err) < 0 ||
-			    (file &&
-			     drop(job, holding, arena_printf(job->arena, "'%s' has changed", file),
+		if (holding->kind != HOLDING_ARCHIVE && holding->kind != HOLDING_BUILD)
+			continue;
+		if (cancel_check(err) < 0 || find_change(job, holding, &file, err) < 0 ||
+		    (file && drop(job, holding, arena_printf(job->arena, "'%s' has changed", file),
 				  err) < 0))
-				return -1;
-			checked++;
-		}
+			return -1;
+		checked++;
 	}
 	cJSON_AddNumberToObject(job->result, "checked", checked);
 	return 0;

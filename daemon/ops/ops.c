@@ -7,6 +7,7 @@
 #include "ops/compilers.h"
 #include "ops/job.h"
 #include "ops/local_fault.h"
+#include "sources/variables.h"
 #include "store/durability.h"
 #include "store/scratch.h"
 #include "store/usage.h"
@@ -31,6 +32,11 @@ static const struct operation {
 	{"sync", op_sync, true},        {"why", op_why, false},
 };
 
+static const char *without_secrets(struct arena *arena, const char *message)
+{
+	return text_without_credentials(arena, message_without_values(arena, message));
+}
+
 /* Passes events on one at a time, says nothing twice, and keeps the warnings for the result. */
 struct relay {
 	pthread_mutex_t mutex;
@@ -46,7 +52,7 @@ static void relay_event(void *context, const struct event *given)
 	struct relay *relay = context;
 	struct event event = *given;
 
-	event.text = text_without_credentials(scratch, given->text);
+	event.text = without_secrets(scratch, given->text);
 	pthread_mutex_lock(&relay->mutex);
 	if (event.kind == EVENT_PROGRESS || !strings_contain(&relay->said, event.text)) {
 		if (event.kind != EVENT_PROGRESS)
@@ -81,11 +87,10 @@ static cJSON *add_cause(struct arena *arena, cJSON *result, const struct error *
 
 	cJSON_ReplaceItemInObjectCaseSensitive(result, "ok", cJSON_CreateFalse());
 	json_put(cause, "code", err->code);
-	json_put(cause, "message", text_without_credentials(arena, err->message));
+	json_put(cause, "message", without_secrets(arena, err->message));
 	json_put_or_null(cause, "advice",
-			 *err->advice ? text_without_credentials(arena, err->advice) : NULL);
-	json_put_or_null(cause, "fix",
-			 *err->fix ? text_without_credentials(arena, err->fix) : NULL);
+			 *err->advice ? without_secrets(arena, err->advice) : NULL);
+	json_put_or_null(cause, "fix", *err->fix ? without_secrets(arena, err->fix) : NULL);
 	return result;
 }
 

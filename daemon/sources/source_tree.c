@@ -118,7 +118,7 @@ static int make_scratch(struct catalog *catalog, const char **out, struct error 
 	return scratch_make(catalog->arena, catalog->settings->home, "source", out, err);
 }
 
-static int open_commit(struct catalog *catalog, const struct artifact *artifact, const char **out,
+static int open_commit(struct catalog *catalog, struct artifact *artifact, const char **out,
 		       struct error *err)
 {
 	const char *trees = path_join(catalog->arena, catalog->settings->home, "cache/trees");
@@ -128,9 +128,9 @@ static int open_commit(struct catalog *catalog, const struct artifact *artifact,
 	usage_hold(catalog->settings->home, *out);
 	if (path_is_folder(*out))
 		return 0;
-	if (make_scratch(catalog, &aside, err) < 0 || folder_make(trees, err) < 0 ||
-	    git_source_export(catalog->http, artifact->url ? artifact->url : artifact->path,
-			      artifact->commit, aside, err) < 0 ||
+	if (artifact_locate(catalog, artifact, err) < 0 || make_scratch(catalog, &aside, err) < 0 ||
+	    folder_make(trees, err) < 0 ||
+	    git_source_export(catalog->http, artifact->url, artifact->commit, aside, err) < 0 ||
 	    filesystem_sync(aside, err) < 0)
 		return -1;
 	if (rename(aside, *out) < 0 && !path_is_folder(*out))
@@ -236,10 +236,11 @@ int source_tree_open(struct catalog *catalog, struct artifact *artifact, const c
 		return -1;
 	if (!artifact->commit)
 		return 0;
-	if (make_scratch(catalog, &out->git_folder, err) < 0)
+	if (artifact_locate(catalog, artifact, err) < 0 ||
+	    make_scratch(catalog, &out->git_folder, err) < 0)
 		return -1;
-	if (git_source_lend(catalog->http, artifact->url ? artifact->url : artifact->path,
-			    artifact->commit, out->git_folder, err) == 0)
+	if (git_source_lend(catalog->http, artifact->url, artifact->commit, out->git_folder, err) ==
+	    0)
 		return 0;
 	/* The tree is here already, and most sources never ask git. */
 	out->git_folder = NULL;

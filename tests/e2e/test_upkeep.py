@@ -189,16 +189,14 @@ def test_a_bundle_is_a_tar_that_sha256sum_checks(bundler, tmp_path):
     assert (tmp_path / "envd.lock").read_text() == (bundler.cwd / "envd.lock").read_text()
 
 
-def test_builds_are_verified_with_or_without_a_record(bundler, new_user):
-    for has_record in (True, False):
-        other = new_user()
-        shutil.copytree(bundler.home / "envd/builds", other.home / "envd/builds")
-        (wheel,) = other.home.glob("envd/builds/*/*.whl")
-        if not has_record:
-            (wheel.parent / "record.json").unlink()
-        assert other.json("cache", "verify")["dropped"] == []
-        wheel.write_bytes(wheel.read_bytes()[:-30])
-        assert [each["path"] for each in other.json("cache", "verify")["dropped"]] == [str(wheel.parent)]
+@pytest.mark.parametrize("name", ["*.whl", "record.json"])
+def test_a_build_with_a_damaged_wheel_or_record_is_dropped(bundler, new_user, name):
+    other = new_user()
+    shutil.copytree(bundler.home / "envd/builds", other.home / "envd/builds")
+    (file,) = other.home.glob(f"envd/builds/*/{name}")
+    assert other.json("cache", "verify")["dropped"] == []
+    file.write_bytes(file.read_bytes()[:-30])
+    assert [each["path"] for each in other.json("cache", "verify")["dropped"]] == [str(file.parent)]
 
 
 def repack(bundle, change):
