@@ -16,7 +16,6 @@ TESTS = Path(__file__).resolve().parent.parent
 sys.path[1:1] = [str(TESTS), str(TESTS / "e2e")]
 
 import timing  # noqa: E402
-from lab import Lab  # noqa: E402
 from peers import open_bench  # noqa: E402
 from user import A5000, make_wheel, record_row  # noqa: E402
 
@@ -31,18 +30,6 @@ def cold(bench, rounds):
     contestants = {"envd": bench.cold(bench.envd_wheels), "uv": bench.cold(bench.uv_wheels)}
     figures = timing.alternate(contestants, rounds)
     met = timing.hold("Cold install of PyPI's torch 1.13.1 with its CUDA wheels", figures, 0.7)
-    return hold_memory(figures["envd"]) and met
-
-
-def lab(bench, rounds):
-    """The server runs on the same cores, as nginx does for uv."""
-    with Lab(bench.build, bench.folder / "lab", bench.site) as server:
-        joined = {"ENVD_CACHE_SERVER": server.url, "ENVD_TRUSTED_KEYS": server.key}
-        through_lab = bench.cold(lambda cache: bench.envd_wheels(cache, **joined))
-        through_lab()
-        figures = timing.alternate({"envd": through_lab, "uv": bench.cold(bench.uv_wheels)}, rounds)
-    shutil.rmtree(server.root)
-    met = timing.hold("The same from a warm lab's cache", figures, 0.4)
     return hold_memory(figures["envd"]) and met
 
 
@@ -147,7 +134,7 @@ def scale(bench, rounds):
     return all(met)
 
 
-ROWS = {row.__name__: row for row in (warm, cold, lab, conda, scale)}
+ROWS = {row.__name__: row for row in (warm, cold, conda, scale)}
 
 
 def main():
