@@ -346,6 +346,7 @@ static const struct column recipe_prebuilt_members[] = {
 	MEMBER(versions, STRINGS, OPTIONAL, .form = &form_version),
 	MEMBER(variants, STRINGS, OPTIONAL, .form = &form_words),
 	MEMBER(machine, TEXT, OPTIONAL, .choices = machines),
+	MEMBER(glibc_min, TEXT, OPTIONAL, .form = &form_minor),
 	PROVENANCE,
 	{0},
 };

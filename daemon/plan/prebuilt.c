@@ -8,6 +8,7 @@
 #include "db/recipe.h"
 #include "formats/url.h"
 #include "plan/packages.h"
+#include "plan/wheel_fitness.h"
 #include "sources/wheel_site.h"
 
 struct place {
@@ -235,8 +236,23 @@ static struct package *add_place_package(struct graph *graph, const char *name,
 			graph_link(graph, added, one, graph->python, places->items[i].pythons);
 		else
 			python_restrict(graph, added, one, places->items[i].pythons);
+		wheel_require_glibc(graph, added, i,
+				    json_string(places->items[i].row, "glibc_min"));
 	}
 	return added;
+}
+
+const char *prebuilt_glibc(const struct package *package, const struct candidate *chosen)
+{
+	return package->expand == expand_place ? json_string(chosen->place->row, "glibc_min")
+					       : NULL;
+}
+
+static bool is_left_to_source(const struct graph *graph, const char *name,
+			      const struct version *version)
+{
+	return strings_contain(&graph->problem->leeway.unloadable, name) &&
+	       has_source(graph, name, version);
 }
 
 int prebuilt_expand(struct graph *graph, struct package *package, size_t index, struct error *err)
@@ -246,7 +262,7 @@ int prebuilt_expand(struct graph *graph, struct package *package, size_t index, 
 	const struct places places = list_places(graph, package->name, candidate);
 	struct package *choice;
 
-	if (!places.count) {
+	if (!places.count || is_left_to_source(graph, package->name, &candidate->version)) {
 		rule_out_as_lacking(graph, package, index);
 		return 0;
 	}
@@ -290,6 +306,8 @@ int prebuilt_recognise(struct graph *graph, const struct package *package, size_
 	struct strings folders = {0};
 	struct bitset *torches;
 
+	if (wheel_exclude_known_failures(graph, package, index, err) < 0)
+		return -1;
 	if (!wheel->artifact.url || text_equal(wheel->artifact.source, SOURCE_PREBUILT))
 		return 0;
 	if (matrix_recipe(arena, graph->matrix, package->name, &recipe, err) < 0)

@@ -28,6 +28,7 @@ struct leeway {
 		optional; /* requirements that are left out before any bound or pin gives way */
 	struct strings imported; /* those that only the main code asks for, which go before a pin */
 	struct strings unbuildable; /* PEP 508: sources that have failed to build */
+	struct strings unloadable;  /* names whose prebuilt wheels have failed too often */
 	bool moves_all;             /* --relax */
 };
 

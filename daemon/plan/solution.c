@@ -2,6 +2,7 @@
 #include "db/recipe.h"
 #include "plan/packages.h"
 #include "plan/solve.h"
+#include "plan/wheel_fitness.h"
 
 static enum locked_kind kind_of(const struct graph *graph, const struct package *package)
 {
@@ -105,8 +106,11 @@ static int glibc_needed(struct graph *graph, const struct package *package,
 	enum {
 		NEWEST_CONCEIVABLE = 99
 	};
+	const char *stated = prebuilt_glibc(package, chosen);
 	int major = 0, minor = 0;
 
+	if (stated)
+		return (int)strtol(strchr(stated, '.') + 1, NULL, 10);
 	if (package->kind == PACKAGE_FILES && chosen->file.wheel)
 		wheel_platform_fits(&chosen->file.wheel->wheel->tags, graph->host->machine, &major,
 				    &minor);
@@ -163,9 +167,10 @@ void solution_read(struct graph *graph, struct lock *lock)
 		const struct candidate *chosen = graph_chosen(graph, *package);
 		struct locked_package locked;
 
-		if (!chosen || !describe_package(graph, *package, chosen, &locked))
+		if (!chosen)
 			continue;
-		VEC_PUSH(graph->arena, &lock->packages, locked);
+		if (describe_package(graph, *package, chosen, &locked))
+			VEC_PUSH(graph->arena, &lock->packages, locked);
 		if (glibc < glibc_needed(graph, *package, chosen))
 			glibc = glibc_needed(graph, *package, chosen);
 	}
