@@ -57,6 +57,7 @@ NEVER_NULL const char *exam_package_name(const struct exam *exam,
 
 /* These need a torch. */
 void exam_libraries(struct exam *exam, cJSON *result);
+void exam_extension_libraries(struct exam *exam, const struct surveyed_package *package);
 void exam_shadowed_libraries(struct exam *exam);
 void exam_torch(struct exam *exam);
 void exam_pairing(struct exam *exam);

@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "doctor/remedy.h"
 #include "formats/version.h"
+#include "inspect/torch_process.h"
 #include "plan/lock.h"
 
 enum {
@@ -64,34 +65,22 @@ static const struct library *needed_for(const struct library *library)
 	return library->is_late ? NULL : library;
 }
 
-static bool is_for_torch(const struct exam *exam, const struct library *library)
-{
-	const struct library *head = needed_for(library);
-
-	return head &&
-	       text_starts(head->path,
-			   path_join(exam->arena, exam->environment->torch->folder, "torch/"));
-}
-
 static void check_absent(struct exam *exam)
 {
+	const struct absent_libraries libraries =
+		torch_absent_libraries(exam->loader, exam->environment, exam->host->gpus.count);
 	struct strings names = {0}, evidence = {0};
 	struct finding *finding;
 
-	VEC_EACH(absent, &exam->loader->absent) {
-		/* The driver's own is there only where a GPU is. */
-		if (!is_for_torch(exam, absent->asker) || strings_contain(&names, absent->name) ||
-		    text_starts(absent->name, "libcuda.so"))
-			continue;
+	VEC_EACH(absent, &libraries) {
 		VEC_PUSH(exam->arena, &names, absent->name);
 		exam_note(exam, &evidence, "%s needs %s, which is nowhere that the loader looks",
 			  path_name(absent->asker->path), absent->name);
 	}
 	if (!names.count)
 		return;
-	finding =
-		exam_find(exam, "library-missing", WEIGHT_TORCH, "%s cannot be imported without %s",
-			  exam_torch_name(exam), strings_in_words(exam->arena, &names, "and"));
+	finding = exam_find(exam, "library-missing", WEIGHT_TORCH, "%s cannot work without %s",
+			    exam_torch_name(exam), strings_in_words(exam->arena, &names, "and"));
 	finding->evidence = evidence;
 	finding->advice = "Install what torch depends on:";
 	finding->fix =
@@ -101,6 +90,48 @@ static void check_absent(struct exam *exam)
 					 arena_printf(exam->arena, "==%s",
 						      exam->environment->torch->build.version));
 	exam->torch_cannot_run = true;
+}
+
+/* A library that lies elsewhere in the environment may be loaded by the package beforehand. */
+static bool note_absent_needs(struct exam *exam, const struct surveyed_binary *extension,
+			      struct strings *evidence)
+{
+	bool any = false;
+
+	VEC_EACH(absent, &exam->loader->absent) {
+		const struct library *head = needed_for(absent->asker);
+
+		if (!head || !text_equal(head->path, extension->binary.path) ||
+		    library_is_of_driver(absent->name) || loader_find(exam->loader, absent->name) ||
+		    map_get(&exam->survey.by_name, absent->name))
+			continue;
+		exam_note(exam, evidence, "%s needs %s, which is nowhere that the loader looks",
+			  extension->label, absent->name);
+		any = true;
+	}
+	return any;
+}
+
+/* Some of a package's modules may be optional, as torchaudio's for FFmpeg are. A recipe's are not.
+ */
+void exam_extension_libraries(struct exam *exam, const struct surveyed_package *package)
+{
+	const char *name = matrix_canonical_name(exam->matrix, package->name);
+	struct strings evidence = {0};
+	struct finding *finding;
+	bool any_loads = false;
+
+	VEC_EACH(each, &package->binaries)
+		if ((*each)->role == BINARY_EXTENSION && (*each)->binary.torch_symbols.count)
+			any_loads |= !note_absent_needs(exam, *each, &evidence);
+	if (!evidence.count || (any_loads && !matrix_has_recipe(exam->matrix, name)))
+		return;
+	finding =
+		exam_find(exam, "library-missing", WEIGHT_PAIRING,
+			  "%s needs a library that is not there", exam_package_name(exam, package));
+	finding->evidence = evidence;
+	finding->advice = "Install that library, or build the package again:";
+	finding->fix = remedy_rebuild(exam, package);
 }
 
 static void advise_newer(struct exam *exam, const struct library *old, const char *version,

@@ -176,6 +176,8 @@ static void check_extension(struct exam *exam, const struct surveyed_package *pa
 		note_symbols(exam, *each, symbols, &evidence);
 		note_libraries(exam, *each, &evidence);
 	}
+	if (!evidence.count && exam->loader)
+		exam_extension_libraries(exam, package);
 	if (!evidence.count)
 		return;
 	finding = exam_find(exam, is_companion ? "companion-mismatch" : "extension-abi",

@@ -152,13 +152,18 @@ static const struct library *try_cache(const struct search *search)
 	return NULL;
 }
 
-/* Debian's and Fedora's together: what is for another machine is passed over anyway. */
+/*
+ * Debian's and Fedora's together: what is for another machine is passed over anyway. Nix and Gentoo
+ * Prefix have glibc elsewhere, and its folder is then the default.
+ */
 static const struct library *try_defaults(const struct search *search)
 {
 	const struct library *program = program_of(search->loader);
 	const char *triplet =
 		arena_printf(search->loader->arena, "%s-linux-gnu", program->elf.machine);
-	const char *folders[] = {path_join(search->loader->arena, "/lib", triplet),
+	const struct library *libc = loader_find(search->loader, "libc.so.6");
+	const char *folders[] = {libc ? path_parent(search->loader->arena, libc->path) : "/lib",
+				 path_join(search->loader->arena, "/lib", triplet),
 				 path_join(search->loader->arena, "/usr/lib", triplet),
 				 "/lib64",
 				 "/usr/lib64",

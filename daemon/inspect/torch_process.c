@@ -114,3 +114,60 @@ struct loader *torch_process(struct arena *arena, const struct environment *envi
 			open_parts(loader, loader->libraries.items[i]);
 	return loader;
 }
+
+bool library_is_of_driver(const char *name)
+{
+	return path_matches("lib@(cuda|nvidia-*|nvcuvid|nvoptix).so*", name);
+}
+
+/* These are loaded already, unless torch's module leaves them to be opened later. */
+static void open_remaining(struct loader *loader, const char *package, bool for_gpus)
+{
+	const char *folder = path_join(loader->arena, package, "lib");
+	const struct strings names = folder_names(loader->arena, folder);
+	const struct library *cuda;
+
+	VEC_EACH(name, &names)
+		if (path_matches("lib@(c10|torch)?(_cpu|_cuda).so", *name) &&
+		    !loader_find(loader, *name))
+			loader_open(loader, NULL, path_join(loader->arena, folder, *name));
+	cuda = loader_find(loader, "libtorch_cuda.so");
+	if (cuda && for_gpus)
+		loader_open(loader, cuda, "libtorch_cuda_linalg.so");
+}
+
+/* Of the parts that libraries open at their first use, only torch's and cuDNN's are not optional.
+ */
+static bool is_needed_by_torch(struct arena *arena, const struct library *library,
+			       const struct environment *environment, bool for_gpus)
+{
+	for (; library->asker; library = library->asker)
+		if (library->is_late &&
+		    !(for_gpus && path_matches("lib@(cudnn|torch)_*", library->name)))
+			return false;
+	VEC_EACH(folder, &environment->import_path)
+		if (path_is_within(library->path, path_join(arena, *folder, "nvidia")))
+			return true;
+	return path_is_within(library->path, path_join(arena, environment->torch->folder, "torch"));
+}
+
+struct absent_libraries torch_absent_libraries(struct loader *loader,
+					       const struct environment *environment, bool for_gpus)
+{
+	struct arena *arena = loader->arena;
+	struct absent_libraries found = {0};
+	struct strings names = {0};
+
+	open_remaining(loader, path_join(arena, environment->torch->folder, "torch"), for_gpus);
+	VEC_EACH(absent, &loader->absent) {
+		/* torch opens NVIDIA's wheels in an order that works, which is not followed here.
+		 */
+		if (strings_contain(&names, absent->name) || library_is_of_driver(absent->name) ||
+		    !is_needed_by_torch(arena, absent->asker, environment, for_gpus) ||
+		    in_wheels(arena, environment, absent->name))
+			continue;
+		VEC_PUSH(arena, &names, absent->name);
+		VEC_PUSH(arena, &found, *absent);
+	}
+	return found;
+}

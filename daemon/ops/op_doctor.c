@@ -2,6 +2,7 @@
 #include "doctor/remedy.h"
 #include "env/transaction.h"
 #include "ops/project_plan.h"
+#include "ops/verify.h"
 #include "ops/verify_gpu.h"
 
 /* A driver that does not work comes before anything in the environment. */
@@ -117,6 +118,16 @@ static int read_environment(struct job *job, struct exam *exam, struct environme
 	return 0;
 }
 
+/* Repeats an install's own check, where reading the files has explained nothing. */
+static int import_extensions(struct job *job, struct exam *exam, struct error *err)
+{
+	const struct lock *lock = lock_of(job, exam->environment);
+
+	if (!lock || exam->findings.count || json_flag(job->options, "no-run"))
+		return 0;
+	return verify_all_imports(job, lock, exam->environment->prefix, &exam->findings, err);
+}
+
 static int run_on_gpus(struct job *job, struct exam *exam, struct error *err)
 {
 	const struct environment *environment = exam->environment;
@@ -183,7 +194,8 @@ int op_doctor(struct job *job, struct error *err)
 	if (!text_equal(job->host.machine, environment.machine))
 		return error_input(err, "the environment is for %s, and the host is %s",
 				   environment.machine, job->host.machine);
-	if (exam_run(&exam, job->result, err) < 0 || run_on_gpus(job, &exam, err) < 0)
+	if (exam_run(&exam, job->result, err) < 0 || import_extensions(job, &exam, err) < 0 ||
+	    run_on_gpus(job, &exam, err) < 0)
 		return -1;
 	findings_to_causes(job->arena, &exam.findings, job->result);
 	return check_project(job, &environment, err);

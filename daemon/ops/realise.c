@@ -177,6 +177,29 @@ static int fetch_all(struct job *job, const struct lock *lock, struct stock *sto
 	return 0;
 }
 
+/*
+ * Returns 1 if the prefix may be kept, and 0 if the judge has rejected it. The judge may supply
+ * what a package with no recipe imports without declaring, so those packages are imported after it.
+ */
+static int check_on_trial(struct job *job, const struct changed_prefix *prefix, bool changes,
+			  struct realisation *realisation, struct error *err)
+{
+	if (changes && verify(job, prefix, &realisation->unfit, err) < 0)
+		return -1;
+	if (realisation->judge) {
+		const int verdict =
+			realisation->judge(realisation->context, prefix->lock, prefix->path, err);
+
+		realisation->is_rejected = verdict == 0;
+		if (verdict <= 0)
+			return verdict;
+	}
+	if (changes && (verify_other_imports(job, prefix, !realisation->judge, err) < 0 ||
+			verify_on_gpu(job, prefix->lock, prefix->path, err) < 0))
+		return -1;
+	return 1;
+}
+
 int realise(struct job *job, struct lock *lock, struct realisation *realisation, struct error *err)
 {
 	struct env_transaction *transaction = realisation->transaction;
@@ -185,8 +208,10 @@ int realise(struct job *job, struct lock *lock, struct realisation *realisation,
 	struct env_spec spec;
 	const char *text;
 	bool changes;
+	int verdict;
 
 	realisation->has_news = false;
+	realisation->unfit = NULL;
 	stock_add(job->arena, &stock, &lock->packages);
 	if (find_base_python(job, lock, &base, err) < 0 || realise_hashes(job, lock, err) < 0 ||
 	    pin_editables(job, lock, err) < 0 || compile_name_builds(job, lock, err) < 0 ||
@@ -215,17 +240,13 @@ int realise(struct job *job, struct lock *lock, struct realisation *realisation,
 	/* Until it is kept, any failure or kill puts the old prefix back. */
 	if (changes &&
 	    (env_stage(transaction, &spec, text, err) < 0 || env_commit(transaction, err) < 0 ||
-	     compilers_install(job, lock, env_prefix(transaction), err) < 0 ||
-	     verify(job, lock, &arriving, env_prefix(transaction), err) < 0))
+	     compilers_install(job, lock, env_prefix(transaction), err) < 0))
 		return -1;
-	if (realisation->judge) {
-		const int verdict = realisation->judge(realisation->context, lock,
-						       env_prefix(transaction), err);
-
-		realisation->is_rejected = verdict == 0;
-		if (verdict <= 0)
-			return verdict;
-	}
+	verdict = check_on_trial(job,
+				 &(struct changed_prefix){env_prefix(transaction), lock, &arriving},
+				 changes, realisation, err);
+	if (verdict <= 0)
+		return verdict;
 	if (realisation->lock_path &&
 	    ((changes && env_tie(transaction, realisation->lock_path, err) < 0) ||
 	     write_lock_file(job, realisation->lock_path, lock, err) < 0))

@@ -18,6 +18,8 @@ struct realisation {
 	int (*judge)(void *context, const struct lock *lock, const char *prefix, struct error *err);
 	void *context;
 	bool is_rejected;
+	/* After a failure: the prebuilt wheel that caused it, if a new plan will avoid that. */
+	const struct locked_package *unfit;
 };
 
 /* Keys and the comparison with a prefix go by hashes, which some files get only when fetched. */

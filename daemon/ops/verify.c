@@ -1,21 +1,20 @@
 #include "ops/verify.h"
 
-#include <fnmatch.h>
+#include <sys/utsname.h>
 
-#include "build/import_check.h"
-#include "db/recipe.h"
+#include "base/file.h"
 #include "inspect/coverage.h"
-#include "inspect/torch_files.h"
-#include "ops/compile.h"
+#include "inspect/torch_process.h"
 
-enum {
-	IMPORT_SECONDS = 300
-};
+static const char *site_packages(struct arena *arena, const char *prefix, const char *python)
+{
+	return arena_printf(arena, "%s/lib/python%s/site-packages", prefix, python);
+}
 
 static int read_installed_torch(struct arena *arena, const char *prefix, const char *python,
 				struct torch_files *out, struct error *err)
 {
-	const char *root = arena_printf(arena, "%s/lib/python%s/site-packages", prefix, python);
+	const char *root = site_packages(arena, prefix, python);
 
 	if (torch_files_read_gpu_code(arena, root, out, err) == 0)
 		return 0;
@@ -23,8 +22,8 @@ static int read_installed_torch(struct arena *arena, const char *prefix, const c
 					   : -1;
 }
 
-static int verify_torch(struct job *job, const struct lock *lock, const char *prefix,
-			struct error *err)
+static int verify_torch_code(struct job *job, const struct lock *lock, const char *prefix,
+			     struct error *err)
 {
 	struct arena *arena = job->arena;
 	const struct capabilities gpus = host_capabilities(arena, &lock->host);
@@ -59,77 +58,62 @@ static int verify_torch(struct job *job, const struct lock *lock, const char *pr
 			    "Ask for another version, or check which build your index serves.");
 }
 
-static struct strings top_level_modules(struct arena *arena, const struct stocked *item)
+/* The loader is followed and nothing is run, since importing torch takes seconds. */
+static int verify_torch_libraries(const struct lock *lock, const char *prefix, struct error *err)
 {
-	const struct store_entry *wheel = item->entry;
-	struct strings modules = {0};
-	struct error unread;
-	struct slice text;
+	AUTO_ARENA struct arena *scratch = arena_new();
+	const char *site = site_packages(scratch, prefix, lock->python);
+	const struct environment environment = {.python = path_join(scratch, prefix, "bin/python"),
+						.base = prefix,
+						.site_packages = site,
+						.import_path = {.items = &site, .count = 1},
+						.torch = &(struct installed_torch){.folder = site}};
+	struct strings names = {0}, lines = {0};
+	struct absent_libraries absent;
+	struct utsname system;
+	struct loader *loader;
 
-	/* An editable's wheel holds only their names. */
-	VEC_EACH(file, &wheel->files)
-		if (item->package->artifact.is_editable &&
-		    text_ends(file->path, ".dist-info/top_level.txt") &&
-		    store_entry_read(arena, wheel, file->path, &text, &unread) == 0)
-			return strings_split(arena, text.data, "\r\n");
-	VEC_EACH(file, &wheel->files)
-		if ((fnmatch("*/__init__.py", file->path, FNM_PATHNAME) == 0 ||
-		     fnmatch("*.so", file->path, FNM_PATHNAME) == 0) &&
-		    !text_starts(file->path, "test"))
-			strings_add_once(
-				arena, &modules,
-				arena_strndup(arena, file->path, strcspn(file->path, "/.")));
-	return modules;
-}
-
-/*
- * Without a recipe, an import may also fail for want of something that the package never declared.
- */
-static int verify_extension(struct job *job, const struct lock *lock, const struct stocked *item,
-			    const char *prefix, struct error *err)
-{
-	const struct locked_package *package = item->package;
-	struct strings modules;
-	const cJSON *recipe, *source = NULL;
-
-	/* The check of a project loads its modules, and does so confined. */
-	if (strings_contain(&lock->request.own, package->name))
+	/* This machine's libraries say nothing of another processor's. */
+	if (uname(&system) < 0 || !text_equal(system.machine, lock->host.machine))
 		return 0;
-	if ((package->build
-		     ? compile_recipe(job, package->build, &recipe, err)
-		     : matrix_recipe(job->arena, job->matrix, package->name, &recipe, err)) < 0)
-		return -1;
-	if (package->build)
-		source = recipe_source(recipe, package->build->label);
-	modules = recipe ? recipe_list(job->arena, recipe, source, "imports")
-			 : top_level_modules(job->arena, item);
-	if (check_imports(prefix, &modules, true, IMPORT_SECONDS, err) == 0) {
-		report_note(job->reporter, "ran on the CPU: %s %s imports", package->name,
-			    package->version);
+	loader = torch_process(scratch, &environment);
+	if (!loader)
 		return 0;
+	absent = torch_absent_libraries(loader, &environment, lock->host.gpus.count);
+	if (!absent.count)
+		return 0;
+	VEC_EACH(library, &absent) {
+		VEC_PUSH(scratch, &names, library->name);
+		VEC_PUSH(scratch, &lines,
+			 arena_printf(scratch, "%s needs %s.", path_name(library->asker->path),
+				      library->name));
 	}
-	error_context(err, "%s %s", package->name, package->version);
-	if (recipe || err->status != STATUS_BUILD || strstr(err->message, "undefined symbol"))
-		return -1;
-	report_warning(job->reporter, err->code, "%s", err->message);
-	return 0;
+	error_set(err, STATUS_PROBLEM, "library-missing",
+		  "torch %s (%s) needs %s, which neither its packages nor this machine supply\n%s",
+		  lock->stack.torch, lock->stack.variant, strings_in_words(scratch, &names, "and"),
+		  strings_join(scratch, &lines, "\n"));
+	return error_advice(err, "Install the package that has it together with torch, put its "
+				 "folder on LD_LIBRARY_PATH, or ask for another torch.");
 }
 
-static bool is_extension(const struct locked_package *package)
+int verify(struct job *job, const struct changed_prefix *prefix,
+	   const struct locked_package **unfit, struct error *err)
 {
-	return package->build ? package->build->uses_torch
-			      : text_equal(package->artifact.source, SOURCE_PREBUILT);
-}
+	const struct lock *lock = prefix->lock;
 
-int verify(struct job *job, const struct lock *lock, const struct stock *arrived,
-	   const char *prefix, struct error *err)
-{
-	if (lock->stack.cuda && lock->host.gpus.count && verify_torch(job, lock, prefix, err) < 0)
+	*unfit = NULL;
+	if (!lock->stack.torch)
+		return 0;
+	if ((lock->stack.cuda && lock->host.gpus.count &&
+	     verify_torch_code(job, lock, prefix->path, err) < 0) ||
+	    verify_torch_libraries(lock, prefix->path, err) < 0)
 		return -1;
-	VEC_EACH(item, arrived)
-		if (is_extension(item->package) &&
-		    (verify_wheel_code(job, lock, item, err) < 0 ||
-		     verify_extension(job, lock, item, prefix, err) < 0))
-			return error_blame(err, item->package->name, item->package->version);
-	return verify_on_gpu(job, lock, prefix, err);
+	VEC_EACH(item, prefix->arrived) {
+		if (verify_wheel_code(job, lock, item, err) == 0)
+			continue;
+		if (err->status == STATUS_PROBLEM)
+			*unfit = item->package;
+		return error_blame(err, item->package->name, item->package->version);
+	}
+	return verify_recipe_imports(job, prefix, unfit, err);
 }

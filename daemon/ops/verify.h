@@ -1,17 +1,43 @@
-/* Checking a prefix against its plan by what its binaries hold. Private to ops/. */
+/* Checking a prefix against its plan, by what its binaries hold and by loading them. Private to
+ * ops/. */
 #pragma once
 
+#include "doctor/finding.h"
 #include "ops/stock.h"
 
-/* Reads torch's GPU code, and imports the extensions among the packages that have just arrived. */
-int verify(struct job *job, const struct lock *lock, const struct stock *arrived,
-	   const char *prefix, struct error *err);
+/* A prefix that has just been changed. */
+struct changed_prefix {
+	const char *path;
+	const struct lock *lock;
+	const struct stock *arrived;
+};
+
+/*
+ * Reads torch's binaries, and reads and imports the extensions that have a recipe. If it fails for
+ * a ready-made wheel that later plans will now avoid, *unfit is that package; otherwise NULL.
+ */
+int verify(struct job *job, const struct changed_prefix *prefix,
+	   const struct locked_package **unfit, struct error *err);
 /* verify_gpu.c: runs torch and the recipes' checks on this machine's GPUs, if it has any. */
 int verify_on_gpu(struct job *job, const struct lock *lock, const char *prefix, struct error *err);
 
+/* verify_imports.c. Each takes the extensions that have arrived, or all of them if torch has. */
+
+int verify_recipe_imports(struct job *job, const struct changed_prefix *prefix,
+			  const struct locked_package **unfit, struct error *err);
+/* Those with no recipe. Of the project's own, `with_own` loads the compiled modules. */
+int verify_other_imports(struct job *job, const struct changed_prefix *prefix, bool with_own,
+			 struct error *err);
+/* For doctor: adds a finding for each of the lock's extensions that does not import. */
+int verify_all_imports(struct job *job, const struct lock *lock, const char *prefix,
+		       struct findings *findings, struct error *err);
+
 /* verify_prebuilt.c */
 
-/* Fails with "extension-arch" if the item is a prebuilt wheel with no code for one of the GPUs. */
+/* Whether it is a compiled wheel of an extension that has a recipe, from whichever source. */
+bool is_prebuilt_extension(struct job *job, const struct lock *lock,
+			   const struct locked_package *package);
+/* Fails if the item is such a wheel, and needs a newer glibc or has no code for one of the GPUs. */
 int verify_wheel_code(struct job *job, const struct lock *lock, const struct stocked *item,
 		      struct error *err);
 /*
@@ -20,3 +46,5 @@ int verify_wheel_code(struct job *job, const struct lock *lock, const struct sto
  */
 int verify_prebuilt(struct job *job, const struct lock *lock, const struct lock *earlier,
 		    struct error *err);
+/* Advises on a failure of an unfit wheel, for a command that does not plan. Returns -1. */
+int advise_planning_again(struct error *err);
