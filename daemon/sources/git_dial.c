@@ -152,9 +152,10 @@ static int dial_ssh(struct arena *arena, const struct place *place, struct copro
 		error_set(err, STATUS_LOCAL, "local-fault", "there is no 'ssh' on PATH");
 		return error_advice(err, "Install OpenSSH's client, or use an https address.");
 	}
-	/* A job has no terminal to ask on. ServerAliveInterval ends an ssh whose job was killed. */
-	const char *const fixed[] = {ssh,  "-T", "-oBatchMode=yes", "-oServerAliveInterval=60",
-				     "-l", user};
+	/* A job has no terminal to ask on. The time limits end an ssh whose job was killed. */
+	const char *const fixed[] = {
+		ssh,  "-T", "-oBatchMode=yes", "-oConnectTimeout=60", "-oServerAliveInterval=60",
+		"-l", user};
 
 	for (size_t i = 0; i < COUNT_OF(fixed); i++)
 		VEC_PUSH(arena, &arguments, fixed[i]);
