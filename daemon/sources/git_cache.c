@@ -9,6 +9,7 @@
 #include "base/cancel.h"
 #include "base/file.h"
 #include "formats/url.h"
+#include "formats/url_token.h"
 #include "net/session.h"
 #include "sources/git_stream.h"
 #include "store/ownership.h"
@@ -205,6 +206,15 @@ static int create_remote(struct fetch *fetch)
 	return result;
 }
 
+/* An HTTP login is left off the request, but an SSH key, a file's owner or a token cannot be. */
+static bool is_open_to_strangers(const struct git_cache *cache, const char *url)
+{
+	const char *scheme = url_scheme(cache->arena, url);
+
+	return (text_equal(scheme, "http") || text_equal(scheme, "https")) && !strchr(url, '?') &&
+	       (text_equal(url, cache->url) || !url_path_has_token(url));
+}
+
 static int connect_to(struct fetch *fetch, struct error *err)
 {
 	struct git_cache *cache = fetch->cache;
@@ -222,6 +232,11 @@ static int connect_to(struct fetch *fetch, struct error *err)
 	/* The user's url.*.insteadOf may have led elsewhere. */
 	url = git_url_of(cache->arena, git_remote_url(fetch->remote));
 	scheme = url_scheme(cache->arena, url);
+	if (http_settings(cache->http)->anonymous && !is_open_to_strangers(cache, url))
+		return error_set(
+			err, STATUS_SOURCE, "source-denied",
+			"git's settings lead '%s' to an address that takes your credentials",
+			cache->name);
 	if (scheme && !text_equal(scheme, "file") && session_admit(cache->http, url, err) < 0)
 		return error_context(err, "cannot fetch '%s'", cache->name);
 	if (text_equal(scheme, "http") || text_equal(scheme, "https"))

@@ -253,7 +253,8 @@ static int take(const struct git_cache *cache, const char *commit, struct error 
 bool git_cache_take_from_lab(struct git_cache *cache, const char *commit)
 {
 	struct error why;
-	const int taken = lab_is_usable(cache->http) ? take(cache, commit, &why) : 0;
+	const int served = lab_serves_repository(cache->http, cache->url, &why);
+	const int taken = served > 0 ? take(cache, commit, &why) : served;
 
 	/* A cancel or a local fault shows again in the fetch from upstream. */
 	if (taken < 0)

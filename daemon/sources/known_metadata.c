@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/parallel.h"
 #include "formats/url.h"
+#include "net/cache_path.h"
 #include "net/remote_zip.h"
 #include "sources/locate.h"
 
@@ -41,8 +42,7 @@ const char *metadata_path(struct catalog *catalog, const struct artifact *artifa
 	if (artifact->history)
 		identity = arena_printf(arena, "%s at %s", identity, artifact->history);
 	identity = arena_printf(arena, "%s#%s", identity, subdirectory ? subdirectory : "");
-	return arena_printf(arena, "%s/cache/metadata/%s", catalog->settings->home,
-			    sha256_of(arena, slice_of(identity)));
+	return cache_path(arena, catalog->settings, CACHE_METADATA, identity);
 }
 
 static const char *checksum_line(struct arena *arena, struct slice text)
