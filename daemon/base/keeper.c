@@ -2,11 +2,12 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/file.h"
+#include "base/process.h"
 #include "base/report.h"
 
 enum {
@@ -39,26 +40,28 @@ static bool reap(pid_t program, int *program_status)
 	return child == 0;
 }
 
-/* Returns whether it hit any. An id that is listed cannot be reused before this process reaps it.
+/*
+ * Returns whether it hit any. A child's id cannot be reused before this process reaps it. Not every
+ * kernel lists a process's children, so all processes are asked for their parent.
  */
 static bool kill_children(void)
 {
-	char path[64], text[4096];
-
-	snprintf(path, sizeof(path), "/proc/self/task/%d/children", getpid());
-	AUTO_CLOSE int list = open(path, O_RDONLY | O_CLOEXEC);
-	const ssize_t length = list < 0 ? 0 : read(list, text, sizeof(text));
+	AUTO_CLOSE int processes = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	_Alignas(struct dirent64) char entries[4096];
 	bool has_hit = false;
-	pid_t child = 0;
+	long length;
 
-	for (ssize_t i = 0; i < length; i++) {
-		if (text[i] != ' ') {
-			child = child * 10 + (text[i] - '0');
-		} else if (child) {
-			has_hit |= kill(child, SIGKILL) == 0;
-			child = 0;
+	while ((length = syscall(SYS_getdents64, processes, entries, sizeof(entries))) > 0)
+		for (long at = 0; at < length;) {
+			const struct dirent64 *entry = (const struct dirent64 *)(entries + at);
+			const pid_t process = (pid_t)strtol(entry->d_name, NULL, 10);
+
+			/* One that leads a group of its own takes the group along. */
+			if (process > 0 && process_parent(process) == getpid())
+				has_hit |=
+					kill(-process, SIGKILL) == 0 || kill(process, SIGKILL) == 0;
+			at += entry->d_reclen;
 		}
-	}
 	return has_hit;
 }
 
@@ -79,12 +82,15 @@ void keeper_watch(pid_t program)
 
 		/* Compilers then remove what they have half written. */
 		kill(0, SIGTERM);
+		/* A confined program leads a group of its own. */
+		if (status < 0)
+			kill(-program, SIGTERM);
 		while (reap(program, &status) && clock_ms() < deadline)
 			sigtimedwait(&awaited, NULL, &tick);
 	}
 	while (reap(program, &status) && kill_children())
 		sigtimedwait(&awaited, NULL, &tick);
-	/* Where /proc lists no children, the group is all that can be reached. */
+	/* Where there is no /proc, the group is all that can be reached. */
 	if (must_stop)
 		kill(0, SIGKILL);
 	_exit(status);

@@ -4,7 +4,9 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -12,6 +14,10 @@
 #include "base/file.h"
 #include "base/keeper.h"
 #include "base/report.h"
+
+#ifndef SYS_close_range
+#define SYS_close_range 436
+#endif
 
 enum {
 	OUTPUT_LIMIT = 1 << 20,
@@ -31,10 +37,8 @@ static char *const *null_terminated(struct arena *arena, const struct strings *l
 
 void process_close_descriptors(int first)
 {
-#ifdef SYS_close_range
 	if (syscall(SYS_close_range, first, ~0U, 0) == 0)
 		return;
-#endif
 	for (int fd = first; fd < USUAL_DESCRIPTOR_LIMIT; fd++)
 		close(fd);
 }
@@ -44,7 +48,7 @@ struct launch {
 	char *const *arguments, *const *environment;
 	pid_t job;
 	int output;
-	int failure; /* takes the errno of a program that cannot start */
+	int failure; /* takes the errno of a program that cannot start, and a guard's descriptor */
 };
 
 static _Noreturn void fail_to_start(void)
@@ -53,6 +57,54 @@ static _Noreturn void fail_to_start(void)
 
 	fd_write_all(FAILURE_FD, &number, sizeof(number));
 	_exit(127);
+}
+
+/* An errno, or with errno 0 a descriptor, as it passes from the child to the job. */
+struct start_message {
+	int number;
+	struct iovec part;
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+};
+
+static struct msghdr header_of(struct start_message *message)
+{
+	message->part = (struct iovec){&message->number, sizeof(message->number)};
+	return (struct msghdr){.msg_iov = &message->part,
+			       .msg_iovlen = 1,
+			       .msg_control = message->control,
+			       .msg_controllen = sizeof(message->control)};
+}
+
+static void enter_guard(const struct process_guard *guard)
+{
+	const int requests = guard->enter(guard->context);
+	struct start_message message = {0};
+	const struct msghdr header = header_of(&message);
+	struct cmsghdr *control = (struct cmsghdr *)message.control;
+
+	control->cmsg_len = CMSG_LEN(sizeof(requests));
+	control->cmsg_level = SOL_SOCKET;
+	control->cmsg_type = SCM_RIGHTS;
+	memcpy(CMSG_DATA(control), &requests, sizeof(requests));
+	if (requests < 0 || sendmsg(FAILURE_FD, &header, 0) < 0)
+		fail_to_start();
+	close(requests);
+}
+
+/* Returns 0 once the program runs, or else the errno of why it does not. */
+static int await_start(int channel, int *requests)
+{
+	for (;;) {
+		struct start_message message = {0};
+		struct msghdr header = header_of(&message);
+
+		if (TEMP_FAILURE_RETRY(recvmsg(channel, &header, MSG_CMSG_CLOEXEC)) <= 0 ||
+		    message.number)
+			return message.number;
+		if (header.msg_controllen)
+			memcpy(requests, CMSG_DATA((struct cmsghdr *)message.control),
+			       sizeof(*requests));
+	}
 }
 
 /* These two run after a fork in a threaded process, so they may only make system calls. */
@@ -66,6 +118,8 @@ static _Noreturn void become_program(const struct launch *launch)
 	signal(SIGTERM, SIG_DFL);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
+	if (launch->process->guard)
+		enter_guard(launch->process->guard);
 	if (launch->arguments[0] && (!folder || chdir(folder) == 0))
 		execve(launch->arguments[0], launch->arguments, launch->environment);
 	fail_to_start();
@@ -93,7 +147,7 @@ static _Noreturn void become_keeper(const struct launch *launch)
 }
 
 /* Returns the keeper's id, which is also that of the program's group. */
-static pid_t start(struct arena *arena, const struct process *process, int output,
+static pid_t start(struct arena *arena, const struct process *process, int output, int *requests,
 		   struct error *err)
 {
 	struct launch launch = {
@@ -108,7 +162,7 @@ static pid_t start(struct arena *arena, const struct process *process, int outpu
 	sigset_t all, before;
 	pid_t keeper;
 
-	if (pipe2(failure, O_CLOEXEC) < 0)
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, failure) < 0)
 		return error_errno(err, "cannot run '%s'", launch.arguments[0]);
 	launch.failure = failure[1];
 	sigfillset(&all);
@@ -119,7 +173,9 @@ static pid_t start(struct arena *arena, const struct process *process, int outpu
 	number = errno;
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	close(failure[1]);
-	if (keeper > 0 && TEMP_FAILURE_RETRY(read(failure[0], &number, sizeof(number))) > 0) {
+	if (keeper > 0)
+		number = await_start(failure[0], requests);
+	if (keeper > 0 && number) {
 		waitpid(keeper, NULL, 0);
 		keeper = -1;
 	}
@@ -166,12 +222,15 @@ int process_run(struct arena *arena, const struct process *process, struct proce
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		return error_errno(err, "cannot make a pipe");
 	AUTO_CLOSE int output = ends[0];
-	struct pollfd readable = {.fd = output, .events = POLLIN};
+	AUTO_CLOSE int requests = -1;
 
-	keeper = start(arena, process, ends[1], err);
+	keeper = start(arena, process, ends[1], &requests, err);
 	close(ends[1]);
 	if (keeper < 0)
 		return -1;
+	struct pollfd watched[] = {{.fd = output, .events = POLLIN},
+				   {.fd = requests, .events = POLLIN}};
+
 	*out = (struct process_result){0};
 	for (;;) {
 		char chunk[16384];
@@ -182,17 +241,26 @@ int process_run(struct arena *arena, const struct process *process, struct proce
 			kill(keeper, SIGTERM);
 			break;
 		}
-		if (poll(&readable, 1, POLL_MS) > 0) {
+		if (poll(watched, COUNT_OF(watched), POLL_MS) < 0)
+			continue;
+		if (watched[1].revents & POLLIN)
+			process->guard->answer(process->guard->context, requests, keeper);
+		else if (watched[1].revents)
+			watched[1].fd = -1;
+		if (watched[0].revents) {
 			const ssize_t got = TEMP_FAILURE_RETRY(read(output, chunk, sizeof(chunk)));
 
 			/* The keeper holds the pipe open to the last. */
 			if (got <= 0)
 				break;
 			take_output(process, &held, (struct slice){chunk, (size_t)got});
-		} else if (has_ended(keeper, WNOHANG) && poll(&readable, 1, 0) <= 0) {
+		} else if (has_ended(keeper, WNOHANG) && poll(watched, 1, 0) <= 0) {
 			break;
 		}
 	}
+	/* A program that is told to stop must not wait for answers that will never come. */
+	close_cleanup(&requests);
+	requests = -1;
 	has_ended(keeper, 0);
 	/* In case the keeper itself was killed. */
 	kill(-keeper, SIGKILL);
@@ -202,6 +270,21 @@ int process_run(struct arena *arena, const struct process *process, struct proce
 	out->exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 	out->output = process->on_line ? "" : buffer_text(&held);
 	return result;
+}
+
+pid_t process_parent(pid_t process)
+{
+	char path[64], text[256] = {0};
+	const char *name_end;
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", process);
+	AUTO_CLOSE int status = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (status < 0 || read(status, text, sizeof(text) - 1) <= 0)
+		return -1;
+	/* "PID (NAME) STATE PARENT ...", where the name may hold anything. */
+	name_end = strrchr(text, ')');
+	return name_end ? (pid_t)strtol(name_end + strlen(") S "), NULL, 10) : -1;
 }
 
 const char *process_find(struct arena *arena, const char *name)

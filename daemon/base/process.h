@@ -1,8 +1,22 @@
 /* The one way to start a program: an argument vector, an explicit environment, no shell. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/error.h"
 #include "base/text.h"
+
+/* Restricts a program, and answers for it what it may not ask of the kernel. */
+struct process_guard {
+	/*
+	 * Runs in the child just before the program, so it may only make system calls. Returns the
+	 * descriptor on which the program's requests will arrive, or -1 with errno set.
+	 */
+	int (*enter)(void *context);
+	/* Answers one request. The program and all that it starts descend from `keeper`. */
+	void (*answer)(void *context, int requests, pid_t keeper);
+	void *context;
+};
 
 struct process {
 	struct strings arguments;          /* the first is the program's path */
@@ -13,6 +27,7 @@ struct process {
 	/* Gets each line of output, without its end. When NULL, output is collected instead. */
 	void (*on_line)(void *context, struct slice line);
 	void *context;
+	const struct process_guard *guard; /* may be NULL */
 };
 
 struct process_result {
@@ -30,6 +45,9 @@ int process_run(struct arena *arena, const struct process *process, struct proce
 
 /* The first executable of that name on PATH, or NULL. */
 const char *process_find(struct arena *arena, const char *name);
+
+/* The parent of a process or thread, or -1 if it is gone. Safe in the child of a fork. */
+pid_t process_parent(pid_t process);
 
 /* For the child of a fork: closes this descriptor and all above it. */
 void process_close_descriptors(int first);

@@ -42,7 +42,7 @@ struct watch {
 	int log;
 	int log_errno; /* of the first write that failed */
 	int64_t steps, reported_at;
-	bool is_sandboxed, lacked_memory, lacked_network;
+	bool lacked_memory, lacked_network;
 	int exit_status;
 	struct first_error first_error;
 };
@@ -123,9 +123,10 @@ static struct strings driver_command(struct arena *arena, const struct build_job
 }
 
 /* These two folders are the user's, and cannot be moved to a plainer path. */
-static const char *path_hint(struct arena *arena, const struct build_job *job)
+static const char *path_hint(struct arena *arena, const struct build_job *job,
+			     const struct workspace *space)
 {
-	const char *paths[] = {job->editable ? job->source : NULL, job->torch_prefix};
+	const char *paths[] = {job->editable ? space->source : NULL, job->torch_prefix};
 
 	for (size_t i = 0; i < COUNT_OF(paths); i++)
 		if (paths[i] && !path_suits_compilers(paths[i]))
@@ -140,11 +141,11 @@ static int explain(struct arena *arena, const struct watch *watch, const struct 
 		   struct error *err)
 {
 	const char *detail = first_error_text(&watch->first_error);
-	const char *hint = path_hint(arena, watch->job);
+	const char *hint = path_hint(arena, watch->job, space);
 
 	if (watch->lacked_memory)
 		hint = "\nIt ran out of memory, or was killed, with one compiler at a time.";
-	else if (watch->lacked_network && watch->is_sandboxed)
+	else if (watch->lacked_network && watch->job->sandbox != SANDBOX_OFF)
 		hint = "\nIt tried to use the network, which a build has only with --sandbox off.";
 	else if (!space->has_compiler)
 		hint = "\nThis machine lacks a C or C++ compiler on PATH, which the source may "
@@ -201,7 +202,7 @@ static int run_driver(struct arena *arena, const struct process *driver, struct 
 }
 
 /* Returns how many compilers the environment now allows at a time, or 0 if it was one already. */
-static long halve_jobs(struct arena *arena, struct strings *environment)
+static long halve_jobs(struct arena *arena, const struct strings *environment)
 {
 	static const char *const names[] = {"MAX_JOBS=", "CMAKE_BUILD_PARALLEL_LEVEL="};
 	long most = 0;
@@ -220,29 +221,58 @@ static long halve_jobs(struct arena *arena, struct strings *environment)
 	return most;
 }
 
+static int confine(struct arena *arena, const struct build_job *job, const struct workspace *space,
+		   struct process *driver, struct error *err)
+{
+	static const char *const tools[] = {"gcc", "g++", "cc", "c++", "as", "ld"};
+	struct sandbox_view view = view_of_system(arena, space->root);
+
+	view.temporary = path_join(arena, space->root, "tmp");
+	view_show(&view, job->prefix);
+	view_show_installation(&view, path_join(arena, job->prefix, "bin/python"));
+	VEC_EACH(variable, &space->environment)
+		if (text_starts(*variable, "LD_LIBRARY_PATH="))
+			view_show_list(&view, strchr(*variable, '=') + 1);
+	view_show(&view, job->compiler_prefix);
+	for (size_t i = 0; !job->compiler_prefix && i < COUNT_OF(tools); i++)
+		view_show_installation(&view, process_find(arena, tools[i]));
+	if (job->toolkit)
+		VEC_EACH(tree, &job->toolkit->trees)
+			view_show(&view, *tree);
+	VEC_EACH(path, &job->readable)
+		view_show(&view, *path);
+	VEC_EACH(git_folder, &space->git_folders)
+		view_show_borrowed_objects(&view, *git_folder);
+	if (job->follows_links &&
+	    view_show_link_targets(&view, space->copy ? space->copy->top : space->source,
+				   job->source, err) < 0)
+		return -1;
+	if (sandbox_enclose(&view, driver, err) < 0)
+		return error_context(err, "cannot build %s", job->name);
+	return 0;
+}
+
 /* A retry works in the same folder, so ninja keeps the files that it has finished. */
 static int run_step(struct arena *arena, const struct build_job *job, const struct workspace *space,
-		    const char *step, const char *output, bool *is_sandboxed, struct error *err)
+		    const char *step, const char *output, struct error *err)
 {
-	const struct strings command = driver_command(arena, job, space, step, output);
 	struct strings environment = {0};
 	struct watch watch;
-	struct process driver = {.environment = &environment,
+	struct process driver = {.arguments = driver_command(arena, job, space, step, output),
+				 .environment = &environment,
 				 .folder = space->project,
 				 .on_line = on_line,
 				 .context = &watch};
 
+	strings_extend(arena, &environment, &space->environment);
 	if (folder_make(output, err) < 0 ||
 	    file_write(job->log_path, slice_of(""), 0666, err) < 0 ||
-	    sandbox_command(arena, job, space, &driver.arguments, err) < 0)
+	    (job->sandbox != SANDBOX_OFF && confine(arena, job, space, &driver, err) < 0))
 		return -1;
 	AUTO_CLOSE int log = open(job->log_path, O_WRONLY | O_CLOEXEC);
 
 	if (log < 0)
 		return error_errno(err, "cannot open '%s'", job->log_path);
-	*is_sandboxed = driver.arguments.count;
-	strings_extend(arena, &driver.arguments, &command);
-	strings_extend(arena, &environment, &space->environment);
 	for (;;) {
 		long jobs;
 
@@ -250,13 +280,12 @@ static int run_step(struct arena *arena, const struct build_job *job, const stru
 				       .label = arena_printf(arena, "building %s", job->name),
 				       .log = log,
 				       .steps = 1,
-				       .is_sandboxed = *is_sandboxed,
 				       .first_error = {.arena = arena, .source = space->source}};
 		if (run_driver(arena, &driver, &watch, err) < 0)
 			return -1;
 		if (watch.exit_status == 0)
 			break;
-		jobs = watch.lacked_memory ? halve_jobs(arena, &environment) : 0;
+		jobs = watch.lacked_memory ? halve_jobs(arena, driver.environment) : 0;
 		if (!jobs)
 			return explain(arena, &watch, space, err);
 		report_warning(job->reporter, "out-of-memory",
@@ -271,10 +300,9 @@ int backend_run(struct arena *arena, const struct build_job *job, const struct w
 		const char **wheel, struct error *err)
 {
 	const char *output = path_join(arena, space->root, "made");
-	bool is_sandboxed;
 
-	if (run_step(arena, job, space, "build", output, &is_sandboxed, err) < 0 ||
-	    (is_sandboxed && sandbox_record(job->output_folder, err) < 0))
+	if (run_step(arena, job, space, "build", output, err) < 0 ||
+	    (job->sandbox != SANDBOX_OFF && sandbox_record(job->output_folder, err) < 0))
 		return -1;
 	return find_wheel(arena, job, output, wheel, err);
 }
@@ -292,10 +320,9 @@ int backend_ask(struct arena *arena, const struct build_job *job, const struct w
 {
 	const char *output = path_join(arena, space->root, "made");
 	struct build_job quiet = *job;
-	bool is_sandboxed;
 
 	quiet.reporter = &(struct reporter){pass_warnings, &job};
-	if (run_step(arena, &quiet, space, question, output, &is_sandboxed, err) < 0)
+	if (run_step(arena, &quiet, space, question, output, err) < 0)
 		return -1;
 	if (!is_own_file(arena, path_join(arena, output, question)) ||
 	    file_read(arena, path_join(arena, output, question), ANSWER_LIMIT, answer, err) < 0)

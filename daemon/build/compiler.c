@@ -33,8 +33,8 @@ static const char *find_tool(struct arena *arena, const struct build_job *job, c
 }
 
 /* GCC before 8 cannot, and leaves paths in the messages of assertions. */
-static int probe_path_maps(struct arena *arena, const char *compiler, const struct workspace *space,
-			   bool *supported, struct error *err)
+static int probe_path_maps(struct arena *arena, const struct build_job *job, const char *compiler,
+			   const struct workspace *space, bool *supported, struct error *err)
 {
 	const char *words[] = {compiler, "-ffile-prefix-map=a=b", "-E", "-xc", "/dev/null"};
 	const struct process probe = {.arguments = {.items = words, .count = COUNT_OF(words)},
@@ -42,6 +42,21 @@ static int probe_path_maps(struct arena *arena, const char *compiler, const stru
 				      .timeout_seconds = PROBE_SECONDS};
 	struct process_result result;
 
+	/* One from a package runs only in the sandbox, so its version is read from its folders. */
+	if (job->compiler_prefix) {
+		const char *root = path_join(arena, job->compiler_prefix, "lib/gcc");
+		const struct strings machines = folder_names(arena, root);
+
+		*supported = true;
+		VEC_EACH(machine, &machines) {
+			const struct strings versions =
+				folder_names(arena, path_join(arena, root, *machine));
+
+			VEC_EACH(version, &versions)
+				*supported &= !path_matches("[4-7].*", *version);
+		}
+		return 0;
+	}
 	if (process_run(arena, &probe, &result, err) < 0)
 		return -1;
 	*supported = result.exit_status == 0;
@@ -148,7 +163,7 @@ static int wrap_language(struct arena *arena, const struct build_job *job,
 		space->has_compiler = false;
 		return 0;
 	}
-	if (probe_path_maps(arena, compiler, space, &maps_paths, err) < 0)
+	if (probe_path_maps(arena, job, compiler, space, &maps_paths, err) < 0)
 		return -1;
 	script = wrapper_script(arena, job, port, space, compiler, maps_paths);
 	for (size_t i = 0; i < 2; i++)

@@ -1,20 +1,22 @@
-/* Running an environment's code with no network, home or GPU, and nothing to write to. */
+/* Running an environment's code with no network or home, and nothing of the user's to write to. */
 #pragma once
 
-#include "base/error.h"
+#include "base/process.h"
 #include "base/settings.h"
-#include "base/text.h"
 
 struct confinement {
 	const char *prefix;      /* absolute, as all of these are */
-	struct strings readable; /* further folders that it sees */
-	const char *scratch;     /* an empty folder, to write to; may be NULL with no sandbox */
+	struct strings readable; /* folders that it sees besides the environment's import path */
+	const char *scratch;     /* its home and its working folder; NULL for a temporary one */
 	enum sandbox_wish wish;
+	bool has_gpus;
+	/* It gets the user's variables for Python, the loader and CUDA, and what those name. */
+	bool is_as_users;
 };
 
 /*
- * Sets *words to what goes before the command, and *environment to all the variables that it gets.
- * Unless the sandbox is turned off, it fails with "no-sandbox" where none works.
+ * As process_run(), but the process's folder and environment are chosen here. Unless the sandbox is
+ * turned off, it fails with "no-sandbox" where none works, and runs nothing.
  */
-int confined_command(struct arena *arena, const struct confinement *confinement,
-		     struct strings *words, struct strings *environment, struct error *err);
+int confined_run(struct arena *arena, const struct confinement *confinement,
+		 const struct process *process, struct process_result *out, struct error *err);

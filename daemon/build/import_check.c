@@ -50,24 +50,27 @@ int check_imports_confined(const struct confinement *confinement, const struct s
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const char *command[] = {path_join(scratch, confinement->prefix, "bin/python"), "-I", "-B",
 				 "-c", shim_text("try_imports.py").data};
-	struct strings environment;
+	struct confinement with_gpus = *confinement;
 	/* Python's start-up comes before any of them. */
 	struct watch watch = {.module = "site", .first_error = {.arena = scratch}};
-	struct process python = {.environment = &environment,
-				 .timeout_seconds = timeout_seconds,
-				 .on_line = on_line,
-				 .context = &watch};
+	struct process python = {
+		.timeout_seconds = timeout_seconds, .on_line = on_line, .context = &watch};
 	struct process_result result;
 
-	if (confined_command(scratch, confinement, &python.arguments, &environment, err) < 0)
-		return -1;
+	/* Some extensions ask for a device as they are imported. */
+	with_gpus.has_gpus = true;
 	for (size_t i = 0; i < COUNT_OF(command); i++)
 		VEC_PUSH(scratch, &python.arguments, command[i]);
 	if (torch_first)
 		VEC_PUSH(scratch, &python.arguments, "torch");
 	strings_extend(scratch, &python.arguments, modules);
-	if (process_run(scratch, &python, &result, err) < 0)
-		return -1;
+	if (confined_run(scratch, &with_gpus, &python, &result, err) < 0) {
+		if (!text_equal(err->code, "no-sandbox"))
+			return -1;
+		return error_set(err, STATUS_LOCAL, "no-sandbox",
+				 "the import was not checked, since no sandbox works here; "
+				 "--sandbox off checks it without one");
+	}
 	if (result.exit_status == 0 && !result.timed_out)
 		return 0;
 	return explain(scratch, &watch, &result, timeout_seconds, err);

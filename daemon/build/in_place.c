@@ -53,8 +53,7 @@ int in_place_record(const struct strings *modules, const char *wheel_folder, str
 			return -1;
 		buffer_printf(&list, "%s %s\n", is_python ? ANY_CONTENT : sha256, *path);
 	}
-	return file_write(path_join(scratch, wheel_folder, LIST_NAME), buffer_slice(&list), 0666,
-			  err);
+	return file_publish(path_join(scratch, wheel_folder, LIST_NAME), buffer_slice(&list), err);
 }
 
 bool in_place_is_intact(const char *wheel_folder)

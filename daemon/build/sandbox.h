@@ -1,19 +1,18 @@
 /*
- * Keeps a build from the network, the home and everything else that is not one of its inputs, by
- * bubblewrap. It sees the system's programs and its inputs, and can write only in its workspace.
+ * Keeps other people's code from the network, from other processes, and from every file outside its
+ * view. That is done by bubblewrap where it works, and else by Landlock. Safe on any thread.
  */
 #pragma once
 
-#include "build/workspace.h"
+#include "base/process.h"
+#include "build/sandbox_view.h"
 
 /*
- * Sets *out to the words that go before a command. They are none where the job wants no sandbox,
- * and, with a warning, where none works and the job can do without.
+ * Makes a process, which has its arguments, its environment and its folder, run confined. What it
+ * needs for that lives in the view's arena. Where no sandbox works it fails with "no-sandbox".
  */
-int sandbox_command(struct arena *arena, const struct build_job *job, const struct workspace *space,
-		    struct strings *out, struct error *err);
+int sandbox_enclose(const struct sandbox_view *view, struct process *process, struct error *err);
 
-/* Records in a build's output folder that its wheel was made in the sandbox, and reads that back.
- */
+/* Records in a build's output folder that its wheel was made confined, and reads that back. */
 int sandbox_record(const char *folder, struct error *err);
 bool sandbox_made(const char *folder);

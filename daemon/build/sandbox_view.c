@@ -1,39 +1,126 @@
 #include "build/sandbox_view.h"
 
+#include <glob.h>
 #include <limits.h>
 
 #include "base/file.h"
 #include "base/map.h"
 #include "base/process.h"
+#include "formats/elf.h"
 
 enum {
 	MOST_LINKS = 40,
 	MOST_TARGETS = 500, /* bubblewrap takes 9,000 arguments, and each mount slows the next */
 	MOST_LENDERS = 6,   /* as deep as git follows them */
-	GIT_FILE_LIMIT = 1 << 16,
+	MOST_SEARCHED_FOLDERS = 5000, /* for a .git, since a data set may have millions */
+	MOST_SEARCHED_NAMES = 2000,   /* in each of those */
+	SMALL_FILE_LIMIT = 1 << 16,
 };
 
-struct view {
-	struct arena *arena;
-	struct strings *paths;
-	const char *home; /* resolved; NULL if the user has none */
+// clang-format off
+/*
+ * Not the whole of /etc, where pip, conda and git keep credentials. Landlock leaves a file in sight
+ * and refuses to open it, which some libraries cannot bear, so their settings are here.
+ */
+static const char *const system_patterns[] = {
+	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/gnu/store", "/cvmfs",
+	"/sys/devices/system/cpu", "/sys/devices/system/node",
+	"/etc/alternatives", "/etc/ld.so.cache", "/etc/ld.so.conf", "/etc/ld.so.conf.d", "/etc/passwd",
+	"/etc/group", "/etc/*-release", "/etc/debian_version", "/etc/localtime", "/etc/timezone",
+	"/etc/python3*", "/etc/mime.types", "/etc/{apache2,httpd,httpd/conf}/mime.types", "/etc/fonts",
+	"/etc/ssl/{certs,openssl.cnf}", "/etc/pki/ca-trust/extracted", "/etc/pki/tls/openssl.cnf",
+	"/etc/crypto-policies",
 };
 
-static bool holds_home(const struct view *view, const char *path)
+/* A card's, a Jetson's and WSL's. */
+static const char gpu_devices[] = "/dev/{nvidia*,nvhost*,nvgpu,nvmap,dxg,dri}";
+// clang-format on
+
+static struct strings matching(struct arena *arena, const char *pattern)
 {
-	const char *resolved = path_absolute(view->arena, path);
+	struct strings paths = {0};
+	glob_t found;
 
-	return text_equal(resolved, "/") || (view->home && path_is_within(view->home, resolved));
+	if (glob(pattern, GLOB_BRACE, NULL, &found) == 0)
+		for (size_t i = 0; i < found.gl_pathc; i++)
+			VEC_PUSH(arena, &paths, arena_strdup(arena, found.gl_pathv[i]));
+	globfree(&found);
+	return paths;
 }
 
-/* As it is spelled, and as a program that resolves its links will spell it. */
-static void show(struct view *view, const char *path)
+static struct strings lines_of(struct arena *arena, const char *path)
 {
-	if (!path || holds_home(view, path))
+	struct error unreadable;
+	struct slice text;
+
+	if (file_read(arena, path, SMALL_FILE_LIMIT, &text, &unreadable) < 0)
+		return (struct strings){0};
+	return strings_split(arena, text.data, "\n");
+}
+
+/* The sandbox has its own of these, in which the machine's secrets and devices are not. */
+static bool is_replaced(const char *path)
+{
+	return text_equal(path, "/") || text_equal(path, "/tmp") || text_equal(path, "/etc") ||
+	       path_is_within(path, "/proc") ||
+	       (path_is_within(path, "/dev") && !text_starts(path, "/dev/shm/"));
+}
+
+/* Its configuration holds passwords and names programs. Its objects are only the source again. */
+static bool is_gits_own(const char *path)
+{
+	return path_matches("*/.git?(/*)", path) && !text_ends(path, "/objects");
+}
+
+void view_show(struct sandbox_view *view, const char *path)
+{
+	const char *real = path ? path_absolute(view->arena, path) : NULL;
+
+	if (!real || access(path, F_OK) < 0 || is_replaced(real) || is_gits_own(real) ||
+	    (view->home && path_is_within(view->home, real)))
 		return;
-	if (*path == '/')
-		strings_add_once(view->arena, view->paths, path);
-	strings_add_once(view->arena, view->paths, path_absolute(view->arena, path));
+	if (*path == '/' && !is_replaced(path) && !strstr(path, "/.."))
+		strings_add_once(view->arena, &view->readable, path);
+	strings_add_once(view->arena, &view->readable, real);
+}
+
+void view_show_list(struct sandbox_view *view, const char *list)
+{
+	const struct strings folders = strings_split(view->arena, list ? list : "", ":");
+
+	VEC_EACH(folder, &folders)
+		if (**folder == '/')
+			view_show(view, *folder);
+}
+
+struct sandbox_view view_of_system(struct arena *arena, const char *writable)
+{
+	const char *home = variable_value("HOME");
+	const struct strings loader_settings = matching(arena, "/etc/ld.so.conf{,.d/*.conf}");
+	struct sandbox_view view = {.arena = arena, .writable = writable};
+
+	for (size_t i = 0; i < COUNT_OF(system_patterns); i++) {
+		const struct strings paths = matching(arena, system_patterns[i]);
+
+		VEC_EACH(path, &paths)
+			view_show(&view, *path);
+	}
+	/* Only now, since a service's home may be /bin or /usr/sbin. */
+	view.home = home ? path_absolute(arena, home) : NULL;
+	VEC_EACH(file, &loader_settings) {
+		const struct strings folders = lines_of(arena, *file);
+
+		VEC_EACH(folder, &folders)
+			view_show_list(&view, *folder);
+	}
+	return view;
+}
+
+void view_show_gpus(struct sandbox_view *view)
+{
+	view->devices = matching(view->arena, gpu_devices);
+	view_show(view, "/sys");
+	view_show(view, "/run/opengl-driver");
 }
 
 /* NULL for what is no link. */
@@ -50,27 +137,93 @@ static const char *link_target(struct arena *arena, const char *path)
 	return path_join(arena, path_absolute(arena, path_parent(arena, path)), target);
 }
 
+/* Spack keeps each library in a folder of its own, which the program's RPATH names. */
+static void show_search_path(struct sandbox_view *view, const char *program)
+{
+	struct error not_elf;
+	struct elf_info elf;
+
+	if (elf_read(view->arena, program, &elf, &not_elf) == 0)
+		view_show_named(view, &elf.search_path, path_absolute(view->arena, program));
+}
+
 /* The program may lie in ~/.local/bin or in a conda root, so its other neighbours stay hidden. */
-static void show_installation(struct view *view, const char *program)
+void view_show_installation(struct sandbox_view *view, const char *program)
 {
 	static const char *const parts[] = {"bin",   "include", "lib",
 					    "lib64", "libexec", "pyvenv.cfg"};
 	struct arena *arena = view->arena;
 
+	if (program)
+		show_search_path(view, program);
 	for (int links = 0; program && links < MOST_LINKS; links++) {
 		const char *folder = path_parent(arena, program);
 		const char *root = path_parent(arena, path_absolute(arena, folder));
 		const struct strings names = folder_names(arena, root);
 
-		show(view, folder);
+		view_show(view, folder);
 		for (size_t i = 0; i < COUNT_OF(parts); i++)
-			show(view, path_join(arena, root, parts[i]));
+			view_show(view, path_join(arena, root, parts[i]));
 		/* A cross compiler's sysroot, as conda's is. */
 		VEC_EACH(name, &names)
 			if (text_ends(*name, "-linux-gnu"))
-				show(view, path_join(arena, root, *name));
+				view_show(view, path_join(arena, root, *name));
 		program = link_target(arena, program);
 	}
+}
+
+/* Hides those of a folder's folders that are git's, and queues the others. */
+static void search_folder(struct sandbox_view *view, const char *folder, struct strings *queue)
+{
+	struct arena *arena = view->arena;
+	const char *own = path_join(arena, folder, ".git");
+	DIR *listing = opendir(folder);
+	const struct dirent *entry;
+
+	if (!listing)
+		return;
+	if (path_is_folder(own) && !link_target(arena, own))
+		strings_add_once(arena, &view->hidden, own);
+	for (int seen = 0; seen < MOST_SEARCHED_NAMES && (entry = readdir(listing)); seen++) {
+		const char *name = entry->d_name;
+
+		if (path_matches("@(.|..|.git|site-packages|__pycache__)", name) ||
+		    !folder_entry_is_folder(listing, entry))
+			continue;
+		if (text_ends(name, ".git"))
+			strings_add_once(arena, &view->hidden, path_join(arena, folder, name));
+		else if (queue->count < MOST_SEARCHED_FOLDERS)
+			VEC_PUSH(arena, queue, path_join(arena, folder, name));
+	}
+	closedir(listing);
+}
+
+static bool is_private(const struct sandbox_view *view, const char *path, const char *origin)
+{
+	const char *real = path_absolute(view->arena, path);
+	const char *dotted = view->home ? path_join(view->arena, view->home, ".") : NULL;
+
+	if (!dotted || !text_starts(real, dotted))
+		return false;
+	return !path_is_within(origin,
+			       arena_strndup(view->arena, real,
+					     strlen(dotted) + strcspn(real + strlen(dotted), "/")));
+}
+
+void view_show_named(struct sandbox_view *view, const struct strings *paths, const char *origin)
+{
+	const size_t known = view->readable.count;
+	struct strings queue = {0};
+
+	VEC_EACH(path, paths)
+		if (**path == '/' && !is_private(view, *path, origin))
+			view_show(view, *path);
+	for (size_t i = known; i < view->readable.count; i++)
+		if (!text_starts(view->readable.items[i], "/usr/"))
+			VEC_PUSH(view->arena, &queue, view->readable.items[i]);
+	/* The nearest first, as the search may end before it has seen all. */
+	for (size_t i = 0; i < queue.count; i++)
+		search_folder(view, queue.items[i], &queue);
 }
 
 static size_t depth_of(const char *path)
@@ -99,10 +252,11 @@ static struct strings raised_to(struct arena *arena, const struct strings *paths
 }
 
 /* A data set may be linked file by file, and is then shown by its folders. */
-static int show_link_targets(struct view *view, const char *source, struct error *err)
+int view_show_link_targets(struct sandbox_view *view, const char *tree, const char *origin,
+			   struct error *err)
 {
 	struct arena *arena = view->arena;
-	const char *root = path_absolute(arena, source);
+	const char *root = path_absolute(arena, tree);
 	struct strings names, targets = {0};
 	size_t depth = 0;
 
@@ -122,87 +276,28 @@ static int show_link_targets(struct view *view, const char *source, struct error
 	do
 		targets = raised_to(arena, &targets, depth);
 	while (targets.count > MOST_TARGETS && --depth);
-	VEC_EACH(target, &targets)
-		show(view, *target);
+	view_show_named(view, &targets, path_absolute(arena, origin));
 	return 0;
 }
 
-/* The copy's .git borrows the real repository's objects, which may borrow in their turn. */
-static void show_borrowed_objects(struct view *view, const char *objects, int depth)
+/* The real repository may borrow objects in its turn. */
+static void show_lenders(struct sandbox_view *view, const char *objects, int depth)
 {
 	struct arena *arena = view->arena;
-	struct strings lenders;
-	struct slice text;
+	const struct strings lenders =
+		lines_of(arena, path_join(arena, objects, "info/alternates"));
 
-	if (depth == MOST_LENDERS || file_read(arena, path_join(arena, objects, "info/alternates"),
-					       GIT_FILE_LIMIT, &text, &(struct error){0}) < 0)
-		return;
-	lenders = strings_split(arena, text.data, "\n");
 	VEC_EACH(lender, &lenders) {
 		const char *path = **lender == '/' ? *lender : path_join(arena, objects, *lender);
 
-		if (!text_equal(path_name(path), "objects"))
+		if (depth == MOST_LENDERS || !text_ends(path_absolute(arena, path), "/objects"))
 			continue;
-		show(view, path);
-		show_borrowed_objects(view, path, depth + 1);
+		view_show(view, path);
+		show_lenders(view, path, depth + 1);
 	}
 }
 
-/* An editable may take its version from git, and read files of the repository above it. */
-static void show_repository(struct view *view, const char *folder)
+void view_show_borrowed_objects(struct sandbox_view *view, const char *git_folder)
 {
-	static const char mark[] = "gitdir: ";
-	struct arena *arena = view->arena;
-	const char *git_folder, *end;
-	struct slice text;
-
-	while (!path_exists(path_join(arena, folder, ".git"))) {
-		if (holds_home(view, folder))
-			return;
-		folder = path_parent(arena, folder);
-	}
-	show(view, folder);
-	/* A worktree's or submodule's lies within the .git of another. */
-	if (file_read(arena, path_join(arena, folder, ".git"), GIT_FILE_LIMIT, &text,
-		      &(struct error){0}) < 0 ||
-	    !text_starts(text.data, mark))
-		return;
-	git_folder = slice_dup(arena, slice_trim(slice_of(text.data + strlen(mark))));
-	git_folder = path_absolute(
-		arena, *git_folder == '/' ? git_folder : path_join(arena, folder, git_folder));
-	end = strstr(git_folder, ".git/");
-	if (end)
-		show(view,
-		     arena_strndup(arena, git_folder, (size_t)(end - git_folder) + strlen(".git")));
-}
-
-int sandbox_view(struct arena *arena, const struct build_job *job, const struct workspace *space,
-		 struct strings *out, struct error *err)
-{
-	static const char *const tools[] = {"gcc", "g++", "cc", "c++", "as", "ld"};
-	const char *home = getenv("HOME");
-	struct view view = {arena, out, home && *home ? path_absolute(arena, home) : NULL};
-
-	*out = (struct strings){0};
-	show(&view, job->prefix);
-	show_installation(&view, path_join(arena, job->prefix, "bin/python"));
-	show(&view, job->compiler_prefix);
-	for (size_t i = 0; !job->compiler_prefix && i < COUNT_OF(tools); i++)
-		show_installation(&view, process_find(arena, tools[i]));
-	if (job->toolkit)
-		VEC_EACH(tree, &job->toolkit->trees)
-			show(&view, *tree);
-	VEC_EACH(path, &job->readable)
-		show(&view, *path);
-	if (job->git_folder)
-		show_borrowed_objects(&view, path_join(arena, job->git_folder, "objects"), 0);
-	if (job->editable)
-		show_repository(&view, path_absolute(arena, job->source));
-	if (job->follows_links) {
-		show_borrowed_objects(&view, path_join(arena, job->source, ".git/objects"), 0);
-		if (show_link_targets(&view, space->source, err) < 0)
-			return -1;
-	}
-	strings_sort(out);
-	return 0;
+	show_lenders(view, path_join(view->arena, git_folder, "objects"), 0);
 }

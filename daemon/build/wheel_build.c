@@ -95,15 +95,18 @@ static int finish_wheel(struct arena *arena, const struct build_job *job,
 			const struct strings *in_place, struct error *err)
 {
 	const char *tree = path_join(arena, space->root, "wheel");
+	const char *project =
+		space->copy ? editable_copy_real(space->copy, space->project) : space->project;
 	struct strings binaries = {0};
 
 	/* The build could write here, and may have left a link. */
 	if (tree_remove(tree) < 0)
 		return error_errno(err, "cannot remove '%s'", tree);
-	if (wheel_unpack(wheel, tree, err) < 0)
+	if (wheel_unpack(wheel, tree, err) < 0 ||
+	    (space->copy && editable_copy_redirect(space->copy, tree, err) < 0))
 		return -1;
 	VEC_EACH(module, &job->modules)
-		if (add_module(arena, job, space->project, module, tree, err) < 0)
+		if (add_module(arena, job, project, module, tree, err) < 0)
 			return -1;
 	VEC_EACH(path, in_place)
 		if (elf_is_file(*path))
@@ -116,7 +119,7 @@ static int finish_wheel(struct arena *arena, const struct build_job *job,
 			return -1;
 	if (job->needs_cuda && check_gpu_code(arena, job, &binaries, err) < 0)
 		return -1;
-	if (job->editable && (add_direct_url(arena, space->project, tree, err) < 0 ||
+	if (job->editable && (add_direct_url(arena, project, tree, err) < 0 ||
 			      in_place_record(in_place, job->output_folder, err) < 0))
 		return -1;
 	return wheel_pack(tree, path_join(arena, job->output_folder, path_name(wheel)), err);
@@ -135,6 +138,7 @@ int build_wheel(struct arena *arena, const struct build_job *job, const char **w
 	    (job->editable &&
 	     folder_scan(scratch, job->source, FOLDER_MODULES, &before, err) < 0) ||
 	    backend_run(scratch, job, &space, &made, err) < 0 ||
+	    (space.copy && editable_copy_deliver(space.copy, err) < 0) ||
 	    (job->editable && in_place_find(scratch, &before, &in_place, err) < 0))
 		return -1;
 	if (finish_wheel(scratch, job, &space, made, &in_place, err) < 0) {
@@ -160,6 +164,9 @@ int build_ask(struct arena *arena, const struct build_job *job, const char *ques
 	if (workspace_make(scratch, &quiet, &space, err) < 0 ||
 	    backend_ask(arena, job, &space, question, answer, err) < 0)
 		return -1;
+	if (space.copy)
+		*answer =
+			slice_of(arena_strdup(arena, editable_copy_real(space.copy, answer->data)));
 	if (text_equal(question, ASK_METADATA) &&
 	    metadata_parse(scratch, *answer, &metadata, err) < 0)
 		return backend_failure(job, "build-failed", "made metadata that cannot be used",

@@ -31,7 +31,7 @@ struct build_job {
 	const char *backend;      /* pyproject's build-backend; NULL for setuptools' legacy one */
 	struct strings backend_path;
 	const char *git_folder; /* becomes the .git of the source's copy; may be NULL */
-	bool editable;          /* works in the source itself, and the wheel only points there */
+	bool editable;          /* leaves its modules in the source, where the wheel points */
 
 	const char *prefix;                 /* bin/python, with the build requirements */
 	const struct cuda_toolkit *toolkit; /* NULL to build without CUDA */

@@ -10,6 +10,7 @@
 #include "build/shims.h"
 #include "build/source_copy.h"
 #include "formats/scan.h"
+#include "sources/interpreter.h"
 
 /* What one compiler may take; torch's headers are most of it. */
 #define TORCH_JOB_BYTES (INT64_C(3) << 30)
@@ -95,7 +96,10 @@ static void set_variables(struct arena *arena, const struct build_job *job, stru
 			  : capacity_jobs("/", cpu_count(),
 					  job->torch_version || job->toolkit ? TORCH_JOB_BYTES
 									     : PLAIN_JOB_BYTES);
+	const char *libraries = interpreter_library_path(arena, job->prefix);
 
+	if (libraries)
+		SET(arena, space, "LD_LIBRARY_PATH=%s", libraries);
 	for (size_t i = 0; i < COUNT_OF(fixed_variables); i++)
 		assign(arena, space, fixed_variables[i]);
 	SET(arena, space, "HOME=%s/home", space->root);
@@ -113,29 +117,73 @@ static void set_variables(struct arena *arena, const struct build_job *job, stru
 		assign(arena, space, *variable);
 }
 
+static int copy_editable(struct arena *arena, const struct build_job *job, struct workspace *space,
+			 struct error *err)
+{
+	space->copy = NEW(arena, struct editable_copy);
+	if (editable_copy_make(arena, job->source, space->root, space->copy, err) < 0)
+		return -1;
+	space->source = space->copy->source;
+	space->git_folders = space->copy->git_folders;
+	return 0;
+}
+
+static int copy_source(struct arena *arena, const struct build_job *job, struct workspace *space,
+		       struct error *err)
+{
+	space->source = path_join(arena, space->root, "source");
+	if (source_copy(job->source, space->source, err) < 0)
+		return -1;
+	/* An archive's own .git may name any objects as borrowed. */
+	if (job->git_folder || job->follows_links)
+		VEC_PUSH(arena, &space->git_folders, path_join(arena, space->source, ".git"));
+	return job->git_folder ? source_copy(job->git_folder, space->git_folders.items[0], err) : 0;
+}
+
+static int use_in_place(struct arena *arena, const struct build_job *job, struct workspace *space,
+			struct error *err)
+{
+	space->source = job->source;
+	return file_write(path_join(arena, space->root, "bin/git"), shim_text("git.sh"), 0777, err);
+}
+
+/*
+ * git stops at a settings file that it sees and may not read, as under Landlock. It takes a script
+ * to say otherwise, since setuptools-scm removes git's variables.
+ */
+static int wrap_git(struct arena *arena, const struct workspace *space, struct error *err)
+{
+	static const char script[] = "#!/bin/sh\n"
+				     "GIT_CONFIG_NOSYSTEM=1 GIT_ATTR_NOSYSTEM=1 exec %s \"$@\"\n";
+	static const char *const places[] = {"/usr/local/bin/git", "/usr/bin/git"};
+
+	for (size_t i = 0; i < COUNT_OF(places); i++)
+		if (access(places[i], X_OK) == 0)
+			return file_write(path_join(arena, space->root, "bin/git"),
+					  slice_of(arena_printf(arena, script, places[i])), 0777,
+					  err);
+	return 0;
+}
+
 static int place_source(struct arena *arena, const struct build_job *job, struct workspace *space,
 			struct error *err)
 {
-	const char *below = job->subdirectory;
+	const char *below = job->subdirectory && *job->subdirectory ? job->subdirectory : NULL;
+	int result;
 
-	space->source = space->project =
-		job->editable ? job->source : path_join(arena, space->root, "source");
-	if (below && *below) {
-		if (!path_stays_inside(below) ||
-		    !path_is_folder(path_join(arena, job->source, below)))
-			return error_input(err, "the source of %s has no folder '%s'", job->name,
-					   below);
-		space->project = path_join(arena, space->source, below);
-	}
-	if ((!job->editable && source_copy(job->source, space->source, err) < 0) ||
-	    port_source(arena, job, space->project, err) < 0)
+	if (below &&
+	    (!path_stays_inside(below) || !path_is_folder(path_join(arena, job->source, below))))
+		return error_input(err, "the source of %s has no folder '%s'", job->name, below);
+	if (!job->editable)
+		result = copy_source(arena, job, space, err);
+	else if (job->sandbox == SANDBOX_OFF)
+		result = use_in_place(arena, job, space, err);
+	else
+		result = copy_editable(arena, job, space, err);
+	if (result < 0 || (job->sandbox != SANDBOX_OFF && wrap_git(arena, space, err) < 0))
 		return -1;
-	if (job->editable)
-		return file_write(path_join(arena, space->root, "bin/git"), shim_text("git.sh"),
-				  0777, err);
-	return job->git_folder
-		       ? source_copy(job->git_folder, path_join(arena, space->source, ".git"), err)
-		       : 0;
+	space->project = below ? path_join(arena, space->source, below) : space->source;
+	return port_source(arena, job, space->project, err);
 }
 
 static void lay_out(struct arena *arena, struct workspace *space, bool with_cuda)

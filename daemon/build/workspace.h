@@ -4,12 +4,15 @@
  */
 #pragma once
 
+#include "build/editable_copy.h"
 #include "build/wheel_build.h"
 
 struct workspace {
 	const char *root;
-	const char *source;  /* the copy, unless the job is editable */
-	const char *project; /* the job's subdirectory of it */
+	const char *source;         /* a copy, unless the job is editable and has no sandbox */
+	const char *project;        /* the job's subdirectory of it */
+	struct editable_copy *copy; /* NULL unless the job is editable and has a sandbox */
+	struct strings git_folders; /* those of envd's making, which borrow their objects */
 	const char *shims;
 	const char *cuda_home; /* NULL with no toolkit */
 	struct strings environment;

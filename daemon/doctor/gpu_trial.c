@@ -1,7 +1,8 @@
 #include "doctor/gpu_trial.h"
 
 #include "base/embedded.h"
-#include "base/process.h"
+#include "base/file.h"
+#include "build/confined.h"
 
 /* What scripts/try_gpu.py puts before the fields of a step. */
 #define STEP_MARK "envd-step\t"
@@ -136,6 +137,11 @@ int gpu_trial_run(struct arena *arena, const struct gpu_trial *trial,
 		arena_printf(arena, LEAVE_WORKING_FOLDER "%s",
 			     embedded_find(embedded_doctor_scripts, "try_gpu.py").data),
 		strings_join(arena, &gpus, ",")};
+	const struct confinement confinement = {
+		.prefix = path_parent(arena, path_parent(arena, trial->python)),
+		.wish = trial->sandbox,
+		.has_gpus = true,
+		.is_as_users = true};
 	struct watch watch = {.arena = arena};
 	struct process python = {.on_line = on_line, .context = &watch};
 	struct process_result result;
@@ -146,9 +152,16 @@ int gpu_trial_run(struct arena *arena, const struct gpu_trial *trial,
 		VEC_PUSH(arena, &python.arguments, check->name);
 		VEC_PUSH(arena, &python.arguments, check->text);
 	}
-	if (time_limit(&python.timeout_seconds, err) < 0 ||
-	    process_run(arena, &python, &result, err) < 0)
+	if (time_limit(&python.timeout_seconds, err) < 0)
 		return -1;
+	if (confined_run(arena, &confinement, &python, &result, err) < 0) {
+		if (!text_equal(err->code, "no-sandbox"))
+			return -1;
+		report_warning(reporter, "no-sandbox",
+			       "nothing ran on a GPU, since no sandbox works here; --sandbox off "
+			       "runs torch without one");
+		return 0;
+	}
 	note_abrupt_end(&watch, &result, python.timeout_seconds);
 	VEC_EACH(step, &watch.ended) {
 		cJSON *run = json_append(runs);

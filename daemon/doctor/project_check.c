@@ -206,8 +206,8 @@ static void note_abrupt_end(struct checking *checking, const struct process_resu
 }
 
 /* Two libraries may crash each other, so a crash counts only against the first of a process. */
-static int run_items(struct checking *checking, struct process process, size_t skip_argument,
-		     struct error *err)
+static int run_items(struct checking *checking, const struct confinement *confinement,
+		     struct process process, size_t skip_argument, struct error *err)
 {
 	for (int started = 0; checking->done < checking->items.count; started++) {
 		const size_t first = checking->done;
@@ -216,7 +216,7 @@ static int run_items(struct checking *checking, struct process process, size_t s
 		process.arguments.items[skip_argument] =
 			arena_printf(checking->arena, "%zu", first);
 		checking->is_running = false;
-		if (process_run(checking->arena, &process, &result, err) < 0)
+		if (confined_run(checking->arena, confinement, &process, &result, err) < 0)
 			return -1;
 		if (checking->done < checking->items.count &&
 		    (checking->done == first || result.timed_out))
@@ -250,12 +250,9 @@ static int run_script(struct checking *checking, const struct confinement *confi
 {
 	struct arena *arena = checking->arena;
 	const char *list = path_join(arena, confinement->scratch, "items");
-	struct strings environment;
-	struct process process = {.environment = &environment,
-				  .folder = confinement->scratch,
-				  .timeout_seconds = TIME_LIMIT_SECONDS,
-				  .on_line = on_line,
-				  .context = checking};
+	struct confinement unconfined = *confinement;
+	struct process process = {
+		.timeout_seconds = TIME_LIMIT_SECONDS, .on_line = on_line, .context = checking};
 	struct buffer lines = {.arena = arena};
 	size_t skip_argument;
 
@@ -263,23 +260,22 @@ static int run_script(struct checking *checking, const struct confinement *confi
 		buffer_printf(&lines, "%s %s\n", item->kind, item->target);
 	if (file_write(list, buffer_slice(&lines), 0600, err) < 0)
 		return -1;
-	if (confined_command(arena, confinement, &process.arguments, &environment, err) < 0) {
-		if (!text_equal(err->code, "no-sandbox"))
-			return -1;
-		checking->out->not_run =
-			"no sandbox works here; --sandbox off imports them without one";
-	}
 	VEC_PUSH(arena, &process.arguments, path_join(arena, confinement->prefix, "bin/python"));
-	VEC_PUSH(arena, &process.arguments, checking->out->not_run ? "-IBSc" : "-IBc");
+	VEC_PUSH(arena, &process.arguments, "-IBc");
 	VEC_PUSH(arena, &process.arguments,
 		 embedded_find(embedded_doctor_scripts, "check_project.py").data);
 	VEC_PUSH(arena, &process.arguments, list);
 	skip_argument = process.arguments.count;
 	VEC_PUSH(arena, &process.arguments, "0");
-	if (checking->out->not_run)
-		add_places_to_look(arena, confinement->prefix, &confinement->readable,
-				   &process.arguments);
-	return run_items(checking, process, skip_argument, err);
+	if (run_items(checking, confinement, process, skip_argument, err) == 0)
+		return 0;
+	if (!text_equal(err->code, "no-sandbox"))
+		return -1;
+	checking->out->not_run = "no sandbox works here; --sandbox off imports them without one";
+	process.arguments.items[1] = "-IBSc";
+	add_places_to_look(arena, confinement->prefix, &confinement->readable, &process.arguments);
+	unconfined.wish = SANDBOX_OFF;
+	return run_items(checking, &unconfined, process, skip_argument, err);
 }
 
 int project_check_run(struct arena *arena, const struct settings *settings,

@@ -15,10 +15,22 @@ enum {
 	METADATA_LIMIT = 16 << 20,
 };
 
+/*
+ * It runs with -S, and then lets `site` add its folders, but run nothing of the packages': no line
+ * of code in a .pth file, and only a sitecustomize that is the interpreter's or on $PYTHONPATH. The
+ * standard library tries optional modules, so the added folders are taken off the path again.
+ */
 static const char probe_script[] =
 	"import sys\n"
 	"sys.path[:] = [p for p in sys.path if p]\n"
-	"import os, site, sysconfig\n"
+	"import os, site\n"
+	"own = list(sys.path)\n"
+	"site.exec = lambda *arguments: None\n"
+	"site.execsitecustomize()\n"
+	"site.execsitecustomize = site.execusercustomize = site.exec\n"
+	"site.main()\n"
+	"folders, sys.path[:] = list(sys.path), own\n"
+	"import sysconfig\n"
 	"def say(key, text):\n"
 	"    os.write(1, b'\\n" MARK "' + os.fsencode('%s %s\\n' % (key, text)))\n"
 	"say('implementation', sys.implementation.name)\n"
@@ -30,7 +42,7 @@ static const char probe_script[] =
 	"say('include', sysconfig.get_paths()['include'])\n"
 	"say('site', sysconfig.get_paths()['purelib'])\n"
 	"say('user', site.USER_SITE)\n"
-	"for p in sys.path:\n"
+	"for p in folders:\n"
 	"    say('path', p)\n";
 
 const char *environment_active(void)
@@ -103,7 +115,7 @@ static const char *answer(struct arena *arena, const struct strings *lines, cons
 
 static int probe(struct arena *arena, const char *python, struct strings *lines, struct error *err)
 {
-	const char *command[] = {python, "-B", "-c", probe_script};
+	const char *command[] = {python, "-B", "-S", "-c", probe_script};
 	const struct process process = {.arguments = {.items = command, .count = COUNT_OF(command)},
 					.timeout_seconds = PROBE_SECONDS};
 	struct process_result result;

@@ -1,7 +1,7 @@
 /*
  * What a Python environment holds, whoever made it. Reading one starts its interpreter once, with
  * this process's variables, so that the import path is the one that a person's own Python has. It
- * imports no package and writes nothing. Results live in the arena.
+ * runs no package's code and writes nothing. Results live in the arena.
  */
 #pragma once
 

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "build/sandbox.h"
+#include "build/wheel_build.h"
 #include "net/lab.h"
 #include "ops/build_key.h"
 #include "ops/kept_build.h"

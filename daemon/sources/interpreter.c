@@ -10,6 +10,7 @@
 #include "base/process.h"
 #include "formats/elf.h"
 #include "formats/specifier.h"
+#include "sources/library_path.h"
 
 enum {
 	PROBE_SECONDS = 20
@@ -39,12 +40,14 @@ static const char *cache_path(struct catalog *catalog, const char *path)
 {
 	struct arena *arena = catalog->arena;
 	struct stat status;
-	const char *identity;
+	const char *libraries = variable_value("LD_LIBRARY_PATH"), *identity;
 
 	if (!elf_is_file(path) || stat(path, &status) < 0)
 		return NULL;
-	identity = arena_printf(arena, "%s %lld %lld %s", path, (long long)status.st_size,
-				(long long)status.st_ctime, probe_script);
+	/* With another library path it may load another libpython, or none. */
+	identity =
+		arena_printf(arena, "%s %lld %lld %s%s", path, (long long)status.st_size,
+			     (long long)status.st_ctime, probe_script, libraries ? libraries : "");
 	return arena_printf(arena, "%s/cache/interpreters/%s", catalog->settings->home,
 			    sha256_of(arena, slice_of(identity)));
 }
@@ -94,8 +97,19 @@ int interpreter_probe(struct catalog *catalog, const char *program, struct inter
 		.abi = lines.items[LINE_ABI],
 		.has_headers = path_exists(path_join(arena, lines.items[LINE_INCLUDE], "Python.h")),
 		.stdlib = lines.items[LINE_STDLIB],
+		.library_path = library_path_needed(arena, lines.items[LINE_EXECUTABLE]),
 	};
 	return 0;
+}
+
+const char *interpreter_library_path(struct arena *arena, const char *prefix)
+{
+	const char *python = path_absolute(arena, path_join(arena, prefix, "bin/python"));
+
+	/* conda's finds its libraries by itself. */
+	if (path_exists(path_join(arena, path_parent(arena, python), "../conda-meta")))
+		return NULL;
+	return library_path_needed(arena, python);
 }
 
 static void consider(struct catalog *catalog, const char *path, struct interpreters *found)
@@ -136,6 +150,19 @@ static struct strings pythons_in(struct arena *arena, const char *folder)
 	return names;
 }
 
+static void put_dependent_last(struct arena *arena, struct interpreters *all)
+{
+	struct interpreters ordered = {0};
+
+	VEC_EACH(interpreter, all)
+		if (!interpreter->library_path)
+			VEC_PUSH(arena, &ordered, *interpreter);
+	VEC_EACH(interpreter, all)
+		if (interpreter->library_path)
+			VEC_PUSH(arena, &ordered, *interpreter);
+	*all = ordered;
+}
+
 const struct interpreters *interpreters_find(struct catalog *catalog)
 {
 	struct arena *arena = catalog->arena;
@@ -155,6 +182,7 @@ const struct interpreters *interpreters_find(struct catalog *catalog)
 			if (elf_is_file(path_join(arena, *folder, *name)))
 				consider(catalog, path_join(arena, *folder, *name), found);
 	}
+	put_dependent_last(arena, found);
 	return found;
 }
 

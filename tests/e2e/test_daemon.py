@@ -16,11 +16,11 @@ from pathlib import Path
 
 import pytest
 from slow_build import SlowBuild, eventually, is_alive
-from user import HAS_SANDBOX, make_wheel, versions
+from user import HAS_BUBBLEWRAP, HAS_SANDBOX, make_wheel, versions
 
 from mirrorlib import Behaviour, Mirror
 
-IN_SANDBOX = pytest.param("require", marks=pytest.mark.skipif(not HAS_SANDBOX, reason="needs bubblewrap"))
+IN_SANDBOX = pytest.param("require", marks=pytest.mark.skipif(not HAS_SANDBOX, reason="needs a sandbox"))
 AS_ROOT = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 
@@ -275,7 +275,7 @@ def test_another_user_is_not_served(envd, runtime):
     runtime.chmod(0o700)
 
 
-@pytest.mark.skipif(not HAS_SANDBOX, reason="needs bubblewrap")
+@pytest.mark.skipif(not HAS_BUBBLEWRAP, reason="needs bubblewrap")
 def test_a_container_is_not_served_by_the_hosts_daemon(envd, tmp_path):
     envd("resolve", "--stack")
     make_wheel(tmp_path / "inside", "demo", "1")

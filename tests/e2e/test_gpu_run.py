@@ -60,7 +60,7 @@ def test_passing_run_is_told_apart_from_what_was_read(patient, user):
     ],
 )
 def test_broken_run(patient, user, fault, step, outcome, evidence):
-    user.env["STANDIN_FAULT"] = fault
+    user.env["TORCH_STANDIN_FAULT"] = fault
     result = patient.doctor(status=1)
     (cause,) = result["causes"]
     assert outcomes(result)[-1] == (step, outcome)
@@ -69,7 +69,7 @@ def test_broken_run(patient, user, fault, step, outcome, evidence):
 
 
 def test_hang_ends_at_the_time_limit(patient, user):
-    user.env.update(STANDIN_FAULT="hang", ENVD_RUN_SECONDS="2")
+    user.env.update(TORCH_STANDIN_FAULT="hang", ENVD_RUN_SECONDS="2")
     cause = patient.cause()
     assert cause["message"].endswith(" hung") and cause["evidence"] == ["it did not end within 2 s"]
     user.env["ENVD_RUN_SECONDS"] = "soon"
@@ -78,19 +78,19 @@ def test_hang_ends_at_the_time_limit(patient, user):
 
 @pytest.mark.parametrize("fault", ["full", "cramped"])
 def test_full_gpu_is_no_fault_of_the_environment(patient, user, fault):
-    user.env["STANDIN_FAULT"] = fault
+    user.env["TORCH_STANDIN_FAULT"] = fault
     result = patient.healthy()
     assert outcomes(result)[-1] == (CONVOLUTION, "busy") and "gpu-busy" in warnings(result)
 
 
 def test_next_gpu_of_the_kind_stands_in_for_a_full_one(patient, user):
-    user.env["STANDIN_FAULT"] = "first-full"
+    user.env["TORCH_STANDIN_FAULT"] = "first-full"
     last = patient.healthy()["runs"][-1]
     assert (last["gpu"], last["step"], last["outcome"]) == ("RTX A5000 (cuda:1)", CONVOLUTION, "passed")
 
 
 def test_when_nothing_runs(patient, user):
-    user.env["STANDIN_FAULT"] = "crash"
+    user.env["TORCH_STANDIN_FAULT"] = "crash"
     assert patient.healthy("--no-run")["not_run"] == "--no-run was given"
     assert patient.healthy("--gpu", "V100")["not_run"] == "this machine has no such GPU"
     user.env["CUDA_VISIBLE_DEVICES"] = ""
@@ -109,11 +109,11 @@ def test_recipe_s_own_check(patient, user):
 
 def test_install_ends_with_a_run_and_keeps_nothing_that_fails(user, own_mirror):
     make_wheel(own_mirror.pypi, "torch", "1.13.1", tag="py3-none-linux_x86_64", files=torch_files())
-    user.env["STANDIN_FAULT"] = "fail"
+    user.env["TORCH_STANDIN_FAULT"] = "fail"
     cause = user.cause("install", "torch==1.13.1", status=1)
     assert cause["code"] == "gpu-run-failed" and "--no-run" in cause["advice"]
     assert not (user.cwd / ".venv").exists()
     assert "nothing ran on a GPU: --no-run" in user("install", "torch==1.13.1", "--no-run").stderr
-    del user.env["STANDIN_FAULT"]
+    del user.env["TORCH_STANDIN_FAULT"]
     said = user("install", "torch==1.13.1", "--prefix", "second").stderr
     assert "read from torch's binaries" in said and f"ran on the RTX A5000 (cuda:0): {MATMUL} passed" in said

@@ -48,7 +48,7 @@ def test_an_editable_extension(user, tmp_path):
 
 def test_a_failed_build_in_place_names_the_path(user):
     write_project(user, NAME, {**NATIVE_PROJECT, "setup.py": CARELESS + NATIVE_PROJECT["setup.py"]})
-    message = user.cause("install", *PYTHON, "-e", f"./{NAME}", status=4)["message"]
+    message = user.cause("install", *PYTHON, "-e", f"./{NAME}", "--sandbox", "off", status=4)["message"]
     assert f"misreading the path '{user.cwd / NAME}'" in message
 
 

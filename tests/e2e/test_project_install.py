@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 from research import Index, commit, git, lay_out, missing, moves
+from sandboxes import use_sandbox
 from user import HAS_SANDBOX, make_wheel, snapshot, versions
 
 MODULE = """
@@ -150,7 +151,7 @@ for path in ({str(user.home / "mark")!r}, {str(user.cwd / "mark")!r}, __file__ +
     return lambda: [path for folder in (user.home, user.cwd) for path in folder.rglob("*mark")]
 
 
-@pytest.mark.skipif(not HAS_SANDBOX, reason="bubblewrap does not work here")
+@pytest.mark.skipif(not HAS_SANDBOX, reason="no sandbox works here")
 def test_the_check_is_confined_and_does_not_run_the_project(user, index):
     marks = nosy_package(user, index)
     assert user.json("install", "--cpu")["project"]["checked"]["imports"] == 1
@@ -159,11 +160,9 @@ def test_the_check_is_confined_and_does_not_run_the_project(user, index):
     assert marks()
 
 
-def test_without_a_sandbox_modules_are_only_looked_for(user, index, tmp_path):
+def test_without_a_sandbox_modules_are_only_looked_for(user, index):
     marks = nosy_package(user, index)
-    (tmp_path / "bin").mkdir()
-    (tmp_path / "bin/python3").symlink_to("/usr/bin/python3")
-    user.env.update(PATH=str(tmp_path / "bin"), ENVD_SANDBOX="auto")
+    use_sandbox(user, "none")
     assert "no sandbox" in user.json("install", "--cpu")["project"]["checked"]["not_run"]
     user.write("train.py", "import einops, vendor_sdk\n")
     assert missing(user.json("install", "--cpu", status=1)) == {"vendor_sdk": "train.py:1"}

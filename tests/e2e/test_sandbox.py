@@ -5,7 +5,7 @@ import shutil
 import socket
 
 import pytest
-from user import HAS_SANDBOX, make_sdist
+from user import HAS_BUBBLEWRAP, HAS_SANDBOX, make_sdist
 
 # Tries each thing, and installs a module that says which of them worked.
 PRYING_SETUP = """import json, os, setuptools, socket, sys
@@ -38,7 +38,7 @@ setuptools.setup(name="greedy", version="1", py_modules=["greedy"])
 KILLED = "os.kill(os.getpid(), 9)"
 COMPILER_KILLED = "sys.exit('g++: fatal error: Killed signal terminated program cc1plus')"
 
-needs_sandbox = pytest.mark.skipif(not HAS_SANDBOX, reason="bubblewrap does not work on this machine")
+needs_sandbox = pytest.mark.skipif(not HAS_SANDBOX, reason="no sandbox works on this machine")
 
 
 @pytest.fixture
@@ -91,7 +91,7 @@ def test_links_to_a_device_and_to_a_whole_data_set_keep_the_sandbox(envd, prying
     assert reached(envd) == {"link"}
 
 
-@needs_sandbox
+@pytest.mark.skipif(not HAS_BUBBLEWRAP, reason="bubblewrap does not work on this machine")
 def test_the_sandbox_is_probed_once_for_all_steps(envd):
     calls = envd.cwd / "calls"
     counting = envd.write(
@@ -125,19 +125,6 @@ def test_a_build_that_needs_the_network_is_told_how_to_get_it(envd):
     setup = "import errno, os\nraise OSError(errno.ENETUNREACH, os.strerror(errno.ENETUNREACH))"
     sdist = make_sdist(envd.cwd, "online", "1", files={"setup.py": setup})
     assert "--sandbox off" in envd.cause("install", sdist, status=4)["message"]
-
-
-def test_where_there_is_no_sandbox_it_says_so(envd):
-    refusing = envd.write(
-        "tools/bwrap", "#!/bin/sh\necho 'bwrap: no permission for namespaces' >&2\nexit 1\n"
-    )
-    refusing.chmod(0o755)
-    envd.env["PATH"] = f"{refusing.parent}:{envd.env['PATH']}"
-    sdist = make_sdist(envd.cwd, "plain", "1")
-    cause = envd.cause("install", sdist, "--sandbox", "require", status=5)
-    assert (cause["code"], "no permission for namespaces" in cause["message"]) == ("no-sandbox", True)
-    assert codes(envd.json("install", sdist, "--sandbox", "auto")) == ["no-sandbox"]
-    assert not list(envd.home.glob("envd/builds/*/sandboxed"))
 
 
 @pytest.mark.parametrize("death", [KILLED, COMPILER_KILLED])

@@ -1,6 +1,7 @@
 """Runs envd as a user would, with nothing inherited from the machine, and makes small packages."""
 
 import base64
+import ctypes
 import hashlib
 import io
 import json
@@ -15,9 +16,12 @@ from pathlib import Path
 SYSTEM_PATH = "/usr/bin:/bin"
 A5000 = ("--gpu", "RTX A5000", "--driver", "470.82")
 SANDBOX_TRIAL = ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "true"]
-HAS_SANDBOX = (
+HAS_BUBBLEWRAP = (
     bool(shutil.which("bwrap")) and not subprocess.run(SANDBOX_TRIAL, capture_output=True).returncode
 )
+# The call is landlock_create_ruleset(), asked for its version.
+HAS_LANDLOCK = ctypes.CDLL(None).syscall(444, None, 0, 1) > 0
+HAS_SANDBOX = HAS_BUBBLEWRAP or HAS_LANDLOCK
 
 
 class Envd:

@@ -20,7 +20,7 @@ from collections.abc import Iterator
 OF_THE_SANDBOX = re.compile(
     r"libcuda\.so|libnvidia|libnvcuvid|NVIDIA driver|no CUDA|CUDA (is not available|driver)|"
     r"cudaErrorInsufficientDriver|Read-only file system|Network is unreachable|name resolution|"
-    r"DISPLAY|connect to (the )?display",
+    r"(?-i:DISPLAY)|connect to (the )?display",
     re.IGNORECASE,
 )
 
@@ -84,7 +84,7 @@ def describe(error: BaseException) -> "dict[str, str | None]":
     lines = str(error).strip().splitlines() or [""]
     message = lines[0] if isinstance(error, NameLacking) else f"{type(error).__name__}: {lines[0]}"
     message = re.sub(r" \(/[^()]*\)$", "", message)  # A path would differ between checkouts.
-    if OF_THE_SANDBOX.search(str(error)) or getattr(error, "errno", None) == errno.EROFS:
+    if OF_THE_SANDBOX.search(str(error)) or getattr(error, "errno", None) in (errno.EROFS, errno.EACCES):
         return {"outcome": "unchecked", "message": message}
     owners = owners_in(error)
     lacking = next(filter(None, map(owner_of_module, modules_named_by(error))), None)
