@@ -43,7 +43,8 @@ static int run_in_prefix(const struct invocation *invocation, cJSON *result, str
 	const char **arguments = NEW_ARRAY(arena, const char *, words->count + 1);
 
 	(void)result;
-	service_recover(given, &(struct reporter){display_event, display});
+	if (service_recover(given, &(struct reporter){display_event, display}, err) < 0)
+		return -1;
 	prefix = path_absolute(arena, given);
 	if (!path_exists(path_join(arena, prefix, "bin/python"))) {
 		error_input(err, "there is no environment at '%s'", given);

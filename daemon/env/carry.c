@@ -10,6 +10,7 @@
 #include "base/cancel.h"
 #include "base/file.h"
 #include "base/parallel.h"
+#include "env/sharing.h"
 
 enum {
 	BATCH_FILES = 128
@@ -17,6 +18,7 @@ enum {
 
 struct move {
 	const char *from, *to;
+	bool may_be_shared;
 };
 
 struct carrying {
@@ -41,7 +43,7 @@ bool carry_is_ghost(const char *path)
 				       name, FNM_EXTMATCH) == 0;
 }
 
-/* Where hard links are refused: by the filesystem, or for another user's file. */
+/* For a file that must not be linked, or cannot: on this filesystem, or as another user's. */
 static int duplicate(const struct move *move, struct error *err)
 {
 	char target[PATH_MAX] = "";
@@ -56,7 +58,7 @@ static int duplicate(const struct move *move, struct error *err)
 				 : symlink(target, move->to);
 	} else if (S_ISREG(status.st_mode)) {
 		if (file_copy(move->from, move->to, status.st_mode & ACCESSPERMS, err) < 0)
-			return -1;
+			return errno == ENOENT && !path_exists(move->from) ? 0 : -1;
 		result = utimensat(AT_FDCWD, move->to,
 				   (struct timespec[]){status.st_atim, status.st_mtim}, 0);
 	} else {
@@ -73,7 +75,8 @@ static int move_batch(void *context, size_t index, struct error *err)
 	     i < (index + 1) * BATCH_FILES && i < carrying->moves.count; i++) {
 		const struct move *move = &carrying->moves.items[i];
 
-		if (linkat(AT_FDCWD, move->from, AT_FDCWD, move->to, 0) < 0 &&
+		if (((move->may_be_shared && sharing_needs_copy(move->from)) ||
+		     linkat(AT_FDCWD, move->from, AT_FDCWD, move->to, 0) < 0) &&
 		    duplicate(move, err) < 0)
 			return -1;
 	}
@@ -98,7 +101,8 @@ static int visit_file(struct carrying *carrying, const char *path, struct error 
 	}
 	VEC_PUSH(arena, &carrying->moves,
 		 (struct move){path_join(arena, carrying->from, path),
-			       path_join(arena, carrying->to, place)});
+			       path_join(arena, carrying->to, place),
+			       judge && judge->may_be_shared(judge->context, path)});
 	return fate == FATE_STAYS;
 }
 
@@ -139,8 +143,9 @@ static int visit_folder(struct carrying *carrying, const char *path, struct erro
 	__attribute__((cleanup(close_folder))) DIR *folder = opendir(from);
 	bool was_empty = true, keeps_some = false;
 
+	/* Someone may have deleted it just now. */
 	if (!folder)
-		return error_errno(err, "cannot list '%s'", from);
+		return errno == ENOENT && *path ? 0 : error_errno(err, "cannot list '%s'", from);
 	if (copy_folder(carrying, folder, from, to, err) < 0)
 		return -1;
 	for (const struct dirent *entry; errno = 0, (entry = readdir(folder));) {

@@ -13,6 +13,8 @@ enum fate {
 struct judge {
 	enum fate (*file)(void *context, const char *path);
 	bool (*folder)(void *context, const char *path);
+	/* Whether a file may be a hard link to the store, other than a read-only library. */
+	bool (*may_be_shared)(void *context, const char *path);
 	void *context;
 };
 
@@ -28,7 +30,13 @@ int carry_move(const char *from, const char *to, struct error *err);
 /* What NFS and FUSE make of a file that is removed while it is open. It goes by itself. */
 bool carry_is_ghost(const char *path);
 
+struct survivors {
+	struct strings carried; /* the files and folders of no package that stay, parents first */
+	struct strings saved;   /* the files that were in the way */
+	const char *saved_folder;
+};
+
 /* Carries the target's prefix to `folder`, less what the new claims displace or no longer have. */
 int carry_survivors(const struct target *target, const struct state *old,
 		    const struct parcels *parcels, const struct claims *claims, const char *folder,
-		    struct error *err);
+		    struct survivors *out, struct error *err);

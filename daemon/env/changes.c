@@ -36,6 +36,8 @@ int env_find_changes(struct arena *arena, const char *prefix, struct env_changes
 	*out = (struct env_changes){0};
 	if (state_read(arena, prefix, &state, err) < 0)
 		return -1;
+	if (state.is_lost)
+		return state_refuse_lost(prefix, err);
 	VEC_EACH(parcel, &state.parcels) {
 		if (cancel_check(err) < 0)
 			return -1;

@@ -1,6 +1,6 @@
 /*
- * Environments are ordinary prefixes, filled from the store: files are reflinked, else hard-linked,
- * else copied, and what people edit is always copied. This header describes what a prefix should
+ * Environments are ordinary prefixes, filled from the store. Files are reflinked or copied, but for
+ * compiled libraries, which may be read-only hard links. This header describes what a prefix should
  * hold and makes new ones; env/transaction.h changes one that someone uses.
  *
  * The caller owns a spec and all that it points to. Calls use every core, and return when done.
@@ -20,6 +20,8 @@ struct env_package {
 	const char *id; /* the archive's SHA-256 */
 	enum env_package_kind kind;
 	const struct store_entry *entry; /* may be NULL where env_has() is true */
+	/* Files installed before then, in nanoseconds, may not be the archive's. 0 is never. */
+	int64_t doubted_until;
 };
 
 struct env_packages VEC(struct env_package);
@@ -42,3 +44,5 @@ struct env_spec {
  */
 int env_populate(const char *folder, const char *prefix, const struct env_spec *spec,
 		 const struct reporter *reporter, struct error *err);
+/* Puts one file of the store at `place`, which must not exist, as a link or a copy. */
+int env_take_stored(const char *stored, const char *place, struct error *err);

@@ -64,6 +64,15 @@ static bool enter(const struct check *check, struct slice folder, struct place *
 	return true;
 }
 
+/* An edit would have changed its time. This is what a power cut leaves. */
+static bool is_cut_short(const struct store_file *file, const struct stat *status)
+{
+	struct store_file found;
+
+	manifest_describe(&found, status);
+	return found.size < file->size && found.mtime == file->mtime;
+}
+
 static bool is_intact(const struct check *check, const struct store_file *file, struct place *place)
 {
 	const char *name = path_name(file->path);
@@ -79,7 +88,7 @@ static bool is_intact(const struct check *check, const struct store_file *file, 
 		return manifest_matches_at(file, place->fd, name);
 	return place->is_untouched ||
 	       (fstatat(place->fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-		!S_ISDIR(status.st_mode));
+		!S_ISDIR(status.st_mode) && !is_cut_short(file, &status));
 }
 
 static int check_batch(void *context, size_t index, struct error *err)

@@ -7,13 +7,13 @@
 #include "base/hash.h"
 #include "base/parallel.h"
 #include "env/placeholder.h"
+#include "env/sharing.h"
 #include "store/manifest.h"
 
 enum {
 	/* A thread takes neighbours, so that two seldom wait for the same folder. */
 	BATCH_ITEMS = 64,
 	SMALL_FILE_BYTES = 128 * 1024,
-	SCRIPT_MAX_BYTES = 64 * 1024,
 };
 
 struct batch {
@@ -36,23 +36,6 @@ struct worker {
 	int tree, folder;
 };
 
-/* An edit to a hard link would reach the store, and every other environment. */
-static bool is_editable(const struct item *item)
-{
-	static const char *const endings[] = {".py",   ".pyi", ".pth",   ".txt",  ".cfg",
-					      ".conf", ".ini", ".toml",  ".json", ".yml",
-					      ".yaml", ".sh",  ".cmake", ".h",    ".hpp",
-					      ".cuh",  ".cu",  ".cpp",   ".pem",  ".cnf"};
-	const char *ending = strrchr(path_name(item->path), '.');
-
-	for (size_t i = 0; ending && i < COUNT_OF(endings); i++)
-		if (text_equal(ending, endings[i]))
-			return true;
-	return item->source->size <= SCRIPT_MAX_BYTES &&
-	       (text_starts(item->path, "bin/") || text_starts(item->path, "etc/") ||
-		strstr(item->path, "-info/"));
-}
-
 /* A copy keeps its date, by which a shipped .pyc file is still valid. A wheel's files have none. */
 static int keep_date(const struct worker *worker, const struct item *item)
 {
@@ -67,10 +50,9 @@ static int keep_date(const struct worker *worker, const struct item *item)
  * Most of an install's time goes here, so it makes half the system calls of file_copy(). After a
  * failure nothing is left, and file_copy() can say why.
  */
-static bool copy_small(const struct worker *worker, const struct item *item, mode_t mode,
+static bool copy_small(const struct worker *worker, const struct item *item, int from, mode_t mode,
 		       struct store_file *out)
 {
-	AUTO_CLOSE const int from = openat(worker->tree, item->source->path, O_RDONLY | O_CLOEXEC);
 	const size_t size = (size_t)item->source->size;
 	char bytes[SMALL_FILE_BYTES];
 	struct stat status;
@@ -92,21 +74,29 @@ static bool copy_small(const struct worker *worker, const struct item *item, mod
 	return true;
 }
 
-static bool link_stored(const struct worker *worker, const struct item *item,
-			struct store_file *out)
+static bool link_library(const struct worker *worker, const struct item *item, int from,
+			 struct store_file *out)
 {
 	const struct store_file *source = item->source;
 
 	if (item->private_copy || (item->executable && !(source->mode & S_IXUSR)) ||
-	    is_editable(item) ||
+	    !sharing_protect_library(from) ||
 	    linkat(worker->tree, source->path, worker->folder, item->path, 0) < 0)
 		return false;
 	*out = (struct store_file){.path = item->path,
 				   .kind = STORE_FILE,
-				   .mode = source->mode,
+				   .mode = source->mode & ~(S_IWUSR | S_IWGRP | S_IWOTH),
 				   .size = source->size,
 				   .mtime = source->mtime};
 	return true;
+}
+
+static bool link_or_copy_small(const struct worker *worker, const struct item *item, mode_t mode,
+			       struct store_file *out)
+{
+	AUTO_CLOSE const int from = openat(worker->tree, item->source->path, O_RDONLY | O_CLOEXEC);
+
+	return link_library(worker, item, from, out) || copy_small(worker, item, from, mode, out);
 }
 
 static int write_item(const struct worker *worker, const struct item *item, const char *to,
@@ -145,7 +135,7 @@ static int place_item(const struct worker *worker, const struct item *item, stru
 	out->path = item->path;
 	out->target = item->kind == ITEM_LINK ? item->content.data : NULL;
 	if (is_stored && !item->placeholder && !worker->placing->can_reflink &&
-	    (link_stored(worker, item, out) || copy_small(worker, item, mode, out)))
+	    link_or_copy_small(worker, item, mode, out))
 		return 0;
 	to = path_join(worker->scratch, worker->placing->folder, item->path);
 	if (write_item(worker, item, to, mode, err) < 0)

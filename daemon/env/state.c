@@ -76,6 +76,17 @@ static struct period read_filled(struct arena *arena, const char *prefix)
 	return filled;
 }
 
+int state_refuse_lost(const char *prefix, struct error *err)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+
+	error_set(err, STATUS_USAGE, "damaged-prefix",
+		  "the environment '%s' has lost its records, as it may in a power cut", prefix);
+	error_advice(err, "Your own files in it are safe. With no lock, give 'envd install' its "
+			  "packages again. With one, this mends it:");
+	return error_fix(err, "envd sync --prefix %s", text_shell_word(scratch, prefix));
+}
+
 int state_read(struct arena *arena, const char *prefix, struct state *out, struct error *err)
 {
 	const char *path = path_join(arena, prefix, STATE_FILE);
@@ -85,18 +96,35 @@ int state_read(struct arena *arena, const char *prefix, struct state *out, struc
 
 	if (file_read(arena, path, STATE_MAX_BYTES, &text, err) < 0)
 		return -1;
-	if (json_parse(arena, text, &root, err) < 0 ||
-	    json_integer(root, "format") != STATE_FORMAT) {
-		error_input(err, "'%s' is damaged, or was written by a newer envd", path);
+	if (json_parse(arena, text, &root, &(struct error){0}) < 0) {
+		*out = (struct state){.is_lost = true};
+		return 0;
+	}
+	if (json_integer(root, "format") != STATE_FORMAT) {
+		error_input(err, "'%s' was written by a newer envd", path);
 		return error_advice(err,
 				    "Upgrade envd, or move the prefix away and install again.");
 	}
 	*out = (struct state){.prefix = json_string(root, "prefix"),
 			      .python_version = json_string(root, "python"),
-			      .filled = read_filled(arena, prefix)};
+			      .lock_file = json_string(root, "lock_file"),
+			      .is_protected = json_flag(root, "protected")};
+	/* A folder's time does not show that a power cut has emptied a file in it. */
+	if (out->is_protected)
+		out->filled = read_filled(arena, prefix);
 	cJSON_ArrayForEach(row, json_get(root, "packages"))
 		read_parcel(arena, prefix, row, out);
 	return 0;
+}
+
+/* A power cut leaves a file empty, filled with zeros, or without its end. */
+static bool is_cut_short(struct slice text)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	cJSON *root;
+
+	return !*text.data || (*text.data == '{' && !text_ends(text.data, "\n}\n") &&
+			       json_parse(scratch, text, &root, &(struct error){0}) < 0);
 }
 
 int env_read_lock(struct arena *arena, const char *prefix, enum env_lock which, const char **out,
@@ -108,8 +136,29 @@ int env_read_lock(struct arena *arena, const char *prefix, enum env_lock which, 
 	*out = NULL;
 	if (file_read(arena, path, STATE_MAX_BYTES, &text, err) < 0)
 		return errno == ENOENT || errno == ENOTDIR ? 0 : -1;
+	if (is_cut_short(text))
+		return which == ENV_LOCK_CURRENT ? state_refuse_lost(prefix, err) : 0;
 	*out = text.data;
 	return 0;
+}
+
+int env_check_state(const char *prefix, struct error *err)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	struct slice text;
+
+	if (file_read(scratch, path_join(scratch, prefix, STATE_FILE), STATE_MAX_BYTES, &text,
+		      &(struct error){0}) == 0 &&
+	    is_cut_short(text))
+		return state_refuse_lost(prefix, err);
+	return 0;
+}
+
+bool env_is_prefix(const char *folder)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+
+	return path_exists(path_join(scratch, folder, STATE_FILE));
 }
 
 /* A repair keeps the previous lock, so that a rollback still goes somewhere else. */
@@ -118,7 +167,8 @@ static int write_locks(struct arena *arena, const char *folder, const char *lock
 {
 	const char *former;
 
-	if (env_read_lock(arena, folder, ENV_LOCK_CURRENT, &former, err) < 0)
+	if (env_read_lock(arena, folder, ENV_LOCK_CURRENT, &former, err) < 0 &&
+	    !text_equal(err->code, "damaged-prefix"))
 		return -1;
 	if (former && !text_equal(former, lock_text) &&
 	    file_write(path_join(arena, folder, lock_files[ENV_LOCK_PREVIOUS]), slice_of(former),
@@ -139,7 +189,7 @@ static void describe(cJSON *row, const struct parcel *parcel)
 }
 
 int state_write(const struct target *target, const struct parcels *parcels, const char *lock_text,
-		const char *folder, struct error *err)
+		const char *lock_file, const char *folder, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	cJSON *root = json_new(scratch), *rows = cJSON_AddArrayToObject(root, "packages");
@@ -147,6 +197,8 @@ int state_write(const struct target *target, const struct parcels *parcels, cons
 	cJSON_AddNumberToObject(root, "format", STATE_FORMAT);
 	json_put(root, "prefix", target->prefix);
 	json_put(root, "python", target->python_version);
+	json_put(root, "lock_file", lock_file);
+	cJSON_AddTrueToObject(root, "protected");
 	VEC_EACH(parcel, parcels) {
 		struct store_entry list = {.files = (*parcel)->files};
 

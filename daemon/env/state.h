@@ -1,7 +1,7 @@
 /*
  * What a prefix knows about itself; private to this layer.
  *
- *	.envd/state.json	its path, its Python and its parcels; marks the folder as envd's
+ *	.envd/state.json	its path, Python, lock file and parcels; marks the folder as envd's
  *	.envd/files/ID		a parcel's files, as a manifest
  *	.envd/files/filled	when its folders were filled, if nothing was missing then
  *	.envd/lock.json		the lock that it was made from
@@ -25,6 +25,14 @@ struct period {
 
 struct state {
 	const char *prefix, *python_version;
+	const char *lock_file; /* from env_adopt_lock_file(); may be NULL */
+	/* Its file is damaged, so that nothing is known and no file is known to be a package's. */
+	bool is_lost;
+	/*
+	 * Its files were synced to the disk, and only libraries are hard links to the store.
+	 * Earlier releases did neither.
+	 */
+	bool is_protected;
 	struct parcels parcels;
 	struct period filled; /* empty when unknown */
 	struct map unlisted;  /* by id, the parcels whose list of files is lost */
@@ -35,10 +43,12 @@ struct state {
 };
 
 int state_read(struct arena *arena, const char *prefix, struct state *out, struct error *err);
+/* Says that the prefix's state is lost, and how to mend it. */
+int state_refuse_lost(const char *prefix, struct error *err);
 void state_index(struct arena *arena, struct state *state);
 /* `folder` already has the former lock files, if there were any. */
 int state_write(const struct target *target, const struct parcels *parcels, const char *lock_text,
-		const char *folder, struct error *err);
+		const char *lock_file, const char *folder, struct error *err);
 /* Afterwards, for a whole `folder` that was made after the last change to its parent. */
 int state_write_filled(const char *folder, struct error *err);
 /* When the inode last changed, which for a folder includes its list of names; -1 for no folder. */

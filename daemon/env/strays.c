@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "env/carry.h"
+#include "env/deletions.h"
 #include "env/distribution.h"
 #include "env/replaced.h"
 #include "store/manifest.h"
@@ -42,27 +43,35 @@ static bool is_stray(const struct strays *strays, const struct strings *places, 
 	struct store_file found = {0};
 
 	if (text_starts(path, ".envd/") || state_is_bytecode(path) || carry_is_ghost(path) ||
-	    (installed && manifest_matches(installed, full)))
+	    (installed && manifest_matches(installed, full)) ||
+	    deletions_account_for(&strays->carried, strays->leaving, strays->prefix, path))
 		return false;
 	if (!describe(arena, full, &found))
 		return !path_exists(full) && errno != ENOENT;
 	VEC_EACH(place, places)
 		if (manifest_matches(&found, path_join(arena, *place, path)))
 			return false;
-	return true;
+	return strays->state.is_protected ||
+	       !replaced_is_remnant(full, path_join(arena, strays->prefix, path));
 }
 
-int strays_find(struct arena *arena, const char *leaving, const char *prefix, struct strays *out,
-		struct error *err)
+int strays_find(struct arena *arena, const char *leaving, const char *prefix, const char *record,
+		struct strays *out, struct error *err)
 {
 	const char *replaced = path_join(arena, prefix, STATE_REPLACED);
 	struct strings paths, numbers, places = {0};
 
-	*out = (struct strays){.arena = arena, .leaving = leaving, .prefix = prefix};
+	*out = (struct strays){.arena = arena,
+			       .leaving = leaving,
+			       .prefix = prefix,
+			       .carried = deletions_read(arena, record)};
 	if (read_state_if_any(arena, leaving, &out->state, err) < 0 ||
 	    tree_list(arena, leaving, &paths, err) < 0 ||
 	    folder_list(arena, replaced, &numbers, err) < 0)
 		return -1;
+	/* Without its lists, all the packages of an undone change would look like strays. */
+	if (out->state.is_lost && path_exists(path_join(arena, leaving, STATE_ON_TRIAL)))
+		return error_input(err, "the list of its packages' files is damaged");
 	VEC_PUSH(arena, &places, prefix);
 	VEC_EACH(number, &numbers)
 		VEC_PUSH(arena, &places, path_join(arena, replaced, *number));

@@ -10,6 +10,7 @@ struct change {
 	const struct state *old;
 	const struct claims *claims;
 	struct map evicted; /* files and folders that must go, with all that is below them */
+	struct strings *carried;
 };
 
 static void evict(struct change *change, const char *path)
@@ -95,14 +96,29 @@ static bool is_as_installed(const struct change *change, const char *path)
 	return file && manifest_matches(file, path_join(target->arena, target->prefix, path));
 }
 
-static enum fate judge_file(void *context, const char *path)
+static bool is_saved_earlier(const char *path)
 {
-	const struct change *change = context;
+	return path_is_within(path, STATE_REPLACED);
+}
 
+/* The lists are written anew. With the state lost, so is all else in envd's folders, such as
+ * compilers. */
+static enum fate judge_state_file(const struct change *change, const char *path)
+{
+	const bool is_in_folder = strchr(path + strlen(".envd/"), '/');
+
+	if (text_starts(path, STATE_LISTS "/") ||
+	    (change->old->is_lost && is_in_folder && !is_saved_earlier(path)))
+		return FATE_GOES;
+	return FATE_STAYS;
+}
+
+static enum fate fate_of(const struct change *change, const char *path)
+{
 	if (carry_is_ghost(path))
 		return FATE_GOES;
 	if (text_starts(path, ".envd/"))
-		return text_starts(path, STATE_LISTS "/") ? FATE_GOES : FATE_STAYS;
+		return judge_state_file(change, path);
 	if (state_is_bytecode(path))
 		return must_go(change, path) ||
 				       must_go(change, source_of(change->target->arena, path))
@@ -113,6 +129,32 @@ static enum fate judge_file(void *context, const char *path)
 	return is_as_installed(change, path) ? FATE_GOES : FATE_SAVED;
 }
 
+static void note_if_carried(const struct change *change, const char *path)
+{
+	if (*path && !map_get(&change->claims->owners, path) &&
+	    !map_get(&change->claims->folders, path) &&
+	    (!path_is_within(path, ".envd") || is_saved_earlier(path)))
+		VEC_PUSH(change->target->arena, change->carried, path);
+}
+
+static enum fate judge_file(void *context, const char *path)
+{
+	const enum fate fate = fate_of(context, path);
+
+	if (fate == FATE_STAYS)
+		note_if_carried(context, path);
+	return fate;
+}
+
+/* Hard links that people have made of their own files are their business. */
+static bool may_be_shared(void *context, const char *path)
+{
+	const struct change *change = context;
+
+	return !change->old->is_protected && (map_get(&change->old->owners, path) ||
+					      text_starts(path, ".envd/") || must_go(change, path));
+}
+
 /* Called before the folder's contents are judged, so that an eviction passes down. */
 static bool judge_folder(void *context, const char *path)
 {
@@ -121,22 +163,22 @@ static bool judge_folder(void *context, const char *path)
 	if (*path && (map_get(&change->claims->owners, path) ||
 		      map_get(&change->evicted, path_parent(change->target->arena, path))))
 		evict(change, path);
+	note_if_carried(change, path);
 	return !map_get(&change->evicted, path) && !text_equal(path_name(path), "__pycache__");
 }
 
 int carry_survivors(const struct target *target, const struct state *old,
 		    const struct parcels *parcels, const struct claims *claims, const char *folder,
-		    struct error *err)
+		    struct survivors *out, struct error *err)
 {
-	struct change change = {.target = target, .old = old, .claims = claims};
-	const struct judge judge = {judge_file, judge_folder, &change};
-	const char *saved_folder = replaced_next_folder(target->arena, target->prefix);
-	struct strings saved = {0};
+	struct change change = {
+		.target = target, .old = old, .claims = claims, .carried = &out->carried};
+	const struct judge judge = {judge_file, judge_folder, may_be_shared, &change};
 
-	if (evict_rivals(&change, parcels, err) < 0 ||
-	    carry_over(target->arena, target->prefix, folder, &judge, saved_folder, &saved, err) <
-		    0)
+	*out = (struct survivors){.saved_folder =
+					  replaced_next_folder(target->arena, target->prefix)};
+	if (evict_rivals(&change, parcels, err) < 0)
 		return -1;
-	replaced_warn(target->reporter, target->prefix, saved_folder, &saved);
-	return 0;
+	return carry_over(target->arena, target->prefix, folder, &judge, out->saved_folder,
+			  &out->saved, err);
 }

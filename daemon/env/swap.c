@@ -46,6 +46,7 @@ static struct swap swap_of(struct arena *arena, const char *prefix, const struct
 			     .old = path_join(arena, work, "old"),
 			     .clone = path_join(arena, work, "clone"),
 			     .first = path_join(arena, work, "first"),
+			     .carried = path_join(arena, work, "carried"),
 			     .tie = path_join(arena, work, "tie"),
 			     .reporter = reporter,
 			     .lock = -1};

@@ -7,6 +7,8 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "env/carry.h"
+#include "env/deletions.h"
+#include "env/durable.h"
 #include "env/strays.h"
 #include "env/swap.h"
 
@@ -17,11 +19,29 @@ static int exchange(const struct swap *swap)
 	return renameat2(AT_FDCWD, swap->other, AT_FDCWD, swap->prefix, RENAME_EXCHANGE);
 }
 
+static int sync_folder_of(const char *path, struct error *err)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+
+	return durable_sync(path_parent(scratch, path), err);
+}
+
+/* Every rename here is within the work folder, or between that and the prefix's parent. */
+static int sync_renames(const struct swap *swap, struct error *err)
+{
+	return durable_sync(swap->work, err) < 0 ? -1 : sync_folder_of(swap->prefix, err);
+}
+
+static int move(const struct swap *swap, const char *from, const char *to, struct error *err)
+{
+	return carry_move(from, to, err) < 0 ? -1 : sync_renames(swap, err);
+}
+
 static int dismantle_cloned(const struct swap *swap, struct error *err)
 {
 	if (tree_remove(swap->prefix) < 0)
 		return error_errno(err, "cannot remove '%s'", swap->prefix);
-	return carry_move(swap->clone, swap->old, err);
+	return move(swap, swap->clone, swap->old, err);
 }
 
 /* overlayfs cannot rename a folder that an earlier layer of a container image made. */
@@ -29,30 +49,36 @@ static int set_aside(const struct swap *swap, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 
-	if (carry_move(swap->prefix, swap->old, err) == 0)
+	if (move(swap, swap->prefix, swap->old, err) == 0)
 		return 0;
 	if (errno != EXDEV ||
 	    carry_over(scratch, swap->prefix, swap->new, NULL, NULL, NULL, err) < 0 ||
-	    carry_move(swap->new, swap->clone, err) < 0)
+	    durable_sync_tree(swap->new, swap->prefix, err) < 0 ||
+	    move(swap, swap->new, swap->clone, err) < 0)
 		return -1;
 	return dismantle_cloned(swap, err);
 }
 
-int swap_commit(const struct swap *swap, struct error *err)
+int swap_commit(const struct swap *swap, const struct strings *carried, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const bool replacing = path_exists(swap->prefix);
 
+	VEC_EACH(parent, &swap->made_parents)
+		if (sync_folder_of(*parent, err) < 0)
+			return -1;
 	if (file_write(path_join(scratch, swap->new, STATE_ON_TRIAL), slice_of(""), 0666, err) <
 		    0 ||
 	    (!replacing && file_write(swap->first, slice_of(""), 0666, err) < 0) ||
-	    carry_move(swap->new, swap->other, err) < 0)
+	    durable_sync_tree(swap->new, swap->prefix, err) < 0 ||
+	    deletions_record(swap->carried, carried, swap->prefix, swap->new, err) < 0 ||
+	    move(swap, swap->new, swap->other, err) < 0)
 		return -1;
 	if (replacing && exchange(swap) == 0)
-		return 0;
+		return sync_renames(swap, err);
 	if (replacing && set_aside(swap, err) < 0)
 		return -1;
-	return carry_move(swap->other, swap->prefix, err);
+	return move(swap, swap->other, swap->prefix, err);
 }
 
 /* A missing file counts as an empty one. */
@@ -71,7 +97,9 @@ int swap_tie(const struct swap *swap, const char *path, struct error *err)
 	const char *text = arena_printf(scratch, "%s %s", hash_of(scratch, path), path);
 
 	/* Its final NUL shows that it is whole. */
-	return file_write(swap->tie, (struct slice){text, strlen(text) + 1}, 0666, err);
+	if (file_publish(swap->tie, (struct slice){text, strlen(text) + 1}, err) < 0)
+		return -1;
+	return durable_sync(swap->work, err);
 }
 
 /* The tied file, and its hash at the time; or NULL. */
@@ -112,35 +140,58 @@ static void remove_unpublished(const struct swap *swap)
 			unlink(path_join(scratch, path_parent(scratch, path), *name));
 }
 
+/* The tied file may have changed already, so a failure to sync must not undo the change. */
 static int end_trial(const struct swap *swap, struct error *err)
 {
-	return unlink(swap->on_trial) == 0 || errno == ENOENT
-		       ? 0
-		       : error_errno(err, "cannot remove '%s'", swap->on_trial);
+	AUTO_ARENA struct arena *scratch = arena_new();
+	const char *hash, *tied = read_tie(scratch, swap, &hash);
+	struct error too_late;
+
+	if (tied)
+		sync_folder_of(tied, &too_late);
+	if (unlink(swap->on_trial) < 0 && errno != ENOENT)
+		return error_errno(err, "cannot remove '%s'", swap->on_trial);
+	sync_folder_of(swap->on_trial, &too_late);
+	return 0;
+}
+
+/* For a prefix on trial. NULL if there was none before it. */
+static const char *former_tree(const struct swap *swap)
+{
+	if (path_exists(swap->other))
+		return swap->other;
+	return path_exists(swap->old) ? swap->old : NULL;
 }
 
 int swap_keep(const struct swap *swap, struct error *err)
 {
+	const char *former = former_tree(swap);
+
+	if (former)
+		deletions_apply_to_prefix(swap->carried, former, swap->prefix);
 	return end_trial(swap, err) == 0 || tied_file_has_changed(swap) ? 0 : -1;
 }
 
 /* A prefix that was copied or moved while on trial has nothing to go back to. */
 static bool must_be_undone(const struct swap *swap)
 {
-	return (path_exists(swap->other) || path_exists(swap->old) || path_exists(swap->first)) &&
-	       !tied_file_has_changed(swap);
+	return (former_tree(swap) || path_exists(swap->first)) && !tied_file_has_changed(swap);
 }
 
 static int withdraw_successor(const struct swap *swap, struct error *err)
 {
+	const char *former = former_tree(swap);
+
 	remove_unpublished(swap);
+	if (former)
+		deletions_apply_to_former(swap->carried, swap->prefix, former);
 	if (path_exists(swap->other)) {
 		if (exchange(swap) == 0)
-			return 0;
-		if (carry_move(swap->other, swap->old, err) < 0)
+			return sync_renames(swap, err);
+		if (move(swap, swap->other, swap->old, err) < 0)
 			return -1;
 	}
-	return carry_move(swap->prefix, swap->other, err);
+	return move(swap, swap->prefix, swap->other, err);
 }
 
 /* While the successor is beside the prefix, `old` or `clone` is the true one. */
@@ -150,7 +201,7 @@ static int restore_former(const struct swap *swap, struct error *err)
 		return 0;
 	if (path_exists(swap->clone) && dismantle_cloned(swap, err) < 0)
 		return -1;
-	if (!path_exists(swap->old) || carry_move(swap->old, swap->prefix, err) == 0)
+	if (!path_exists(swap->old) || move(swap, swap->old, swap->prefix, err) == 0)
 		return 0;
 	if (errno != ENOTEMPTY && errno != EEXIST)
 		return -1;
@@ -161,16 +212,15 @@ static int move_to_trash(const struct swap *swap, const char *path, struct error
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 
-	return carry_move(path,
-			  arena_printf(scratch, "%s/" TRASH "%s", swap->work, random_hex(scratch)),
-			  err);
+	return move(swap, path,
+		    arena_printf(scratch, "%s/" TRASH "%s", swap->work, random_hex(scratch)), err);
 }
 
 /* An undone first install leaves a prefix with no packages, if there are files to keep in it. */
 static int make_empty_prefix(const struct swap *swap, struct error *err)
 {
 	return state_write_empty(swap->new, err) < 0 ? -1
-						     : carry_move(swap->new, swap->prefix, err);
+						     : move(swap, swap->new, swap->prefix, err);
 }
 
 /* Whoever has removed the prefix or replaced it by their own folder wants nothing of it back. */
@@ -185,7 +235,7 @@ static int rescue_from(const struct swap *swap, const char *leaving, struct erro
 		return -1;
 	if (!is_ours && (names.count || !path_exists(path_join(arena, leaving, STATE_ON_TRIAL))))
 		return 0;
-	if (strays_find(arena, leaving, swap->prefix, &strays, err) < 0)
+	if (strays_find(arena, leaving, swap->prefix, swap->carried, &strays, err) < 0)
 		return -1;
 	if (!strays.paths.count)
 		return 0;

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "env/carry.h"
 #include "env/intact.h"
+#include "env/replaced.h"
 #include "env/swap.h"
 #include "store/room.h"
 
@@ -13,6 +14,7 @@ struct env_transaction {
 	const struct reporter *reporter;
 	struct swap swap;
 	struct state old;
+	const char *lock_file;
 	bool undoes_edits;
 
 	/* From env_compare(). */
@@ -20,6 +22,8 @@ struct env_transaction {
 	struct parcel *scaffold;
 	struct map wanted;  /* ids */
 	struct map staying; /* id to the old state's parcel */
+
+	struct survivors survivors; /* from env_stage() */
 };
 
 static void end(void *object)
@@ -38,7 +42,7 @@ static int read_prefix(struct env_transaction *transaction, struct error *err)
 	const char *prefix = transaction->swap.prefix;
 	struct strings names;
 
-	if (path_exists(path_join(arena, prefix, STATE_FILE)))
+	if (env_is_prefix(prefix))
 		return state_read(arena, prefix, &transaction->old, err);
 	if (strchr(prefix, ':'))
 		report_warning(transaction->reporter, "awkward-prefix",
@@ -68,6 +72,7 @@ int env_begin(struct arena *arena, const char *prefix, const struct reporter *re
 		swap_close(&transaction->swap);
 		return -1;
 	}
+	transaction->lock_file = transaction->old.lock_file;
 	arena_defer(arena, end, &transaction->swap);
 	*out = transaction;
 	return 0;
@@ -76,6 +81,16 @@ int env_begin(struct arena *arena, const char *prefix, const struct reporter *re
 const char *env_prefix(const struct env_transaction *transaction)
 {
 	return transaction->swap.prefix;
+}
+
+const char *env_lock_file(const struct env_transaction *transaction)
+{
+	return transaction->lock_file;
+}
+
+void env_adopt_lock_file(struct env_transaction *transaction, const char *path)
+{
+	transaction->lock_file = path_absolute(transaction->arena, path);
 }
 
 static bool stays_listed(const struct env_transaction *transaction, const struct parcel *parcel)
@@ -97,6 +112,15 @@ static bool has_file_to_uncover(const struct env_transaction *transaction,
 	return false;
 }
 
+/* For a parcel that is wanted. The scaffold comes from no archive. */
+static bool is_doubted(const struct env_transaction *transaction, const struct parcel *parcel)
+{
+	const struct env_package *package = map_get(&transaction->wanted, parcel->id);
+
+	return !text_equal(parcel->id, transaction->scaffold->id) && package->doubted_until &&
+	       parcel->files.count && parcel->files.items[0].mtime < package->doubted_until;
+}
+
 /* The parcels that can stay, if their files are still there. */
 static struct parcels still_fitting(struct env_transaction *transaction)
 {
@@ -113,7 +137,7 @@ static struct parcels still_fitting(struct env_transaction *transaction)
 	if (any_leaves)
 		state_index(transaction->arena, old);
 	VEC_EACH(parcel, &old->parcels)
-		if (stays_listed(transaction, *parcel) &&
+		if (stays_listed(transaction, *parcel) && !is_doubted(transaction, *parcel) &&
 		    (!(*parcel)->follows_python ||
 		     text_equal(old->python_version, target->python_version)) &&
 		    !(any_leaves && has_file_to_uncover(transaction, *parcel)))
@@ -155,7 +179,9 @@ bool env_is_current(const struct env_transaction *transaction, const char *lock_
 	const char *installed;
 	struct error ignored;
 
-	return transaction->staying.count == transaction->wanted.count &&
+	return transaction->old.is_protected &&
+	       text_equal(transaction->old.lock_file, transaction->lock_file) &&
+	       transaction->staying.count == transaction->wanted.count &&
 	       transaction->staying.count == transaction->old.parcels.count &&
 	       env_read_lock(transaction->arena, transaction->swap.prefix, ENV_LOCK_CURRENT,
 			     &installed, &ignored) == 0 &&
@@ -213,6 +239,7 @@ int env_stage(struct env_transaction *transaction, const struct env_spec *spec,
 {
 	const struct target *target = &transaction->target;
 	const char *folder = transaction->swap.new;
+	struct survivors *survivors = &transaction->survivors;
 	struct parcels parcels = {0};
 	struct claims claims;
 
@@ -224,19 +251,24 @@ int env_stage(struct env_transaction *transaction, const struct env_spec *spec,
 	    room_require(target->prefix, least_bytes_written(&parcels, folder), "the packages",
 			 err) < 0)
 		return -1;
-	if (path_exists(target->prefix) &&
-	    carry_survivors(target, &transaction->old, &parcels, &claims, folder, err) < 0)
+	if (path_exists(target->prefix) && carry_survivors(target, &transaction->old, &parcels,
+							   &claims, folder, survivors, err) < 0)
 		return -1;
 	if (parcels_place(target, &parcels, &claims, folder, err) < 0)
 		return -1;
-	if (state_write(target, &parcels, lock_text, folder, err) < 0)
+	if (!transaction->old.is_protected)
+		replaced_drop_remnants(folder, survivors->saved_folder, &survivors->saved);
+	replaced_warn(target->reporter, target->prefix, survivors->saved_folder, &survivors->saved);
+	if (state_write(target, &parcels, lock_text, transaction->lock_file, folder, err) < 0)
 		return -1;
 	return lost_none(transaction, &parcels) ? state_write_filled(folder, err) : 0;
 }
 
 int env_commit(struct env_transaction *transaction, struct error *err)
 {
-	return cancel_check(err) < 0 ? -1 : swap_commit(&transaction->swap, err);
+	return cancel_check(err) < 0
+		       ? -1
+		       : swap_commit(&transaction->swap, &transaction->survivors.carried, err);
 }
 
 int env_tie(struct env_transaction *transaction, const char *path, struct error *err)

@@ -11,8 +11,9 @@
  *	env_keep()
  *
  * A transaction lives in its arena and belongs to one thread. Freeing the arena reverts whatever
- * was not kept, removes the siblings and unlocks. After a kill, the next env_begin() or
- * env_recover() does that. Either way, what people wrote into the prefix meanwhile stays.
+ * was not kept, removes the siblings and unlocks. After a kill or a power cut, the next env_begin()
+ * or env_recover() does that. Either way, what people wrote into the prefix meanwhile stays, and
+ * what they deleted of their own files stays deleted.
  */
 #pragma once
 
@@ -25,6 +26,11 @@ int env_begin(struct arena *arena, const char *prefix, const struct reporter *re
 	      struct env_transaction **out, struct error *err);
 /* Absolute, with links resolved: what the prefix's scripts call it. */
 const char *env_prefix(const struct env_transaction *transaction);
+
+/* The lock file that the prefix has adopted, as an absolute path; or NULL. */
+const char *env_lock_file(const struct env_transaction *transaction);
+/* Before env_is_current(): has the prefix remember that, as part of the change. */
+void env_adopt_lock_file(struct env_transaction *transaction, const char *path);
 
 /* Before env_compare(): a package with an edited file then counts as not installed. */
 void env_undo_edits(struct env_transaction *transaction);
@@ -58,6 +64,14 @@ enum env_lock {
 	ENV_LOCK_PREVIOUS, /* the last one that differed */
 };
 
-/* Needs no transaction. *out is NULL when the prefix has no such lock. */
+/*
+ * These need no transaction. A power cut could empty the files of a prefix that an earlier release
+ * made. They then fail with the code "damaged-prefix", and any change mends it.
+ */
+
+bool env_is_prefix(const char *folder);
+/* Passes a folder that is not envd's. */
+int env_check_state(const char *prefix, struct error *err);
+/* *out is NULL when the prefix has no such lock, or its previous one is damaged. */
 int env_read_lock(struct arena *arena, const char *prefix, enum env_lock which, const char **out,
 		  struct error *err);

@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "build/port.h"
 #include "build/workspace.h"
+#include "env/durable.h"
 #include "ops/compile.h"
 
 #define TOOLCHAIN_FOLDER ".envd/toolchain"
@@ -138,8 +139,7 @@ static int take_from_store(struct job *job, const char *cuda_home, struct error 
 			continue;
 		if (unlink(place) < 0)
 			return error_errno(err, "cannot replace '%s'", place);
-		if (link(file, place) < 0 &&
-		    file_copy(file, place, access(file, X_OK) == 0 ? 0777 : 0666, err) < 0)
+		if (env_take_stored(file, place, err) < 0)
 			return -1;
 	}
 	return 0;
@@ -150,12 +150,14 @@ static int write_inventory(const char *root, const char *identity, struct error 
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct strings names;
 
-	if (tree_list(scratch, root, &names, err) < 0)
+	if (tree_list(scratch, root, &names, err) < 0 || durable_sync_tree(root, NULL, err) < 0)
 		return -1;
-	return file_publish(path_join(scratch, root, INVENTORY),
-			    slice_of(arena_printf(scratch, "%s\n%s\n", identity,
-						  strings_join(scratch, &names, "\n"))),
-			    err);
+	if (file_publish(path_join(scratch, root, INVENTORY),
+			 slice_of(arena_printf(scratch, "%s\n%s\n", identity,
+					       strings_join(scratch, &names, "\n"))),
+			 err) < 0)
+		return -1;
+	return durable_sync(root, err);
 }
 
 int compilers_install(struct job *job, const struct lock *lock, const char *prefix,

@@ -22,11 +22,12 @@ static bool still_answers(struct job *job, const struct lock *lock, const struct
 }
 
 static int plan_and_realise(struct job *job, struct env_transaction *transaction,
-			    const struct request *request, const struct lock *installed,
-			    const struct lock *earlier, struct error *err)
+			    const struct request *request, const struct install_locks *locks,
+			    struct error *err)
 {
+	const struct lock *installed = locks->installed, *earlier = locks->earlier;
 	struct realisation realisation = {.transaction = transaction,
-					  .lock_path = job_lock_path(job)};
+					  .lock_path = locks->path_to_write};
 	struct lock lock;
 
 	if (installed && installed == earlier && still_answers(job, installed, request))
@@ -37,27 +38,25 @@ static int plan_and_realise(struct job *job, struct env_transaction *transaction
 		return -1;
 	job_show_plan(job, &lock);
 	notice_tell(job, &lock);
+	install_locks_report(job, locks, request);
 	return 0;
 }
 
 static int install_named(struct job *job, struct error *err)
 {
 	struct env_transaction *transaction;
-	struct request more, request = {0};
+	struct request more, request;
 	struct install_locks locks;
 	struct project_needs asked;
 
 	if (asking_read(job, &asked, err) < 0 || job_open(job, err) < 0 ||
 	    env_begin(job->arena, job_prefix(job), job->reporter, &transaction, err) < 0 ||
-	    install_locks_read(job, &locks, err) < 0 ||
+	    install_locks_read(job, transaction, &locks, err) < 0 ||
 	    job_choose_host(job, locks.installed, err) < 0 ||
 	    asking_to_request(job, &asked, &more, err) < 0)
 		return -1;
 	asking_add_upgrades(job, locks.earlier, &(struct map){0}, &more);
-	if (locks.installed)
-		request = locks.installed->request;
-	if (locks.file_leads)
-		request_merge(job->arena, job->matrix, &request, &locks.on_file->request);
+	request = install_locks_request(job, &locks);
 	if (!locks.earlier && !more.requirements.count && !json_get(job->options, "requirement"))
 		VEC_PUSH(job->arena, &more.requirements, TORCH);
 	if (json_get(job->options, "constraint"))
@@ -65,10 +64,7 @@ static int install_named(struct job *job, struct error *err)
 	if (request.project || request.era)
 		asking_note_typed(job, &more);
 	request_merge(job->arena, job->matrix, &request, &more);
-	if (plan_and_realise(job, transaction, &request, locks.installed, locks.earlier, err) < 0)
-		return -1;
-	install_warn_of_overwriting(job, &locks, &request);
-	return 0;
+	return plan_and_realise(job, transaction, &request, &locks, err);
 }
 
 int op_install(struct job *job, struct error *err)
@@ -101,17 +97,20 @@ int op_remove(struct job *job, struct error *err)
 {
 	/* A removal that was killed may have got far enough to be kept. */
 	const bool resumes = env_recover(job_prefix(job), job->reporter);
-	const struct lock *installed, *on_file;
 	struct env_transaction *transaction;
+	struct install_locks locks;
 	struct request request;
 
 	if (job_open(job, err) < 0 ||
 	    env_begin(job->arena, job_prefix(job), job->reporter, &transaction, err) < 0 ||
-	    require_prefix_lock(job, &installed, err) < 0 ||
-	    read_lock_file(job, job_lock_path(job), &on_file, err) < 0 ||
-	    job_choose_host(job, installed, err) < 0)
+	    install_locks_read(job, transaction, &locks, err) < 0)
 		return -1;
-	request = installed->request;
+	/* For a prefix that has lost its own lock, the file stands in. */
+	if ((!(locks.file_leads && env_is_prefix(job_prefix(job))) &&
+	     require_prefix_lock(job, &locks.installed, err) < 0) ||
+	    job_choose_host(job, locks.installed, err) < 0)
+		return -1;
+	request = install_locks_request(job, &locks);
 	VEC_EACH(name, &job->operands) {
 		if (request_remove(job->arena, job->matrix, &request, *name) ||
 		    (resumes && was_just_removed(job, *name)))
@@ -120,9 +119,5 @@ int op_remove(struct job *job, struct error *err)
 		error_advice(err, "If it is installed, another package needs it:");
 		return error_fix(err, "envd why %s", text_shell_word(job->arena, *name));
 	}
-	if (plan_and_realise(job, transaction, &request, installed, installed, err) < 0)
-		return -1;
-	install_warn_of_overwriting(
-		job, &(struct install_locks){installed, on_file, .earlier = installed}, &request);
-	return 0;
+	return plan_and_realise(job, transaction, &request, &locks, err);
 }

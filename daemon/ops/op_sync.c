@@ -5,6 +5,7 @@
 #include "ops/bundled.h"
 #include "ops/cargo.h"
 #include "ops/compile.h"
+#include "ops/install_locks.h"
 #include "ops/realise.h"
 #include "plan/plan.h"
 
@@ -66,6 +67,7 @@ int op_sync(struct job *job, struct error *err)
 {
 	const char *bundle = json_string(job->options, "bundle"), *path = job_lock_path(job);
 	struct env_transaction *transaction;
+	bool completes_file;
 	struct lock lock;
 
 	if (job_open(job, err) < 0 ||
@@ -73,22 +75,32 @@ int op_sync(struct job *job, struct error *err)
 	    (bundle ? choose_bundled_lock(job, bundle, &lock, err)
 		    : require_lock(job, &lock, err)) < 0)
 		return -1;
-	return sync_to(job, transaction, &lock,
-		       lock_lacks_hashes(&lock) && access(path, W_OK) == 0 ? path : NULL, err);
+	completes_file =
+		lock_lacks_hashes(&lock) && install_names_lock(job) && access(path, W_OK) == 0;
+	return sync_to(job, transaction, &lock, completes_file ? path : NULL, err);
 }
 
 int op_rollback(struct job *job, struct error *err)
 {
 	struct env_transaction *transaction;
-	const struct lock *lock, *on_file;
+	struct install_locks locks;
+	const struct lock *lock;
 
 	if (job_open(job, err) < 0 ||
 	    env_begin(job->arena, job_prefix(job), job->reporter, &transaction, err) < 0 ||
 	    require_prefix_lock(job, &lock, err) < 0 ||
 	    read_prefix_lock(job, true, &lock, err) < 0 ||
-	    read_lock_file(job, job_lock_path(job), &on_file, err) < 0)
+	    install_locks_read(job, transaction, &locks, err) < 0)
 		return -1;
 	if (!lock)
 		return error_input(err, "'%s' has no earlier state to go back to", job_prefix(job));
-	return sync_to(job, transaction, lock, job_lock_path(job), err);
+	/* What the file has gained since, as from a `git pull`, is in neither of the prefix's
+	 * locks. */
+	if (locks.path_to_write && install_locks_disagree(job, &locks)) {
+		report_note(job->reporter,
+			    "'%s' asks for something else than '%s' has, and is left as it is",
+			    locks.path_to_write, job_prefix(job));
+		locks.path_to_write = NULL;
+	}
+	return sync_to(job, transaction, lock, locks.path_to_write, err);
 }

@@ -42,13 +42,15 @@ static int hold_prefix(struct installing *installing, struct error *err)
 /* Undoing a trial lets go of the prefix for a moment, in which another command may take it. */
 static int undo_trial(struct installing *installing, struct error *err)
 {
-	const struct lock *before = installing->locks.installed, *now;
+	const struct lock *before = installing->locks.installed;
 	struct job *job = installing->job;
+	struct install_locks now;
 
-	if (hold_prefix(installing, err) < 0 || read_prefix_lock(job, false, &now, err) < 0)
+	if (hold_prefix(installing, err) < 0 ||
+	    install_locks_read(job, installing->transaction, &now, err) < 0)
 		return -1;
 	if (text_equal(before ? lock_text(job->arena, before) : NULL,
-		       now ? lock_text(job->arena, now) : NULL))
+		       now.installed ? lock_text(job->arena, now.installed) : NULL))
 		return 0;
 	error_set(err, STATUS_LOCAL, "busy", "another command has changed '%s' meanwhile",
 		  job_prefix(job));
@@ -73,7 +75,7 @@ static int run_round(struct installing *installing, struct error *err)
 	const struct request request = lessons_request(&installing->lessons);
 	struct job *job = installing->job;
 	struct realisation realisation = {.transaction = installing->transaction,
-					  .lock_path = job_lock_path(job),
+					  .lock_path = installing->locks.path_to_write,
 					  .judge = judge,
 					  .context = installing};
 
@@ -179,7 +181,7 @@ static int repeat_last(struct installing *installing, const struct project_tree 
 	const struct install_locks *locks = &installing->locks;
 	struct job *job = installing->job;
 	struct realisation realisation = {.transaction = installing->transaction,
-					  .lock_path = job_lock_path(job)};
+					  .lock_path = locks->path_to_write};
 	const cJSON *project;
 
 	if (!locks->installed || locks->installed != locks->earlier || asks_for_change(job))
@@ -230,7 +232,7 @@ static int read_and_install(struct installing *installing, const struct project_
 		       &installing->lessons.unbuilt);
 	cJSON_AddItemToObject(json_get(job->result, "project"), "extensions",
 			      cJSON_Duplicate(extensions, true));
-	install_warn_of_overwriting(job, locks, &installing->lock.request);
+	install_locks_report(job, locks, &installing->lock.request);
 	project_memo_save(job, &plan->project, &installing->lock);
 	return 1;
 }
@@ -242,7 +244,7 @@ int project_install(struct job *job, const struct project_tree *tree, struct err
 
 	installing->job = job;
 	if (job_open(job, err) == 0 && hold_prefix(installing, err) == 0 &&
-	    install_locks_read(job, &installing->locks, err) == 0 &&
+	    install_locks_read(job, installing->transaction, &installing->locks, err) == 0 &&
 	    job_choose_host(job, installing->locks.installed, err) == 0)
 		done = repeat_last(installing, tree, err);
 	if (!done)

@@ -140,9 +140,10 @@ cJSON *service_result(struct arena *arena, const struct error *err)
 	return ops_result(arena, err);
 }
 
-void service_recover(const char *prefix, const struct reporter *reporter)
+int service_recover(const char *prefix, const struct reporter *reporter, struct error *err)
 {
 	env_recover(prefix, reporter);
+	return env_check_state(prefix, err);
 }
 
 int service_control(struct arena *arena, const cJSON *options, bool stop, int *pid,

@@ -29,8 +29,11 @@ void service_cancel(void);
 /* A result for what the client does by itself: a failure, or with NULL an empty success. */
 NEVER_NULL cJSON *service_result(struct arena *arena, const struct error *err);
 
-/* Finishes or undoes a killed command's change to a prefix, for a command that needs no job. */
-void service_recover(const char *prefix, const struct reporter *reporter);
+/*
+ * Finishes or undoes a killed command's change to a prefix, for a command that needs no job. Fails
+ * if the prefix is damaged, which only a change can mend.
+ */
+int service_recover(const char *prefix, const struct reporter *reporter, struct error *err);
 
 /* Asks the daemon for its process id, and with `stop` to leave. *pid is 0 when none is running. */
 int service_control(struct arena *arena, const cJSON *options, bool stop, int *pid,

@@ -228,7 +228,7 @@ def test_install_builds_on_the_projects_lock(envd):
     assert versions(envd.json("install")).keys() == {"six", "idna", "certifi"}
     result = envd.json("install", "packaging", "--prefix", "other", "--cpu")
     assert versions(result).keys() == {"packaging"}
-    assert [warning["code"] for warning in result["warnings"]] == ["lock-replaced"]
+    assert versions(envd.json("list", "--lock", "envd.lock")).keys() == {"six", "idna", "certifi"}
 
 
 def test_constraints_given_again_replace_the_old(envd):

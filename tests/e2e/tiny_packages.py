@@ -8,6 +8,7 @@ import tarfile
 from user import make_wheel
 
 PLACEHOLDER = "/opt/anaconda1anaconda2anaconda3"
+ARCHIVE = "!<arch>\n" + " " * 60
 SITE = "lib/python3.9/site-packages"
 SUBDIR = {"x86_64": "linux-64"}.get(platform.machine(), f"linux-{platform.machine()}")
 
@@ -35,10 +36,11 @@ def make_python(mirror):
 
 
 def make_app(mirror, version):
-    """A file that is copied, one that is linked and only this version has, and a script."""
+    """A file that is copied, a library that is linked and only this version has, and a script."""
     files = {
         "app/__init__.py": f"VERSION = {version}\n",
         f"app/weights{version}.bin": version,
+        f"app/libapp{version}.a": ARCHIVE,
         f"app-{version}.dist-info/entry_points.txt": "[console_scripts]\napp = app:main\n",
     }
     return make_wheel(mirror.pypi, "app", version, files=files)

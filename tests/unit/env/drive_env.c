@@ -61,7 +61,7 @@ static int install(struct arena *arena, int count, char **arguments, struct erro
 		VEC_PUSH(arena, &spec.packages,
 			 (struct env_package){row[0], row[1], entry->sha256,
 					      text_ends(row[2], ".whl") ? ENV_WHEEL : ENV_CONDA,
-					      entry});
+					      entry, 0});
 	}
 	if (env_begin(arena, arguments[2], &reporter, &transaction, err) < 0)
 		return -1;

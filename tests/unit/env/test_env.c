@@ -89,7 +89,7 @@ static struct env_package package_of(struct world *world, enum env_package_kind 
 
 	assert_ok(store_add_file(world->arena, &world->store, path, &entry, &world->err),
 		  &world->err);
-	return (struct env_package){name, version, entry->sha256, kind, entry};
+	return (struct env_package){name, version, entry->sha256, kind, entry, 0};
 }
 
 #define WHEEL(world, name, version, ...)                                                           \
@@ -101,8 +101,8 @@ static struct env_package package_of(struct world *world, enum env_package_kind 
 	package_of(world, ENV_CONDA, name, version, MEMBERS(__VA_ARGS__))
 
 /* Withholds the entries that the transaction says it does not need. */
-static int commit(struct world *world, struct arena *arena, const char *lock,
-		  const struct env_package *packages, struct env_transaction **out)
+static int stage(struct world *world, struct arena *arena, const char *lock,
+		 const struct env_package *packages, struct env_transaction **out)
 {
 	struct env_spec spec = {.python_version = world->python_version,
 				.base_python = "/opt/py/python3"};
@@ -119,7 +119,13 @@ static int commit(struct world *world, struct arena *arena, const char *lock,
 			package->entry = NULL;
 		world->entries_needed += package->entry != NULL;
 	}
-	return env_stage(*out, &spec, lock, &world->err) < 0 ? -1 : env_commit(*out, &world->err);
+	return env_stage(*out, &spec, lock, &world->err);
+}
+
+static int commit(struct world *world, struct arena *arena, const char *lock,
+		  const struct env_package *packages, struct env_transaction **out)
+{
+	return stage(world, arena, lock, packages, out) < 0 ? -1 : env_commit(*out, &world->err);
 }
 
 static int try_install(struct world *world, const char *lock, const struct env_package *packages)
@@ -289,8 +295,8 @@ static void foreign_folders_are_refused_and_links_followed(void **state)
 	install(world, "", PACKAGES(a));
 	world->prefix = path_join(world->arena, world->parent, "link");
 	assert_int_equal(symlink("real", world->prefix), 0);
-	install(world, "", PACKAGES(a));
-	install(world, "", PACKAGES(a));
+	install(world, "1", PACKAGES(a));
+	install(world, "1", PACKAGES(a));
 	assert_true(world->was_current);
 	assert_names(world, world->parent, "env link real");
 }
@@ -362,9 +368,9 @@ static const char *outcomes(void **state, bool no_exchange, bool immovable)
 
 static void a_change_that_is_killed_on_trial_is_undone(void **state)
 {
-	assert_string_equal(outcomes(state, false, false), "11111");
-	assert_string_equal(outcomes(state, true, false), "1111111");
-	assert_string_equal(outcomes(state, true, true), "11111111");
+	assert_string_equal(outcomes(state, false, false), "111111");
+	assert_string_equal(outcomes(state, true, false), "11111111");
+	assert_string_equal(outcomes(state, true, true), "111111111");
 }
 
 static void date_back(const struct world *world, const char *path)
@@ -404,6 +410,61 @@ static void what_is_written_during_a_change_stays(void **state)
 	assert_file(world, ".envd/replaced/1/" SITE "b.py", "in the way");
 	assert_contains(buffer_text(&world->said), "3 files edited or added outside envd");
 	assert_names(world, world->parent, "env");
+}
+
+/* A log is written to in both trees at once, before it is deleted from one. */
+static void delete_from(struct world *world, const char *tree, const char *name)
+{
+	const char *folder = path_join(world->arena, tree, name);
+	AUTO_CLOSE const int log = open(path_join(world->arena, folder, "runs/log"), O_WRONLY);
+
+	assert_int_equal(write(log, "longer", 6), 6);
+	assert_int_equal(tree_remove(folder), 0);
+}
+
+static void delete_during_a_change(void **state, bool keeps)
+{
+	struct world *world = new_world(state);
+	const struct env_package a1 = WHEEL(world, "a", "1", FILE_OF("a.py", "1"));
+	const struct env_package a2 = WHEEL(world, "a", "2", FILE_OF("a.py", "2"));
+	const char *former = path_join(world->arena, world->parent, ".env.envd-work/other");
+	const char *away = path_join(world->arena, world->parent, "away");
+	struct arena *arena = arena_new();
+	struct env_transaction *transaction;
+
+	install(world, "1", PACKAGES(a1));
+	put_file(world->arena, world->prefix, "own/early/runs/log", "");
+	put_file(world->arena, world->prefix, "own/late/runs/log", "");
+	put_file(world->arena, world->prefix, "own/inside/data", "");
+	put_file(world->arena, world->prefix, "own/named", "mine");
+	put_file(world->arena, world->prefix, "own/returns", "mine");
+	put_file(world->arena, world->prefix, "own/rewritten", "");
+	assert_int_equal(mkdir(at(world, "own/late/empty"), 0700), 0);
+
+	assert_ok(stage(world, arena, "2", PACKAGES(a2), &transaction), &world->err);
+	delete_from(world, world->prefix, "own/early");
+	assert_int_equal(rename(at(world, "own/returns"), away), 0);
+	assert_ok(env_commit(transaction, &world->err), &world->err);
+	delete_from(world, world->prefix, "own/late");
+	assert_int_equal(rename(away, at(world, "own/returns")), 0);
+	assert_int_equal(rename(at(world, "own/named"), at(world, "own/renamed")), 0);
+	tree_remove(path_join(world->arena, former, "own/inside"));
+	tree_remove(path_join(world->arena, former, "own/rewritten"));
+	put_file(world->arena, world->prefix, "own/rewritten", "anew");
+	if (keeps)
+		assert_ok(env_keep(transaction, &world->err), &world->err);
+	arena_free(arena);
+
+	assert_file(world, SITE "a.py", keeps ? "2" : "1");
+	assert_names(world, at(world, "own"), "renamed returns rewritten");
+	assert_file(world, "own/rewritten", "anew");
+	assert_string_equal(buffer_text(&world->said), "");
+}
+
+static void what_is_deleted_during_a_change_stays_deleted(void **state)
+{
+	delete_during_a_change(state, true);
+	delete_during_a_change(state, false);
 }
 
 static void commit_write_and_undo(struct world *world, struct env_package package, const char *path)
@@ -597,6 +658,7 @@ int main(void)
 		TEST(a_failure_leaves_nothing),
 		TEST(a_change_that_is_killed_on_trial_is_undone),
 		TEST(what_is_written_during_a_change_stays),
+		TEST(what_is_deleted_during_a_change_stays_deleted),
 		TEST(an_undone_change_keeps_what_was_written_since),
 		TEST(an_undone_change_does_not_mix_two_versions),
 		TEST(closed_folders_lose_nothing_and_stop_nothing),

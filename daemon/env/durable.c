@@ -1,0 +1,98 @@
+#include "env/durable.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/parallel.h"
+
+enum {
+	/* They wait for the disk, and not for a core. Those that wait together share one flush. */
+	SYNCING_THREADS = 16,
+};
+
+struct tree {
+	struct arena *arena;
+	const char *root, *former;
+	struct strings paths; /* below the root; NULL for one that needs no sync */
+};
+
+int durable_sync(const char *path, struct error *err)
+{
+	/* Some filesystems sync no folders, and a prefix's parent may be closed to reading. */
+	return file_sync(path, err) == 0 || errno == EINVAL || errno == EACCES ? 0 : -1;
+}
+
+static int collect(struct tree *tree, const char *below, struct error *err)
+{
+	const char *path = path_join(tree->arena, tree->root, below);
+	DIR *folder = opendir(path);
+	int result = 0;
+
+	if (!folder)
+		return error_errno(err, "cannot list '%s'", path);
+	for (const struct dirent *entry; result == 0 && (entry = readdir(folder));) {
+		const char *name = path_join(tree->arena, below, entry->d_name);
+
+		if (text_equal(entry->d_name, ".") || text_equal(entry->d_name, ".."))
+			continue;
+		if (folder_entry_is_folder(folder, entry))
+			result = collect(tree, name, err);
+		else
+			VEC_PUSH(tree->arena, &tree->paths, name);
+	}
+	closedir(folder);
+	VEC_PUSH(tree->arena, &tree->paths, below);
+	return result;
+}
+
+static bool is_carried(struct arena *arena, const struct tree *tree, const char *name,
+		       const struct stat *status)
+{
+	struct stat before;
+
+	return tree->former && status->st_nlink > 1 &&
+	       lstat(path_join(arena, tree->former, name), &before) == 0 &&
+	       before.st_ino == status->st_ino;
+}
+
+/* With all files on their way first, a few commits of the filesystem's journal cover them. */
+static int start_writing(void *context, size_t index, struct error *err)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	const struct tree *tree = context;
+	const char **name = &tree->paths.items[index];
+	const char *path = path_join(scratch, tree->root, *name);
+	struct stat status;
+
+	if (lstat(path, &status) < 0)
+		return error_errno(err, "cannot examine '%s'", path);
+	if (S_ISREG(status.st_mode) && !is_carried(scratch, tree, *name, &status)) {
+		AUTO_CLOSE const int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+		sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+	} else if (!S_ISDIR(status.st_mode)) {
+		*name = NULL;
+	}
+	return 0;
+}
+
+static int finish_writing(void *context, size_t index, struct error *err)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	const struct tree *tree = context;
+	const char *name = tree->paths.items[index];
+
+	return name ? durable_sync(path_join(scratch, tree->root, name), err) : 0;
+}
+
+int durable_sync_tree(const char *root, const char *former, struct error *err)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	struct tree tree = {.arena = scratch, .root = root, .former = former};
+
+	if (collect(&tree, "", err) < 0 ||
+	    parallel_for(tree.paths.count, cpu_count(), start_writing, &tree, err) < 0)
+		return -1;
+	return parallel_for(tree.paths.count, SYNCING_THREADS, finish_writing, &tree, err);
+}
