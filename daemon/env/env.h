@@ -26,6 +26,11 @@ struct env_package {
 
 struct env_packages VEC(struct env_package);
 
+struct env_link {
+	const char *path; /* from the top of the prefix */
+	const char *target;
+};
+
 /* Of two packages with the same path, a wheel wins over a conda package, then the later name. */
 struct env_spec {
 	const char *python_version; /* "3.9"; NULL for a prefix with no Python */
@@ -35,6 +40,7 @@ struct env_spec {
 	struct env_packages packages;
 	/* What activation adds: folders for the front of PATH, and NAME=VALUE. */
 	struct strings programs, variables;
+	struct VEC(struct env_link) links; /* to files of this machine */
 };
 
 /*

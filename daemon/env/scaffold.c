@@ -64,6 +64,8 @@ struct parcel *scaffold_plan(const struct target *target, const struct env_spec 
 	activation_plan(target, spec, parcel);
 	if (target->python)
 		add_python(target, parcel, spec);
+	VEC_EACH(link, &spec->links)
+		add_link(arena, parcel, link->path, link->target);
 	VEC_EACH(item, &parcel->items)
 		buffer_printf(&everything, "%s\n%s\n", item->path, item->content.data);
 	parcel->id = sha256_of(arena, buffer_slice(&everything));

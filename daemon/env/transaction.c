@@ -271,6 +271,15 @@ int env_commit(struct env_transaction *transaction, struct error *err)
 		       : swap_commit(&transaction->swap, &transaction->survivors.carried, err);
 }
 
+int env_revert(struct env_transaction *transaction, struct error *err)
+{
+	if (swap_settle(&transaction->swap, err) < 0)
+		return -1;
+	transaction->old = (struct state){0};
+	transaction->scaffold = NULL;
+	return read_prefix(transaction, err);
+}
+
 int env_tie(struct env_transaction *transaction, const char *path, struct error *err)
 {
 	return swap_tie(&transaction->swap, path_absolute(transaction->arena, path), err);
