@@ -5,6 +5,7 @@
 #include "ops/project_plan.h"
 #include "ops/settle.h"
 #include "plan/describe.h"
+#include "sources/variables.h"
 
 /* Whether solving again could only give this lock back. A local path may have changed. */
 static bool still_answers(struct job *job, const struct lock *lock, const struct request *request)
@@ -12,7 +13,8 @@ static bool still_answers(struct job *job, const struct lock *lock, const struct
 	struct lock asked = *lock;
 
 	VEC_EACH(package, &lock->packages)
-		if (text_equal(package->artifact.source, SOURCE_PATH))
+		if (text_equal(package->artifact.source, SOURCE_PATH) ||
+		    location_has_variables(package->artifact.path))
 			return false;
 	asked.request = *request;
 	asked.host = job->host;
