@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "build/import_check.h"
+#include "build/import_failure.h"
 #include "ops/compile.h"
 #include "ops/realise.h"
 #include "plan/plan.h"
@@ -223,7 +224,6 @@ int destination_look_up(struct job *job, struct lock *lock, struct stocked *sour
 	return compile_look_up(job, source, err);
 }
 
-/* A project's install runs the project's code only in the sandbox, as its check does. */
 static int load_modules(struct job *job, const struct destination *destination,
 			const struct stocked *source, const struct strings *modules,
 			struct error *err)
@@ -233,9 +233,6 @@ static int load_modules(struct job *job, const struct destination *destination,
 		.prefix = path_absolute(scratch, destination->environment.prefix),
 		.wish = job->settings.sandbox};
 
-	if (!destination->existing.lock->request.project)
-		return check_imports(destination->environment.prefix, modules, true, LOAD_SECONDS,
-				     err);
 	VEC_PUSH(scratch, &confinement.readable, source->entry->tree);
 	if (scratch_make(scratch, job->settings.home, "check", &confinement.scratch, err) < 0)
 		return -1;
@@ -259,13 +256,15 @@ int destination_try(struct job *job, const struct destination *destination,
 			    package->name, destination->existing.torch->version);
 		return 0;
 	}
-	if (text_equal(err->code, "no-sandbox"))
+	if (text_equal(err->code, "no-sandbox")) {
+		report_warning(job->reporter, err->code, "%s: %s", package->name, err->message);
 		return 0;
-	error_context(err, "%s", package->name);
-	/* A library such as the driver's may be missing here, and there where it will run. */
-	if (err->status != STATUS_BUILD || strstr(err->message, "undefined symbol"))
-		return -1;
-	report_warning(job->reporter, err->code, "%s", err->message);
+	}
+	if (import_failure_classify(err, job->host.glibc) != IMPORT_INCONCLUSIVE)
+		return error_context(err, "%s", package->name);
+	report_warning(job->reporter, "unverified",
+		       "%s needs something that the check does not have: %s", package->name,
+		       err->message);
 	return 0;
 }
 
