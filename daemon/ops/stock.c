@@ -1,5 +1,7 @@
 #include "ops/stock.h"
 
+#include "store/repacked.h"
+
 void stock_add(struct arena *arena, struct stock *stock, const struct locked_packages *packages)
 {
 	VEC_EACH(package, packages)
@@ -79,7 +81,12 @@ int stock_spec(struct job *job, const struct lock *lock, const struct stock *sto
 	*out = (struct env_spec){.python_version = lock->python,
 				 .base_python = base ? base->path : NULL,
 				 .base_version = base ? base->version : NULL};
-	VEC_EACH(item, stock)
-		VEC_PUSH(job->arena, &out->packages, stocked_for_env(item));
+	VEC_EACH(item, stock) {
+		struct env_package package = stocked_for_env(item);
+
+		if (package.kind == ENV_WHEEL && package.id)
+			package.doubted_until = repacked_until(&job->catalog->store, package.id);
+		VEC_PUSH(job->arena, &out->packages, package);
+	}
 	return 0;
 }
