@@ -29,6 +29,16 @@ int stock_fetch(struct job *job, const struct stock *stock, struct error *err)
 	return artifacts_fetch(job->catalog, &wanted, err);
 }
 
+static void warn_of_library_path(struct job *job, const struct interpreter *python)
+{
+	if (python->library_path)
+		report_warning(job->reporter, "python-library-path",
+			       "%s works only with %s in LD_LIBRARY_PATH, and so will this "
+			       "environment; load its module first, or have envd supply a Python "
+			       "with --python VERSION",
+			       python->path, python->library_path);
+}
+
 int find_base_python(struct job *job, const struct lock *lock, const struct interpreter **out,
 		     struct error *err)
 {
@@ -42,6 +52,7 @@ int find_base_python(struct job *job, const struct lock *lock, const struct inte
 	if (asked && interpreter_probe(job->catalog, asked, named, err) == 0 &&
 	    text_equal(named->abi, abi)) {
 		*out = named;
+		warn_of_library_path(job, named);
 		return 0;
 	}
 	VEC_EACH(found, interpreters_find(job->catalog))
@@ -49,8 +60,10 @@ int find_base_python(struct job *job, const struct lock *lock, const struct inte
 		    (!*out || (text_equal(found->version, python->version) &&
 			       !text_equal((*out)->version, python->version))))
 			*out = found;
-	if (*out)
+	if (*out) {
+		warn_of_library_path(job, *out);
 		return 0;
+	}
 	error_set(err, STATUS_PROBLEM, "python-unsupported",
 		  "the lock uses the machine's own Python %s, and there is none on PATH",
 		  lock->python);
