@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "compat/dotted.h"
+#include "compat/gpu_name.h"
 #include "formats/encoding.h"
 #include "formats/version.h"
 
@@ -95,6 +96,9 @@ static int read_gpu(struct arena *arena, const cJSON *entry, struct gpu *out, st
 		    0 ||
 	    read_text(arena, entry, "pci_id", NULL, "2231", &out->pci_id, err) < 0)
 		return -1;
+	/* Locks and host files that were made under WSL's driver 555 may hold such a name. */
+	if (out->name && !gpu_name_is_text(out->name))
+		out->name = NULL;
 	if (!out->name && !capability && !out->pci_id)
 		return error_input(err, "a GPU has neither a 'name' nor a 'capability'");
 	out->capability = capability ? capability_parse(capability) : 0;
