@@ -77,8 +77,6 @@ cJSON *lock_stack_json(struct arena *arena, const struct lock *lock)
 	const struct stack *stack = &lock->stack;
 	cJSON *object = stack->torch ? cJSON_CreateObject() : cJSON_CreateNull();
 
-	if (!object)
-		abort();
 	if (!stack->torch)
 		return object;
 	json_put(object, "python", lock->python);
