@@ -1,0 +1,29 @@
+"""Under WSL, NVML of the driver 555 gives a name that is not text. NVML is a stand-in here."""
+
+import json
+import os
+
+import pytest
+from test_detect import pytestmark  # noqa: F401
+from user import make_wheel
+
+GARBAGE = b"\xf8\x95\xa0\x81\x8e\xf8\x91\x80\x81\x89"
+UNNAMED = [{"name": None, "capability": "8.6"}]
+
+
+@pytest.fixture
+def user(new_user, own_mirror):
+    make_wheel(own_mirror.pypi, "app", "1")
+    return new_user(own_mirror, ENVD_CONDA_CHANNEL="none")
+
+
+def locked_gpus(user):
+    return json.loads((user.cwd / "envd.lock").read_text())["hosts"][0]["gpus"]
+
+
+def test_the_drivers_name_reaches_neither_json_nor_a_lock(user, build_dir):
+    (user.home / "libnvidia-ml.so.1").symlink_to(build_dir / "tests/libfake_nvml.so")
+    user.env.update(LD_LIBRARY_PATH=str(user.home), FAKE_NVML_NAME=os.fsdecode(GARBAGE))
+    assert user.json("detect")["host"]["gpus"] == UNNAMED
+    user("resolve", "app", "-o", "envd.lock")
+    assert locked_gpus(user) == UNNAMED
