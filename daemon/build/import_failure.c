@@ -4,7 +4,7 @@
 #include "base/pattern.h"
 #include "formats/version.h"
 
-/* The check has no GPU, no network, no compilers and nowhere to write. */
+/* The check has no network, no compilers and nowhere to write, and may have no GPU. */
 #define NEEDS_MORE_THAN_THE_CHECK_HAS                                                              \
 	"lib(cuda|nvidia-[a-z-]+|nvcuvid)\\.so|NVIDIA driver|[Nn]o CUDA (GPU|runtime|device)|"     \
 	"no CUDA-capable device|CUDA (is not available|driver)|cudaErrorInsufficientDriver|"       \

@@ -12,7 +12,7 @@ enum import_failure {
 };
 
 /*
- * `failure` is from check_imports(), with no context added. `glibc` is that of the hosts that the
- * package is for, or NULL.
+ * `failure` is from check_imports_confined(), with no context added. `glibc` is that of the hosts
+ * that the package is for, or NULL.
  */
 enum import_failure import_failure_classify(const struct error *failure, const char *glibc);

@@ -4,6 +4,7 @@
 #include "formats/wheel.h"
 #include "ops/compile.h"
 #include "ops/compilers.h"
+#include "ops/driver_link.h"
 #include "ops/needs.h"
 #include "ops/verify.h"
 #include "plan/describe.h"
@@ -147,6 +148,7 @@ static int fetch_arriving(struct job *job, const struct lock *lock, const struct
 	if (stock_spec(job, lock, stock, spec, err) < 0)
 		return -1;
 	compilers_expose(job, lock, env_prefix(transaction), spec);
+	driver_link_add(job, lock, spec);
 	env_compare(transaction, spec);
 	if (lock->toolchain.is_installed &&
 	    !compilers_are_current(job, lock, env_prefix(transaction)))
@@ -178,24 +180,29 @@ static int fetch_all(struct job *job, const struct lock *lock, struct stock *sto
 }
 
 /*
- * Returns 1 if the prefix may be kept, and 0 if the judge has rejected it. The judge may supply
- * what a package with no recipe imports without declaring, so those packages are imported after it.
+ * Returns 1 if the prefix may be kept, and 0 if the judge has rejected it. The judge is shown even
+ * a prefix in which an import has failed, since it may find the package or the version that mends
+ * it.
  */
 static int check_on_trial(struct job *job, const struct changed_prefix *prefix, bool changes,
 			  struct realisation *realisation, struct error *err)
 {
-	if (changes && verify(job, prefix, &realisation->unfit, err) < 0)
-		return -1;
-	if (realisation->judge) {
-		const int verdict =
-			realisation->judge(realisation->context, prefix->lock, prefix->path, err);
+	struct recourse recourse = {0};
+	const bool has_failed = changes && verify(job, prefix, &recourse, err) < 0;
+
+	realisation->unfit = recourse.unfit;
+	if (realisation->judge && (!has_failed || recourse.is_of_python)) {
+		struct error failure;
+		const int verdict = realisation->judge(realisation->context, prefix->lock,
+						       prefix->path, &failure);
 
 		realisation->is_rejected = verdict == 0;
+		if (verdict < 0)
+			*err = failure;
 		if (verdict <= 0)
 			return verdict;
 	}
-	if (changes && (verify_other_imports(job, prefix, !realisation->judge, err) < 0 ||
-			verify_on_gpu(job, prefix->lock, prefix->path, err) < 0))
+	if (has_failed || (changes && verify_on_gpu(job, prefix->lock, prefix->path, err) < 0))
 		return -1;
 	return 1;
 }
@@ -205,6 +212,7 @@ int realise(struct job *job, struct lock *lock, struct realisation *realisation,
 	struct env_transaction *transaction = realisation->transaction;
 	struct stock stock = {0}, arriving = {0};
 	const struct interpreter *base;
+	struct changed_prefix changed;
 	struct env_spec spec;
 	const char *text;
 	bool changes;
@@ -242,9 +250,9 @@ int realise(struct job *job, struct lock *lock, struct realisation *realisation,
 	    (env_stage(transaction, &spec, text, err) < 0 || env_commit(transaction, err) < 0 ||
 	     compilers_install(job, lock, env_prefix(transaction), err) < 0))
 		return -1;
-	verdict = check_on_trial(job,
-				 &(struct changed_prefix){env_prefix(transaction), lock, &arriving},
-				 changes, realisation, err);
+	changed = (struct changed_prefix){env_prefix(transaction), lock, &arriving,
+					  realisation->judge};
+	verdict = check_on_trial(job, &changed, changes, realisation, err);
 	if (verdict <= 0)
 		return verdict;
 	if (realisation->lock_path &&

@@ -14,6 +14,7 @@
 enum {
 	MOST_PLANS = 200,
 	MOST_REALISATIONS = 5, /* each may compile */
+	MOST_UNFIT_WHEELS = 8, /* of one package; each may come with another torch to download */
 	ANSWER_LIMIT = 16 << 20,
 };
 
@@ -175,9 +176,39 @@ static void warn_of_estimates(struct job *job, const struct lock *lock)
 				       package->name);
 }
 
+/* The prebuilt wheels that have been installed and did not load, in one command. */
+struct unfit_wheels {
+	struct strings names;  /* one for each */
+	struct strings trials; /* a wheel's hash, and the torch beside it */
+};
+
+/* After `err`, from realise(): undoes the trial, unless a new plan would end the same way. */
+static int give_up_wheel(struct job *job, const struct lock *lock, struct realisation *realisation,
+			 struct unfit_wheels *seen, struct error *err)
+{
+	const struct locked_package *wheel = realisation->unfit;
+	const char *trial =
+		arena_printf(job->arena, "%s %s %s %s", wheel->artifact.sha256, lock->stack.torch,
+			     lock->stack.origin, lock->stack.variant);
+	int failures = 0;
+
+	if (strings_contain(&seen->trials, trial))
+		return -1;
+	VEC_PUSH(job->arena, &seen->trials, trial);
+	VEC_PUSH(job->arena, &seen->names, wheel->name);
+	VEC_EACH(name, &seen->names)
+		failures += text_equal(*name, wheel->name);
+	if (failures == MOST_UNFIT_WHEELS)
+		VEC_PUSH(job->arena, &job->leeway.unloadable, wheel->name);
+	report_warning(job->reporter, "prebuilt-unfit", "%s", err->message);
+	return env_revert(realisation->transaction, err);
+}
+
 int settle(struct job *job, const struct request *request, const struct lock *earlier,
 	   struct realisation *realisation, bool is_kept, struct lock *lock, struct error *err)
 {
+	struct unfit_wheels unfit = {0};
+
 	for (int plans = 1, realisations = 0; plans < MOST_PLANS; plans++) {
 		int news = realisation ? verify_prebuilt(job, lock, earlier, err) : 0;
 
@@ -192,10 +223,13 @@ int settle(struct job *job, const struct request *request, const struct lock *ea
 		if (!news) {
 			describe_caveats(job->arena, job->matrix, lock, job->reporter);
 			realisation->stop_on_news = ++realisations < MOST_REALISATIONS;
-			if (realise(job, lock, realisation, err) < 0)
+			if (realise(job, lock, realisation, err) == 0) {
+				if (!realisation->has_news)
+					return 0;
+			} else if (!realisation->unfit ||
+				   give_up_wheel(job, lock, realisation, &unfit, err) < 0) {
 				return -1;
-			if (!realisation->has_news)
-				return 0;
+			}
 			adopt_what_wheels_said(job, lock);
 		}
 		if (job_plan(job, SCOPE_ENVIRONMENT, request, earlier, lock, err) < 0)

@@ -96,12 +96,11 @@ static int verify_torch_libraries(const struct lock *lock, const char *prefix, s
 				 "folder on LD_LIBRARY_PATH, or ask for another torch.");
 }
 
-int verify(struct job *job, const struct changed_prefix *prefix,
-	   const struct locked_package **unfit, struct error *err)
+int verify(struct job *job, const struct changed_prefix *prefix, struct recourse *recourse,
+	   struct error *err)
 {
 	const struct lock *lock = prefix->lock;
 
-	*unfit = NULL;
 	if (!lock->stack.torch)
 		return 0;
 	if ((lock->stack.cuda && lock->host.gpus.count &&
@@ -112,8 +111,8 @@ int verify(struct job *job, const struct changed_prefix *prefix,
 		if (verify_wheel_code(job, lock, item, err) == 0)
 			continue;
 		if (err->status == STATUS_PROBLEM)
-			*unfit = item->package;
+			recourse->unfit = item->package;
 		return error_blame(err, item->package->name, item->package->version);
 	}
-	return verify_recipe_imports(job, prefix, unfit, err);
+	return verify_imports(job, prefix, recourse, err);
 }

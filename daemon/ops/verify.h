@@ -10,24 +10,26 @@ struct changed_prefix {
 	const char *path;
 	const struct lock *lock;
 	const struct stock *arrived;
+	bool has_project_check; /* that follows, and loads the project's own modules */
 };
 
-/*
- * Reads torch's binaries, and reads and imports the extensions that have a recipe. If it fails for
- * a ready-made wheel that later plans will now avoid, *unfit is that package; otherwise NULL.
- */
-int verify(struct job *job, const struct changed_prefix *prefix,
-	   const struct locked_package **unfit, struct error *err);
+/* What may yet be done about a failure. */
+struct recourse {
+	const struct locked_package *unfit; /* a ready-made wheel that later plans will avoid */
+	bool is_of_python; /* an import failed in a way that other packages beside it may mend */
+};
+
+/* Reads the binaries of torch and of prebuilt wheels, and imports the extensions. */
+int verify(struct job *job, const struct changed_prefix *prefix, struct recourse *recourse,
+	   struct error *err);
 /* verify_gpu.c: runs torch and the recipes' checks on this machine's GPUs, if it has any. */
 int verify_on_gpu(struct job *job, const struct lock *lock, const char *prefix, struct error *err);
 
-/* verify_imports.c. Each takes the extensions that have arrived, or all of them if torch has. */
+/* verify_imports.c */
 
-int verify_recipe_imports(struct job *job, const struct changed_prefix *prefix,
-			  const struct locked_package **unfit, struct error *err);
-/* Those with no recipe. Of the project's own, `with_own` loads the compiled modules. */
-int verify_other_imports(struct job *job, const struct changed_prefix *prefix, bool with_own,
-			 struct error *err);
+/* Imports the extensions that have arrived, or all of them if torch has. */
+int verify_imports(struct job *job, const struct changed_prefix *prefix, struct recourse *recourse,
+		   struct error *err);
 /* For doctor: adds a finding for each of the lock's extensions that does not import. */
 int verify_all_imports(struct job *job, const struct lock *lock, const char *prefix,
 		       struct findings *findings, struct error *err);

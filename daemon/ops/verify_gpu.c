@@ -43,7 +43,7 @@ static int add_check(struct job *job, const struct release *package, struct gpu_
 int try_on_gpus(struct job *job, const struct host *host, const char *python,
 		const struct releases *packages, struct findings *findings, struct error *err)
 {
-	struct gpu_trial trial = {.python = python};
+	struct gpu_trial trial = {.python = python, .sandbox = job->settings.sandbox};
 
 	if (gpus_present(job, host, &trial.gpus, err) < 0)
 		return -1;

@@ -33,6 +33,8 @@ static bool has_recipe(const struct lock *lock, const struct locked_package *pac
 static bool needs_check(struct job *job, const struct changed_prefix *prefix,
 			const struct locked_package *package)
 {
+	if (prefix->has_project_check && is_own(prefix->lock, package))
+		return false;
 	VEC_EACH(item, prefix->arrived)
 		if (item->package == package || text_equal(item->package->name, TORCH))
 			return is_extension(job, prefix->lock, package);
@@ -70,7 +72,7 @@ static int import_extension(struct job *job, const struct lock *lock,
 			    const struct locked_package *package, const char *prefix,
 			    enum import_failure *kind, struct error *err)
 {
-	const struct confinement confinement = {.prefix = prefix, .wish = SANDBOX_OFF};
+	const struct confinement confinement = {.prefix = prefix, .wish = job->settings.sandbox};
 	struct strings modules;
 
 	*kind = IMPORT_BROKEN;
@@ -113,36 +115,24 @@ static void remember_failure(struct job *job, const struct lock *lock,
 						  last_line ? last_line + 1 : err->message});
 }
 
-int verify_recipe_imports(struct job *job, const struct changed_prefix *prefix,
-			  const struct locked_package **unfit, struct error *err)
+int verify_imports(struct job *job, const struct changed_prefix *prefix, struct recourse *recourse,
+		   struct error *err)
 {
 	const struct lock *lock = prefix->lock;
 	enum import_failure kind;
 
 	VEC_EACH(package, &lock->packages) {
-		if (!has_recipe(lock, package) || !needs_check(job, prefix, package) ||
+		if (!needs_check(job, prefix, package) ||
 		    import_extension(job, lock, package, prefix->path, &kind, err) == 0)
 			continue;
+		recourse->is_of_python =
+			kind == IMPORT_BROKEN && text_equal(err->code, "import-failed");
 		if (package->build || kind != IMPORT_BINARY_UNFIT)
 			return -1;
 		remember_failure(job, lock, package, err);
-		*unfit = package;
+		recourse->unfit = package;
 		return advise_planning_again(err);
 	}
-	return 0;
-}
-
-int verify_other_imports(struct job *job, const struct changed_prefix *prefix, bool with_own,
-			 struct error *err)
-{
-	const struct lock *lock = prefix->lock;
-	enum import_failure kind;
-
-	VEC_EACH(package, &lock->packages)
-		if (!has_recipe(lock, package) && (with_own || !is_own(lock, package)) &&
-		    needs_check(job, prefix, package) &&
-		    import_extension(job, lock, package, prefix->path, &kind, err) < 0)
-			return -1;
 	return 0;
 }
 

@@ -149,3 +149,20 @@ def test_doctor_finds_a_library_that_an_extension_lacks(user, needing, tmp_path)
     patient.add("torch-sparse", "0.6.15", {"torch_sparse/_cpu.so": sound, "torch_sparse/_cuda.so": lacking})
     cause = patient.cause("--cpu")
     assert cause["code"] == "library-missing" and "_cuda.so needs libcusparse.so.99" in cause["evidence"][0]
+
+
+def test_build_of_a_module_that_does_not_load(user, kernels):
+    kernels("")
+    user.write(
+        "source/module.c", module("fast", 7, "__attribute__((constructor)) void end(void) { abort(); }")
+    )
+    user("install", "torch==1.13.1", "--cpu")
+    assert user.cause("build", "./source", "--cpu", status=4)["code"] == "import-failed"
+    assert not (user.cwd / "dist").exists()
+
+
+def test_a_failure_that_mentions_a_display(user, own_mirror):
+    make_wheel(own_mirror.pypi, "librosa", "1", files={"librosa/__init__.py": ""})
+    user.write("requirements.txt", "librosa==1\n")
+    user.write("train.py", "import librosa.display\n")
+    assert user.cause("install", "--cpu", status=1)["code"] == "project-incomplete"
