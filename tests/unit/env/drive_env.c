@@ -66,9 +66,9 @@ static int install(struct arena *arena, int count, char **arguments, struct erro
 	if (env_begin(arena, arguments[2], &reporter, &transaction, err) < 0)
 		return -1;
 	env_compare(transaction, &spec);
-	if (env_is_current(transaction, ""))
+	if (env_is_current(transaction, "{}"))
 		puts("nothing to do");
-	else if (env_stage(transaction, &spec, "", err) < 0 || env_commit(transaction, err) < 0)
+	else if (env_stage(transaction, &spec, "{}", err) < 0 || env_commit(transaction, err) < 0)
 		return -1;
 	if (env_keep(transaction, err) < 0)
 		return -1;
