@@ -28,7 +28,7 @@ const struct option options[] = {
 	{"inplace", 0, OPTION_FLAG, OPTIONS_BUILD, NULL, "build the extensions below a folder where they lie"},
 	{"jobs", 'j', OPTION_VALUE, OPTIONS_COMPILING, "N|auto", "compilers at a time (auto goes by cores and free memory)"},
 	{"build-env", 0, OPTION_LIST, OPTIONS_REQUEST | OPTIONS_BUILD, "[PACKAGE:]NAME=VALUE", "set a variable in builds; the lock keeps it"},
-	{"sandbox", 0, OPTION_VALUE, OPTIONS_COMPILING, "auto|require|off", "build with no network, home or credentials"},
+	{"sandbox", 0, OPTION_VALUE, OPTIONS_COMPILING | OPTIONS_RUNNING, "auto|require|off", "off lets packages' code reach your files and the network"},
 	{"no-run", 0, OPTION_FLAG, OPTIONS_RUNNING, NULL, "only read the binaries, and run nothing on the GPU"},
 	{"bundle", 0, OPTION_VALUE, OPTIONS_BUNDLE, "FILE", "install from what 'envd bundle' wrote"},
 
@@ -42,7 +42,8 @@ const struct option options[] = {
 	{"lock", 0, OPTION_VALUE, OPTIONS_PLACES, "FILE", "the lock (default: envd.lock)"},
 
 	{"index-url", 'i', OPTION_VALUE, OPTIONS_SOURCES, "URL", "the Python index"},
-	{"extra-index-url", 0, OPTION_LIST, OPTIONS_SOURCES, "URL", "a further Python index"},
+	{"extra-index-url", 0, OPTION_LIST, OPTIONS_SOURCES, "URL", "a further Python index, which alone supplies the names that it has"},
+	{"public-index", 0, OPTION_LIST, OPTIONS_SOURCES, "URL|HOST", "this index is not private, so its names may come from others too"},
 	{"find-links", 'f', OPTION_LIST, OPTIONS_SOURCES, "URL|DIR", "a page or folder of wheels and sdists"},
 	{"no-index", 0, OPTION_FLAG, OPTIONS_SOURCES, NULL, "use no Python index, only --find-links"},
 	{"torch-index", 0, OPTION_VALUE, OPTIONS_SOURCES, "URL|none", "the root of PyTorch's per-CUDA indexes"},
@@ -52,6 +53,7 @@ const struct option options[] = {
 	{"cuda-home", 0, OPTION_VALUE, OPTIONS_SOURCES, "DIR|none", "a CUDA toolkit of this machine"},
 	{"allow-hosts", 0, OPTION_VALUE, OPTIONS_SOURCES, "HOSTS", "treat every other host as unreachable"},
 	{"ca-bundle", 0, OPTION_VALUE, OPTIONS_SOURCES, "FILE", "the certificate authorities to trust"},
+	{"trusted-host", 0, OPTION_LIST, OPTIONS_SOURCES, "HOST[:PORT]", "do not check this host's certificate"},
 	{"proxy", 0, OPTION_VALUE, OPTIONS_SOURCES, "URL", "the proxy for every request"},
 	{"refresh", 0, OPTION_FLAG, OPTIONS_SOURCES, NULL, "read the indexes again, and solve again"},
 

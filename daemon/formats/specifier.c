@@ -27,6 +27,7 @@ static const struct spelling spellings[] = {
 	{">", SPECIFIER_ABOVE, STANDARD},
 	{"=<", SPECIFIER_AT_MOST, OLD_METADATA},
 	{"=>", SPECIFIER_AT_LEAST, OLD_METADATA},
+	{"!=~", SPECIFIER_NOT_EQUAL, OLD_METADATA},
 	{"", SPECIFIER_EQUAL, GUESS},
 	{"=", SPECIFIER_EQUAL, GUESS},
 	{"<>", SPECIFIER_NOT_EQUAL, GUESS},
@@ -125,8 +126,21 @@ static bool check_clause(struct parser *parser, struct specifier *clause)
 	return true;
 }
 
+/* Mends ">dev", which means any version, and the stray ".0" of ">=1.0.0a1.0". */
+static const char *mend_operand(struct arena *arena, const char *operand)
+{
+	struct version version;
+
+	if (text_equal(operand, "dev"))
+		return "0.dev0";
+	if (text_ends(operand, ".0") && version_parse(arena, operand, &version, NULL) < 0)
+		return arena_strndup(arena, operand, strlen(operand) - strlen(".0"));
+	return operand;
+}
+
 static bool read_clause(struct parser *parser, struct specifier *clause)
 {
+	const bool excludes_series = text_starts(parser->at, "!=~");
 	char *operand;
 
 	if (!read_operator(parser, &clause->op))
@@ -138,8 +152,10 @@ static bool read_clause(struct parser *parser, struct specifier *clause)
 		version_parse(parser->arena, operand, &clause->version, NULL);
 		return true;
 	}
-	clause->wildcard = cut_wildcard(operand, parser->tolerance);
-	if (version_parse(parser->arena, operand, &clause->version, NULL) < 0)
+	clause->wildcard = cut_wildcard(operand, parser->tolerance) || excludes_series;
+	if (parser->tolerance != STANDARD)
+		clause->operand = mend_operand(parser->arena, operand);
+	if (version_parse(parser->arena, clause->operand, &clause->version, NULL) < 0)
 		return fail(parser, "'%s' is not a version", operand);
 	return check_clause(parser, clause);
 }

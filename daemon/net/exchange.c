@@ -1,6 +1,7 @@
 #include "net/exchange.h"
 
 #include "base/cancel.h"
+#include "base/memory.h"
 #include "formats/range.h"
 #include "formats/url.h"
 #include "net/request_options.h"
@@ -187,6 +188,7 @@ static enum outcome explain(const struct exchange *exchange, CURLcode code)
 	long tunnel_status = 0;
 
 	curl_easy_getinfo(exchange->curl, CURLINFO_HTTP_CONNECTCODE, &tunnel_status);
+	exchange->response->is_barred = tunnel_status == HTTP_FORBIDDEN;
 	if (tunnel_status >= 300)
 		return explain_tunnel(tunnel_status, origin, err);
 	switch (code) {
@@ -208,6 +210,9 @@ static enum outcome explain(const struct exchange *exchange, CURLcode code)
 		error_advice(err, "If a private authority signed it, name that authority's "
 				  "certificate with --ca-bundle or SSL_CERT_FILE.");
 		return OUTCOME_NO_CONNECTION;
+	case CURLE_OUT_OF_MEMORY:
+		memory_error(err);
+		return OUTCOME_FAILED;
 	case CURLE_URL_MALFORMAT:
 	case CURLE_UNSUPPORTED_PROTOCOL:
 	case CURLE_BAD_CONTENT_ENCODING:
@@ -237,8 +242,7 @@ static bool try_exchange(struct exchange exchange, struct http *http, CURLM *con
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	CURL *curl = exchange.curl = curl_easy_init();
-	const bool no_bundle =
-		request_options_trust(curl, http_settings(http), session_needs_bundle(http));
+	const bool no_bundle = request_options_trust_for(curl, http, exchange.transfer);
 	CURLcode code;
 
 	request_options_set(scratch, curl, http, exchange.url, exchange.transfer);

@@ -60,7 +60,8 @@ int http_get(struct arena *arena, struct http *http, const struct http_request *
 		.quick = request->quick,
 		.cacheable = true,
 		.fresh = request->fresh,
-		.forbidden_is_absent = request->forbidden_is_absent,
+		.forbidden_is_absent =
+			request->forbidden_is_absent || request->trusts_relayed_denial,
 		.compressible = true,
 		.begin = begin_page,
 		.receive = collect,

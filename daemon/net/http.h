@@ -27,14 +27,18 @@ NEVER_NULL struct http *http_new(struct arena *arena, const struct settings *set
 				 const struct reporter *reporter);
 NEVER_NULL const struct settings *http_settings(const struct http *http);
 
+/* What cannot be had below `prefix` is asked for below `other`. Both end in a slash. */
+void http_add_fallback(struct http *http, const char *prefix, const char *other);
+
 struct http_request {
 	const char *url;
-	const char *accept;       /* the Accept header, or NULL */
-	const char *etag;         /* of a copy that the caller has, or NULL */
-	size_t limit;             /* on the decoded body; 0 means 256 MiB */
-	bool quick;               /* a built-in source: give up early if it does not connect */
-	bool forbidden_is_absent; /* object stores answer 403 for what they lack */
-	bool fresh;               /* the lab's cache has to ask upstream again */
+	const char *accept;         /* the Accept header, or NULL */
+	const char *etag;           /* of a copy that the caller has, or NULL */
+	size_t limit;               /* on the decoded body; 0 means 256 MiB */
+	bool quick;                 /* a built-in source: give up early if it does not connect */
+	bool forbidden_is_absent;   /* object stores answer 403 for what they lack */
+	bool trusts_relayed_denial; /* a 403 that the lab's cache got is not asked about again */
+	bool fresh;                 /* the lab's cache has to ask upstream again */
 };
 
 struct http_page {

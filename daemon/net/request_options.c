@@ -11,7 +11,7 @@
 
 enum {
 	CONNECT_SECONDS = 15,
-	QUICK_CONNECT_SECONDS = 3,
+	IMPATIENT_CONNECT_SECONDS = 3,
 	RECEIVE_BUFFER_BYTES = 512 * 1024,
 	BUNDLE_MAX_BYTES = 16 * 1024 * 1024,
 };
@@ -45,9 +45,47 @@ static void set_credentials(struct arena *arena, CURL *curl, struct http *http, 
 	}
 }
 
-static void set_proxy(CURL *curl, const struct settings *settings, const char *url)
+/* Whether the URL, as it was before any redirect, lies below the conda channel or a mirror of it.
+ */
+static bool is_condas(const struct settings *settings, const char *url)
 {
-	const char *proxy = settings->proxy;
+	AUTO_ARENA struct arena *scratch = arena_new();
+	const char *bare =
+		url && settings->conda_channel.url ? url_without_user(scratch, url) : NULL;
+
+	if (!bare)
+		return false;
+	VEC_EACH(mirror, &settings->conda_mirrors)
+		if (text_starts(bare, url_without_user(scratch, mirror->url)))
+			return true;
+	return text_starts(bare, url_without_user(scratch, settings->conda_channel.url));
+}
+
+/* The lab's cache vouches for pages and builds, so its certificate is checked whatever pip does. */
+static bool is_trusted(struct arena *arena, const struct settings *settings, const char *url)
+{
+	const char *origin = url_origin(arena, url);
+
+	if (settings->lab.url && text_equal(origin, url_origin(arena, settings->lab.url)))
+		return false;
+	VEC_EACH(host, &settings->trusted_hosts) {
+		const char *named =
+			strstr(*host, "://") ? *host : arena_printf(arena, "https://%s", *host);
+		const bool has_port = path_matches("*:+([0-9])", *host) || named == *host;
+
+		if (has_port ? text_equal(url_origin(arena, named), origin)
+			     : text_equal(url_host(arena, named), url_host(arena, url)))
+			return true;
+	}
+	return false;
+}
+
+static void set_proxy(CURL *curl, const struct settings *settings, const char *url,
+		      const struct transfer *transfer)
+{
+	const char *proxy = settings->conda_proxy && is_condas(settings, transfer->url)
+				    ? settings->conda_proxy
+				    : settings->proxy;
 
 	/* Of the usual variables, this is the one that pip reads and libcurl does not. */
 	if (!proxy && text_starts(url, "http:") && !getenv("http_proxy"))
@@ -112,14 +150,14 @@ static void set_body(CURL *curl, const struct transfer *transfer)
 void request_options_set(struct arena *arena, CURL *curl, struct http *http, const char *url,
 			 const struct transfer *transfer)
 {
-	const bool quick = transfer->quick && !session_has_answered(http, url);
+	const bool quick = transfer->impatient && !session_has_answered(http, url);
 
 	curl_easy_setopt(curl, CURLOPT_URL, escape_unprintable(arena, url));
 	curl_easy_setopt(curl, CURLOPT_USERAGENT, "envd/" ENVD_VERSION);
 	curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
 	curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
 	curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT,
-			 (long)(quick ? QUICK_CONNECT_SECONDS : CONNECT_SECONDS));
+			 (long)(quick ? IMPATIENT_CONNECT_SECONDS : CONNECT_SECONDS));
 	if (!transfer->compressible)
 		curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)RECEIVE_BUFFER_BYTES);
 #if CURL_AT_LEAST_VERSION(7, 87, 0)
@@ -129,14 +167,18 @@ void request_options_set(struct arena *arena, CURL *curl, struct http *http, con
 	set_body(curl, transfer);
 	if (!http_settings(http)->anonymous)
 		set_credentials(arena, curl, http, url, transfer);
-	set_proxy(curl, http_settings(http), url);
+	set_proxy(curl, http_settings(http), url, transfer);
+	if (is_trusted(arena, http_settings(http), url)) {
+		curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, 0L);
+		curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, 0L);
+	}
 	set_headers(arena, curl, transfer);
 }
 
 /* Images often point all these variables at the system's bundle, which must not hide another. */
-static const char *private_bundle(const struct settings *settings, const char *system_bundle)
+static const char *private_bundle(const char *named_bundle, const char *system_bundle)
 {
-	const char *named[] = {settings->ca_bundle, variable_value("SSL_CERT_FILE"),
+	const char *named[] = {named_bundle, variable_value("SSL_CERT_FILE"),
 			       variable_value("REQUESTS_CA_BUNDLE"),
 			       variable_value("CURL_CA_BUNDLE")};
 
@@ -182,13 +224,13 @@ static void trust_both(CURL *curl, const char *private, const char *system)
 }
 #endif
 
-bool request_options_trust(CURL *curl, const struct settings *settings, bool with_bundle)
+static bool set_authorities(CURL *curl, const char *named_bundle, bool with_bundle)
 {
 	const curl_version_info_data *built = curl_version_info(CURLVERSION_NOW);
 	const char *folder =
 		variable_value("SSL_CERT_DIR") ? variable_value("SSL_CERT_DIR") : built->capath;
 	const char *system = find_system_bundle(built);
-	const char *private = private_bundle(settings, system);
+	const char *private = private_bundle(named_bundle, system);
 	const bool left_out = !private && folder && !with_bundle;
 	const char *bundle = private || left_out ? private : system;
 
@@ -201,4 +243,18 @@ bool request_options_trust(CURL *curl, const struct settings *settings, bool wit
 		trust_both(curl, private, system);
 #endif
 	return left_out;
+}
+
+bool request_options_trust(CURL *curl, const struct settings *settings, bool with_bundle)
+{
+	return set_authorities(curl, settings->ca_bundle, with_bundle);
+}
+
+bool request_options_trust_for(CURL *curl, struct http *http, const struct transfer *transfer)
+{
+	const struct settings *settings = http_settings(http);
+	const bool takes_condas = settings->conda_ca_bundle && is_condas(settings, transfer->url);
+
+	return set_authorities(curl, takes_condas ? settings->conda_ca_bundle : settings->ca_bundle,
+			       session_needs_bundle(http));
 }

@@ -14,3 +14,5 @@ void request_options_set(struct arena *arena, CURL *curl, struct http *http, con
  * Returns whether it was left out.
  */
 bool request_options_trust(CURL *curl, const struct settings *settings, bool with_bundle);
+/* The same for one transfer of a job, which may go by conda's settings. */
+bool request_options_trust_for(CURL *curl, struct http *http, const struct transfer *transfer);

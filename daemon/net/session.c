@@ -21,6 +21,10 @@ struct login {
 	const char *origin, *url, *credentials;
 };
 
+struct fallback {
+	const char *prefix, *other;
+};
+
 struct http {
 	const struct settings *settings;
 	const struct reporter *reporter;
@@ -32,6 +36,7 @@ struct http {
 	bool curl_started;
 	struct handles VEC(CURLM *) idle;
 	struct logins VEC(struct login) logins;
+	struct VEC(struct fallback) fallbacks;
 	struct map servers; /* by origin */
 };
 
@@ -73,6 +78,9 @@ struct http *http_new(struct arena *arena, const struct settings *settings,
 	remember_sources(http, &settings->conda_channel, 1);
 	remember_sources(http, settings->debian_mirrors.items, settings->debian_mirrors.count);
 	remember_sources(http, &settings->nvidia_redist, 1);
+	VEC_EACH(mirror, &settings->conda_mirrors)
+		http_add_fallback(http, arena_printf(arena, "%s/", settings->conda_channel.url),
+				  arena_printf(arena, "%s/", mirror->url));
 	return http;
 }
 
@@ -215,6 +223,40 @@ bool session_identifies_user(struct http *http, const char *url)
 
 	return !text_equal(bare, url) || session_credentials(http, bare) ||
 	       netrc_credentials(scratch, bare, bare);
+}
+
+void http_add_fallback(struct http *http, const char *prefix, const char *other)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	bool is_known;
+
+	session_remember_credentials(http, other);
+	prefix = url_without_user(scratch, prefix);
+	other = url_without_user(scratch, other);
+	is_known = text_equal(prefix, other);
+	pthread_mutex_lock(&http->mutex);
+	VEC_EACH(each, &http->fallbacks)
+		is_known |= text_equal(each->prefix, prefix) && text_equal(each->other, other);
+	if (!is_known)
+		VEC_PUSH(http->arena, &http->fallbacks,
+			 (struct fallback){arena_strdup(http->arena, prefix),
+					   arena_strdup(http->arena, other)});
+	pthread_mutex_unlock(&http->mutex);
+}
+
+struct strings session_fallbacks(struct arena *arena, struct http *http, const char *url)
+{
+	const char *bare = url_without_user(arena, url);
+	struct strings urls = {0};
+
+	pthread_mutex_lock(&http->mutex);
+	VEC_EACH(each, &http->fallbacks)
+		if (text_starts(bare, each->prefix))
+			VEC_PUSH(arena, &urls,
+				 arena_printf(arena, "%s%s", each->other,
+					      bare + strlen(each->prefix)));
+	pthread_mutex_unlock(&http->mutex);
+	return urls;
 }
 
 bool session_needs_bundle(struct http *http)

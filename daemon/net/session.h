@@ -1,7 +1,7 @@
 /*
  * What a job's transfers share: idle connections, credentials, and what is known of each server.
- * For the net layer, git and S3 only. Any thread may call; strings returned last as long as the
- * job.
+ * For the net layer, git, S3 and the choice of an index. Any thread may call; strings returned last
+ * as long as the job.
  */
 #pragma once
 
@@ -23,6 +23,9 @@ void session_remember_credentials(struct http *http, const char *url);
 const char *session_credentials(struct http *http, const char *url);
 /* Whether a request for the URL says who asks: by its own text, a remembered login or netrc. */
 bool session_identifies_user(struct http *http, const char *url);
+
+/* The other addresses to try for a URL, in order. They live in the arena. */
+struct strings session_fallbacks(struct arena *arena, struct http *http, const char *url);
 
 /* Whether the system's folder of certificates has proved too little, and its bundle is needed. */
 bool session_needs_bundle(struct http *http);

@@ -12,7 +12,8 @@ enum {
 	REDIRECT_LIMIT = 10,
 	ATTEMPTS = 6,
 	CONNECT_ATTEMPTS = 3,
-	CONNECT_PATIENCE_MS = 1500, /* a connection that took longer to fail is not tried again */
+	/* No further try to connect starts after this. A lost DNS packet alone costs 5 s. */
+	CONNECT_PATIENCE_MS = 14000,
 	FIRST_PAUSE_MS = 200,
 	RETRY_AFTER_LIMIT_SECONDS = 30,
 	NOTICEABLE_MS = 2000,
@@ -103,19 +104,21 @@ static int pause_before_retry(struct http *http, const struct response *response
 	return -1;
 }
 
-static bool worth_reconnecting(struct http *http, const struct transfer *transfer, const char *url,
-			       int failures, int64_t elapsed_ms)
+static bool worth_reconnecting(struct http *http, const struct transfer *transfer,
+			       const struct response *response, int failures, int64_t elapsed_ms)
 {
 	/* A server that was there is likely to be restarting, or the line to be coming back. */
-	if (session_has_answered(http, url))
+	if (session_has_answered(http, response->url))
 		return failures < ATTEMPTS;
-	return failures < CONNECT_ATTEMPTS && !transfer->quick && elapsed_ms < CONNECT_PATIENCE_MS;
+	return failures < CONNECT_ATTEMPTS && !transfer->impatient && !response->is_barred &&
+	       elapsed_ms < CONNECT_PATIENCE_MS;
 }
 
 static int run_remote(struct arena *arena, struct http *http, struct transfer *transfer,
 		      struct response *out, struct error *err)
 {
 	const int relayed = lab_relay(arena, http, transfer, out, err);
+	const int64_t first_start = clock_ms();
 	int64_t furthest = transfer->offset;
 
 	if (relayed != 0)
@@ -135,7 +138,7 @@ static int run_remote(struct arena *arena, struct http *http, struct transfer *t
 		if (outcome == OUTCOME_ANSWERED && (!is_busy(out) || failures >= ATTEMPTS))
 			return 0;
 		if (outcome == OUTCOME_NO_CONNECTION &&
-		    !worth_reconnecting(http, transfer, out->url, failures, clock_ms() - start)) {
+		    !worth_reconnecting(http, transfer, out, failures, clock_ms() - first_start)) {
 			session_note_unreachable(http, out->url, err);
 			return -1;
 		}
@@ -155,8 +158,8 @@ static int name_the_url(const struct transfer *transfer, struct error *err)
 	return error_context(err, "cannot fetch '%s'", url_without_fragment(scratch, url));
 }
 
-int transfer_run(struct arena *arena, struct http *http, struct transfer *transfer,
-		 struct response *out, struct error *err)
+static int run_at_url(struct arena *arena, struct http *http, struct transfer *transfer,
+		      struct response *out, struct error *err)
 {
 	const char *path = url_to_path(arena, transfer->url);
 
@@ -167,6 +170,47 @@ int transfer_run(struct arena *arena, struct http *http, struct transfer *transf
 		  : run_remote(arena, http, transfer, out, err)) < 0)
 		return name_the_url(transfer, err);
 	return 0;
+}
+
+static bool server_failed(int result, const struct response *response, const struct error *err)
+{
+	if (result < 0)
+		return text_starts(err->code, "source-");
+	return response->status >= HTTP_UNAUTHORIZED && response->status != HTTP_BAD_RANGE;
+}
+
+int transfer_run(struct arena *arena, struct http *http, struct transfer *transfer,
+		 struct response *out, struct error *err)
+{
+	const char *url = transfer->url;
+	int result = run_at_url(arena, http, transfer, out, err);
+	struct strings others;
+
+	if (!server_failed(result, out, err))
+		return result;
+	others = session_fallbacks(arena, http, url);
+	VEC_EACH(other, &others) {
+		struct response response;
+		struct error why;
+		int other_result;
+		bool has_failed;
+
+		transfer->url = *other;
+		other_result = run_at_url(arena, http, transfer, &response, &why);
+		transfer->url = url;
+		has_failed = server_failed(other_result, &response, &why);
+		/* The first failure is the one to report, unless a server says that the file is
+		 * absent. */
+		if (has_failed && (other_result < 0 || response.status != HTTP_NOT_FOUND))
+			continue;
+		*out = response;
+		result = other_result;
+		if (result < 0)
+			*err = why;
+		if (!has_failed)
+			break;
+	}
+	return result;
 }
 
 int transfer_refused(const struct transfer *transfer, const struct response *response,
@@ -181,7 +225,10 @@ int transfer_refused(const struct transfer *transfer, const struct response *res
 	} else if (status == HTTP_UNAUTHORIZED || status == HTTP_FORBIDDEN) {
 		error_set(err, STATUS_SOURCE, "source-denied", "the server denied access (HTTP %d)",
 			  status);
-		error_advice(err, "Check the address, and the credentials in it or in ~/.netrc.");
+		error_advice(err, "Check the address, and the credentials in it or in ~/.netrc.%s",
+			     status == HTTP_FORBIDDEN
+				     ? " The server may also be blocking this machine."
+				     : "");
 	} else if (status == HTTP_PROXY_UNAUTHORIZED) {
 		error_set(err, STATUS_SOURCE, "source-denied", "the proxy denied access (HTTP %d)",
 			  status);

@@ -29,6 +29,7 @@ struct response {
 	int status;
 	const char *url; /* the one that answered, without credentials */
 	bool is_signed;  /* so `url` alone may well be refused */
+	bool is_barred;  /* the proxy's rules forbid the host, so another try is of no use */
 	const char *content_type, *etag, *last_modified, *location; /* NULL when absent */
 	int64_t offset;    /* of the body within the file */
 	int64_t file_size; /* -1 when unknown */

@@ -1,5 +1,6 @@
 #include "ops/choices.h"
 
+#include <ctype.h>
 #include <pwd.h>
 
 #include "base/file.h"
@@ -27,6 +28,30 @@ const struct choice *choices_find(const struct choices *choices, const char *key
 	return NULL;
 }
 
+bool choice_is_none(const struct choice *choice)
+{
+	return text_equal(choice->values.items[0], "none");
+}
+
+int choice_blame(const struct choice *choice, struct error *err)
+{
+	return error_context(err, strchr(choice->origin, '/') ? "in '%s'" : "in %s",
+			     choice->origin);
+}
+
+int choice_to_flag(struct arena *arena, const struct choice *choice, bool *out, struct error *err)
+{
+	const struct strings yes = values_of(arena, "true yes on 1 y t", " ");
+	const struct strings no = values_of(arena, "false no off 0 n f", " ");
+	const char *word = choice ? text_lower(arena, choice->values.items[0]) : "false";
+
+	*out = strings_contain(&yes, word);
+	if (!choice || *out || strings_contain(&no, word))
+		return 0;
+	error_input(err, "'%s' must be true or false, not '%s'", choice->key, word);
+	return choice_blame(choice, err);
+}
+
 const char *choice_path(struct arena *arena, const struct choice *choice, const char *path)
 {
 	const char *expanded = text_starts(path, "~/") ? home_path(arena, path + 2) : NULL;
@@ -41,6 +66,15 @@ const char *choice_path(struct arena *arena, const struct choice *choice, const 
 bool place_is_path(const char *place)
 {
 	return place[strcspn(place, ":/")] != ':';
+}
+
+const char *variable_for(struct arena *arena, const char *program, const char *option)
+{
+	char *name = arena_printf(arena, "%s_%s", program, option);
+
+	for (char *c = name; *c; c++)
+		*c = (char)(*c == '-' ? '_' : toupper((unsigned char)*c));
+	return name;
 }
 
 struct strings values_of(struct arena *arena, const char *text, const char *separators)

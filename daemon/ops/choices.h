@@ -8,6 +8,13 @@
 
 #define BUILT_IN "the built-in defaults" /* as an origin */
 
+/* An option: an object that maps each address from the project's files to those files' names. */
+#define OPTION_SOURCE_FILES "source-files"
+
+/* The keys of choices that are no settings of envd's. */
+#define CONDA_SSL_VERIFY "conda's ssl_verify"
+#define CONDA_PROXY_FOR "conda's proxy for " /* and a scheme, or "SCHEME://HOST" */
+
 enum shape {
 	SHAPE_TEXT,
 	SHAPE_LIST,
@@ -36,6 +43,7 @@ struct choice {
 	bool built_in;
 	const char
 		*program; /* whose setting it is: "pip", "uv", "conda" or "apt"; NULL for envd's */
+	const cJSON *files; /* of an option: see OPTION_SOURCE_FILES */
 };
 
 struct choices {
@@ -51,6 +59,12 @@ void choices_pass_over(struct choices *choices, const char *path, const struct e
 /* The strongest, or NULL. */
 const struct choice *choices_find(const struct choices *choices, const char *key);
 
+bool choice_is_none(const struct choice *choice);
+/* Puts the choice's origin before the message, and returns -1. */
+int choice_blame(const struct choice *choice, struct error *err);
+/* False for NULL. */
+int choice_to_flag(struct arena *arena, const struct choice *choice, bool *out, struct error *err);
+
 /* A path among the choice's values, made absolute. */
 NEVER_NULL const char *choice_path(struct arena *arena, const struct choice *choice,
 				   const char *path);
@@ -65,6 +79,9 @@ int choices_from_files(struct choices *choices, struct error *err);
 void choices_from_pip(struct choices *choices);
 void choices_from_uv(struct choices *choices);
 void choices_from_conda(struct choices *choices);
+/* These add the options of these names instead, under those names, as lists of words. */
+void choices_named_from_pip(struct choices *choices, const struct strings *names);
+void choices_named_from_uv(struct choices *choices, const struct strings *names);
 /* The Debian mirrors that apt uses. */
 struct strings apt_mirrors(struct arena *arena);
 
@@ -72,6 +89,8 @@ enum {
 	CONFIG_FILE_LIMIT = 1 << 20
 };
 
+/* "PIP_INDEX_URL" for "PIP" and "index-url". */
+NEVER_NULL const char *variable_for(struct arena *arena, const char *program, const char *option);
 /* The text split at the separators; NULL and "" give no values. */
 struct strings values_of(struct arena *arena, const char *text, const char *separators);
 /* An absolute path, moved below ENVD_SYSROOT if that is set. */

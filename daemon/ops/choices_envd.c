@@ -1,6 +1,4 @@
 /* What envd itself is told: by options, by variables and in its config files. */
-#include <ctype.h>
-
 #include "base/file.h"
 #include "ops/choices.h"
 #include "ops/user_config.h"
@@ -11,6 +9,7 @@ const struct setting setting_table[] = {
 	{"home", SHAPE_TEXT, true, "", NULL},
 	{"index-url", SHAPE_TEXT, true, "", NULL},
 	{"extra-index-url", SHAPE_LIST, true, ", \t\n", NULL},
+	{"public-index", SHAPE_LIST, false, ", \t\n", NULL},
 	{"find-links", SHAPE_LIST, true, ", \t\n", NULL},
 	{"torch-index", SHAPE_TEXT, true, "", NULL},
 	{"conda-channel", SHAPE_TEXT, true, "", NULL},
@@ -19,6 +18,7 @@ const struct setting setting_table[] = {
 	{"cuda-home", SHAPE_LIST, true, ":", NULL},
 	{"allow-hosts", SHAPE_LIST, false, ", \t\n", NULL},
 	{"ca-bundle", SHAPE_TEXT, true, "", NULL},
+	{"trusted-host", SHAPE_LIST, false, ", \t\n", NULL},
 	{"proxy", SHAPE_TEXT, false, "", NULL},
 	{"offline", SHAPE_FLAG, false, "", "false"},
 	{"jobs", SHAPE_NUMBER, false, "", "auto"},
@@ -73,6 +73,7 @@ static int add_object(struct choices *choices, const cJSON *object, const char *
 		const struct choice choice = {
 			.origin = path ? path : arena_printf(arena, "--%s", key->name),
 			.folder = path ? path_parent(arena, path) : NULL,
+			.files = json_get(object, OPTION_SOURCE_FILES),
 		};
 
 		if (value && !cJSON_IsNull(value) &&
@@ -85,10 +86,8 @@ static int add_object(struct choices *choices, const cJSON *object, const char *
 static void add_variables(struct choices *choices)
 {
 	for (const struct setting *key = setting_table; key->name; key++) {
-		char *name = arena_printf(choices->arena, "ENVD_%s", key->name);
+		const char *name = variable_for(choices->arena, "ENVD", key->name);
 
-		for (char *c = name; *c; c++)
-			*c = (char)(*c == '-' ? '_' : toupper((unsigned char)*c));
 		choices_add(choices,
 			    (struct choice){.key = key->name,
 					    .values = values_of(choices->arena, getenv(name),

@@ -8,14 +8,15 @@
 static const char blanks[] = " \t\r\n";
 
 static const struct pip_option {
-	const char *name, *variable, *key, *separators;
+	const char *name, *key, *separators;
 } pip_options[] = {
-	{"no-index", "PIP_NO_INDEX", "no-index", ""},
-	{"index-url", "PIP_INDEX_URL", "index-url", ""},
-	{"extra-index-url", "PIP_EXTRA_INDEX_URL", "extra-index-url", blanks},
-	{"find-links", "PIP_FIND_LINKS", "find-links", blanks},
-	{"cert", "PIP_CERT", "ca-bundle", ""},
-	{"proxy", "PIP_PROXY", "proxy", ""},
+	{"no-index", "no-index", ""},
+	{"index-url", "index-url", ""},
+	{"extra-index-url", "extra-index-url", blanks},
+	{"find-links", "find-links", blanks},
+	{"cert", "ca-bundle", ""},
+	{"proxy", "proxy", ""},
+	{"trusted-host", "trusted-host", blanks},
 };
 
 struct pip_file {
@@ -29,8 +30,11 @@ struct pip_files VEC(struct pip_file);
 static void add(struct choices *choices, const char *key, struct strings values, const char *origin,
 		const char *folder)
 {
-	choices_add(choices, (struct choice){key, values, origin, folder,
-					     text_equal(key, "find-links"), NULL});
+	choices_add(choices, (struct choice){.key = key,
+					     .values = values,
+					     .origin = origin,
+					     .folder = folder,
+					     .built_in = text_equal(key, "find-links")});
 }
 
 static void read_pip_file(struct choices *choices, const char *path, struct pip_files *files)
@@ -88,25 +92,37 @@ static struct pip_files read_pip_files(struct choices *choices)
 	return files;
 }
 
-void choices_from_pip(struct choices *choices)
+static void add_pip_option(struct choices *choices, const struct pip_files *files,
+			   const struct pip_option *option)
 {
 	static const char *const sections[] = {"install", "global"};
 	struct arena *arena = choices->arena;
+	const char *variable = variable_for(arena, "PIP", option->name);
+
+	add(choices, option->key, values_of(arena, getenv(variable), option->separators), variable,
+	    NULL);
+	for (size_t i = 0; i < COUNT_OF(sections); i++)
+		VEC_EACH(file, files)
+			add(choices, option->key,
+			    without_comments(arena, ini_get(&file->ini, sections[i], option->name),
+					     option->separators),
+			    file->path, NULL);
+}
+
+void choices_from_pip(struct choices *choices)
+{
 	const struct pip_files files = read_pip_files(choices);
 
-	for (const struct pip_option *option = pip_options;
-	     option < pip_options + COUNT_OF(pip_options); option++) {
-		add(choices, option->key,
-		    values_of(arena, getenv(option->variable), option->separators),
-		    option->variable, NULL);
-		for (size_t i = 0; i < COUNT_OF(sections); i++)
-			VEC_EACH(file, &files)
-				add(choices, option->key,
-				    without_comments(arena,
-						     ini_get(&file->ini, sections[i], option->name),
-						     option->separators),
-				    file->path, NULL);
-	}
+	for (size_t i = 0; i < COUNT_OF(pip_options); i++)
+		add_pip_option(choices, &files, &pip_options[i]);
+}
+
+void choices_named_from_pip(struct choices *choices, const struct strings *names)
+{
+	const struct pip_files files = read_pip_files(choices);
+
+	VEC_EACH(name, names)
+		add_pip_option(choices, &files, &(struct pip_option){*name, *name, blanks});
 }
 
 static void add_uv_variable(struct choices *choices, const char *key, const char *variable,
@@ -152,9 +168,18 @@ static void add_uv_table(struct choices *choices, const cJSON *table, const char
 	add(choices, "index-url", values_of(arena, main_index, ""), path, folder);
 	add(choices, "extra-index-url", extra, path, folder);
 	add(choices, "find-links", links, path, folder);
+	add(choices, "trusted-host", json_strings(arena, table, "allow-insecure-host"), path,
+	    folder);
 }
 
-static void add_uv_file(struct choices *choices, const char *path)
+struct uv_table {
+	const char *path;
+	const cJSON *table;
+};
+
+struct uv_tables VEC(struct uv_table);
+
+static void read_uv_file(struct choices *choices, const char *path, struct uv_tables *out)
 {
 	struct slice text;
 	struct error why;
@@ -162,25 +187,67 @@ static void add_uv_file(struct choices *choices, const char *path)
 
 	if (!read_if_there(choices->arena, path, &text))
 		return;
+	path = path_absolute(choices->arena, path);
 	if (toml_parse(choices->arena, text, &root, &why) < 0) {
 		choices_pass_over(choices, path, &why);
 		return;
 	}
-	add_uv_table(choices, json_get(root, "pip"), path);
-	add_uv_table(choices, root, path);
+	VEC_PUSH(choices->arena, out, (struct uv_table){path, json_get(root, "pip")});
+	VEC_PUSH(choices->arena, out, (struct uv_table){path, root});
+}
+
+/* Strongest first. */
+static struct uv_tables read_uv_files(struct choices *choices)
+{
+	struct uv_tables tables = {0};
+
+	if (variable_value("UV_CONFIG_FILE")) {
+		read_uv_file(choices, variable_value("UV_CONFIG_FILE"), &tables);
+	} else if (!variable_value("UV_NO_CONFIG")) {
+		read_uv_file(choices, "uv.toml", &tables);
+		read_uv_file(choices, user_config_path(choices->arena, "uv/uv.toml"), &tables);
+		read_uv_file(choices, system_path(choices->arena, "/etc/uv/uv.toml"), &tables);
+	}
+	return tables;
+}
+
+/* A table, or a list of tables, only shows that the option is set. */
+static struct strings uv_words(struct arena *arena, const cJSON *table, const char *name)
+{
+	const cJSON *value = json_get(table, name);
+	const struct strings words = json_strings(arena, table, name);
+
+	if (!value || words.count)
+		return words;
+	if (cJSON_IsString(value))
+		return values_of(arena, value->valuestring, "");
+	return values_of(arena, cJSON_IsTrue(value) || value->child ? "true" : "false", "");
+}
+
+void choices_named_from_uv(struct choices *choices, const struct strings *names)
+{
+	struct arena *arena = choices->arena;
+	const struct uv_tables tables = read_uv_files(choices);
+
+	VEC_EACH(name, names) {
+		const char *variable = variable_for(arena, "UV", *name);
+
+		add(choices, *name, values_of(arena, getenv(variable), blanks), variable, NULL);
+		VEC_EACH(each, &tables)
+			add(choices, *name, uv_words(arena, each->table, *name), each->path, NULL);
+	}
 }
 
 void choices_from_uv(struct choices *choices)
 {
+	const struct uv_tables tables = read_uv_files(choices);
+
 	add_uv_variable(choices, "index-url", "UV_DEFAULT_INDEX", "");
 	add_uv_variable(choices, "index-url", "UV_INDEX_URL", "");
 	add_uv_variable(choices, "extra-index-url", "UV_INDEX", blanks);
 	add_uv_variable(choices, "extra-index-url", "UV_EXTRA_INDEX_URL", blanks);
 	add_uv_variable(choices, "find-links", "UV_FIND_LINKS", ",");
-	if (variable_value("UV_CONFIG_FILE")) {
-		add_uv_file(choices, variable_value("UV_CONFIG_FILE"));
-	} else if (!variable_value("UV_NO_CONFIG")) {
-		add_uv_file(choices, user_config_path(choices->arena, "uv/uv.toml"));
-		add_uv_file(choices, system_path(choices->arena, "/etc/uv/uv.toml"));
-	}
+	add_uv_variable(choices, "trusted-host", "UV_INSECURE_HOST", blanks);
+	VEC_EACH(each, &tables)
+		add_uv_table(choices, each->table, each->path);
 }

@@ -6,112 +6,17 @@
 #include "defaults.h"
 #include "formats/size.h"
 #include "formats/url.h"
-#include "ops/choices.h"
+#include "ops/configure_sources.h"
 
 enum {
 	MOST_JOBS = 4096
 };
 
-static bool is_none(const struct choice *choice)
-{
-	return text_equal(choice->values.items[0], "none");
-}
-
-static int blame(const struct choice *choice, struct error *err)
-{
-	return error_context(err, strchr(choice->origin, '/') ? "in '%s'" : "in %s",
-			     choice->origin);
-}
-
-static int to_address(struct arena *arena, const struct choice *choice, const char *text,
-		      struct address *out, struct error *err)
-{
-	const char *url =
-		place_is_path(text) ? url_from_path(arena, choice_path(arena, choice, text)) : text;
-	size_t length = strlen(url);
-
-	if (url_check_download(url, err) < 0)
-		return blame(choice, err);
-	while (length > strlen("file:///") && url[length - 1] == '/')
-		length--;
-	*out = (struct address){arena_strndup(arena, url, length), choice->built_in};
-	return 0;
-}
-
-/* A page keeps its final slash: servers tell the two apart, and relative links depend on it. */
-static int to_addresses(struct arena *arena, const struct choice *choice, bool are_pages,
-			struct addresses *out, struct error *err)
-{
-	if (!choice || is_none(choice))
-		return 0;
-	VEC_EACH(text, &choice->values) {
-		struct address address = {.url = ""};
-
-		if (to_address(arena, choice, *text, &address, err) < 0)
-			return -1;
-		if (are_pages && text_ends(*text, "/") && text_starts(address.url, "http"))
-			address.url = arena_printf(arena, "%s/", address.url);
-		VEC_PUSH(arena, out, address);
-	}
-	return 0;
-}
-
-static int to_one_address(struct arena *arena, const struct choice *choice, struct address *out,
-			  struct error *err)
-{
-	return !choice || is_none(choice)
-		       ? 0
-		       : to_address(arena, choice, choice->values.items[0], out, err);
-}
-
-static int to_flag(struct arena *arena, const struct choice *choice, bool *out, struct error *err)
-{
-	const struct strings yes = values_of(arena, "true yes on 1 y t", " ");
-	const struct strings no = values_of(arena, "false no off 0 n f", " ");
-	const char *word = choice ? text_lower(arena, choice->values.items[0]) : "false";
-
-	*out = strings_contain(&yes, word);
-	if (!choice || *out || strings_contain(&no, word))
-		return 0;
-	error_input(err, "'%s' must be true or false, not '%s'", choice->key, word);
-	return blame(choice, err);
-}
-
-/* no-index turns off each index that is not given somewhere stronger. */
-static const struct choice *find_index(const struct choices *choices, const char *key,
-				       bool no_index)
-{
-	const struct choice *choice = choices_find(choices, key);
-
-	return choice && no_index && choices_find(choices, "no-index") < choice ? NULL : choice;
-}
-
-static int choose_sources(const struct choices *choices, struct settings *out, struct error *err)
-{
-	struct arena *arena = choices->arena;
-	bool no_index;
-
-	if (to_flag(arena, choices_find(choices, "no-index"), &no_index, err) < 0 ||
-	    to_one_address(arena, find_index(choices, "index-url", no_index), &out->index, err) <
-		    0 ||
-	    to_addresses(arena, find_index(choices, "extra-index-url", no_index), false,
-			 &out->extra_indexes, err) < 0 ||
-	    to_one_address(arena, find_index(choices, "torch-index", no_index), &out->torch_index,
-			   err) < 0 ||
-	    to_addresses(arena, choices_find(choices, "find-links"), true, &out->find_links, err) <
-		    0 ||
-	    to_one_address(arena, choices_find(choices, "conda-channel"), &out->conda_channel,
-			   err) < 0 ||
-	    to_addresses(arena, choices_find(choices, "debian-mirror"), false, &out->debian_mirrors,
-			 err) < 0)
-		return -1;
-	return to_one_address(arena, choices_find(choices, "nvidia-redist"), &out->nvidia_redist,
-			      err);
-}
-
 static void add_default(struct choices *choices, const char *key, struct strings values)
 {
-	choices_add(choices, (struct choice){key, values, BUILT_IN, NULL, true, NULL});
+	choices_add(choices,
+		    (struct choice){
+			    .key = key, .values = values, .origin = BUILT_IN, .built_in = true});
 }
 
 static void add_defaults(struct choices *choices)
@@ -165,7 +70,7 @@ static struct strings choose_cuda_homes(const struct choices *choices)
 
 	if (!choice)
 		return find_cuda_homes(choices->arena);
-	if (!is_none(choice))
+	if (!choice_is_none(choice))
 		VEC_EACH(path, &choice->values)
 			VEC_PUSH(choices->arena, &homes,
 				 choice_path(choices->arena, choice, *path));
@@ -177,30 +82,22 @@ static int choose_network(const struct choices *choices, struct settings *out, s
 	struct arena *arena = choices->arena;
 	const struct choice *hosts = choices_find(choices, "allow-hosts");
 	const struct choice *bundle = choices_find(choices, "ca-bundle");
-	const struct choice *proxy = choices_find(choices, "proxy");
 
 	if (hosts)
 		out->allow_hosts =
 			values_of(arena, strings_join(arena, &hosts->values, ","), ", []");
-	if (bundle && !is_none(bundle))
+	if (bundle && !choice_is_none(bundle))
 		out->ca_bundle = choice_path(arena, bundle, bundle->values.items[0]);
-	/* To libcurl, an empty address means no proxy whatever the variables say. */
-	if (proxy)
-		out->proxy = is_none(proxy) ? "" : proxy->values.items[0];
-	if (proxy && *out->proxy &&
-	    url_check(arena_printf(arena, "%s%s", strstr(out->proxy, "://") ? "" : "http://",
-				   out->proxy),
-		      err) < 0)
-		return blame(proxy, err);
-	return to_flag(arena, choices_find(choices, "offline"), &out->offline, err);
+	if (choice_to_proxy(arena, choices_find(choices, "proxy"), &out->proxy, err) < 0)
+		return -1;
+	return choice_to_flag(arena, choices_find(choices, "offline"), &out->offline, err);
 }
 
 static int choose_building(const struct choices *choices, struct settings *out, struct error *err)
 {
-	static const char *const wishes[] = {
-		[SANDBOX_AUTO] = "auto", [SANDBOX_REQUIRE] = "require", [SANDBOX_OFF] = "off"};
 	const struct choice *jobs = choices_find(choices, "jobs");
 	const struct choice *sandbox = choices_find(choices, "sandbox");
+	const char *wish = sandbox ? sandbox->values.items[0] : "auto";
 
 	if (jobs && !text_equal(jobs->values.items[0], "auto")) {
 		const char *text = jobs->values.items[0];
@@ -209,15 +106,14 @@ static int choose_building(const struct choices *choices, struct settings *out, 
 		if (out->jobs < 1 || out->jobs > MOST_JOBS) {
 			error_input(err, "'jobs' must be a number from 1 to %d, not '%s'",
 				    MOST_JOBS, text);
-			return blame(jobs, err);
+			return choice_blame(jobs, err);
 		}
 	}
-	for (out->sandbox = SANDBOX_AUTO; out->sandbox < COUNT_OF(wishes); out->sandbox++)
-		if (!sandbox || text_equal(sandbox->values.items[0], wishes[out->sandbox]))
-			return 0;
-	error_input(err, "'sandbox' must be auto, require or off, not '%s'",
-		    sandbox->values.items[0]);
-	return blame(sandbox, err);
+	out->sandbox = text_equal(wish, "off") ? SANDBOX_OFF : SANDBOX_ON;
+	if (out->sandbox == SANDBOX_OFF || text_equal(wish, "auto") || text_equal(wish, "require"))
+		return 0;
+	error_input(err, "'sandbox' must be auto, require or off, not '%s'", wish);
+	return choice_blame(sandbox, err);
 }
 
 static int choose_lab_address(struct arena *arena, const struct choice *choice, const char **out,
@@ -225,7 +121,7 @@ static int choose_lab_address(struct arena *arena, const struct choice *choice, 
 {
 	struct address address = {0};
 
-	if (to_one_address(arena, choice, &address, err) < 0)
+	if (choice_to_address(arena, choice, &address, err) < 0)
 		return -1;
 	*out = address.url;
 	if (!*out ||
@@ -233,7 +129,7 @@ static int choose_lab_address(struct arena *arena, const struct choice *choice, 
 		return 0;
 	error_input(err, "the lab's cache needs an http or https URL with no password or query");
 	error_advice(err, "A token goes into a file, which --token-file names.");
-	return blame(choice, err);
+	return choice_blame(choice, err);
 }
 
 /* A token that was given for one server is not shown to another that a stronger setting names. */
@@ -242,7 +138,7 @@ static const char *choose_token_file(const struct choices *choices, const char *
 	struct arena *arena = choices->arena;
 	const struct choice *file = choices_find(choices, "token-file");
 
-	if (!file || !url || is_none(file))
+	if (!file || !url || choice_is_none(file))
 		return NULL;
 	for (const struct choice *each = file; each < choices->items + choices->count; each++) {
 		if (!text_equal(each->key, "cache-server"))
@@ -257,14 +153,14 @@ static const char *choose_token_file(const struct choices *choices, const char *
 static int choose_keys(struct arena *arena, const struct choice *choice, struct strings *out,
 		       struct error *err)
 {
-	if (!choice || is_none(choice))
+	if (!choice || choice_is_none(choice))
 		return 0;
 	VEC_EACH(text, &choice->values) {
 		const char *key = text_lower(arena, *text);
 
 		if (!signing_key_is_valid(key)) {
 			error_input(err, "each of 'trusted-keys' must be 64 hex digits");
-			return blame(choice, err);
+			return choice_blame(choice, err);
 		}
 		VEC_PUSH(arena, out, key);
 	}
@@ -281,15 +177,15 @@ static int choose_lab(const struct choices *choices, struct lab_settings *out, s
 	out->token_file = choose_token_file(choices, out->url);
 	if (choose_keys(arena, choices_find(choices, "trusted-keys"), &out->keys, err) < 0)
 		return -1;
-	return to_flag(arena, choices_find(choices, "publish"), &out->publish, err);
+	return choice_to_flag(arena, choices_find(choices, "publish"), &out->publish, err);
 }
 
 static int choose_size(const struct choice *choice, int64_t *out, struct error *err)
 {
-	if (!choice || is_none(choice))
+	if (!choice || choice_is_none(choice))
 		return 0;
 	if (size_parse(choice->values.items[0], out, err) < 0)
-		return blame(choice, err);
+		return choice_blame(choice, err);
 	/* 0 asks for nothing to be kept, and not for no cap. */
 	*out = *out ? *out : 1;
 	return 0;
@@ -357,7 +253,7 @@ int configure_gather(struct choices *choices, const cJSON *options, const struct
 int configure_from(const struct choices *choices, struct settings *out, struct error *err)
 {
 	*out = (struct settings){.cuda_homes = choose_cuda_homes(choices)};
-	if (choose_home(choices, &out->home, err) < 0 || choose_sources(choices, out, err) < 0 ||
+	if (choose_home(choices, &out->home, err) < 0 || configure_sources(choices, out, err) < 0 ||
 	    choose_building(choices, out, err) < 0 || choose_lab(choices, &out->lab, err) < 0 ||
 	    choose_size(choices_find(choices, "max-size"), &out->max_size, err) < 0)
 		return -1;

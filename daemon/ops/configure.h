@@ -7,6 +7,7 @@
  *	4. the machine's own settings for pip, uv, conda and apt
  *	5. the built-in defaults
  *
+ * Extra indexes, public indexes and trusted hosts add up from all of them.
  * "none" turns a source off. ENVD_SYSROOT is put before /etc and /usr/local. Results live in the
  * arena; a bad value or a bad config file of envd's is STATUS_USAGE.
  */

@@ -31,6 +31,28 @@ static const char *without_secrets(struct arena *arena, const char *name, const 
 	return user_end ? user_end + 1 : value;
 }
 
+/* They add up from several places. `found` is the strongest, or NULL. */
+static struct choice extra_indexes_in_force(const struct job *job, const struct choices *choices,
+					    const struct choice *found)
+{
+	const struct choice *off = choices_find(choices, "no-index");
+	struct strings origins = {0}, values = {0};
+	struct choice choice = found ? *found : (struct choice){.program = "uv"};
+
+	VEC_EACH(index, &job->settings.extra_indexes) {
+		const char *path = url_to_path(job->arena, index->url);
+
+		VEC_PUSH(job->arena, &values, path ? path : index->url);
+		strings_add_once(job->arena, &origins, index->origin);
+	}
+	if (values.count)
+		choice.origin = strings_join(job->arena, &origins, ", ");
+	else if (off && off < found)
+		choice = *off;
+	choice.values = values;
+	return choice;
+}
+
 /* The strongest choice, as the other settings and the machine leave it. It may have no values. */
 static struct choice in_force(const struct job *job, const struct choices *choices,
 			      const struct setting *setting)
@@ -41,20 +63,30 @@ static struct choice in_force(const struct job *job, const struct choices *choic
 	struct choice choice = {.values = values_of(job->arena, setting->usual, ""),
 				.origin = BUILT_IN};
 
+	if (text_equal(name, "extra-index-url") && (found || settings->extra_indexes.count))
+		return extra_indexes_in_force(job, choices, found);
 	if (!found) {
 		if (text_equal(name, "home"))
 			choice.values = values_of(job->arena, settings->home, "");
 		else if (text_equal(name, "cuda-home"))
 			choice.values = settings->cuda_homes;
+		else if (text_equal(name, "trusted-host") && settings->trusted_hosts.count)
+			choice = (struct choice){
+				.values = settings->trusted_hosts,
+				.origin = choices_find(choices, CONDA_SSL_VERIFY)->origin,
+				.program = "conda"};
 		return choice;
 	}
 	choice = *found;
-	if (text_equal(choice.values.items[0], "none")) {
+	if (text_equal(name, "public-index")) {
+		choice.values = settings->public_indexes;
+	} else if (text_equal(name, "trusted-host")) {
+		choice.values = settings->trusted_hosts;
+	} else if (text_equal(choice.values.items[0], "none")) {
 		choice.values.count = 0;
 	} else if (text_equal(name, "token-file") && !settings->lab.token_file) {
 		choice = (struct choice){.origin = BUILT_IN};
 	} else if ((text_equal(name, "index-url") && !settings->index.url) ||
-		   (text_equal(name, "extra-index-url") && !settings->extra_indexes.count) ||
 		   (text_equal(name, "torch-index") && !settings->torch_index.url)) {
 		choice = *choices_find(choices, "no-index");
 		choice.values.count = 0;

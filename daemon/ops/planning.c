@@ -73,6 +73,48 @@ static int move_pins(struct job *job, const struct problem *problem, struct requ
 	return result;
 }
 
+/* The lock does not keep an index's address, so a later command may be run without it. */
+static int check_private_origins(struct job *job, const struct lock *earlier,
+				 const struct lock *lock, struct error *err)
+{
+	const struct strings typed = json_strings(job->arena, job->options, "extra-index-url");
+
+	if (!earlier || job->settings.extra_indexes.count || strings_contain(&typed, "none"))
+		return 0;
+	VEC_EACH(old, &earlier->packages) {
+		const struct locked_package *now =
+			locked_find(&lock->packages, old->name, old->kind);
+
+		/* A labelled version is one of PyTorch's builds. */
+		if (!now || !text_equal(old->artifact.source, SOURCE_EXTRA_INDEX) ||
+		    !text_equal(now->artifact.source, SOURCE_INDEX) || strchr(old->version, '+') ||
+		    (old->artifact.sha256 &&
+		     text_equal(old->artifact.sha256, now->artifact.sha256)))
+			continue;
+		error_set(err, STATUS_SOURCE, "not-found",
+			  "%s came from an extra index that is no longer named, and the main "
+			  "index's %s may be another project",
+			  old->name, old->name);
+		return error_advice(err, "Name that index with --extra-index-url, or take the main "
+					 "index's package with --extra-index-url none.");
+	}
+	return 0;
+}
+
+/* Another tool's lock may do without its index only for as long as its hashes hold. */
+static int check_origins(struct job *job, const struct lock *earlier, const struct lock *lock,
+			 struct error *err)
+{
+	if (!catalog_skipped(job->catalog, SOURCE_EXTRA_INDEX) ||
+	    (!job->moved.count && !json_get(job->options, "upgrade")))
+		return check_private_origins(job, earlier, lock, err);
+	error_set(
+		err, STATUS_SOURCE, "source-unreachable",
+		"the index that the project's lock names cannot be used, so its pins cannot move");
+	return error_advice(err, "If that index only mirrors the public one, leave it out with "
+				 "--extra-index-url none.");
+}
+
 int job_plan(struct job *job, enum scope scope, const struct request *asked,
 	     const struct lock *earlier, struct lock *out, struct error *err)
 {
@@ -98,13 +140,13 @@ int job_plan(struct job *job, enum scope scope, const struct request *asked,
 	/* What is still asked for has been found to fit, and must not go missing unnoticed. */
 	problem.leeway.optional = problem.leeway.imported = (struct strings){0};
 	if (plan_make(&problem, out, err) == 0)
-		return 0;
+		return check_origins(job, earlier, out, err);
 	/* Trying again would only take as long again. */
 	if (text_equal(err->code, "too-complex"))
 		return -1;
 	if (err->status == STATUS_PROBLEM && forget_cached_pages(catalog) &&
 	    plan_make(&problem, out, err) == 0)
-		return 0;
+		return check_origins(job, earlier, out, err);
 	if (err->status == STATUS_PROBLEM)
 		explain_fleet(job, &problem, err);
 	return -1;

@@ -44,8 +44,16 @@ static int load_by_kind(struct graph *graph, struct distribution *distribution, 
 		return source_package(graph, distribution, err);
 	if (!location && matrix_is_companion(graph->matrix, distribution->name))
 		return companion_load(graph, distribution, err);
-	if (!location && matrix_has_recipe(graph->matrix, distribution->name))
-		return recipe_package(graph, distribution, err);
+	if (!location && matrix_has_recipe(graph->matrix, distribution->name)) {
+		/* A recipe's repositories and wheel sites are as public as the index is. */
+		const int is_private =
+			graph->problem->scope == SCOPE_STACK
+				? 0
+				: python_index_is_private(graph->catalog, distribution->name, err);
+
+		if (is_private <= 0)
+			return is_private < 0 ? -1 : recipe_package(graph, distribution, err);
+	}
 	if (distribution_offers(graph, distribution, &offers, err) < 0)
 		return -1;
 	distribution->package = files_package(graph, distribution, offers, distribution->order);
@@ -128,7 +136,7 @@ static struct dependency dependency_of(struct graph *graph, const struct require
 				   pythons_for_marker(graph, requirement->marker, NULL)};
 }
 
-/* NULL for a malformed one. */
+/* A malformed one has no name. It keeps its marker, if that can be read, and so may never apply. */
 static const struct dependency *read_dependency(struct graph *graph, const char *text)
 {
 	struct dependency *dependency = map_get(&graph->dependencies, text);
@@ -137,8 +145,14 @@ static const struct dependency *read_dependency(struct graph *graph, const char 
 
 	if (dependency)
 		return dependency;
-	if (requirement_parse(graph->arena, text, PARSE_LENIENT, &requirement, &malformed) < 0)
-		return NULL;
+	if (requirement_parse(graph->arena, text, PARSE_LENIENT, &requirement, &malformed) < 0) {
+		const char *marker = strrchr(text, ';');
+
+		requirement = (struct requirement){.text = text};
+		if (marker &&
+		    marker_parse(graph->arena, marker + 1, &requirement.marker, &malformed) < 0)
+			requirement.marker = NULL;
+	}
 	dependency = NEW(graph->arena, struct dependency);
 	*dependency = dependency_of(graph, &requirement);
 	map_put(graph->arena, &graph->dependencies, text, dependency);
@@ -156,6 +170,20 @@ static const struct bitset *applies_to(struct graph *graph, const struct depende
 			  bitset_complement(graph->arena, dependency->pythons));
 }
 
+/* Returns whether that rules the subjects out for every Python. */
+static bool rule_out_malformed(struct graph *graph, struct fact fact,
+			       const struct dependency *dependency)
+{
+	const struct bitset *pythons = applies_to(graph, dependency, fact.extra);
+
+	fact.kind = FACT_UNUSABLE;
+	fact.pythons = bitset_is_subset(pythons_in_range(graph, NULL), pythons) ? NULL : pythons;
+	fact.text = arena_printf(graph->arena, "has a malformed requirement, '%s'",
+				 dependency->requirement.text);
+	graph_add_fact(graph, fact);
+	return !fact.pythons;
+}
+
 static int apply_expansion(struct graph *graph, const struct expansion *expansion,
 			   const struct package *extra, struct error *err)
 {
@@ -167,6 +195,11 @@ static int apply_expansion(struct graph *graph, const struct expansion *expansio
 	VEC_EACH(dependency, &expansion->dependencies) {
 		if (bitset_is_empty(applies_to(graph, *dependency, extra)))
 			continue;
+		if (!(*dependency)->requirement.name) {
+			if (rule_out_malformed(graph, fact, *dependency))
+				return 0;
+			continue;
+		}
 		VEC_PUSH(graph->arena, &applying, *dependency);
 		if (!(*dependency)->requirement.url)
 			VEC_PUSH(graph->arena, &unread, (*dependency)->requirement.name);
@@ -183,7 +216,7 @@ void metadata_list_needs(struct graph *graph, const struct metadata *metadata, s
 	VEC_EACH(text, &metadata->requires_dist) {
 		const struct dependency *dependency = read_dependency(graph, *text);
 
-		if (dependency && !dependency->requirement.url &&
+		if (dependency->requirement.name && !dependency->requirement.url &&
 		    !bitset_is_empty(dependency->pythons) &&
 		    problem_follows(graph->problem, dependency->requirement.name))
 			VEC_PUSH(graph->arena, out, dependency->requirement.name);
@@ -323,13 +356,8 @@ int metadata_add(struct graph *graph, const struct package *package, size_t inde
 	VEC_EACH(text, &metadata->requires_dist) {
 		const struct dependency *dependency = read_dependency(graph, *text);
 
-		if (!dependency) {
-			graph_rule_out(graph, package, expansion->subjects, NULL,
-				       arena_printf(graph->arena,
-						    "has a malformed requirement, '%s'", *text));
-			return 0;
-		}
-		if (problem_follows(graph->problem, dependency->requirement.name))
+		if (!dependency->requirement.name ||
+		    problem_follows(graph->problem, dependency->requirement.name))
 			VEC_PUSH(graph->arena, &expansion->dependencies, dependency);
 	}
 	python_restrict(graph, package, expansion->subjects,

@@ -96,7 +96,7 @@ static int locate_in_git(struct graph *graph, const char *name, const struct can
 	/* Not every version in a range has a tag. */
 	if (text_equal(err->code, "not-found") && json_get(source->recipe_source, "releases"))
 		return 0;
-	return catalog_skip(graph->catalog, &(struct address){git.url, true},
+	return catalog_skip(graph->catalog, &(struct address){.url = git.url, .built_in = true},
 			    arena_printf(graph->arena, "the git source of %s", name), err);
 }
 

@@ -1,13 +1,26 @@
 /* The packages that hold the real files of torch and its companions, one for each source. */
 #include "plan/packages.h"
 
+#define PRIVATE_ONLY "is not on the private index that has this name, which alone may supply it"
+
 static bool same_source(const struct torch_build *a, const struct torch_build *b)
 {
 	return text_equal(a->origin, b->origin) &&
 	       (!text_equal(a->origin, SOURCE_PYTORCH) || text_equal(a->variant, b->variant));
 }
 
-/* Labelled wheels count wherever they are found: people give PyTorch's pages as extra indexes. */
+/* Old wheels have no label, and only their folder on PyTorch's index tells the builds apart. */
+static bool is_of_build(struct arena *arena, const struct offer *offer,
+			const struct torch_build *build)
+{
+	const char *variant = offer_variant(arena, offer);
+
+	if (text_equal(build->origin, SOURCE_PYTORCH))
+		return text_equal(variant, build->variant);
+	return !offer->version.local && (!variant || text_equal(variant, build->variant));
+}
+
+/* A build's wheels count wherever they are found: people give PyTorch's pages as extra indexes. */
 static int load_wheels(struct graph *graph, struct distribution *distribution,
 		       const struct torch_build *build, struct package **out, struct error *err)
 {
@@ -23,7 +36,9 @@ static int load_wheels(struct graph *graph, struct distribution *distribution,
 		    (!offer->version.local || text_equal(offer->version.local, label)))
 			VEC_PUSH(graph->arena, &wheels, *offer);
 	VEC_EACH(offer, &general)
-		if (offer->wheel && text_equal(offer->version.local, label))
+		if (offer->wheel &&
+		    (distribution->location ? text_equal(offer->version.local, label)
+					    : is_of_build(graph->arena, offer, build)))
 			VEC_PUSH(graph->arena, &wheels, *offer);
 	*out = files_package(graph, distribution, wheels, ORDER_SUPPLIER);
 	return 0;
@@ -113,7 +128,15 @@ int supplier_link(struct graph *graph, struct package *package, size_t index, st
 		text_equal(build->origin, SOURCE_PYTORCH) ? build->variant : build->origin;
 	struct package *supplier = map_get(&package->handled, key);
 	const struct bitset *files;
+	int is_private = 0;
 
+	if (text_equal(build->origin, SOURCE_CONDA))
+		is_private = python_index_is_private(graph->catalog, package->name, err);
+	if (is_private > 0)
+		graph_rule_out(graph, package, set_of_one(graph, package, index), "not-found",
+			       PRIVATE_ONLY);
+	if (is_private)
+		return is_private < 0 ? -1 : 0;
 	if (text_equal(build->origin, SOURCE_CONDA) &&
 	    graph_distribution(graph, package->name)->hashes.count) {
 		graph_rule_out(
@@ -131,7 +154,15 @@ int supplier_link(struct graph *graph, struct package *package, size_t index, st
 			if (same_source(build, package->candidates.items[i].verdict.build) &&
 			    bitset_is_empty(files_of(graph, package, i, supplier)))
 				bitset_add(lacking, i);
-		rule_out_source(graph, package, lacking, build->origin);
+		if (!bitset_is_empty(lacking) &&
+		    !graph_distribution(graph, package->name)->location)
+			is_private = python_index_is_private(graph->catalog, package->name, err);
+		if (is_private < 0)
+			return -1;
+		if (is_private)
+			graph_rule_out(graph, package, lacking, "not-found", PRIVATE_ONLY);
+		else
+			rule_out_source(graph, package, lacking, build->origin);
 	}
 	files = files_of(graph, package, index, supplier);
 	if (!bitset_is_empty(files))

@@ -135,9 +135,10 @@ static int add_need(struct lock_graph *graph, const struct lock_package *package
 	if (!package->location && !package->version)
 		return error_input(reader->err, "%s has neither a version nor a source",
 				   package->name);
-	if (package->index && !text_equal(package->index, graph->default_index) &&
-	    (package->reached & targets_of_this_machine()))
-		project_use_index(reader, package->index, package->name);
+	if (package->index && (package->reached & targets_of_this_machine()))
+		(package->hashes.count && text_equal(package->index, graph->default_index)
+			 ? project_hint_index
+			 : project_use_index)(reader, package->index, package->name);
 	for (size_t i = 0; i < COUNT_OF(parts); i++) {
 		const bool needs_marker = i == 0 || asked || versions->count > 1;
 		struct project_need *need;

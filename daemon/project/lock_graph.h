@@ -39,7 +39,7 @@ struct lock_graph {
 	struct project_reader *reader;
 	struct VEC(struct lock_package *) packages;
 	struct map by_name;
-	const char *default_index; /* which envd's own takes the place of; may be NULL */
+	const char *default_index; /* which is likely to be a mirror; may be NULL */
 };
 
 /* Fails unless the table has a valid name. */

@@ -4,6 +4,7 @@
 #include "formats/toml.h"
 #include "formats/url.h"
 #include "project/project_reader.h"
+#include "sources/variables.h"
 
 struct pipfile {
 	struct project_reader *reader;
@@ -46,19 +47,27 @@ static const char *read_marker(struct arena *arena, const cJSON *entry)
 	return marker;
 }
 
-/* The first source is the default index, for which envd has its own address. */
-static void use_index(struct pipfile *pipfile, const char *name, const char *package)
+/* A package that names no source comes from the first, whatever that is called. */
+static void use_index(struct pipfile *pipfile, const char *name, const char *package,
+		      bool is_hashed)
 {
 	const cJSON *source;
 
 	cJSON_ArrayForEach(source, pipfile->sources) {
+		const bool is_first = source == pipfile->sources->child;
 		const char *url = json_string(source, "url");
+		struct error unset;
 
-		if (url && name && text_equal(json_string(source, "name"), name) &&
-		    strcasecmp(name, "pypi") != 0 &&
-		    (source != pipfile->sources->child ||
-		     torch_index_variant(pipfile->reader->arena, url)))
-			project_use_index(pipfile->reader, url, package);
+		if (!url || !(name ? text_equal(json_string(source, "name"), name) : is_first))
+			continue;
+		/* With a variable that is not set, the address stays as written and fails when
+		 * asked. */
+		url = line_with_public_values(pipfile->reader->arena, url);
+		location_with_values(pipfile->reader->arena, url, &url, &unset);
+		if (is_first && is_hashed)
+			project_hint_index(pipfile->reader, url, package);
+		else
+			project_use_index(pipfile->reader, url, is_first ? NULL : package);
 	}
 }
 
@@ -89,7 +98,7 @@ static int add_entry(struct pipfile *pipfile, const cJSON *entry)
 		location = url_scheme(arena, file)
 				   ? file
 				   : url_from_path(arena, project_path(reader, file));
-	use_index(pipfile, json_string(entry, "index"), entry->string);
+	use_index(pipfile, json_string(entry, "index"), entry->string, hashes.count);
 	if (location)
 		name = arena_printf(arena, "%s @ %s", name, location);
 	else if (!text_equal(versions, "*"))

@@ -126,7 +126,7 @@ static int use_source(struct project_reader *reader, const cJSON *poetry, const 
 
 	if (targets_of_marker(marker, NULL, &targets, reader->err) < 0)
 		return -1;
-	if (!(targets & targets_of_this_machine()) || strcasecmp(source_name, "pypi") == 0)
+	if (!(targets & targets_of_this_machine()))
 		return 0;
 	cJSON_ArrayForEach(source, json_get(poetry, "source")) {
 		if (strcasecmp(json_string_or(source, "name", ""), source_name) == 0 &&
@@ -135,7 +135,10 @@ static int use_source(struct project_reader *reader, const cJSON *poetry, const 
 			return 0;
 		}
 	}
-	project_unmet(reader, "Poetry's source '%s' for %s", source_name, name);
+	if (strcasecmp(source_name, "pypi") == 0)
+		project_use_index(reader, NULL, name);
+	else
+		project_unmet(reader, "Poetry's source '%s' for %s", source_name, name);
 	return 0;
 }
 

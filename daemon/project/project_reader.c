@@ -7,6 +7,7 @@
 #include "formats/scan.h"
 #include "formats/timestamp.h"
 #include "formats/url.h"
+#include "sources/index_address.h"
 
 struct project_need *project_add(struct project_reader *reader, const char *requirement,
 				 const char *marker)
@@ -128,8 +129,7 @@ const char *torch_index_variant(struct arena *arena, const char *url)
 	const bool is_torch = parts.count == 4 || (parts.count > 4 && strstr(url, "torch"));
 
 	if (is_torch && text_equal(parts.items[parts.count - 2], "whl") &&
-	    path_matches("@(cpu|xpu|cu[1-9][0-9]?([0-9])|rocm[0-9]*)",
-			 parts.items[parts.count - 1]))
+	    is_torch_variant(parts.items[parts.count - 1]))
 		return parts.items[parts.count - 1];
 	return NULL;
 }
@@ -144,35 +144,55 @@ const char *cuda_of_variant(struct arena *arena, const char *variant)
 			    variant + strlen(variant) - 1);
 }
 
-static void add_extra_index(struct project_reader *reader, const char *url, const char *package)
+static void note_use(struct project_reader *reader, const char *url, const char *package)
+{
+	VEC_PUSH(reader->arena, &reader->out->index_uses,
+		 (struct index_use){.url = url,
+				    .package = package ? name_normalise(reader->arena, package)
+						       : NULL});
+}
+
+void project_use_links(struct project_reader *reader, const char *place, const char *package)
 {
 	struct arena *arena = reader->arena;
-	size_t length = strlen(url);
+	const bool is_url = url_scheme(arena, place);
 
-	while (url[length - 1] == '/')
-		length--;
-	strings_add_once(arena, &reader->out->extra_index_urls, url);
-	VEC_PUSH(arena, &reader->out->index_uses,
-		 (struct index_use){arena_strndup(arena, url, length),
-				    package ? name_normalise(arena, package) : NULL});
+	place = is_url ? place : path_absolute(arena, project_path(reader, place));
+	strings_add_once(arena, &reader->out->find_links, place);
+	note_use(reader, is_url ? place : url_from_path(arena, place), package);
 }
 
 void project_use_index(struct project_reader *reader, const char *url, const char *package)
 {
 	struct arena *arena = reader->arena;
-	const char *variant = torch_index_variant(arena, url);
+	const char *variant = url ? torch_index_variant(arena, url) : NULL;
 	const char *cuda = variant ? cuda_of_variant(arena, variant) : NULL;
 
-	if (cuda && !reader->has_cuda)
-		project_add(reader, cuda, NULL)->kind = NEED_CUDA;
-	else if (variant && !cuda)
-		project_unmet(reader, "torch's build for %s", variant);
-	else if (!variant && url_scheme(arena, url))
-		add_extra_index(reader, url, package);
-	else if (!variant)
-		strings_add_once(arena, &reader->out->find_links,
-				 path_absolute(arena, project_path(reader, url)));
-	reader->has_cuda |= cuda != NULL;
+	if (!url || index_is_default(url)) {
+		if (package)
+			note_use(reader, NULL, package);
+	} else if (variant) {
+		if (!cuda)
+			project_unmet(reader, "torch's build for %s", variant);
+		else if (!reader->has_cuda)
+			project_add(reader, cuda, NULL)->kind = NEED_CUDA;
+		reader->has_cuda |= cuda != NULL;
+	} else if (url_scheme(arena, url)) {
+		strings_add_once(arena, &reader->out->extra_index_urls, url);
+		note_use(reader, url, package);
+	} else {
+		project_use_links(reader, url, package);
+	}
+}
+
+void project_hint_index(struct project_reader *reader, const char *url, const char *package)
+{
+	struct index_uses *uses = &reader->out->index_uses;
+	const size_t before = uses->count;
+
+	project_use_index(reader, url, package);
+	if (uses->count > before)
+		uses->items[before].is_hint = true;
 }
 
 void project_limit_unasked(struct arena *arena, struct project_needs *needs, size_t first)

@@ -81,10 +81,17 @@ void project_note_upload(struct project_reader *reader, const char *time);
 const char *torch_index_variant(struct arena *arena, const char *url);
 /* The text of a NEED_CUDA for "cu118" or "cpu"; NULL for other hardware. */
 const char *cuda_of_variant(struct arena *arena, const char *variant);
-/* PyTorch's index becomes a NEED_CUDA, a folder a place to find links, and any other an extra
+/*
+ * PyTorch's index becomes a NEED_CUDA, a folder a place to find links, and any other an extra
  * index. That serves only `package`, which then comes from no other index, or any package for NULL.
+ * The public index, which a NULL address also means, is reached by envd's own address for it.
  */
 void project_use_index(struct project_reader *reader, const char *url, const char *package);
+/* The same for a package that a lock pins by hash: its index may be a mirror that is out of reach.
+ */
+void project_hint_index(struct project_reader *reader, const char *url, const char *package);
+/* The same for a flat page or a folder of files. */
+void project_use_links(struct project_reader *reader, const char *place, const char *package);
 /*
  * For a lock that does not say which of its pins were asked for, and that starts at the need
  * `first`. If the needs before it ask for packages, pins of other names become constraints.

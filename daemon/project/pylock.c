@@ -182,6 +182,9 @@ static int add_package(const struct pylock *pylock, const char *name, const cJSO
 	if ((source ? read_direct(reader, name, source, &read)
 		    : read_pin(reader, name, package, &read)) < 0)
 		return error_context(reader->err, "%s", name);
+	if (!source && json_string(package, "index"))
+		(read.hashes.count ? project_hint_index : project_use_index)(
+			reader, json_string(package, "index"), name);
 	added = project_add(reader, read.text,
 			    settle_marker(pylock, json_string_or(package, "marker", "")));
 	added->hashes = read.hashes;

@@ -4,6 +4,7 @@
 #include "formats/url.h"
 #include "project/linux_targets.h"
 #include "project/lock_graph.h"
+#include "sources/index_address.h"
 
 /* A group is walked as an extra is, under a name that no extra can have. */
 #define GROUP_PREFIX "group "
@@ -175,7 +176,10 @@ static void find_roots(struct uv_lock *lock, const cJSON *document)
 					    .targets = TARGETS_ALL});
 }
 
-/* The lock does not mark the default index, which may be a mirror. It serves the most packages. */
+/*
+ * The lock does not mark the default index, which may be a mirror. It serves the most packages,
+ * unless the public index itself serves any.
+ */
 static const char *commonest_index(const struct lock_graph *graph)
 {
 	struct arena *arena = graph->reader->arena;
@@ -189,6 +193,8 @@ static const char *commonest_index(const struct lock_graph *graph)
 
 		if (!index || !url_scheme(arena, index) || torch_index_variant(arena, index))
 			continue;
+		if (index_is_default(index))
+			return NULL;
 		count = map_get(&counts, index);
 		if (!count) {
 			count = NEW(arena, size_t);

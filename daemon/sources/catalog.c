@@ -46,6 +46,8 @@ int catalog_skip(struct catalog *catalog, const struct address *address, const c
 {
 	if (err->status != STATUS_SOURCE)
 		return -1;
+	if (!address->built_in && address->origin)
+		return error_context(err, "cannot use %s (from %s)", title, address->origin);
 	if (!address->built_in || map_get(&catalog->answered, address->url) ||
 	    text_equal(err->code, "hash-mismatch"))
 		return error_context(err, "cannot use %s", title);

@@ -44,8 +44,9 @@ struct catalog {
 	struct store store;
 	const struct matrix *matrix; /* names the wheel sites; a solve sets it */
 	const char *machine;
-	int64_t max_age;        /* in seconds: an older copy of an index is fetched again */
-	struct strings skipped; /* "PyTorch's index" */
+	int64_t max_age;              /* in seconds: an older copy of an index is fetched again */
+	struct strings skipped;       /* "PyTorch's index" */
+	struct strings object_stores; /* the indexes that answer 403 for what they lack */
 	struct map answered, listings, records, subdirs, wheel_places, metadata_errands;
 	const struct interpreters *interpreters;
 	const struct local_toolkits *toolkits;

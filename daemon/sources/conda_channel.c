@@ -9,6 +9,7 @@
 #include "base/json.h"
 #include "db/channel_index.h"
 #include "db/damage.h"
+#include "formats/conda_brackets.h"
 #include "formats/conda_spec.h"
 #include "formats/url.h"
 #include "net/cache_path.h"
@@ -28,6 +29,7 @@ struct subdir {
 	const char *name, *url;
 	const char *stem, *path;     /* of its files in the cache, and of the index among them */
 	struct channel_index *index; /* NULL when it was skipped */
+	const char *files_url;       /* with a final slash; NULL until it is first needed */
 };
 
 static bool open_index(struct catalog *catalog, struct subdir *subdir)
@@ -63,7 +65,6 @@ static int download_repodata(struct catalog *catalog, const char *name, const ch
 		const struct download download = {
 			.url = address_url(arena, channel, path_join(arena, name, spellings[i])),
 			.path = path,
-			.quick = channel->built_in,
 			.fresh = !catalog->max_age,
 			.label = arena_printf(arena, "conda-forge's index (%s)", name),
 		};
@@ -180,8 +181,61 @@ static int read_records(struct catalog *catalog, struct subdir *subdir, const ch
 	return channel_index_records(catalog->arena, subdir->index, name, out, err);
 }
 
+/* A server may not send its client to the files of this machine. */
+static int find_files_url(struct catalog *catalog, struct subdir *subdir, struct error *err)
+{
+	struct arena *arena = catalog->arena;
+	const char *url = arena_printf(arena, "%s/", subdir->url);
+	struct strings given = {0};
+
+	if (subdir->files_url)
+		return 0;
+	if (read_records(catalog, subdir, REPODATA_BASE_URL, &given, err) < 0)
+		return -1;
+	if (given.count)
+		url = url_join(arena, url, given.items[0]);
+	if (!text_starts(url, "http") && text_starts(subdir->url, "http"))
+		return error_set(err, STATUS_SOURCE, "bad-index",
+				 "the base_url of '%s' is not an http or https URL",
+				 url_without_credentials(arena, subdir->url));
+	subdir->files_url = text_ends(url, "/") ? url : arena_printf(arena, "%s/", url);
+	return 0;
+}
+
+static const char *file_url(struct arena *arena, const struct subdir *subdir, const char *path)
+{
+	return arena_printf(arena, "%s%s", subdir->files_url, url_encode(arena, path_name(path)));
+}
+
+int conda_channel_relocate(struct catalog *catalog, struct artifact *artifact, struct error *err)
+{
+	const char *before = artifact->url;
+	struct subdir *subdir;
+
+	if (open_subdir(catalog, path_parent(catalog->arena, artifact->path), &subdir, err) < 0 ||
+	    find_files_url(catalog, subdir, err) < 0)
+		return -1;
+	artifact->url = file_url(catalog->arena, subdir, artifact->path);
+	return !text_equal(before, artifact->url);
+}
+
+static struct strings read_specs(struct arena *arena, const cJSON *record, const char *key)
+{
+	struct strings specs = json_strings(arena, record, key);
+	size_t kept = 0;
+
+	VEC_EACH(text, &specs) {
+		const char *plain = conda_spec_without_brackets(arena, *text);
+
+		if (plain)
+			specs.items[kept++] = plain;
+	}
+	specs.count = kept;
+	return specs;
+}
+
 /* A record that makes no sense is passed over, as other clients do. */
-static void add_record(struct catalog *catalog, const char *subdir, const char *text,
+static void add_record(struct catalog *catalog, const struct subdir *subdir, const char *text,
 		       struct conda_records *out)
 {
 	struct arena *arena = catalog->arena;
@@ -194,7 +248,7 @@ static void add_record(struct catalog *catalog, const char *subdir, const char *
 	if (!slice_next(&rest, '\n', &file) || memchr(file.data, '/', file.length) ||
 	    json_parse(arena, rest, &json, &malformed) < 0)
 		return;
-	path = path_join(arena, subdir, slice_dup(arena, file));
+	path = path_join(arena, subdir->name, slice_dup(arena, file));
 	sha256 = json_string_or(json, "sha256", "");
 	record = (struct conda_record){
 		.name = json_string(json, "name"),
@@ -202,14 +256,14 @@ static void add_record(struct catalog *catalog, const char *subdir, const char *
 		.build = json_string(json, "build"),
 		.build_number = json_integer(json, "build_number"),
 		.timestamp = json_integer(json, "timestamp"),
-		.depends = json_strings(arena, json, "depends"),
-		.constrains = json_strings(arena, json, "constrains"),
+		.depends = read_specs(arena, json, "depends"),
+		.constrains = read_specs(arena, json, "constrains"),
 		.tracks_features = *json_string_or(json, "track_features", ""),
 		.artifact = {.source = SOURCE_CONDA,
 			     .path = path,
 			     .sha256 = sha256_is_valid(sha256) ? sha256 : NULL,
 			     .size = json_integer(json, "size"),
-			     .url = address_url(arena, &catalog->settings->conda_channel, path)},
+			     .url = file_url(arena, subdir, path)},
 	};
 	if (record.name && record.version && record.build)
 		VEC_PUSH(arena, out, record);
@@ -253,10 +307,11 @@ int conda_channel_records(struct catalog *catalog, const char *name,
 		struct strings texts = {0};
 
 		if (open_subdir(catalog, subdirs[i], &subdir, err) < 0 ||
+		    find_files_url(catalog, subdir, err) < 0 ||
 		    read_records(catalog, subdir, name, &texts, err) < 0)
 			return -1;
 		VEC_EACH(text, &texts)
-			add_record(catalog, subdirs[i], *text, records);
+			add_record(catalog, subdir, *text, records);
 	}
 	VEC_SORT(records, compare_records);
 	map_put(arena, &catalog->records, name, records);

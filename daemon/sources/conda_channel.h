@@ -17,6 +17,12 @@ struct conda_records VEC(struct conda_record);
 int conda_channel_records(struct catalog *catalog, const char *name,
 			  const struct conda_records **out, struct error *err);
 
+/*
+ * Gives a locked file the URL that the repodata implies, and returns 1 if that is another than it
+ * had. Few channels keep their files elsewhere, so this is for after a failure to fetch.
+ */
+int conda_channel_relocate(struct catalog *catalog, struct artifact *artifact, struct error *err);
+
 /* When it was built; 0 if unknown. Channels count in milliseconds, and their oldest records in
  * seconds. */
 static inline int64_t conda_record_seconds(const struct conda_record *record)

@@ -1,6 +1,7 @@
 #include "sources/offer.h"
 
 #include "base/file.h"
+#include "sources/index_address.h"
 
 bool offer_from_file(struct arena *arena, const struct index_file *file, const char *project,
 		     struct offer *out)
@@ -24,6 +25,18 @@ bool offer_is_foreign(const struct offer *offer, const char *machine)
 	int major, minor;
 
 	return offer->wheel && !wheel_platform_fits(&offer->wheel->tags, machine, &major, &minor);
+}
+
+const char *offer_variant(struct arena *arena, const struct offer *offer)
+{
+	const char *folder;
+
+	if (offer->version.local || !offer->wheel)
+		return offer->version.local;
+	folder = path_parent(arena, path_parent(arena, offer->artifact.path));
+	if (!is_torch_variant(folder) && offer->artifact.url)
+		folder = path_name(path_parent(arena, offer->artifact.url));
+	return is_torch_variant(folder) ? folder : NULL;
 }
 
 static int newest_first(const void *left, const void *right)

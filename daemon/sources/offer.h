@@ -30,6 +30,11 @@ bool offer_from_file(struct arena *arena, const struct index_file *file, const c
 bool offer_is_foreign(const struct offer *offer, const char *machine);
 /* Whether it is a wheel for one platform, as against plain Python or an sdist. */
 bool offer_is_compiled(const struct offer *offer);
+/*
+ * The build of torch that it is for, such as "cu113": its version's label, or else the folder of
+ * PyTorch's that it lies in. NULL if nothing says.
+ */
+const char *offer_variant(struct arena *arena, const struct offer *offer);
 /* Newest first, and wheels before sdists. */
 void offers_sort(struct offers *offers);
 /* Whether the source is one of those whose files python_index_offers() pools. */

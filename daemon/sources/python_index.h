@@ -1,23 +1,19 @@
 /* The files that Python indexes, find-links pages and PyTorch's per-CUDA indexes offer. */
 #pragma once
 
-#include "sources/offer.h"
+#include "sources/index_listing.h"
 
-enum {
-	PARALLEL_REQUESTS = 8
-};
-
-/* Appends the files of one page of links. Any thread may call it, with its own arena. */
-int index_page_read(struct arena *arena, const struct catalog *catalog,
-		    const struct http_request *request, struct index_files *out, bool *absent,
-		    struct error *err);
 /*
- * Appends what the index, the extra indexes and the find-links pages have, in that order. Most
- * wheels that are not for the catalog's machine are left out: see sources/offer_pack.h.
+ * Appends what the indexes and the find-links pages have: see sources/index_choice.h for which of
+ * them count. Most wheels that are not for the catalog's machine are left out: see
+ * sources/offer_pack.h.
  */
 int python_index_offers(struct catalog *catalog, const char *project, struct offers *out,
 			struct error *err);
-/* Appends what PyTorch's index has for a variant such as "cu113". */
+/* Returns 1 if a private index has the name, so that no other source may supply it; else 0 or -1.
+ */
+int python_index_is_private(struct catalog *catalog, const char *project, struct error *err);
+/* Appends what PyTorch's index has for a variant such as "cu113", unless the name is private. */
 int torch_index_offers(struct catalog *catalog, const char *variant, const char *project,
 		       struct offers *out, struct error *err);
 /* Sets the artifact's URL, if one of those sources lists its file, for whichever machine. */

@@ -17,11 +17,15 @@ enum {
 	EXPANSION_FACTOR = 200,
 };
 
-/* {"packages": {"FILE": {"depends": [...]}}} */
+/*
+ * {"packages": {"FILE": {"depends": [...]}}}. Revision 3 has its records one level deeper:
+ * {"v3": {"EXTENSION": {"STEM": {"depends": [...]}}}}.
+ */
 enum depth {
 	IN_DOCUMENT = 1,
 	IN_SECTION,
 	IN_RECORD,
+	IN_REVISED_RECORD,
 };
 
 /*
@@ -36,8 +40,10 @@ struct scan {
 	size_t copied; /* of the chunk, into the record */
 	int64_t total, limit;
 	size_t since_string;
-	int depth, lists; /* open objects, and open arrays */
-	bool in_packages, in_record, at_name, failed;
+	int depth, lists;      /* open objects, and open arrays */
+	int record_depth;      /* in this section; 0 if it has no records */
+	const char *extension; /* that a key lacks; NULL below one that envd cannot install */
+	bool in_info, in_record, at_name, at_base_url, failed;
 	struct buffer file, name, record;
 };
 
@@ -60,11 +66,23 @@ static int on_key(void *context, const unsigned char *text, size_t length)
 	const struct slice key = {(const char *)text, length};
 
 	scan->since_string = 0;
-	if (scan->depth == IN_DOCUMENT)
-		scan->in_packages = slice_is(key, "packages") || slice_is(key, "packages.conda");
-	else if (scan->depth == IN_SECTION)
+	if (scan->depth == IN_DOCUMENT) {
+		const bool is_plain = slice_is(key, "packages") || slice_is(key, "packages.conda");
+
+		scan->record_depth = slice_is(key, "v3") ? IN_REVISED_RECORD
+				     : is_plain          ? IN_RECORD
+							 : 0;
+		scan->extension = is_plain ? "" : NULL;
+		scan->in_info = slice_is(key, "info");
+	} else if (scan->depth == scan->record_depth - 1) {
 		replace(&scan->file, text, length);
-	scan->at_name = scan->depth == IN_RECORD && slice_is(key, "name");
+	} else if (scan->depth == IN_SECTION && scan->record_depth) {
+		scan->extension = slice_is(key, "conda")     ? ".conda"
+				  : slice_is(key, "tar.bz2") ? ".tar.bz2"
+							     : NULL;
+	}
+	scan->at_name = scan->depth == scan->record_depth && slice_is(key, "name");
+	scan->at_base_url = scan->in_info && scan->depth == IN_SECTION && slice_is(key, "base_url");
 	return 1;
 }
 
@@ -75,8 +93,12 @@ static int on_string(void *context, const unsigned char *text, size_t length)
 	scan->since_string = 0;
 	if (scan->at_name)
 		replace(&scan->name, text, length);
-	scan->at_name = false;
-	return 1;
+	if (scan->at_base_url)
+		scan->failed = channel_writer_add(scan->writer, REPODATA_BASE_URL,
+						  (struct slice){(const char *)text, length},
+						  scan->err) < 0;
+	scan->at_name = scan->at_base_url = false;
+	return !scan->failed;
 }
 
 static bool is_too_deep(const struct scan *scan)
@@ -102,12 +124,12 @@ static int on_object_start(void *context)
 {
 	struct scan *scan = context;
 
-	if (++scan->depth == IN_RECORD && scan->in_packages) {
+	if (++scan->depth == scan->record_depth && scan->extension) {
 		copy_up_to(scan, yajl_get_bytes_consumed(scan->parser));
 		scan->in_record = true;
 		scan->name.length = scan->record.length = 0;
 		buffer_add(&scan->record, scan->file.data, scan->file.length);
-		buffer_puts(&scan->record, "\n{");
+		buffer_printf(&scan->record, "%s\n{", scan->extension);
 	}
 	return !is_too_deep(scan);
 }
@@ -116,7 +138,7 @@ static int on_object_end(void *context)
 {
 	struct scan *scan = context;
 
-	if (scan->depth-- != IN_RECORD || !scan->in_record)
+	if (scan->depth-- != scan->record_depth || !scan->in_record)
 		return 1;
 	copy_up_to(scan, yajl_get_bytes_consumed(scan->parser));
 	scan->in_record = false;

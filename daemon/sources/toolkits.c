@@ -109,7 +109,7 @@ int redist_components(struct catalog *catalog, const char *manifest, const struc
 		      struct redist_components *out, struct error *err)
 {
 	const struct address *archive = &catalog->settings->nvidia_redist;
-	struct http_request request = {.quick = archive->built_in, .forbidden_is_absent = true};
+	struct http_request request = {.forbidden_is_absent = true};
 	struct http_page page;
 	cJSON *json;
 

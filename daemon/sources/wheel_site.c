@@ -22,8 +22,9 @@ static struct address site_address(struct catalog *catalog, const char *site)
 
 	if (url && text_ends(url, "/"))
 		url = arena_strndup(catalog->arena, url, strlen(url) - 1);
-	return (struct address){url, !row || catalog->settings->offline ||
-					     !matrix_wheel_site_is_own(catalog->matrix, site)};
+	return (struct address){.url = url,
+				.built_in = !row || catalog->settings->offline ||
+					    !matrix_wheel_site_is_own(catalog->matrix, site)};
 }
 
 bool wheel_site_is_open(struct catalog *catalog, const char *site)
@@ -59,7 +60,7 @@ static int list_files(struct catalog *catalog, const char *place, const struct i
 	const char *site = site_of(arena, place);
 	const char *path = place + strlen(site) + strspn(place + strlen(site), "/");
 	const struct address address = site_address(catalog, site);
-	struct http_request request = {.quick = address.built_in, .forbidden_is_absent = true};
+	struct http_request request = {.forbidden_is_absent = true};
 	struct index_files *files = map_get(&catalog->wheel_places, place);
 	bool absent;
 

@@ -36,6 +36,11 @@ set(ENVD_DEFAULT_TORCH_INDEX https://download.pytorch.org/whl
   CACHE STRING "Default root of PyTorch's per-CUDA indexes")
 set(ENVD_DEFAULT_NVIDIA_REDIST https://developer.download.nvidia.com/compute/cuda/redist
   CACHE STRING "Default root of NVIDIA's redistributable archives")
+set(ENVD_DEFAULT_VENDOR_INDEXES "pypi.nvidia.com developer.download.nvidia.com"
+  CACHE STRING "Hosts of public indexes that hold copies of others' packages, and so are not private")
+# pypa/pip#14250, rapidsai/cugraph#4282
+set(ENVD_DEFAULT_RETIRED_INDEXES "pypi.ngc.nvidia.com"
+  CACHE STRING "Hosts of public indexes that are gone, and are left out of the extra indexes")
 set(ENVD_DEFAULT_DEBIAN_SNAPSHOT https://snapshot.debian.org/archive/debian/20250520T000000Z
   CACHE STRING "Debian archive that keeps the pinned .deb files once mirrors drop them")
 
@@ -46,5 +51,7 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/defaults.h CONTENT [[
 #define DEFAULT_CONDA_CHANNEL "@ENVD_DEFAULT_CONDA_CHANNEL@"
 #define DEFAULT_TORCH_INDEX "@ENVD_DEFAULT_TORCH_INDEX@"
 #define DEFAULT_NVIDIA_REDIST "@ENVD_DEFAULT_NVIDIA_REDIST@"
+#define DEFAULT_VENDOR_INDEXES "@ENVD_DEFAULT_VENDOR_INDEXES@"
+#define DEFAULT_RETIRED_INDEXES "@ENVD_DEFAULT_RETIRED_INDEXES@"
 #define DEFAULT_DEBIAN_SNAPSHOT "@ENVD_DEFAULT_DEBIAN_SNAPSHOT@"
 ]])

@@ -79,6 +79,7 @@ def test_uv_indexes(drive):
     assert drive("settings", env={"UV_INDEX": "lab=http://c.test http://d.test?k=v"})["extra"] == [
         "http://c.test",
         "http://d.test?k=v",
+        "http://a.test",
     ]
 
 

@@ -73,7 +73,7 @@ def test_uvs_lock_gives_what_the_project_reaches(project):
     assert texts(answer, strength="lock") == main
     assert texts(answer, "constraint") == ["socks==1"]
     assert (answer["needs"][0]["hashes"], answer["needs"][0]["origin"]) == ([HASH], "uv.lock:14")
-    assert (answer["lock_date"], answer["extra_indexes"]) == ("2024-05-06", [])
+    assert (answer["lock_date"], answer["extra_indexes"]) == ("2024-05-06", [f"{INDEX}/simple"])
 
     answer = project.read("file=uv.lock", "extra=gpu", "group=dev")
     assert texts(answer) == [*main, "linter==1", "torch==2.6.0+cu124"]

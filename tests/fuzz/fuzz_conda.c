@@ -1,4 +1,5 @@
 /* A match spec, a build string and three of conda's versions, a line each. */
+#include "formats/conda_brackets.h"
 #include "formats/conda_spec.h"
 #include "fuzz.h"
 
@@ -13,7 +14,8 @@ void fuzz(struct arena *arena, struct slice input, struct error *err)
 	check_order(conda_version_compare, versions);
 	REQUIRE(conda_version_starts(versions[0], versions[0]));
 	conda_version_starts(versions[0], versions[1]);
-	if (!accepted(conda_spec_parse(arena, text, &spec, err), err))
+	text = conda_spec_without_brackets(arena, text);
+	if (!text || !accepted(conda_spec_parse(arena, text, &spec, err), err))
 		return;
 	REQUIRE(*spec.name && conda_spec_parse(arena, spec.text, &again, err) == 0);
 	REQUIRE(text_equal(spec.name, again.name));
