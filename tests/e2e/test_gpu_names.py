@@ -27,3 +27,17 @@ def test_the_drivers_name_reaches_neither_json_nor_a_lock(user, build_dir):
     assert user.json("detect")["host"]["gpus"] == UNNAMED
     user("resolve", "app", "-o", "envd.lock")
     assert locked_gpus(user) == UNNAMED
+
+
+def test_a_lock_or_host_file_that_has_such_a_name_opens_without_it(user):
+    host = b'{"machine": "x86_64", "gpus": [{"name": "%s", "capability": "8.6"}]}' % GARBAGE
+    (user.cwd / "host.json").write_bytes(host)
+    user("resolve", "app", "--host", "host.json", "-o", "envd.lock")
+    assert locked_gpus(user) == UNNAMED
+
+    lock = user.cwd / "envd.lock"
+    written = json.loads(lock.read_text())
+    written["hosts"][0]["gpus"][0]["name"] = "@"
+    lock.write_bytes(json.dumps(written).encode().replace(b'"@"', b'"%s"' % GARBAGE))
+    user.json("sync")
+    assert json.loads((user.cwd / ".venv/.envd/lock.json").read_text())["hosts"][0]["gpus"] == UNNAMED
