@@ -87,6 +87,19 @@ static void add_supplied(struct graph *graph, const struct wanted_version *wante
 	}
 }
 
+static void add_found(struct graph *graph, const struct wanted_version *wanted,
+		      bool with_library_path, struct candidates *list)
+{
+	if (wanted->free_threaded)
+		return;
+	VEC_EACH(interpreter, interpreters_find(graph->catalog))
+		if ((interpreter->library_path != NULL) == with_library_path &&
+		    is_wanted(graph->arena, wanted, interpreter->version) &&
+		    (interpreter->has_headers || !graph->problem->with_compilers))
+			add_candidate(graph, list, interpreter->version, interpreter->abi,
+				      interpreter);
+}
+
 static int add_named_interpreter(struct graph *graph, const char *name, struct candidates *list,
 				 struct error *err)
 {
@@ -121,17 +134,13 @@ static int list_candidates(struct graph *graph, struct candidates *list, struct 
 		asked = NULL;
 	if (asked && !parse_wanted(graph->arena, asked, &wanted))
 		return add_named_interpreter(graph, asked, list, err);
-	if (!is_stack && !wanted.free_threaded) {
-		const struct interpreters *found = interpreters_find(graph->catalog);
-
-		VEC_EACH(interpreter, found)
-			if (is_wanted(graph->arena, &wanted, interpreter->version) &&
-			    (interpreter->has_headers || !graph->problem->with_compilers))
-				add_candidate(graph, list, interpreter->version, interpreter->abi,
-					      interpreter);
-	}
+	if (!is_stack)
+		add_found(graph, &wanted, false, list);
 	if (is_stack || graph->catalog->settings->conda_channel.url)
 		add_supplied(graph, &wanted, list);
+	/* An environment of one that needs $LD_LIBRARY_PATH stops working in the next shell. */
+	if (!is_stack)
+		add_found(graph, &wanted, true, list);
 	if (list->count)
 		return 0;
 	error_set(err, STATUS_PROBLEM, "python-unsupported",
