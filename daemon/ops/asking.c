@@ -4,6 +4,8 @@
 #include "formats/name.h"
 #include "formats/timestamp.h"
 #include "formats/url.h"
+#include "ops/choices.h"
+#include "ops/inherited_options.h"
 #include "ops/noticing.h"
 #include "ops/project_files.h"
 #include "project/conda_terms.h"
@@ -26,7 +28,7 @@ static int read_constraints(struct job *job, struct project_needs *out, struct e
 	VEC_EACH(path, &paths)
 		if (requirements_file_read(job->arena, *path, true, out, err) < 0)
 			return -1;
-	return 0;
+	return inherited_options_read(job, out, err);
 }
 
 static void extend_option(struct job *job, const char *name, const struct strings *more)
@@ -37,13 +39,34 @@ static void extend_option(struct job *job, const char *name, const struct string
 		cJSON_AddItemToArray(json_get(job->options, name), cJSON_CreateString(*value));
 }
 
+/* For messages, and because an index that the user names too is not only the project's. */
+static void note_files(struct job *job, const char *name, const struct strings *places,
+		       const struct project_needs *needs)
+{
+	const struct strings typed = json_strings(job->arena, job->options, name);
+	const struct strings *paths = needs->paths.count ? &needs->paths : &needs->included;
+
+	if (!json_get(job->options, OPTION_SOURCE_FILES))
+		cJSON_AddObjectToObject(job->options, OPTION_SOURCE_FILES);
+	VEC_EACH(place, places)
+		if (!strings_contain(&typed, *place))
+			json_put(json_get(job->options, OPTION_SOURCE_FILES), *place,
+				 strings_in_words(job->arena, paths, "or"));
+}
+
 bool asking_adopt_sources(struct job *job, const struct project_needs *needs)
 {
 	VEC_EACH(ignored, &needs->ignored)
 		report_warning(job->reporter, "option-ignored", "%s has no effect in envd",
 			       *ignored);
-	if (!json_get(job->options, "index-url"))
+	note_files(job, "extra-index-url", &needs->extra_index_urls, needs);
+	note_files(job, "find-links", &needs->find_links, needs);
+	if (needs->index_url && !json_get(job->options, "index-url")) {
+		const struct strings only = values_of(job->arena, needs->index_url, "");
+
+		note_files(job, "index-url", &only, needs);
 		json_put(job->options, "index-url", needs->index_url);
+	}
 	if (needs->no_index && !json_get(job->options, "no-index"))
 		cJSON_AddTrueToObject(job->options, "no-index");
 	VEC_EACH(use, &needs->index_uses)

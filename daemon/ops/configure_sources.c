@@ -17,8 +17,7 @@ static int to_address(struct arena *arena, const struct choice *choice, const ch
 		length--;
 	*out = (struct address){.url = arena_strndup(arena, url, length),
 				.built_in = choice->built_in,
-				.is_projects = choice->files ? json_get(choice->files, text) != NULL
-							     : text_starts(choice->origin, "--"),
+				.is_projects = json_get(choice->files, text),
 				.origin = json_string_or(choice->files, text, choice->origin)};
 	return 0;
 }

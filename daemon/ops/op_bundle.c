@@ -42,6 +42,21 @@ static void add_member(struct arena *arena, struct bundle_members *members, cons
 	VEC_PUSH(arena, members, (struct bundle_member){name, path});
 }
 
+static int download_all(struct catalog *catalog, struct orders *orders, struct error *err)
+{
+	bool moved = false;
+
+	if (parallel_for(orders->list.count, DOWNLOADS_AT_ONCE, download_one, orders, err) == 0)
+		return 0;
+	VEC_EACH(order, &orders->list) {
+		moved |= artifact_relocate(catalog, order->artifact, err);
+		order->download.url = order->artifact->url;
+	}
+	return moved ? parallel_for(orders->list.count, DOWNLOADS_AT_ONCE, download_one, orders,
+				    err)
+		     : -1;
+}
+
 /* The store keeps no archives, so they are fetched again. Builds then read these copies. */
 static int gather_archives(struct job *job, const struct lock *lock, const char *scratch,
 			   struct bundle_members *members, struct error *err)
@@ -68,7 +83,7 @@ static int gather_archives(struct job *job, const struct lock *lock, const char 
 					      .prefix_bytes = artifact->prefix_bytes,
 					      .label = name}});
 	}
-	if (parallel_for(orders.list.count, DOWNLOADS_AT_ONCE, download_one, &orders, err) < 0)
+	if (download_all(job->catalog, &orders, err) < 0)
 		return -1;
 	VEC_EACH(order, &orders.list) {
 		order->artifact->sha256 = order->sha256;

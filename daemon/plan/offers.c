@@ -130,12 +130,19 @@ static int add_located_offer(struct graph *graph, const struct distribution *dis
 int distribution_offers(struct graph *graph, struct distribution *distribution, struct offers *out,
 			struct error *err)
 {
+	int is_private;
+
 	if (distribution->location)
 		return add_located_offer(graph, distribution, out, err);
 	if (graph->problem->scope == SCOPE_STACK)
 		return 0;
 	if (python_index_offers(graph->catalog, distribution->name, out, err) < 0)
 		return -1;
-	add_locked_offer(graph, distribution->name, out);
-	return 0;
+	/* The locked file may be the public namesake of what a private index has. */
+	is_private = graph_locked(graph, distribution->name, LOCKED_PYTHON)
+			     ? python_index_is_private(graph->catalog, distribution->name, err)
+			     : 0;
+	if (!is_private)
+		add_locked_offer(graph, distribution->name, out);
+	return is_private < 0 ? -1 : 0;
 }

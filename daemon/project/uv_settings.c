@@ -72,16 +72,13 @@ static const cJSON *find_index(const struct uv_settings *settings, const char *n
 	return settings->root ? find_index(settings->root, name) : NULL;
 }
 
-/* An index that is called PyPI is the default one, for which envd has its own address. */
 static void use_index(struct project_reader *reader, const cJSON *index, const char *package)
 {
 	const char *url = json_string(index, "url");
 
-	if (!url || strcasecmp(json_string_or(index, "name", ""), "pypi") == 0)
-		return;
-	if (text_equal(json_string(index, "format"), "flat") && strstr(url, "://"))
-		strings_add_once(reader->arena, &reader->out->find_links, url);
-	else
+	if (url && text_equal(json_string(index, "format"), "flat"))
+		project_use_links(reader, url, package);
+	else if (url)
 		project_use_index(reader, url, package);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "formats/url.h"
+#include "sources/conda_channel.h"
 #include "sources/git.h"
 #include "sources/variables.h"
 #include "sources/wheel_site.h"
@@ -35,7 +36,6 @@ static int locate_in_pool(struct catalog *catalog, struct artifact *artifact, st
 	VEC_EACH(mirror, mirrors) {
 		const struct http_request request = {
 			.url = address_url(catalog->arena, mirror, artifact->path),
-			.quick = mirror->built_in,
 			.forbidden_is_absent = true,
 		};
 		bool exists = false;
@@ -104,6 +104,27 @@ static const struct store_entry *intact_entry(struct catalog *catalog,
 	return entry && store_is_intact(entry) ? entry : NULL;
 }
 
+bool artifact_relocate(struct catalog *catalog, struct artifact *artifact, const struct error *why)
+{
+	struct error unknown;
+
+	return text_equal(artifact->source, SOURCE_CONDA) &&
+	       (text_equal(why->code, "not-found") || text_equal(why->code, "source-denied")) &&
+	       conda_channel_relocate(catalog, artifact, &unknown) > 0;
+}
+
+static bool relocate_requests(struct catalog *catalog, const struct wanted_artifacts *absent,
+			      struct store_request *requests, const struct error *why)
+{
+	bool moved = false;
+
+	for (size_t i = 0; i < absent->count; i++) {
+		moved |= artifact_relocate(catalog, absent->items[i].artifact, why);
+		requests[i].url = absent->items[i].artifact->url;
+	}
+	return moved;
+}
+
 int artifacts_fetch(struct catalog *catalog, const struct wanted_artifacts *wanted,
 		    struct error *err)
 {
@@ -134,7 +155,9 @@ int artifacts_fetch(struct catalog *catalog, const struct wanted_artifacts *want
 						.prefix_bytes = artifact->prefix_bytes});
 	}
 	if (requests.count &&
-	    store_fetch(arena, &catalog->store, requests.items, requests.count, err) < 0)
+	    store_fetch(arena, &catalog->store, requests.items, requests.count, err) < 0 &&
+	    (!relocate_requests(catalog, &absent, requests.items, err) ||
+	     store_fetch(arena, &catalog->store, requests.items, requests.count, err) < 0))
 		return -1;
 	for (size_t i = 0; i < requests.count; i++) {
 		*absent.items[i].entry = requests.items[i].entry;

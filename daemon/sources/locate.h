@@ -22,3 +22,6 @@ int artifact_fetch(struct catalog *catalog, struct artifact *artifact,
 
 /* Sets the artifact's URL, unless it has one. Fails with "not-found" if its source lacks it. */
 int artifact_locate(struct catalog *catalog, struct artifact *artifact, struct error *err);
+/* After a failure to fetch: whether its source says that the file is elsewhere, as its URL now is.
+ */
+bool artifact_relocate(struct catalog *catalog, struct artifact *artifact, const struct error *why);
