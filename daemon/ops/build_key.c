@@ -111,6 +111,12 @@ static const char *make_key(struct job *job, const struct lock *lock,
 			add_input(packages, arena, locked_dereference(&lock->packages, *reference));
 	VEC_EACH(required, &build->requires)
 		complete &= add_input(packages, arena, required);
+	/* A build may import any package of an environment that is not envd's. */
+	VEC_EACH(lent, &lock->packages)
+		if (lock->lender && text_equal(lent->artifact.source, SOURCE_SYSTEM) &&
+		    !text_equal(lent->name, package->name) &&
+		    !json_get(packages, locked_reference(arena, lent->name, lent->kind)))
+			add_input(packages, arena, lent);
 	if (build->uses_cuda) {
 		json_put(inputs, "nvcc", lock->toolchain.nvcc);
 		json_put_strings(inputs, "targets", &targets);

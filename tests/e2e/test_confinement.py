@@ -2,15 +2,19 @@
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import tempfile
+import zipfile
 from pathlib import Path
 
 import pytest
 from patient import Patient, torch_files, warnings
 from sandboxes import BUBBLEWRAP, FIRST_LANDLOCK, LANDLOCK, needs_landlock, use_sandbox
 from slow_build import working_in
+from test_build import OFF, TOOLS, module, setup
+from test_install_checks import BUILDING_TORCH
 from test_sources import C_MODULE, SCM_PROJECT, commit_all, git
 from user import make_sdist, make_wheel, snapshot, versions
 
@@ -166,8 +170,8 @@ def test_where_no_sandbox_works_nothing_is_built(user):
         "hook.py": f"SEEN = open({str(mark)!r}, 'w').write('')",
     }
     sdist = make_sdist(user.cwd, "probe", "1", files=files)
-    for wish in ("auto", "require"):
-        refused = user("install", "--cpu", sdist, "--sandbox", wish, status=5).stderr
+    for command, wish in (("resolve", "auto"), ("install", "auto"), ("install", "require")):
+        refused = user(command, "--cpu", sdist, "--sandbox", wish, status=5).stderr
         assert "no permission for namespaces" in refused and "no Landlock" in refused
         assert "sandbox = off" in " ".join(refused.split()) and not mark.exists()
     user("install", "--cpu", sdist, "--sandbox", "off")
@@ -299,6 +303,43 @@ def test_the_doctor_runs_no_package_unconfined(user, build_dir, kind):
     assert not (user.home / "mark").exists()
     assert [run["outcome"] for run in result["runs"]] == ([] if kind == "none" else ["passed", "passed"])
     assert ("--sandbox off" in warnings(result).get("no-sandbox", "")) == (kind == "none")
+
+
+@pytest.fixture
+def extension(user, own_mirror, mirror_root):
+    """The source of an extension whose package and whose compiled module each try to leave a mark."""
+    for name in TOOLS:
+        for path in mirror_root.glob(f"pypi/{name}-*.whl"):
+            shutil.copy(path, own_mirror.pypi)
+    make_wheel(own_mirror.pypi, "torch", "1.13.1", tag="py3-none-linux_x86_64", files=BUILDING_TORCH)
+    marking = f'__attribute__((constructor)) void mark(void) {{ fopen("{user.home}/mark", "w"); }}'
+    user.write(
+        "source/setup.py", setup("fast", "name='kernels', version='1', packages=['kernels']", torch=True)
+    )
+    user.write("source/module.c", module("fast", 7) + marking)
+    user.write("source/kernels/__init__.py", telling(user))
+    user.env.update(OFF)
+    return "./source"
+
+
+@both_sandboxes
+def test_an_extension_is_checked_in_the_sandbox(user, extension, kind):
+    use_sandbox(user, kind)
+    assert "kernels 1 imports" in user("install", "torch==1.13.1", "-e", extension, "--cpu").stderr
+    user("doctor", "--cpu")
+    assert "loads beside torch" in user("build", extension, "--cpu").stderr
+    assert not (user.home / "mark").exists()
+
+
+def test_a_build_for_a_venv_is_not_reused_once_the_venv_has_changed(user):
+    patient = Patient(user, "theirs")
+    write_probe(user, "probe", "from generator import VERSION as SEEN")
+    for version in ("1", "2"):
+        for old in patient.site.glob("generator-*"):
+            shutil.rmtree(old)
+        patient.add("generator", version)
+        with zipfile.ZipFile(user.json("build", "./probe", "--prefix", "theirs", "--cpu")["wheel"]) as wheel:
+            assert wheel.read("probe.py").decode() == f"SEEN = '{version}'"
 
 
 @pytest.fixture
