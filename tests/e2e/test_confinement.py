@@ -170,8 +170,11 @@ def test_where_no_sandbox_works_nothing_is_built(user):
         "hook.py": f"SEEN = open({str(mark)!r}, 'w').write('')",
     }
     sdist = make_sdist(user.cwd, "probe", "1", files=files)
-    for command, wish in (("resolve", "auto"), ("install", "auto"), ("install", "require")):
-        refused = user(command, "--cpu", sdist, "--sandbox", wish, status=5).stderr
+    # With no table of its metadata, even resolving has to ask the source.
+    dynamic = write_probe(user, "dynamic", files["hook.py"])
+    user.write("dynamic/pyproject.toml", PROJECT.partition("[project]")[0])
+    for request in (("resolve", dynamic), ("install", sdist), ("install", sdist, "--sandbox", "require")):
+        refused = user(*request, "--cpu", status=5).stderr
         assert "no permission for namespaces" in refused and "no Landlock" in refused
         assert "sandbox = off" in " ".join(refused.split()) and not mark.exists()
     user("install", "--cpu", sdist, "--sandbox", "off")
@@ -366,6 +369,13 @@ def test_a_python_that_needs_a_library_path_is_passed_over(user, module_python):
     assert seen(user) == 1
 
 
+def test_one_that_envd_supplies_comes_before_it(user, module_python, real_mirror):
+    user.use(real_mirror)
+    user.env["PATH"] = str(module_python.parent)
+    packages = user.json("resolve", "--cpu", "six")["packages"]
+    assert [package["source"] for package in packages if package["name"] == "python"] == ["conda"]
+
+
 @both_sandboxes
 def test_such_a_python_builds_and_checks_when_it_is_named(user, own_mirror, module_python, kind):
     use_sandbox(user, kind)
@@ -374,4 +384,5 @@ def test_such_a_python_builds_and_checks_when_it_is_named(user, own_mirror, modu
     assert user.json("install", "--cpu", "--python", module_python)["project"]["checked"]["imports"] == 1
     built = user("install", "--cpu", write_probe(user, user.home / "probe", "SEEN = 1"))
     assert "sandbox" not in built.stderr.replace(str(user.home), "") and seen(user) == 1
+    assert "LD_LIBRARY_PATH" in built.stderr
     assert (user.cwd / ".venv/bin/python").resolve() == module_python
