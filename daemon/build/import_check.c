@@ -75,10 +75,3 @@ int check_imports_confined(const struct confinement *confinement, const struct s
 		return 0;
 	return explain(scratch, &watch, &result, timeout_seconds, err);
 }
-
-int check_imports(const char *prefix, const struct strings *modules, bool torch_first,
-		  int timeout_seconds, struct error *err)
-{
-	return check_imports_confined(&(struct confinement){.prefix = prefix, .wish = SANDBOX_OFF},
-				      modules, torch_first, timeout_seconds, err);
-}

@@ -173,7 +173,11 @@ def test_where_no_sandbox_works_nothing_is_built(user):
     # With no table of its metadata, even resolving has to ask the source.
     dynamic = write_probe(user, "dynamic", files["hook.py"])
     user.write("dynamic/pyproject.toml", PROJECT.partition("[project]")[0])
-    for request in (("resolve", dynamic), ("install", sdist), ("install", sdist, "--sandbox", "require")):
+    for request in (
+        ("resolve", f"probe @ {dynamic.as_uri()}"),
+        ("install", sdist),
+        ("install", sdist, "--sandbox", "require"),
+    ):
         refused = user(*request, "--cpu", status=5).stderr
         assert "no permission for namespaces" in refused and "no Landlock" in refused
         assert "sandbox = off" in " ".join(refused.split()) and not mark.exists()
@@ -373,7 +377,7 @@ def test_one_that_envd_supplies_comes_before_it(user, module_python, real_mirror
     user.use(real_mirror)
     user.env["PATH"] = str(module_python.parent)
     packages = user.json("resolve", "--cpu", "six")["packages"]
-    assert [package["source"] for package in packages if package["name"] == "python"] == ["conda"]
+    assert [package["source"] for package in packages if package["name"] == "python"] == ["conda-forge"]
 
 
 @both_sandboxes

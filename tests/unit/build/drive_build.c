@@ -85,8 +85,9 @@ static int run_job(struct arena *arena, const char *path, cJSON *output, struct 
 	imports = json_strings(arena, input, "imports");
 	if (!imports.count)
 		return build(arena, input, output, err);
-	return check_imports(json_string(input, "prefix"), &imports, json_string(input, "torch"),
-			     (int)json_integer(input, "timeout"), err);
+	return check_imports_confined(&(struct confinement){.prefix = json_string(input, "prefix")},
+				      &imports, json_string(input, "torch"),
+				      (int)json_integer(input, "timeout"), err);
 }
 
 static int inspect(struct arena *arena, const char *path, cJSON *output, struct error *err)
