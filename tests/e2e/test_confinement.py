@@ -226,6 +226,23 @@ open("probe.py", "w").write("SEEN = %r" % SEEN)
     assert folder == top or not (folder / ".git/hooks").exists()
 
 
+@needs_landlock
+def test_an_editable_may_update_a_submodule_that_is_there(user):
+    use_sandbox(user, "landlock")
+    repository(user.write("cutlass/README", "").parent)
+    hook = """import subprocess
+subprocess.check_call("git submodule update --init", shell=True)
+open("probe.py", "w").write("SEEN = %r" % subprocess.getoutput("git -C cutlass describe --tags"))
+SEEN = None
+"""
+    folder = write_probe(user, "lab", hook)
+    git(folder, "init")
+    git(folder, "-c", "protocol.file.allow=always", "submodule", "add", user.cwd / "cutlass")
+    commit_all(folder)
+    user("install", "--cpu", "-e", folder)
+    assert seen(user) == "v1.2"
+
+
 @both_sandboxes
 def test_what_an_editable_builds_names_the_real_folder(envd, kind):
     use_sandbox(envd, kind)
