@@ -107,6 +107,17 @@ static int fetch(struct arena *arena, struct http *http, const struct http_reque
 	return 0;
 }
 
+/* A page that was there is the same page, whatever a 403 would have been taken to mean. */
+static bool load_offline_stand_in(struct arena *arena, struct http *http,
+				  const struct http_request *request, struct http_page *out)
+{
+	struct http_request other = *request;
+
+	other.forbidden_is_absent = !request->forbidden_is_absent;
+	return http_settings(http)->offline &&
+	       load(arena, path_of(arena, http_settings(http), &other, NULL), out) && !out->absent;
+}
+
 int page_cache_get(struct arena *arena, struct http *http, const struct http_request *request,
 		   int64_t max_age_seconds, struct http_page *out, struct error *err)
 {
@@ -119,7 +130,7 @@ int page_cache_get(struct arena *arena, struct http *http, const struct http_req
 	/* The files that the page links need them, even if the page itself is not fetched. */
 	session_remember_credentials(http, request->url);
 	path = path_of(arena, http_settings(http), request, NULL);
-	have_copy = load(arena, path, &copy);
+	have_copy = load(arena, path, &copy) || load_offline_stand_in(arena, http, request, &copy);
 	if (have_copy && (is_fresh(http, path, max_age_seconds) ||
 			  (max_age_seconds == PAGE_NEVER_STALE && !copy.absent))) {
 		*out = copy;
