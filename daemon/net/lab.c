@@ -179,38 +179,6 @@ int lab_get(struct arena *arena, struct http *http, const char *path, struct sli
 	return lab_points_upstream(&response) ? lab_unexpected(http, response.status, err) : 0;
 }
 
-struct space {
-	char *next, *end;
-};
-
-static int fill_space(void *context, struct slice bytes, struct error *err)
-{
-	struct space *space = context;
-
-	if (bytes.length > (size_t)(space->end - space->next))
-		return too_large(err);
-	space->next = mempcpy(space->next, bytes.data, bytes.length);
-	return 0;
-}
-
-int lab_get_range(struct http *http, const char *path, int64_t offset, size_t length, char *buffer,
-		  struct error *err)
-{
-	AUTO_ARENA struct arena *scratch = arena_new();
-	struct space space = {buffer, buffer + length};
-	const struct transfer transfer = {.offset = offset,
-					  .length = (int64_t)length,
-					  .receive = fill_space,
-					  .context = &space};
-	struct response response;
-
-	if (lab_ask(scratch, http, path, &transfer, &response, err) < 0)
-		return -1;
-	if (space.next != space.end || response.offset != offset)
-		return lab_unexpected(http, response.status, err);
-	return 0;
-}
-
 struct sink {
 	int fd;
 	const char *path;

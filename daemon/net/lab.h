@@ -44,9 +44,6 @@ int lab_change(struct http *http, const char *path, const struct transfer *trans
 /* The body of a small document, NUL-terminated. Its data is NULL where the cache has none. */
 int lab_get(struct arena *arena, struct http *http, const char *path, struct slice *out,
 	    struct error *err);
-/* Fills the buffer with exactly these bytes, or fails. */
-int lab_get_range(struct http *http, const char *path, int64_t offset, size_t length, char *buffer,
-		  struct error *err);
 /* Writes a new file of at most `limit` bytes. Returns 1, 0 where the cache has none, or -1. */
 int lab_download(struct http *http, const char *path, const char *file, int64_t limit,
 		 struct error *err);
