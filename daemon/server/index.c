@@ -3,12 +3,12 @@
 #include <pthread.h>
 
 #include "base/file.h"
-#include "formats/name.h"
-#include "formats/scan.h"
 #include "formats/url.h"
+#include "formats/url_token.h"
 #include "net/transfer.h"
 #include "server/policy.h"
 #include "server/public.h"
+#include "sources/index_address.h"
 
 enum {
 	PAGE_LIMIT = 64 << 20
@@ -20,15 +20,15 @@ static pthread_mutex_t reading = PTHREAD_MUTEX_INITIALIZER;
 static void add_index(struct arena *arena, const struct lab *lab, const struct address *address,
 		      struct index_sources *out)
 {
-	struct index_source index;
+	struct index_source index = {.is_extra = address != &lab->settings.index};
 
-	if (!address->url)
+	if (!address->url || (index.is_extra && index_is_retired(address->url)))
 		return;
 	index.url = url_without_credentials(arena, address->url);
-	index.is_private = address != &lab->settings.index;
 	index.is_served = policy_is_source(lab, index.url);
-	index.needs_probe =
-		index.is_private && (!index.is_served || public_lacks_login(lab, index.url));
+	index.has_login = public_keeper_has_login(lab, index.url) || url_path_has_token(index.url);
+	index.needs_probe = !index_is_public(&lab->settings, index.url) &&
+			    (!index.is_served || (index.has_login && !lab->is_private));
 	if (index.is_served || index.needs_probe)
 		VEC_PUSH(arena, out, index);
 }
@@ -115,33 +115,4 @@ int index_note_links(const struct lab *lab, const char *url, const struct conten
 		if (!policy_is_source(lab, file->url))
 			VEC_PUSH(scratch, &elsewhere, file->url);
 	return elsewhere.count ? lab_links_add(lab->db, &elsewhere, err) : 0;
-}
-
-/* What stands before the version of a wheel or an sdist; NULL for any other name. */
-static const char *project_of(struct arena *arena, const char *file_name)
-{
-	const char *dash = strchr(file_name, '-'), *name;
-
-	while (dash && !is_digit(dash[1]))
-		dash = strchr(dash + 1, '-');
-	if (!dash || !(strstr(dash, ".whl") || strstr(dash, ".tar.gz") || strstr(dash, ".zip")))
-		return NULL;
-	name = arena_strndup(arena, file_name, (size_t)(dash - file_name));
-	return name_is_valid(name) ? name_normalise(arena, name) : NULL;
-}
-
-void index_look_for(const struct lab *lab, const char *file_name)
-{
-	AUTO_ARENA struct arena *scratch = arena_new();
-	const char *project = project_of(scratch, file_name);
-
-	for (size_t i = 0; project && i < lab->indexes->count; i++) {
-		const struct index_source *index = &lab->indexes->items[i];
-		const struct wanted page = index_wanted_page(scratch, index->url, project, false);
-		struct obtained obtained;
-		struct error reported;
-
-		if (index->is_served)
-			obtain_whole(scratch, lab, &page, &obtained, &reported);
-	}
 }

@@ -6,8 +6,7 @@
 
 struct index_source {
 	const char *url; /* without credentials */
-	bool is_private; /* a name that it has comes from there alone */
-	bool is_served;
+	bool is_extra, is_served, has_login;
 	bool needs_probe; /* it may have names that this server cannot show */
 };
 
@@ -28,8 +27,6 @@ int index_read(struct arena *arena, const struct content *page, struct index_fil
 /* Lets clients fetch what a source's page links to elsewhere. What is no such page is let be. */
 int index_note_links(const struct lab *lab, const char *url, const struct content *page,
 		     struct error *err);
-/* Fetches the pages that would list a file of this name, so that their links are noted. */
-void index_look_for(const struct lab *lab, const char *file_name);
 
 /* A project's page, with links by file name alone. */
 NEVER_NULL const char *index_page_html(struct arena *arena, const char *project,

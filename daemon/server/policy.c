@@ -98,6 +98,17 @@ static int add_recipes(struct arena *arena, struct lab *lab, struct error *err)
 	return 0;
 }
 
+/* The channel's mirrors are asked for what it fails to give. */
+static void choose_conda_mirrors(struct arena *arena, struct lab *lab)
+{
+	struct addresses kept = {0};
+
+	VEC_EACH(mirror, &lab->settings.conda_mirrors)
+		if (!leaves_out(arena, lab, mirror->url))
+			VEC_PUSH(arena, &kept, *mirror);
+	lab->settings.conda_mirrors = kept;
+}
+
 int policy_configure(struct arena *arena, const cJSON *options, struct lab *lab, struct error *err)
 {
 	const struct settings *settings = &lab->settings;
@@ -108,6 +119,7 @@ int policy_configure(struct arena *arena, const cJSON *options, struct lab *lab,
 	add_sources(arena, settings->find_links.items, settings->find_links.count, lab);
 	add_sources(arena, &settings->torch_index, 1, lab);
 	add_sources(arena, &settings->conda_channel, 1, lab);
+	choose_conda_mirrors(arena, lab);
 	add_sources(arena, settings->debian_mirrors.items, settings->debian_mirrors.count, lab);
 	add_sources(arena, &settings->nvidia_redist, 1, lab);
 	VEC_EACH(url, &repositories) {

@@ -5,12 +5,11 @@
 #include "server/bucket.h"
 #include "server/policy.h"
 
-bool public_lacks_login(const struct lab *lab, const char *url)
+bool public_keeper_has_login(const struct lab *lab, const char *url)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 
-	return !lab->is_private &&
-	       session_identifies_user(http_new(scratch, &lab->settings, NULL), url);
+	return session_identifies_user(http_new(scratch, &lab->settings, NULL), url);
 }
 
 /* Returns whether all that an earlier release stored can be traced to a source without a login. */
@@ -29,7 +28,7 @@ static int traces_to_open_sources(struct arena *arena, const struct lab *lab, st
 		strings_add_once(arena, &origins, url_origin(arena, url));
 	}
 	VEC_EACH(origin, &origins)
-		if (public_lacks_login(lab, *origin))
+		if (public_keeper_has_login(lab, *origin))
 			return 0;
 	return 1;
 }
@@ -40,17 +39,19 @@ int public_prepare(struct lab *lab, struct error *err)
 	struct strings urls = {0}, origins = {0};
 	int traced = 0;
 
+	if (lab->is_private)
+		return 0;
 	strings_extend(scratch, &urls, &lab->sources);
 	strings_extend(scratch, &urls, &lab->git_sources);
 	VEC_EACH(url, &urls)
-		if (public_lacks_login(lab, *url))
+		if (public_keeper_has_login(lab, *url))
 			strings_add_once(scratch, &origins, url_origin(scratch, *url));
 	if (origins.count)
 		report_warning(lab->reporter, "credentials-unused",
 			       "what takes your login at %s is not served\n"
 			       "With --private it is served, to the holders of tokens.",
 			       strings_in_words(scratch, &origins, "or"));
-	else if (!lab->is_private && !lab->leaves_out_sources)
+	else if (!lab->leaves_out_sources)
 		traced = traces_to_open_sources(scratch, lab, err);
 	lab->trusts_unrecorded = traced > 0;
 	return traced < 0 ? -1 : 0;

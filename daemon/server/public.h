@@ -10,8 +10,7 @@
 
 /* Warns of the logins that are not used, and sets the lab's `trusts_unrecorded`. */
 int public_prepare(struct lab *lab, struct error *err);
-/* Whether the keeper has a login for this URL that the server does not use. */
-bool public_lacks_login(const struct lab *lab, const char *url);
+bool public_keeper_has_login(const struct lab *lab, const char *url);
 
 /* These return 1, 0 or -1. The first two go by the root alone, and the third asks the bucket too.
  */

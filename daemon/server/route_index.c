@@ -4,29 +4,21 @@
  */
 #include <pthread.h>
 
-#include "base/map.h"
 #include "formats/name.h"
 #include "formats/scan.h"
 #include "formats/url.h"
-#include "server/index.h"
 #include "server/policy.h"
+#include "server/project_pages.h"
 #include "server/public.h"
 #include "server/routes.h"
 #include "server/send.h"
 
 /* Stored pages are written again when this changes. */
-#define WRITING_REVISION "1"
+#define WRITING_REVISION "2"
 
 #define TYPE_JSON "application/vnd.pypi.simple.v1+json"
 #define TYPE_HTML "application/vnd.pypi.simple.v1+html"
 #define TYPE_PLAIN_HTML "text/html"
-
-/* What each of the indexes has on one project. */
-struct package_info {
-	const char *name;
-	struct VEC(struct content) pages;
-	enum provenance provenance;
-};
 
 /* So that a crowd after one new page writes it once. */
 static pthread_mutex_t writing = PTHREAD_MUTEX_INITIALIZER;
@@ -65,79 +57,15 @@ static const char *preferred_type(const struct call *call)
 	return best;
 }
 
-/* Returns whether the index has the project. */
-static int read_page(struct call *call, const struct index_source *index, bool takes_any_age,
-		     struct package_info *project, struct error *err)
-{
-	struct wanted wanted = index_wanted_page(call->arena, index->url, project->name,
-						 call_wants_revalidation(call));
-	struct obtained page;
-
-	if (takes_any_age)
-		wanted.checked_since = 0;
-	if (obtain_whole(call->arena, call->lab, &wanted, &page, err) < 0)
-		return -1;
-	if (page.content.resource.sha256)
-		VEC_PUSH(call->arena, &project->pages, page.content);
-	if (page.provenance > project->provenance)
-		project->provenance = page.provenance;
-	return page.content.resource.sha256 != NULL;
-}
-
-/* A name that only the keeper may see there is still that index's, and so is absent here. */
-static int read_private_page(struct call *call, const struct index_source *index,
-			     bool takes_any_age, struct package_info *project, struct error *err)
-{
-	int has;
-
-	if (!index->needs_probe)
-		return read_page(call, index, takes_any_age, project, err);
-	has = index_probe(call->lab, index->url, project->name, call_wants_revalidation(call), err);
-	if (has > 0 && index->is_served &&
-	    read_page(call, index, takes_any_age, project, err) < 0 &&
-	    !text_equal(err->code, "source-denied"))
-		return -1;
-	return has;
-}
-
 static int read_project(struct call *call, const struct index_sources *indexes, const char *name,
-			bool takes_any_age, struct package_info *out, struct error *err)
+			bool takes_any_age, struct project_pages *out, struct error *err)
 {
-	bool is_private = false;
-
-	*out = (struct package_info){.name = name};
-	VEC_EACH(index, indexes) {
-		const int has = index->is_private
-					? read_private_page(call, index, takes_any_age, out, err)
-					: 0;
-
-		if (has < 0)
-			return -1;
-		is_private |= has;
-	}
-	for (size_t i = 0; !is_private && i < indexes->count; i++)
-		if (!indexes->items[i].is_private &&
-		    read_page(call, &indexes->items[i], takes_any_age, out, err) < 0)
-			return -1;
-	return 0;
-}
-
-/* Of two files with one name, the earlier index's stands. */
-static int list_files(struct arena *arena, const struct package_info *project,
-		      struct index_files *out, struct error *err)
-{
-	struct index_files all = {0};
-	struct map names = {0};
-
-	VEC_EACH(page, &project->pages)
-		if (index_read(arena, page, &all, err) < 0)
-			return -1;
-	VEC_EACH(file, &all) {
-		if (!map_get(&names, file->filename) && text_starts(file->url, "http"))
-			VEC_PUSH(arena, out, *file);
-		map_put(arena, &names, file->filename, file);
-	}
-	return 0;
+	*out = (struct project_pages){.arena = call->arena,
+				      .lab = call->lab,
+				      .name = name,
+				      .revalidate = call_wants_revalidation(call),
+				      .takes_any_age = takes_any_age};
+	return project_pages_find(out, indexes, err);
 }
 
 /* A page that this server wrote is a resource whose ETag names what it was written from. */
@@ -153,7 +81,7 @@ static int find_written(struct call *call, struct content *page, struct error *e
 	return shelf_open(call->arena, call->lab, stored.sha256, &page->blob, err);
 }
 
-static int write_page(struct call *call, const struct package_info *project, bool as_json,
+static int write_page(struct call *call, const struct project_pages *project, bool as_json,
 		      struct content *page, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
@@ -164,7 +92,7 @@ static int write_page(struct call *call, const struct package_info *project, boo
 
 	if (found != 0)
 		return found;
-	if (list_files(scratch, project, &files, err) < 0)
+	if (project_pages_list(scratch, project, &files, err) < 0)
 		return -1;
 	text = as_json ? index_page_json(scratch, project->name, &files)
 		       : index_page_html(scratch, project->name, &files);
@@ -184,16 +112,16 @@ static int answer_page(struct call *call, const struct index_sources *indexes, c
 	const bool as_json = text_equal(type, TYPE_JSON);
 	struct buffer origins = {.arena = call->arena};
 	struct obtained page = {0};
-	struct package_info project;
+	struct project_pages project;
 	int found;
 
 	if (read_project(call, indexes, name, false, &project, err) < 0)
 		return -1;
-	if (!project.pages.count)
+	if (!project.found.count)
 		return not_found(err, "project");
 	buffer_puts(&origins, WRITING_REVISION);
-	VEC_EACH(each, &project.pages)
-		buffer_printf(&origins, " %s", each->resource.sha256);
+	VEC_EACH(each, &project.found)
+		buffer_printf(&origins, " %d %s", each->role, each->content.resource.sha256);
 	page.provenance = project.provenance;
 	page.content.resource = (struct resource){
 		.key = arena_printf(call->arena, "%s %s", as_json ? "json" : "html", call->path),
@@ -215,14 +143,14 @@ static int answer_page(struct call *call, const struct index_sources *indexes, c
 }
 
 /* Returns whether the project has a file or a PEP 658 sidecar of this name. */
-static int find_file(struct call *call, const struct package_info *project, const char *name,
+static int find_file(struct call *call, const struct project_pages *project, const char *name,
 		     struct wanted *out, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct arena *arena = call->arena;
 	struct index_files files = {0};
 
-	if (list_files(scratch, project, &files, err) < 0)
+	if (project_pages_list(scratch, project, &files, err) < 0)
 		return -1;
 	VEC_EACH(file, &files) {
 		const char *suffix = name;
@@ -247,7 +175,7 @@ static int answer_file(struct call *call, const struct index_sources *indexes,
 
 	/* Files are asked for just after their page, so whatever copy is here will mostly do. */
 	for (int attempt = 0; attempt < 2 && found == 0; attempt++) {
-		struct package_info project;
+		struct project_pages project;
 
 		if (read_project(call, indexes, project_name, attempt == 0, &project, err) < 0)
 			return -1;

@@ -3,8 +3,8 @@
 #include "formats/scan.h"
 #include "formats/url.h"
 #include "server/access.h"
-#include "server/index.h"
 #include "server/policy.h"
+#include "server/project_pages.h"
 #include "server/public.h"
 #include "server/routes.h"
 #include "server/send.h"
@@ -39,7 +39,7 @@ static int may_fetch(struct call *call, const char *url, struct error *err)
 
 	if (allowed != 0)
 		return allowed;
-	index_look_for(call->lab, url_file_name(call->arena, url));
+	project_pages_look_for(call->lab, url_file_name(call->arena, url));
 	return policy_allows(call->lab, url, err);
 }
 
@@ -112,7 +112,7 @@ int route_links(struct call *call, struct error *err)
 	if (lab_link_digests(call->arena, call->lab->db, call->rest, &digests, err) < 0)
 		return -1;
 	if (!digests.count && file) {
-		index_look_for(call->lab, file);
+		project_pages_look_for(call->lab, file);
 		if (lab_link_digests(call->arena, call->lab->db, call->rest, &digests, err) < 0)
 			return -1;
 	}

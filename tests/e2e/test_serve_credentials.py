@@ -64,7 +64,9 @@ def test_a_private_package_is_absent_and_no_public_namesake_stands_in(lab, inner
 
 
 def test_a_source_with_a_token_in_its_path_is_not_served(lab):
-    with scripted(lambda request: (200 if "plain" not in request.path else 404, {}, b"{}")) as url:
+    with scripted(
+        lambda request: (200 if "inner" in request.path or "/t/" in request.path else 404, {}, b"{}")
+    ) as url:
         lab.keeper.env["ENVD_CONDA_CHANNEL"] = f"{url}/t/s3cret/lab"
         lab.options += ["--extra-index-url", f"{url}/x7Gq2LmP9aZk4RtB/lab/simple"]
         with lab:
