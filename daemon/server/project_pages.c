@@ -204,6 +204,8 @@ int project_pages_list(struct arena *arena, const struct project_pages *pages,
 			return -1;
 		VEC_PUSH(arena, &lists, files);
 	}
+	if (!lists.items)
+		return 0;
 	own = find_namesake(pages, lists.items, INDEX_PUBLIC);
 	if (!own && find_namesake(pages, lists.items, INDEX_MIRROR))
 		return error_set(
