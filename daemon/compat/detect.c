@@ -152,6 +152,11 @@ void detect_host(struct arena *arena, struct detection *out)
 	};
 }
 
+bool detect_cuda_starts(struct arena *arena)
+{
+	return probe_cuda(arena, system_root()).state == DETECTED_GPU;
+}
+
 const char *detect_driver_without_plain_name(struct arena *arena)
 {
 	const char *in_wsl = path_join(arena, system_root(), WSL_FOLDER "/libcuda.so.1");

@@ -29,6 +29,8 @@ struct detection {
 
 void detect_host(struct arena *arena, struct detection *out);
 
+/* Whether CUDA starts in this process, where it then stays loaded. */
+bool detect_cuda_starts(struct arena *arena);
 /* The path of libcuda.so.1 on a machine whose loader does not know it as libcuda.so; else NULL. */
 const char *detect_driver_without_plain_name(struct arena *arena);
 

@@ -3,6 +3,7 @@
 #include "base/embedded.h"
 #include "base/file.h"
 #include "build/confined.h"
+#include "compat/detect.h"
 
 /* What scripts/try_gpu.py puts before the fields of a step. */
 #define STEP_MARK "envd-step\t"
@@ -118,6 +119,13 @@ static void judge(struct arena *arena, const struct step *step, const struct rep
 			step->gpu);
 		return;
 	}
+	if (text_equal(step->outcome, "confined")) {
+		report_warning(reporter, "gpu-hidden",
+			       "nothing ran on a GPU, since its driver starts only outside the "
+			       "sandbox\n%s\n'envd doctor --sandbox off' runs torch without one.",
+			       step->detail);
+		return;
+	}
 	finding.message =
 		arena_printf(arena, "ran on the %s: %s %s", step->gpu, step->name, step->outcome);
 	VEC_PUSH(arena, &finding.evidence, step->detail);
@@ -166,6 +174,11 @@ int gpu_trial_run(struct arena *arena, const struct gpu_trial *trial,
 	VEC_EACH(step, &watch.ended) {
 		cJSON *run = json_append(runs);
 
+		/* If the driver starts for envd and not for the script, the sandbox is at fault. */
+		if (text_equal(step->outcome, "no-driver"))
+			step->outcome = trial->sandbox != SANDBOX_OFF && detect_cuda_starts(arena)
+						? "confined"
+						: "failed";
 		json_put(run, "gpu", step->gpu);
 		json_put(run, "step", step->name);
 		json_put(run, "outcome", step->outcome);

@@ -1,6 +1,7 @@
 """How the run on the GPU is reported. NVML and torch are stand-ins: no kernel runs."""
 
 import json
+import shutil
 
 import pytest
 from patient import Patient, torch_files, warnings
@@ -66,6 +67,19 @@ def test_broken_run(patient, user, fault, step, outcome, evidence):
     assert outcomes(result)[-1] == (step, outcome)
     assert cause["code"] == "gpu-run-failed" and cause["message"].endswith(f"{step} {outcome}")
     assert evidence in cause["evidence"][0]
+
+
+def test_a_driver_that_only_the_sandbox_stops_is_no_fault_of_the_environment(patient, user, build_dir):
+    libraries = user.home / "driver"
+    libraries.mkdir()
+    shutil.copy(build_dir / "tests/libfake_cuda.so", libraries / "libcuda.so.1")
+    unseen = user.write(user.home / "device", "")
+    user.env.update(TORCH_STANDIN_FAULT="no-cuda", CUDA_STANDIN_READS=str(unseen))
+    user.env["LD_LIBRARY_PATH"] += f":{libraries}"
+    result = patient.healthy()
+    assert outcomes(result) == [("starting CUDA", "confined")] and "gpu-hidden" in warnings(result)
+    unseen.unlink()
+    assert outcomes(patient.doctor(status=1)) == [("starting CUDA", "failed")]
 
 
 def test_hang_ends_at_the_time_limit(patient, user):

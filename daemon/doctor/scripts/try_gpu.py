@@ -114,6 +114,16 @@ def run_on_kind(torch: Any, kind: str, steps: "list[Step]") -> None:
             return
 
 
+def driver_starts() -> bool:
+    """Without torch, so that the driver's own refusal is told from a fault of the environment."""
+    try:
+        import ctypes
+
+        return bool(ctypes.CDLL("libcuda.so.1").cuInit(0) == 0)
+    except (ImportError, OSError):
+        return False
+
+
 def main(kinds: str, *checks: str) -> None:
     steps = [Step("a matmul", matmul), Step("a cuDNN convolution, forward and backward", convolution)]
     for name, text in zip(checks[::2], checks[1::2]):
@@ -133,7 +143,8 @@ def main(kinds: str, *checks: str) -> None:
         for kind in kinds.split(","):
             run_on_kind(torch, kind, steps)
     except Exception as error:
-        say("busy" if TAKEN.search(str(error)) else "failed", "GPU", step, describe(error))
+        outcome = "no-driver" if step == "starting CUDA" and not driver_starts() else "failed"
+        say("busy" if TAKEN.search(str(error)) else outcome, "GPU", step, describe(error))
 
 
 main(*sys.argv[1:])

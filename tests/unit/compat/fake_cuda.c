@@ -3,7 +3,8 @@
 #include <stdlib.h>
 
 enum {
-	CAPABILITY_MAJOR = 75
+	CAPABILITY_MAJOR = 75,
+	ERROR_OPERATING_SYSTEM = 304,
 };
 
 int cuInit(unsigned flags);
@@ -15,8 +16,13 @@ int cuDeviceGetAttribute(int *value, int attribute, int device);
 
 int cuInit(unsigned flags)
 {
-	const char *error = getenv("FAKE_CUDA_ERROR");
+	const char *error = getenv("FAKE_CUDA_ERROR"), *needed = getenv("CUDA_STANDIN_READS");
+	FILE *file = needed ? fopen(needed, "r") : NULL;
 
+	if (needed && !file)
+		return ERROR_OPERATING_SYSTEM;
+	if (file)
+		fclose(file);
 	return error ? (int)strtol(error, NULL, 10) : (int)flags;
 }
 
