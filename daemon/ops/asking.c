@@ -54,8 +54,33 @@ static void note_files(struct job *job, const char *name, const struct strings *
 				 strings_in_words(job->arena, paths, "or"));
 }
 
+/* A project may vouch for its own indexes, and not for the user's. */
+static struct strings own_trusted_hosts(struct job *job, const struct project_needs *needs)
+{
+	struct strings urls = values_of(job->arena, needs->index_url, ""), hosts = {0};
+
+	strings_extend(job->arena, &urls, &needs->extra_index_urls);
+	strings_extend(job->arena, &urls, &needs->find_links);
+	VEC_EACH(host, &needs->trusted_hosts) {
+		const char *name =
+			url_host(job->arena, arena_printf(job->arena, "https://%s", *host));
+
+		VEC_EACH(url, &urls)
+			if (name && text_equal(url_host(job->arena, *url), name))
+				strings_add_once(job->arena, &hosts, *host);
+		if (!strings_contain(&hosts, *host))
+			report_warning(job->reporter, "option-ignored",
+				       "--trusted-host %s has no effect, since the file names no "
+				       "index there",
+				       *host);
+	}
+	return hosts;
+}
+
 bool asking_adopt_sources(struct job *job, const struct project_needs *needs)
 {
+	const struct strings trusted = own_trusted_hosts(job, needs);
+
 	VEC_EACH(ignored, &needs->ignored)
 		report_warning(job->reporter, "option-ignored", "%s has no effect in envd",
 			       *ignored);
@@ -73,6 +98,7 @@ bool asking_adopt_sources(struct job *job, const struct project_needs *needs)
 		VEC_PUSH(job->arena, &job->index_uses, *use);
 	extend_option(job, "extra-index-url", &needs->extra_index_urls);
 	extend_option(job, "find-links", &needs->find_links);
+	extend_option(job, "trusted-host", &trusted);
 	return needs->index_url || needs->no_index || needs->extra_index_urls.count ||
 	       needs->find_links.count;
 }

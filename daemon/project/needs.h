@@ -47,6 +47,7 @@ struct project_needs {
 	const char *index_url; /* the last one given, or NULL */
 	struct strings extra_index_urls;
 	struct index_uses index_uses;
+	struct strings trusted_hosts;
 	struct strings find_links; /* a path that exists beside the file is made absolute */
 	bool no_index, pre, prefer_binary, require_hashes;
 	const char *exclude_newer;             /* a date, or NULL */

@@ -27,6 +27,7 @@ enum action {
 	INDEX,
 	EXTRA_INDEX,
 	FIND_LINKS,
+	TRUSTED_HOST,
 	NO_INDEX,
 	PRE,
 	NO_BINARY,
@@ -55,7 +56,7 @@ static const struct file_option options[] = {
 	{"--pre", 0, false, PRE},
 	{"--no-binary", 0, true, NO_BINARY},
 	{"--only-binary", 0, true, ONLY_BINARY},
-	{"--trusted-host", 0, true, IGNORE},
+	{"--trusted-host", 0, true, TRUSTED_HOST},
 	{"--prefer-binary", 0, false, PREFER_BINARY},
 	{"--use-feature", 0, true, IGNORE},
 	{"--require-hashes", 0, false, REQUIRE_HASHES},
@@ -253,6 +254,9 @@ static int apply(struct reader *reader, const struct file_option *option, const 
 		break;
 	case FIND_LINKS:
 		strings_add_once(reader->arena, &out->find_links, links_location(reader, value));
+		break;
+	case TRUSTED_HOST:
+		strings_add_once(reader->arena, &out->trusted_hosts, value);
 		break;
 	case NO_INDEX:
 		out->no_index = true;

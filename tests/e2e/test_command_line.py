@@ -13,7 +13,7 @@ from terminal import Terminal
 from user import make_wheel
 
 REFERENCE = (Path(__file__).resolve().parents[2] / "docs/commands.md").read_text()
-OTHER_PROGRAMS_OPTIONS = {"--hash", "--config-settings", "--global-option", "--trusted-host"}
+OTHER_PROGRAMS_OPTIONS = {"--hash", "--config-settings", "--global-option", "--use-feature"}
 
 
 @pytest.fixture

@@ -91,6 +91,18 @@ def test_a_trusted_host_and_no_other(drive, tmp_path):
         assert "alpha" in drive("get", url=f"{other.url}/simple/", env=env)["body"]
 
 
+def test_a_requirements_file_may_trust_its_index(user, tmp_path):
+    make_wheel(tmp_path / "m/pypi", "alpha", "1")
+    with Mirror(tmp_path / "m", Behaviour(tls=True)) as index:
+        lines = f"--extra-index-url {index.url}/simple\nalpha\n"
+        user.write("r.txt", lines)
+        assert user.cause("resolve", "--cpu", "-r", "r.txt", status=3)["code"] == "source-unreachable"
+        user.write("r.txt", lines + "--trusted-host 127.0.0.1\n")
+        assert versions(user.json("resolve", "--cpu", "-r", "r.txt")) == {"alpha": "1"}
+        user.write("r.txt", "alpha\n--trusted-host 127.0.0.1\n")
+        user("resolve", "--cpu", "--refresh", "-r", "r.txt", "--index-url", f"{index.url}/simple", status=3)
+
+
 def test_a_built_in_source_may_be_slow_to_connect(user, own_mirror, tmp_path):
     """pip's find-links count as built in. The time that a proxy takes is part of connecting."""
     wheel = make_wheel(tmp_path / "m/w", "alpha", "1")

@@ -132,7 +132,7 @@ static void plan_package(struct arena *arena, enum env_package_kind kind, struct
 {
 	const struct target target =
 		target_of(arena, "/p", &(struct env_spec){.python_version = "3.9"}, NULL);
-	const struct env_package package = {"a", "1.0", "id", kind, entry_of_files(arena)};
+	const struct env_package package = {"a", "1.0", "id", kind, entry_of_files(arena), 0};
 	struct parcel *parcel;
 
 	if (!accepted(parcel_plan(&target, &package, &parcel, err), err))

@@ -57,7 +57,7 @@ static void options_are_collected(void **state)
 		"-ihttp://a/ --pre\n--index-url=http://b/\n--extra-index http://c/\n-f wheels\n"
 		"-f http://d/\n--no-index\n--only-binary :all:\n--only-binary c\n--no-binary "
 		"A_b,c\n"
-		"--trusted-host b\nsix -i http://e/\n");
+		"--use-feature b\nsix -i http://e/\n");
 
 	assert_string_equal(file.index_url, "http://b/");
 	assert_string_equal(strings_join(*state, &file.extra_index_urls, " "), "http://c/");
@@ -67,7 +67,7 @@ static void options_are_collected(void **state)
 	assert_true(file.pre && file.no_index);
 	assert_string_equal(strings_join(*state, &file.only_binary, " "), ":all:");
 	assert_string_equal(strings_join(*state, &file.no_binary, " "), "a-b c");
-	assert_contains(file.ignored.items[0], "r.txt:10: --trusted-host");
+	assert_contains(file.ignored.items[0], "r.txt:10: --use-feature");
 	assert_contains(file.ignored.items[1],
 			"r.txt:11: --index-url (it needs a line of its own)");
 }
