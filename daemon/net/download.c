@@ -273,7 +273,6 @@ int http_download(struct http *http, const struct download *download, char sha25
 		.download = download,
 		.http = http,
 		.transfer = {.url = download->url,
-			     .quick = download->quick,
 			     .cacheable = true,
 			     .fresh = download->fresh,
 			     .sha256 = download->sha256,

@@ -57,7 +57,6 @@ int http_get(struct arena *arena, struct http *http, const struct http_request *
 				      .limit = request->limit ? request->limit : DEFAULT_LIMIT};
 	struct transfer transfer = {
 		.url = request->url,
-		.quick = request->quick,
 		.cacheable = true,
 		.fresh = request->fresh,
 		.forbidden_is_absent =
@@ -121,7 +120,6 @@ static int ask_for_range(struct arena *arena, struct http *http, const struct ht
 		(struct collector){.body.arena = arena, .limit = length, .offset = offset};
 	query->transfer = (struct transfer){
 		.url = request->url,
-		.quick = request->quick,
 		.cacheable = true,
 		.forbidden_is_absent = request->forbidden_is_absent,
 		.offset = offset,

@@ -35,7 +35,6 @@ struct http_request {
 	const char *accept;         /* the Accept header, or NULL */
 	const char *etag;           /* of a copy that the caller has, or NULL */
 	size_t limit;               /* on the decoded body; 0 means 256 MiB */
-	bool quick;                 /* a built-in source: give up early if it does not connect */
 	bool forbidden_is_absent;   /* object stores answer 403 for what they lack */
 	bool trusts_relayed_denial; /* a 403 that the lab's cache got is not asked about again */
 	bool fresh;                 /* the lab's cache has to ask upstream again */
@@ -75,7 +74,7 @@ struct download {
 	const char *sha256;   /* expected, or NULL */
 	int64_t size;         /* expected, or 0; only for showing progress */
 	int64_t prefix_bytes; /* when not 0, the file is cut to this length, and so hashed */
-	bool quick, fresh;
+	bool fresh;
 	const char *label; /* reports progress under this label; NULL for none */
 	/*
 	 * Or tells the caller, as often as bytes arrive, how many more there are; < 0 on a restart.

@@ -83,7 +83,7 @@ int lab_exchange(struct arena *arena, struct http *http, const char *path,
 	if (token)
 		VEC_PUSH(arena, &headers, arena_printf(arena, "Authorization: Bearer %s", token));
 	transfer->headers = headers;
-	transfer->quick = transfer->impatient = true;
+	transfer->impatient = true;
 	if (session_admit(http, url, err) < 0 ||
 	    exchange_remote(arena, http, url, transfer, out, err) != OUTCOME_ANSWERED)
 		return -1;

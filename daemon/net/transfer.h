@@ -45,7 +45,6 @@ enum {
 
 struct transfer {
 	const char *url;
-	bool quick;
 	bool compressible;      /* the body may travel compressed */
 	struct strings headers; /* "Name: value" */
 	struct slice post;      /* makes it a POST, which must be safe to repeat */

@@ -109,7 +109,6 @@ int pull_upstream(struct pulling *pulling, struct http *http, const struct conte
 
 	pulling->transfer = (struct transfer){
 		.url = wanted->url,
-		.quick = policy_is_built_in(pulling->lab, wanted->url),
 		.compressible = wanted->is_page && !is_packed(wanted->url),
 		.offset = wanted->offset,
 		.length = wanted->length,

@@ -277,7 +277,7 @@ def test_cancel_ends_any_wait(drive, root, behaviour):
 
 def test_a_private_authority(drive, root, tmp_path):
     with Mirror(root, Behaviour(tls=True)) as m:
-        refused = drive("get", url=m.url + PAGE, quick=True)
+        refused = drive("get", url=m.url + PAGE)
         assert failure(refused) == UNREACHABLE and "--ca-bundle" in refused["advice"]
         drive.write("authorities/ca.pem", m.ca_file.read_text())
         subprocess.run(["openssl", "rehash", tmp_path / "authorities"], check=True)
@@ -393,7 +393,7 @@ def test_a_refused_connection(drive, refusing_url):
 
 def test_an_unreachable_host_is_tried_once(drive, root):
     with Mirror(root) as proxy:
-        step = {"do": "get", "url": proxy.url.replace("http", "https"), "quick": True}
+        step = {"do": "get", "url": proxy.url.replace("http", "https")}
         results = drive.job([step] * 3, options={"proxy": proxy.url})
         assert [failure(result) for result in results] == [UNREACHABLE] * 3 and len(proxy.requests) == 1
 

@@ -149,6 +149,16 @@ def test_a_private_servers_passwords_stay_on_it(start, own_mirror, tmp_path):
     assert b"s3cret" not in (lab.root / "server.db").read_bytes()
 
 
+def test_the_main_index_is_private_where_an_extra_one_is_public(start, own_mirror, tmp_path):
+    make_wheel(own_mirror.pypi, "a", "1")
+    for name in "ab":
+        make_wheel(tmp_path / "extra/pypi", name, "2")
+    with Mirror(tmp_path / "extra") as extra:
+        lab = start(own_mirror, "--extra-index-url", f"{extra.url}/simple", ENVD_PUBLIC_INDEX=extra.url)
+        found = [lab.get(f"/simple/{name}/", Accept=JSON_PAGE).json["versions"] for name in "ab"]
+    assert found == [["1"], ["2"]]
+
+
 def test_a_token_in_a_sources_path_stays_on_the_server(start):
     with scripted(lambda request: (200 if request.path.endswith(".json") else 401, {}, b"{}")) as upstream:
         channel, index = f"{upstream}/t/s3cret/lab", f"{upstream}/s3cret/simple"

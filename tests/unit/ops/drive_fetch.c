@@ -27,7 +27,6 @@ static struct http_request request_of(const struct step *step)
 		.url = json_string(step->in, "url"),
 		.accept = json_string(step->in, "accept"),
 		.limit = (size_t)json_integer(step->in, "limit"),
-		.quick = json_flag(step->in, "quick"),
 		.forbidden_is_absent = json_flag(step->in, "forbidden_is_absent"),
 	};
 }
