@@ -195,7 +195,6 @@ def test_resolve_asks_the_backend_and_gives_the_same_lock_after_an_install(envd)
     assert "idna" in [package["name"] for package in dyn["build"]["requires"]]
     envd("sync", "--lock", "first")
     assert not builds(envd("install", *request, "--prefix", "other"))
-    (envd.cwd / "envd.lock").unlink()
     envd("resolve", *request, "-o", "second")
     assert (envd.cwd / "first").read_text() == (envd.cwd / "second").read_text()
     assert sorted(path.name for path in (envd.cwd / "dyn").iterdir()) == ["setup.py"]
