@@ -53,6 +53,8 @@ static int pin_anew(struct graph *graph, const struct distribution *distribution
 		return -1;
 	if (!text_equal(out->source, SOURCE_PATH))
 		out->path = url_without_credentials(graph->arena, git.url);
+	if (out->commit)
+		artifact_note_address(graph->catalog, out);
 	return 0;
 }
 
@@ -64,6 +66,7 @@ int distribution_pin(struct graph *graph, const struct distribution *distributio
 
 	/* A file or folder of this machine is taken as it is now, for as long as it is there. */
 	if (!locked || !was_located_alike(graph, distribution) ||
+	    artifact_address_has_changed(graph->catalog, &locked->artifact) ||
 	    (text_equal(locked->artifact.source, SOURCE_PATH) &&
 	     (path_exists(locked->artifact.path) ||
 	      !store_lookup(graph->arena, &graph->catalog->store, locked->artifact.sha256))))

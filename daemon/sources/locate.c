@@ -1,9 +1,11 @@
 #include "sources/locate.h"
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "formats/url.h"
 #include "sources/conda_channel.h"
 #include "sources/git.h"
+#include "sources/known_metadata.h"
 #include "sources/variables.h"
 #include "sources/wheel_site.h"
 
@@ -94,6 +96,36 @@ int artifact_locate(struct catalog *catalog, struct artifact *artifact, struct e
 	return result < 0 || artifact->url ? result : missing(catalog, artifact, err);
 }
 
+/* The note holds only a hash of the address, which may have a token in it. */
+static const char *address_note(struct catalog *catalog, const struct artifact *artifact)
+{
+	return arena_printf(catalog->arena, "%s.address", metadata_path(catalog, artifact, NULL));
+}
+
+void artifact_note_address(struct catalog *catalog, const struct artifact *artifact)
+{
+	struct error unsaved;
+
+	/* A bundle's copy says nothing about the address. */
+	if (location_has_variables(artifact->path) && !text_starts(artifact->url, "file:"))
+		file_publish(address_note(catalog, artifact),
+			     slice_of(sha256_of(catalog->arena, slice_of(artifact->url))),
+			     &unsaved);
+}
+
+bool artifact_address_has_changed(struct catalog *catalog, const struct artifact *locked)
+{
+	struct artifact now = *locked;
+	struct error unknown;
+	struct slice noted;
+
+	return location_has_variables(locked->path) && (locked->sha256 || locked->commit) &&
+	       file_read(catalog->arena, address_note(catalog, locked), SHA256_HEX_SIZE, &noted,
+			 &unknown) == 0 &&
+	       artifact_locate(catalog, &now, &unknown) == 0 &&
+	       !slice_is(noted, sha256_of(catalog->arena, slice_of(now.url)));
+}
+
 static const struct store_entry *intact_entry(struct catalog *catalog,
 					      const struct artifact *artifact)
 {
@@ -162,6 +194,7 @@ int artifacts_fetch(struct catalog *catalog, const struct wanted_artifacts *want
 	for (size_t i = 0; i < requests.count; i++) {
 		*absent.items[i].entry = requests.items[i].entry;
 		absent.items[i].artifact->sha256 = requests.items[i].entry->sha256;
+		artifact_note_address(catalog, absent.items[i].artifact);
 	}
 	return 0;
 }

@@ -25,3 +25,10 @@ int artifact_locate(struct catalog *catalog, struct artifact *artifact, struct e
 /* After a failure to fetch: whether its source says that the file is elsewhere, as its URL now is.
  */
 bool artifact_relocate(struct catalog *catalog, struct artifact *artifact, const struct error *why);
+
+/*
+ * A lock cannot tell that a variable in a URL has a new value, which may name other content. So the
+ * home notes the address that gave a file or a commit, once its hash or id is known.
+ */
+void artifact_note_address(struct catalog *catalog, const struct artifact *artifact);
+bool artifact_address_has_changed(struct catalog *catalog, const struct artifact *locked);

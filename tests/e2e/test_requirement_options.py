@@ -215,6 +215,21 @@ def test_a_variable_that_holds_a_version_is_followed(user, guarded, command):
         assert user.python("import a; print(a.VERSION)") == version
 
 
+def test_a_variable_that_holds_a_folder_or_an_owner_is_followed(user, own_mirror):
+    url = own_mirror.url
+    user.write("r.txt", f"a @ {url}/${{WHOSE}}/a-1-py3-none-any.whl\ntool @ git+{url}/git/${{WHOSE}}@main\n")
+    commits = {}
+    for whose in ("ours", "theirs"):
+        make_wheel(own_mirror.root / whose, "a", "1", files={"a.py": f"WHOSE = '{whose}'"})
+        commits[whose] = Repository(own_mirror.root / "git" / whose).commit({**TOOL, "OWNER": whose})
+    for whose in ("ours", "theirs", "ours"):
+        user.env["WHOSE"] = whose
+        user("install", "-r", "r.txt")
+        assert user.python("import a; print(a.WHOSE)") == whose
+        assert commits[whose] in (user.cwd / "envd.lock").read_text()
+    assert not user.json("install", "-r", "r.txt", "--offline")["changed"]
+
+
 def test_a_package_cannot_ask_for_a_variables_value(user, new_user, own_mirror, guarded):
     inner = make_wheel(guarded.folder, "inner", "1")
     outer = make_wheel(user.cwd, "outer", "1", [f"inner @ {guarded.url}/{TOKEN}/${{OTHER}}/{inner.name}"])
