@@ -1,5 +1,7 @@
 """Fixtures that every Python test shares."""
 
+import collections
+import itertools
 import os
 from pathlib import Path
 
@@ -9,6 +11,15 @@ from user import Envd
 from mirrorlib import Mirror
 
 TESTS = Path(__file__).resolve().parent
+
+
+def pytest_addoption(parser):
+    parser.addoption("--every", type=int, default=1, metavar="N", help="run every Nth test of each file")
+
+
+def pytest_collection_modifyitems(config, items):
+    places = collections.defaultdict(itertools.count)
+    items[:] = [item for item in items if next(places[item.path]) % config.getoption("every") == 0]
 
 
 @pytest.fixture(scope="session")
