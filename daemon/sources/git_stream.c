@@ -1,14 +1,14 @@
-/* libgit2 1.8 moved git_error_set_str() here. */
-#if __has_include(<git2/sys/errors.h>)
-#include <git2/sys/errors.h>
-#endif
-
 /* One connection carries the list of refs, the negotiation and the pack. */
 #include "sources/git_stream.h"
 
 #include <git2/sys/transport.h>
 #include <poll.h>
 #include <sys/socket.h>
+
+/* libgit2 1.8 moved git_error_set_str() here. */
+#if __has_include(<git2/sys/errors.h>)
+#include <git2/sys/errors.h>
+#endif
 
 #include "base/cancel.h"
 #include "base/file.h"
