@@ -80,7 +80,8 @@ class Bench:
     @functools.cached_property
     def python(self):
         """An interpreter that is there already, for both."""
-        self.user("install", "--python", "3.9", "pip==25.2", "--cpu", "--no-daemon", "--prefix", "base")
+        place = ("--no-daemon", "--prefix", "base", "--lock", "base.lock")
+        self.user("install", "--python", "3.9", "pip==25.2", "--cpu", *place)
         return self.user.cwd / "base/bin/python3.9"
 
     def envd_wheels(self, cache, **variables):
