@@ -39,8 +39,11 @@ static int general_offers(struct catalog *catalog, const char *project, const ch
 
 	if (index_choose(catalog, project, machine, &chosen, err) < 0)
 		return -1;
-	VEC_EACH(offer, &chosen.offers)
-		VEC_PUSH(catalog->arena, out, *offer);
+	if (!out->count)
+		*out = chosen.offers;
+	else
+		VEC_EACH(offer, &chosen.offers)
+			VEC_PUSH(catalog->arena, out, *offer);
 	add_redated(catalog->arena, &chosen.from_pytorch, &chosen.offers, out);
 	return 0;
 }
