@@ -8,11 +8,6 @@
 
 #include "base/file.h"
 
-static void close_descriptor(void *fd)
-{
-	close_cleanup(fd);
-}
-
 static void end_group(void *context)
 {
 	const pid_t *child = context;
@@ -24,12 +19,12 @@ static void end_group(void *context)
 /* The arena closes the first end, and the second is returned; or -1. */
 static int make_pair(struct arena *arena, int *own, struct error *err)
 {
-	int *ends = NEW_ARRAY(arena, int, 2);
+	int ends[2];
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return error_errno(err, "cannot make a socket");
 	fcntl(ends[0], F_SETFL, O_NONBLOCK);
-	arena_defer(arena, close_descriptor, ends);
+	close_with_arena(arena, ends[0]);
 	*own = ends[0];
 	return ends[1];
 }

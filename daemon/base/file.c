@@ -183,3 +183,23 @@ int file_sync(const char *path, struct error *err)
 
 	return fd < 0 || fsync(fd) < 0 ? error_errno(err, "cannot write '%s'", path) : 0;
 }
+
+static void close_descriptor(void *fd)
+{
+	close(*(int *)fd);
+}
+
+void close_with_arena(struct arena *arena, int fd)
+{
+	arena_defer(arena, close_descriptor, arena_memdup(arena, &fd, sizeof(fd)));
+}
+
+static void remove_file(void *path)
+{
+	unlink(path);
+}
+
+void remove_with_arena(struct arena *arena, char *path)
+{
+	arena_defer(arena, remove_file, path);
+}

@@ -18,6 +18,10 @@ static inline void close_cleanup(const int *fd)
 
 #define AUTO_CLOSE __attribute__((cleanup(close_cleanup)))
 
+/* These happen when the arena is freed. The path has to last until then. */
+void close_with_arena(struct arena *arena, int fd);
+void remove_with_arena(struct arena *arena, char *path);
+
 NEVER_NULL char *path_join(struct arena *arena, const char *folder, const char *name);
 NEVER_NULL const char *path_name(const char *path);
 NEVER_NULL const char *path_parent(struct arena *arena, const char *path);

@@ -63,11 +63,6 @@ static void shorten_temporary(const struct sandbox_view *view, const char *link,
 	process->environment = environment;
 }
 
-static void remove_link(void *path)
-{
-	unlink(path);
-}
-
 int sandbox_enclose(const struct sandbox_view *view, struct process *process, struct error *err)
 {
 	char *link = arena_printf(view->arena, "/tmp/envd-tmp-%s", random_hex(view->arena));
@@ -81,7 +76,7 @@ int sandbox_enclose(const struct sandbox_view *view, struct process *process, st
 		return 0;
 	}
 	if (view->temporary && symlink(view->temporary, link) == 0) {
-		arena_defer(view->arena, remove_link, link);
+		remove_with_arena(view->arena, link);
 		shorten_temporary(view, link, process);
 	}
 	return landlock_enclose(view, process, err);

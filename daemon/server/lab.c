@@ -64,26 +64,6 @@ static int configure_lab(struct arena *arena, const cJSON *options, const struct
 	return 0;
 }
 
-static void close_descriptor(void *fd)
-{
-	close(*(int *)fd);
-}
-
-void close_with_arena(struct arena *arena, int fd)
-{
-	arena_defer(arena, close_descriptor, arena_memdup(arena, &fd, sizeof(fd)));
-}
-
-static void remove_file(void *path)
-{
-	unlink(path);
-}
-
-void remove_with_arena(struct arena *arena, char *path)
-{
-	arena_defer(arena, remove_file, path);
-}
-
 int close_to_others(const char *path, struct error *err)
 {
 	struct stat status;

@@ -54,9 +54,6 @@ void lab_warn(const struct lab *lab, const struct error *err);
 /* Takes away all access but the owner's. A missing file is no failure. */
 int close_to_others(const char *path, struct error *err);
 
-void close_with_arena(struct arena *arena, int fd);
-void remove_with_arena(struct arena *arena, char *path);
-
 /* Milliseconds since 1970. */
 int64_t wall_clock_ms(void);
 /* RFC 3339, in UTC. */

@@ -46,11 +46,6 @@ static struct place place_of(struct arena *arena, const char *address)
 	return place;
 }
 
-static void close_descriptor(void *fd)
-{
-	close_cleanup(fd);
-}
-
 /* Returns the socket, or -1. */
 static int await_connection(CURLM *connections, CURL *curl, const struct place *place,
 			    struct error *err)
@@ -119,7 +114,7 @@ static int dial_daemon(struct arena *arena, struct http *http, const struct plac
 	*out = (struct coprocess){connect_socket(arena, http, place, err), -1};
 	if (out->channel < 0)
 		return -1;
-	arena_defer(arena, close_descriptor, arena_memdup(arena, &out->channel, sizeof(int)));
+	close_with_arena(arena, out->channel);
 	/* A new socket has room for it, and the first read shows whether the server hung up. */
 	send(out->channel, packet.data, packet.length, MSG_NOSIGNAL);
 	return 0;
