@@ -3,12 +3,15 @@
 import collections
 import itertools
 import os
+import platform
 from pathlib import Path
 
 import pytest
-from user import Envd
 
 from mirrorlib import Mirror
+from support.released import FORMER_SOURCES, RELEASED
+from support.tree_fixture import thaw
+from support.user import Envd
 
 TESTS = Path(__file__).resolve().parent
 
@@ -76,3 +79,13 @@ def own_mirror(tmp_path):
         mirror.pypi = tmp_path / "mirror" / "pypi"
         mirror.pypi.mkdir(parents=True)
         yield mirror
+
+
+@pytest.fixture
+def upgraded(new_user):
+    """A user whose home a release has filled."""
+    if platform.machine() != "x86_64":
+        pytest.skip("the fixtures were made for x86_64")
+    user = new_user(**FORMER_SOURCES)
+    thaw(RELEASED / "home-1.json", user.home / "envd")
+    return user

@@ -13,12 +13,12 @@ import tempfile
 from pathlib import Path
 
 TESTS = Path(__file__).resolve().parents[1]
-sys.path[1:1] = [str(TESTS), str(TESTS / "e2e")]
+sys.path.insert(1, str(TESTS))
 
 from timing import alternate, compare, describe_machine, seconds  # noqa: E402
-from user import A5000, Envd  # noqa: E402
 
 from mirrorlib import Mirror  # noqa: E402
+from support.user import A5000, Envd  # noqa: E402
 
 MOST_SECONDS = 2
 

@@ -8,9 +8,9 @@ import subprocess
 import zipfile
 
 from packaging.version import Version
-from user import make_wheel
 
 from mirrorlib import dists
+from support.user import make_wheel
 
 RELEASES = 60
 BUILDS = 50

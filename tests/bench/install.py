@@ -13,11 +13,12 @@ from functools import partial
 from pathlib import Path
 
 TESTS = Path(__file__).resolve().parent.parent
-sys.path[1:1] = [str(TESTS), str(TESTS / "e2e")]
+sys.path.insert(1, str(TESTS))
 
 import timing  # noqa: E402
 from peers import open_bench  # noqa: E402
-from user import A5000, make_wheel, record_row  # noqa: E402
+
+from support.user import A5000, make_wheel, record_row  # noqa: E402
 
 MEMORY_GOAL_MB = 150
 

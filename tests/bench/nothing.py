@@ -10,11 +10,12 @@ import sys
 from pathlib import Path
 
 TESTS = Path(__file__).resolve().parent.parent
-sys.path[1:1] = [str(TESTS), str(TESTS / "e2e")]
+sys.path.insert(1, str(TESTS))
 
 import timing  # noqa: E402
 from peers import WHEELS, open_bench  # noqa: E402
-from user import A5000  # noqa: E402
+
+from support.user import A5000  # noqa: E402
 
 GOAL = 0.25
 UV = shutil.which("uv")

@@ -16,9 +16,9 @@ from types import SimpleNamespace
 
 import timing
 from serving import nginx
-from user import A5000, Envd
 
 from mirrorlib import Behaviour, conda_channel, dists, fill, python_index
+from support.user import A5000, Envd
 
 # envd would add the interpreter's own pip, so both are asked for one.
 WHEELS = ("torch==1.13.1", "pip==25.2")

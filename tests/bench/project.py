@@ -11,12 +11,13 @@ import sys
 from pathlib import Path
 
 TESTS = Path(__file__).resolve().parent.parent
-sys.path[1:1] = [str(TESTS), str(TESTS / "e2e")]
+sys.path.insert(1, str(TESTS))
 
 import generated_project  # noqa: E402
 import timing  # noqa: E402
 from peers import open_bench  # noqa: E402
-from user import A5000, Envd, versions  # noqa: E402
+
+from support.user import A5000, Envd, versions  # noqa: E402
 
 FILES = 5000
 MOST_SECONDS_TO_READ = 5

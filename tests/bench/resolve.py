@@ -14,14 +14,14 @@ import sys
 from pathlib import Path
 
 TESTS = Path(__file__).resolve().parent.parent
-sys.path[1:1] = [str(TESTS), str(TESTS / "e2e")]
+sys.path.insert(1, str(TESTS))
 
 import generated  # noqa: E402
 import timing  # noqa: E402
 from serving import user_of_index  # noqa: E402
-from user import A5000, versions  # noqa: E402
 
 from mirrorlib import clients, default_root, dists, from_conda, from_pip, sets  # noqa: E402
+from support.user import A5000, versions  # noqa: E402
 
 UV = Path(sys.executable).with_name("uv")
 # The three bounds send both solvers back through the releases of fastapi, transformers and numba.

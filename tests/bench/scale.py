@@ -11,12 +11,13 @@ import sys
 from pathlib import Path
 
 TESTS = Path(__file__).resolve().parent.parent
-sys.path[1:1] = [str(TESTS), str(TESTS / "e2e")]
+sys.path.insert(1, str(TESTS))
 
 import generated  # noqa: E402
 import timing  # noqa: E402
 from serving import user_of_index  # noqa: E402
-from user import versions  # noqa: E402
+
+from support.user import versions  # noqa: E402
 
 ABOUT_TEN = 13
 MOST_MEGABYTES = 500

@@ -18,15 +18,15 @@ import urllib.request
 from pathlib import Path
 
 TESTS = Path(__file__).resolve().parent.parent
-sys.path[1:1] = [str(TESTS), str(TESTS / "e2e")]
+sys.path.insert(1, str(TESTS))
 
-import crowd  # noqa: E402
 import timing  # noqa: E402
-from lab import Lab, fetch_path, free_ports  # noqa: E402
 from serving import nginx, running  # noqa: E402
-from user import make_wheel  # noqa: E402
 
 from mirrorlib import Mirror, default_root  # noqa: E402
+from support import server_load  # noqa: E402
+from support.lab import Lab, fetch_path, free_ports  # noqa: E402
+from support.user import make_wheel  # noqa: E402
 
 DEVPI = "devpi-server==6.22.0"
 PIP_ACCEPTS = (
@@ -132,10 +132,10 @@ def index_pages(lab, mirror, folder, arguments):
 
 
 def memory(lab, mirror, folder, arguments):
-    hashes = crowd.stock(mirror)
-    assert set(crowd.rush(lab, hashes)) == set(hashes.items())
-    peak = crowd.peak_megabytes(lab)
-    print(f"Peak memory under {crowd.CLIENTS} clients, warm and cold files mixed")
+    hashes = server_load.fill_pool(mirror)
+    assert set(server_load.fetch_together(lab, hashes)) == set(hashes.items())
+    peak = server_load.peak_megabytes(lab)
+    print(f"Peak memory under {server_load.CLIENTS} clients, warm and cold files mixed")
     print(f"  envd {peak:.0f} MB  (goal: under 200; {'met' if peak < 200 else 'MISSED'})")
     return peak < 200
 

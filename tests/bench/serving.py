@@ -8,8 +8,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from lab import eventually, free_ports, is_listening
-from user import Envd
+from support.lab import eventually, free_ports, is_listening
+from support.user import Envd
 
 NGINX_CONFIG = """\
 daemon off; worker_processes auto; pid nginx.pid; error_log error.log;

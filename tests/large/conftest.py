@@ -9,9 +9,9 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from user import Envd
 
 from mirrorlib import Mirror
+from support.user import Envd
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ import json
 import subprocess
 from pathlib import Path
 
-from lab import eventually, free_ports, is_listening
+from support.lab import eventually, free_ports, is_listening
 
 ACCESS_KEY, SECRET_KEY = "envd-test", "a/secret+of=the-test"
 CREDENTIALS = {"AWS_ACCESS_KEY_ID": ACCESS_KEY, "AWS_SECRET_ACCESS_KEY": SECRET_KEY}

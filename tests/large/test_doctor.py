@@ -12,8 +12,9 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from patient import libraries_mapped, warnings
-from user import A5000, make_wheel
+
+from support.fake_torch import libraries_mapped, warnings
+from support.user import A5000, make_wheel
 
 V100 = ("--gpu", "V100", "--driver", "470.82")
 T4 = ("--gpu", "T4", "--driver", "470.82")

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
-from user import snapshot
+
+from support.user import snapshot
 
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
 # Where each torch comes from, its nvcc, and a Python and a driver for it.

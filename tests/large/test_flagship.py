@@ -10,9 +10,9 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from user import A5000, snapshot, unpack, versions
 
 from mirrorlib import Mirror
+from support.user import A5000, snapshot, unpack, versions
 
 FLAGSHIP = ("install", "torch==1.11", "dcn_v2", *A5000)
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"

@@ -6,7 +6,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from user import A5000
+
+from support.user import A5000
 
 EXTENSION = Path(__file__).resolve().parents[1] / "fixtures/snake_like/lib/csrc/roi_align_layer"
 CHECK = "import torch, _roi_align; print(_roi_align.halve(torch.ones(2)).tolist())"

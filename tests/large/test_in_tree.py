@@ -4,7 +4,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from user import A5000, snapshot
+
+from support.user import A5000, snapshot
 
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
 

@@ -4,8 +4,9 @@ import json
 import shutil
 
 import pytest
-from lab import Lab
-from user import A5000, Envd
+
+from support.lab import Lab
+from support.user import A5000, Envd
 
 FLAGSHIP = ("install", "torch==1.11", "dcn_v2", *A5000)
 

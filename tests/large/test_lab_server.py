@@ -9,23 +9,24 @@ from concurrent.futures import ThreadPoolExecutor
 from html.parser import HTMLParser
 from http.client import IncompleteRead
 
-import crowd
 import pytest
 import seaweed
-from lab import Lab, eventually, sha256
-from user import Envd, make_wheel
+
+from support import server_load
+from support.lab import Lab, eventually, sha256
+from support.user import Envd, make_wheel
 
 KEY = sha256(b"a build's inputs")
 WHEEL = b"a wheel"
 
 
 def test_two_hundred_clients_cost_one_download_a_file(build_dir, tmp_path, own_mirror):
-    hashes = crowd.stock(own_mirror)
-    own_mirror.behaviour.delay = 0.3  # so that the crowd meets at the cold files
+    hashes = server_load.fill_pool(own_mirror)
+    own_mirror.behaviour.delay = 0.3  # so that the clients meet at the cold files
     with Lab(build_dir, tmp_path / "lab", own_mirror) as lab:
-        received = crowd.rush(lab, hashes)
-        assert crowd.peak_megabytes(lab) < 200
-    assert len(received) == crowd.CLIENTS * crowd.FILES_EACH
+        received = server_load.fetch_together(lab, hashes)
+        assert server_load.peak_megabytes(lab) < 200
+    assert len(received) == server_load.CLIENTS * server_load.FILES_EACH
     assert set(received) == set(hashes.items())
     downloads = collections.Counter(own_mirror.url + request["path"] for request in own_mirror.requests)
     assert downloads == dict.fromkeys(hashes, 1)

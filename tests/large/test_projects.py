@@ -4,7 +4,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from user import versions
+
+from support.user import versions
 
 UV = Path(sys.executable).with_name("uv")
 H100 = ("--gpu", "9.0", "--driver", "595.45")

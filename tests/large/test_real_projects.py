@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import pytest
 from packaging.version import Version
-from user import A5000, Envd, unpack, versions
 
 from mirrorlib import Mirror, dists, files_of
 from mirrorlib.sets_research import FOLDER
+from support.user import A5000, Envd, unpack, versions
 
 
 class Project(NamedTuple):

@@ -3,7 +3,8 @@
 import random
 
 import pytest
-from disturbing import SEED, Change, Sweep
+
+from support.fault_injection import SEED, Change, FaultSweep
 
 FIRST = ("install", "requests", "docutils", "setuptools==69.5.1", "--python", "3.9", "--cpu")
 CHANGES = {
@@ -26,7 +27,7 @@ SAMPLE = 8
 )
 def test_old_or_new_at_a_sample_of_steps(envd, build_dir, change, fault):
     rng = random.Random(f"{SEED} {change} {fault}")
-    sweep = Sweep(envd, build_dir / "tests/drive_faults", CHANGES[change], "cold", "none")
+    sweep = FaultSweep(envd, build_dir / "tests/drive_faults", CHANGES[change], "cold", "none")
     anywhere = rng.sample(range(1, len(sweep.steps) + 1), SAMPLE)
     sweep.check_each(fault, [*anywhere, *sweep.after_renames()], rng)
     code, said = PROOFS[change]

@@ -7,7 +7,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from user import A5000, installed_files, unpack, versions
+
+from support.user import A5000, installed_files, unpack, versions
 
 H100 = ("--gpu", "H100", "--driver", "595.58.03")
 LOCAL_TOOLKIT = Path("/usr/local/cuda")

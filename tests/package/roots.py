@@ -7,7 +7,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from user import Envd, versions
+from support.user import Envd, versions
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 ANN = 1000

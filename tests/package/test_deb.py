@@ -10,7 +10,8 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
 from roots import CHECKOUT, Resident, first_day, output_of, serving
-from user import versions
+
+from support.user import versions
 
 INSTALL = "apt-get install ./envd_*.deb"
 ENVD = "/usr/bin/envd"

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 from roots import ANN, CHECKOUT, Root, first_day, output_of, serving
-from test_git import Repository
-from user import make_wheel, versions
 
 from mirrorlib import Behaviour, Mirror, tls
+from support.repositories import Repository
+from support.user import make_wheel, versions
 
 SYSROOT = CHECKOUT / "build/tarball/compiler/x86_64-conda-linux-gnu/sysroot"
 FOLDER = "/home/ann/my tools/envd"

@@ -1,0 +1,292 @@
+"""What a bare command chooses for a project: by its evidence, its date and the GPU."""
+
+import os
+import shutil
+
+import pytest
+
+from support.dated_packages import Index, commit, git, lay_out, missing, moves
+from support.user import A5000, versions
+
+RTX_4090 = ("--gpu", "RTX 4090", "--driver", "550.54")
+COMPILED = {"tag": "py3-none-linux_x86_64"}
+
+
+@pytest.fixture
+def index(own_mirror, tmp_path):
+    index = Index(own_mirror, tmp_path)
+    for name in ("tqdm", "einops", "yacs", "termcolor"):
+        index.yearly(name)
+    return index
+
+
+@pytest.fixture
+def user(new_user, own_mirror, index):
+    return new_user(own_mirror, ENVD_CONDA_CHANNEL="none", ENVD_TORCH_INDEX=f"{own_mirror.url}/whl")
+
+
+def picks(user, *arguments):
+    return versions(user.json("resolve", "--cpu", *arguments))
+
+
+def test_all_evidence_counts_and_the_stronger_leads(user):
+    lay_out(
+        user,
+        {
+            "requirements.txt": "tqdm==2.0\neinops>=4\n",
+            "README.md": "# Install\n```\npip install tqdm==5.0 einops==2.0 yacs==3.0\n```\n",
+            "train.py": "import os\nimport tqdm, termcolor\n",
+        },
+    )
+    result = user.json("resolve", "--cpu")
+    assert versions(result) == {"tqdm": "2.0", "einops": "4.0", "yacs": "3.0", "termcolor": "6.0"}
+    needs = {(need["requirement"], need["origin"], need["strength"]) for need in result["project"]["needs"]}
+    assert needs >= {
+        ("tqdm==2.0", "requirements.txt:1", "manifest"),
+        ("yacs==3.0", "README.md:3", "documentation"),
+        ("termcolor", "train.py:2", "code"),
+    }
+    assert picks(user, "-r", "requirements.txt") == {"tqdm": "2.0", "einops": "6.0"}
+
+
+def test_another_tools_lock_outranks_the_manifest(user):
+    lay_out(
+        user,
+        {
+            "requirements.txt": "tqdm>=4\nyacs\n",
+            "pylock.toml": 'lock-version = "1.0"\n[[packages]]\nname = "tqdm"\nversion = "2.0"\n',
+        },
+    )
+    assert picks(user) == {"tqdm": "2.0", "yacs": "6.0"}
+
+
+def test_era_is_the_median_commit_and_only_ranks(user):
+    lay_out(user, {"train.py": "import tqdm, yacs\n", "requirements.txt": "einops>=5\nyacs<2\n"})
+    commit(user, "2019-01-01", "2020-09-01", "2023-12-01")
+    result = user.json("resolve", "--cpu")
+    assert result["project"]["era"] == "2020-09-01"
+    assert versions(result) == {"tqdm": "3.0", "einops": "5.0", "yacs": "1.0"}
+    assert picks(user, "--era", "2021-07-01")["tqdm"] == "4.0"
+    assert picks(user, "--era", "2001-01-01")["tqdm"] == "1.0"
+    assert picks(user, "--era", "none") == {"tqdm": "6.0", "einops": "6.0", "yacs": "1.0"}
+    assert picks(user, "tqdm") == {"tqdm": "6.0"}
+    assert picks(user, "tqdm", "--era", "2019-07-01") == {"tqdm": "2.0"}
+    assert "is not a date" in user.cause("resolve", "--cpu", "--era", "spring", status=2)["message"]
+
+
+def test_era_without_history(user):
+    lay_out(user, {"train.py": "import tqdm\n"})
+    assert user.json("resolve", "--cpu")["project"]["era"] is None
+    os.utime(user.cwd / "train.py", (1565000000, 1565000000))
+    assert picks(user) == {"tqdm": "2.0"}
+    lay_out(user, {"README.md": "Our paper: https://arxiv.org/abs/2108.01234\n"})
+    assert picks(user) == {"tqdm": "4.0"}
+
+
+def test_a_dependency_is_of_its_dependants_time(user, index):
+    index.wheel("timm", "1.0", "2022-07-01", ["einops"])
+    lay_out(user, {"train.py": "import timm, tqdm\n"})
+    assert picks(user, "--era", "2019-07-01") == {"timm": "1.0", "einops": "5.0", "tqdm": "2.0"}
+
+
+def test_lack_of_a_wheel_moves_only_compiled_packages(user, index):
+    index.sdist("lmdb", "1.0", "2019-01-01")
+    index.wheel("lmdb", "2.0", "2021-01-01", **COMPILED)
+    index.wheel("lmdb", "3.0", "2022-01-01", **COMPILED)
+    index.sdist("easydict", "1.0", "2019-01-01")
+    index.wheel("easydict", "2.0", "2021-01-01")
+    for name in ("setuptools", "wheel"):
+        index.wheel(name, "70.0", "2024-01-01")
+    lay_out(user, {"train.py": "import lmdb, easydict\n"})
+    assert picks(user, "--era", "2019-07-01") == {"lmdb": "2.0", "easydict": "1.0"}
+
+
+@pytest.mark.parametrize(
+    ("readme", "date", "machine", "torch", "python"),
+    [
+        ("", "2021-04-01", A5000, "1.8.1", "3.8"),
+        ("", "2018-06-01", A5000, "1.7.1", "3.6"),
+        ("", "2021-04-01", RTX_4090, "1.13.0", "3.8"),
+        ("Tested with Python 3.7 and PyTorch 1.12.", "2021-04-01", RTX_4090, "1.12.1", "3.7"),
+        ("Needs PyTorch >= 1.7.", "2023-06-01", RTX_4090, "2.0.1", "3.10"),
+        ("Needs PyTorch 0.4.1 and Python 3.6.", "2021-04-01", RTX_4090, "1.13.0", "3.7"),
+    ],
+)
+def test_stack_follows_the_documents_and_then_the_date(new_user, readme, date, machine, torch, python):
+    user = new_user()
+    lay_out(user, {"train.py": "import torch\n", "README.md": f"## Requirements\n{readme}\n"})
+    commit(user, date)
+    stack = user.json("resolve", "--stack", *machine)["stack"]
+    assert (stack["torch"][:4], stack["python"]) == (torch[:4], python)
+    assert readme.endswith("1.12.") or stack["torch"] == torch
+
+
+def test_used_names_bound_versions_both_ways_and_yield_to_pins(user, index):
+    for version, date in (("1.19.5", "2021-01-05"), ("1.23.5", "2022-11-20"), ("1.26.4", "2024-02-05")):
+        index.wheel("numpy", version, date)
+    lay_out(user, {"train.py": "import numpy as np\ndef f():\n    return np.float(1)\n"})
+    assert picks(user) == {"numpy": "1.23.5"}
+    lay_out(user, {"requirements.txt": "numpy==1.26.4\n"})
+    assert picks(user) == {"numpy": "1.26.4"}
+    lay_out(user, {"requirements.txt": "numpy\n", "train.py": "import numpy.typing\n"})
+    assert picks(user, "--era", "2021-01-10") == {"numpy": "1.23.5"}
+
+
+def test_known_bounds_hold_unless_a_pin_or_the_index_rules_them_out(user, index):
+    index.wheel("tensorboardx", "1.2", "2018-04-01", ["protobuf"])
+    index.wheel("protobuf", "4.25.0", "2023-11-01")
+    assert picks(user, "tensorboardX")["protobuf"] == "4.25.0"
+    index.wheel("protobuf", "3.20.3", "2022-09-01")
+    assert picks(user, "tensorboardX", "--refresh")["protobuf"] == "3.20.3"
+    assert picks(user, "tensorboardX", "protobuf>=4")["protobuf"] == "4.25.0"
+
+
+@pytest.fixture
+def torches(index):
+    index.torch("1.1.0", 70)
+    index.torch("1.9.0+cu111", 70, 86)
+    index.torch("1.13.1", 70, 86)
+
+
+def test_pins_move_by_themselves_until_the_user_changes_them(user, torches):
+    lay_out(user, {"requirements.txt": "torch==1.1.0\ntqdm==2.5\nyacs==2.0\n", "train.py": "import torch\n"})
+    assert user.cause("install", "-r", "requirements.txt", *A5000, status=1)["code"] == "arch-unsupported"
+    result = user.json("install", *A5000)
+    assert moves(result) == {"torch==1.1.0": "torch==1.9.0", "tqdm==2.5": "tqdm==3.0"}
+    assert all(pin["reason"] for pin in result["moved"])
+    user.write("train.py", "import torch\nprint(1)\n")
+    assert not user.json("install", *A5000)["changed"]
+
+    user.write("requirements.txt", "torch==1.1.0\ntqdm==2.5\nyacs==4.5\n")
+    assert "yacs==4.5 to yacs==5.0" in user.cause("install", *A5000, status=1)["advice"]
+    assert versions(user.json("install", "--relax", *A5000))["yacs"] == "5.0"
+    user.write("train.py", "import torch\n")
+    assert not user.json("install", *A5000)["changed"]
+
+
+@pytest.mark.parametrize("machine", [A5000, RTX_4090])
+@pytest.mark.parametrize("scope", [(), ("--stack",)])
+def test_a_refusals_advice_is_what_relax_does(user, torches, machine, scope):
+    command = ("resolve", "torch==1.1.0", *machine, *scope)
+    (moved,) = moves(user.json(*command, "--relax")).values()
+    assert user.cause(*command, status=1)["fix"] == f"envd install {moved}"
+
+
+def test_what_is_typed_stays_and_is_not_held_to_the_era(user):
+    lay_out(user, {"requirements.txt": "yacs==2.0\n", "train.py": "import tqdm\n"})
+    commit(user, "2020-09-01")
+    assert versions(user.json("install", "--cpu")) == {"tqdm": "3.0", "yacs": "2.0"}
+    user.json("install", "einops", "yacs==5.0", "--cpu")
+    user.write("train.py", "import termcolor\n")
+    assert versions(user.json("install", "--cpu")) == {"einops": "6.0", "yacs": "5.0", "termcolor": "3.0"}
+    user.write("requirements.txt", "yacs==1.0\n")
+    assert versions(user.json("install", "--cpu"))["yacs"] == "1.0"
+    assert versions(user.json("install", "--upgrade", "termcolor", "--cpu"))["termcolor"] == "6.0"
+
+
+def test_the_lock_keeps_the_era_and_the_extras_in_another_clone(user, new_user, own_mirror):
+    pyproject = '[project]\nname = "a"\nversion = "1"\ndependencies = ["tqdm"]\n'
+    pyproject += '[project.optional-dependencies]\nmore = ["yacs"]\n[tool.uv]\npackage = false\n'
+    lay_out(user, {"pyproject.toml": pyproject})
+    user.json("install", "--cpu", "--extra", "more", "--era", "2019-07-01")
+    other = new_user(own_mirror, ENVD_CONDA_CHANNEL="none")
+    for name in ("pyproject.toml", "envd.lock"):
+        shutil.copy(user.cwd / name, other.cwd)
+    other.write("train.py", "import einops\n")
+    assert versions(other.json("install", "--cpu")) == {"tqdm": "2.0", "yacs": "2.0", "einops": "2.0"}
+
+
+def test_a_package_that_nothing_supplies_matters_only_if_the_code_needs_it(user):
+    lay_out(user, {"requirements.txt": "tqdm\nlab-tools==1.0\n", "train.py": "import tqdm\n"})
+    result = user.json("resolve", "--cpu")
+    assert [gap["name"] for gap in result["project"]["doubts"]] == ["lab-tools"]
+    user.write("train.py", "import tqdm\nimport lab_tools\n")
+    assert missing(user.json("resolve", "--cpu", status=1)) == {"lab-tools": "train.py:2"}
+
+
+def test_an_import_is_never_taken_for_the_indexs_namesake(user, index, own_mirror):
+    index.yearly("lab-secrets")
+    lay_out(user, {"train.py": "import tqdm\nimport lab_secrets\n"})
+    result = user.json("install", "--cpu", status=1)
+    assert versions(result) == {"tqdm": "6.0"}
+    assert missing(result) == {"lab_secrets": "train.py:2"}
+
+
+def test_a_home_with_projects_below_it_is_no_project(user):
+    lay_out(user, {"old/requirements.txt": "tqdm\n", "old/train.py": "import yacs\n"})
+    assert "project" not in user.json("resolve", "--stack", *A5000)
+    git(user.cwd, "init")
+    assert "project" in user.json("resolve", "--stack", *A5000)
+
+
+@pytest.mark.parametrize("arguments", [(), ("-r", "requirements.txt")])
+def test_mistaken_and_foreign_names(user, index, arguments):
+    index.yearly("scikit-learn", module="sklearn")
+    index.yearly("sklearn")
+    lay_out(user, {"requirements.txt": "sklearn==0.0\npywin32==302\nmkl-service==2.4.0\n"})
+    result = user.json("resolve", "--cpu", *arguments)
+    assert versions(result) == {"scikit-learn": "6.0"}
+    assert {"name-mended", "not-for-here"} <= {warning["code"] for warning in result["warnings"]}
+
+
+@pytest.mark.parametrize("arguments", [(), ("-r", "requirements.txt", "--relax")])
+def test_a_namesake_is_never_taken(user, index, arguments):
+    index.yearly("clip")
+    lay_out(user, {"requirements.txt": "clip==1.0\ntqdm\n"})
+    result = user.json("resolve", "--cpu", *arguments, status=None)
+    assert not result["ok"] and "clip" in result["causes"][0]["message"]
+    assert "clip" not in [package["name"] for package in result.get("packages", ())]
+
+
+@pytest.mark.parametrize("arguments", [(), ("-r", "requirements.txt")])
+def test_of_two_packages_with_the_same_files_the_pinned_one_is_installed(user, index, arguments):
+    for name in ("opencv-python", "opencv-python-headless"):
+        for version in ("4.9.0.80", "4.10.0.84"):
+            index.wheel(name, version, "2024-01-01", module="cv2", code=f"NAME = '{name}'")
+    index.wheel("albumentations", "1.0", "2021-06-01", ["opencv-python-headless>=4.1"])
+    text = "opencv-python==4.9.0.80\nopencv-python-headless>=4.9.0\nalbumentations\n"
+    lay_out(user, {"requirements.txt": text})
+    result = user.json("install", "--cpu", *arguments)
+    assert "same-files" in [warning["code"] for warning in result["warnings"]]
+    assert user.python("import cv2; print(cv2.NAME, cv2.VERSION)") == "opencv-python 4.9.0.80"
+    assert "opencv-python-headless" not in versions(result)
+
+
+def test_an_index_that_is_out_of_reach_leaves_nothing_out(new_user):
+    user = new_user(ENVD_CONDA_CHANNEL="none")
+    lay_out(user, {"requirements.txt": "tqdm==2.0\n", "train.py": "import os\n"})
+    assert "cannot be reached" in user.cause("install", "--cpu", status=3)["message"]
+
+
+def test_a_locks_transitive_pins_do_not_steer_a_torch_that_has_to_move(user, index):
+    for version in ("11.0", "12.0"):
+        index.wheel("nvidia-cublas-cu11", version, "2022-01-01")
+    index.torch("1.1.0", 70, requires=["nvidia-cublas-cu11==11.0"])
+    index.torch("1.13.0", 86, requires=["nvidia-cublas-cu11==12.0"])
+    index.torch("2.0.1", 86)
+    lay_out(user, {"requirements.txt": "torch==1.1.0\nnvidia-cublas-cu11==11.0\n"})
+    assert versions(user.json("resolve", *A5000)) == {"torch": "1.13.0", "nvidia-cublas-cu11": "12.0"}
+
+
+def test_a_file_with_another_hash_than_the_lock_names_moves_no_pin(user, index):
+    index.torch("1.13.1", 86)
+    for pin in ("tqdm==2.0", "torch==1.13.1"):
+        user.write("requirements.txt", f"{pin} --hash=sha256:{'0' * 64}\n")
+        assert user.cause("resolve", *A5000, status=3)["code"] == "hash-mismatch"
+
+
+@pytest.mark.parametrize("arguments", [(), ("-r", "requirements.txt")])
+def test_a_known_bound_chooses_the_python(new_user, own_mirror, real_mirror, index, arguments):
+    user = new_user(own_mirror, ENVD_CONDA_CHANNEL=f"{real_mirror.url}/conda")
+    index.wheel("hydra-core", "1.0.7", "2021-07-07")
+    user.write("requirements.txt", "hydra-core>=1.0.7,<1.1\n")
+    packages = user.json("resolve", "--cpu", *arguments)["packages"]
+    (python,) = [package["version"] for package in packages if package["name"] == "python"]
+    assert int(python.split(".")[1]) < 11
+
+
+@pytest.mark.parametrize(("extra", "variant"), [("cpu", "cpu"), ("cu124", "cu124")])
+def test_an_extra_takes_the_build_that_its_index_names(new_user, shared, extra, variant):
+    user = new_user()
+    shutil.copy(shared / "inputs/uv-extras/pyproject.toml", user.cwd)
+    assert user.json("resolve", "--stack", "--extra", extra, *RTX_4090)["stack"]["variant"] == variant

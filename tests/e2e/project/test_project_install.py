@@ -1,0 +1,325 @@
+"""A bare install finishes the job: the project's own packages, its extensions, and the check."""
+
+import shutil
+
+import pytest
+
+from support.dated_packages import Index, commit, git, lay_out, missing, moves
+from support.sandboxes import use_sandbox
+from support.user import HAS_SANDBOX, make_wheel, snapshot, versions
+
+MODULE = """
+#include <Python.h>
+static struct PyModuleDef module = {PyModuleDef_HEAD_INIT, "NAME"};
+PyMODINIT_FUNC PyInit_NAME(void) { return PyModule_Create(&module); }
+"""
+SETUP = "from setuptools import Extension, setup\nsetup(name='{}', ext_modules=[Extension('{}', ['m.c'])])\n"
+
+
+@pytest.fixture
+def index(own_mirror, tmp_path):
+    index = Index(own_mirror, tmp_path)
+    index.yearly("tqdm")
+    return index
+
+
+@pytest.fixture
+def user(new_user, own_mirror, index):
+    return new_user(own_mirror, ENVD_CONDA_CHANNEL="none")
+
+
+@pytest.fixture
+def builder(user, own_mirror, mirror_root):
+    """The same user, with the real setuptools on the index."""
+    for pattern in ("setuptools-69*", "wheel-*", "packaging-*"):
+        for wheel in (mirror_root / "pypi").glob(f"{pattern}.whl"):
+            shutil.copy(wheel, own_mirror.pypi)
+    return user
+
+
+def test_the_last_lines_say_what_was_read_moved_and_what_to_try(user):
+    lay_out(
+        user,
+        {
+            "requirements.txt": "tqdm==2.5\n",
+            "requirements-dev.txt": "pytest\n",
+            "README.md": "# Training\n\n    python tools/fit.py --epochs 3\n",
+            "tools/fit.py": "import tqdm\nprint(tqdm.VERSION)\n",
+        },
+    )
+    commit(user, "2020-09-01")
+    lines = user("install", "--cpu").stdout
+    for part in (
+        "Read requirements.txt",
+        "requirements-dev.txt (",
+        "2020-09-01",
+        "Moved tqdm==2.5 to tqdm==3.0: ",
+    ):
+        assert part in lines
+    assert lines.endswith("Try:\n  envd run python tools/fit.py\n")
+    assert user("run", "python", "tools/fit.py").stdout == "3.0\n"
+    why = user("why", "tqdm").stdout
+    assert "requirements.txt:1 asks for tqdm==2.5" in why and "tools/fit.py:1 imports it" in why
+
+
+def test_what_is_missing_is_named_and_the_rest_stays(user):
+    lay_out(
+        user,
+        {
+            "train.py": "import tqdm\nimport vendor_sdk\nfrom lib import model\n",
+            "lib/__init__.py": "",
+            "lib/model.py": "try:\n    import faster_thing\nexcept ImportError:\n    pass\nimport lib.lost\n",
+        },
+    )
+    result = user.json("install", "--cpu", status=1)
+    assert result["changed"] and result["causes"][0]["code"] == "project-incomplete"
+    assert missing(result) == {"vendor_sdk": "train.py:2", "lib.lost": "lib/model.py:5"}
+    assert "fault of the project's own" in result["causes"][0]["message"]
+    assert user.python("import tqdm; print(tqdm.VERSION)") == "6.0"
+    assert missing(user.json("install", "--cpu", status=1)) == missing(result)
+    assert missing(user.json("doctor", "--cpu", status=1)) == missing(result)
+
+
+def test_a_name_that_the_eras_version_lacks_moves_it_to_the_projects_last_date(user, index):
+    for number in range(1, 7):
+        index.wheel("einops", f"{number}.0", f"{2017 + number}-06-01", code="pack = 1" * (number >= 3))
+    lay_out(user, {"train.py": "from einops import pack\nimport tqdm\n"})
+    commit(user, "2018-07-01", "2018-08-01", "2021-08-01")
+    result = user.json("install", "--cpu")
+    assert versions(result) == {"einops": "4.0", "tqdm": "1.0"}
+    assert moves(result) == {"einops 1.0": "einops 4.0"}
+    assert not user.json("install", "--cpu", "--refresh")["changed"]
+    # The versions that were tried were never kept, so there is nothing to go back to.
+    assert user("rollback", status=None).returncode != 0
+
+
+def test_a_dependency_that_is_too_new_for_its_user_moves_back(user, index):
+    for number in range(1, 7):
+        index.wheel("einops", f"{number}.0", f"{2017 + number}-06-01", code="old = 1" * (number <= 3))
+    index.wheel("timm", "1.0", "2023-07-01", ["einops"], code="from einops import old")
+    lay_out(user, {"train.py": "import timm\n"})
+    assert versions(user.json("install", "--cpu", "--era", "2023-08-01"))["einops"] == "3.0"
+
+
+def test_where_no_version_helps_the_first_choice_stays(user):
+    lay_out(user, {"train.py": "import tqdm\nfrom tqdm import nothing\n"})
+    result = user.json("install", "--cpu", "--era", "2020-09-01", status=1)
+    assert missing(result) == {"tqdm.nothing": "train.py:2"}
+    assert user.python("import tqdm; print(tqdm.VERSION)") == "3.0"
+
+
+def test_a_name_that_only_a_function_uses_is_a_doubt(user):
+    lay_out(user, {"train.py": "import tqdm\ndef unused():\n    return tqdm.nothing\n"})
+    assert [gap["origin"] for gap in user.json("install", "--cpu")["project"]["doubts"]] == ["train.py:3"]
+
+
+def test_what_a_dependency_imports_without_declaring_is_supplied(user, index):
+    index.wheel("timm", "1.0", "2020-01-01", code="import tqdm")
+    lay_out(user, {"train.py": "import timm\n"})
+    assert "tqdm" in versions(user.json("install", "--cpu"))
+    user.write("train.py", "import timm\n\n")
+    assert not user.json("install", "--cpu")["changed"]
+    user.write("train.py", "import os\n")
+    assert "timm" not in versions(user.json("install", "--cpu"))
+
+
+def test_a_build_that_lacks_a_system_library_gives_way_to_its_sibling(user, index):
+    lacking = "raise ImportError('libGL.so.1: cannot open shared object file')"
+    index.wheel("opencv-python", "4.9.0.80", "2024-01-01", module="cv2", code=lacking)
+    index.wheel("opencv-python-headless", "4.9.0.80", "2024-01-01", module="cv2")
+    lay_out(user, {"train.py": "import cv2\n", "requirements.txt": "opencv-python==4.9.0.80\n"})
+    assert versions(user.json("install", "--cpu")) == {"opencv-python-headless": "4.9.0.80"}
+    user.write("train.py", "import cv2\n\n")
+    assert not user.json("install", "--cpu")["changed"]
+
+
+def test_a_crash_is_blamed_on_its_import_and_the_others_are_still_checked(user, index):
+    index.wheel("einops", "1.0", "2020-01-01", code="import os; os.abort()")
+    lay_out(user, {"train.py": "import argparse\nimport einops\nimport tqdm\nimport vendor_sdk\n"})
+    assert set(missing(user.json("install", "--cpu", status=1))) == {"einops", "vendor_sdk"}
+
+
+def nosy_package(user, index):
+    code = f"""
+for path in ({str(user.home / "mark")!r}, {str(user.cwd / "mark")!r}, __file__ + ".mark"):
+    try:
+        open(path, "w").close()
+    except OSError:
+        pass
+"""
+    index.wheel("einops", "1.0", "2020-01-01", code=code)
+    lay_out(user, {"train.py": "import einops\nopen('ran', 'w')\n"})
+    return lambda: [path for folder in (user.home, user.cwd) for path in folder.rglob("*mark")]
+
+
+@pytest.mark.skipif(not HAS_SANDBOX, reason="no sandbox works here")
+def test_the_check_is_confined_and_does_not_run_the_project(user, index):
+    marks = nosy_package(user, index)
+    assert user.json("install", "--cpu")["project"]["checked"]["imports"] == 1
+    assert not marks() and not (user.cwd / "ran").exists()
+    user.json("install", "--cpu", "--sandbox", "off")
+    assert marks()
+
+
+def test_without_a_sandbox_modules_are_only_looked_for(user, index):
+    marks = nosy_package(user, index)
+    use_sandbox(user, "none")
+    assert "no sandbox" in user.json("install", "--cpu")["project"]["checked"]["not_run"]
+    user.write("train.py", "import einops, vendor_sdk\n")
+    assert missing(user.json("install", "--cpu", status=1)) == {"vendor_sdk": "train.py:1"}
+    assert not marks()
+
+
+def test_an_unchanged_project_is_not_read_again_but_any_change_is_seen(user, index):
+    index.yearly("yacs")
+    lay_out(user, {"train.py": "import tqdm\n"})
+    first = user.json("install", "--cpu")
+    again = user.json("install", "--cpu")
+    assert not again["changed"] and again["project"] == first["project"]
+    lock = (user.cwd / "envd.lock").read_text()
+    user.write("train.py", "\nimport tqdm\n")
+    assert not user.json("install", "--cpu")["changed"]
+    assert (user.cwd / "envd.lock").read_text() == lock
+    assert user.json("why", "tqdm")["needs"][0]["origin"] == "train.py:2"
+    user.write("train.py", "\nimport yacs\n")
+    assert versions(user.json("install", "--cpu")) == {"yacs": "6.0"}
+
+
+def test_a_package_is_installed_as_an_editable_whose_pins_move_too(builder):
+    setup = "from setuptools import setup\nsetup(name='mine', version='1', packages=['mine'], "
+    lay_out(
+        builder,
+        {
+            "setup.py": setup + "install_requires=['tqdm==2.5', 'pywin32'])\n",
+            "mine/__init__.py": "import tqdm\n",
+            "tools/train.py": "import mine\n",
+            "README.md": "# Install\n\n    pip install mine\n",
+        },
+    )
+    result = builder.json("install", "--cpu")
+    assert moves(result) == {"tqdm==2.5": "tqdm==3.0"}
+    assert builder.python("import os; os.chdir('/'); import mine; print(mine.__file__)").startswith(
+        str(builder.cwd)
+    )
+    assert str(builder.cwd) not in (builder.cwd / "envd.lock").read_text()
+    builder("sync", "--cpu", "--prefix", "other")
+
+
+def test_extensions_are_built_where_their_imports_expect_them(builder):
+    lay_out(
+        builder,
+        {
+            "train.py": "from lib.ops import _near\nimport far\nprint('started')\n",
+            "lib/ops/setup.py": SETUP.format("near", "_near"),
+            "lib/ops/m.c": MODULE.replace("NAME", "_near"),
+            "far/setup.py": SETUP.format("correlation", "far"),
+            "far/m.c": MODULE.replace("NAME", "far"),
+            "tools/old/setup.py": SETUP.format("old", "_old"),
+            "tools/old/m.c": "this is not C",
+            "tools/old/use.py": "from . import _old\n",
+        },
+    )
+    result = builder.json("install", "--cpu")
+    assert "correlation" in versions(result)
+    assert builder("run", "python", "train.py").stdout == "started\n"
+    (module,) = (builder.cwd / "lib/ops").glob("*.so")
+    module.unlink()
+    assert missing(builder.json("doctor", "--cpu", status=1)) == {"lib.ops._near": "train.py:1"}
+    builder("install", "--cpu")
+    assert module.exists()
+
+
+def test_an_extension_that_fails_stops_only_the_code_that_needs_it(builder):
+    lay_out(
+        builder,
+        {
+            "train.py": "import tqdm\ndef later():\n    from ops import _fast\n",
+            "ops/setup.py": SETUP.format("fast", "_fast"),
+            "ops/m.c": "#error this kernel is broken\n",
+        },
+    )
+    assert [gap["name"] for gap in builder.json("install", "--cpu")["project"]["doubts"]] == ["ops"]
+    builder.write("train.py", "import tqdm\nfrom ops import _fast\n")
+    result = builder.json("install", "--cpu", status=1)
+    assert missing(result) == {"ops": "ops/setup.py:2"}
+    assert "this kernel is broken" in result["causes"][0]["message"]
+
+
+def test_a_pin_that_does_not_build_moves_to_one_that_does(builder, index):
+    index.sdist("einops", "1.0", "2019-01-01", files={"setup.py": "raise SystemExit('too old')"})
+    index.wheel("einops", "2.0", "2020-01-01")
+    index.wheel("einops", "3.0", "2021-01-01")
+    lay_out(builder, {"requirements.txt": "einops==1.0\n", "train.py": "import einops\n"})
+    assert moves(builder.json("install", "--cpu")) == {"einops==1.0": "einops==2.0"}
+    builder.write("train.py", "import einops\n\n")
+    assert "cannot be built" not in builder("install", "--cpu").stderr
+
+
+def test_only_the_submodules_that_are_needed_are_fetched(user, tmp_path):
+    source, upstream = tmp_path / "source", tmp_path / "upstream"
+    for folder, name, text in (
+        (upstream, "net.py", "import tqdm\n"),
+        (source, "train.py", "import flow.net\n"),
+    ):
+        folder.mkdir()
+        (folder / name).write_text(text)
+        git(folder, "init")
+        git(folder, "add", ".")
+        git(folder, "commit", "-m", "first")
+    for name in ("flow", "website"):
+        git(source, "submodule", "add", upstream.as_uri(), name)
+    git(source, "commit", "-m", "second")
+    git(user.cwd, "clone", source, ".")
+    assert missing(user.json("resolve", "--cpu", status=1)) == {"flow.net": "train.py:1"}
+    assert "tqdm" in versions(user.json("install", "--cpu"))
+    assert (user.cwd / "flow/net.py").exists() and not snapshot(user.cwd / "website")
+
+
+def test_an_included_file_of_any_name_is_seen_to_change(user):
+    lay_out(user, {"requirements.txt": "-r common.txt\n", "common.txt": "tqdm==2.0\n"})
+    user("install", "--cpu")
+    user.write("common.txt", "tqdm==3.0\n")
+    assert versions(user.json("install", "--cpu")) == {"tqdm": "3.0"}
+
+
+def test_resolving_runs_none_of_the_project_and_its_build_cannot_change_its_git(builder):
+    setup = """
+        import contextlib
+        from setuptools import setup
+        for path in ("ran", ".git/hooks/post-checkout"):
+            with contextlib.suppress(OSError):
+                open(path, "w").close()
+        setup(name="mine", version="1", py_modules=["mine"])
+        """
+    lay_out(builder, {"setup.py": setup, "mine.py": ""})
+    commit(builder, "2024-06-01")
+    assert "mine" in versions(builder.json("resolve", "--cpu"))
+    assert not (builder.cwd / "ran").exists()
+    builder("install", "--cpu")
+    assert (builder.cwd / "ran").exists()
+    assert (builder.cwd / ".git/hooks/post-checkout").exists() != HAS_SANDBOX
+
+
+def test_a_module_that_only_a_shell_script_builds_is_not_called_a_fault(user):
+    lay_out(user, {"train.py": "from ops import _ext\n", "ops/__init__.py": "", "ops/make.sh": "nvcc k.cu\n"})
+    assert "what ops/make.sh builds" in user.cause("resolve", "--cpu", status=1)["message"]
+
+
+@pytest.mark.parametrize("arguments", [(), ("-r", "pyproject.toml")])
+@pytest.mark.parametrize("is_explicit", [True, False])
+def test_a_package_comes_from_the_index_that_it_is_assigned_to(
+    user, own_mirror, tmp_path, arguments, is_explicit
+):
+    for folder, private, public in ((own_mirror.pypi, "9", "1"), (tmp_path / "lab/pypi", "1", "9")):
+        make_wheel(folder, "private", private)
+        make_wheel(folder, "public", public)
+    with type(own_mirror)(tmp_path / "lab") as lab:
+        user.write(
+            "pyproject.toml",
+            '[project]\nname = "app"\nversion = "1"\ndependencies = ["private", "public"]\n'
+            f'[[tool.uv.index]]\nname = "lab"\nurl = "{lab.url}/simple/"\n'
+            f"explicit = {str(is_explicit).lower()}\n"
+            '[tool.uv.sources]\nPrivate = {index = "lab"}\n',
+        )
+        found = versions(user.json("resolve", "--cpu", *arguments))
+    assert (found["private"], found["public"]) == ("1", "1" if is_explicit else "9")
