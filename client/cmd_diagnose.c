@@ -84,7 +84,7 @@ static int read_report(const struct invocation *invocation, struct error *err)
 		if (errno == EFBIG)
 			error_advice(err,
 				     "Keep its start and its end: the versions and the error.");
-		return error_reclassify(err, STATUS_USAGE, "bad-input");
+		return error_reclassify(err, STATUS_USAGE, CAUSE_BAD_INPUT);
 	}
 	text = text_decode(arena, from_gbk(arena, bytes));
 	if (!slice_trim(slice_of(text)).length || is_binary(text)) {

@@ -66,7 +66,7 @@ static int run_in_prefix(const struct invocation *invocation, cJSON *result, str
 	else
 		error_advice(err,
 			     "'envd run' takes a program in the environment's bin/, or on PATH.");
-	return error_reclassify(err, STATUS_USAGE, "bad-input");
+	return error_reclassify(err, STATUS_USAGE, CAUSE_BAD_INPUT);
 }
 
 const struct command run_command = {

@@ -56,13 +56,12 @@ static void offer_names(struct line *line, const char *kind)
 	cJSON *request = json_new(line->arena);
 	const cJSON *names, *each;
 	struct outcome outcome;
-	struct error ignored;
 
 	json_put(request, "command", "names");
 	json_put(line->values, "kind", kind);
 	cJSON_AddItemReferenceToObject(request, "options", line->values);
 	if (service_run(line->arena, request, true, &(struct reporter){drop_event, NULL}, &outcome,
-			&ignored) < 0)
+			IGNORE_ERROR) < 0)
 		return;
 	names = json_get(outcome.result, "names");
 	cJSON_ArrayForEach(each, names)

@@ -98,7 +98,7 @@ int channel_index_open(struct arena *arena, const char *path, struct channel_ind
 	    sql_run(database, "BEGIN", err) < 0 || sql_user_version(database, &format, err) < 0)
 		return -1;
 	if (format != FORMAT)
-		return error_set(err, STATUS_LOCAL, DATABASE_DAMAGED,
+		return error_set(err, STATUS_LOCAL, CAUSE_DATABASE_DAMAGED,
 				 "'%s' is not a channel index of this envd", path);
 	return prepare_kept(arena, database,
 			    "SELECT record FROM records WHERE name = ? ORDER BY rowid",

@@ -46,7 +46,7 @@ static bool is_public_version(struct arena *arena, const char *text, size_t fewe
 {
 	struct version version;
 
-	return version_parse(arena, text, &version, NULL) == 0 && !version.local &&
+	return version_parse(arena, text, &version, IGNORE_ERROR) == 0 && !version.local &&
 	       !version.epoch && version.release_count >= fewest_parts &&
 	       text_equal(version.text, text);
 }
@@ -91,11 +91,11 @@ FORM(minor, "a major and a minor version such as \"12.4\"", has_numbers(text, NU
 FORM(dotted, "numbers with dots between them", has_numbers(text, NUMBER "*(.+([0-9]))"));
 FORM(python, "a Python such as \"3.12\" or \"3.13t\"", has_numbers(text, "[23]." NUMBER "?(t)"));
 FORM(release, "a full version with no label, such as \"2.5.1\"", is_public_version(arena, text, 3));
-FORM(version, "a version", version_parse(arena, text, &(struct version){0}, NULL) == 0);
+FORM(version, "a version", version_parse(arena, text, &(struct version){0}, IGNORE_ERROR) == 0);
 FORM(pin, "one version such as \"==0.20.1\"",
      text_starts(text, "==") && is_public_version(arena, text + strlen("=="), 1));
 FORM(range, "a range such as \">=1.8,<2\"",
-     specifiers_parse(arena, text, PARSE_STRICT, &(struct specifiers){0}, NULL) == 0);
+     specifiers_parse(arena, text, PARSE_STRICT, &(struct specifiers){0}, IGNORE_ERROR) == 0);
 FORM(name, "a package's name", name_is_valid(text));
 FORM(normal_name, "a package's name in lower case, with '-' between its words",
      name_is_valid(text) && text_equal(name_normalise(arena, text), text));
@@ -106,7 +106,7 @@ FORM(used_name, "a name such as \"numpy.float\", or a call such as \"yaml.load()
 FORM(date, "a date such as \"2020-10-27\"",
      has_numbers(text, "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]") && is_real_day(text));
 FORM(conda_spec, "a conda spec such as \"cuda-version=12.4\"",
-     conda_spec_parse(arena, text, &(struct conda_spec){0}, &(struct error){0}) == 0);
+     conda_spec_parse(arena, text, &(struct conda_spec){0}, IGNORE_ERROR) == 0);
 FORM(pci_id, "four lower-case hex digits", has_hex_digits(text, PCI_ID_DIGITS));
 FORM(commit, "a commit's 40 hex digits", has_hex_digits(text, COMMIT_DIGITS));
 FORM(sha256, "64 lower-case hex digits", sha256_is_valid(text));
@@ -115,9 +115,8 @@ FORM(pattern, "a POSIX extended regular expression", *text &&pattern_compile(are
 FORM(deb_path, "the relative path of a .deb file",
      path_stays_inside(text) && text_ends(text, ".deb"));
 FORM(url, "a URL with no credentials",
-     url_check(text, &(struct error){0}) == 0 && !url_credentials(arena, text));
+     url_check(text, IGNORE_ERROR) == 0 && !url_credentials(arena, text));
 FORM(site, "a URL with no credentials, or \"none\"",
      text_equal(text, "none") || is_url(arena, text));
 FORM(requirement, "a requirement such as \"ninja>=1.10\"",
-     requirement_parse(arena, text, PARSE_STRICT, &(struct requirement){0}, &(struct error){0}) ==
-	     0);
+     requirement_parse(arena, text, PARSE_STRICT, &(struct requirement){0}, IGNORE_ERROR) == 0);

@@ -105,7 +105,7 @@ static bool has_made_room(struct lab_db *db, enum durability durability, const s
 	static _Thread_local bool is_making_room;
 	bool made;
 
-	if (is_making_room || !text_equal(why->code, "disk-full"))
+	if (is_making_room || why->cause != CAUSE_DISK_FULL)
 		return false;
 	is_making_room = true;
 	made = db->room.make(db->room.context, durability == DURABLE);
@@ -182,7 +182,7 @@ static int migrate(struct lab_db *db, const void *path, struct error *err)
 	if (sql_user_version(db->connection, &version, err) < 0)
 		return -1;
 	if (version < 0 || version > latest) {
-		error_set(err, STATUS_LOCAL, DATABASE_TOO_NEW,
+		error_set(err, STATUS_LOCAL, CAUSE_DATABASE_TOO_NEW,
 			  "'%s' was written by a newer envd (schema %d, where this one knows %d)",
 			  (const char *)path, version, latest);
 		return error_advice(err, "Upgrade envd, or give this one its own --root.");

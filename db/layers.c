@@ -178,10 +178,9 @@ static int read_document(struct arena *arena, struct slice bytes, struct documen
 /* A file that is one recipe is put in an envelope, in a way that leaves its lines as they are. */
 static struct slice in_envelope(struct arena *arena, struct slice bytes)
 {
-	struct error malformed;
 	struct document bare;
 
-	if (document_parse(arena, bytes, &bare, &malformed) < 0 || bare.tables ||
+	if (document_parse(arena, bytes, &bare, IGNORE_ERROR) < 0 || bare.tables ||
 	    !(json_get(bare.root, "name") || json_get(bare.root, "sources")))
 		return bytes;
 	return slice_of(arena_printf(arena, "{\"tables\": {\"recipes\": [%s]}}", bare.text));
@@ -209,7 +208,7 @@ static int take_modules(struct arena *arena, const char *folder, const cJSON *re
 				continue;
 			}
 			if (file_read(arena, path, DOCUMENT_LIMIT, &bytes, err) < 0)
-				return error_reclassify(err, STATUS_USAGE, "bad-input");
+				return error_reclassify(err, STATUS_USAGE, CAUSE_BAD_INPUT);
 			cJSON_DeleteItemFromObjectCaseSensitive(module, "text");
 			json_put(module, "text", text_decode(arena, bytes));
 		}

@@ -84,7 +84,7 @@ static int refresh_and_read(struct arena *arena, struct matrix *matrix, bool may
 	if (loaded < 0)
 		return -1;
 	if (!loaded && !may_write)
-		return error_set(err, STATUS_LOCAL, "local-fault", "the matrix is out of date");
+		return error_set(err, STATUS_LOCAL, CAUSE_LOCAL_FAULT, "the matrix is out of date");
 	if (!loaded && load_layers(matrix, err) < 0)
 		return -1;
 	return read_tables(arena, matrix, err);
@@ -127,7 +127,7 @@ static int repair_file(struct arena *arena, struct matrix *matrix, struct error 
 		return -1;
 	if (open_database(arena, matrix, true, err) == 0)
 		return 0;
-	if (!database_is_damaged(err) || set_aside(arena, matrix->path, err) < 0)
+	if (err->cause != CAUSE_DATABASE_DAMAGED || set_aside(arena, matrix->path, err) < 0)
 		return -1;
 	return open_database(arena, matrix, true, err);
 }
@@ -136,7 +136,7 @@ static int open_file(struct arena *arena, struct matrix *matrix, struct error *e
 {
 	if (open_database(arena, matrix, false, err) == 0)
 		return 0;
-	return text_equal(err->code, DATABASE_TOO_NEW) ? -1 : repair_file(arena, matrix, err);
+	return err->cause == CAUSE_DATABASE_TOO_NEW ? -1 : repair_file(arena, matrix, err);
 }
 
 static struct matrix *matrix_new(struct arena *arena, const char *path, const struct layers *layers)
@@ -165,7 +165,6 @@ static void read_ahead(const char *path, const struct stat *file)
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct matrix *matrix;
 	struct gpu_models *gpus;
-	struct error unusable;
 
 	arena_free(ahead.arena);
 	ahead.arena = arena_new();
@@ -174,14 +173,15 @@ static void read_ahead(const char *path, const struct stat *file)
 	matrix = matrix_new(ahead.arena, path, &shipped_alone);
 	matrix->reader->gpus = gpus = NEW(ahead.arena, struct gpu_models);
 	/* The database closes with the scratch, and the rows stay. A writer is not waited for. */
-	if (sql_open(scratch, path, SQLITE_OPEN_READONLY, &matrix->reader->database, &unusable) ==
+	if (sql_open(scratch, path, SQLITE_OPEN_READONLY, &matrix->reader->database,
+		     IGNORE_ERROR) == 0 &&
+	    sql_run(matrix->reader->database, "PRAGMA busy_timeout = 0; BEGIN", IGNORE_ERROR) ==
 		    0 &&
-	    sql_run(matrix->reader->database, "PRAGMA busy_timeout = 0; BEGIN", &unusable) == 0 &&
-	    refresh_and_read(ahead.arena, matrix, false, &unusable) == 0 &&
+	    refresh_and_read(ahead.arena, matrix, false, IGNORE_ERROR) == 0 &&
 	    table_read(ahead.arena, matrix->reader->database, table_named("gpus"), gpus,
-		       &unusable) == 0 &&
-	    names_read(ahead.arena, matrix->reader->database, &matrix->reader->names, &unusable) ==
-		    0)
+		       IGNORE_ERROR) == 0 &&
+	    names_read(ahead.arena, matrix->reader->database, &matrix->reader->names,
+		       IGNORE_ERROR) == 0)
 		ahead.matrix = matrix;
 }
 
@@ -231,7 +231,7 @@ static int open_layers(struct arena *arena, const char *home, const struct layer
 	if (home && !is_foreign(arena, matrix->path)) {
 		if (take_rows_read_ahead(matrix) || open_file(arena, matrix, err) == 0)
 			return 0;
-		if (err->status != STATUS_LOCAL || text_equal(err->code, DATABASE_TOO_NEW))
+		if (err->status != STATUS_LOCAL || err->cause == CAUSE_DATABASE_TOO_NEW)
 			return -1;
 	}
 	matrix->path = NULL;
@@ -258,7 +258,7 @@ static int open_substitute(struct arena *arena, const struct matrix **matrix, st
 
 	if (!path)
 		return -1;
-	if (database_is_damaged(err)) {
+	if (err->cause == CAUSE_DATABASE_DAMAGED) {
 		AUTO_CLOSE const int lock = lock_file(arena, path, err);
 
 		if (lock >= 0)
@@ -287,7 +287,7 @@ static int begin_reading(const struct matrix *matrix, struct error *err)
 		return -1;
 	loaded = sql_run(reader->database, "BEGIN", err) < 0 ? -1 : is_loaded(matrix, err);
 	if (loaded == 0)
-		return error_set(err, STATUS_LOCAL, "local-fault", "the matrix has changed");
+		return error_set(err, STATUS_LOCAL, CAUSE_LOCAL_FAULT, "the matrix has changed");
 	return loaded;
 }
 
@@ -373,7 +373,7 @@ static int read_recipe(struct arena *arena, const struct matrix *matrix, const c
 		return found;
 	text = sql_text(arena, query, 0);
 	if (!text || json_parse(arena, slice_of(text), &document, err) < 0)
-		return error_set(err, STATUS_LOCAL, DATABASE_DAMAGED,
+		return error_set(err, STATUS_LOCAL, CAUSE_DATABASE_DAMAGED,
 				 "the stored recipe '%s' is unreadable", name);
 	*out = document;
 	return 0;

@@ -64,11 +64,11 @@ static int read_version(sqlite3 *database, int *out, struct error *err)
 	if (sql_user_version(database, out, err) < 0)
 		return -1;
 	if (*out < 0)
-		return error_set(err, STATUS_LOCAL, DATABASE_DAMAGED, "the schema version is %d",
-				 *out);
+		return error_set(err, STATUS_LOCAL, CAUSE_DATABASE_DAMAGED,
+				 "the schema version is %d", *out);
 	if (*out <= SCHEMA_VERSION)
 		return 0;
-	error_set(err, STATUS_LOCAL, DATABASE_TOO_NEW,
+	error_set(err, STATUS_LOCAL, CAUSE_DATABASE_TOO_NEW,
 		  "'%s' was written by a newer envd (schema %d, where this one knows %d)",
 		  sqlite3_db_filename(database, "main"), *out, SCHEMA_VERSION);
 	return error_advice(err, "Upgrade envd, or give this one its own ENVD_HOME.");

@@ -3,9 +3,6 @@
 
 #include "db/sql.h"
 
-/* The cause code of a file that a later envd has migrated. */
-#define DATABASE_TOO_NEW "database-too-new"
-
 /* 1 if no migration is due, else 0. */
 int schema_is_current(sqlite3 *database, struct error *err);
 /* Call it inside a write transaction. */

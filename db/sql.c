@@ -11,22 +11,22 @@ static void close_database(void *database)
 	sqlite3_close_v2(database);
 }
 
-static const char *cause_code(sqlite3 *database, int result)
+static enum cause cause_of(sqlite3 *database, int result)
 {
 	const int number = sqlite3_system_errno(database);
 
 	switch (result) {
 	case SQLITE_IOERR:
 	case SQLITE_CANTOPEN:
-		return number == ENOSPC || number == EDQUOT ? "disk-full" : "local-fault";
+		return number == ENOSPC || number == EDQUOT ? CAUSE_DISK_FULL : CAUSE_LOCAL_FAULT;
 	case SQLITE_CORRUPT:
 	case SQLITE_NOTADB:
 	case SQLITE_ERROR: /* our statements are fixed, so a table or a column is amiss */
-		return DATABASE_DAMAGED;
+		return CAUSE_DATABASE_DAMAGED;
 	case SQLITE_FULL:
-		return "disk-full";
+		return CAUSE_DISK_FULL;
 	default:
-		return "local-fault";
+		return CAUSE_LOCAL_FAULT;
 	}
 }
 
@@ -34,7 +34,7 @@ void sql_record_error(sqlite3 *database, struct error *err)
 {
 	const char *path = sqlite3_db_filename(database, "main");
 
-	error_record(err, STATUS_LOCAL, cause_code(database, sqlite3_errcode(database)),
+	error_record(err, STATUS_LOCAL, cause_of(database, sqlite3_errcode(database)),
 		     "cannot use the database '%s': %s",
 		     path && *path ? path : ":memory:", sqlite3_errmsg(database));
 }
@@ -45,7 +45,7 @@ int sql_open(struct arena *arena, const char *path, int flags, sqlite3 **out, st
 
 	arena_defer(arena, close_database, *out);
 	if (result != SQLITE_OK)
-		return error_set(err, STATUS_LOCAL, cause_code(*out, result),
+		return error_set(err, STATUS_LOCAL, cause_of(*out, result),
 				 "cannot open the database '%s': %s", path, sqlite3_errstr(result));
 	sqlite3_busy_timeout(*out, BUSY_TIMEOUT_MS);
 	return 0;

@@ -3,7 +3,8 @@
 
 #include <sqlite3.h>
 
-#include "db/damage.h"
+#include "base/error.h"
+#include "base/text.h"
 
 static inline void statement_cleanup(sqlite3_stmt **statement)
 {

@@ -34,11 +34,10 @@ static bool read_capabilities(struct arena *arena, const char *text, struct capa
 
 static bool read_files(struct arena *arena, const char *text, struct toolchain_files *out)
 {
-	struct error ignored;
 	const cJSON *entry;
 	cJSON *array;
 
-	if (json_parse(arena, slice_of(text), &array, &ignored) < 0)
+	if (json_parse(arena, slice_of(text), &array, IGNORE_ERROR) < 0)
 		return false;
 	cJSON_ArrayForEach(entry, array) {
 		const struct toolchain_file file = {
@@ -94,7 +93,7 @@ static int read_row(struct arena *arena, sqlite3_stmt *query, const struct table
 
 	for (const struct column *column = table->columns; column->name; column++, index++)
 		if (!read_field(arena, query, index, column, row + column->offset))
-			return error_set(err, STATUS_LOCAL, DATABASE_DAMAGED,
+			return error_set(err, STATUS_LOCAL, CAUSE_DATABASE_DAMAGED,
 					 "the table '%s' holds an impossible '%s'", table->name,
 					 column->name);
 	return 0;

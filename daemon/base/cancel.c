@@ -17,5 +17,5 @@ void cancel_forget(void)
 
 int cancel_check(struct error *err)
 {
-	return cancelled ? error_set(err, STATUS_CANCELLED, "cancelled", "cancelled") : 0;
+	return cancelled ? error_set(err, STATUS_CANCELLED, CAUSE_CANCELLED, "cancelled") : 0;
 }

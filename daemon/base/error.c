@@ -12,33 +12,42 @@
 		va_end(arguments);                                                                 \
 	} while (0)
 
+#define CAUSE_NAME(constant, name) [CAUSE_##constant] = (name),
+
+const char *cause_name(enum cause cause)
+{
+	static const char *const names[] = {CAUSES(CAUSE_NAME)};
+
+	return names[cause];
+}
+
 static void append(char *message, size_t size, const char *separator, const char *text)
 {
 	strncat(message, separator, size - strlen(message) - 1);
 	strncat(message, text, size - strlen(message) - 1);
 }
 
-void error_record_class(struct error *err, enum status status, const char *code)
+void error_record_class(struct error *err, enum status status, enum cause cause)
 {
 	err->status = status;
-	snprintf(err->code, sizeof(err->code), "%s", code);
+	err->cause = cause;
 }
 
-void error_record(struct error *err, enum status status, const char *code, const char *format, ...)
+void error_record(struct error *err, enum status status, enum cause cause, const char *format, ...)
 {
 	/* Built aside, since the arguments may quote the error that this one replaces. */
 	struct error fresh = {0};
 
 	FORMAT_INTO(fresh.message, format);
-	error_record_class(&fresh, status, code);
+	error_record_class(&fresh, status, cause);
 	*err = fresh;
 }
 
-static const char *code_of(int number)
+static enum cause cause_of(int number)
 {
 	if (number == ENOSPC || number == EDQUOT)
-		return "disk-full";
-	return number == ENOMEM ? "out-of-memory" : "local-fault";
+		return CAUSE_DISK_FULL;
+	return number == ENOMEM ? CAUSE_OUT_OF_MEMORY : CAUSE_LOCAL_FAULT;
 }
 
 void error_record_errno(struct error *err, const char *format, ...)
@@ -50,7 +59,7 @@ void error_record_errno(struct error *err, const char *format, ...)
 	FORMAT_INTO(fresh.message, format);
 	append(fresh.message, sizeof(fresh.message), ": ",
 	       strerror_r(number, reason, sizeof(reason)));
-	error_record_class(&fresh, STATUS_LOCAL, code_of(number));
+	error_record_class(&fresh, STATUS_LOCAL, cause_of(number));
 	*err = fresh;
 	errno = number;
 }
@@ -76,5 +85,6 @@ void error_record_fix(struct error *err, const char *format, ...)
 
 void error_record_package(struct error *err, const char *name, const char *version)
 {
-	snprintf(err->package, sizeof(err->package), "%s %s", name, version);
+	snprintf(err->package, sizeof(err->package), "%s", name);
+	snprintf(err->version, sizeof(err->version), "%s", version);
 }

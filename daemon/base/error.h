@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/cause.h"
 
 /* The process's exit status. */
 enum status {
@@ -22,15 +23,19 @@ enum status {
 
 struct error {
 	enum status status;
-	char code[32]; /* the cause code of the JSON output, such as "hash-mismatch" */
+	enum cause cause;
 	char message[4096];
-	char advice[512];  /* the next step, in words; may be empty */
-	char package[256]; /* "NAME VERSION" of the package whose build failed; else empty */
-	char fix[1024];    /* a command that mends it, shown under the advice; may be empty */
+	char advice[512]; /* the next step, in words; may be empty */
+
+	char fix[1024]; /* a command that mends it, shown under the advice; may be empty */
+	char package[128], version[128]; /* of the package whose build failed; else empty */
 };
 
+/* The one way to ignore a failure's reason: pass this as the call's `err`. */
+#define IGNORE_ERROR (&(struct error){0})
+
 PRINTF_LIKE(4)
-void error_record(struct error *err, enum status status, const char *code, const char *format, ...);
+void error_record(struct error *err, enum status status, enum cause cause, const char *format, ...);
 PRINTF_LIKE(2) void error_record_errno(struct error *err, const char *format, ...);
 PRINTF_LIKE(2) void error_record_context(struct error *err, const char *format, ...);
 PRINTF_LIKE(2) void error_record_advice(struct error *err, const char *format, ...);
@@ -42,10 +47,8 @@ static inline int error_result(void)
 }
 
 #define error_set(...) (error_record(__VA_ARGS__), error_result())
-/*
- * Malformed input: STATUS_USAGE, "bad-input". A caller that read it from a source overrides that.
- */
-#define error_input(err, ...) error_set(err, STATUS_USAGE, "bad-input", __VA_ARGS__)
+/* Malformed input. A caller that read it from a source reclassifies the error. */
+#define error_input(err, ...) error_set(err, STATUS_USAGE, CAUSE_BAD_INPUT, __VA_ARGS__)
 /* A local fault; strerror(errno) is appended. */
 #define error_errno(...) (error_record_errno(__VA_ARGS__), error_result())
 /* Puts "CONTEXT: " before the message. */
@@ -54,7 +57,7 @@ static inline int error_result(void)
 #define error_fix(...) (error_record_fix(__VA_ARGS__), error_result())
 
 /* Keeps the message and changes whose fault it is. */
-void error_record_class(struct error *err, enum status status, const char *code);
+void error_record_class(struct error *err, enum status status, enum cause cause);
 #define error_reclassify(...) (error_record_class(__VA_ARGS__), error_result())
 
 /* Says whose build it was, so that a caller can plan without that package. */

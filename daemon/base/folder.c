@@ -139,7 +139,6 @@ int tree_remove(const char *path)
 struct strings folder_names(struct arena *arena, const char *path)
 {
 	struct strings names;
-	struct error unreadable;
 
-	return folder_list(arena, path, &names, &unreadable) < 0 ? (struct strings){0} : names;
+	return folder_list(arena, path, &names, IGNORE_ERROR) < 0 ? (struct strings){0} : names;
 }

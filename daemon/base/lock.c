@@ -33,7 +33,7 @@ static int refuse(const char *path, struct error *err)
 	error_errno(err, "cannot lock '%s'", path);
 	if (errno != ENOLCK && errno != ENOSYS && errno != EOPNOTSUPP)
 		return -1;
-	error_reclassify(err, STATUS_LOCAL, "no-locks");
+	error_reclassify(err, STATUS_LOCAL, CAUSE_NO_LOCKS);
 	return error_advice(err, "Use a folder on another filesystem, or have this one mounted "
 				 "with locks (NFS: a running lock service; Lustre: -o flock).");
 }
@@ -50,8 +50,8 @@ static int await_lock(int fd, const char *path, bool wait, struct error *err)
 		if (errno != EAGAIN && errno != EACCES)
 			return refuse(path, err);
 		if (!wait)
-			return error_set(err, STATUS_LOCAL, "busy", "another command holds '%s'",
-					 path);
+			return error_set(err, STATUS_LOCAL, CAUSE_BUSY,
+					 "another command holds '%s'", path);
 		if (cancel_check(err) < 0)
 			return -1;
 		nanosleep(&pause, NULL);

@@ -50,10 +50,10 @@ int memory_error(struct error *err)
 	const size_t limit = memory_limit();
 
 	if (limit == SIZE_MAX) {
-		error_set(err, STATUS_LOCAL, "out-of-memory", "out of memory");
+		error_set(err, STATUS_LOCAL, CAUSE_OUT_OF_MEMORY, "out of memory");
 		return error_advice(err, "Free some memory, and run the command again.");
 	}
-	error_set(err, STATUS_LOCAL, "out-of-memory", "out of memory, under a limit of %zu MiB",
+	error_set(err, STATUS_LOCAL, CAUSE_OUT_OF_MEMORY, "out of memory, under a limit of %zu MiB",
 		  limit >> 20);
 	return error_advice(err, "Raise the limit ('ulimit -v' or 'ulimit -d'), or run the command "
 				 "again on a node that allows more.");

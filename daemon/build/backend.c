@@ -47,10 +47,10 @@ struct watch {
 	struct first_error first_error;
 };
 
-int backend_failure(const struct build_job *job, const char *code, const char *headline,
+int backend_failure(const struct build_job *job, enum cause cause, const char *headline,
 		    const char *detail, struct error *err)
 {
-	error_set(err, STATUS_BUILD, code, "%s %s%s%s", job->name, headline, *detail ? "\n" : "",
+	error_set(err, STATUS_BUILD, cause, "%s %s%s%s", job->name, headline, *detail ? "\n" : "",
 		  detail);
 	return error_advice(err, "The whole log is in %s", job->log_path);
 }
@@ -154,7 +154,7 @@ static int explain(struct arena *arena, const struct watch *watch, const struct 
 		hint = arena_printf(arena, "\nPython ended with: %s",
 				    strsignal(watch->exit_status - SIGNAL_STATUS));
 	detail = arena_printf(arena, "%s%s", detail, hint);
-	return backend_failure(watch->job, "build-failed", "failed to build",
+	return backend_failure(watch->job, CAUSE_BUILD_FAILED, "failed to build",
 			       detail + strspn(detail, "\n"), err);
 }
 
@@ -180,7 +180,7 @@ static int find_wheel(struct arena *arena, const struct build_job *job, const ch
 			*wheel = path_join(arena, output, *name);
 			return 0;
 		}
-	return backend_failure(job, "build-failed", "failed to build",
+	return backend_failure(job, CAUSE_BUILD_FAILED, "failed to build",
 			       "Its backend ended without making a wheel.", err);
 }
 
@@ -326,7 +326,7 @@ int backend_ask(struct arena *arena, const struct build_job *job, const struct w
 		return -1;
 	if (!is_own_file(arena, path_join(arena, output, question)) ||
 	    file_read(arena, path_join(arena, output, question), ANSWER_LIMIT, answer, err) < 0)
-		return backend_failure(job, "build-failed", "failed to build",
+		return backend_failure(job, CAUSE_BUILD_FAILED, "failed to build",
 				       "Its backend ended without saying what it needs.", err);
 	return 0;
 }

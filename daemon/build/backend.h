@@ -12,5 +12,5 @@ int backend_ask(struct arena *arena, const struct build_job *job, const struct w
 		const char *question, struct slice *answer, struct error *err);
 
 /* Fails with STATUS_BUILD: "NAME HEADLINE", the lines of `detail`, and where the log is. */
-int backend_failure(const struct build_job *job, const char *code, const char *headline,
+int backend_failure(const struct build_job *job, enum cause cause, const char *headline,
 		    const char *detail, struct error *err);

@@ -20,10 +20,9 @@ static void lower(int64_t *value, int64_t limit)
 /* "" for a file that cannot be read, since then it limits nothing. */
 static const char *text_of(struct arena *arena, const char *folder, const char *name)
 {
-	struct error ignored;
 	struct slice text;
 
-	if (file_read(arena, path_join(arena, folder, name), FILE_LIMIT, &text, &ignored) < 0)
+	if (file_read(arena, path_join(arena, folder, name), FILE_LIMIT, &text, IGNORE_ERROR) < 0)
 		return "";
 	return text.data;
 }

@@ -157,7 +157,7 @@ static int wrap_language(struct arena *arena, const struct build_job *job,
 	if (!compiler)
 		compiler = find_tool(arena, job, names[1]);
 	if (!compiler && job->compiler_prefix)
-		return error_set(err, STATUS_BUILD, "compiler-missing", "'%s' holds no %s",
+		return error_set(err, STATUS_BUILD, CAUSE_COMPILER_MISSING, "'%s' holds no %s",
 				 job->compiler_prefix, names[0]);
 	if (!compiler) {
 		space->has_compiler = false;

@@ -19,11 +19,10 @@ enum {
 
 static struct slice read_if_there(struct arena *arena, const char *path)
 {
-	struct error unreadable;
 	struct slice text;
 
-	return file_read(arena, path, SMALL_FILE_LIMIT, &text, &unreadable) < 0 ? slice_of("")
-										: text;
+	return file_read(arena, path, SMALL_FILE_LIMIT, &text, IGNORE_ERROR) < 0 ? slice_of("")
+										 : text;
 }
 
 /* PEP 610. */
@@ -31,10 +30,9 @@ static const char *editable_folder(struct arena *arena, const char *dist_info)
 {
 	const struct slice text =
 		read_if_there(arena, path_join(arena, dist_info, "direct_url.json"));
-	struct error absent;
 	cJSON *record;
 
-	if (json_parse(arena, text, &record, &absent) < 0 ||
+	if (json_parse(arena, text, &record, IGNORE_ERROR) < 0 ||
 	    !json_flag(json_get(record, "dir_info"), "editable"))
 		return NULL;
 	return url_to_path(arena, json_string_or(record, "url", ""));

@@ -135,7 +135,7 @@ static int check_complete(struct arena *arena, const struct cuda_toolkit *toolki
 
 	for (size_t i = 0; i < COUNT_OF(required); i++)
 		if (!path_exists(path_join(arena, home, required[i])))
-			return error_set(err, STATUS_BUILD, "toolkit-missing",
+			return error_set(err, STATUS_BUILD, CAUSE_TOOLKIT_MISSING,
 					 "the CUDA toolkit in '%s' has no %s",
 					 strings_join(arena, &toolkit->trees, "', '"),
 					 path_name(required[i]));

@@ -169,7 +169,7 @@ int editable_copy_deliver(const struct editable_copy *copy, struct error *err)
 {
 	/* The build may have put a link in the copy's place. */
 	if (!text_equal(path_absolute(copy->arena, copy->source), copy->source))
-		return error_set(err, STATUS_BUILD, "build-failed",
+		return error_set(err, STATUS_BUILD, CAUSE_BUILD_FAILED,
 				 "the build of '%s' has moved its own source", copy->real_source);
 	return deliver_folder(copy, copy->source, copy->real_source, err);
 }

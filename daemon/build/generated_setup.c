@@ -18,12 +18,11 @@ static bool any_has(struct arena *arena, const char *folder, const struct string
 	const struct pattern *pattern = pattern_compile(arena, expression, true);
 
 	VEC_EACH(file, files) {
-		struct error unreadable;
 		struct slice text;
 
 		if (path_matches(names, path_name(*file)) &&
 		    file_read(arena, path_join(arena, folder, *file), SCRIPT_LIMIT, &text,
-			      &unreadable) == 0 &&
+			      IGNORE_ERROR) == 0 &&
 		    pattern_find(pattern, text, NULL))
 			return true;
 	}

@@ -40,8 +40,8 @@ static int explain(struct arena *arena, const struct watch *watch,
 	else if (result->exit_status > SIGNAL_STATUS)
 		how = arena_printf(arena, "crashed Python (%s)",
 				   strsignal(result->exit_status - SIGNAL_STATUS));
-	return error_set(err, STATUS_BUILD, "import-failed", "importing '%s' %s%s%s", watch->module,
-			 how, *detail ? "\n" : "", detail);
+	return error_set(err, STATUS_BUILD, CAUSE_IMPORT_FAILED, "importing '%s' %s%s%s",
+			 watch->module, how, *detail ? "\n" : "", detail);
 }
 
 int check_imports_confined(const struct confinement *confinement, const struct strings *modules,
@@ -65,9 +65,9 @@ int check_imports_confined(const struct confinement *confinement, const struct s
 		VEC_PUSH(scratch, &python.arguments, "torch");
 	strings_extend(scratch, &python.arguments, modules);
 	if (confined_run(scratch, &with_gpus, &python, &result, err) < 0) {
-		if (!text_equal(err->code, "no-sandbox"))
+		if (err->cause != CAUSE_NO_SANDBOX)
 			return -1;
-		return error_set(err, STATUS_LOCAL, "no-sandbox",
+		return error_set(err, STATUS_LOCAL, CAUSE_NO_SANDBOX,
 				 "the import was not checked, since no sandbox works here; "
 				 "--sandbox off checks it without one");
 	}

@@ -48,7 +48,7 @@ enum import_failure import_failure_classify(const struct error *failure, const c
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const char *message = failure->message;
 
-	if (!text_equal(failure->code, "import-failed"))
+	if (failure->cause != CAUSE_IMPORT_FAILED)
 		return IMPORT_BROKEN;
 	if (says(scratch, NEEDS_MORE_THAN_THE_CHECK_HAS, message, NULL) ||
 	    has_library_in_use(scratch, message, glibc))

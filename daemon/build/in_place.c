@@ -61,14 +61,13 @@ bool in_place_is_intact(const char *wheel_folder)
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct slice list, line, recorded;
 	char sha256[SHA256_HEX_SIZE];
-	struct error gone;
 
 	if (file_read(scratch, path_join(scratch, wheel_folder, LIST_NAME), LIST_LIMIT, &list,
-		      &gone) < 0)
+		      IGNORE_ERROR) < 0)
 		return false;
 	while (slice_next(&list, '\n', &line))
 		if (!slice_next(&line, ' ', &recorded) ||
-		    sha256_of_file(slice_dup(scratch, line), sha256, &gone) < 0 ||
+		    sha256_of_file(slice_dup(scratch, line), sha256, IGNORE_ERROR) < 0 ||
 		    !(slice_is(recorded, sha256) || slice_is(recorded, ANY_CONTENT)))
 			return false;
 	return true;

@@ -29,7 +29,7 @@ static int replace_file(struct arena *arena, const struct build_job *job, const 
 	struct stat status;
 
 	if (!lies_in_copy(arena, job, project, path))
-		return error_set(err, STATUS_BUILD, "extension-source",
+		return error_set(err, STATUS_BUILD, CAUSE_EXTENSION_SOURCE,
 				 "cannot adapt '%s' of %s: a link puts it outside the source", name,
 				 job->name);
 	if (stat(path, &status) < 0 || unlink(path) < 0)
@@ -47,7 +47,7 @@ static const char *files_in_words(struct arena *arena, const struct strings *fil
 static int refuse_patch(const struct build_job *job, const cJSON *patch, const char *fault,
 			struct error *err)
 {
-	error_set(err, STATUS_BUILD, "patch-mismatch",
+	error_set(err, STATUS_BUILD, CAUSE_PATCH_MISMATCH,
 		  "a patch of the recipe does not fit %s: '%s' %s\nIt is there because %s.",
 		  job->name, json_string_or(patch, "file", ""), fault,
 		  json_string_or(patch, "reason", ""));
@@ -167,12 +167,11 @@ int port_rewrite(const struct build_job *job, const char *project, const struct 
 
 	VEC_EACH(name, files) {
 		AUTO_ARENA struct arena *scratch = arena_new();
-		struct error unreadable;
 		struct slice text;
 
 		if (!pattern || language_of(*name) != language ||
 		    file_read(scratch, path_join(scratch, project, *name), FILE_LIMIT, &text,
-			      &unreadable) < 0)
+			      IGNORE_ERROR) < 0)
 			continue;
 		text = rewritten(scratch, pattern, api->rewrite, text, language);
 		if (!text.data)

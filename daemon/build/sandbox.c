@@ -27,7 +27,7 @@ static int try_mechanisms(enum mechanism *out, struct error *err)
 		*out = bubblewrap_fault ? MECHANISM_LANDLOCK : MECHANISM_BUBBLEWRAP;
 		return 0;
 	}
-	error_set(err, STATUS_LOCAL, "no-sandbox", "no sandbox works here\n%s, and %s.",
+	error_set(err, STATUS_LOCAL, CAUSE_NO_SANDBOX, "no sandbox works here\n%s, and %s.",
 		  bubblewrap_fault, landlock_fault);
 	return error_advice(err, "To let packages' code run with your files and the network, set "
 				 "sandbox = off: pass --sandbox off, or run 'envd config set "

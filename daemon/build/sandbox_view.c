@@ -50,10 +50,9 @@ static struct strings matching(struct arena *arena, const char *pattern)
 
 static struct strings lines_of(struct arena *arena, const char *path)
 {
-	struct error unreadable;
 	struct slice text;
 
-	if (file_read(arena, path, SMALL_FILE_LIMIT, &text, &unreadable) < 0)
+	if (file_read(arena, path, SMALL_FILE_LIMIT, &text, IGNORE_ERROR) < 0)
 		return (struct strings){0};
 	return strings_split(arena, text.data, "\n");
 }
@@ -140,10 +139,9 @@ static const char *link_target(struct arena *arena, const char *path)
 /* Spack keeps each library in a folder of its own, which the program's RPATH names. */
 static void show_search_path(struct sandbox_view *view, const char *program)
 {
-	struct error not_elf;
 	struct elf_info elf;
 
-	if (elf_read(view->arena, program, &elf, &not_elf) == 0)
+	if (elf_read(view->arena, program, &elf, IGNORE_ERROR) == 0)
 		view_show_named(view, &elf.search_path, path_absolute(view->arena, program));
 }
 

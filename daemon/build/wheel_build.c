@@ -23,7 +23,7 @@ static int add_module(struct arena *arena, const struct build_job *job, const ch
 		return file_copy(own, target, 0666, err);
 	if (module->shipped.data)
 		return file_write(target, module->shipped, 0666, err);
-	return error_set(err, STATUS_BUILD, "build-failed",
+	return error_set(err, STATUS_BUILD, CAUSE_BUILD_FAILED,
 			 "neither the source of %s nor its recipe has '%s'", job->name,
 			 module->name);
 }
@@ -75,7 +75,7 @@ static int check_gpu_code(struct arena *arena, const struct build_job *job,
 	if (coverage_of_files(arena, binaries, &code, err) < 0)
 		return -1;
 	if (!code.cubins.count && !code.ptx.count)
-		return backend_failure(job, "cpu-build", "was built without GPU code",
+		return backend_failure(job, CAUSE_CPU_BUILD, "was built without GPU code",
 				       "Its build script compiled no CUDA source.", err);
 	const struct capabilities gaps = coverage_gaps(arena, job->matrix, &code, &job->targets);
 	const struct strings missing = capabilities_texts(arena, &gaps);
@@ -87,7 +87,7 @@ static int check_gpu_code(struct arena *arena, const struct build_job *job,
 					  found.count ? strings_in_words(arena, &found, "and")
 						      : "PTX and no cubin");
 
-	return gaps.count ? backend_failure(job, "extension-arch", headline, detail, err) : 0;
+	return gaps.count ? backend_failure(job, CAUSE_EXTENSION_ARCH, headline, detail, err) : 0;
 }
 
 static int finish_wheel(struct arena *arena, const struct build_job *job,
@@ -144,7 +144,7 @@ int build_wheel(struct arena *arena, const struct build_job *job, const char **w
 	if (finish_wheel(scratch, job, &space, made, &in_place, err) < 0) {
 		if (err->status != STATUS_USAGE)
 			return -1;
-		return backend_failure(job, "build-failed", "made a wheel that cannot be used",
+		return backend_failure(job, CAUSE_BUILD_FAILED, "made a wheel that cannot be used",
 				       arena_strdup(scratch, err->message), err);
 	}
 	*wheel = path_join(arena, job->output_folder, path_name(made));
@@ -169,7 +169,7 @@ int build_ask(struct arena *arena, const struct build_job *job, const char *ques
 			slice_of(arena_strdup(arena, editable_copy_real(space.copy, answer->data)));
 	if (text_equal(question, ASK_METADATA) &&
 	    metadata_parse(scratch, *answer, &metadata, err) < 0)
-		return backend_failure(job, "build-failed", "made metadata that cannot be used",
+		return backend_failure(job, CAUSE_BUILD_FAILED, "made metadata that cannot be used",
 				       arena_strdup(scratch, err->message), err);
 	return 0;
 }

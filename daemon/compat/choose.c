@@ -91,7 +91,7 @@ int detection_check(struct arena *arena, const struct detection *detection, stru
 		problem = "does not match its kernel module";
 		remedy = "This follows an upgrade of the driver: reboot.";
 	}
-	error_set(err, STATUS_PROBLEM, "driver-broken",
+	error_set(err, STATUS_PROBLEM, CAUSE_DRIVER_BROKEN,
 		  "the driver of this machine's %s %s\nThe evidence: %s.", card, problem,
 		  detection->evidence ? detection->evidence : "none was recorded");
 	return error_advice(err, "%s To plan without it, pass " HOW_TO_DESCRIBE ", or --cpu.",
@@ -123,13 +123,13 @@ static int check_driver_knows(struct arena *arena, const struct matrix *matrix, 
 	if (!row || !driver)
 		return 0;
 	if (dotted_major(driver) < row->first_driver)
-		return error_set(err, STATUS_PROBLEM, "driver-too-old",
+		return error_set(err, STATUS_PROBLEM, CAUSE_DRIVER_TOO_OLD,
 				 "driver %s is too old for the %s\n"
 				 "%s GPUs (%s) need driver %d or later.",
 				 driver, gpu_label(arena, gpu), row->name,
 				 capability_sm(arena, gpu->capability), row->first_driver);
 	if (row->last_driver && dotted_major(driver) > row->last_driver)
-		return error_set(err, STATUS_PROBLEM, "driver-too-new",
+		return error_set(err, STATUS_PROBLEM, CAUSE_DRIVER_TOO_NEW,
 				 "driver %s no longer supports the %s\n"
 				 "The last driver for %s GPUs (%s) is %d.",
 				 driver, gpu_label(arena, gpu), row->name,
@@ -139,8 +139,8 @@ static int check_driver_knows(struct arena *arena, const struct matrix *matrix, 
 
 static int refuse_unplaced(struct arena *arena, const struct gpu *gpu, struct error *err)
 {
-	error_set(err, STATUS_USAGE, "gpu-unknown", "the compute capability of the %s is unknown",
-		  gpu_label(arena, gpu));
+	error_set(err, STATUS_USAGE, CAUSE_GPU_UNKNOWN,
+		  "the compute capability of the %s is unknown", gpu_label(arena, gpu));
 	return error_advice(err, "Give it with --gpu, as in --gpu 8.6.");
 }
 
@@ -211,7 +211,7 @@ static int accept_no_gpu(const struct detection *detection, const struct host_op
 		return error_advice(err, "Add --gpu NAME.");
 	}
 	if (detection->login_node) {
-		error_set(err, STATUS_PROBLEM, "no-gpu",
+		error_set(err, STATUS_PROBLEM, CAUSE_NO_GPU,
 			  "no GPU was found, and this looks like a cluster's login node\n"
 			  "A plan for this machine would leave the GPUs of your jobs unused.");
 		return error_advice(err, "Describe the compute nodes with " HOW_TO_DESCRIBE

@@ -20,15 +20,15 @@ struct host_options {
 int host_complete(struct arena *arena, const struct matrix *matrix, struct host *host,
 		  struct error *err);
 
-/* Fails with "driver-broken", the evidence and advice if a card has no working driver. */
+/* Fails with CAUSE_DRIVER_BROKEN, the evidence and advice if a card has no working driver. */
 int detection_check(struct arena *arena, const struct detection *detection, struct error *err);
 
 /*
  * Every GPU of the result has a capability, and no two have the same. With no GPU and no option it
- * warns ("no-gpu") and gives the CPU. It refuses, with STATUS_PROBLEM, a card with no working
+ * warns (CAUSE_NO_GPU) and gives the CPU. It refuses, with STATUS_PROBLEM, a card with no working
  * driver
- * ("driver-broken"), a login node ("no-gpu"), and a driver that cannot run the GPU beside it
- * ("driver-too-old", "driver-too-new"). Bad options and files are STATUS_USAGE.
+ * (CAUSE_DRIVER_BROKEN), a login node (CAUSE_NO_GPU), and a driver that cannot run the GPU beside
+ * it (CAUSE_DRIVER_TOO_OLD, CAUSE_DRIVER_TOO_NEW). Bad options and files are STATUS_USAGE.
  */
 int host_choose(struct arena *arena, const struct matrix *matrix, const struct detection *detection,
 		const struct host_options *options, const struct reporter *reporter,

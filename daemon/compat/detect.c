@@ -161,14 +161,13 @@ const char *detect_driver_without_plain_name(struct arena *arena)
 {
 	const char *in_wsl = path_join(arena, system_root(), WSL_FOLDER "/libcuda.so.1");
 	struct strings paths;
-	struct error unread;
 	struct slice cache;
 
 	/* WSL's libcuda.so is a copy and no link, so ldconfig does not list it. */
 	if (path_exists(in_wsl))
 		return in_wsl;
 	if (file_read(arena, path_join(arena, system_root(), "etc/ld.so.cache"), LD_CACHE_LIMIT,
-		      &cache, &unread) < 0 ||
+		      &cache, IGNORE_ERROR) < 0 ||
 	    ld_cache_find(arena, cache, "libcuda.so").count)
 		return NULL;
 	paths = ld_cache_find(arena, cache, "libcuda.so.1");

@@ -195,8 +195,8 @@ static int refuse_ambiguous(struct arena *arena, const char *typed, const struct
 		    match->model->capability != match[-1].model->capability)
 			buffer_printf(&lines, "\n%s is %s", plain_name(match->model->name),
 				      capability_text(arena, match->model->capability));
-	error_set(err, STATUS_USAGE, "gpu-ambiguous", "'%s' fits GPUs of different capabilities%s",
-		  typed, buffer_text(&lines));
+	error_set(err, STATUS_USAGE, CAUSE_GPU_AMBIGUOUS,
+		  "'%s' fits GPUs of different capabilities%s", typed, buffer_text(&lines));
 	return error_advice(err, "Give the full name, or the compute capability: --gpu %s",
 			    capability_text(arena, matches->items[0].model->capability));
 }
@@ -225,7 +225,7 @@ static int refuse_unknown(struct arena *arena, const struct gpu_models *models, 
 {
 	const struct strings near = near_names(arena, models, typed);
 
-	error_set(err, STATUS_USAGE, "gpu-unknown", "unknown GPU '%s'%s%s%s", typed,
+	error_set(err, STATUS_USAGE, CAUSE_GPU_UNKNOWN, "unknown GPU '%s'%s%s%s", typed,
 		  near.count ? "\nDid you mean " : "", strings_in_words(arena, &near, "or"),
 		  near.count ? "?" : "");
 	return error_advice(err, "You can give its compute capability instead, as in --gpu 8.6; "
@@ -246,7 +246,8 @@ static int check_capability(struct arena *arena, const struct matrix *matrix, in
 		}
 	if (beyond_all)
 		return 0;
-	return error_set(err, STATUS_USAGE, "gpu-unknown", "no GPU has the compute capability '%s'",
+	return error_set(err, STATUS_USAGE, CAUSE_GPU_UNKNOWN,
+			 "no GPU has the compute capability '%s'",
 			 capability_text(arena, capability));
 }
 

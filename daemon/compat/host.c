@@ -137,7 +137,7 @@ int host_read(struct arena *arena, const char *path, struct host *out, struct er
 	cJSON *document;
 
 	if (file_read(arena, path, HOST_FILE_MAX_BYTES, &bytes, err) < 0)
-		error_reclassify(err, STATUS_USAGE, "bad-input");
+		error_reclassify(err, STATUS_USAGE, CAUSE_BAD_INPUT);
 	else if (json_parse(arena, slice_of(text_as_utf8(arena, bytes)), &document, err) < 0 ||
 		 host_from_json(arena, document, out, err) < 0)
 		error_context(err, "in the host file '%s'", path);

@@ -12,10 +12,10 @@ enum {
 /* Trimmed; "" if it cannot be read. */
 static const char *read_small(struct arena *arena, const char *folder, const char *name)
 {
-	struct error ignored;
 	struct slice text;
 
-	if (file_read(arena, path_join(arena, folder, name), FILE_MAX_BYTES, &text, &ignored) < 0)
+	if (file_read(arena, path_join(arena, folder, name), FILE_MAX_BYTES, &text, IGNORE_ERROR) <
+	    0)
 		return "";
 	return slice_dup(arena, slice_trim(text));
 }

@@ -23,12 +23,11 @@ static int query(struct arena *arena, const char *program, const char *fields,
 		 struct process_result *out)
 {
 	struct process process = {.timeout_seconds = TIMEOUT_SECONDS};
-	struct error ignored;
 
 	VEC_PUSH(arena, &process.arguments, program);
 	VEC_PUSH(arena, &process.arguments, arena_printf(arena, "--query-gpu=%s", fields));
 	VEC_PUSH(arena, &process.arguments, "--format=csv,noheader");
-	return process_run(arena, &process, out, &ignored);
+	return process_run(arena, &process, out, IGNORE_ERROR);
 }
 
 static const char *next_field(struct arena *arena, struct slice *line)

@@ -246,12 +246,12 @@ static void explain_glibc(struct refusal *refusal)
 
 /* From the farthest from running to the nearest. */
 static const struct stage {
-	const char *cause;
+	enum cause cause;
 	void (*explain)(struct refusal *refusal);
 } stages[] = {
-	{"cpu-build", explain_cpu_build},   {"arch-unsupported", explain_arch},
-	{"cudnn-mismatch", explain_cudnn},  {"known-defect", explain_defect},
-	{"driver-too-old", explain_driver}, {"glibc-too-old", explain_glibc},
+	{CAUSE_CPU_BUILD, explain_cpu_build},   {CAUSE_ARCH_UNSUPPORTED, explain_arch},
+	{CAUSE_CUDNN_MISMATCH, explain_cudnn},  {CAUSE_KNOWN_DEFECT, explain_defect},
+	{CAUSE_DRIVER_TOO_OLD, explain_driver}, {CAUSE_GLIBC_TOO_OLD, explain_glibc},
 };
 
 /* Fills in the nearest verdicts. NULL if every build runs. */
@@ -264,12 +264,12 @@ static const struct stage *judge_all(struct refusal *refusal, const struct torch
 		VEC_PUSH(refusal->arena, &all,
 			 torch_build_judge(refusal->arena, refusal->matrix, build, refusal->host));
 	VEC_EACH(verdict, &all)
-		code_lacking = code_lacking || text_equal(verdict->cause, "arch-unsupported");
+		code_lacking = code_lacking || verdict->cause == CAUSE_ARCH_UNSUPPORTED;
 	for (size_t i = COUNT_OF(stages); i-- > 0;) {
 		const struct stage *stage = &stages[i];
 
 		VEC_EACH(verdict, &all)
-			if (text_equal(verdict->cause, stage->cause))
+			if (verdict->cause == stage->cause)
 				VEC_PUSH(refusal->arena, &refusal->nearest, *verdict);
 		if (refusal->nearest.count) {
 			refusal->others_lack_code = code_lacking && stage->explain != explain_arch;
@@ -311,7 +311,7 @@ int refusal_explain(struct arena *arena, const struct matrix *matrix, const char
 	const struct stage *stage = judge_all(&refusal, builds);
 
 	if (!stage)
-		return error_set(err, STATUS_PROBLEM, "not-found",
+		return error_set(err, STATUS_PROBLEM, CAUSE_NOT_FOUND,
 				 "no build of %s is on offer for this machine",
 				 subject ? subject : "torch");
 	name_nearest(&refusal);

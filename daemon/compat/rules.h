@@ -49,10 +49,10 @@ const char *driver_highest_cuda(const struct matrix *matrix, const struct host *
 struct verdict {
 	const struct torch_build *build;
 	/*
-	 * NULL if it runs. Otherwise "arch-unsupported", "driver-too-old", "cudnn-mismatch",
-	 * "glibc-too-old", "cpu-build" or "known-defect".
+	 * CAUSE_NONE if it runs. Otherwise CAUSE_ARCH_UNSUPPORTED, CAUSE_DRIVER_TOO_OLD,
+	 * CAUSE_CUDNN_MISMATCH, CAUSE_GLIBC_TOO_OLD, CAUSE_CPU_BUILD or CAUSE_KNOWN_DEFECT.
 	 */
-	const char *cause;
+	enum cause cause;
 	const char *reason;          /* with a cause or a defect: a sentence, with no final stop */
 	const struct gpu *gpu;       /* the one concerned, if any; it points into the host */
 	const struct defect *defect; /* a partial one if it runs, or the fatal one */
@@ -84,7 +84,7 @@ const struct torch_build *torch_build_assume(struct arena *arena, const struct m
 
 /*
  * The cubins to compile: for each GPU its own, or else the highest that runs on it and that both
- * nvcc and torch accept. Fails with "toolkit-arch" if a GPU has none.
+ * nvcc and torch accept. Fails with CAUSE_TOOLKIT_ARCH if a GPU has none.
  */
 int extension_targets(struct arena *arena, const struct matrix *matrix, const char *torch,
 		      const char *nvcc, const struct host *host, struct capabilities *out,

@@ -50,7 +50,7 @@ int extension_targets(struct arena *arena, const struct matrix *matrix, const ch
 
 		if (!target)
 			return error_set(
-				err, STATUS_PROBLEM, "toolkit-arch",
+				err, STATUS_PROBLEM, CAUSE_TOOLKIT_ARCH,
 				"nvcc %s with torch %s cannot compile for the %s, which is sm_%d",
 				nvcc, torch, gpu_label(arena, gpu), gpu->capability);
 		capabilities_add(arena, out, target);

@@ -14,7 +14,7 @@ struct trial {
 
 /* The reason is given what follows the build's name. Returns false, for a check to pass on. */
 PRINTF_LIKE(4)
-static bool find_fault(struct trial *trial, const char *cause, const struct gpu *gpu,
+static bool find_fault(struct trial *trial, enum cause cause, const struct gpu *gpu,
 		       const char *format, ...)
 {
 	const struct torch_build *build = trial->build;
@@ -37,7 +37,8 @@ static bool uses_gpus(struct trial *trial)
 
 	if (trial->build->cuda || !gpus->count)
 		return true;
-	return find_fault(trial, "cpu-build", gpus->items, "has no CUDA, so it cannot use the %s",
+	return find_fault(trial, CAUSE_CPU_BUILD, gpus->items,
+			  "has no CUDA, so it cannot use the %s",
 			  gpu_label(trial->arena, gpus->items));
 }
 
@@ -53,7 +54,7 @@ static bool has_code(struct trial *trial)
 {
 	VEC_EACH(gpu, &trial->host->gpus)
 		if (!has_cubin_for(trial, gpu->capability))
-			return find_fault(trial, "arch-unsupported", gpu,
+			return find_fault(trial, CAUSE_ARCH_UNSUPPORTED, gpu,
 					  "has no code for the %s, which is sm_%d",
 					  gpu_label(trial->arena, gpu), gpu->capability);
 	return true;
@@ -66,7 +67,7 @@ static bool cudnn_has_code(struct trial *trial)
 	VEC_EACH(gpu, &trial->host->gpus)
 		if (build->cudnn && cudnn_fit(trial->matrix, build->cudnn, build->cuda,
 					      gpu->capability) != CUDNN_FITS)
-			return find_fault(trial, "cudnn-mismatch", gpu,
+			return find_fault(trial, CAUSE_CUDNN_MISMATCH, gpu,
 					  "uses cuDNN %s, which has no code for the %s (sm_%d)",
 					  build->cudnn, gpu_label(trial->arena, gpu),
 					  gpu->capability);
@@ -103,9 +104,9 @@ static bool has_no_fatal_defect(struct trial *trial)
 		if (!defect_applies(trial, defect, &gpu))
 			continue;
 		trial->verdict.defect = defect;
-		find_fault(trial, fatal ? "known-defect" : NULL, gpu, "has a known defect%s%s: %s",
-			   gpu ? " on the " : "", gpu ? gpu_label(trial->arena, gpu) : "",
-			   defect->text);
+		find_fault(trial, fatal ? CAUSE_KNOWN_DEFECT : CAUSE_NONE, gpu,
+			   "has a known defect%s%s: %s", gpu ? " on the " : "",
+			   gpu ? gpu_label(trial->arena, gpu) : "", defect->text);
 		if (fatal)
 			return false;
 	}
@@ -124,9 +125,9 @@ static bool driver_suffices(struct trial *trial)
 		return true;
 	minimum = minimum_driver(trial->arena, trial->matrix, cuda, host);
 	if (!minimum || !host->driver)
-		return find_fault(trial, "driver-too-old", NULL, "needs a driver for CUDA %s",
+		return find_fault(trial, CAUSE_DRIVER_TOO_OLD, NULL, "needs a driver for CUDA %s",
 				  cuda);
-	return find_fault(trial, "driver-too-old", NULL, "needs driver %s or later, not %s",
+	return find_fault(trial, CAUSE_DRIVER_TOO_OLD, NULL, "needs driver %s or later, not %s",
 			  minimum, host->driver);
 }
 
@@ -136,8 +137,8 @@ static bool glibc_suffices(struct trial *trial)
 
 	if (!needed || !glibc || version_text_compare(glibc, needed) >= 0)
 		return true;
-	return find_fault(trial, "glibc-too-old", NULL, "needs glibc %s or later, not %s", needed,
-			  glibc);
+	return find_fault(trial, CAUSE_GLIBC_TOO_OLD, NULL, "needs glibc %s or later, not %s",
+			  needed, glibc);
 }
 
 struct verdict torch_build_judge(struct arena *arena, const struct matrix *matrix,

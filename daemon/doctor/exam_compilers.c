@@ -74,7 +74,7 @@ static bool check_nvcc(struct exam *exam, const char *path, const char *nvcc)
 	}
 	if (extension_targets(exam->arena, exam->matrix, build->version, nvcc, exam->host, &targets,
 			      &refusal) < 0)
-		report_warning(exam->reporter, refusal.code, "%s\n" WHEN_COMPILING,
+		report_warning(exam->reporter, cause_name(refusal.cause), "%s\n" WHEN_COMPILING,
 			       refusal.message);
 	return true;
 }

@@ -15,7 +15,6 @@ static bool is_as_listed(struct arena *arena, const struct listed_file *file,
 			 const struct stat *status)
 {
 	char found[SHA256_HEX_SIZE];
-	struct error unread;
 
 	/* Publishers relabel wheels, and leave the RECORD as it was. */
 	if (strstr(file->path, ".dist-info/"))
@@ -25,7 +24,7 @@ static bool is_as_listed(struct arena *arena, const struct listed_file *file,
 	if (!text_starts(file->hash, "sha256=") && !sha256_is_valid(file->hash))
 		return true;
 	if (listing_time(status) <= file->package->installed ||
-	    sha256_of_file(file->path, found, &unread) < 0)
+	    sha256_of_file(file->path, found, IGNORE_ERROR) < 0)
 		return true;
 	return text_equal(file->hash, found) || text_equal(file->hash, record_hash(arena, found));
 }
@@ -48,7 +47,6 @@ static void check_file(struct exam *exam, const struct listed_file *file, struct
 static bool list_is_trusted(const struct exam *exam, const struct listed_package *package)
 {
 	const struct distribution *distribution = package->distribution;
-	struct error unread;
 	struct slice installer;
 
 	if (!distribution)
@@ -58,7 +56,7 @@ static bool list_is_trusted(const struct exam *exam, const struct listed_package
 		return false;
 	return !distribution->from_conda &&
 	       file_read(exam->arena, path_join(exam->arena, distribution->info, "INSTALLER"),
-			 1 << 10, &installer, &unread) == 0 &&
+			 1 << 10, &installer, IGNORE_ERROR) == 0 &&
 	       fnmatch("@(pip|uv|Poetry|pdm)*", installer.data, FNM_EXTMATCH) == 0;
 }
 

@@ -164,9 +164,9 @@ static void check_architectures(struct exam *exam, const struct surveyed_package
 static bool recipe_wants_cuda(const struct exam *exam, const struct surveyed_package *package)
 {
 	const cJSON *recipe = NULL;
-	struct error unread;
 
-	return matrix_recipe(exam->arena, exam->matrix, package->name, &recipe, &unread) == 0 &&
+	return matrix_recipe(exam->arena, exam->matrix, package->name, &recipe, IGNORE_ERROR) ==
+		       0 &&
 	       json_flag(recipe, "cuda") &&
 	       (!package->distribution || recipe_covers(recipe, package->distribution->version));
 }

@@ -29,11 +29,10 @@ static const char *cudnn_header_version(struct arena *arena, const char *folder)
 	static const char *const macros[] = {"#define CUDNN_MAJOR", "#define CUDNN_MINOR",
 					     "#define CUDNN_PATCHLEVEL"};
 	struct strings numbers = {0};
-	struct error unread;
 	struct slice text;
 
 	if (file_read(arena, path_join(arena, folder, "../include/cudnn_version.h"), HEADER_LIMIT,
-		      &text, &unread) < 0)
+		      &text, IGNORE_ERROR) < 0)
 		return NULL;
 	for (size_t i = 0; i < COUNT_OF(macros); i++) {
 		const char *line = strstr(text.data, macros[i]);
@@ -141,10 +140,9 @@ static void advise_newer(struct exam *exam, const struct library *old, const cha
 	const char *own = arena_printf(arena, "%s/lib/%s", exam->environment->base, old->name);
 	const struct listed_file *listed =
 		map_get(&exam->listing.files, path_absolute(arena, old->path));
-	struct error unreadable;
 	struct elf_info elf;
 
-	if (elf_read(arena, own, &elf, &unreadable) == 0 &&
+	if (elf_read(arena, own, &elf, IGNORE_ERROR) == 0 &&
 	    strings_contain(&elf.versions, version)) {
 		finding->advice = "The environment's own copy has it. Load that one first:";
 		finding->fix =

@@ -30,7 +30,6 @@ static bool may_define(const struct surveyed_package *package, const struct surv
 static struct map resolve_symbols(struct exam *exam)
 {
 	struct map wanted = {0};
-	struct error unreadable;
 
 	VEC_EACH(package, &exam->survey.packages)
 		VEC_EACH(each, &(*package)->binaries)
@@ -42,7 +41,7 @@ static struct map resolve_symbols(struct exam *exam)
 		VEC_EACH(each, &(*package)->binaries)
 			if (wanted.count && may_define(*package, *each))
 				elf_each_symbol((*each)->binary.path, note_definition, &wanted,
-						&unreadable);
+						IGNORE_ERROR);
 	return wanted;
 }
 
@@ -98,12 +97,11 @@ static const struct requirement *requirement_on_torch(const struct exam *exam,
 	const struct marker_environment markers =
 		marker_environment(exam->environment->version, exam->environment->machine, NULL);
 	struct requirement *requirement = NEW(exam->arena, struct requirement);
-	struct error malformed;
 
 	VEC_EACH(text, &distribution->requires)
 		if (!distribution->from_conda && strncasecmp(*text, TORCH, strlen(TORCH)) == 0 &&
-		    requirement_parse(exam->arena, *text, PARSE_LENIENT, requirement, &malformed) ==
-			    0 &&
+		    requirement_parse(exam->arena, *text, PARSE_LENIENT, requirement,
+				      IGNORE_ERROR) == 0 &&
 		    text_equal(requirement->name, TORCH) && requirement->specifiers.clauses.count &&
 		    marker_evaluate(requirement->marker, &markers))
 			return requirement;
@@ -130,7 +128,7 @@ static bool torch_meets(const struct exam *exam, const struct requirement *requi
 	struct version version;
 
 	for (size_t i = 0; i < COUNT_OF(spellings); i++)
-		if (version_parse(exam->arena, spellings[i], &version, NULL) == 0 &&
+		if (version_parse(exam->arena, spellings[i], &version, IGNORE_ERROR) == 0 &&
 		    specifiers_match(&requirement->specifiers, &version))
 			return true;
 	return false;

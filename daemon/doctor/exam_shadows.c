@@ -58,15 +58,14 @@ static const char *lacks_what_is_needed(struct exam *exam, const struct library 
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const char *name = shared_name(picked);
 	struct loss loss = {.arena = scratch};
-	struct error unreadable;
 
-	if (own && elf_each_symbol(picked->path, note_kept, &loss, &unreadable) == 0)
-		elf_each_symbol(own, note_lost, &loss, &unreadable);
+	if (own && elf_each_symbol(picked->path, note_kept, &loss, IGNORE_ERROR) == 0)
+		elf_each_symbol(own, note_lost, &loss, IGNORE_ERROR);
 	VEC_EACH(each, &exam->loader->libraries) {
 		const struct library *asker = *each;
 
 		if (loss.lost.count && strings_contain(&asker->elf.needed, name))
-			elf_each_symbol(asker->path, note_wanted, &loss, &unreadable);
+			elf_each_symbol(asker->path, note_wanted, &loss, IGNORE_ERROR);
 		VEC_EACH(need, &asker->elf.version_needs)
 			if (!loss.wanted && text_equal(need->library, name) &&
 			    library_lacks_version(&picked->elf, need->version))

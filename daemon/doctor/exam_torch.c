@@ -28,12 +28,12 @@ static void report_verdict(struct exam *exam, const struct verdict *verdict)
 {
 	const struct torch_build *build = verdict->build;
 	struct finding *finding =
-		exam_find(exam, verdict->cause, WEIGHT_TORCH, "%s", verdict->reason);
+		exam_find(exam, cause_name(verdict->cause), WEIGHT_TORCH, "%s", verdict->reason);
 
 	exam_note(exam, &finding->evidence, "it is in %s", exam->environment->torch->folder);
-	if (text_equal(verdict->cause, "driver-too-old"))
+	if (verdict->cause == CAUSE_DRIVER_TOO_OLD)
 		note_driver(exam, finding, build->cuda);
-	else if (text_equal(verdict->cause, "glibc-too-old"))
+	else if (verdict->cause == CAUSE_GLIBC_TOO_OLD)
 		exam_note(exam, &finding->evidence, "its libraries ask for GLIBC_%s",
 			  build->glibc_min);
 	else if (!verdict->defect || verdict->defect->severity != SEVERITY_FATAL)
@@ -48,7 +48,7 @@ static void check_driver(struct exam *exam, const struct verdict *verdict)
 	const char *cuda = verdict->build->cuda;
 	const enum driver_fit fit = driver_fit(exam->matrix, cuda, exam->host);
 
-	if (fit == DRIVER_TOO_OLD && !text_equal(verdict->cause, "driver-too-old")) {
+	if (fit == DRIVER_TOO_OLD && verdict->cause != CAUSE_DRIVER_TOO_OLD) {
 		struct finding *finding =
 			exam_find(exam, "driver-too-old", WEIGHT_TORCH,
 				  "the driver is too old for %s", exam_torch_name(exam));

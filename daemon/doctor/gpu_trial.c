@@ -163,7 +163,7 @@ int gpu_trial_run(struct arena *arena, const struct gpu_trial *trial,
 	if (time_limit(&python.timeout_seconds, err) < 0)
 		return -1;
 	if (confined_run(arena, &confinement, &python, &result, err) < 0) {
-		if (!text_equal(err->code, "no-sandbox"))
+		if (err->cause != CAUSE_NO_SANDBOX)
 			return -1;
 		report_warning(reporter, "no-sandbox",
 			       "nothing ran on a GPU, since no sandbox works here; --sandbox off "

@@ -96,13 +96,12 @@ static void finish_item(struct checking *checking, const cJSON *report)
 static void on_line(void *context, struct slice line)
 {
 	struct checking *checking = context;
-	struct error malformed;
 	cJSON *report;
 
 	if (!text_starts(line.data, REPORT_MARK) || checking->done == checking->items.count)
 		return;
 	slice_take(&line, strlen(REPORT_MARK));
-	if (json_parse(checking->arena, line, &report, &malformed) < 0)
+	if (json_parse(checking->arena, line, &report, IGNORE_ERROR) < 0)
 		return;
 	if (text_equal(json_string(report, "outcome"), "started"))
 		checking->is_running = true;
@@ -269,7 +268,7 @@ static int run_script(struct checking *checking, const struct confinement *confi
 	VEC_PUSH(arena, &process.arguments, "0");
 	if (run_items(checking, confinement, process, skip_argument, err) == 0)
 		return 0;
-	if (!text_equal(err->code, "no-sandbox"))
+	if (err->cause != CAUSE_NO_SANDBOX)
 		return -1;
 	checking->out->not_run = "no sandbox works here; --sandbox off imports them without one";
 	process.arguments.items[1] = "-IBSc";

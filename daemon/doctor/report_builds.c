@@ -22,7 +22,7 @@ static bool is_own_build(struct arena *arena, const char *torch)
 {
 	struct version version;
 
-	return torch && version_parse(arena, torch, &version, NULL) == 0 &&
+	return torch && version_parse(arena, torch, &version, IGNORE_ERROR) == 0 &&
 	       (version.local || version.stage != VERSION_FINAL);
 }
 

@@ -89,7 +89,7 @@ static int look_up(struct reading *reading, const char *name, const struct hit *
 	map_put(report->arena, tried, name, name);
 	/* The K40 was only sold with a letter, and so were laptops' chips. */
 	if (gpu_from_name(report->arena, report->matrix, name, &gpu, err) < 0 &&
-	    (!text_equal(err->code, "gpu-unknown") ||
+	    (err->cause != CAUSE_GPU_UNKNOWN ||
 	     gpu_from_name(report->arena, report->matrix, arena_printf(report->arena, "%sm", name),
 			   &gpu, err) < 0))
 		return err->status == STATUS_USAGE ? 0 : -1;
@@ -150,14 +150,13 @@ static int read_capabilities(struct reading *reading, const char *form, struct e
 static void read_series(struct report *report)
 {
 	const struct hits hits = report_search(report, SERIES, 1);
-	struct error unknown = {0};
 	struct gpu gpu;
 
 	VEC_EACH(hit, &hits)
 		if (gpu_from_name(
 			    report->arena, report->matrix,
 			    arena_printf(report->arena, "rtx %c080", *hit->match.groups[2].data),
-			    &gpu, &unknown) == 0)
+			    &gpu, IGNORE_ERROR) == 0)
 			report_note_gpu(report, &(struct gpu){.capability = gpu.capability}, hit);
 }
 

@@ -18,7 +18,7 @@ static struct verdict shared_verdict(const struct diagnosis *diagnosis,
 		const struct verdict verdict =
 			torch_build_judge(report->arena, report->matrix, build, host);
 
-		if (shared.build && !text_equal(shared.cause, verdict.cause))
+		if (shared.build && shared.cause != verdict.cause)
 			return (struct verdict){0};
 		if (!shared.build)
 			shared = verdict;
@@ -30,10 +30,10 @@ static void add_verdict(struct diagnosis *diagnosis, const struct verdict *verdi
 			enum reach reach, const char *facts, const char *remark)
 {
 	/* Libraries that fail on a GPU do not support it, whatever cubins torch itself has. */
-	const bool fails_on_gpu = verdict->gpu && text_equal(verdict->cause, "known-defect");
-	struct fault *fault =
-		diagnosis_add(diagnosis, fails_on_gpu ? "arch-unsupported" : verdict->cause, reach,
-			      facts, "%s%s", verdict->reason, remark);
+	const bool fails_on_gpu = verdict->gpu && verdict->cause == CAUSE_KNOWN_DEFECT;
+	struct fault *fault = diagnosis_add(
+		diagnosis, fails_on_gpu ? "arch-unsupported" : cause_name(verdict->cause), reach,
+		facts, "%s%s", verdict->reason, remark);
 
 	fault->remedy = "torch";
 	fault->needs_gpu = true;
@@ -214,7 +214,7 @@ static void check_driver_knows_gpus(struct diagnosis *diagnosis)
 	    host_choose(report->arena, report->matrix, &described, &(struct host_options){0}, NULL,
 			&chosen, &refusal) < 0 &&
 	    refusal.status == STATUS_PROBLEM)
-		diagnosis_add(diagnosis, arena_strdup(report->arena, refusal.code), REACH_IF_SHOWN,
+		diagnosis_add(diagnosis, cause_name(refusal.cause), REACH_IF_SHOWN,
 			      "gpu driver driver-cuda", "%s", refusal.message);
 }
 

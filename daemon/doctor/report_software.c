@@ -220,8 +220,8 @@ static void check_glibc(struct diagnosis *diagnosis, const char *torch)
 		if (!verdict.cause)
 			return;
 		/* Only an error shows whether it is PyPI's build, or conda's, which needs less. */
-		diagnosis_add(diagnosis, verdict.cause, REACH_IF_SHOWN, "torch glibc", "PyPI's %s",
-			      verdict.reason)
+		diagnosis_add(diagnosis, cause_name(verdict.cause), REACH_IF_SHOWN, "torch glibc",
+			      "PyPI's %s", verdict.reason)
 			->remedy = "torch";
 	}
 }

@@ -49,7 +49,7 @@ static const char *release_of(struct arena *arena, char *text)
 
 	/* What follows a version may be a full stop or the end of a file's name. */
 	for (text[length] = '\0'; length; text[--length] = '\0')
-		if (version_parse(arena, text, &version, NULL) == 0)
+		if (version_parse(arena, text, &version, IGNORE_ERROR) == 0)
 			return build && !version.local
 				       ? arena_printf(arena, "%s+%s", text, build + 1)
 				       : text;

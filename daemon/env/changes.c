@@ -22,9 +22,8 @@ static bool has_rounded_time(const struct store_file *file, const char *path)
 static bool has_same_content(const struct store_file *file, const char *path)
 {
 	char found[SHA256_HEX_SIZE];
-	struct error unread;
 
-	return file->sha256 && sha256_of_file(path, found, &unread) == 0 &&
+	return file->sha256 && sha256_of_file(path, found, IGNORE_ERROR) == 0 &&
 	       text_equal(found, file->sha256);
 }
 

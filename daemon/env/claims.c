@@ -129,7 +129,7 @@ static int need_folder(struct claiming *claiming, const struct parcel *parcel, c
 		return 0;
 	owner = map_get(&claims->owners, path);
 	if (owner)
-		return error_set(err, STATUS_PROBLEM, "path-conflict",
+		return error_set(err, STATUS_PROBLEM, CAUSE_PATH_CONFLICT,
 				 "'%s' is a folder in %s %s and a file in %s %s", path,
 				 parcel->name, parcel->version, owner->name, owner->version);
 	if (need_folder(claiming, parcel, parent_of(claiming->arena, path), err) < 0)

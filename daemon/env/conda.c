@@ -47,7 +47,7 @@ static int add_item(const struct target *target, struct parcel *parcel, struct i
 	if (item.placeholder && !*item.placeholder)
 		item.placeholder = NULL;
 	if (item.placeholder && item.binary && strlen(target->prefix) > strlen(item.placeholder)) {
-		error_set(err, STATUS_USAGE, "prefix-too-long",
+		error_set(err, STATUS_USAGE, CAUSE_PREFIX_TOO_LONG,
 			  "the prefix's path has %zu bytes, and '%s' has room for %zu",
 			  strlen(target->prefix), item.path, strlen(item.placeholder));
 		return error_advice(err, "Choose a prefix with a shorter path.");

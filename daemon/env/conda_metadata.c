@@ -119,10 +119,9 @@ int conda_correct_metadata(const struct target *target, struct parcel *parcel, s
 		target, parcel, only_metadata_folder(target, parcel), NULL, {"", 0}};
 	struct item *record = NULL, *kept = parcel->items.items;
 	struct version version;
-	struct error ignored;
 
 	if (!correction.old_name ||
-	    version_parse(target->arena, parcel->version, &version, &ignored) < 0)
+	    version_parse(target->arena, parcel->version, &version, IGNORE_ERROR) < 0)
 		return 0;
 	correction.new_name = renamed(target->arena, correction.old_name, parcel->version);
 	VEC_EACH(item, &parcel->items) {

@@ -22,14 +22,13 @@ static void add_listed(const struct target *target, const char *base, const char
 	const char *inside = path_join(arena, target->prefix, "");
 	struct record rows = {0};
 	struct strings paths = {0};
-	struct error ignored;
 	struct slice text;
 
-	if (file_read(arena, listing, LISTING_MAX_BYTES, &text, &ignored) < 0)
+	if (file_read(arena, listing, LISTING_MAX_BYTES, &text, IGNORE_ERROR) < 0)
 		return;
 	if (!text_ends(listing, "/RECORD"))
 		paths = strings_split(arena, text.data, "\r\n");
-	else if (record_parse(arena, text, &rows, &ignored) == 0)
+	else if (record_parse(arena, text, &rows, IGNORE_ERROR) == 0)
 		VEC_EACH(row, &rows)
 			VEC_PUSH(arena, &paths, row->path);
 	VEC_EACH(listed, &paths) {

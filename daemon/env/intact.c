@@ -114,7 +114,6 @@ struct parcels parcels_intact(struct arena *arena, const char *prefix, struct pe
 	atomic_size_t *awaited = NEW_ARRAY(arena, atomic_size_t, parcels->count);
 	struct check check = {.prefix = root, .filled = filled, .unedited = unedited};
 	struct parcels intact = {0};
-	struct error cancelled;
 
 	for (size_t i = 0; i < parcels->count; i++) {
 		const struct store_files *files = &parcels->items[i]->files;
@@ -124,7 +123,7 @@ struct parcels parcels_intact(struct arena *arena, const char *prefix, struct pe
 				 (struct batch){files->items + at,
 						MIN(BATCH_FILES, files->count - at), &awaited[i]});
 	}
-	parallel_for(check.batches.count, cpu_count(), check_batch, &check, &cancelled);
+	parallel_for(check.batches.count, cpu_count(), check_batch, &check, IGNORE_ERROR);
 	for (size_t i = 0; i < parcels->count; i++)
 		if (!awaited[i])
 			VEC_PUSH(arena, &intact, parcels->items[i]);

@@ -69,7 +69,7 @@ int parcel_plan(const struct target *target, const struct env_package *package, 
 				  .entry = package->entry};
 	*out = parcel;
 	if (!package->entry)
-		return error_set(err, STATUS_LOCAL, "local-fault", "%s %s has not been fetched",
+		return error_set(err, STATUS_LOCAL, CAUSE_LOCAL_FAULT, "%s %s has not been fetched",
 				 package->name, package->version);
 	if ((is_wheel ? wheel_plan : conda_plan)(target, parcel, err) < 0)
 		return error_context(err, "cannot install %s %s", package->name, package->version);

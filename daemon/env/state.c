@@ -35,7 +35,6 @@ static void read_parcel(struct arena *arena, const char *prefix, const cJSON *ro
 {
 	struct parcel *parcel = NEW(arena, struct parcel);
 	struct store_entry list = {0};
-	struct error ignored;
 
 	*parcel = (struct parcel){.name = json_string_or(row, "name", ""),
 				  .version = json_string_or(row, "version", ""),
@@ -43,7 +42,7 @@ static void read_parcel(struct arena *arena, const char *prefix, const cJSON *ro
 				  .rank = (enum parcel_rank)json_integer(row, "rank"),
 				  .follows_python = json_flag(row, "follows_python"),
 				  .hidden = json_strings(arena, row, "hidden")};
-	if (manifest_read(arena, list_path(arena, prefix, parcel), &list, &ignored) == 0)
+	if (manifest_read(arena, list_path(arena, prefix, parcel), &list, IGNORE_ERROR) == 0)
 		parcel->files = list.files;
 	else
 		map_put(arena, &state->unlisted, parcel->id, parcel);
@@ -69,7 +68,7 @@ static struct period read_filled(struct arena *arena, const char *prefix)
 	char *rest;
 
 	if (file_read(arena, path_join(arena, prefix, FILLED), STATE_MAX_BYTES, &text,
-		      &(struct error){0}) == 0) {
+		      IGNORE_ERROR) == 0) {
 		filled.start = strtoll(text.data, &rest, 10);
 		filled.end = strtoll(rest, NULL, 10);
 	}
@@ -80,7 +79,7 @@ int state_refuse_lost(const char *prefix, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 
-	error_set(err, STATUS_USAGE, "damaged-prefix",
+	error_set(err, STATUS_USAGE, CAUSE_DAMAGED_PREFIX,
 		  "the environment '%s' has lost its records, as it may in a power cut", prefix);
 	error_advice(err, "Your own files in it are safe. With no lock, give 'envd install' its "
 			  "packages again. With one, this mends it:");
@@ -96,7 +95,7 @@ int state_read(struct arena *arena, const char *prefix, struct state *out, struc
 
 	if (file_read(arena, path, STATE_MAX_BYTES, &text, err) < 0)
 		return -1;
-	if (json_parse(arena, text, &root, &(struct error){0}) < 0) {
+	if (json_parse(arena, text, &root, IGNORE_ERROR) < 0) {
 		*out = (struct state){.is_lost = true};
 		return 0;
 	}
@@ -124,7 +123,7 @@ static bool is_cut_short(struct slice text)
 	cJSON *root;
 
 	return !*text.data || (*text.data == '{' && !text_ends(text.data, "\n}\n") &&
-			       json_parse(scratch, text, &root, &(struct error){0}) < 0);
+			       json_parse(scratch, text, &root, IGNORE_ERROR) < 0);
 }
 
 int env_read_lock(struct arena *arena, const char *prefix, enum env_lock which, const char **out,
@@ -148,7 +147,7 @@ int env_check_state(const char *prefix, struct error *err)
 	struct slice text;
 
 	if (file_read(scratch, path_join(scratch, prefix, STATE_FILE), STATE_MAX_BYTES, &text,
-		      &(struct error){0}) == 0 &&
+		      IGNORE_ERROR) == 0 &&
 	    is_cut_short(text))
 		return state_refuse_lost(prefix, err);
 	return 0;
@@ -168,7 +167,7 @@ static int write_locks(struct arena *arena, const char *folder, const char *lock
 	const char *former;
 
 	if (env_read_lock(arena, folder, ENV_LOCK_CURRENT, &former, err) < 0 &&
-	    !text_equal(err->code, "damaged-prefix"))
+	    err->cause != CAUSE_DAMAGED_PREFIX)
 		return -1;
 	if (former && !text_equal(former, lock_text) &&
 	    file_write(path_join(arena, folder, lock_files[ENV_LOCK_PREVIOUS]), slice_of(former),

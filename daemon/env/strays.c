@@ -101,13 +101,12 @@ static void find_rivals(struct rescue *rescue)
 	const struct target *target = &rescue->target;
 	struct arena *arena = target->arena;
 	struct strings names = {0}, folders = {0};
-	struct error unreadable;
 	struct map present = {0};
 
 	if (!target->site_packages)
 		return;
 	folder_list(arena, path_join(arena, target->prefix, target->site_packages), &names,
-		    &unreadable);
+		    IGNORE_ERROR);
 	VEC_EACH(name, &names)
 		if (target_metadata_folder(target, path_join(arena, target->site_packages, *name)))
 			map_put(arena, &present, distribution_name(arena, *name), *name);

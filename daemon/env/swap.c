@@ -55,14 +55,14 @@ static struct swap swap_of(struct arena *arena, const char *prefix, const struct
 static int take_lock(struct swap *swap, struct error *err)
 {
 	swap->lock = file_lock(swap->lock_path, false, err);
-	if (swap->lock < 0 && text_equal(err->code, "busy")) {
+	if (swap->lock < 0 && err->cause == CAUSE_BUSY) {
 		report_note(swap->reporter, "waiting for another command that is changing '%s'",
 			    swap->prefix);
 		swap->lock = file_lock(swap->lock_path, true, err);
 	}
 	if (swap->lock >= 0)
 		return 0;
-	if (!text_equal(err->code, "local-fault"))
+	if (err->cause != CAUSE_LOCAL_FAULT)
 		return -1;
 	return error_advice(err, "envd must be able to write in the folder that holds the prefix.");
 }
@@ -128,14 +128,13 @@ bool env_recover(const char *prefix, const struct reporter *reporter)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct swap swap = swap_of(scratch, prefix, reporter);
-	struct error not_ours;
 
 	if ((!path_exists(swap.lock_path) && !path_exists(swap.work)) ||
 	    disk_has_local_locks(DISK_MOUNTS, swap.work))
 		return false;
 	/* A live command is waited for only between its two renames. */
 	swap.lock = file_lock(swap.lock_path, path_exists(swap.old) && !path_exists(swap.prefix),
-			      &not_ours);
+			      IGNORE_ERROR);
 	if (swap.lock < 0)
 		return false;
 	swap_close(&swap);

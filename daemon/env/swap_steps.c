@@ -85,9 +85,8 @@ int swap_commit(const struct swap *swap, const struct strings *carried, struct e
 static const char *hash_of(struct arena *arena, const char *path)
 {
 	char *hash = sha256_of(arena, slice_of(""));
-	struct error missing;
 
-	sha256_of_file(path, hash, &missing);
+	sha256_of_file(path, hash, IGNORE_ERROR);
 	return hash;
 }
 
@@ -105,10 +104,9 @@ int swap_tie(const struct swap *swap, const char *path, struct error *err)
 /* The tied file, and its hash at the time; or NULL. */
 static const char *read_tie(struct arena *arena, const struct swap *swap, const char **hash)
 {
-	struct error untied;
 	struct slice text;
 
-	if (file_read(arena, swap->tie, SHA256_HEX_SIZE + PATH_MAX, &text, &untied) < 0 ||
+	if (file_read(arena, swap->tie, SHA256_HEX_SIZE + PATH_MAX, &text, IGNORE_ERROR) < 0 ||
 	    text.length <= SHA256_HEX_SIZE || text.data[text.length - 1])
 		return NULL;
 	*hash = arena_strndup(arena, text.data, SHA256_HEX_SIZE - 1);
@@ -129,11 +127,10 @@ static void remove_unpublished(const struct swap *swap)
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const char *hash, *path = read_tie(scratch, swap, &hash);
 	struct strings names = {0};
-	struct error unreadable;
 
 	if (!path)
 		return;
-	folder_list(scratch, path_parent(scratch, path), &names, &unreadable);
+	folder_list(scratch, path_parent(scratch, path), &names, IGNORE_ERROR);
 	VEC_EACH(name, &names)
 		if (text_starts(*name, path_name(path)) &&
 		    fnmatch(".????????????????.tmp", *name + strlen(path_name(path)), 0) == 0)
@@ -145,13 +142,12 @@ static int end_trial(const struct swap *swap, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const char *hash, *tied = read_tie(scratch, swap, &hash);
-	struct error too_late;
 
 	if (tied)
-		sync_folder_of(tied, &too_late);
+		sync_folder_of(tied, IGNORE_ERROR);
 	if (unlink(swap->on_trial) < 0 && errno != ENOENT)
 		return error_errno(err, "cannot remove '%s'", swap->on_trial);
-	sync_folder_of(swap->on_trial, &too_late);
+	sync_folder_of(swap->on_trial, IGNORE_ERROR);
 	return 0;
 }
 

@@ -55,7 +55,7 @@ static int read_prefix(struct env_transaction *transaction, struct error *err)
 		return -1;
 	if (!names.count)
 		return 0;
-	error_set(err, STATUS_USAGE, "foreign-prefix",
+	error_set(err, STATUS_USAGE, CAUSE_FOREIGN_PREFIX,
 		  "'%s' is not empty, and envd did not create it", prefix);
 	return error_advice(err, "Choose another folder with --prefix, or move this one away.");
 }
@@ -177,14 +177,13 @@ bool env_has(const struct env_transaction *transaction, const char *id)
 bool env_is_current(const struct env_transaction *transaction, const char *lock_text)
 {
 	const char *installed;
-	struct error ignored;
 
 	return transaction->old.is_protected &&
 	       text_equal(transaction->old.lock_file, transaction->lock_file) &&
 	       transaction->staying.count == transaction->wanted.count &&
 	       transaction->staying.count == transaction->old.parcels.count &&
 	       env_read_lock(transaction->arena, transaction->swap.prefix, ENV_LOCK_CURRENT,
-			     &installed, &ignored) == 0 &&
+			     &installed, IGNORE_ERROR) == 0 &&
 	       text_equal(installed, lock_text);
 }
 

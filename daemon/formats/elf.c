@@ -264,7 +264,7 @@ int elf_drop_absolute_search_path(const char *path, struct error *err)
 		return -1;
 	elf_flagelf(file.elf, ELF_C_SET, ELF_F_LAYOUT | ELF_F_PERMISSIVE);
 	if (elf_update(file.elf, ELF_C_WRITE) < 0)
-		return error_set(err, STATUS_LOCAL, "local-fault", "cannot write '%s': %s", path,
-				 elf_errmsg(-1));
+		return error_set(err, STATUS_LOCAL, CAUSE_LOCAL_FAULT, "cannot write '%s': %s",
+				 path, elf_errmsg(-1));
 	return 0;
 }

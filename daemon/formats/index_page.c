@@ -322,6 +322,6 @@ int index_page_parse(struct arena *arena, struct slice page, const char *page_ur
 	if (!problem)
 		return 0;
 	out->count = count_before;
-	return error_set(err, STATUS_SOURCE, "bad-index", "cannot read the index page '%s': %s",
+	return error_set(err, STATUS_SOURCE, CAUSE_BAD_INDEX, "cannot read the index page '%s': %s",
 			 url_without_credentials(arena, page_url), problem);
 }

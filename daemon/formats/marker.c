@@ -88,7 +88,8 @@ static bool read_word(struct parser *parser, const char *word)
 
 static int unknown_variable(struct parser *parser, const char *name)
 {
-	error_record(parser->err, STATUS_USAGE, "bad-input", "'%s' is not a marker variable", name);
+	error_record(parser->err, STATUS_USAGE, CAUSE_BAD_INPUT, "'%s' is not a marker variable",
+		     name);
 	for (size_t i = 0; i < COUNT_OF(variables); i++)
 		if (text_distance(name, variables[i].name) <= 2)
 			return error_advice(parser->err, "did you mean '%s'?", variables[i].name);
@@ -248,9 +249,9 @@ static bool versions_satisfy(const char *left, const char *op, const char *right
 	struct specifiers set;
 	struct version version;
 
-	if (specifiers_parse(scratch, clause, PARSE_LENIENT, &set, NULL) < 0)
+	if (specifiers_parse(scratch, clause, PARSE_LENIENT, &set, IGNORE_ERROR) < 0)
 		return strings_satisfy(left, op, right);
-	return version_parse(scratch, left, &version, NULL) == 0 &&
+	return version_parse(scratch, left, &version, IGNORE_ERROR) == 0 &&
 	       specifiers_match(&set, &version);
 }
 

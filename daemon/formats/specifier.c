@@ -113,7 +113,8 @@ static bool check_clause(struct parser *parser, struct specifier *clause)
 	if (parser->tolerance != STANDARD) {
 		clause->wildcard = false;
 		clause->operand = version_public(parser->arena, version);
-		return version_parse(parser->arena, clause->operand, &clause->version, NULL) == 0;
+		return version_parse(parser->arena, clause->operand, &clause->version,
+				     IGNORE_ERROR) == 0;
 	}
 	if (clause->wildcard)
 		return fail(parser, "'.*' goes with '==' and '!=', not with '%s'", op);
@@ -133,7 +134,7 @@ static const char *mend_operand(struct arena *arena, const char *operand)
 
 	if (text_equal(operand, "dev"))
 		return "0.dev0";
-	if (text_ends(operand, ".0") && version_parse(arena, operand, &version, NULL) < 0)
+	if (text_ends(operand, ".0") && version_parse(arena, operand, &version, IGNORE_ERROR) < 0)
 		return arena_strndup(arena, operand, strlen(operand) - strlen(".0"));
 	return operand;
 }
@@ -149,13 +150,13 @@ static bool read_clause(struct parser *parser, struct specifier *clause)
 	if (!*operand)
 		return fail(parser, "expected a version after '%s'", spellings[clause->op].text);
 	if (clause->op == SPECIFIER_IDENTICAL) {
-		version_parse(parser->arena, operand, &clause->version, NULL);
+		version_parse(parser->arena, operand, &clause->version, IGNORE_ERROR);
 		return true;
 	}
 	clause->wildcard = cut_wildcard(operand, parser->tolerance) || excludes_series;
 	if (parser->tolerance != STANDARD)
 		clause->operand = mend_operand(parser->arena, operand);
-	if (version_parse(parser->arena, clause->operand, &clause->version, NULL) < 0)
+	if (version_parse(parser->arena, clause->operand, &clause->version, IGNORE_ERROR) < 0)
 		return fail(parser, "'%s' is not a version", operand);
 	return check_clause(parser, clause);
 }
@@ -186,7 +187,7 @@ int specifiers_parse(struct arena *arena, const char *text, enum strictness stri
 
 	if (read_set(&parser, out))
 		return 0;
-	return err ? error_input(err, "%s", parser.problem) : -1;
+	return error_input(err, "%s", parser.problem);
 }
 
 const char *specifiers_suggest(struct arena *arena, const char *text)
@@ -201,7 +202,7 @@ const char *specifiers_suggest(struct arena *arena, const char *text)
 		buffer_printf(&proper, "%s%s%s%s", proper.length ? "," : "",
 			      spellings[clause->op].text, clause->operand,
 			      clause->wildcard ? ".*" : "");
-	if (specifiers_parse(arena, buffer_text(&proper), PARSE_STRICT, &set, NULL) < 0)
+	if (specifiers_parse(arena, buffer_text(&proper), PARSE_STRICT, &set, IGNORE_ERROR) < 0)
 		return NULL;
 	return proper.data;
 }
@@ -309,7 +310,7 @@ bool version_in(const char *version, const char *specifiers)
 	struct specifiers set;
 	struct version parsed;
 
-	return version_parse(scratch, version, &parsed, NULL) == 0 &&
-	       specifiers_parse(scratch, specifiers, PARSE_LENIENT, &set, NULL) == 0 &&
+	return version_parse(scratch, version, &parsed, IGNORE_ERROR) == 0 &&
+	       specifiers_parse(scratch, specifiers, PARSE_LENIENT, &set, IGNORE_ERROR) == 0 &&
 	       specifiers_match(&set, &parsed);
 }

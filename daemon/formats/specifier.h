@@ -39,7 +39,6 @@ struct specifiers {
 	struct VEC(struct specifier) clauses;
 };
 
-/* `err` may be NULL where the reason is of no interest. */
 int specifiers_parse(struct arena *arena, const char *text, enum strictness strictness,
 		     struct specifiers *out, struct error *err);
 /* What malformed text such as "=1.11" or "1.11" most likely means, spelled properly; or NULL. */

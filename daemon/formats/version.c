@@ -184,7 +184,7 @@ int version_parse(struct arena *arena, const char *text, struct version *out, st
 	if (read_version(arena, text, out))
 		return 0;
 	*out = (struct version){0};
-	return err ? error_input(err, "'%s' is not a version", text) : -1;
+	return error_input(err, "'%s' is not a version", text);
 }
 
 /* 1.0.dev1 comes before even 1.0a0. */
@@ -255,8 +255,8 @@ static int compare_texts(const char *a, const char *b)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct version left, right;
-	const bool left_valid = version_parse(scratch, a, &left, NULL) == 0;
-	const bool right_valid = version_parse(scratch, b, &right, NULL) == 0;
+	const bool left_valid = version_parse(scratch, a, &left, IGNORE_ERROR) == 0;
+	const bool right_valid = version_parse(scratch, b, &right, IGNORE_ERROR) == 0;
 
 	if (left_valid != right_valid)
 		return left_valid ? 1 : -1;

@@ -27,7 +27,6 @@ struct version {
 	int64_t post, dev; /* -1 when absent */
 };
 
-/* `err` may be NULL where the reason is of no interest. */
 int version_parse(struct arena *arena, const char *text, struct version *out, struct error *err);
 
 /* Negative, zero or positive, as strcmp(). 1.0 equals 1.0.0, and is below 1.0+cu113. */

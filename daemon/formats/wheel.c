@@ -74,8 +74,9 @@ static const char *read_wheel_name(struct arena *arena, const char *filename,
 	if (!name_is_valid(parts[0]))
 		return "it does not start with a project's name";
 	/* Old tools wrote the '-' of "1.0-1" as '_'. */
-	if (version_parse(arena, parts[1], &out->version, NULL) < 0 &&
-	    version_parse(arena, text_replace(arena, parts[1], "_", "-"), &out->version, NULL) < 0)
+	if (version_parse(arena, parts[1], &out->version, IGNORE_ERROR) < 0 &&
+	    version_parse(arena, text_replace(arena, parts[1], "_", "-"), &out->version,
+			  IGNORE_ERROR) < 0)
 		return "its second part is not a version";
 	if (count == 6 && !is_digit(parts[2][0]))
 		return "its build tag does not start with a digit";
@@ -94,7 +95,7 @@ int wheel_name_parse(struct arena *arena, const char *filename, struct wheel_nam
 
 	if (!problem)
 		return 0;
-	return err ? error_input(err, "'%s' is not a wheel's name: %s", filename, problem) : -1;
+	return error_input(err, "'%s' is not a wheel's name: %s", filename, problem);
 }
 
 int wheel_build_compare(const char *a, const char *b)
@@ -135,7 +136,8 @@ bool sdist_name_parse(struct arena *arena, const char *filename, const char *pro
 		if (*project == '-' ? !scan_while(&at, ".-_").length : to_lower(*at++) != *project)
 			return false;
 	return *end && at < end && scan_text(&at, "-") &&
-	       version_parse(arena, slice_dup(arena, slice_between(at, end)), out, NULL) == 0;
+	       version_parse(arena, slice_dup(arena, slice_between(at, end)), out, IGNORE_ERROR) ==
+		       0;
 }
 
 /* -1 unless there are one or two digits. */

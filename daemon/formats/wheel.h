@@ -18,7 +18,6 @@ struct wheel_name {
 	struct wheel_tags tags;
 };
 
-/* `err` may be NULL where the reason is of no interest. */
 int wheel_name_parse(struct arena *arena, const char *filename, struct wheel_name *out,
 		     struct error *err);
 /* Orders build tags as strcmp() would. Between wheels of equal rank, the greater is preferred. */

@@ -123,7 +123,7 @@ static int probe(struct arena *arena, const char *python, struct strings *lines,
 	if (process_run(arena, &process, &result, err) < 0) {
 		if (err->status != STATUS_LOCAL)
 			return -1;
-		error_reclassify(err, STATUS_USAGE, "bad-input");
+		error_reclassify(err, STATUS_USAGE, CAUSE_BAD_INPUT);
 		return error_advice(err, "If the interpreter that it was made from has moved, make "
 					 "the environment again.");
 	}
@@ -150,11 +150,10 @@ static enum environment_kind kind_of(struct arena *arena, const char *prefix)
 
 static struct slice read_if_there(struct arena *arena, const char *folder, const char *name)
 {
-	struct error unread;
 	struct slice text;
 
 	if (file_read(arena, *name ? path_join(arena, folder, name) : folder, METADATA_LIMIT, &text,
-		      &unread) < 0)
+		      IGNORE_ERROR) < 0)
 		return slice_of("");
 	return text;
 }
@@ -165,11 +164,10 @@ static void add_distribution(struct arena *arena, const char *folder, const char
 {
 	const char *info = path_join(arena, folder, name), *file = "METADATA";
 	struct metadata metadata;
-	struct error unread;
 
 	if (!text_ends(name, ".dist-info"))
 		file = path_is_folder(info) ? "PKG-INFO" : "";
-	if (metadata_parse(arena, read_if_there(arena, info, file), &metadata, &unread) < 0)
+	if (metadata_parse(arena, read_if_there(arena, info, file), &metadata, IGNORE_ERROR) < 0)
 		return;
 	if (!metadata.requires_dist.count)
 		metadata_add_egg_requires(arena, read_if_there(arena, info, "requires.txt"),
@@ -191,11 +189,10 @@ const char *distribution_source(struct arena *arena, const struct distribution *
 {
 	const struct slice text = read_if_there(arena, distribution->info, "direct_url.json");
 	const char *url, *commit, *path;
-	struct error damaged;
 	cJSON *record;
 
 	*is_editable = false;
-	if (distribution->from_conda || json_parse(arena, text, &record, &damaged) < 0)
+	if (distribution->from_conda || json_parse(arena, text, &record, IGNORE_ERROR) < 0)
 		return NULL;
 	url = url_without_credentials(arena, json_string_or(record, "url", ""));
 	commit = json_string(json_get(record, "vcs_info"), "commit_id");
@@ -220,9 +217,8 @@ bool distribution_has_module(const struct distribution *distribution, const char
 static void add_distributions(struct arena *arena, const char *folder, struct distributions *out)
 {
 	struct strings names = {0};
-	struct error unreadable;
 
-	folder_list(arena, folder, &names, &unreadable);
+	folder_list(arena, folder, &names, IGNORE_ERROR);
 	VEC_EACH(name, &names)
 		if (text_ends(*name, ".dist-info") || text_ends(*name, ".egg-info") ||
 		    text_equal(*name, "EGG-INFO"))

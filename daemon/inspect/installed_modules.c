@@ -15,7 +15,6 @@ static struct strings read_lines(struct arena *arena, const char *site, const ch
 				 const char *file)
 {
 	const struct strings entries = folder_names(arena, site);
-	struct error unread;
 	struct slice text;
 
 	VEC_EACH(entry, &entries) {
@@ -24,7 +23,7 @@ static struct strings read_lines(struct arena *arena, const char *site, const ch
 		if (text_ends(*entry, ".dist-info") &&
 		    text_equal(name_normalise(arena, project), name) &&
 		    file_read(arena, arena_printf(arena, "%s/%s/%s", site, *entry, file),
-			      LIST_LIMIT, &text, &unread) == 0)
+			      LIST_LIMIT, &text, IGNORE_ERROR) == 0)
 			return strings_split(arena, text.data, "\r\n");
 	}
 	return (struct strings){0};
@@ -43,11 +42,10 @@ static struct strings read_paths(struct arena *arena, const char *site, const ch
 /* A library that the package opens with ctypes or torch.ops has the same ending. */
 static bool is_compiled_module(struct arena *arena, const char *site, const char *path)
 {
-	struct error unreadable;
 	struct binary binary;
 
 	return text_ends(path, ".so") &&
-	       (binary_read(arena, path_join(arena, site, path), &binary, &unreadable) < 0 ||
+	       (binary_read(arena, path_join(arena, site, path), &binary, IGNORE_ERROR) < 0 ||
 		binary.is_module);
 }
 

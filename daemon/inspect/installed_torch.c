@@ -42,12 +42,11 @@ static const struct conda_package *conda_package_of(struct arena *arena,
 static bool is_from_pytorch_channel(const struct conda_package *package)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	struct error unread;
 	struct slice text;
 	cJSON *record;
 
-	return file_read(scratch, package->record, RECORD_LIMIT, &text, &unread) == 0 &&
-	       json_parse(scratch, text, &record, &unread) == 0 &&
+	return file_read(scratch, package->record, RECORD_LIMIT, &text, IGNORE_ERROR) == 0 &&
+	       json_parse(scratch, text, &record, IGNORE_ERROR) == 0 &&
 	       strstr(json_string_or(record, "url", ""), "/pytorch/");
 }
 
@@ -63,7 +62,7 @@ static void identify(struct arena *arena, const struct matrix *matrix,
 
 	if (package)
 		written = package->version;
-	if (!written || version_parse(arena, written, &version, NULL) < 0)
+	if (!written || version_parse(arena, written, &version, IGNORE_ERROR) < 0)
 		version = (struct version){0};
 	build->version = version.text ? version_public(arena, &version) : "0";
 	build->origin = version.local ? "pytorch" : "pypi";

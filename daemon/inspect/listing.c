@@ -12,10 +12,10 @@ static struct listed_package *open_list(struct arena *arena, struct arena *for_t
 					const char *path, struct slice *text, struct listing *out)
 {
 	struct listed_package *package = NEW(arena, struct listed_package);
-	struct error unread;
 	struct stat status;
 
-	if (stat(path, &status) < 0 || file_read(for_text, path, LIST_LIMIT, text, &unread) < 0)
+	if (stat(path, &status) < 0 ||
+	    file_read(for_text, path, LIST_LIMIT, text, IGNORE_ERROR) < 0)
 		return NULL;
 	package->installed = listing_time(&status);
 	VEC_PUSH(arena, &out->packages, package);
@@ -40,14 +40,13 @@ static void add_conda_package(struct arena *arena, const char *prefix,
 	struct slice text;
 	struct listed_package *package = open_list(arena, scratch, conda->record, &text, out);
 	const cJSON *row;
-	struct error damaged;
 	cJSON *record;
 
 	if (!package)
 		return;
 	package->name = conda->name;
 	package->version = conda->version;
-	if (json_parse(scratch, text, &record, &damaged) < 0)
+	if (json_parse(scratch, text, &record, IGNORE_ERROR) < 0)
 		return;
 	cJSON_ArrayForEach(row, json_get(json_get(record, "paths_data"), "paths")) {
 		const char *path = json_string_or(row, "_path", "");
@@ -76,14 +75,13 @@ static void add_distribution(struct arena *arena, const struct distribution *dis
 	struct listed_package *package =
 		open_list(arena, arena, path_join(arena, distribution->info, "RECORD"), &text, out);
 	struct record rows = {0};
-	struct error damaged;
 
 	if (!package)
 		return;
 	package->name = distribution->name;
 	package->version = distribution->version;
 	package->distribution = distribution;
-	if (record_parse(arena, text, &rows, &damaged) < 0)
+	if (record_parse(arena, text, &rows, IGNORE_ERROR) < 0)
 		return;
 	VEC_EACH(row, &rows)
 		if (path_stays_inside(row->path))

@@ -52,7 +52,6 @@ static const struct library *try_file(const struct search *search, const char *p
 	struct loader *loader = search->loader;
 	const struct library *program = program_of(loader);
 	struct library *library;
-	struct error unreadable;
 	struct stat status;
 
 	if (stat(path, &status) < 0)
@@ -71,7 +70,7 @@ static const struct library *try_file(const struct search *search, const char *p
 				    .is_late = search->is_late,
 				    .device = status.st_dev,
 				    .inode = status.st_ino};
-	if (elf_read(loader->arena, path, &library->elf, &unreadable) < 0 ||
+	if (elf_read(loader->arena, path, &library->elf, IGNORE_ERROR) < 0 ||
 	    (program && !text_equal(library->elf.machine, program->elf.machine)))
 		return NULL;
 	answer_to(loader, search->name, library);
@@ -247,11 +246,10 @@ struct loader *loader_start(struct arena *arena, const char *program)
 {
 	struct loader *loader = NEW(arena, struct loader);
 	const struct library *first;
-	struct error unreadable;
 
 	loader->arena = arena;
 	loader->library_path = split_library_path(arena, getenv("LD_LIBRARY_PATH"));
-	if (file_read(arena, "/etc/ld.so.cache", CACHE_LIMIT, &loader->cache, &unreadable) < 0)
+	if (file_read(arena, "/etc/ld.so.cache", CACHE_LIMIT, &loader->cache, IGNORE_ERROR) < 0)
 		loader->cache = slice_of("");
 	/* The program alone is known by its real path. */
 	first = find(&(struct search){.loader = loader, .name = path_absolute(arena, program)});

@@ -126,7 +126,7 @@ static int begin(void *context, const struct response *response, struct error *e
 	const bool strong_etag = response->etag && !text_starts(response->etag, "W/");
 
 	if (response->offset && response->offset != part->length)
-		return error_set(err, STATUS_SOURCE, "source-failed",
+		return error_set(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED,
 				 "the server sent another part of the file than was asked for");
 	part->total = prefix && prefix < response->file_size ? prefix : response->file_size;
 	if (part->download->on_size && part->total > 0 && part->total <= size_limit)
@@ -145,8 +145,8 @@ static int receive(void *context, struct slice bytes, struct error *err)
 	if (enough)
 		bytes.length = (size_t)(prefix - part->length);
 	if (part->length > size_limit)
-		return error_set(err, STATUS_SOURCE, "source-failed", "it is larger than %d GiB",
-				 (int)(size_limit >> 30));
+		return error_set(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED,
+				 "it is larger than %d GiB", (int)(size_limit >> 30));
 	sha256_add(part->hash, bytes.data, bytes.length);
 	if (append(part, bytes, err) < 0)
 		return -1;
@@ -187,7 +187,7 @@ static int fetch_rest(struct arena *arena, struct part *part, char sha256[SHA256
 		before = part->length;
 		if (transfer_run(arena, part->http, &part->transfer, &response, err) < 0) {
 			/* What has arrived is for the next command to take up. */
-			flush(part, &(struct error){0});
+			flush(part, IGNORE_ERROR);
 			return -1;
 		}
 		if (flush(part, err) < 0)
@@ -201,7 +201,8 @@ static int fetch_rest(struct arena *arena, struct part *part, char sha256[SHA256
 	else if (!response_has_body(&response))
 		return transfer_refused(&part->transfer, &response, err);
 	else if (part->length < part->total && !part->download->sha256)
-		return error_set(err, STATUS_SOURCE, "source-failed", "only a part of '%s' arrived",
+		return error_set(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED,
+				 "only a part of '%s' arrived",
 				 url_file_name(arena, part->download->url));
 	sha256_finish(part->hash, sha256);
 	return 0;
@@ -212,7 +213,7 @@ static int reject(struct arena *arena, struct part *part, const char *actual, st
 	const struct download *download = part->download;
 
 	set_length(part, 0);
-	error_set(err, STATUS_SOURCE, "hash-mismatch",
+	error_set(err, STATUS_SOURCE, CAUSE_HASH_MISMATCH,
 		  "'%s' does not have the expected hash\nexpected sha256 %s\nreceived sha256 "
 		  "%s\nfrom %s",
 		  url_file_name(arena, download->url), download->sha256, actual,
@@ -241,7 +242,7 @@ static int fill(struct arena *arena, struct part *part, char sha256[SHA256_HEX_S
 	if (part->spliced && fetch_anew(arena, part, sha256, err) < 0)
 		return -1;
 	if (!text_equal(expected, sha256) && part->transfer.was_relayed) {
-		error_set(err, STATUS_SOURCE, "hash-mismatch",
+		error_set(err, STATUS_SOURCE, CAUSE_HASH_MISMATCH,
 			  "its copy of '%s' does not have the expected hash",
 			  url_file_name(arena, part->download->url));
 		lab_give_up(part->http, err);

@@ -100,7 +100,7 @@ static int begin_body(struct exchange *exchange)
 	response->retry_after_seconds = retry_after > 0 ? retry_after : 0;
 	if (status == HTTP_PARTIAL &&
 	    !content_range_parse(exchange->content_range, &response->offset, &response->file_size))
-		return error_set(exchange->err, STATUS_SOURCE, "source-failed",
+		return error_set(exchange->err, STATUS_SOURCE, CAUSE_SOURCE_FAILED,
 				 "the server sent a part of the file without saying which");
 	if (!response_has_body(response))
 		return 0;
@@ -171,7 +171,7 @@ static enum outcome explain_tunnel(long status, const char *origin, struct error
 {
 	const bool denied = status == HTTP_PROXY_UNAUTHORIZED;
 
-	error_set(err, STATUS_SOURCE, denied ? "source-denied" : "source-unreachable",
+	error_set(err, STATUS_SOURCE, denied ? CAUSE_SOURCE_DENIED : CAUSE_SOURCE_UNREACHABLE,
 		  "the proxy would not connect to '%s' (HTTP %ld)", origin, status);
 	error_advice(err, denied ? "Give the proxy as http://USER:PASSWORD@HOST:PORT."
 				 : "Check the address, or name a mirror that the proxy allows.");
@@ -198,14 +198,14 @@ static enum outcome explain(const struct exchange *exchange, CURLcode code)
 	case CURLE_OPERATION_TIMEDOUT:
 	case CURLE_SSL_CONNECT_ERROR:
 	case CURLE_PROXY:
-		error_set(err, STATUS_SOURCE, "source-unreachable", "'%s' is unreachable (%s)",
+		error_set(err, STATUS_SOURCE, CAUSE_SOURCE_UNREACHABLE, "'%s' is unreachable (%s)",
 			  origin, reason);
 		error_advice(err,
 			     "Check the address, the network and any proxy, or name a mirror.");
 		return OUTCOME_NO_CONNECTION;
 	case CURLE_PEER_FAILED_VERIFICATION:
 	case CURLE_SSL_CACERT_BADFILE:
-		error_set(err, STATUS_SOURCE, "source-unreachable",
+		error_set(err, STATUS_SOURCE, CAUSE_SOURCE_UNREACHABLE,
 			  "the certificate of '%s' cannot be verified (%s)", origin, reason);
 		error_advice(err, "If a private authority signed it, name that authority's "
 				  "certificate with --ca-bundle or SSL_CERT_FILE.");
@@ -216,10 +216,11 @@ static enum outcome explain(const struct exchange *exchange, CURLcode code)
 	case CURLE_URL_MALFORMAT:
 	case CURLE_UNSUPPORTED_PROTOCOL:
 	case CURLE_BAD_CONTENT_ENCODING:
-		error_set(err, STATUS_SOURCE, "source-failed", "the request failed (%s)", reason);
+		error_set(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED, "the request failed (%s)",
+			  reason);
 		return OUTCOME_FAILED;
 	default:
-		error_set(err, STATUS_SOURCE, "source-failed", "the transfer broke off (%s)",
+		error_set(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED, "the transfer broke off (%s)",
 			  reason);
 		error_advice(err, "Run the command again: finished downloads are kept.");
 		return OUTCOME_INTERRUPTED;
@@ -277,7 +278,7 @@ enum outcome exchange_remote(struct arena *arena, struct http *http, const char 
 	*out = (struct response){.url = url_without_credentials(arena, url)};
 	out->is_signed = !text_equal(out->url, url);
 	if (!connections) {
-		error_set(err, STATUS_LOCAL, "local-fault", "libcurl cannot start");
+		error_set(err, STATUS_LOCAL, CAUSE_LOCAL_FAULT, "libcurl cannot start");
 		return OUTCOME_FAILED;
 	}
 	while (try_exchange(fresh, http, connections, &outcome))

@@ -31,7 +31,7 @@ static int collect(void *context, struct slice bytes, struct error *err)
 	struct collector *collector = context;
 
 	if (bytes.length > collector->limit - collector->body.length)
-		return error_set(err, STATUS_SOURCE, "source-failed",
+		return error_set(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED,
 				 "the answer is larger than the limit of %zu bytes",
 				 collector->limit);
 	buffer_add(&collector->body, bytes.data, bytes.length);
@@ -101,7 +101,7 @@ static int begin_range(void *context, const struct response *response, struct er
 	if (collector->range_ignored)
 		return TRANSFER_ENOUGH;
 	if (collector->offset >= 0 && response->offset != collector->offset)
-		return error_set(err, STATUS_SOURCE, "source-failed",
+		return error_set(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED,
 				 "the server sent another part of the file than was asked for");
 	return 0;
 }

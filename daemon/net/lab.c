@@ -46,7 +46,7 @@ int lab_token_read(struct arena *arena, const char *path, const char **out, stru
 	struct slice bytes;
 
 	if (file_read(arena, path, TOKEN_LIMIT, &bytes, err) < 0)
-		return error_reclassify(err, STATUS_USAGE, "bad-input");
+		return error_reclassify(err, STATUS_USAGE, CAUSE_BAD_INPUT);
 	*out = slice_dup(arena, slice_trim(slice_of(text_as_written(arena, bytes))));
 	for (const char *c = *out; *c > ' ' && *c <= '~'; c++)
 		if (!c[1])
@@ -102,14 +102,14 @@ int lab_unexpected(struct http *http, int status, struct error *err)
 	const char *url = http_settings(http)->lab.url;
 
 	if (status == HTTP_UNAUTHORIZED || status == HTTP_FORBIDDEN) {
-		error_set(err, STATUS_SOURCE, "source-denied",
+		error_set(err, STATUS_SOURCE, CAUSE_SOURCE_DENIED,
 			  "'%s' asks for a valid token (HTTP %d)", url, status);
 		return error_advice(err, "Name the file that holds yours with --token-file.");
 	}
 	if (status == HTTP_TOO_LARGE)
-		return error_set(err, STATUS_SOURCE, "source-failed",
+		return error_set(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED,
 				 "'%s' takes nothing so large (HTTP %d)", url, status);
-	return error_set(err, STATUS_SOURCE, "source-failed",
+	return error_set(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED,
 			 "'%s' did not answer as a lab's cache does (HTTP %d)", url, status);
 }
 
@@ -149,14 +149,14 @@ int lab_change(struct http *http, const char *path, const struct transfer *trans
 	if (lab_ask(scratch, http, path, transfer, &response, err) < 0)
 		return -1;
 	if (response.status == HTTP_NOT_FOUND)
-		return error_set(err, STATUS_SOURCE, "not-found", "the lab's cache has no '%s'",
+		return error_set(err, STATUS_SOURCE, CAUSE_NOT_FOUND, "the lab's cache has no '%s'",
 				 path);
 	return lab_points_upstream(&response) ? lab_unexpected(http, response.status, err) : 0;
 }
 
 static int too_large(struct error *err)
 {
-	return error_set(err, STATUS_SOURCE, "source-failed", "its answer is too large");
+	return error_set(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED, "its answer is too large");
 }
 
 static int collect(void *body, struct slice bytes, struct error *err)

@@ -39,7 +39,7 @@ static const char *header_value(const struct transfer *transfer, const char *sta
 
 static int unsigned_answer(const struct relay *relay, struct error *err)
 {
-	return error_set(err, STATUS_SOURCE, "source-failed",
+	return error_set(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED,
 			 "an answer of '%s' is not what a trusted key has signed", relay->lab->url);
 }
 

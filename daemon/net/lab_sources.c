@@ -20,7 +20,7 @@ static int learn_sources(struct http *http, struct error *err)
 	if (lab_get(scratch, http, "/sources", &text, err) < 0)
 		return -1;
 	if (!text.data)
-		return error_set(err, STATUS_SOURCE, "source-failed",
+		return error_set(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED,
 				 "'%s' is not a lab's cache, or runs an earlier release of envd",
 				 http_settings(http)->lab.url);
 	if (json_parse(scratch, text, &root, err) < 0 || !json_get(root, "sources"))

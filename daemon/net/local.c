@@ -14,7 +14,7 @@ enum {
 static int unreadable(const char *path, struct error *err)
 {
 	error_errno(err, "cannot read '%s'", path);
-	return error_reclassify(err, STATUS_SOURCE, "source-failed");
+	return error_reclassify(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED);
 }
 
 static int send_listing(struct arena *arena, const char *folder, const struct transfer *transfer,
@@ -25,7 +25,7 @@ static int send_listing(struct arena *arena, const char *folder, const struct tr
 	int verdict;
 
 	if (folder_list(arena, folder, &names, err) < 0)
-		return error_reclassify(err, STATUS_SOURCE, "source-failed");
+		return error_reclassify(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED);
 	VEC_EACH(name, &names) {
 		const char *text =
 			text_replace(arena, text_replace(arena, *name, "&", "&amp;"), "<", "&lt;");
@@ -78,7 +78,8 @@ static int send_file(const char *path, const struct transfer *transfer, struct r
 	if (fd < 0 || fstat(fd, &status) < 0)
 		return unreadable(path, err);
 	if (!S_ISREG(status.st_mode))
-		return error_set(err, STATUS_SOURCE, "source-failed", "it is not a regular file");
+		return error_set(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED,
+				 "it is not a regular file");
 	size = out->file_size = status.st_size;
 	out->status = transfer->offset || length ? HTTP_PARTIAL : HTTP_OK;
 	out->offset = transfer->offset >= 0 ? transfer->offset : size > length ? size - length : 0;

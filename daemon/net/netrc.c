@@ -78,7 +78,7 @@ static struct entries read_entries(struct arena *arena)
 
 	if (!path || !*path)
 		path = home ? path_join(arena, home, ".netrc") : NULL;
-	if (!path || file_read(arena, path, NETRC_LIMIT, &bytes, &(struct error){0}) < 0)
+	if (!path || file_read(arena, path, NETRC_LIMIT, &bytes, IGNORE_ERROR) < 0)
 		return (struct entries){0};
 	return parse(arena, text_replace(arena, text_as_written(arena, bytes), "\r\n", "\n"));
 }

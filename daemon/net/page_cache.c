@@ -38,11 +38,10 @@ static uint32_t checksum(struct slice body)
 static bool load(struct arena *arena, const char *path, struct http_page *out)
 {
 	struct slice body, line;
-	struct error ignored;
 	cJSON *head;
 
-	if (file_read(arena, path, FILE_LIMIT, &body, &ignored) < 0 ||
-	    !slice_next(&body, '\n', &line) || json_parse(arena, line, &head, &ignored) < 0)
+	if (file_read(arena, path, FILE_LIMIT, &body, IGNORE_ERROR) < 0 ||
+	    !slice_next(&body, '\n', &line) || json_parse(arena, line, &head, IGNORE_ERROR) < 0)
 		return false;
 	*out = (struct http_page){
 		.absent = json_flag(head, "absent"),
@@ -63,7 +62,6 @@ static void save(const char *path, const struct http_page *page, mode_t mode)
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct buffer content = {.arena = scratch};
 	cJSON *head = json_new(scratch);
-	struct error ignored;
 
 	json_put(head, "url", page->url);
 	json_put(head, "type", page->content_type);
@@ -72,7 +70,7 @@ static void save(const char *path, const struct http_page *page, mode_t mode)
 	cJSON_AddNumberToObject(head, "crc", checksum(page->body));
 	buffer_printf(&content, "%s\n", json_compact(scratch, head));
 	buffer_add(&content, page->body.data, page->body.length);
-	file_publish_unsynced(path, buffer_slice(&content), mode, &ignored);
+	file_publish_unsynced(path, buffer_slice(&content), mode, IGNORE_ERROR);
 }
 
 /* A private index may put credentials in its links. */

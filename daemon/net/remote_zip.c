@@ -115,5 +115,5 @@ int remote_zip_read(struct arena *arena, struct http *http, const struct http_re
 	if (err->status != STATUS_USAGE)
 		return -1;
 	error_context(err, "cannot read '%s'", url_file_name(scratch, request->url));
-	return error_reclassify(err, STATUS_SOURCE, "source-failed");
+	return error_reclassify(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED);
 }

@@ -211,11 +211,10 @@ static void trust_both(CURL *curl, const char *private, const char *system)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct slice first, second;
-	struct error unreadable;
 	struct curl_blob both = {.flags = CURL_BLOB_COPY};
 
-	if (file_read(scratch, private, BUNDLE_MAX_BYTES, &first, &unreadable) < 0 ||
-	    file_read(scratch, system, BUNDLE_MAX_BYTES, &second, &unreadable) < 0)
+	if (file_read(scratch, private, BUNDLE_MAX_BYTES, &first, IGNORE_ERROR) < 0 ||
+	    file_read(scratch, system, BUNDLE_MAX_BYTES, &second, IGNORE_ERROR) < 0)
 		return;
 	both.data = arena_printf(scratch, "%s\n%s", first.data, second.data);
 	both.len = strlen(both.data);

@@ -153,12 +153,12 @@ int session_admit(struct http *http, const char *url, struct error *err)
 	const char *host = url_host(scratch, url);
 
 	if (http->settings->offline) {
-		error_set(err, STATUS_SOURCE, "source-unreachable",
+		error_set(err, STATUS_SOURCE, CAUSE_SOURCE_UNREACHABLE,
 			  "it is not cached, and envd is offline");
 		return error_advice(err, "Run the command once without --offline or ENVD_OFFLINE.");
 	}
 	if (!is_allowed(allowed, host)) {
-		error_set(err, STATUS_SOURCE, "source-unreachable",
+		error_set(err, STATUS_SOURCE, CAUSE_SOURCE_UNREACHABLE,
 			  "'%s' is not among the allowed hosts (%s)", host ? host : "",
 			  strings_join(scratch, allowed, ", "));
 		return error_advice(

@@ -40,10 +40,10 @@ static int admit(struct arena *arena, struct http *http, const char *url, struct
 
 	/* This also keeps a server from redirecting to a local file. */
 	if (!text_equal(scheme, "http") && !text_equal(scheme, "https"))
-		return error_set(err, STATUS_SOURCE, "source-failed",
+		return error_set(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED,
 				 "'%s' is not an http or https URL", url);
 	if (url_check(url, err) < 0)
-		return error_reclassify(err, STATUS_SOURCE, "source-failed");
+		return error_reclassify(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED);
 	return session_admit(http, url, err);
 }
 
@@ -68,7 +68,8 @@ static enum outcome follow_redirects(struct arena *arena, struct http *http,
 			return outcome;
 		url = url_join(arena, url, out->location);
 	}
-	error_set(err, STATUS_SOURCE, "source-failed", "more than %d redirects", REDIRECT_LIMIT);
+	error_set(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED, "more than %d redirects",
+		  REDIRECT_LIMIT);
 	return OUTCOME_FAILED;
 }
 
@@ -175,7 +176,8 @@ static int run_at_url(struct arena *arena, struct http *http, struct transfer *t
 static bool server_failed(int result, const struct response *response, const struct error *err)
 {
 	if (result < 0)
-		return text_starts(err->code, "source-");
+		return err->cause == CAUSE_SOURCE_FAILED || err->cause == CAUSE_SOURCE_DENIED ||
+		       err->cause == CAUSE_SOURCE_UNREACHABLE;
 	return response->status >= HTTP_UNAUTHORIZED && response->status != HTTP_BAD_RANGE;
 }
 
@@ -219,22 +221,22 @@ int transfer_refused(const struct transfer *transfer, const struct response *res
 	const int status = response->status;
 
 	if (status == HTTP_NOT_FOUND || status == HTTP_GONE) {
-		error_set(err, STATUS_SOURCE, "not-found", "there is no such file%s",
+		error_set(err, STATUS_SOURCE, CAUSE_NOT_FOUND, "there is no such file%s",
 			  text_starts(response->url, "file:") ? "" : " on the server");
 		error_advice(err, "Check the address. A mirror may not have this file yet.");
 	} else if (status == HTTP_UNAUTHORIZED || status == HTTP_FORBIDDEN) {
-		error_set(err, STATUS_SOURCE, "source-denied", "the server denied access (HTTP %d)",
-			  status);
+		error_set(err, STATUS_SOURCE, CAUSE_SOURCE_DENIED,
+			  "the server denied access (HTTP %d)", status);
 		error_advice(err, "Check the address, and the credentials in it or in ~/.netrc.%s",
 			     status == HTTP_FORBIDDEN
 				     ? " The server may also be blocking this machine."
 				     : "");
 	} else if (status == HTTP_PROXY_UNAUTHORIZED) {
-		error_set(err, STATUS_SOURCE, "source-denied", "the proxy denied access (HTTP %d)",
-			  status);
+		error_set(err, STATUS_SOURCE, CAUSE_SOURCE_DENIED,
+			  "the proxy denied access (HTTP %d)", status);
 		error_advice(err, "Give the proxy as http://USER:PASSWORD@HOST:PORT.");
 	} else {
-		error_set(err, STATUS_SOURCE, "source-failed", "the server answered HTTP %d",
+		error_set(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED, "the server answered HTTP %d",
 			  status);
 		error_advice(err, "Try again later, or use another mirror.");
 	}

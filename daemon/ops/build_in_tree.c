@@ -140,7 +140,7 @@ static int deliver(struct job *job, const struct extension *extension, cJSON *sh
 	if (modules.count)
 		return 0;
 	if (!extension->found->switches.count)
-		return error_set(err, STATUS_BUILD, "build-failed",
+		return error_set(err, STATUS_BUILD, CAUSE_BUILD_FAILED,
 				 "%s failed to build\nIts build ended without compiling a module.",
 				 extension->source.package->name);
 	report_note(job->reporter, "%s compiles no module unless --build-env sets %s",
@@ -249,7 +249,7 @@ static bool drops(struct job *job, const struct extensions *all, struct extensio
 	VEC_EACH(other, all)
 		failed->is_dropped |= other->found->kind == EXTENSION_SETUP;
 	if (failed->is_dropped)
-		report_warning(job->reporter, err->code, "%s", err->message);
+		report_warning(job->reporter, cause_name(err->cause), "%s", err->message);
 	return failed->is_dropped;
 }
 
@@ -274,7 +274,8 @@ static int build_all(struct job *job, const struct destination *destination,
 			*err = failure;
 			return -1;
 		} else if (result < 0) {
-			report_warning(job->reporter, failure.code, "%s", failure.message);
+			report_warning(job->reporter, cause_name(failure.cause), "%s",
+				       failure.message);
 		} else {
 			*err = failure;
 			result = -1;

@@ -45,8 +45,8 @@ const char *bundled_lock_folder(struct job *job)
 
 static int lacks(const struct locked_package *package, struct error *err)
 {
-	return error_set(err, STATUS_SOURCE, "bad-bundle", "it lacks %s %s, which its lock names",
-			 package->name, package->version);
+	return error_set(err, STATUS_SOURCE, CAUSE_BAD_BUNDLE,
+			 "it lacks %s %s, which its lock names", package->name, package->version);
 }
 
 static int unload_archives(struct job *job, const struct lock *lock, const char *folder,
@@ -108,7 +108,7 @@ static int unload(struct job *job, const char *folder, struct lock *out, struct 
 
 	if (file_read(job->arena, path_join(job->arena, folder, BUNDLED_LOCK), LOCK_LIMIT, &text,
 		      err) < 0)
-		return error_set(err, STATUS_SOURCE, "bad-bundle", "it holds no lock");
+		return error_set(err, STATUS_SOURCE, CAUSE_BAD_BUNDLE, "it holds no lock");
 	if (lock_parse(job->arena, text.data, out, err) < 0)
 		return error_context(err, "in its lock");
 	*out = lock_placed_in(job->arena, out, bundled_lock_folder(job));

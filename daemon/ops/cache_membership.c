@@ -53,7 +53,7 @@ static int check_keys(struct job *job, const struct lab_facts *facts, const stru
 
 		if (!revoked && strings_contain(&facts->keys, *key))
 			continue;
-		error_set(err, STATUS_PROBLEM, revoked ? "key-revoked" : "key-unknown",
+		error_set(err, STATUS_PROBLEM, revoked ? CAUSE_KEY_REVOKED : CAUSE_KEY_UNKNOWN,
 			  "'%s' %s the key %s", job->settings.lab.url,
 			  revoked ? "has revoked" : "does not have", *key);
 		return error_advice(err,
@@ -82,8 +82,8 @@ static int check_server(struct job *job, const struct strings *keys, const char 
 	if (lab_describe(job->arena, job->catalog->http, &facts, err) < 0)
 		return error_context(err, "cannot join");
 	if (token && facts.refuses_token) {
-		error_set(err, STATUS_SOURCE, "source-denied", "'%s' does not accept that token",
-			  lab->url);
+		error_set(err, STATUS_SOURCE, CAUSE_SOURCE_DENIED,
+			  "'%s' does not accept that token", lab->url);
 		return error_advice(err,
 				    "Ask for a new one, or join without it, for reading only.");
 	}

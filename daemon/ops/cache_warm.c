@@ -76,7 +76,7 @@ static int warm_host(struct job *job, const char *name, const struct request *re
 	if (err->status != STATUS_PROBLEM)
 		return error_context(err, "for %s", name);
 	cause = json_append(json_get(job->result, "causes"));
-	json_put(cause, "code", err->code);
+	json_put(cause, "code", cause_name(err->cause));
 	json_put(cause, "message",
 		 text_without_credentials(
 			 job->arena, arena_printf(job->arena, "for %s: %s", name, err->message)));
@@ -150,7 +150,7 @@ int cache_warm(struct job *job, struct error *err)
 	if ((takes_lock(job) ? warm_lock : warm_request)(job, err) < 0)
 		return -1;
 	if (!lab_is_usable(job->catalog->http))
-		return error_set(err, STATUS_SOURCE, "source-failed",
+		return error_set(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED,
 				 "the lab's cache failed on the way, so it is not warm");
 	return 0;
 }

@@ -111,9 +111,7 @@ const char *user_config_path(struct arena *arena, const char *name)
 
 bool read_if_there(struct arena *arena, const char *path, struct slice *out)
 {
-	struct error ignored;
-
-	if (!path || file_read(arena, path, CONFIG_FILE_LIMIT, out, &ignored) < 0)
+	if (!path || file_read(arena, path, CONFIG_FILE_LIMIT, out, IGNORE_ERROR) < 0)
 		return false;
 	*out = slice_of(text_as_utf8(arena, *out));
 	return true;

@@ -34,9 +34,8 @@ static bool is_debian(struct arena *arena, const struct apt_source *source, cons
 static void add_mirror(struct arena *arena, const char *uri, struct strings *mirrors)
 {
 	const char *mirror = arena_strndup(arena, uri, strlen(uri) - text_ends(uri, "/"));
-	struct error ignored;
 
-	if (url_check_download(arena_printf(arena, "%s/pool", mirror), &ignored) == 0)
+	if (url_check_download(arena_printf(arena, "%s/pool", mirror), IGNORE_ERROR) == 0)
 		strings_add_once(arena, mirrors, mirror);
 }
 

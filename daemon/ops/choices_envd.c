@@ -122,7 +122,7 @@ static int add_file(struct choices *choices, const char *path, struct error *err
 	if (!path || !path_exists(path))
 		return 0;
 	if (file_read(choices->arena, path, CONFIG_FILE_LIMIT, &text, err) < 0)
-		return error_reclassify(err, STATUS_USAGE, "bad-input");
+		return error_reclassify(err, STATUS_USAGE, CAUSE_BAD_INPUT);
 	if (config_text_parse(choices->arena, text, &(const char *){NULL}, &root, err) < 0 ||
 	    add_object(choices, root, path, err) < 0)
 		return error_context(err, "in '%s'", path);

@@ -71,6 +71,6 @@ int compile(struct job *job, const struct lock *lock, struct stocked *item, stru
 	    (run_build(job, lock, item->package, err) < 0 || load_kept(job, item, err) < 0))
 		return -1;
 	if (!item->entry)
-		return error_reclassify(err, STATUS_BUILD, "build-failed");
+		return error_reclassify(err, STATUS_BUILD, CAUSE_BUILD_FAILED);
 	return 0;
 }

@@ -43,7 +43,7 @@ static int find_toolkit(struct job *job, const struct toolchain *toolchain,
 	}
 	if (out->trees.count)
 		return 0;
-	error_set(err, STATUS_PROBLEM, "toolkit-missing",
+	error_set(err, STATUS_PROBLEM, CAUSE_TOOLKIT_MISSING,
 		  "the lock builds with the machine's own nvcc %s, and there is none here",
 		  toolchain->nvcc);
 	error_advice(err, "Name it with --cuda-home, or have envd choose another:");

@@ -34,10 +34,9 @@ static const char *identity_of(struct job *job, const struct lock *lock, const c
 {
 	struct arena *arena = job->arena;
 	cJSON *inputs = json_new(arena);
-	struct error unreadable;
 	const char *porting;
 
-	if (port_rows_digest(arena, job->matrix, lock->stack.torch, &porting, &unreadable) == 0)
+	if (port_rows_digest(arena, job->matrix, lock->stack.torch, &porting, IGNORE_ERROR) == 0)
 		json_put(inputs, "porting", porting);
 	json_put(inputs, "prefix", prefix);
 	json_put(inputs, "shims", build_shims_digest(arena));
@@ -107,12 +106,11 @@ bool compilers_are_current(struct job *job, const struct lock *lock, const char 
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const char *root = in_toolchain(scratch, prefix, "");
 	struct slice inventory, line;
-	struct error absent;
 
 	if (!lock->toolchain.is_installed)
 		return !path_exists(root);
 	if (file_read(scratch, path_join(scratch, root, INVENTORY), INVENTORY_LIMIT, &inventory,
-		      &absent) < 0 ||
+		      IGNORE_ERROR) < 0 ||
 	    !slice_next(&inventory, '\n', &line) || !slice_is(line, identity_of(job, lock, prefix)))
 		return false;
 	while (slice_next(&inventory, '\n', &line))

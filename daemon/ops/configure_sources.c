@@ -158,12 +158,11 @@ static void inherit_conda_trust(const struct choices *choices, struct settings *
 {
 	struct arena *arena = choices->arena;
 	const struct choice *choice = choices_find(choices, CONDA_SSL_VERIFY);
-	struct error is_no_flag;
 	bool verifies;
 
 	if (!choice || !out->conda_channel.url || text_equal(choice->values.items[0], "truststore"))
 		return;
-	if (choice_to_flag(arena, choice, &verifies, &is_no_flag) < 0) {
+	if (choice_to_flag(arena, choice, &verifies, IGNORE_ERROR) < 0) {
 		const char *path = choice_path(arena, choice, choice->values.items[0]);
 
 		if (!is_set_for_envd(choices, "ca-bundle") && !path_is_folder(path))

@@ -55,11 +55,10 @@ static const char *recorded_content(struct arena *arena, const struct distributi
 	struct sha256 *hash = sha256_new(arena);
 	char *hex = NEW_ARRAY(arena, char, SHA256_HEX_SIZE);
 	struct strings lines = {0};
-	struct error absent;
 	struct slice text;
 
 	if (torch && file_read(arena, path_join(arena, torch->info, "RECORD"), RECORD_LIMIT, &text,
-			       &absent) == 0)
+			       IGNORE_ERROR) == 0)
 		lines = strings_split(arena, text.data, "\r\n");
 	strings_sort(&lines);
 	VEC_EACH(line, &lines)
@@ -256,8 +255,9 @@ int destination_try(struct job *job, const struct destination *destination,
 			    package->name, destination->existing.torch->version);
 		return 0;
 	}
-	if (text_equal(err->code, "no-sandbox")) {
-		report_warning(job->reporter, err->code, "%s: %s", package->name, err->message);
+	if (err->cause == CAUSE_NO_SANDBOX) {
+		report_warning(job->reporter, cause_name(err->cause), "%s: %s", package->name,
+			       err->message);
 		return 0;
 	}
 	if (import_failure_classify(err, job->host.glibc) != IMPORT_INCONCLUSIVE)
@@ -271,10 +271,9 @@ int destination_try(struct job *job, const struct destination *destination,
 static bool have_same_content(const char *a, const char *b)
 {
 	char left[SHA256_HEX_SIZE], right[SHA256_HEX_SIZE];
-	struct error absent;
 
-	return sha256_of_file(a, left, &absent) == 0 && sha256_of_file(b, right, &absent) == 0 &&
-	       text_equal(left, right);
+	return sha256_of_file(a, left, IGNORE_ERROR) == 0 &&
+	       sha256_of_file(b, right, IGNORE_ERROR) == 0 && text_equal(left, right);
 }
 
 int destination_deliver(struct arena *arena, const char *from, const char *to, struct error *err)

@@ -78,7 +78,7 @@ static void tell_conflict(struct job *job, const struct member *a, const struct 
 	cJSON *sets = cJSON_AddArrayToObject(job->result, "sets");
 	const char *first = offer_set(job, a, sets), *second = offer_set(job, b, sets);
 
-	error_set(err, STATUS_PROBLEM, err->code,
+	error_set(err, STATUS_PROBLEM, err->cause,
 		  "no one build of torch runs on both %s and %s\n%s\n%s", name_of(job->arena, a),
 		  name_of(job->arena, b), first, second);
 	error_advice(err, "Install for each apart, with a --prefix and a --lock of its own.");

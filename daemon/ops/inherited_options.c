@@ -143,11 +143,10 @@ static int read_program(struct job *job, const char *program,
 	gather(&choices, &names);
 	for (const struct inherited_option *option = options; option->name; option++) {
 		const struct choice *choice = choices_find(&choices, option->name);
-		struct error is_no_flag;
 		bool is_on;
 		int honoured;
 
-		if ((choice_to_flag(job->arena, choice, &is_on, &is_no_flag) == 0 && !is_on) ||
+		if ((choice_to_flag(job->arena, choice, &is_on, IGNORE_ERROR) == 0 && !is_on) ||
 		    (option->usual && choice->values.count == 1 &&
 		     path_matches(option->usual, choice->values.items[0])))
 			continue;

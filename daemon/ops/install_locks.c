@@ -75,7 +75,7 @@ int install_locks_read(struct job *job, struct env_transaction *transaction,
 
 	*out = (struct install_locks){0};
 	lost_its_own = read_prefix_lock(job, false, &out->installed, err) < 0;
-	if ((lost_its_own && !text_equal(err->code, "damaged-prefix")) ||
+	if ((lost_its_own && err->cause != CAUSE_DAMAGED_PREFIX) ||
 	    read_lock_file(job, job_lock_path(job), &out->on_file, err) < 0)
 		return -1;
 	out->path_to_write = owns_file(job, transaction, out) ? job_lock_path(job) : NULL;

@@ -127,7 +127,7 @@ int read_lock_file(struct job *job, const char *path, const struct lock **out, s
 	if (!path_exists(path))
 		return 0;
 	if (file_read(job->arena, path, LOCK_LIMIT, &bytes, err) < 0)
-		return error_reclassify(err, STATUS_USAGE, "bad-input");
+		return error_reclassify(err, STATUS_USAGE, CAUSE_BAD_INPUT);
 	if (!bytes.length || parse_lock(job, text_as_written(job->arena, bytes),
 					folder_of(job, path), out, err) == 0)
 		return 0;

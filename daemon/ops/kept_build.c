@@ -35,12 +35,11 @@ const char *kept_build_wheel(struct arena *arena, const char *folder)
 const struct build_record *kept_build_record(struct arena *arena, const char *folder)
 {
 	struct build_record *record = NEW(arena, struct build_record);
-	struct error ignored;
 	struct slice text;
 
 	if (file_read(arena, path_join(arena, folder, RECORD_NAME), BUILD_RECORD_LIMIT, &text,
-		      &ignored) < 0 ||
-	    build_record_parse(arena, text, record, &ignored) < 0)
+		      IGNORE_ERROR) < 0 ||
+	    build_record_parse(arena, text, record, IGNORE_ERROR) < 0)
 		return NULL;
 	return record;
 }

@@ -17,11 +17,11 @@ int advise_on_local_fault(const char *home, struct error *err)
 
 	if (err->status != STATUS_LOCAL || *err->advice)
 		return -1;
-	if (text_equal(err->code, "disk-full") && is_in_home)
+	if (err->cause == CAUSE_DISK_FULL && is_in_home)
 		return error_advice(err,
 				    "Free some space ('envd cache gc --max-size SIZE' shrinks "
 				    "the store), or set ENVD_HOME to a folder on another disk.");
-	if (text_equal(err->code, "disk-full"))
+	if (err->cause == CAUSE_DISK_FULL)
 		return error_advice(err, "Free some space on that disk, or choose another.");
 	if (is_in_home && is_read_only(home))
 		return error_advice(err, "envd's home is read-only, and lacks what this needs. Set "

@@ -124,7 +124,7 @@ static int describe_conda(struct job *job, const struct store_entry *entry,
 
 	if (store_entry_read(arena, entry, "info/index.json", &text, err) < 0 ||
 	    json_parse(arena, text, &index, err) < 0)
-		return error_reclassify(err, STATUS_USAGE, "bad-input");
+		return error_reclassify(err, STATUS_USAGE, CAUSE_BAD_INPUT);
 	name = json_string_or(index, "name", "");
 	subdir = json_string_or(index, "subdir", "");
 	if (!text_equal(name, "pytorch") && !text_equal(name, "libtorch"))

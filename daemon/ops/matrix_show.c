@@ -55,7 +55,7 @@ static void add_verdict(struct arena *arena, const struct verdict *verdict, cJSO
 	json_put_or_null(item, "cuda", build->cuda);
 	json_put(item, "origin", build->origin);
 	cJSON_AddBoolToObject(item, "runs", !verdict->cause);
-	json_put_or_null(item, "cause", verdict->cause);
+	json_put_or_null(item, "cause", cause_name(verdict->cause));
 	json_put_or_null(item, "reason", verdict->cause ? verdict->reason : NULL);
 	json_put_or_null(item, "caveat", verdict->cause ? NULL : caveat_of(arena, verdict));
 	json_put_or_null(item, "confidence", build->confidence);
@@ -71,7 +71,7 @@ int matrix_show(struct job *job, const char *wanted, struct error *err)
 	cJSON *builds;
 
 	if (range &&
-	    specifiers_parse(arena, range, PARSE_STRICT, &(struct specifiers){0}, NULL) < 0)
+	    specifiers_parse(arena, range, PARSE_STRICT, &(struct specifiers){0}, IGNORE_ERROR) < 0)
 		return error_input(err, "'%s' is not a version of torch, or a range of them",
 				   wanted);
 	if (matrix_open(arena, job->settings.home, &job->matrix, err) < 0 ||
@@ -83,7 +83,7 @@ int matrix_show(struct job *job, const char *wanted, struct error *err)
 			VEC_PUSH(arena, &verdicts,
 				 torch_build_judge(arena, job->matrix, build, &job->host));
 	if (!verdicts.count)
-		return error_set(err, STATUS_PROBLEM, "not-found",
+		return error_set(err, STATUS_PROBLEM, CAUSE_NOT_FOUND,
 				 "the matrix has no build of torch%s for %s", range ? range : "",
 				 job->host.machine);
 	VEC_SORT(&verdicts, in_grid_order);

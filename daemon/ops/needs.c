@@ -18,7 +18,7 @@ static bool satisfies(struct arena *arena, const struct locked_package *package,
 	struct version version;
 
 	/* A conda package's version lacks the "+cu113" that a requirement may name. */
-	return package && (version_parse(arena, package->version, &version, NULL) < 0 ||
+	return package && (version_parse(arena, package->version, &version, IGNORE_ERROR) < 0 ||
 			   specifiers_match(&requirement->specifiers, &version) ||
 			   (text_equal(package->artifact.source, SOURCE_CONDA) &&
 			    specifiers_local(&requirement->specifiers)));
@@ -30,9 +30,9 @@ bool needs_met_in_build(struct job *job, const struct lock *lock, const struct l
 	VEC_EACH(text, requirements) {
 		const struct locked_packages *packages = &build->requires;
 		struct requirement needed;
-		struct error malformed;
 
-		if (requirement_parse(job->arena, *text, PARSE_LENIENT, &needed, &malformed) < 0 ||
+		if (requirement_parse(job->arena, *text, PARSE_LENIENT, &needed, IGNORE_ERROR) <
+			    0 ||
 		    needed.extras.count)
 			return false;
 		if (strings_contain(&build->uses,
@@ -51,10 +51,9 @@ static bool applies_as_asked(struct job *job, const struct lock *lock, const cha
 {
 	VEC_EACH(text, &lock->request.requirements) {
 		struct requirement asked;
-		struct error malformed;
 
 		if (!text_equal(request_entry_name(job->arena, job->matrix, *text), name) ||
-		    requirement_parse(job->arena, *text, PARSE_LENIENT, &asked, &malformed) < 0 ||
+		    requirement_parse(job->arena, *text, PARSE_LENIENT, &asked, IGNORE_ERROR) < 0 ||
 		    !applies(lock, &asked, NULL))
 			continue;
 		VEC_EACH(extra, &asked.extras)
@@ -81,7 +80,7 @@ int needs_check_wheel(struct job *job, const struct lock *lock, const struct sto
 	struct metadata metadata;
 
 	if (metadata_of_entry(job->arena, item->entry, &metadata, err) < 0)
-		return error_reclassify(err, STATUS_BUILD, "build-failed");
+		return error_reclassify(err, STATUS_BUILD, CAUSE_BUILD_FAILED);
 	if (!package->build->recipe && !package->artifact.is_editable &&
 	    version_text_compare(metadata.version, package->version) != 0)
 		report_warning(job->reporter, "version-differs",
@@ -103,8 +102,9 @@ int needs_check_wheel(struct job *job, const struct lock *lock, const struct sto
 	}
 	if (!lacking.count)
 		return 0;
-	error_set(err, STATUS_PROBLEM, "lock-incomplete", "%s %s needs %s, which the lock lacks",
-		  package->name, metadata.version, strings_in_words(job->arena, &lacking, "and"));
+	error_set(err, STATUS_PROBLEM, CAUSE_LOCK_INCOMPLETE,
+		  "%s %s needs %s, which the lock lacks", package->name, metadata.version,
+		  strings_in_words(job->arena, &lacking, "and"));
 	error_advice(err, "To solve again with what it needs:");
 	return error_fix(err, "envd install");
 }

@@ -16,10 +16,10 @@ static struct strings installed_folders(struct arena *arena, const struct reques
 
 	VEC_EACH(text, &request->requirements) {
 		struct requirement requirement;
-		struct error malformed;
 		const char *path;
 
-		if (requirement_parse(arena, *text, PARSE_LENIENT, &requirement, &malformed) < 0 ||
+		if (requirement_parse(arena, *text, PARSE_LENIENT, &requirement, IGNORE_ERROR) <
+			    0 ||
 		    !requirement.url)
 			continue;
 		path = url_to_path(arena, url_without_fragment(arena, requirement.url));

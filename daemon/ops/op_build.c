@@ -40,7 +40,7 @@ static int plan_wheel(struct job *job, const struct destination *destination, co
 		if (news <= 0)
 			return news;
 	}
-	return error_set(err, STATUS_PROBLEM, "version-conflict",
+	return error_set(err, STATUS_PROBLEM, CAUSE_VERSION_CONFLICT,
 			 "after %d plans, the source still reveals new requirements", MOST_PLANS);
 }
 
@@ -51,7 +51,7 @@ static const char *install_command(struct job *job, const struct destination *de
 	const char *prefix = json_string(job->options, "prefix");
 	struct arena *arena = job->arena;
 	struct wheel_name name;
-	const bool replaces = wheel_name_parse(arena, path_name(wheel), &name, NULL) == 0 &&
+	const bool replaces = wheel_name_parse(arena, path_name(wheel), &name, IGNORE_ERROR) == 0 &&
 			      environment_distribution(environment, name.name);
 
 	if (environment->kind == ENVIRONMENT_ENVD)
@@ -70,8 +70,8 @@ static int deliver_wheel(struct job *job, const struct stocked *source, const ch
 	const char *wheel = kept_build_wheel(job->arena, kept);
 
 	if (!wheel)
-		return error_set(err, STATUS_LOCAL, "local-fault", "the wheel has gone from '%s'",
-				 kept);
+		return error_set(err, STATUS_LOCAL, CAUSE_LOCAL_FAULT,
+				 "the wheel has gone from '%s'", kept);
 	*out = path_join(job->arena, json_string_or(job->options, "output", "dist"),
 			 path_name(wheel));
 	return destination_deliver(job->arena, wheel, *out, err);

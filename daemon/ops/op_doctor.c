@@ -31,7 +31,7 @@ static void add_refusal(struct exam *exam, const struct error *refusal, int weig
 {
 	struct arena *arena = exam->arena;
 	const struct strings lines = strings_split(arena, refusal->message, "\n");
-	struct finding finding = {.code = arena_strdup(arena, refusal->code),
+	struct finding finding = {.code = cause_name(refusal->cause),
 				  .message = lines.items[0],
 				  .advice = *refusal->advice ? arena_strdup(arena, refusal->advice)
 							     : NULL,
@@ -49,7 +49,7 @@ static int fall_back_on_detection(struct job *job, struct exam *exam, struct err
 	struct detection detection;
 	struct gpus known = {0};
 
-	if (!text_equal(err->code, "no-gpu"))
+	if (err->cause != CAUSE_NO_GPU)
 		add_refusal(exam, err, WEIGHT_DRIVER);
 	if (detection_from_json(job->arena, job->detection, &detection, err) < 0 ||
 	    host_complete(job->arena, job->matrix, &detection.host, err) < 0)
@@ -67,11 +67,10 @@ static const struct lock *lock_of(struct job *job, const struct environment *env
 {
 	struct lock *lock = NEW(job->arena, struct lock);
 	const char *text = NULL;
-	struct error unusable;
 
-	if (env_read_lock(job->arena, environment->prefix, ENV_LOCK_CURRENT, &text, &unusable) <
+	if (env_read_lock(job->arena, environment->prefix, ENV_LOCK_CURRENT, &text, IGNORE_ERROR) <
 		    0 ||
-	    !text || lock_parse(job->arena, text, lock, &unusable) < 0)
+	    !text || lock_parse(job->arena, text, lock, IGNORE_ERROR) < 0)
 		return NULL;
 	return lock;
 }
@@ -163,7 +162,7 @@ static int check_project(struct job *job, const struct environment *environment,
 	if (project_is_meant(job, &tree, &is_project, &unreadable) < 0 ||
 	    (is_project &&
 	     project_plan_read(job, &tree, lock, PROJECT_TO_READ, &project, &unreadable) < 0)) {
-		report_warning(job->reporter, unreadable.code,
+		report_warning(job->reporter, cause_name(unreadable.cause),
 			       "the project here was not checked: %s", unreadable.message);
 		return 0;
 	}

@@ -96,7 +96,7 @@ static struct locked_package as_published(struct arena *arena, struct locked_pac
 	struct wheel_name wheel;
 
 	if (!package.build &&
-	    wheel_name_parse(arena, path_name(package.artifact.path), &wheel, NULL) == 0)
+	    wheel_name_parse(arena, path_name(package.artifact.path), &wheel, IGNORE_ERROR) == 0)
 		package.name = wheel.name;
 	return package;
 }

@@ -86,10 +86,9 @@ int op_install(struct job *job, struct error *err)
 static bool was_just_removed(struct job *job, const char *name)
 {
 	const struct lock *previous;
-	struct error unusable;
 	struct request request;
 
-	if (read_prefix_lock(job, true, &previous, &unusable) < 0 || !previous)
+	if (read_prefix_lock(job, true, &previous, IGNORE_ERROR) < 0 || !previous)
 		return false;
 	request = previous->request;
 	return request_remove(job->arena, job->matrix, &request, name);

@@ -39,7 +39,7 @@ static void explain_version(struct job *job, const struct lock *lock,
 	struct error err;
 
 	if (plan_why_not_newer(&problem, package, &why, &fits, &err) < 0) {
-		report_warning(job->reporter, err.code,
+		report_warning(job->reporter, cause_name(err.cause),
 			       "cannot tell whether a newer version would fit: %s", err.message);
 		return;
 	}
@@ -75,7 +75,7 @@ int op_why(struct job *job, struct error *err)
 	if (!package)
 		package = locked_find(&lock->packages, job->operands.items[0], LOCKED_NATIVE);
 	if (!package) {
-		error_set(err, STATUS_PROBLEM, "not-found",
+		error_set(err, STATUS_PROBLEM, CAUSE_NOT_FOUND,
 			  "'%s' is not one of the locked packages", name);
 		return error_advice(err, "'envd list' shows them.");
 	}

@@ -110,7 +110,7 @@ static int show_change(struct job *job, const struct layer_change *change, struc
 static int read_given_file(struct job *job, const char *path, struct slice *out, struct error *err)
 {
 	if (file_read(job->arena, path, DOCUMENT_LIMIT, out, err) < 0)
-		return error_reclassify(err, STATUS_USAGE, "bad-input");
+		return error_reclassify(err, STATUS_USAGE, CAUSE_BAD_INPUT);
 	return 0;
 }
 
@@ -141,7 +141,7 @@ static int fetch(struct job *job, const char *url, struct slice *out, struct err
 		     &page, err) < 0)
 		return -1;
 	if (page.absent)
-		return error_set(err, STATUS_SOURCE, "not-found", "there is nothing at '%s'",
+		return error_set(err, STATUS_SOURCE, CAUSE_NOT_FOUND, "there is nothing at '%s'",
 				 url_without_credentials(job->arena, url));
 	*out = page.body;
 	return 0;
@@ -176,7 +176,7 @@ static int update(struct job *job, const char *address, struct error *err)
 	address = (is_url ? url_without_credentials : path_absolute)(job->arena, address);
 	if (layers_update(job->arena, job->settings.home, bytes, address, &change, err) < 0) {
 		if (is_url && err->status == STATUS_USAGE)
-			error_reclassify(err, STATUS_SOURCE, "source-failed");
+			error_reclassify(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED);
 		return error_context(err, "nothing was updated from '%s'", address);
 	}
 	json_put(job->result, "address", address);

@@ -54,7 +54,7 @@ static int choose_bundled_lock(struct job *job, const char *bundle, struct lock 
 	VEC_EACH(package, &out->packages) {
 		if (carries(job, &carried, package))
 			continue;
-		error_set(err, STATUS_SOURCE, "bad-bundle",
+		error_set(err, STATUS_SOURCE, CAUSE_BAD_BUNDLE,
 			  "the bundle '%s' lacks %s %s as '%s' has it", bundle, package->name,
 			  package->version, job_lock_path(job));
 		return error_advice(err,

@@ -86,7 +86,7 @@ static cJSON *add_cause(struct arena *arena, cJSON *result, const struct error *
 	cJSON *cause = json_append(json_get(result, "causes"));
 
 	cJSON_ReplaceItemInObjectCaseSensitive(result, "ok", cJSON_CreateFalse());
-	json_put(cause, "code", err->code);
+	json_put(cause, "code", cause_name(err->cause));
 	json_put(cause, "message", without_secrets(arena, err->message));
 	json_put_or_null(cause, "advice",
 			 *err->advice ? without_secrets(arena, err->advice) : NULL);

@@ -91,7 +91,7 @@ static int check_private_origins(struct job *job, const struct lock *earlier,
 		    (old->artifact.sha256 &&
 		     text_equal(old->artifact.sha256, now->artifact.sha256)))
 			continue;
-		error_set(err, STATUS_SOURCE, "not-found",
+		error_set(err, STATUS_SOURCE, CAUSE_NOT_FOUND,
 			  "%s came from an extra index that is no longer named, and the main "
 			  "index's %s may be another project",
 			  old->name, old->name);
@@ -109,7 +109,7 @@ static int check_origins(struct job *job, const struct lock *earlier, const stru
 	    (!job->moved.count && !json_get(job->options, "upgrade")))
 		return check_private_origins(job, earlier, lock, err);
 	error_set(
-		err, STATUS_SOURCE, "source-unreachable",
+		err, STATUS_SOURCE, CAUSE_SOURCE_UNREACHABLE,
 		"the index that the project's lock names cannot be used, so its pins cannot move");
 	return error_advice(err, "If that index only mirrors the public one, leave it out with "
 				 "--extra-index-url none.");
@@ -142,7 +142,7 @@ int job_plan(struct job *job, enum scope scope, const struct request *asked,
 	if (plan_make(&problem, out, err) == 0)
 		return check_origins(job, earlier, out, err);
 	/* Trying again would only take as long again. */
-	if (text_equal(err->code, "too-complex"))
+	if (err->cause == CAUSE_TOO_COMPLEX)
 		return -1;
 	if (err->status == STATUS_PROBLEM && forget_cached_pages(catalog) &&
 	    plan_make(&problem, out, err) == 0)

@@ -52,7 +52,7 @@ static int undo_trial(struct installing *installing, struct error *err)
 	if (text_equal(before ? lock_text(job->arena, before) : NULL,
 		       now.installed ? lock_text(job->arena, now.installed) : NULL))
 		return 0;
-	error_set(err, STATUS_LOCAL, "busy", "another command has changed '%s' meanwhile",
+	error_set(err, STATUS_LOCAL, CAUSE_BUSY, "another command has changed '%s' meanwhile",
 		  job_prefix(job));
 	return error_advice(err, "Run this one again.");
 }
@@ -101,7 +101,7 @@ static int install_environment(struct installing *installing, struct error *err)
 		if (done)
 			return done;
 	}
-	return error_set(err, STATUS_PROBLEM, "too-complex",
+	return error_set(err, STATUS_PROBLEM, CAUSE_TOO_COMPLEX,
 			 "after %d plans, the project's packages still fail to build", MOST_ROUNDS);
 }
 

@@ -177,12 +177,11 @@ bool lessons_take_error(struct lessons *lessons, const struct error *err)
 {
 	struct project_plan *plan = lessons->plan;
 	struct arena *arena = lessons->job->arena;
-	const char *name = arena_strndup(arena, err->package, strcspn(err->package, " "));
-	const char *version = err->package + strlen(name) + (*name != '\0');
+	const char *name = arena_strdup(arena, err->package), *version = err->version;
 	const char *avoided;
 
 	if (err->status == STATUS_CANCELLED || err->status == STATUS_LOCAL ||
-	    text_equal(err->code, "hash-mismatch"))
+	    err->cause == CAUSE_HASH_MISMATCH)
 		return false;
 	if (lessons->untried.count) {
 		drop_trial(lessons);
@@ -332,10 +331,9 @@ static void propose(struct lessons *lessons, const struct lock *lock,
 	const struct locked_package *user = movable_package(lessons, lock, failure->user, failure);
 	const struct import_name *row;
 	const struct name_tables *names;
-	struct error unreadable;
 
 	/* The planner has weighed such a name already. */
-	if (matrix_names(lessons->job->matrix, &names, &unreadable) < 0 ||
+	if (matrix_names(lessons->job->matrix, &names, IGNORE_ERROR) < 0 ||
 	    has_row_on(names, failure))
 		return;
 	row = failure->absent && failure->user ? names_import(names, failure->absent) : NULL;

@@ -80,7 +80,6 @@ void project_memo_save(struct job *job, const struct project *project, const str
 	const cJSON *shown = json_get(job->result, "project");
 	const struct strings files = further_files(job->arena, project, shown);
 	cJSON *memo = json_new(job->arena);
-	struct error unsaved;
 
 	json_put(memo, "lock", lock_key(job, lock));
 	if (!cJSON_GetArraySize(json_get(job->result, "causes")) &&
@@ -89,19 +88,18 @@ void project_memo_save(struct job *job, const struct project *project, const str
 	json_put_strings(memo, "files", &files);
 	json_put(memo, "stamp", stamp_of(job->arena, &files));
 	cJSON_AddItemToObject(memo, "project", cJSON_Duplicate(shown, true));
-	if (folder_make(path_parent(job->arena, memo_path(job)), &unsaved) == 0)
+	if (folder_make(path_parent(job->arena, memo_path(job)), IGNORE_ERROR) == 0)
 		file_publish_unsynced(memo_path(job), slice_of(json_compact(job->arena, memo)),
-				      0600, &unsaved);
+				      0600, IGNORE_ERROR);
 }
 
 static const cJSON *read_memo(struct job *job, const struct lock *lock)
 {
-	struct error unusable;
 	struct slice text;
 	cJSON *memo;
 
-	if (file_read(job->arena, memo_path(job), MEMO_LIMIT, &text, &unusable) < 0 ||
-	    json_parse(job->arena, text, &memo, &unusable) < 0)
+	if (file_read(job->arena, memo_path(job), MEMO_LIMIT, &text, IGNORE_ERROR) < 0 ||
+	    json_parse(job->arena, text, &memo, IGNORE_ERROR) < 0)
 		return NULL;
 	return text_equal(json_string(memo, "lock"), lock_key(job, lock)) ? memo : NULL;
 }

@@ -75,8 +75,9 @@ static int fill_submodules(struct job *job, const struct project *project, struc
 		} else if (err->status == STATUS_CANCELLED) {
 			return -1;
 		} else {
-			report_warning(job->reporter, err->code, "the submodule %s stays empty: %s",
-				       submodule->path, err->message);
+			report_warning(job->reporter, cause_name(err->cause),
+				       "the submodule %s stays empty: %s", submodule->path,
+				       err->message);
 		}
 	}
 	return filled;

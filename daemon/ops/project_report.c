@@ -72,9 +72,8 @@ static const char *advice_on_absent(const struct account *account, const char *m
 	struct job *job = account->job;
 	const struct import_name *row = NULL;
 	const struct name_tables *names;
-	struct error unreadable;
 
-	if (matrix_names(job->matrix, &names, &unreadable) == 0)
+	if (matrix_names(job->matrix, &names, IGNORE_ERROR) == 0)
 		row = names_import(names, module);
 	if (row && row->advice)
 		return row->advice;

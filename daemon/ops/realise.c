@@ -127,7 +127,7 @@ static int stock_pip(struct job *job, const struct lock *lock, struct stock *sto
 	wheel = bundled_pip(job->arena, base ? base->stdlib
 					     : arena_printf(job->arena, "%s/lib/python%s",
 							    supplied->tree, lock->python));
-	if (!wheel || wheel_name_parse(job->arena, path_name(wheel), &name, NULL) < 0)
+	if (!wheel || wheel_name_parse(job->arena, path_name(wheel), &name, IGNORE_ERROR) < 0)
 		return 0;
 	if (store_add_file(job->arena, &job->catalog->store, wheel, &pip.entry, err) < 0)
 		return -1;

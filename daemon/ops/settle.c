@@ -155,12 +155,11 @@ static void adopt_what_wheels_said(struct job *job, const struct lock *lock)
 {
 	VEC_EACH(package, &lock->packages) {
 		const struct inquiry inquiry = {.job = job, .lock = lock, .package = package};
-		struct error unsaved;
 		struct slice text;
 
 		if (package->build && metadata_recall_text(job->catalog, &package->artifact,
 							   package->build->subdirectory, &text))
-			file_publish(answer_path(&inquiry, ASK_METADATA), text, &unsaved);
+			file_publish(answer_path(&inquiry, ASK_METADATA), text, IGNORE_ERROR);
 	}
 }
 
@@ -235,7 +234,7 @@ int settle(struct job *job, const struct request *request, const struct lock *ea
 		if (job_plan(job, SCOPE_ENVIRONMENT, request, earlier, lock, err) < 0)
 			return -1;
 	}
-	error_set(err, STATUS_PROBLEM, "version-conflict",
+	error_set(err, STATUS_PROBLEM, CAUSE_VERSION_CONFLICT,
 		  "after %d plans, sources still reveal new requirements", MOST_PLANS);
 	return error_advice(err, "Pin the versions of the packages that have no wheel.");
 }

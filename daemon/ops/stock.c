@@ -64,7 +64,7 @@ int find_base_python(struct job *job, const struct lock *lock, const struct inte
 		warn_of_library_path(job, *out);
 		return 0;
 	}
-	error_set(err, STATUS_PROBLEM, "python-unsupported",
+	error_set(err, STATUS_PROBLEM, CAUSE_PYTHON_UNSUPPORTED,
 		  "the lock uses the machine's own Python %s, and there is none on PATH",
 		  lock->python);
 	error_advice(err, "To have envd supply one:");

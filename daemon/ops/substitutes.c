@@ -27,12 +27,11 @@ static void choose_among(struct job *job, const struct import_name *row, struct 
 
 	VEC_EACH(text, &request->requirements) {
 		struct requirement requirement;
-		struct error malformed;
 
 		if (!strings_contain(&row->distributions,
 				     request_entry_name(job->arena, job->matrix, *text)) ||
-		    requirement_parse(job->arena, *text, PARSE_LENIENT, &requirement, &malformed) <
-			    0)
+		    requirement_parse(job->arena, *text, PARSE_LENIENT, &requirement,
+				      IGNORE_ERROR) < 0)
 			continue;
 		/* The solver may find that only one of them applies. */
 		if (requirement.marker)

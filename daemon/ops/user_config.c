@@ -46,12 +46,11 @@ static struct slice next_statement(const char *text, const char *key, bool *sets
 	*sets_key = false;
 	while (text[statement.length]) {
 		AUTO_ARENA struct arena *scratch = arena_new();
-		struct error unfinished;
 		cJSON *parsed;
 
 		statement.length += strcspn(text + statement.length, "\n");
 		statement.length += text[statement.length] == '\n';
-		if (toml_parse(scratch, statement, &parsed, &unfinished) == 0) {
+		if (toml_parse(scratch, statement, &parsed, IGNORE_ERROR) == 0) {
 			*sets_key = json_get(parsed, key);
 			break;
 		}

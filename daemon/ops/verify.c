@@ -18,8 +18,9 @@ static int read_installed_torch(struct arena *arena, const char *prefix, const c
 
 	if (torch_files_read_gpu_code(arena, root, out, err) == 0)
 		return 0;
-	return err->status == STATUS_USAGE ? error_reclassify(err, STATUS_SOURCE, "source-failed")
-					   : -1;
+	return err->status == STATUS_USAGE
+		       ? error_reclassify(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED)
+		       : -1;
 }
 
 static int verify_torch_code(struct job *job, const struct lock *lock, const char *prefix,
@@ -50,7 +51,7 @@ static int verify_torch_code(struct job *job, const struct lock *lock, const cha
 		return 0;
 	}
 	error_set(
-		err, STATUS_PROBLEM, cubins.count ? "arch-unsupported" : "cpu-build",
+		err, STATUS_PROBLEM, cubins.count ? CAUSE_ARCH_UNSUPPORTED : CAUSE_CPU_BUILD,
 		"torch %s has no code for %s, although the plan expected it\nIts binaries hold %s.",
 		lock->stack.torch, capability_sm(arena, gaps.items[0]),
 		cubins.count ? strings_in_words(arena, &cubins, "and") : "no GPU code at all");
@@ -88,7 +89,7 @@ static int verify_torch_libraries(const struct lock *lock, const char *prefix, s
 			 arena_printf(scratch, "%s needs %s.", path_name(library->asker->path),
 				      library->name));
 	}
-	error_set(err, STATUS_PROBLEM, "library-missing",
+	error_set(err, STATUS_PROBLEM, CAUSE_LIBRARY_MISSING,
 		  "torch %s (%s) needs %s, which neither its packages nor this machine supply\n%s",
 		  lock->stack.torch, lock->stack.variant, strings_in_words(scratch, &names, "and"),
 		  strings_join(scratch, &lines, "\n"));

@@ -90,7 +90,7 @@ int verify_on_gpu(struct job *job, const struct lock *lock, const char *prefix, 
 	tell_what_ran(job);
 	if (!findings.count)
 		return 0;
-	error_set(err, STATUS_PROBLEM, findings.items->code, "%s\n%s", findings.items->message,
+	error_set(err, STATUS_PROBLEM, CAUSE_GPU_RUN_FAILED, "%s\n%s", findings.items->message,
 		  findings.items->evidence.items[0]);
 	return error_advice(err,
 			    "The environment is as it was before. To install all the same, pass "

@@ -85,8 +85,8 @@ static int import_extension(struct job *job, const struct lock *lock,
 			    package->version);
 		return 0;
 	}
-	if (text_equal(err->code, "no-sandbox")) {
-		report_warning(job->reporter, err->code, "%s %s: %s", package->name,
+	if (err->cause == CAUSE_NO_SANDBOX) {
+		report_warning(job->reporter, cause_name(err->cause), "%s %s: %s", package->name,
 			       package->version, err->message);
 		return 0;
 	}
@@ -125,8 +125,7 @@ int verify_imports(struct job *job, const struct changed_prefix *prefix, struct 
 		if (!needs_check(job, prefix, package) ||
 		    import_extension(job, lock, package, prefix->path, &kind, err) == 0)
 			continue;
-		recourse->is_of_python =
-			kind == IMPORT_BROKEN && text_equal(err->code, "import-failed");
+		recourse->is_of_python = kind == IMPORT_BROKEN && err->cause == CAUSE_IMPORT_FAILED;
 		if (package->build || kind != IMPORT_BINARY_UNFIT)
 			return -1;
 		remember_failure(job, lock, package, err);
@@ -158,7 +157,7 @@ int verify_all_imports(struct job *job, const struct lock *lock, const char *pre
 		if (!is_extension(job, lock, package) || is_own(lock, package) ||
 		    import_extension(job, lock, package, prefix, &kind, err) == 0)
 			continue;
-		if (!text_equal(err->code, "import-failed"))
+		if (err->cause != CAUSE_IMPORT_FAILED)
 			return -1;
 		VEC_PUSH(job->arena, findings, finding_of(job->arena, err));
 	}

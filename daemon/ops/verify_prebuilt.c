@@ -12,7 +12,6 @@ bool is_prebuilt_extension(struct job *job, const struct lock *lock,
 			   const struct locked_package *package)
 {
 	const cJSON *recipe = NULL;
-	struct error unreadable;
 
 	if (package->build || !lock->stack.torch)
 		return false;
@@ -22,7 +21,7 @@ bool is_prebuilt_extension(struct job *job, const struct lock *lock,
 	       !matrix_is_companion(job->matrix, package->name) &&
 	       text_ends(package->artifact.path, ".whl") &&
 	       !text_ends(package->artifact.path, "-any.whl") &&
-	       matrix_recipe(job->arena, job->matrix, package->name, &recipe, &unreadable) == 0 &&
+	       matrix_recipe(job->arena, job->matrix, package->name, &recipe, IGNORE_ERROR) == 0 &&
 	       recipe_covers(recipe, package->version);
 }
 
@@ -34,7 +33,7 @@ int advise_planning_again(struct error *err)
 
 static int refuse_unreadable(const struct locked_package *package, struct error *err)
 {
-	error_reclassify(err, STATUS_SOURCE, "source-failed");
+	error_reclassify(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED);
 	return error_context(err, "the prebuilt wheel of %s", package->name);
 }
 
@@ -56,7 +55,7 @@ static int check_glibc(struct job *job, const struct locked_package *package,
 	if (!newest || !glibc || version_text_compare(newest, glibc) <= 0)
 		return 0;
 	wheel_glibc_keep(job->catalog, &package->artifact, newest);
-	error_set(err, STATUS_PROBLEM, "glibc-too-old",
+	error_set(err, STATUS_PROBLEM, CAUSE_GLIBC_TOO_OLD,
 		  "the prebuilt wheel of %s %s needs glibc %s, and the host has %s", package->name,
 		  package->version, newest, glibc);
 	return advise_planning_again(err);
@@ -79,7 +78,7 @@ static int check_gpu_code(struct job *job, const struct lock *lock,
 		return 0;
 	cubins = gpu_targets_spell(arena, &code.cubins);
 	wheel_gaps_keep(job->catalog, &package->artifact, &gaps);
-	error_set(err, STATUS_PROBLEM, "extension-arch",
+	error_set(err, STATUS_PROBLEM, CAUSE_EXTENSION_ARCH,
 		  "the prebuilt wheel of %s %s has no code for %s: its binaries hold %s",
 		  package->name, package->version, capability_sm(arena, gaps.items[0]),
 		  cubins.count ? strings_in_words(arena, &cubins, "and") : "no GPU code at all");
@@ -111,7 +110,7 @@ int verify_wheel_code(struct job *job, const struct lock *lock, const struct sto
 static bool is_known_unfit(struct job *job, const struct lock *lock, const struct artifact *wheel,
 			   const struct error *failure)
 {
-	if (text_equal(failure->code, "glibc-too-old"))
+	if (failure->cause == CAUSE_GLIBC_TOO_OLD)
 		return wheel_glibc_recall(job->catalog, wheel);
 	return wheel_gap_recall(job->catalog, wheel, &lock->host);
 }

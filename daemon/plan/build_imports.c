@@ -78,10 +78,9 @@ static const char *learned_path(struct catalog *catalog, const struct artifact *
 
 static struct strings read_learned(struct arena *arena, const char *path)
 {
-	struct error absent;
 	struct slice text;
 
-	if (!path || file_read(arena, path, LEARNED_LIMIT, &text, &absent) < 0)
+	if (!path || file_read(arena, path, LEARNED_LIMIT, &text, IGNORE_ERROR) < 0)
 		return (struct strings){0};
 	return strings_split(arena, text.data, "\n");
 }
@@ -148,17 +147,16 @@ bool build_imports_learn(struct catalog *catalog, const struct artifact *artifac
 	const char *path = learned_path(catalog, artifact, subdirectory), *module;
 	struct strings learned = read_learned(arena, path);
 	const struct name_tables *names;
-	struct error unusable;
 	struct match match;
 
 	if (!path || failure->status != STATUS_BUILD ||
 	    !pattern_find(pattern_compile(arena, NO_MODULE, false), slice_of(failure->message),
 			  &match) ||
-	    matrix_names(catalog->matrix, &names, &unusable) < 0)
+	    matrix_names(catalog->matrix, &names, IGNORE_ERROR) < 0)
 		return false;
 	module = slice_dup(arena, match.groups[2]);
 	if (!names_import(names, module) || strings_contain(&learned, module))
 		return false;
 	VEC_PUSH(arena, &learned, module);
-	return file_publish(path, slice_of(strings_join(arena, &learned, "\n")), &unusable) == 0;
+	return file_publish(path, slice_of(strings_join(arena, &learned, "\n")), IGNORE_ERROR) == 0;
 }

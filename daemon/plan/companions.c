@@ -97,7 +97,7 @@ static void add_version(struct pairing *pairing, const struct version *version,
 			}
 		}
 		version_parse(graph->arena, build_version_text(graph->arena, build, version->text),
-			      &candidate.version, NULL);
+			      &candidate.version, IGNORE_ERROR);
 		VEC_PUSH(graph->arena, list, candidate);
 		VEC_PUSH(graph->arena, &pairing->torches, alike);
 	}
@@ -123,7 +123,7 @@ static void add_facts(const struct pairing *pairing, const struct package *packa
 	/* This one makes torch needed at once, so that its ranking leads. */
 	graph_add_fact(graph, fact);
 	fact.kind = FACT_NEEDS;
-	fact.code = "companion-mismatch";
+	fact.cause = CAUSE_COMPANION_MISMATCH;
 	for (size_t i = 0; i < pairing->torches.count; i++) {
 		fact.subjects = set_of_one(graph, package, i);
 		fact.allowed = pairing->torches.items[i];
@@ -166,7 +166,7 @@ int companion_load(struct graph *graph, struct distribution *distribution, struc
 	VEC_EACH(text, &versions) {
 		struct version version;
 
-		if (version_parse(graph->arena, *text, &version, NULL) == 0)
+		if (version_parse(graph->arena, *text, &version, IGNORE_ERROR) == 0)
 			add_version(&pairing, &version, &package.candidates);
 	}
 	distribution->package = graph_add_package(graph, package, ORDER_COMPANION);

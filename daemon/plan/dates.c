@@ -43,7 +43,7 @@ void rule_out_later_releases(struct graph *graph, const struct package *package,
 		if (!newest ||
 		    version_compare_public(&package->candidates.items[i].version, newest) > 0)
 			bitset_add(later, i);
-	graph_rule_out(graph, package, later, "not-found", TOO_NEW);
+	graph_rule_out(graph, package, later, CAUSE_NOT_FOUND, TOO_NEW);
 }
 
 void rule_out_later_records(struct graph *graph, const struct package *package)
@@ -56,5 +56,5 @@ void rule_out_later_records(struct graph *graph, const struct package *package)
 			       SOURCE_CONDA))
 			bitset_add(later, i);
 	}
-	graph_rule_out(graph, package, later, "not-found", TOO_NEW);
+	graph_rule_out(graph, package, later, CAUSE_NOT_FOUND, TOO_NEW);
 }

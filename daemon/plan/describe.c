@@ -99,8 +99,8 @@ static const char *passed_over(const struct account *account)
 	if (!verdict.cause)
 		return "";
 	return arena_printf(account->arena, "; PyPI's build (CUDA %s) %s", usual->cuda,
-			    text_equal(verdict.cause, "driver-too-old") ? "needs a newer driver"
-									: "does not");
+			    verdict.cause == CAUSE_DRIVER_TOO_OLD ? "needs a newer driver"
+								  : "does not");
 }
 
 static const char *torch_reason(const struct account *account)
@@ -288,11 +288,10 @@ void describe_caveats(struct arena *arena, const struct matrix *matrix, const st
 {
 	warn_of_torch(arena, matrix, lock, reporter);
 	VEC_EACH(package, &lock->packages) {
-		struct error unreadable;
 		const cJSON *recipe;
 
 		if (package->kind == LOCKED_PYTHON &&
-		    matrix_recipe(arena, matrix, package->name, &recipe, &unreadable) == 0 &&
+		    matrix_recipe(arena, matrix, package->name, &recipe, IGNORE_ERROR) == 0 &&
 		    recipe)
 			warn_of_recipe(arena, lock, package, recipe, reporter);
 	}

@@ -59,7 +59,7 @@ static bool needs_another_torch(struct graph *graph)
 		const struct fact *fact = *reason;
 
 		if (fact->kind == FACT_NEEDS && fact->target && fact->target == graph->torch &&
-		    bitset_is_empty(fact->allowed) && !text_equal(fact->code, "toolkit-missing"))
+		    bitset_is_empty(fact->allowed) && fact->cause != CAUSE_TOOLKIT_MISSING)
 			return true;
 	}
 	return false;
@@ -71,7 +71,7 @@ static int refuse(struct graph *graph, const char *name, struct error *err)
 	const struct existing *existing = graph->problem->existing;
 
 	if (graph->torch && !existing->torch) {
-		error_set(err, STATUS_PROBLEM, "not-found",
+		error_set(err, STATUS_PROBLEM, CAUSE_NOT_FOUND,
 			  "%s is an extension of torch, and '%s' has no torch", name,
 			  existing->prefix);
 		return advise_another_torch(graph, name, err);
@@ -81,13 +81,13 @@ static int refuse(struct graph *graph, const char *name, struct error *err)
 	proof_explain(graph, err);
 	if (!strchr(err->message, '\n'))
 		return blame_skipped_sources(graph->catalog, err);
-	error_set(err, err->status, err->code, "%s cannot be built for '%s'%s", name,
+	error_set(err, err->status, err->cause, "%s cannot be built for '%s'%s", name,
 		  existing->prefix, strchr(err->message, '\n'));
-	if (text_equal(err->code, "python-unsupported"))
+	if (err->cause == CAUSE_PYTHON_UNSUPPORTED)
 		return error_advice(err, "Use an environment with a Python that suits it.");
 	if (!needs_another_torch(graph))
 		return blame_skipped_sources(graph->catalog, err);
-	error_reclassify(err, STATUS_PROBLEM, "extension-source");
+	error_reclassify(err, STATUS_PROBLEM, CAUSE_EXTENSION_SOURCE);
 	return advise_another_torch(graph, name, err);
 }
 

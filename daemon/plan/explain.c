@@ -60,7 +60,7 @@ static bool same_topic(const struct fact *a, const struct fact *b)
 {
 	return a->kind == b->kind && a->only_constrains == b->only_constrains && a->subject &&
 	       b->subject && text_equal(a->subject->name, b->subject->name) &&
-	       a->extra == b->extra && text_equal(a->code, b->code) &&
+	       a->extra == b->extra && a->cause == b->cause &&
 	       (a->target ? a->target == b->target : text_equal(a->text, b->text));
 }
 
@@ -256,9 +256,9 @@ static const char *sentence(struct graph *graph, const struct statement *stateme
 		in_words(graph, statement->subjects, "or"), predicate(graph, statement));
 }
 
-static const char *cause_code(const struct statements *list)
+static enum cause cause_of(const struct statements *list)
 {
-	const char *code = "version-conflict";
+	enum cause cause = CAUSE_VERSION_CONFLICT;
 	int weight = 0;
 
 	/*
@@ -266,21 +266,21 @@ static const char *cause_code(const struct statements *list)
 	 */
 	VEC_EACH(statement, list) {
 		const struct fact *fact = statement->first;
-		const char *own = fact->code               ? fact->code
-				  : is_shortage(statement) ? "not-found"
-							   : NULL;
-		const int own_weight =
-			!own                                                                ? 0
-			: text_equal(own, "not-found")                                      ? 1
-			: fact->kind == FACT_UNUSABLE || text_equal(own, "toolkit-missing") ? 3
-											    : 2;
+		const enum cause own = fact->cause              ? fact->cause
+				       : is_shortage(statement) ? CAUSE_NOT_FOUND
+								: CAUSE_NONE;
+		const int own_weight = !own                     ? 0
+				       : own == CAUSE_NOT_FOUND ? 1
+				       : fact->kind == FACT_UNUSABLE || own == CAUSE_TOOLKIT_MISSING
+					       ? 3
+					       : 2;
 
 		if (own_weight > weight) {
-			code = own;
+			cause = own;
 			weight = own_weight;
 		}
 	}
-	return code;
+	return cause;
 }
 
 static bool only_chooses_torch(struct graph *graph, const struct statement *statement)
@@ -288,7 +288,7 @@ static bool only_chooses_torch(struct graph *graph, const struct statement *stat
 	const struct fact *fact = statement->first;
 
 	return fact->kind == FACT_NEEDS && !is_shortage(statement) &&
-	       !text_equal(fact->code, "toolkit-missing") &&
+	       fact->cause != CAUSE_TOOLKIT_MISSING &&
 	       (!fact->subject || fact->target == graph->torch);
 }
 
@@ -369,7 +369,7 @@ static int explain_unknown_name(struct graph *graph, const char *name, struct er
 {
 	const char *nearest = nearest_name(graph, name);
 
-	error_set(err, STATUS_PROBLEM, "not-found", "no source has a package named '%s'", name);
+	error_set(err, STATUS_PROBLEM, CAUSE_NOT_FOUND, "no source has a package named '%s'", name);
 	if (nearest)
 		return error_advice(err, "Did you mean '%s'?", nearest);
 	return error_advice(err, "Check the spelling, or add its index with --extra-index-url.");
@@ -386,23 +386,23 @@ static void explain_hardware(struct graph *graph, const struct statements *list,
 			subject = statement->first->text;
 	refusal_explain(graph->arena, graph->matrix, subject, &blame->refused, graph->host, err);
 	if (!blame->hardware_alone)
-		error_set(err, STATUS_PROBLEM, err->code,
+		error_set(err, STATUS_PROBLEM, err->cause,
 			  "no build of torch that fits the request and runs here is within reach%s",
 			  err->message + strcspn(err->message, "\n"));
 }
 
 static void add_advice(struct graph *graph, struct error *err)
 {
-	if (text_equal(err->code, "hash-mismatch")) {
+	if (err->cause == CAUSE_HASH_MISMATCH) {
 		err->status = STATUS_SOURCE;
 		error_advice(err, "Check the hashes in your file, and the source that serves it.");
-	} else if (text_equal(err->code, "python-unsupported") && graph->problem->request->python) {
+	} else if (err->cause == CAUSE_PYTHON_UNSUPPORTED && graph->problem->request->python) {
 		error_advice(err, "Without --python, envd picks or supplies a Python that fits.");
-	} else if (text_equal(err->code, "toolkit-missing")) {
+	} else if (err->cause == CAUSE_TOOLKIT_MISSING) {
 		error_advice(
 			err,
 			"Take a torch for CUDA 11 or later, or name a toolkit with --cuda-home.");
-	} else if (!text_equal(err->code, "no-gpu")) {
+	} else if (err->cause != CAUSE_NO_GPU) {
 		error_advice(err, "Loosen or drop one of these requirements.");
 	}
 }
@@ -441,8 +441,8 @@ int proof_explain(struct graph *graph, struct error *err)
 	if (blame.refused.count)
 		explain_hardware(graph, &list, &blame, err);
 	else
-		error_set(err, STATUS_PROBLEM, cause_code(&list), NO_SET);
-	error_set(err, STATUS_PROBLEM, err->code, "%s%s", err->message, buffer_text(&lines));
+		error_set(err, STATUS_PROBLEM, cause_of(&list), NO_SET);
+	error_set(err, STATUS_PROBLEM, err->cause, "%s%s", err->message, buffer_text(&lines));
 	if (!blame.refused.count)
 		add_advice(graph, err);
 	return -1;

@@ -82,7 +82,7 @@ static const struct tag_fit *fit_of(struct graph *graph, const struct offer *off
 
 /* Why no Python could use this file, or NULL. */
 static const char *find_problem(const struct drafting *drafting, const struct offer *offer,
-				const struct tag_fit *fit, const char **code)
+				const struct tag_fit *fit, enum cause *cause)
 {
 	const struct distribution *distribution = drafting->distribution;
 	const struct wheel_target *target =
@@ -90,7 +90,7 @@ static const char *find_problem(const struct drafting *drafting, const struct of
 	struct arena *arena = drafting->graph->arena;
 	const int major = fit ? fit->glibc_major : 0, minor = fit ? fit->glibc_minor : 0;
 
-	*code = "not-found";
+	*cause = CAUSE_NOT_FOUND;
 	if (fit && !fit->fits_machine)
 		return drafting->foreign;
 	if (offer->wheel ? !drafting->takes_wheels : !drafting->takes_sources)
@@ -106,16 +106,16 @@ static const char *find_problem(const struct drafting *drafting, const struct of
 	    is_too_new(drafting->graph, timestamp_parse(offer->listed->upload_time),
 		       offer->artifact.source))
 		return TOO_NEW;
-	*code = "glibc-too-old";
+	*cause = CAUSE_GLIBC_TOO_OLD;
 	if (major > target->glibc_major ||
 	    (major == target->glibc_major && minor > target->glibc_minor))
 		return arena_printf(arena, "needs glibc %d.%d, and the host has %d.%d", major,
 				    minor, target->glibc_major, target->glibc_minor);
-	*code = "extension-arch";
+	*cause = CAUSE_EXTENSION_ARCH;
 	if (text_equal(offer->artifact.source, SOURCE_PREBUILT) &&
 	    wheel_gap_recall(drafting->graph->catalog, &offer->artifact, drafting->graph->host))
 		return "has a prebuilt wheel for this torch, which has no code for one of the GPUs";
-	*code = "hash-mismatch";
+	*cause = CAUSE_HASH_MISMATCH;
 	if (distribution->hashes.count && offer->artifact.sha256 &&
 	    !strings_contain(&distribution->hashes, offer->artifact.sha256))
 		return "has no file with one of the hashes that you gave";
@@ -233,7 +233,8 @@ static void draft_version(struct drafting *drafting, struct offer *offers, size_
 	memset(drafting->picks, 0, pythons * sizeof(*drafting->picks));
 	for (size_t i = 0; i < count; i++) {
 		const struct tag_fit *fit = fit_of(graph, &offers[i]);
-		const char *code, *problem = find_problem(drafting, &offers[i], fit, &code);
+		enum cause cause;
+		const char *problem = find_problem(drafting, &offers[i], fit, &cause);
 
 		if (!problem) {
 			consider(drafting, &offers[i], fit);
@@ -241,7 +242,7 @@ static void draft_version(struct drafting *drafting, struct offer *offers, size_
 			drafting->has_compiled_wheels |= offer_is_compiled(&offers[i]);
 		} else if (!refused.problem || refused.problem == drafting->foreign) {
 			refused.problem = problem;
-			refused.code = code;
+			refused.cause = cause;
 		}
 	}
 	for (size_t python = 0; python < pythons; python++)
@@ -318,7 +319,7 @@ static void add_draft_facts(struct graph *graph, const struct drafts *list,
 				bitset_add(alike, i);
 		told = bitset_or(graph->arena, told, alike);
 		if (draft->problem)
-			graph_rule_out(graph, package, alike, draft->code, draft->problem);
+			graph_rule_out(graph, package, alike, draft->cause, draft->problem);
 		else
 			python_restrict(graph, package, alike, draft->pythons);
 	}
@@ -346,7 +347,7 @@ static int check_given_hashes(struct graph *graph, const struct package *package
 		return -1;
 	if (strings_contain(hashes, artifact->sha256))
 		return 0;
-	error_set(err, STATUS_SOURCE, "hash-mismatch",
+	error_set(err, STATUS_SOURCE, CAUSE_HASH_MISMATCH,
 		  "'%s' has the hash %s, which is not one that you gave", path_name(artifact->path),
 		  artifact->sha256);
 	return error_advice(err, "Check the hashes in your file, and the source that served it.");
@@ -384,7 +385,7 @@ int rule_out_if_malformed(struct graph *graph, const struct package *package, si
 {
 	if (err->status != STATUS_USAGE)
 		return -1;
-	graph_rule_out(graph, package, set_of_one(graph, package, index), NULL,
+	graph_rule_out(graph, package, set_of_one(graph, package, index), CAUSE_NONE,
 		       arena_printf(graph->arena, "cannot be used: %s", err->message));
 	return 0;
 }

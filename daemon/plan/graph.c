@@ -78,12 +78,12 @@ void graph_add_fact(struct graph *graph, struct fact fact)
 }
 
 void graph_rule_out(struct graph *graph, const struct package *package, const struct bitset *which,
-		    const char *code, const char *text)
+		    enum cause cause, const char *text)
 {
 	graph_add_fact(graph, (struct fact){.kind = FACT_UNUSABLE,
 					    .subject = package,
 					    .subjects = which,
-					    .code = code,
+					    .cause = cause,
 					    .text = text});
 }
 
@@ -130,7 +130,7 @@ void graph_prefer(struct graph *graph, const struct package *package, const stru
 		graph_rule_out(graph, package,
 			       bitset_and(graph->arena, set_of_all(graph, package),
 					  bitset_complement(graph->arena, which)),
-			       NULL, "would not be the environment's own");
+			       CAUSE_NONE, "would not be the environment's own");
 }
 
 struct bitset *set_of_none(struct graph *graph, const struct package *package)

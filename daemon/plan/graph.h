@@ -139,7 +139,7 @@ struct fact {
 	bool only_constrains; /* the target may also be absent */
 	const char *text;     /* "numpy<2", or "is yanked" */
 	const char *why;      /* a sentence, or NULL */
-	const char *code;     /* the cause, where it is not a plain conflict */
+	enum cause cause;     /* none for a plain conflict */
 	enum firmness firmness;
 };
 
@@ -228,7 +228,7 @@ void graph_add_fact(struct graph *graph, struct fact fact);
 /* What identifies a fact that can give way, in every graph of one problem. */
 NEVER_NULL const char *fact_waiver_key(struct arena *arena, const struct fact *fact);
 void graph_rule_out(struct graph *graph, const struct package *package, const struct bitset *which,
-		    const char *code, const char *text);
+		    enum cause cause, const char *text);
 /* Ties these candidates to those of the target, which goes without saying in a refusal. */
 void graph_link(struct graph *graph, const struct package *subject, const struct bitset *subjects,
 		const struct package *target, const struct bitset *allowed);

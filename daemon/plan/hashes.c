@@ -33,7 +33,7 @@ int hashes_check(struct graph *graph, const struct lock *solution, struct error 
 					      package->version));
 	if (!unhashed.count)
 		return 0;
-	error_set(err, STATUS_PROBLEM, "hash-missing",
+	error_set(err, STATUS_PROBLEM, CAUSE_HASH_MISSING,
 		  "--require-hashes is on, and no hash is given for %s",
 		  strings_in_words(graph->arena, &unhashed, "and"));
 	return error_advice(err,

@@ -30,7 +30,8 @@ static const struct bitset *versions_within(struct graph *graph, const struct pa
 	struct bitset *within = set_of_none(graph, package);
 	struct specifiers specifiers = {0};
 
-	if (range && specifiers_parse(graph->arena, range, PARSE_LENIENT, &specifiers, NULL) < 0)
+	if (range &&
+	    specifiers_parse(graph->arena, range, PARSE_LENIENT, &specifiers, IGNORE_ERROR) < 0)
 		return within;
 	for (size_t i = 0; i < package->candidates.count; i++)
 		if (specifiers_match(&specifiers, &package->candidates.items[i].version))
@@ -48,7 +49,7 @@ int known_bounds_add(struct graph *graph, const struct package *package, struct 
 		struct fact fact = {.subject = package,
 				    .only_constrains = !row->is_required,
 				    .why = row->reason,
-				    .code = "dependency-too-new",
+				    .cause = CAUSE_DEPENDENCY_TOO_NEW,
 				    .firmness = YIELDS_KNOWN_BOUND};
 
 		if (!problem_follows(graph->problem, row->dependency))

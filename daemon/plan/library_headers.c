@@ -30,12 +30,11 @@ struct scan {
 static void scan_file(struct scan *scan, const char *folder, const char *name)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	struct error unreadable;
 	struct code_text text;
 	struct slice bytes;
 	struct match match;
 
-	if (file_read(scratch, path_join(scratch, folder, name), FILE_LIMIT, &bytes, &unreadable) <
+	if (file_read(scratch, path_join(scratch, folder, name), FILE_LIMIT, &bytes, IGNORE_ERROR) <
 		    0 ||
 	    !pattern_find(scan->names, bytes, NULL))
 		return;

@@ -20,15 +20,15 @@ static bool has_gpus(const struct graph *graph)
 
 /* Names that start with "__" stand for the host. */
 static const char *host_problem(struct graph *graph, const struct conda_spec *spec,
-				bool only_constrains, const char **code)
+				bool only_constrains, enum cause *cause)
 {
 	const char *name = spec->name + strlen("__"), *version = NULL;
 
 	if (text_equal(name, "glibc")) {
-		*code = "glibc-too-old";
+		*cause = CAUSE_GLIBC_TOO_OLD;
 		version = graph->host->glibc;
 	} else if (text_equal(name, "cuda")) {
-		*code = "driver-too-old";
+		*cause = CAUSE_DRIVER_TOO_OLD;
 		version = has_gpus(graph) ? driver_highest_cuda(graph->matrix, graph->host) : NULL;
 	} else if (!only_constrains && !text_equal(name, "unix") && !text_equal(name, "linux") &&
 		   !(text_equal(name, "archspec") &&
@@ -76,14 +76,14 @@ int conda_spec_add(struct graph *graph, struct fact fact, const char *text, stru
 		if (!fact.subject)
 			return -1;
 		graph_rule_out(
-			graph, fact.subject, fact.subjects, NULL,
+			graph, fact.subject, fact.subjects, CAUSE_NONE,
 			arena_printf(graph->arena, "has a malformed dependency, '%s'", text));
 		return 0;
 	}
 	fact.text = spec->text;
 	if (text_starts(spec->name, "__")) {
-		if ((problem = host_problem(graph, spec, fact.only_constrains, &fact.code)))
-			graph_rule_out(graph, fact.subject, fact.subjects, fact.code, problem);
+		if ((problem = host_problem(graph, spec, fact.only_constrains, &fact.cause)))
+			graph_rule_out(graph, fact.subject, fact.subjects, fact.cause, problem);
 		return 0;
 	}
 	if (role_of(graph, spec->name) == ROLE_IGNORED)
@@ -213,9 +213,10 @@ static void add_hardware_facts(struct graph *graph, const struct package *packag
 				bitset_add(unfit, i);
 	}
 	if (role == ROLE_CUDNN)
-		graph_rule_out(graph, package, unfit, "cudnn-mismatch", "has no code for this GPU");
+		graph_rule_out(graph, package, unfit, CAUSE_CUDNN_MISMATCH,
+			       "has no code for this GPU");
 	else if (role == ROLE_CUDA_RUNTIME)
-		graph_rule_out(graph, package, unfit, "driver-too-old", "needs a newer driver");
+		graph_rule_out(graph, package, unfit, CAUSE_DRIVER_TOO_OLD, "needs a newer driver");
 }
 
 /* The channel's `python` is only ever the one that the graph's own has chosen to supply. */

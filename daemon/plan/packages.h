@@ -66,7 +66,8 @@ bool offer_from_store(struct graph *graph, const struct locked_package *locked,
 struct draft {
 	struct candidate candidate;
 	const struct bitset *pythons;
-	const char *problem, *code;
+	const char *problem;
+	enum cause cause;
 	bool withheld;
 };
 

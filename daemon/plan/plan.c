@@ -11,7 +11,7 @@ static int refuse(const struct problem *problem, struct graph *graph, struct err
 
 	proof_explain(graph, err);
 	if (cuda && proof_blame(graph).refused.count)
-		error_set(err, err->status, err->code,
+		error_set(err, err->status, err->cause,
 			  "%s\nThe project asks for %s, which --relax may move.", err->message,
 			  request_cuda_words(graph->arena, cuda));
 	if (proof_blame(graph).refused.count || problem->request->project)
@@ -108,14 +108,13 @@ static bool recipe_compiles_at_import(const struct problem *problem,
 {
 	const char *label = package->build ? package->build->label : NULL;
 	const cJSON *recipe = NULL;
-	struct error unreadable;
 
 	/* Its makers' own wheels for this torch are compiled already. */
 	if (package->kind == LOCKED_PYTHON &&
 	    !text_equal(package->artifact.source, SOURCE_PREBUILT) &&
 	    matrix_has_recipe(problem->matrix, package->name))
 		matrix_recipe(problem->catalog->arena, problem->matrix, package->name, &recipe,
-			      &unreadable);
+			      IGNORE_ERROR);
 	return recipe && recipe_covers(recipe, package->version) &&
 	       (json_flag(recipe, "compiles_at_import") ||
 		json_flag(recipe_source(recipe, label), "compiles_at_import"));
@@ -133,7 +132,6 @@ static bool could_use_compilers(const struct problem *problem, const struct lock
 static int make_lock(const struct problem *problem, struct lock *out, struct error *err)
 {
 	struct graph *graph;
-	struct error unfit;
 	const int solved = problem_solve(problem, &graph, err);
 
 	if (solved <= 0)
@@ -149,7 +147,7 @@ static int make_lock(const struct problem *problem, struct lock *out, struct err
 	warn_of_unused_request(problem, out);
 	if (out->stack.cuda)
 		extension_targets(graph->arena, problem->matrix, out->stack.torch, out->stack.cuda,
-				  problem->host, &out->stack.targets, &unfit);
+				  problem->host, &out->stack.targets, IGNORE_ERROR);
 	return builds_plan(graph, out, err);
 }
 
@@ -240,7 +238,7 @@ static int check_gpus(struct arena *arena, const struct matrix *matrix, const st
 			served |= cubin_runs_on(matrix, *target, 0, lock->toolchain.nvcc,
 						gpu->capability);
 		if (!served)
-			return error_set(err, STATUS_PROBLEM, "extension-arch",
+			return error_set(err, STATUS_PROBLEM, CAUSE_EXTENSION_ARCH,
 					 "Its extensions are not built for %s.",
 					 capability_sm(arena, gpu->capability));
 	}
@@ -251,15 +249,15 @@ int plan_check_host(struct arena *arena, const struct matrix *matrix, const stru
 		    const struct host *host, struct error *err)
 {
 	if (!text_equal(lock->host.machine, host->machine))
-		error_set(err, STATUS_PROBLEM, "wrong-machine",
+		error_set(err, STATUS_PROBLEM, CAUSE_WRONG_MACHINE,
 			  "It is for %s, and this machine is %s.", lock->host.machine,
 			  host->machine);
 	else if (lock->glibc && host->glibc && version_text_compare(host->glibc, lock->glibc) < 0)
-		error_set(err, STATUS_PROBLEM, "glibc-too-old",
+		error_set(err, STATUS_PROBLEM, CAUSE_GLIBC_TOO_OLD,
 			  "It needs glibc %s, and this machine has %s.", lock->glibc, host->glibc);
 	else if (check_gpus(arena, matrix, lock, host, err) == 0)
 		return 0;
-	error_set(err, STATUS_PROBLEM, err->code, "the lock cannot run on this machine\n%s",
+	error_set(err, STATUS_PROBLEM, err->cause, "the lock cannot run on this machine\n%s",
 		  err->message);
 	return error_advice(err, "In place of sync, 'envd install' with the same --lock solves its "
 				 "request anew for this machine.");

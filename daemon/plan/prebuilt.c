@@ -185,7 +185,7 @@ static void rule_out_as_lacking(struct graph *graph, const struct package *packa
 					    .subjects = set_of_one(graph, package, index),
 					    .text = "has no prebuilt wheel within reach for the "
 						    "builds of torch that fit",
-					    .code = "not-found"});
+					    .cause = CAUSE_NOT_FOUND});
 }
 
 static int expand_place(struct graph *graph, struct package *package, size_t index,
@@ -231,7 +231,7 @@ static struct package *add_place_package(struct graph *graph, const char *name,
 						    .allowed = places->items[i].torches,
 						    .text = "one of the official builds of torch "
 							    "that it has prebuilt wheels for",
-						    .code = "not-found"});
+						    .cause = CAUSE_NOT_FOUND});
 		if (is_silent)
 			graph_link(graph, added, one, graph->python, places->items[i].pythons);
 		else
@@ -334,6 +334,6 @@ int prebuilt_recognise(struct graph *graph, const struct package *package, size_
 				      .allowed = torches,
 				      .only_constrains = true,
 				      .text = "the build of torch that its wheel's address names",
-				      .code = "extension-abi"});
+				      .cause = CAUSE_EXTENSION_ABI});
 	return 0;
 }

@@ -18,9 +18,9 @@ static void add_candidate(struct graph *graph, struct candidates *list, const ch
 	struct candidate candidate = {.python.interpreter = interpreter};
 	struct version glibc;
 
-	if (version_parse(graph->arena, version, &candidate.version, NULL) < 0 ||
+	if (version_parse(graph->arena, version, &candidate.version, IGNORE_ERROR) < 0 ||
 	    version_parse(graph->arena, graph->host->glibc ? graph->host->glibc : "2.999", &glibc,
-			  NULL) < 0)
+			  IGNORE_ERROR) < 0)
 		return;
 	candidate.released = timestamp_parse(
 		names_release_date(graph->names, PYTHON, version_minor(graph->arena, version)));
@@ -51,7 +51,7 @@ static bool parse_wanted(struct arena *arena, const char *text, struct wanted_ve
 	out->number = arena_strndup(arena, text, length);
 	out->free_threaded = text_equal(text + length, "t");
 	if ((text[length] && !out->free_threaded) ||
-	    version_parse(arena, out->number, &version, NULL) < 0)
+	    version_parse(arena, out->number, &version, IGNORE_ERROR) < 0)
 		return false;
 	out->has_patch = version.release_count > 2;
 	return true;
@@ -112,7 +112,7 @@ static int add_named_interpreter(struct graph *graph, const char *name, struct c
 	add_candidate(graph, list, interpreter->version, interpreter->abi, interpreter);
 	if (interpreter->has_headers || !graph->problem->with_compilers)
 		return 0;
-	error_set(err, STATUS_PROBLEM, "python-unsupported",
+	error_set(err, STATUS_PROBLEM, CAUSE_PYTHON_UNSUPPORTED,
 		  "'%s' lacks its C headers (python3-dev), so nothing can be compiled for it",
 		  name);
 	return error_advice(err, "Give --python a version, and envd supplies one that has them.");
@@ -143,7 +143,7 @@ static int list_candidates(struct graph *graph, struct candidates *list, struct 
 		add_found(graph, &wanted, true, list);
 	if (list->count)
 		return 0;
-	error_set(err, STATUS_PROBLEM, "python-unsupported",
+	error_set(err, STATUS_PROBLEM, CAUSE_PYTHON_UNSUPPORTED,
 		  "this machine has no Python%s%s, and envd cannot supply it", asked ? " " : "",
 		  asked ? asked : "");
 	return error_advice(err, "%s",
@@ -223,7 +223,7 @@ static void anchor_at_asked(struct graph *graph)
 				    : request->python_range;
 	struct specifiers anchor;
 
-	if (specifiers_parse(graph->arena, range, PARSE_LENIENT, &anchor, NULL) == 0)
+	if (specifiers_parse(graph->arena, range, PARSE_LENIENT, &anchor, IGNORE_ERROR) == 0)
 		VEC_PUSH(graph->arena, &graph_distribution(graph, PYTHON)->anchors, anchor);
 }
 
@@ -236,10 +236,10 @@ static int keep_to_range(struct graph *graph, const struct request *request, str
 					    .allowed = allowed,
 					    .text = arena_printf(graph->arena, "Python%s",
 								 request->python_range),
-					    .code = "python-unsupported"});
+					    .cause = CAUSE_PYTHON_UNSUPPORTED});
 	if (!bitset_is_empty(allowed))
 		return 0;
-	error_set(err, STATUS_PROBLEM, "python-unsupported", "the project needs Python%s, %s%s",
+	error_set(err, STATUS_PROBLEM, CAUSE_PYTHON_UNSUPPORTED, "the project needs Python%s, %s%s",
 		  request->python_range,
 		  request->python ? "which rules out Python "
 				  : "which this machine lacks and envd cannot supply",
@@ -280,7 +280,8 @@ const struct bitset *pythons_in_range(struct graph *graph, const char *range)
 
 	if (set)
 		return set;
-	if (range && specifiers_parse(graph->arena, range, PARSE_LENIENT, &specifiers, NULL) < 0)
+	if (range &&
+	    specifiers_parse(graph->arena, range, PARSE_LENIENT, &specifiers, IGNORE_ERROR) < 0)
 		specifiers = (struct specifiers){0};
 	set = set_of_none(graph, graph->python);
 	for (size_t i = 0; i < pythons->count; i++)
@@ -333,5 +334,5 @@ void python_restrict(struct graph *graph, const struct package *package,
 						    .subjects = subjects,
 						    .target = graph->python,
 						    .allowed = pythons,
-						    .code = "python-unsupported"});
+						    .cause = CAUSE_PYTHON_UNSUPPORTED});
 }

@@ -28,7 +28,7 @@ static void need_cuda(struct graph *graph, struct fact fact, const char *range)
 	fact.target = graph->torch;
 	fact.allowed = allowed;
 	fact.text = arena_printf(graph->arena, "a torch built for CUDA %s", range);
-	fact.code = "toolkit-mismatch";
+	fact.cause = CAUSE_TOOLKIT_MISMATCH;
 	graph_add_fact(graph, fact);
 }
 
@@ -41,12 +41,12 @@ bool recipe_add_limits(struct graph *graph, const struct package *package, size_
 	struct arena *arena = graph->arena;
 
 	if (!graph->host->gpus.count && (recipe_needs_gpu(recipe) || json_get(row, "capability"))) {
-		graph_rule_out(graph, package, one, "no-gpu",
+		graph_rule_out(graph, package, one, CAUSE_NO_GPU,
 			       "is CUDA code, and the plan has no GPU: name one with --gpu");
 		return false;
 	}
 	if (unfit) {
-		graph_rule_out(graph, package, one, "extension-arch",
+		graph_rule_out(graph, package, one, CAUSE_EXTENSION_ARCH,
 			       arena_printf(arena, "needs a GPU of capability %s, and the %s is %s",
 					    json_string(row, "capability"), gpu_label(arena, unfit),
 					    capability_text(arena, unfit->capability)));

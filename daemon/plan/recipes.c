@@ -72,7 +72,7 @@ static struct draft new_draft(struct graph *graph, const char *version)
 {
 	struct draft draft = {.pythons = pythons_in_range(graph, NULL)};
 
-	version_parse(graph->arena, version, &draft.candidate.version, NULL);
+	version_parse(graph->arena, version, &draft.candidate.version, IGNORE_ERROR);
 	return draft;
 }
 
@@ -89,7 +89,7 @@ static void add_row_versions(struct arena *arena, const cJSON *rows, struct stri
 		if (json_string(row, "version"))
 			strings_add_once(arena, out, json_string(row, "version"));
 		if (specifiers_parse(arena, json_string_or(row, "releases", ""), PARSE_STRICT,
-				     &range, NULL) == 0)
+				     &range, IGNORE_ERROR) == 0)
 			add_spelled_out(arena, &range, out);
 	}
 }
@@ -156,7 +156,7 @@ static void add_source(struct listing *listing, struct draft draft, const cJSON 
 	draft.candidate.file.source = source;
 	if (!may_build(graph, listing->distribution->name)) {
 		draft.problem = "has no wheel that fits, and may not be built from source";
-		draft.code = "not-found";
+		draft.cause = CAUSE_NOT_FOUND;
 	}
 	VEC_PUSH(graph->arena, &listing->drafts, draft);
 }
@@ -295,7 +295,7 @@ static void prefer_locked(struct graph *graph, const struct package *package)
 	struct bitset *same = set_of_none(graph, package);
 	struct version version;
 
-	if (!locked || version_parse(graph->arena, locked->version, &version, NULL) < 0)
+	if (!locked || version_parse(graph->arena, locked->version, &version, IGNORE_ERROR) < 0)
 		return;
 	for (size_t i = 0; i < package->candidates.count; i++)
 		if (is_as_locked(graph->arena, &package->candidates.items[i], locked, &version))
@@ -354,7 +354,7 @@ int recipe_package(struct graph *graph, struct distribution *distribution, struc
 	add_sources(&listing);
 	instead = json_string(listing.recipe, "instead");
 	if (instead && !listing.drafts.count)
-		return error_set(err, STATUS_PROBLEM, "not-installable", "%s %s",
+		return error_set(err, STATUS_PROBLEM, CAUSE_NOT_INSTALLABLE, "%s %s",
 				 distribution->name, instead);
 	distribution->package = files_add(graph, distribution->name, &listing.drafts, ORDER_RECIPE);
 	prefer_locked(graph, distribution->package);

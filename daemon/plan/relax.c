@@ -49,8 +49,7 @@ static bool rests_on_a_hash(const struct graph *graph)
 	VEC_EACH(reason, &proof) {
 		const struct fact *fact = *reason;
 
-		if (text_equal(fact->code, "hash-mismatch") &&
-		    !text_equal(fact->subject->name, TORCH) &&
+		if (fact->cause == CAUSE_HASH_MISMATCH && !text_equal(fact->subject->name, TORCH) &&
 		    !matrix_is_companion(graph->matrix, fact->subject->name))
 			return !graph->problem->leeway.moves_all;
 	}
@@ -162,11 +161,11 @@ static struct strings move_pins(struct graph *graph, const struct strings *texts
 			distribution->anchors.count ? graph_chosen(graph, distribution->package)
 						    : NULL;
 		struct requirement requirement;
-		struct error malformed;
 
 		VEC_PUSH(arena, &result, *text);
 		if (!chosen ||
-		    requirement_parse(arena, *text, PARSE_LENIENT, &requirement, &malformed) < 0 ||
+		    requirement_parse(arena, *text, PARSE_LENIENT, &requirement, IGNORE_ERROR) <
+			    0 ||
 		    specifiers_match(&requirement.specifiers, &chosen->version) ||
 		    bitset_is_empty(pythons_for_marker(graph, requirement.marker, NULL)))
 			continue;
@@ -324,8 +323,8 @@ static int relax_fewest(struct problem *attempt, struct graph **out, struct map 
 		if (solved == 0) {
 			core = find_core(*out);
 			note_reasons(*out, &core, reasons);
-		} else if (text_equal(err->code, "python-unsupported") &&
-			   python_is_pinned(attempt) && may_move(attempt, PYTHON)) {
+		} else if (err->cause == CAUSE_PYTHON_UNSUPPORTED && python_is_pinned(attempt) &&
+			   may_move(attempt, PYTHON)) {
 			VEC_PUSH(arena, &core, PYTHON);
 			map_put(arena, reasons, PYTHON, "envd cannot supply it");
 		} else {

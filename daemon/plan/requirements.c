@@ -141,16 +141,15 @@ static const struct dependency *read_dependency(struct graph *graph, const char 
 {
 	struct dependency *dependency = map_get(&graph->dependencies, text);
 	struct requirement requirement;
-	struct error malformed;
 
 	if (dependency)
 		return dependency;
-	if (requirement_parse(graph->arena, text, PARSE_LENIENT, &requirement, &malformed) < 0) {
+	if (requirement_parse(graph->arena, text, PARSE_LENIENT, &requirement, IGNORE_ERROR) < 0) {
 		const char *marker = strrchr(text, ';');
 
 		requirement = (struct requirement){.text = text};
 		if (marker &&
-		    marker_parse(graph->arena, marker + 1, &requirement.marker, &malformed) < 0)
+		    marker_parse(graph->arena, marker + 1, &requirement.marker, IGNORE_ERROR) < 0)
 			requirement.marker = NULL;
 	}
 	dependency = NEW(graph->arena, struct dependency);

@@ -118,10 +118,9 @@ static int glibc_needed(struct graph *graph, const struct package *package,
 		return minor;
 	VEC_EACH(text, &chosen->record->depends) {
 		struct conda_spec spec;
-		struct error malformed;
 
 		if (text_starts(*text, "__glibc") &&
-		    conda_spec_parse(graph->arena, *text, &spec, &malformed) == 0)
+		    conda_spec_parse(graph->arena, *text, &spec, IGNORE_ERROR) == 0)
 			while (minor < NEWEST_CONCEIVABLE &&
 			       !conda_spec_match(&spec, arena_printf(graph->arena, "2.%d", minor),
 						 "0"))

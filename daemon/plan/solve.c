@@ -72,10 +72,9 @@ static void note_preferences(struct graph *graph)
 {
 	VEC_EACH(text, &graph->problem->request->preferences) {
 		struct requirement preferred;
-		struct error malformed;
 
-		if (requirement_parse(graph->arena, *text, PARSE_LENIENT, &preferred, &malformed) ==
-		    0)
+		if (requirement_parse(graph->arena, *text, PARSE_LENIENT, &preferred,
+				      IGNORE_ERROR) == 0)
 			VEC_PUSH(graph->arena,
 				 &graph_distribution(graph, preferred.name)->preferences,
 				 preferred.specifiers);

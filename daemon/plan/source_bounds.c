@@ -29,7 +29,7 @@ static void add_bound(struct graph *graph, const struct package *package, size_t
 					    .allowed = allowed,
 					    .text = arena_printf(graph->arena, TORCH "%s", range),
 					    .why = why,
-					    .code = "extension-source"});
+					    .cause = CAUSE_EXTENSION_SOURCE});
 }
 
 static const char *use_in_words(struct arena *arena, const struct api_use *use)

@@ -47,8 +47,8 @@ int source_package(struct graph *graph, struct distribution *distribution, struc
 	    read_location(graph, distribution, source, err) < 0)
 		return -1;
 	version = source->project.metadata.version;
-	if (!version || version_parse(graph->arena, version, &candidate.version, NULL) < 0)
-		version_parse(graph->arena, "0", &candidate.version, NULL);
+	if (!version || version_parse(graph->arena, version, &candidate.version, IGNORE_ERROR) < 0)
+		version_parse(graph->arena, "0", &candidate.version, IGNORE_ERROR);
 	else if (!recipe_covers(source->recipe, version))
 		source->recipe = NULL;
 	package.has_any_version = !source->is_known;
@@ -57,7 +57,7 @@ int source_package(struct graph *graph, struct distribution *distribution, struc
 		graph, package, source->recipe ? ORDER_RECIPE : distribution->order);
 	if (!may_build(graph, package.name))
 		graph_rule_out(graph, distribution->package,
-			       set_of_all(graph, distribution->package), "not-found",
+			       set_of_all(graph, distribution->package), CAUSE_NOT_FOUND,
 			       "has no wheel, and may not be built from source");
 	return 0;
 }
@@ -94,7 +94,7 @@ static int locate_in_git(struct graph *graph, const char *name, const struct can
 		return 0;
 	}
 	/* Not every version in a range has a tag. */
-	if (text_equal(err->code, "not-found") && json_get(source->recipe_source, "releases"))
+	if (err->cause == CAUSE_NOT_FOUND && json_get(source->recipe_source, "releases"))
 		return 0;
 	return catalog_skip(graph->catalog, &(struct address){.url = git.url, .built_in = true},
 			    arena_printf(graph->arena, "the git source of %s", name), err);
@@ -178,11 +178,11 @@ static int need_torch(struct graph *graph, const struct package *package, size_t
 	}
 	fact.allowed = suited;
 	fact.text = arena_printf(graph->arena, TORCH "%s", range ? range : "");
-	fact.code = range ? "extension-source" : NULL;
+	fact.cause = range ? CAUSE_EXTENSION_SOURCE : CAUSE_NONE;
 	graph_add_fact(graph, fact);
 	fact.allowed = compilable;
 	fact.text = "a torch whose CUDA version envd has an nvcc for";
-	fact.code = "toolkit-missing";
+	fact.cause = CAUSE_TOOLKIT_MISSING;
 	graph_add_fact(graph, fact);
 	fact.allowed = proven;
 	fact.kind = FACT_LINK;
@@ -206,7 +206,7 @@ static void need_python_headers(struct graph *graph, const struct package *packa
 			      .target = graph->python,
 			      .allowed = with_headers,
 			      .text = "a Python with its C headers (python3-dev) to be compiled",
-			      .code = "python-unsupported"});
+			      .cause = CAUSE_PYTHON_UNSUPPORTED});
 }
 
 bool source_uses_torch(const struct source_code *source)
@@ -235,7 +235,7 @@ static void rule_out_of_reach(struct graph *graph, const struct package *package
 	const bool tried_wheels =
 		json_get(source->recipe, "prebuilt") && takes_wheels(graph, package->name);
 
-	graph_rule_out(graph, package, set_of_one(graph, package, index), "not-found",
+	graph_rule_out(graph, package, set_of_one(graph, package, index), CAUSE_NOT_FOUND,
 		       arena_printf(graph->arena, "(%s) is not within reach%s",
 				    json_string_or(source->recipe_source, "label", ""),
 				    tried_wheels
@@ -259,7 +259,7 @@ int source_expand(struct graph *graph, struct package *package, size_t index, st
 	struct source_code *source = package->candidates.items[index].file.source;
 
 	if (has_failed_to_build(graph, package->name, &package->candidates.items[index].version)) {
-		graph_rule_out(graph, package, set_of_one(graph, package, index), "not-found",
+		graph_rule_out(graph, package, set_of_one(graph, package, index), CAUSE_NOT_FOUND,
 			       FAILED_TO_BUILD);
 		return 0;
 	}

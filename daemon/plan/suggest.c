@@ -39,9 +39,8 @@ static const char *cuda_of(const struct problem *problem)
 {
 	const struct candidate *torch;
 	struct graph *graph;
-	struct error ignored;
 
-	if (problem_solve(problem, &graph, &ignored) != 1)
+	if (problem_solve(problem, &graph, IGNORE_ERROR) != 1)
 		return "";
 	torch = graph_chosen(graph, graph->torch);
 	return torch && torch->verdict.build->cuda
@@ -55,12 +54,11 @@ static bool suggest_in_scope(struct problem problem, enum scope scope, struct er
 	struct moved_pins moved = {0};
 	struct strings moves = {0};
 	struct request relaxed;
-	struct error hopeless;
 	const char *command;
 
 	problem.scope = scope;
 	problem.leeway.moves_all = true;
-	if (plan_relax(&problem, &relaxed, &moved, &hopeless) < 0)
+	if (plan_relax(&problem, &relaxed, &moved, IGNORE_ERROR) < 0)
 		return false;
 	VEC_EACH(pin, &moved)
 		if (pin->to)

@@ -102,7 +102,7 @@ static void rule_out_source(struct graph *graph, const struct package *package,
 			    : catalog_skipped(graph->catalog, origin)       ? "cannot be reached"
 									    : "does not have it";
 
-	graph_rule_out(graph, package, which, "not-found",
+	graph_rule_out(graph, package, which, CAUSE_NOT_FOUND,
 		       arena_printf(graph->arena, "would come from %s, which %s",
 				    source_title(origin), state));
 }
@@ -133,14 +133,14 @@ int supplier_link(struct graph *graph, struct package *package, size_t index, st
 	if (text_equal(build->origin, SOURCE_CONDA))
 		is_private = python_index_is_private(graph->catalog, package->name, err);
 	if (is_private > 0)
-		graph_rule_out(graph, package, set_of_one(graph, package, index), "not-found",
+		graph_rule_out(graph, package, set_of_one(graph, package, index), CAUSE_NOT_FOUND,
 			       PRIVATE_ONLY);
 	if (is_private)
 		return is_private < 0 ? -1 : 0;
 	if (text_equal(build->origin, SOURCE_CONDA) &&
 	    graph_distribution(graph, package->name)->hashes.count) {
 		graph_rule_out(
-			graph, package, set_of_one(graph, package, index), "hash-mismatch",
+			graph, package, set_of_one(graph, package, index), CAUSE_HASH_MISMATCH,
 			"from conda-forge is no wheel, so it has none of the hashes that you gave");
 		return 0;
 	}
@@ -160,7 +160,7 @@ int supplier_link(struct graph *graph, struct package *package, size_t index, st
 		if (is_private < 0)
 			return -1;
 		if (is_private)
-			graph_rule_out(graph, package, lacking, "not-found", PRIVATE_ONLY);
+			graph_rule_out(graph, package, lacking, CAUSE_NOT_FOUND, PRIVATE_ONLY);
 		else
 			rule_out_source(graph, package, lacking, build->origin);
 	}

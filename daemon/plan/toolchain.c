@@ -28,11 +28,10 @@ static void consider(const struct problem *problem, const struct torch_build *bu
 {
 	const struct toolchain *locked = problem->locked ? &problem->locked->toolchain : NULL;
 	struct arena *arena = problem->catalog->arena;
-	struct error unfit;
 
 	if (!nvcc_fits(problem->matrix, build, option.nvcc) ||
 	    extension_targets(arena, problem->matrix, build->version, option.nvcc, problem->host,
-			      &option.targets, &unfit) < 0)
+			      &option.targets, IGNORE_ERROR) < 0)
 		return;
 	/* The locked one, then this machine's, then by version, the tried before the untried. */
 	if (locked && text_equal(locked->nvcc, option.nvcc) &&
@@ -110,7 +109,7 @@ static int find_debian_files(struct catalog *catalog, const struct toolchain_off
 
 		if (!store_lookup(catalog->arena, &catalog->store, file->sha256) &&
 		    artifact_locate(catalog, &package.artifact, err) < 0)
-			return text_equal(err->code, "not-found") ||
+			return err->cause == CAUSE_NOT_FOUND ||
 					       catalog_skipped(catalog, SOURCE_DEBIAN)
 				       ? 0
 				       : -1;
@@ -309,7 +308,7 @@ static int refuse_for_headers(const struct header_need *need, struct error *err)
 {
 	const struct locked_package *package = need->package;
 
-	error_set(err, STATUS_PROBLEM, "toolkit-missing",
+	error_set(err, STATUS_PROBLEM, CAUSE_TOOLKIT_MISSING,
 		  "cannot build %s %s: no toolchain within reach has the headers of %s\nIts %s.",
 		  package->name, package->version, need->use.library->name, need->use.place);
 	error_advice(err, "Make conda-forge or NVIDIA's archive reachable, or name a full toolkit "
@@ -340,11 +339,11 @@ int toolchain_choose(const struct problem *problem, const struct torch_build *bu
 	if (unmet)
 		return refuse_for_headers(unmet, err);
 	if (!with_cuda) {
-		error_set(err, STATUS_PROBLEM, "compiler-unsupported",
+		error_set(err, STATUS_PROBLEM, CAUSE_COMPILER_UNSUPPORTED,
 			  "no gcc that fits is on this machine or on conda-forge");
 		return error_advice(err, "Check that the conda channel is on and can be reached.");
 	}
-	error_set(err, STATUS_PROBLEM, "toolkit-missing",
+	error_set(err, STATUS_PROBLEM, CAUSE_TOOLKIT_MISSING,
 		  "no source has an nvcc and a gcc for torch %s with CUDA %s\n"
 		  "nvcc 11 comes from NVIDIA's archive or Debian's, and later ones from "
 		  "conda-forge or "

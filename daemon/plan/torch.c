@@ -44,7 +44,7 @@ static void add_build(struct graph *graph, const struct distribution *distributi
 	candidate.verdict = torch_build_judge(graph->arena, graph->matrix, build,
 					      cpu_by_choice ? &without_gpus : graph->host);
 	if (version_parse(graph->arena, build_version_text(graph->arena, build, build->version),
-			  &candidate.version, NULL) == 0)
+			  &candidate.version, IGNORE_ERROR) == 0)
 		VEC_PUSH(graph->arena, list, candidate);
 }
 
@@ -147,7 +147,7 @@ static int add_bounds(struct graph *graph, const struct package *package, struct
 			.text = arena_printf(graph->arena, "%s%s", bound->package,
 					     bound->specifier),
 			.why = bound->reason,
-			.code = "dependency-too-new",
+			.cause = CAUSE_DEPENDENCY_TOO_NEW,
 		};
 
 		if (bound->when == BOUND_BUILD && graph->problem->scope != SCOPE_BUILD &&
@@ -220,7 +220,7 @@ static void add_hardware_facts(struct graph *graph, const struct package *packag
 				       (struct fact){.kind = FACT_HARDWARE,
 						     .subject = package,
 						     .subjects = set_of_one(graph, package, i),
-						     .code = verdict->cause});
+						     .cause = verdict->cause});
 	}
 }
 

@@ -9,7 +9,8 @@ void wheel_require_glibc(struct graph *graph, const struct package *package, siz
 	const char *glibc = graph->host->glibc;
 
 	if (needed && glibc && version_text_compare(glibc, needed) < 0)
-		graph_rule_out(graph, package, set_of_one(graph, package, index), "glibc-too-old",
+		graph_rule_out(graph, package, set_of_one(graph, package, index),
+			       CAUSE_GLIBC_TOO_OLD,
 			       arena_printf(graph->arena,
 					    "has a prebuilt wheel that needs glibc %s, and the "
 					    "host has %s",
@@ -41,7 +42,7 @@ static void exclude_torch(struct graph *graph, const struct package *package, si
 			      .why = arena_printf(graph->arena,
 						  "its prebuilt wheel does not load here: %s",
 						  failure->reason),
-			      .code = "extension-abi"});
+			      .cause = CAUSE_EXTENSION_ABI});
 }
 
 int wheel_exclude_known_failures(struct graph *graph, const struct package *package, size_t index,

@@ -71,10 +71,9 @@ static void keep_file(const struct keeper *keeper, struct code_file *file)
 
 static const char *read_notebook(struct arena *arena, const char *path, struct notebook *out)
 {
-	struct error unreadable;
 	struct slice bytes;
 
-	if (file_read(arena, path, MOST_NOTEBOOK_BYTES, &bytes, &unreadable) < 0)
+	if (file_read(arena, path, MOST_NOTEBOOK_BYTES, &bytes, IGNORE_ERROR) < 0)
 		return NULL;
 	/* Decoding megabytes of images is a waste when the file is plainly UTF-8. */
 	*out = notebook_parse(arena, bytes.data[0] == '{' && bytes.data[1]

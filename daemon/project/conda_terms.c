@@ -46,10 +46,9 @@ static bool split_term(struct translation *translation, struct project_need *nee
 	const char *text = need->text;
 	const char *channel = strstr(text, "::"), *at = channel ? channel + strlen("::") : text;
 	struct conda_spec spec;
-	struct error malformed;
 	char *versions;
 
-	if (conda_spec_parse(arena, text_lower(arena, at), &spec, &malformed) < 0)
+	if (conda_spec_parse(arena, text_lower(arena, at), &spec, IGNORE_ERROR) < 0)
 		return false;
 	versions = arena_strdup(arena, spec.text + strlen(spec.name));
 	if (spec.build)
@@ -110,7 +109,7 @@ static const char *translate_versions(struct translation *translation, const str
 			 translate_clause(arena, *clause, *term->build, precision));
 	if (!strchr(term->versions, '|') &&
 	    specifiers_parse(arena, strings_join(arena, &translated, ","), PARSE_STRICT, &range,
-			     NULL) == 0)
+			     IGNORE_ERROR) == 0)
 		return range.text;
 	VEC_PUSH(arena, translation->unmet,
 		 arena_printf(arena, "the versions in '%s'", term->text));
@@ -276,10 +275,9 @@ static void note_pip_version(struct translation *translation, const struct proje
 {
 	struct arena *arena = translation->arena;
 	struct requirement requirement;
-	struct error malformed;
 
 	if (need->kind == NEED_PACKAGE &&
-	    requirement_parse(arena, need->text, PARSE_STRICT, &requirement, &malformed) == 0 &&
+	    requirement_parse(arena, need->text, PARSE_STRICT, &requirement, IGNORE_ERROR) == 0 &&
 	    (requirement.url || specifiers_pin(&requirement.specifiers)))
 		map_put(arena, &translation->from_pip, requirement.name, need->text);
 }

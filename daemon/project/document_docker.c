@@ -131,7 +131,6 @@ static void read_run(struct terminal *terminal, const char *text)
 	struct arena *arena = terminal->reader->arena;
 	const char *folder = terminal->folder;
 	int line = terminal->passage.line;
-	struct error malformed;
 	cJSON *vector;
 
 	while (scan_while(&text, " \t"), text_starts(text, "--") || text_starts(text, "\\\n")) {
@@ -139,7 +138,7 @@ static void read_run(struct terminal *terminal, const char *text)
 		if (!scan_text(&text, "\\\n"))
 			scan_until(&text, SPACES);
 	}
-	if (*text == '[' && json_parse(arena, slice_of(text), &vector, &malformed) >= 0) {
+	if (*text == '[' && json_parse(arena, slice_of(text), &vector, IGNORE_ERROR) >= 0) {
 		struct buffer command = {.arena = arena};
 
 		for (const cJSON *word = vector->child; word; word = word->next)

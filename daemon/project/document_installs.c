@@ -159,7 +159,6 @@ static void read_requirement(const struct install *install, const char *word)
 	const char *at = word, *label = strchr(word, '+');
 	const char *name = slice_dup(arena, scan_while(&at, LETTERS DIGITS "-_."));
 	struct requirement requirement;
-	struct error malformed;
 
 	if (!name_is_valid(name) || (*at && !is_one_of(*at, "[<>=!~; ")) ||
 	    !name[strspn(name, DIGITS ".")] || path_matches("*.@(txt|py|whl|gz|zip|y?(a)ml)", name))
@@ -171,7 +170,7 @@ static void read_requirement(const struct install *install, const char *word)
 		word = arena_printf(arena, "%.*s=%s", (int)strcspn(word, "="), word,
 				    strchr(word, '='));
 	if (!shell_is_known(word) ||
-	    requirement_parse(arena, word, PARSE_STRICT, &requirement, &malformed) < 0)
+	    requirement_parse(arena, word, PARSE_STRICT, &requirement, IGNORE_ERROR) < 0)
 		word = name;
 	name = name_normalise(arena, name);
 	if (!path_matches("@(pip|wheel|uv|openmim)", name) &&
@@ -185,12 +184,11 @@ static void read_url(const struct install *install, const char *word)
 	struct arena *arena = reader->arena;
 	const char *at_sign = strchr(word, '@'), *url = word;
 	const char *file, *name;
-	struct error malformed;
 
 	if (at_sign && at_sign < strstr(word, "://"))
 		url = at_sign + 1 + strspn(at_sign + 1, " ");
 	if (!shell_is_known(word) || strpbrk(url, "{} ") ||
-	    url_check(url + (text_starts(url, "git+") ? 4 : 0), &malformed) < 0)
+	    url_check(url + (text_starts(url, "git+") ? 4 : 0), IGNORE_ERROR) < 0)
 		return;
 	file = url_file_name(arena, url);
 	name = repository_name(arena, arena_strndup(arena, file, strcspn(file, "@")));
@@ -209,7 +207,7 @@ static void read_url(const struct install *install, const char *word)
 		struct requirement requirement;
 
 		/* What stands before the '@' may be a placeholder, and the address is enough. */
-		if (requirement_parse(arena, text, PARSE_STRICT, &requirement, &malformed) < 0)
+		if (requirement_parse(arena, text, PARSE_STRICT, &requirement, IGNORE_ERROR) < 0)
 			text = url;
 		document_need(reader, &install->passage, document_rank(&install->passage),
 			      NEED_PACKAGE, text_without_credentials(arena, text));
@@ -287,7 +285,6 @@ static void read_conda_spec(struct install install, const char *word)
 	struct arena *arena = install.terminal->reader->arena;
 	const char *channel_end = strstr(word, "::"), *at, *name;
 	struct conda_spec spec;
-	struct error malformed;
 
 	if (channel_end) {
 		const char *channel = slice_dup(arena, slice_between(word, channel_end));
@@ -302,7 +299,7 @@ static void read_conda_spec(struct install install, const char *word)
 	if (!name_is_valid(name) || (*at && !is_one_of(*at, "<>=!~ ")) ||
 	    !name[strspn(name, DIGITS ".")] || text_equal(name, "pip"))
 		return;
-	if (is_placeholder(at) || conda_spec_parse(arena, word, &spec, &malformed) < 0)
+	if (is_placeholder(at) || conda_spec_parse(arena, word, &spec, IGNORE_ERROR) < 0)
 		word = name;
 	name = name_normalise(arena, name);
 	if (text_equal(name, "python") && word[strlen(name)])

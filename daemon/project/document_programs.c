@@ -40,13 +40,12 @@ static void install_clone(struct terminal *terminal, struct clone *clone, const 
 	const char *name = matrix_canonical_name(reader->matrix, clone->name);
 	const char *below = path + strlen(clone->path);
 	struct buffer text = {.arena = reader->arena};
-	struct error malformed;
 
 	clone->is_installed = true;
 	if (!*below && matrix_has_recipe(reader->matrix, name)) {
 		buffer_puts(&text, name);
 	} else if (path_matches("http?(s)://*", clone->url) && !strpbrk(clone->url, "{} ") &&
-		   url_check(clone->url, &malformed) >= 0) {
+		   url_check(clone->url, IGNORE_ERROR) >= 0) {
 		buffer_printf(&text, "git+%s", clone->url);
 		if (clone->revision && is_one_of(*clone->revision, LETTERS DIGITS) &&
 		    !clone->revision[strspn(clone->revision, LETTERS DIGITS "-._/")])

@@ -216,13 +216,12 @@ void terminal_read(struct terminal *terminal, const char *text, int line,
 		shell_parse(terminal->reader->arena, text, line, dialect);
 	const struct passage start = terminal->passage;
 	struct blocks blocks = {0};
-	struct error cancelled;
 
 	VEC_EACH(command, &commands) {
 		const struct passage outside = terminal->passage;
 
 		if (!document_spend(terminal->reader, WORK_OF_A_WORD) ||
-		    cancel_check(&cancelled) < 0)
+		    cancel_check(IGNORE_ERROR) < 0)
 			break;
 		if (command->kind != SHELL_SIMPLE) {
 			read_structure(terminal, command, &blocks);

@@ -285,14 +285,13 @@ static bool read_named(struct document_reader *reader, struct passage passage, c
 /* The line without its quotes and its comment, if that is a requirement by name. */
 static bool parse_line(struct arena *arena, const char *line, struct requirement *out)
 {
-	struct error malformed;
 	struct slice text = slice_trim((struct slice){line, strcspn(line, "#")});
 
 	if (text.length > 2 && is_one_of(*text.data, "'\"") &&
 	    text.data[text.length - 1] == *text.data)
 		text = (struct slice){text.data + 1, text.length - 2};
 	return text.length < LONGEST_ITEM &&
-	       requirement_parse(arena, slice_dup(arena, text), PARSE_STRICT, out, &malformed) >=
+	       requirement_parse(arena, slice_dup(arena, text), PARSE_STRICT, out, IGNORE_ERROR) >=
 		       0 &&
 	       !out->url;
 }

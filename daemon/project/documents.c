@@ -35,11 +35,10 @@ static const char *file_text(const struct document_reader *reader, const char *p
 
 const char *document_load(struct document_reader *reader, const char *path)
 {
-	struct error cancelled;
 	const char *text;
 
 	if (++reader->files > DOCUMENTS_MAX_FILES || !document_spend(reader, 0) ||
-	    cancel_check(&cancelled) < 0)
+	    cancel_check(IGNORE_ERROR) < 0)
 		return NULL;
 	text = file_text(reader, path);
 	return text && document_spend(reader, strlen(text)) ? text : NULL;
@@ -88,9 +87,8 @@ bool document_knows(const struct document_reader *reader, const char *name)
 static void list_known_packages(struct document_reader *reader)
 {
 	const struct name_tables *names;
-	struct error unreadable;
 
-	if (matrix_names(reader->matrix, &names, &unreadable) < 0)
+	if (matrix_names(reader->matrix, &names, IGNORE_ERROR) < 0)
 		return;
 	VEC_EACH(row, &names->imports)
 		VEC_EACH(name, &row->distributions)

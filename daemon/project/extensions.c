@@ -107,7 +107,6 @@ static void read_setup(struct search *search, const char *path, const char *text
 	const struct strings no_files = {0};
 	struct project_extension *extension;
 	struct package_info info;
-	struct error malformed;
 
 	VEC_EACH(source, &script.sources)
 		VEC_PUSH(arena, &builder.sources,
@@ -119,7 +118,7 @@ static void read_setup(struct search *search, const char *path, const char *text
 		extension_in(search, EXTENSION_SETUP, builder.folder, path, script.extension_line);
 	extension->name = script.declaration.name;
 	if (!extension->name &&
-	    package_info_read(arena, path_parent(arena, path), &no_files, &info, &malformed) == 0)
+	    package_info_read(arena, path_parent(arena, path), &no_files, &info, IGNORE_ERROR) == 0)
 		extension->name = info.metadata.name;
 	extension->modules = script.modules;
 	extension->switches = script.switches;

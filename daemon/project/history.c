@@ -37,9 +37,7 @@ static int newest_first(const void *a, const void *b)
 
 static bool is_cancelled(void)
 {
-	struct error cancelled;
-
-	return cancel_check(&cancelled) < 0;
+	return cancel_check(IGNORE_ERROR) < 0;
 }
 
 /*

@@ -78,7 +78,6 @@ static struct strings other_extensions(struct arena *arena, const struct folder 
 
 	VEC_EACH(entry, &inputs->entries) {
 		const char *folder;
-		struct error unreadable;
 		struct slice bytes;
 
 		if (!text_ends(entry->name, "/setup.py"))
@@ -86,7 +85,7 @@ static struct strings other_extensions(struct arena *arena, const struct folder 
 		folder = path_parent(arena, entry->name);
 		if (!lies_in(extension, folder) &&
 		    file_read(arena, path_join(arena, inputs->root, entry->name), SCRIPT_LIMIT,
-			      &bytes, &unreadable) == 0 &&
+			      &bytes, IGNORE_ERROR) == 0 &&
 		    strstr(text_decode(arena, bytes), "ext_modules"))
 			VEC_PUSH(arena, &folders, folder);
 	}

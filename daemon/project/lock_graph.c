@@ -93,7 +93,8 @@ static bool leads_to(struct arena *arena, const struct lock_edge *edge,
 
 	if (edge->index && !text_equal(edge->index, package->index))
 		return false;
-	return !package->version || version_parse(arena, package->version, &version, NULL) < 0 ||
+	return !package->version ||
+	       version_parse(arena, package->version, &version, IGNORE_ERROR) < 0 ||
 	       specifiers_match(&edge->versions, &version);
 }
 

@@ -98,10 +98,9 @@ static bool mend(struct mending *mending, struct project_need *need)
 	struct arena *arena = mending->arena;
 	const struct package_name *row;
 	struct requirement requirement;
-	struct error malformed;
 
 	if (!need->origin || need->kind > NEED_OVERRIDE ||
-	    requirement_parse(arena, need->text, PARSE_STRICT, &requirement, &malformed) < 0)
+	    requirement_parse(arena, need->text, PARSE_STRICT, &requirement, IGNORE_ERROR) < 0)
 		return true;
 	if (!requirement.url &&
 	    matrix_wheel_role(mending->matrix, requirement.name) == ROLE_IGNORED) {

@@ -17,10 +17,9 @@ enum {
 /* NULL when there is no such file. */
 static const char *read_text(struct arena *arena, const char *folder, const char *name)
 {
-	struct error absent;
 	struct slice bytes;
 
-	if (file_read(arena, path_join(arena, folder, name), FILE_LIMIT, &bytes, &absent) < 0)
+	if (file_read(arena, path_join(arena, folder, name), FILE_LIMIT, &bytes, IGNORE_ERROR) < 0)
 		return NULL;
 	return text_decode(arena, bytes);
 }
@@ -73,9 +72,8 @@ static void read_metadata(struct arena *arena, const char *folder,
 {
 	const char *info = read_text(arena, folder, "PKG-INFO");
 	struct metadata *metadata = &project->metadata;
-	struct error malformed;
 
-	if (info && metadata_parse(arena, slice_of(info), metadata, &malformed) < 0)
+	if (info && metadata_parse(arena, slice_of(info), metadata, IGNORE_ERROR) < 0)
 		*metadata = (struct metadata){0};
 	/* PEP 643 */
 	project->is_exact = metadata->name &&
@@ -126,7 +124,6 @@ int package_info_read(struct arena *arena, const char *folder, const struct stri
 	const char *config = read_text(arena, folder, "setup.cfg");
 	const struct setup_script script = setup_script_read(arena, setup ? setup : "");
 	struct declaration declared, configured;
-	struct error left_to_build;
 	cJSON *pyproject;
 	size_t line;
 
@@ -136,8 +133,8 @@ int package_info_read(struct arena *arena, const char *folder, const struct stri
 	if (!setup && !pyproject)
 		return error_input(err, "it has neither setup.py nor pyproject.toml");
 	/* The backend has the last word on these files, and reports their faults itself. */
-	declaration_of_pyproject(arena, pyproject, &declared, &line, &left_to_build);
-	declaration_of_setup_config(arena, config ? config : "", &configured, &left_to_build);
+	declaration_of_pyproject(arena, pyproject, &declared, &line, IGNORE_ERROR);
+	declaration_of_setup_config(arena, config ? config : "", &configured, IGNORE_ERROR);
 	read_metadata(arena, folder, &declared, files, out);
 	out->is_exact = out->is_exact && out->metadata.version;
 	read_build_system(arena, json_get(pyproject, "build-system"), out);

@@ -56,14 +56,13 @@ static void use_index(struct pipfile *pipfile, const char *name, const char *pac
 	cJSON_ArrayForEach(source, pipfile->sources) {
 		const bool is_first = source == pipfile->sources->child;
 		const char *url = json_string(source, "url");
-		struct error unset;
 
 		if (!url || !(name ? text_equal(json_string(source, "name"), name) : is_first))
 			continue;
 		/* With a variable that is not set, the address stays as written and fails when
 		 * asked. */
 		url = line_with_public_values(pipfile->reader->arena, url);
-		location_with_values(pipfile->reader->arena, url, &url, &unset);
+		location_with_values(pipfile->reader->arena, url, &url, IGNORE_ERROR);
 		if (is_first && is_hashed)
 			project_hint_index(pipfile->reader, url, package);
 		else

@@ -36,7 +36,7 @@ static int translate(struct project_reader *reader, const char *text, bool is_py
 
 		scan_spaces(&at);
 		operand = slice_dup(arena, scan_until(&at, SPACES ","));
-		is_version = version_parse(arena, operand, &version, NULL) == 0;
+		is_version = version_parse(arena, operand, &version, IGNORE_ERROR) == 0;
 		if (!*sign || text_equal(sign, "="))
 			sign = "==";
 		if (is_version && (text_equal(sign, "^") || text_equal(sign, "~")))
@@ -49,8 +49,8 @@ static int translate(struct project_reader *reader, const char *text, bool is_py
 		else if (!text_equal(operand, "*"))
 			VEC_PUSH(arena, &clauses, arena_printf(arena, "%s%s", sign, operand));
 	}
-	if (specifiers_parse(arena, strings_join(arena, &clauses, ","), PARSE_LENIENT, out, NULL) <
-	    0)
+	if (specifiers_parse(arena, strings_join(arena, &clauses, ","), PARSE_LENIENT, out,
+			     IGNORE_ERROR) < 0)
 		return error_input(reader->err, "'%s' is not a version constraint", text);
 	return 0;
 }

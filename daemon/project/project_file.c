@@ -109,7 +109,7 @@ int project_load_text(struct arena *arena, const char *path, const char **out, s
 	struct slice bytes;
 
 	if (file_read(arena, path, MAX_FILE_BYTES, &bytes, err) < 0)
-		return error_reclassify(err, STATUS_USAGE, "bad-input");
+		return error_reclassify(err, STATUS_USAGE, CAUSE_BAD_INPUT);
 	*out = without_controls(arena, manifest_text(arena, path, bytes));
 	return 0;
 }

@@ -109,7 +109,7 @@ static int read_distribution(struct project_reader *reader, const char *name, co
 		strings_add_once(
 			arena, &reader->out->find_links,
 			path_parent(arena, path_absolute(arena, project_path(reader, path))));
-	if (!*version && (wheel_name_parse(arena, filename, &parsed, NULL) == 0 ||
+	if (!*version && (wheel_name_parse(arena, filename, &parsed, IGNORE_ERROR) == 0 ||
 			  sdist_name_parse(arena, filename, name, &parsed.version)))
 		*version = parsed.version.text;
 	return add_hash(reader, file, hashes);

@@ -330,11 +330,10 @@ static int load_members(struct package *root)
 static bool lists_torch(struct arena *arena, const struct declared_list *list)
 {
 	struct requirement requirement;
-	struct error malformed;
 
 	VEC_EACH(item, list)
-		if (requirement_parse(arena, item->text, PARSE_STRICT, &requirement, &malformed) ==
-			    0 &&
+		if (requirement_parse(arena, item->text, PARSE_STRICT, &requirement,
+				      IGNORE_ERROR) == 0 &&
 		    text_equal(requirement.name, "torch"))
 			return true;
 	return false;

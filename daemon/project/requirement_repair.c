@@ -83,9 +83,8 @@ static void add_parsed(struct arena *arena, struct project_need need,
 static bool parse_with_slips(struct arena *arena, const char *text, struct requirement *out)
 {
 	const char *at = text, *marker = text + strcspn(text, ";"), *versions;
-	struct error malformed;
 
-	if (requirement_parse(arena, text, PARSE_STRICT, out, &malformed) == 0)
+	if (requirement_parse(arena, text, PARSE_STRICT, out, IGNORE_ERROR) == 0)
 		return true;
 	scan_while(&at, NAME_CHARACTERS);
 	if (*at == '[' && strchr(at, ']'))
@@ -97,7 +96,7 @@ static bool parse_with_slips(struct arena *arena, const char *text, struct requi
 	return versions && requirement_parse(arena,
 					     arena_printf(arena, "%.*s%s%s", (int)(at - text), text,
 							  versions, marker),
-					     PARSE_STRICT, out, &malformed) == 0;
+					     PARSE_STRICT, out, IGNORE_ERROR) == 0;
 }
 
 /* Several on one line. Any words would pass for names, so each needs a version, or the command. */

@@ -96,7 +96,7 @@ static const struct file_option *find_option(const char *name)
 
 static int unknown_option(struct reader *reader, const char *name)
 {
-	error_record(reader->err, STATUS_USAGE, "bad-input", "unknown option '%s'", name);
+	error_record(reader->err, STATUS_USAGE, CAUSE_BAD_INPUT, "unknown option '%s'", name);
 	for (size_t i = 0; i < COUNT_OF(options); i++)
 		if (text_distance(name, options[i].name) <= 2)
 			return error_advice(reader->err, "did you mean '%s'?", options[i].name);
@@ -125,7 +125,8 @@ static int include(struct reader *reader, const char *location, bool as_constrai
 			     ? url_to_path(reader->arena, location)
 			     : path_beside(reader->arena, reader->path, location);
 	if (!inner.path) {
-		error_record(reader->err, STATUS_USAGE, "bad-input", "cannot include the URL '%s'",
+		error_record(reader->err, STATUS_USAGE, CAUSE_BAD_INPUT,
+			     "cannot include the URL '%s'",
 			     url_without_credentials(reader->arena, location));
 		return error_advice(reader->err, "download the file, and include it by its path");
 	}
@@ -230,7 +231,7 @@ static int apply(struct reader *reader, const struct file_option *option, const 
 	 * as written and fails when it is asked: leaving it out would let public namesakes in.
 	 */
 	if (option->action != EDITABLE)
-		location_with_values(reader->arena, value, &value, &(struct error){0});
+		location_with_values(reader->arena, value, &value, IGNORE_ERROR);
 	if (takes_torch_build(reader, option, value))
 		return 0;
 	/* pip passes these over in silence, and obeying them would change every other line. */
@@ -326,7 +327,8 @@ static int read_line(struct reader *reader, char *line)
 		if (read_option(reader, &words, &next) < 0)
 			return -1;
 	if (!entry->text && entry->hashes.count) {
-		error_record(reader->err, STATUS_USAGE, "bad-input", "'--hash' has no requirement");
+		error_record(reader->err, STATUS_USAGE, CAUSE_BAD_INPUT,
+			     "'--hash' has no requirement");
 		return error_advice(reader->err, "end the line before it with a backslash");
 	}
 	if (entry->text)
@@ -377,7 +379,7 @@ static int read_file(struct reader *reader)
 	struct slice bytes;
 
 	if (file_read(reader->arena, reader->path, MAX_FILE_BYTES, &bytes, reader->err) < 0)
-		return error_reclassify(reader->err, STATUS_USAGE, "bad-input");
+		return error_reclassify(reader->err, STATUS_USAGE, CAUSE_BAD_INPUT);
 	if (needs_spend(reader->out, 0, bytes.length, reader->err) < 0)
 		return -1;
 	strings_add_once(reader->arena, &reader->out->included, reader->path);

@@ -122,10 +122,11 @@ static void read_setup(struct reading *reading, const struct value *arguments)
 	name = name ? text_replace(reading->arena, name, " ", "-") : NULL;
 	declaration->name = name && name_is_valid(name) ? name : NULL;
 	declaration->is_package = declaration->name;
-	if (version && version_parse(reading->arena, version, &parsed, NULL) == 0)
+	if (version && version_parse(reading->arena, version, &parsed, IGNORE_ERROR) == 0)
 		declaration->version = version;
 	if (range &&
-	    specifiers_parse(reading->arena, range->text, PARSE_LENIENT, &pythons, NULL) == 0 &&
+	    specifiers_parse(reading->arena, range->text, PARSE_LENIENT, &pythons, IGNORE_ERROR) ==
+		    0 &&
 	    *pythons.text)
 		declaration->python_range =
 			(struct declared){.text = text_of(reading, range), .line = range->line};

@@ -29,11 +29,10 @@ struct submodules submodules_list(struct arena *arena, const char *root)
 	struct submodules found = {0};
 	const struct git_work *git;
 	struct gitmodules modules;
-	struct error unusable;
 	const char *parent;
 
 	root = path_absolute(scratch, root);
-	if (gitmodules_read(scratch, root, &modules, &unusable) < 0 || !modules.count)
+	if (gitmodules_read(scratch, root, &modules, IGNORE_ERROR) < 0 || !modules.count)
 		return found;
 	git = git_work_find(scratch, root);
 	parent = git_work_origin(git);
@@ -47,7 +46,7 @@ struct submodules submodules_list(struct arena *arena, const char *root)
 
 		if (!module->url || module->is_skipped || !is_safe_place(scratch, root, path) ||
 		    (git && !git_work_submodule_commit(git, place)) ||
-		    gitmodules_locate(scratch, parent, module->url, &url, &unusable) < 0)
+		    gitmodules_locate(scratch, parent, module->url, &url, IGNORE_ERROR) < 0)
 			continue;
 		VEC_PUSH(arena, &found,
 			 (struct submodule){.path = arena_strdup(arena, path),

@@ -154,9 +154,8 @@ bool project_tree_has(const struct project_tree *tree, const char *path)
 
 const char *project_text(struct arena *arena, const char *path, size_t limit)
 {
-	struct error unreadable;
 	struct slice bytes;
 
-	return file_read(arena, path, limit, &bytes, &unreadable) < 0 ? NULL
-								      : text_decode(arena, bytes);
+	return file_read(arena, path, limit, &bytes, IGNORE_ERROR) < 0 ? NULL
+								       : text_decode(arena, bytes);
 }

@@ -195,11 +195,10 @@ static long suitability(const struct project_reader *reader, const struct uv_set
 {
 	const cJSON *index = find_index(settings, json_string(source, "index"));
 	const char *variant = torch_index_variant(reader->arena, json_string_or(index, "url", ""));
-	struct error malformed;
 	uint64_t targets;
 
 	if (!variant ||
-	    targets_of_marker(json_string(source, "marker"), NULL, &targets, &malformed) < 0 ||
+	    targets_of_marker(json_string(source, "marker"), NULL, &targets, IGNORE_ERROR) < 0 ||
 	    !(targets & targets_of_this_machine()))
 		return 0;
 	if (text_equal(variant, "cpu"))

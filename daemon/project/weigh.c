@@ -36,7 +36,7 @@ static const char *without_wheel_link(struct arena *arena, const char *text)
 	struct wheel_name wheel;
 
 	if (!text_ends(url, ".whl") || text_ends(url, "-any.whl") ||
-	    wheel_name_parse(arena, url_file_name(arena, url), &wheel, NULL) < 0)
+	    wheel_name_parse(arena, url_file_name(arena, url), &wheel, IGNORE_ERROR) < 0)
 		return text;
 	return arena_printf(arena, "%s==%s", wheel.name, version_public(arena, &wheel.version));
 }

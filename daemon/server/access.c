@@ -57,7 +57,7 @@ int access_ensure_key(const struct lab *lab, struct error *err)
 	if (lab_credential_list(scratch, lab->db, CREDENTIAL_KEY, &keys, err) < 0)
 		return -1;
 	/* A server that has run before can serve what it has until the bucket is back. */
-	if (keys.count && (shared == 0 || text_equal(err->code, BUCKET_UNREACHABLE)))
+	if (keys.count && (shared == 0 || err->cause == CAUSE_BUCKET_UNREACHABLE))
 		return 0;
 	return shared < 0 ? -1 : lab_credential_add(lab->db, &key, err);
 }

@@ -43,10 +43,9 @@ static const char *credential_text(struct arena *arena, const struct lab *lab,
 static bool credential_parse(struct arena *arena, const struct lab *lab, struct slice text,
 			     struct credential *out)
 {
-	struct error malformed;
 	cJSON *document;
 
-	if (json_parse(arena, text, &document, &malformed) < 0 ||
+	if (json_parse(arena, text, &document, IGNORE_ERROR) < 0 ||
 	    json_integer(document, "format") != CREDENTIAL_FORMAT)
 		return false;
 	*out = (struct credential){.kind = json_string(document, "kind"),

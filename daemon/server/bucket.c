@@ -76,7 +76,7 @@ int bucket_open(struct arena *arena, const struct settings *settings, const char
 		arena, passphrase ? passphrase : bucket->secret_key,
 		arena_printf(arena, "envd %s/%s", strrchr(bucket->url, '/'), bucket->prefix));
 	if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
-		return error_set(err, STATUS_LOCAL, "local-fault", "libcurl cannot start");
+		return error_set(err, STATUS_LOCAL, CAUSE_LOCAL_FAULT, "libcurl cannot start");
 	arena_defer(arena, stop_curl, NULL);
 	return 0;
 }
@@ -227,7 +227,6 @@ static int put_in_parts(struct arena *arena, struct bucket *bucket, const char *
 {
 	struct s3_request request = {.method = "POST", .name = name, .query = "uploads="};
 	struct s3_answer answer;
-	struct error unheard;
 	const char *at, *id;
 
 	if (ask(arena, bucket, &request, 0, &answer, err) < 0)
@@ -242,7 +241,7 @@ static int put_in_parts(struct arena *arena, struct bucket *bucket, const char *
 	/* Or the parts would take up room for good. */
 	request.method = "DELETE";
 	request.ignores_cancel = true;
-	tell(bucket, &request, 0, &unheard);
+	tell(bucket, &request, 0, IGNORE_ERROR);
 	return -1;
 }
 

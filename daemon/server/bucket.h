@@ -19,7 +19,6 @@
 #define BUCKET_PASSPHRASE "ENVD_BUCKET_PASSPHRASE"
 
 /* The cause code of a store that gives no answer at all. */
-#define BUCKET_UNREACHABLE "bucket-unreachable"
 
 /* `url` is ENDPOINT/BUCKET[/PREFIX]. It reads the AWS variables, and asks the store nothing. */
 int bucket_open(struct arena *arena, const struct settings *settings, const char *url,

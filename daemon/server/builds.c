@@ -28,9 +28,9 @@ static bool is_in_force(const struct credentials *keys, const char *signer)
 	return false;
 }
 
-static int absent(struct error *err, const char *code, const char *reason)
+static int absent(struct error *err, enum cause cause, const char *reason)
 {
-	error_record(err, STATUS_USAGE, code, "%s", reason);
+	error_record(err, STATUS_USAGE, cause, "%s", reason);
 	return 0;
 }
 
@@ -39,9 +39,9 @@ static int is_sound(struct arena *arena, const struct credentials *keys, const c
 {
 	if (build_record_parse(arena, text, out, err) < 0 || !text_equal(out->key, key) ||
 	    !build_record_is_signed(out, key))
-		return absent(err, "untrusted-build", "the build's signature does not hold");
+		return absent(err, CAUSE_UNTRUSTED_BUILD, "the build's signature does not hold");
 	if (!is_in_force(keys, out->signer))
-		return absent(err, "untrusted-build",
+		return absent(err, CAUSE_UNTRUSTED_BUILD,
 			      "the build was signed by a key that is revoked or unknown");
 	return 1;
 }
@@ -53,7 +53,7 @@ static int has_wheel(struct arena *arena, const struct lab *lab, const char *sha
 
 	if (found == 0 && lab->bucket)
 		found = bucket_has(lab->bucket, bucket_blob_name(arena, sha256), err);
-	return found ? found : absent(err, "not-found", "the build's wheel is not stored");
+	return found ? found : absent(err, CAUSE_NOT_FOUND, "the build's wheel is not stored");
 }
 
 static int keep(struct arena *arena, const struct lab *lab, const struct build_record *record,
@@ -81,8 +81,8 @@ static int take_from_bucket(struct arena *arena, const struct lab *lab,
 		return found;
 	found = is_sound(arena, keys, key, text, out, err);
 	if (found == 0)
-		report_warning(lab->reporter, err->code, "the bucket's '%s' is removed: %s", name,
-			       err->message);
+		report_warning(lab->reporter, cause_name(err->cause),
+			       "the bucket's '%s' is removed: %s", name, err->message);
 	else
 		found = has_wheel(arena, lab, out->sha256, err);
 	if (found == 0)
@@ -101,7 +101,7 @@ int builds_find(struct arena *arena, const struct lab *lab, const char *key,
 	    lab_build_find(arena, lab->db, key, &text, err) < 0)
 		return -1;
 	found = text ? is_sound(arena, &keys, key, slice_of(text), out, err)
-		     : absent(err, "not-found", "nobody has published this build");
+		     : absent(err, CAUSE_NOT_FOUND, "nobody has published this build");
 	if (found > 0)
 		found = has_wheel(arena, lab, out->sha256, err);
 	for (size_t i = 0; lab->bucket && found == 0 && i < keys.count; i++)
@@ -111,8 +111,8 @@ int builds_find(struct arena *arena, const struct lab *lab, const char *key,
 
 static int wheel_missing(const struct build_record *record, struct error *err)
 {
-	return error_set(err, STATUS_USAGE, "wheel-missing", "upload the wheel to /blobs/%s first",
-			 record->sha256);
+	return error_set(err, STATUS_USAGE, CAUSE_WHEEL_MISSING,
+			 "upload the wheel to /blobs/%s first", record->sha256);
 }
 
 static int check_claim(struct arena *arena, const struct lab *lab, struct build_record *record,
@@ -122,7 +122,7 @@ static int check_claim(struct arena *arena, const struct lab *lab, struct build_
 	int found;
 
 	if (!record->sandboxed)
-		return error_set(err, STATUS_USAGE, "not-sandboxed",
+		return error_set(err, STATUS_USAGE, CAUSE_NOT_SANDBOXED,
 				 "only a build that was made in the sandbox may be published");
 	if (record->seconds > LONGEST_BUILD_SECONDS)
 		return error_input(err, "no build takes more than %d seconds",
@@ -155,7 +155,7 @@ static int publish_if_first(struct arena *arena, const struct lab *lab,
 			bucket_create(lab->bucket, object_name(arena, record->signer, record->key),
 				      build_record_text(arena, record), err);
 	if (is_first == 0)
-		return error_set(err, STATUS_USAGE, "exists",
+		return error_set(err, STATUS_USAGE, CAUSE_EXISTS,
 				 "this build has been published already");
 	if (is_first < 0 || keep(arena, lab, record, err) < 0)
 		return -1;
@@ -172,7 +172,7 @@ int builds_publish(struct arena *arena, const struct lab *lab, struct build_reco
 	if (check_claim(arena, lab, record, err) < 0 || access_keys(arena, lab, &keys, err) < 0)
 		return -1;
 	if (!keys.count)
-		return error_set(err, STATUS_USAGE, "no-signing-key",
+		return error_set(err, STATUS_USAGE, CAUSE_NO_SIGNING_KEY,
 				 "every signing key is revoked; 'envd serve key add' makes one");
 	record->created = time(NULL);
 	build_record_sign(arena, record, keys.items[0].secret);

@@ -97,13 +97,15 @@ cJSON *call_document(const struct call *call)
 static unsigned status_for(const struct error *why)
 {
 	static const struct {
-		const char *code;
+		enum cause cause;
 		unsigned status;
 	} statuses[] = {
-		{"unauthorized", 401},    {"not-sandboxed", 403},  {"not-found", 404},
-		{"untrusted-build", 404}, {"bad-method", 405},     {"exists", 409},
-		{"too-large", 413},       {"not-a-source", 421},   {"hash-mismatch", 422},
-		{"wheel-missing", 422},   {"no-signing-key", 503}, {"disk-full", 507},
+		{CAUSE_UNAUTHORIZED, 401},   {CAUSE_NOT_SANDBOXED, 403},
+		{CAUSE_NOT_FOUND, 404},      {CAUSE_UNTRUSTED_BUILD, 404},
+		{CAUSE_BAD_METHOD, 405},     {CAUSE_EXISTS, 409},
+		{CAUSE_TOO_LARGE, 413},      {CAUSE_NOT_A_SOURCE, 421},
+		{CAUSE_HASH_MISMATCH, 422},  {CAUSE_WHEEL_MISSING, 422},
+		{CAUSE_NO_SIGNING_KEY, 503}, {CAUSE_DISK_FULL, 507},
 	};
 
 	if (why->status == STATUS_SOURCE)
@@ -111,7 +113,7 @@ static unsigned status_for(const struct error *why)
 	if (why->status == STATUS_CANCELLED)
 		return MHD_HTTP_SERVICE_UNAVAILABLE;
 	for (size_t i = 0; i < COUNT_OF(statuses); i++)
-		if (text_equal(why->code, statuses[i].code))
+		if (why->cause == statuses[i].cause)
 			return statuses[i].status;
 	return why->status == STATUS_USAGE ? MHD_HTTP_BAD_REQUEST : MHD_HTTP_INTERNAL_SERVER_ERROR;
 }
@@ -134,7 +136,7 @@ static const char *presentable(const struct call *call, const char *text)
 
 void call_note_problem(struct call *call, const struct error *problem)
 {
-	call->code = arena_strdup(call->arena, problem->code);
+	call->code = cause_name(problem->cause);
 	call->problem = presentable(call, problem->message);
 }
 

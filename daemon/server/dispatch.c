@@ -21,7 +21,7 @@ static int check_size(const struct call *call, int64_t size, struct error *err)
 		limit = call->route->answer == route_put_build ? BUILD_RECORD_LIMIT : PIN_LIMIT;
 	if (size <= limit)
 		return 0;
-	return error_set(err, STATUS_USAGE, "too-large",
+	return error_set(err, STATUS_USAGE, CAUSE_TOO_LARGE,
 			 "the upload is larger than the limit of %s",
 			 size_text(call->arena, limit));
 }

@@ -84,7 +84,7 @@ int index_read(struct arena *arena, const struct content *page, struct index_fil
 	if (!page->resource.sha256)
 		return 0;
 	if (page->blob.size > PAGE_LIMIT)
-		return error_set(err, STATUS_SOURCE, "bad-index", "the page '%s' is too long",
+		return error_set(err, STATUS_SOURCE, CAUSE_BAD_INDEX, "the page '%s' is too long",
 				 page->resource.url);
 	pthread_mutex_lock(&reading);
 	result = parse_page(arena, page, out, err);

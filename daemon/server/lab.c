@@ -43,7 +43,7 @@ void lab_warn(const struct lab *lab, const struct error *err)
 	AUTO_ARENA struct arena *scratch = arena_new();
 
 	if (err->status != STATUS_CANCELLED)
-		report_warning(lab->reporter, err->code, "%s",
+		report_warning(lab->reporter, cause_name(err->cause), "%s",
 			       policy_redact(scratch, lab, err->message));
 }
 
@@ -130,8 +130,8 @@ static int take_root(struct arena *arena, const char *root, struct error *err)
 	if (check_root(arena, root, err) < 0)
 		return -1;
 	lock = file_lock(lock_path, false, err);
-	if (lock < 0 && text_equal(err->code, "busy")) {
-		error_set(err, STATUS_USAGE, "busy", "another server runs on '%s'", root);
+	if (lock < 0 && err->cause == CAUSE_BUSY) {
+		error_set(err, STATUS_USAGE, CAUSE_BUSY, "another server runs on '%s'", root);
 		return error_advice(err,
 				    "Give each server its own --root; they share through --s3.");
 	}

@@ -106,7 +106,7 @@ static int read_pem(struct arena *arena, const cJSON *options, const char *name,
 	if (!path)
 		return error_input(err, "--tls-cert and --tls-key go together");
 	if (file_read(arena, path, PEM_LIMIT, &bytes, err) < 0)
-		return error_reclassify(err, STATUS_USAGE, "bad-input");
+		return error_reclassify(err, STATUS_USAGE, CAUSE_BAD_INPUT);
 	item->ptr_value = (void *)text_decode(arena, bytes);
 	return 0;
 }

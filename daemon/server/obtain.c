@@ -62,7 +62,7 @@ int content_check(const struct content *content, const char *sha256, struct erro
 
 	if (!sha256 || !actual || text_equal(sha256, actual))
 		return 0;
-	return error_set(err, STATUS_SOURCE, "hash-mismatch",
+	return error_set(err, STATUS_SOURCE, CAUSE_HASH_MISMATCH,
 			 "upstream's file has the sha256 %s, where %s was expected", actual,
 			 sha256);
 }
@@ -97,7 +97,7 @@ static int obtain_until(struct arena *arena, const struct lab *lab, const struct
 		       err);
 	if (stage < 0 || stage == FLIGHT_ASKING) {
 		out->provenance = PROVENANCE_STALE;
-		if (copy == COPY_WITHHELD && text_equal(err->code, "source-unreachable") &&
+		if (copy == COPY_WITHHELD && err->cause == CAUSE_SOURCE_UNREACHABLE &&
 		    public_may_give_unasked(lab, out->content.resource.sha256))
 			return 0;
 		return copy == COPY_STALE ? 0 : -1;

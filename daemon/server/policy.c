@@ -144,7 +144,7 @@ int policy_check_path(const char *path, struct error *err)
 
 	if (strstr(plain, "/..") || strchr(plain, '\\') || strstr(plain, "%00") ||
 	    strcasestr(plain, "%2e") || text_has_control(plain))
-		return error_set(err, STATUS_USAGE, "bad-path",
+		return error_set(err, STATUS_USAGE, CAUSE_BAD_PATH,
 				 "the path leaves its root, or has a control character");
 	return 0;
 }

@@ -121,9 +121,8 @@ static int ask(struct project_pages *pages, const struct candidate *candidate, s
 	if (holding <= 0)
 		return holding < 0 ? -1 : LACKS;
 	holding = index->is_served ? read_page(pages, candidate, err) : LACKS;
-	return holding == LACKS || (holding < 0 && text_equal(err->code, "source-denied"))
-		       ? HIDES
-		       : holding;
+	return holding == LACKS || (holding < 0 && err->cause == CAUSE_SOURCE_DENIED) ? HIDES
+										      : holding;
 }
 
 int project_pages_find(struct project_pages *pages, const struct index_sources *indexes,
@@ -209,7 +208,7 @@ int project_pages_list(struct arena *arena, const struct project_pages *pages,
 	own = find_namesake(pages, lists.items, INDEX_PUBLIC);
 	if (!own && find_namesake(pages, lists.items, INDEX_MIRROR))
 		return error_set(
-			err, STATUS_SOURCE, "index-ambiguous",
+			err, STATUS_SOURCE, CAUSE_INDEX_AMBIGUOUS,
 			"two indexes have different projects called %s; name the one that only "
 			"mirrors the public index in the setting public-index",
 			pages->name);

@@ -91,7 +91,7 @@ int public_may_give_anywhere(const struct lab *lab, const char *sha256, struct e
 bool public_may_give_unasked(const struct lab *lab, const char *sha256)
 {
 	return lab->trusts_unrecorded &&
-	       lab_blob_openness(lab->db, sha256, &(struct error){0}) == BLOB_UNRECORDED;
+	       lab_blob_openness(lab->db, sha256, IGNORE_ERROR) == BLOB_UNRECORDED;
 }
 
 int public_note_fetched(const struct lab *lab, const char *sha256, struct error *err)

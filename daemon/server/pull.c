@@ -79,7 +79,7 @@ static int pull_bucket(struct pulling *pulling, struct error *err)
 	if (pulling_keep(pulling, name, err) == 0)
 		return 1;
 	/* So that the next try goes upstream, or the build can be published again. */
-	if (text_equal(err->code, "hash-mismatch") && bucket_remove(bucket, name, &removal) < 0)
+	if (err->cause == CAUSE_HASH_MISMATCH && bucket_remove(bucket, name, &removal) < 0)
 		lab_warn(pulling->lab, &removal);
 	return error_context(err, "in the bucket");
 }
@@ -119,7 +119,7 @@ static int make_pack_with_room(const struct pulling *pulling, const char *pack, 
 		if (make_pack(scratch, pulling, pack, err) == 0)
 			return 0;
 		if (room > LAST_GIT_ROOM ||
-		    (!text_equal(err->code, "disk-full") &&
+		    (err->cause != CAUSE_DISK_FULL &&
 		     (err->status != STATUS_LOCAL || disk_free(pack) >= FIRST_GIT_ROOM)) ||
 		    !shelf_make_room(pulling->lab, room))
 			return -1;

@@ -10,7 +10,7 @@ static const int64_t file_limit = (int64_t)64 << 30, page_limit = (int64_t)2 << 
 
 int pulling_fail(struct error *err, const char *problem)
 {
-	return error_set(err, STATUS_SOURCE, "source-failed", "%s", problem);
+	return error_set(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED, "%s", problem);
 }
 
 void pulling_announce(struct pulling *pulling, int64_t size)
@@ -88,6 +88,6 @@ int pulling_keep(struct pulling *pulling, const char *name, struct error *err)
 		return public_note_fetched(pulling->lab, intake->sha256, err);
 	}
 	if (err->status == STATUS_USAGE)
-		error_reclassify(err, STATUS_SOURCE, "hash-mismatch");
+		error_reclassify(err, STATUS_SOURCE, CAUSE_HASH_MISMATCH);
 	return error_context(err, "refused '%s'", name);
 }

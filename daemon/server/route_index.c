@@ -25,7 +25,7 @@ static pthread_mutex_t writing = PTHREAD_MUTEX_INITIALIZER;
 
 static int not_found(struct error *err, const char *what)
 {
-	return error_set(err, STATUS_USAGE, "not-found", "there is no such %s", what);
+	return error_set(err, STATUS_USAGE, CAUSE_NOT_FOUND, "there is no such %s", what);
 }
 
 /* The type that the Accept header weighs most, and of equals the first. */

@@ -28,7 +28,7 @@ int route_get_blob(struct call *call, struct error *err)
 	    obtain(call->arena, call->lab, &wanted, &obtained, err) < 0)
 		return -1;
 	if (obtained.content.resource.status != MHD_HTTP_OK)
-		return error_set(err, STATUS_USAGE, "not-found", "there is no such blob");
+		return error_set(err, STATUS_USAGE, CAUSE_NOT_FOUND, "there is no such blob");
 	is_build = lab_build_seconds(call->lab->db, call->rest, &seconds, err);
 	if (is_build < 0 || send_obtained(call, &obtained, call->rest, err) < 0)
 		return -1;

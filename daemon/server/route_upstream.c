@@ -15,7 +15,7 @@ enum {
 
 static int not_a_source(struct error *err)
 {
-	return error_set(err, STATUS_USAGE, "not-a-source",
+	return error_set(err, STATUS_USAGE, CAUSE_NOT_A_SOURCE,
 			 "that is none of this server's sources");
 }
 
@@ -129,7 +129,7 @@ int route_conda(struct call *call, struct error *err)
 	if (channel)
 		channel = url_without_credentials(arena, channel);
 	if (!channel || !policy_is_source(call->lab, channel))
-		return error_set(err, STATUS_USAGE, "not-found",
+		return error_set(err, STATUS_USAGE, CAUSE_NOT_FOUND,
 				 "this server has no conda channel");
 	wanted = wanted_url(arena,
 			    arena_printf(arena, "%s/%s", channel, url_encode(arena, call->rest)),

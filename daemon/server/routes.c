@@ -64,8 +64,9 @@ static int find_route(struct call *call, struct error *err)
 		}
 	}
 	if (knows_path)
-		return error_set(err, STATUS_USAGE, "bad-method", "this path takes no such method");
-	return error_set(err, STATUS_USAGE, "not-found", "there is no such path");
+		return error_set(err, STATUS_USAGE, CAUSE_BAD_METHOD,
+				 "this path takes no such method");
+	return error_set(err, STATUS_USAGE, CAUSE_NOT_FOUND, "there is no such path");
 }
 
 static int check_token(struct call *call, struct error *err)
@@ -81,7 +82,7 @@ static int check_token(struct call *call, struct error *err)
 	if (call->user || audience == FOR_ANYONE ||
 	    (audience == FOR_READERS && !call->lab->is_private))
 		return 0;
-	return error_set(err, STATUS_USAGE, "unauthorized",
+	return error_set(err, STATUS_USAGE, CAUSE_UNAUTHORIZED,
 			 offered ? "the token is unknown or revoked" : "this needs a token");
 }
 

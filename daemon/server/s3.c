@@ -37,7 +37,7 @@ static int take_body(struct attempt *attempt, struct slice bytes)
 	curl_easy_getinfo(attempt->curl, CURLINFO_RESPONSE_CODE, &status);
 	if (!receiver || status != HTTP_OK) {
 		if (attempt->body.length > ANSWER_LIMIT)
-			return error_set(attempt->err, STATUS_SOURCE, "bucket-failed",
+			return error_set(attempt->err, STATUS_SOURCE, CAUSE_BUCKET_FAILED,
 					 "the bucket's answer is too long");
 		buffer_add(&attempt->body, bytes.data, bytes.length);
 		return 0;
@@ -196,8 +196,8 @@ int s3_run(struct arena *arena, const struct bucket *bucket, const struct s3_req
 	}
 	if (code == CURLE_OK)
 		return 0;
-	error_set(err, STATUS_SOURCE, BUCKET_UNREACHABLE, "the bucket '%s' does not answer (%s)",
-		  bucket->url, curl_easy_strerror(code));
+	error_set(err, STATUS_SOURCE, CAUSE_BUCKET_UNREACHABLE,
+		  "the bucket '%s' does not answer (%s)", bucket->url, curl_easy_strerror(code));
 	return error_advice(err, "Check the address given to --s3, and the network.");
 }
 
@@ -208,7 +208,7 @@ int s3_refused(const struct bucket *bucket, const struct s3_request *request,
 	const char *at = answer->body;
 	const char *code = s3_element(scratch, &at, "Code");
 
-	error_set(err, STATUS_SOURCE, "bucket-failed",
+	error_set(err, STATUS_SOURCE, CAUSE_BUCKET_FAILED,
 		  "the bucket refused %s '%s' (HTTP %ld%s%.64s)", request->method,
 		  url_of(scratch, bucket, request), answer->status, code ? ", " : "",
 		  code ? code : "");

@@ -171,11 +171,10 @@ static bool free_oldest(const struct lab *lab, bool with_builds, int64_t bytes)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct strings oldest = {0};
-	struct error unheard;
 	bool progressed = false;
 	size_t count = 0;
 
-	lab_blob_list_evictable(scratch, lab->db, with_builds, &oldest, &unheard);
+	lab_blob_list_evictable(scratch, lab->db, with_builds, &oldest, IGNORE_ERROR);
 	for (; count < oldest.count && bytes > 0; count++) {
 		const char *path = blob_path(scratch, lab, oldest.items[count]);
 		struct stat status;
@@ -188,7 +187,7 @@ static bool free_oldest(const struct lab *lab, bool with_builds, int64_t bytes)
 			metrics_add(lab->metrics, COUNT_EVICTIONS, 1);
 	}
 	for (size_t i = 0; i < count; i++)
-		progressed |= discard(lab, oldest.items[i], &unheard) == 0;
+		progressed |= discard(lab, oldest.items[i], IGNORE_ERROR) == 0;
 	return progressed;
 }
 
@@ -209,11 +208,10 @@ static bool has_made_room_for(const struct intake *intake, const struct error *w
 {
 	const int64_t needed = intake->expected_size - intake->blob.size;
 	const struct lab *lab = intake->lab;
-	struct error unheard;
 	int64_t evictable;
 
-	return text_equal(why->code, "disk-full") &&
-	       lab_blob_evictable_bytes(lab->db, &evictable, &unheard) >= 0 &&
+	return why->cause == CAUSE_DISK_FULL &&
+	       lab_blob_evictable_bytes(lab->db, &evictable, IGNORE_ERROR) >= 0 &&
 	       needed - evictable <= disk_free(lab->root) && shelf_make_room(lab, 0);
 }
 
@@ -303,7 +301,7 @@ int intake_keep(const struct lab *lab, struct intake *intake, const char *expect
 	sha256_finish(intake->hash, intake->sha256);
 	if (expected && !text_equal(expected, intake->sha256)) {
 		metrics_add(lab->metrics, COUNT_BAD_HASHES, 1);
-		return error_set(err, STATUS_USAGE, "hash-mismatch",
+		return error_set(err, STATUS_USAGE, CAUSE_HASH_MISMATCH,
 				 "its sha256 is %s, where %s was expected", intake->sha256,
 				 expected);
 	}

@@ -57,7 +57,7 @@ static int take_listener(const struct endpoint *endpoint, struct error *err)
 	AUTO_CLOSE int rival = lock < 0 ? -1 : endpoint_connect(endpoint->socket);
 
 	if (rival >= 0)
-		return error_set(err, STATUS_PROBLEM, "busy", "a daemon is already running");
+		return error_set(err, STATUS_PROBLEM, CAUSE_BUSY, "a daemon is already running");
 	return lock < 0 ? -1 : endpoint_listen(endpoint, err);
 }
 
@@ -74,7 +74,6 @@ int service_serve(struct arena *arena, const cJSON *options, struct error *err)
 	const struct sigaction terminate = {.sa_handler = on_termination, .sa_flags = SA_RESTART};
 	int64_t last_busy = clock_ms();
 	struct endpoint endpoint;
-	struct error stopped;
 	size_t workers = 0;
 	bool is_shared;
 
@@ -91,7 +90,7 @@ int service_serve(struct arena *arena, const cJSON *options, struct error *err)
 	sigaction(SIGINT, &terminate, NULL);
 	signal(SIGCHLD, SIG_DFL);
 	ops_warm_up();
-	while (cancel_check(&stopped) == 0 && clock_ms() - last_busy < IDLE_MS) {
+	while (cancel_check(IGNORE_ERROR) == 0 && clock_ms() - last_busy < IDLE_MS) {
 		const bool has_client = poll(&waiting, 1, TICK_MS) > 0;
 
 		/* systemd keeps the queue, and starts the new binary for it. */

@@ -89,8 +89,8 @@ int endpoint_find(struct arena *arena, const cJSON *options, struct endpoint *ou
 		    claim_private_folder(folders[i]))
 			return 0;
 	}
-	return error_set(err, STATUS_LOCAL, "local-fault", "'%s' is not a private folder of yours",
-			 folders[1]);
+	return error_set(err, STATUS_LOCAL, CAUSE_LOCAL_FAULT,
+			 "'%s' is not a private folder of yours", folders[1]);
 }
 
 static struct sockaddr_un address_of(const char *path)

@@ -179,7 +179,7 @@ int jobs_cancel(struct arena *arena, const cJSON *options, int64_t id, cJSON *re
 		return -1;
 	holder = record_holder(reading->channel.fd);
 	if (holder == 0) {
-		error_set(err, STATUS_LOCAL, "local-fault",
+		error_set(err, STATUS_LOCAL, CAUSE_LOCAL_FAULT,
 			  "job %" PRId64 " runs outside this container", id);
 		return error_advice(err, "Cancel it where it was started.");
 	}

@@ -22,7 +22,6 @@ int channel_send(const struct channel *channel, const cJSON *message)
 cJSON *channel_receive(struct arena *arena, struct channel *channel)
 {
 	struct buffer *received = &channel->received;
-	struct error ignored;
 	const char *end;
 	cJSON *message;
 	size_t length, searched = 0;
@@ -38,7 +37,7 @@ cJSON *channel_receive(struct arena *arena, struct channel *channel)
 		buffer_add(received, chunk, (size_t)got);
 	}
 	length = (size_t)(end - received->data) + 1;
-	if (json_parse(arena, (struct slice){received->data, length}, &message, &ignored) < 0)
+	if (json_parse(arena, (struct slice){received->data, length}, &message, IGNORE_ERROR) < 0)
 		return NULL;
 	received->length -= length;
 	memmove(received->data, end + 1, received->length + 1);
@@ -87,7 +86,7 @@ bool channel_relay(struct arena *arena, struct channel *channel, const struct re
 
 int job_died(struct error *err)
 {
-	error_set(err, STATUS_LOCAL, "job-died", "the daemon's job ended without a result");
+	error_set(err, STATUS_LOCAL, CAUSE_JOB_DIED, "the daemon's job ended without a result");
 	return error_advice(err, "Run the command again; with --no-daemon it shows what ends it.");
 }
 

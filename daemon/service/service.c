@@ -106,7 +106,8 @@ static int hand_over(struct arena *arena, cJSON *request, struct channel *channe
 		if (start_unless_listening(&endpoint, err) < 0)
 			return -1;
 		if (!reach(arena, endpoint.socket, channel))
-			return error_set(err, STATUS_LOCAL, "local-fault", "it does not answer");
+			return error_set(err, STATUS_LOCAL, CAUSE_LOCAL_FAULT,
+					 "it does not answer");
 	}
 	json_put(request, "records", endpoint.records);
 	channel_send(channel, request);

@@ -164,7 +164,7 @@ static int advance(struct solver *solver, size_t package, struct error *err)
 
 static int give_up(const struct solver *solver, struct error *err)
 {
-	error_set(err, STATUS_PROBLEM, "too-complex",
+	error_set(err, STATUS_PROBLEM, CAUSE_TOO_COMPLEX,
 		  "the search for a set of versions reached its limit of %d million steps, after "
 		  "%zu dead ends",
 		  STEP_LIMIT / MILLION, solver->conflicts);

@@ -62,11 +62,10 @@ bool api_is_gone(const struct torch_api *api, const char *torch_version)
 
 static struct code_text read_code(const struct scan *scan, const char *name)
 {
-	struct error unreadable;
 	struct slice bytes;
 
 	if (file_read(scan->arena, path_join(scan->arena, scan->folder, name), FILE_LIMIT, &bytes,
-		      &unreadable) < 0)
+		      IGNORE_ERROR) < 0)
 		bytes = slice_of("");
 	return code_text_read(scan->arena, bytes, language_of(name));
 }

@@ -49,7 +49,7 @@ int catalog_skip(struct catalog *catalog, const struct address *address, const c
 	if (!address->built_in && address->origin)
 		return error_context(err, "cannot use %s (from %s)", title, address->origin);
 	if (!address->built_in || map_get(&catalog->answered, address->url) ||
-	    text_equal(err->code, "hash-mismatch"))
+	    err->cause == CAUSE_HASH_MISMATCH)
 		return error_context(err, "cannot use %s", title);
 	if (!strings_contain(&catalog->skipped, title)) {
 		VEC_PUSH(catalog->arena, &catalog->skipped, title);

@@ -8,7 +8,6 @@
 #include "base/hash.h"
 #include "base/json.h"
 #include "db/channel_index.h"
-#include "db/damage.h"
 #include "formats/conda_brackets.h"
 #include "formats/conda_spec.h"
 #include "formats/url.h"
@@ -35,9 +34,8 @@ struct subdir {
 static bool open_index(struct catalog *catalog, struct subdir *subdir)
 {
 	struct channel_index *index;
-	struct error unusable;
 
-	if (channel_index_open(catalog->arena, subdir->path, &index, &unusable) < 0)
+	if (channel_index_open(catalog->arena, subdir->path, &index, IGNORE_ERROR) < 0)
 		return false;
 	subdir->index = index;
 	return true;
@@ -71,7 +69,7 @@ static int download_repodata(struct catalog *catalog, const char *name, const ch
 
 		if (http_download(catalog->http, &download, sha256, err) == 0)
 			return 0;
-		if (!text_equal(err->code, "not-found") && !text_equal(err->code, "source-denied"))
+		if (err->cause != CAUSE_NOT_FOUND && err->cause != CAUSE_SOURCE_DENIED)
 			break;
 	}
 	return -1;
@@ -94,7 +92,7 @@ static int renew_index(struct catalog *catalog, struct subdir *subdir, struct er
 {
 	int result = index_subdir(catalog, subdir, err);
 
-	if (result < 0 && text_equal(err->code, "bad-index") &&
+	if (result < 0 && err->cause == CAUSE_BAD_INDEX &&
 	    lab_is_blamed(catalog->http, subdir->url, err))
 		result = index_subdir(catalog, subdir, err);
 	return result < 0 ? -1
@@ -126,7 +124,7 @@ static int load_subdir(struct catalog *catalog, struct subdir *subdir, struct er
 	if (open_if_fresh(catalog, subdir))
 		return 0;
 	if (channel_index_open(catalog->arena, subdir->path, &old, err) < 0 &&
-	    database_is_damaged(err))
+	    err->cause == CAUSE_DATABASE_DAMAGED)
 		set_aside(catalog, subdir);
 	return renew_index(catalog, subdir, err);
 }
@@ -168,7 +166,7 @@ static int read_records(struct catalog *catalog, struct subdir *subdir, const ch
 	if (!subdir->index ||
 	    channel_index_records(catalog->arena, subdir->index, name, out, err) == 0)
 		return 0;
-	if (!database_is_damaged(err))
+	if (err->cause != CAUSE_DATABASE_DAMAGED)
 		return -1;
 	AUTO_CLOSE const int lock = lock_subdir(catalog, subdir, err);
 
@@ -195,7 +193,7 @@ static int find_files_url(struct catalog *catalog, struct subdir *subdir, struct
 	if (given.count)
 		url = url_join(arena, url, given.items[0]);
 	if (!text_starts(url, "http") && text_starts(subdir->url, "http"))
-		return error_set(err, STATUS_SOURCE, "bad-index",
+		return error_set(err, STATUS_SOURCE, CAUSE_BAD_INDEX,
 				 "the base_url of '%s' is not an http or https URL",
 				 url_without_credentials(arena, subdir->url));
 	subdir->files_url = text_ends(url, "/") ? url : arena_printf(arena, "%s/", url);
@@ -241,12 +239,11 @@ static void add_record(struct catalog *catalog, const struct subdir *subdir, con
 	struct arena *arena = catalog->arena;
 	struct slice rest = slice_of(text), file;
 	struct conda_record record;
-	struct error malformed;
 	const char *path, *sha256;
 	cJSON *json;
 
 	if (!slice_next(&rest, '\n', &file) || memchr(file.data, '/', file.length) ||
-	    json_parse(arena, rest, &json, &malformed) < 0)
+	    json_parse(arena, rest, &json, IGNORE_ERROR) < 0)
 		return;
 	path = path_join(arena, subdir->name, slice_dup(arena, file));
 	sha256 = json_string_or(json, "sha256", "");

@@ -127,9 +127,8 @@ struct memo {
 static void read_memo(struct arena *arena, const char *path, struct memo *memo)
 {
 	struct slice text, line;
-	struct error absent;
 
-	if (file_read(arena, path, MEMO_LIMIT, &text, &absent) < 0)
+	if (file_read(arena, path, MEMO_LIMIT, &text, IGNORE_ERROR) < 0)
 		return;
 	while (slice_next(&text, '\n', &line))
 		if (line.length > SHA256_HEX_SIZE)
@@ -175,7 +174,6 @@ int folder_hash(struct arena *arena, const char *home, const struct folder *fold
 					     sha256_of(scratch, slice_of(folder->root)));
 	struct memo memo = {.next.arena = scratch, .settled_before = time(NULL) - SETTLING_SECONDS};
 	struct buffer list = {.arena = scratch};
-	struct error unsaved;
 
 	read_memo(scratch, memo_path, &memo);
 	VEC_EACH(entry, &folder->entries) {
@@ -192,7 +190,7 @@ int folder_hash(struct arena *arena, const char *home, const struct folder *fold
 		buffer_add(&list, content, strlen(content) + 1);
 	}
 	if (memo.has_news)
-		file_publish(memo_path, buffer_slice(&memo.next), &unsaved);
+		file_publish(memo_path, buffer_slice(&memo.next), IGNORE_ERROR);
 	*out = sha256_of(arena, buffer_slice(&list));
 	return 0;
 }

@@ -108,7 +108,7 @@ static int write_entry(struct checkout *checkout, const git_tree_entry *entry, c
 	const git_oid *id = git_tree_entry_id(entry);
 
 	if (!is_plain_name(name) || depth > FOLDER_DEPTH_LIMIT)
-		return error_set(err, STATUS_SOURCE, "source-failed",
+		return error_set(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED,
 				 "'%s' holds the unsafe path '%s'", checkout->cache.name, inside);
 	if (git_tree_entry_type(entry) == GIT_OBJECT_BLOB)
 		return write_blob(checkout, entry, path, err);
@@ -192,7 +192,7 @@ static int export_with_submodules(struct http *http, const char *url, const char
 	struct gitmodules modules = {0};
 
 	if (depth > SUBMODULE_DEPTH_LIMIT)
-		return error_set(err, STATUS_SOURCE, "source-failed",
+		return error_set(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED,
 				 "submodules nest more than %d deep", SUBMODULE_DEPTH_LIMIT);
 	if (depth || with_repository)
 		url = public_address(http, url, commit, arena);

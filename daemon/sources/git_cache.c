@@ -70,7 +70,7 @@ static const char *last_reason(void)
 
 int git_cache_failed(const struct git_cache *cache, struct error *err)
 {
-	return error_set(err, STATUS_SOURCE, "source-failed",
+	return error_set(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED,
 			 "cannot read the git repository '%s': %s", cache->name, last_reason());
 }
 
@@ -125,8 +125,8 @@ static int open_bare(struct git_cache *cache, struct error *err)
 		return 0;
 	tree_remove(path);
 	if (git_repository_init(&cache->repository, path, true) < 0)
-		return error_set(err, STATUS_LOCAL, "local-fault", "cannot create '%s': %s", path,
-				 last_reason());
+		return error_set(err, STATUS_LOCAL, CAUSE_LOCAL_FAULT, "cannot create '%s': %s",
+				 path, last_reason());
 	return 0;
 }
 
@@ -141,7 +141,7 @@ int git_cache_open_unheld(struct arena *arena, struct http *http, const char *ur
 		return -1;
 	session_remember_credentials(http, url);
 	if (git_libgit2_init() < 0)
-		return error_set(err, STATUS_LOCAL, "local-fault", "libgit2 cannot start: %s",
+		return error_set(err, STATUS_LOCAL, CAUSE_LOCAL_FAULT, "libgit2 cannot start: %s",
 				 last_reason());
 	arena_defer(arena, stop_library, NULL);
 	pthread_once(&options_once, set_options);
@@ -234,7 +234,7 @@ static int connect_to(struct fetch *fetch, struct error *err)
 	scheme = url_scheme(cache->arena, url);
 	if (http_settings(cache->http)->anonymous && !is_open_to_strangers(cache, url))
 		return error_set(
-			err, STATUS_SOURCE, "source-denied",
+			err, STATUS_SOURCE, CAUSE_SOURCE_DENIED,
 			"git's settings lead '%s' to an address that takes your credentials",
 			cache->name);
 	if (scheme && !text_equal(scheme, "file") && session_admit(cache->http, url, err) < 0)
@@ -246,7 +246,8 @@ static int connect_to(struct fetch *fetch, struct error *err)
 	if (git_remote_connect(fetch->remote, GIT_DIRECTION_FETCH, callbacks, NULL, NULL) == 0)
 		return 0;
 	fetch_failed(fetch);
-	return fetch->link.failed ? -1 : error_reclassify(err, STATUS_SOURCE, "source-unreachable");
+	return fetch->link.failed ? -1
+				  : error_reclassify(err, STATUS_SOURCE, CAUSE_SOURCE_UNREACHABLE);
 }
 
 static int download(struct fetch *fetch, const char *first, const char *second)
@@ -280,7 +281,7 @@ static const git_remote_head *find_advertised(const struct fetch *fetch, const c
 
 static int not_found(const struct git_cache *cache, const char *ref, struct error *err)
 {
-	error_set(err, STATUS_SOURCE, "not-found", "'%s' has no branch, tag or commit '%s'",
+	error_set(err, STATUS_SOURCE, CAUSE_NOT_FOUND, "'%s' has no branch, tag or commit '%s'",
 		  cache->name, ref);
 	return error_advice(err, "'git ls-remote' lists its branches and tags.");
 }

@@ -61,7 +61,7 @@ static int await_connection(CURLM *connections, CURL *curl, const struct place *
 	}
 	done = curl_multi_info_read(connections, &queued);
 	if (!done || done->data.result != CURLE_OK)
-		return error_set(err, STATUS_SOURCE, "source-unreachable",
+		return error_set(err, STATUS_SOURCE, CAUSE_SOURCE_UNREACHABLE,
 				 "'%s' is unreachable (%s)", place->authority,
 				 curl_easy_strerror(done ? done->data.result : CURLE_FAILED_INIT));
 	curl_easy_getinfo(curl, CURLINFO_ACTIVESOCKET, &connected);
@@ -78,7 +78,7 @@ static int connect_socket(struct arena *arena, struct http *http, const struct p
 	int fd;
 
 	if (!curl)
-		return error_set(err, STATUS_LOCAL, "local-fault", "libcurl cannot start");
+		return error_set(err, STATUS_LOCAL, CAUSE_LOCAL_FAULT, "libcurl cannot start");
 	curl_easy_setopt(curl, CURLOPT_URL,
 			 arena_printf(arena, "http://%s%s/", place->authority,
 				      place->port ? "" : ":" GIT_PORT));
@@ -144,7 +144,7 @@ static int dial_ssh(struct arena *arena, const struct place *place, struct copro
 	if (!is_plain(user) || !is_plain(place->host) || *place->path == '-')
 		return error_input(err, "ssh cannot safely be given its user, host or path");
 	if (!ssh) {
-		error_set(err, STATUS_LOCAL, "local-fault", "there is no 'ssh' on PATH");
+		error_set(err, STATUS_LOCAL, CAUSE_LOCAL_FAULT, "there is no 'ssh' on PATH");
 		return error_advice(err, "Install OpenSSH's client, or use an https address.");
 	}
 	/* A job has no terminal to ask on. The time limits end an ssh whose job was killed. */

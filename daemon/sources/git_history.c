@@ -42,8 +42,9 @@ static int write_index(git_index *from, const struct strings *may_differ, const 
 	if (result == 0)
 		result = git_index_write(index);
 	git_index_free(index);
-	return result == 0 ? 0
-			   : error_set(err, STATUS_LOCAL, "local-fault", "cannot write '%s'", path);
+	return result == 0
+		       ? 0
+		       : error_set(err, STATUS_LOCAL, CAUSE_LOCAL_FAULT, "cannot write '%s'", path);
 }
 
 int git_history_lend(git_repository *repository, const git_oid *head, git_index *index,

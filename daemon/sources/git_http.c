@@ -31,7 +31,8 @@ static int begin_answer(void *context, const struct response *response, struct e
 
 	if (!response->content_type ||
 	    !text_starts(response->content_type, "application/x-git-upload-pack-")) {
-		error_set(err, STATUS_SOURCE, "source-failed", "the answer is not a git server's");
+		error_set(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED,
+			  "the answer is not a git server's");
 		return error_advice(err, "Use the address that 'git clone' takes.");
 	}
 	if (ftruncate(round->spool, 0) < 0 || lseek(round->spool, 0, SEEK_SET) < 0)

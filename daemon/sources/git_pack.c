@@ -170,7 +170,7 @@ static void release_arrival(void *object)
 
 static int bad_pack(struct error *err)
 {
-	return error_set(err, STATUS_SOURCE, "hash-mismatch",
+	return error_set(err, STATUS_SOURCE, CAUSE_HASH_MISMATCH,
 			 "its copy of a git commit is damaged or incomplete");
 }
 
@@ -234,7 +234,7 @@ static int take(const struct git_cache *cache, const char *commit, struct error 
 	if (git_repository_init(&arrival->repository, trial, true) < 0 ||
 	    git_repository_odb(&arrival->objects, arrival->repository) < 0 ||
 	    git_odb_write_pack(&arrival->writer, arrival->objects, NULL, NULL) < 0)
-		return error_set(err, STATUS_LOCAL, "local-fault", "cannot create '%s'", trial);
+		return error_set(err, STATUS_LOCAL, CAUSE_LOCAL_FAULT, "cannot create '%s'", trial);
 	if (lab_ask(arena, cache->http, lab_commit_path(arena, cache->url, commit),
 		    &(struct transfer){.receive = index_piece, .context = arrival}, &response,
 		    err) < 0)

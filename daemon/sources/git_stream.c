@@ -59,7 +59,7 @@ static int await_server(const struct connection *connection, short event)
 		if (poll(&ready, 1, POLL_MS) > 0)
 			return 0;
 		if ((clock_ms() - start) / 1000 >= patience) {
-			error_set(link->err, STATUS_SOURCE, "source-failed",
+			error_set(link->err, STATUS_SOURCE, CAUSE_SOURCE_FAILED,
 				  "cannot fetch '%s': nothing came for %ld s (ENVD_HTTP_TIMEOUT)",
 				  link->name, patience);
 			error_advice(link->err, "Check the server, and run the command again.");

@@ -46,13 +46,12 @@ void git_sweep_unsynced_trees(const char *home)
 	AUTO_ARENA struct arena *arena = arena_new();
 	const char *folder = path_join(arena, home, "cache/trees");
 	const struct strings names = folder_names(arena, folder);
-	struct error ignored;
 
 	VEC_EACH(name, &names) {
 		const char *path = path_join(arena, folder, *name);
 
 		if (path_matches(HEX_40, *name) && !path_exists(path_join(arena, path, ".git")) &&
 		    was_fetched(arena, home, *name))
-			usage_evict(home, path, &ignored);
+			usage_evict(home, path, IGNORE_ERROR);
 	}
 }

@@ -68,7 +68,7 @@ int gitmodules_read(struct arena *arena, const char *folder, struct gitmodules *
 	git_config_free(config);
 	git_libgit2_shutdown();
 	if (!readable)
-		return error_set(err, STATUS_SOURCE, "source-failed",
+		return error_set(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED,
 				 "the repository's .gitmodules is malformed");
 	VEC_EACH(module, &reading.modules)
 		VEC_PUSH(arena, out, **module);
@@ -83,7 +83,7 @@ int gitmodules_locate(struct arena *arena, const char *parent, const char *addre
 	else
 		*out = *address == '/' ? url_from_path(arena, address) : git_url_of(arena, address);
 	if (url_to_path(arena, *out) && !url_to_path(arena, parent))
-		return error_set(err, STATUS_SOURCE, "source-failed",
+		return error_set(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED,
 				 "a repository on a server may not use the local one '%s'", *out);
 	return 0;
 }

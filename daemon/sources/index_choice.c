@@ -70,7 +70,7 @@ static int find_role(const struct choosing *choosing, struct supplier *supplier,
 
 	/* A share that is not mounted would otherwise seem to have none of its packages. */
 	if (folder && !path_is_folder(folder)) {
-		error_set(err, STATUS_SOURCE, "not-found", "there is no folder '%s'", folder);
+		error_set(err, STATUS_SOURCE, CAUSE_NOT_FOUND, "there is no folder '%s'", folder);
 		return catalog_skip(choosing->catalog, supplier->address,
 				    source_title(supplier->source), err);
 	}
@@ -290,7 +290,7 @@ static int ask_the_rest(struct choosing *choosing, const struct supplier **out, 
 	if (!rival)
 		return 0;
 	error_set(
-		err, STATUS_SOURCE, "index-ambiguous",
+		err, STATUS_SOURCE, CAUSE_INDEX_AMBIGUOUS,
 		"'%s' and '%s' have different projects called %s, and either may be the public one",
 		url_without_credentials(arena, (*out)->address->url),
 		url_without_credentials(arena, rival->address->url), choosing->project);

@@ -65,7 +65,7 @@ struct index_listing *listing_of_links(struct catalog *catalog, const struct add
 static bool is_worth_retrying(const struct catalog *catalog, const struct http_request *request,
 			      const struct error *err)
 {
-	return text_equal(err->code, "bad-index") && page_cache_doubt(catalog->http, request, err);
+	return err->cause == CAUSE_BAD_INDEX && page_cache_doubt(catalog->http, request, err);
 }
 
 static int read_page_once(struct arena *arena, const struct catalog *catalog,
@@ -128,7 +128,7 @@ static int pack_page(const void *context, struct arena *arena, const struct http
 			lists_any |= offer_from_file(arena, file, path_name(listing->page.folder),
 						     &offer);
 		if (!lists_any) {
-			error_set(err, STATUS_SOURCE, "source-denied",
+			error_set(err, STATUS_SOURCE, CAUSE_SOURCE_DENIED,
 				  "'%s' leads to another page, which lists no files",
 				  url_without_credentials(arena, listing->url));
 			return error_advice(err, "If the index wants a login, give it in the "
@@ -302,7 +302,7 @@ static bool is_object_store(struct catalog *catalog, const struct address *index
 		return true;
 	if (url_credentials(catalog->arena, index->url) ||
 	    page_is_there(catalog, index, UNUSED_NAME "/", &why) >= 0 ||
-	    !text_equal(why.code, "source-denied") ||
+	    why.cause != CAUSE_SOURCE_DENIED ||
 	    (page_is_there(catalog, index, "pip/", &why) <= 0 &&
 	     page_is_there(catalog, index, "", &why) <= 0))
 		return false;
@@ -338,8 +338,8 @@ int listing_offers(struct catalog *catalog, struct index_listing *listing, const
 
 	if (read_one(catalog, listing, err) < 0)
 		return -1;
-	if (listing->failure && text_equal(listing->failure->code, "source-denied") &&
-	    page->folder && !page->forbidden_is_absent && is_object_store(catalog, &page->index))
+	if (listing->failure && listing->failure->cause == CAUSE_SOURCE_DENIED && page->folder &&
+	    !page->forbidden_is_absent && is_object_store(catalog, &page->index))
 		return listing_offers(catalog, listing_of_project(catalog, *page), project, out,
 				      err);
 	if (listing->failure) {
@@ -347,7 +347,7 @@ int listing_offers(struct catalog *catalog, struct index_listing *listing, const
 		return catalog_skip(catalog, &page->index, source_title(page->source), err);
 	}
 	if (listing->absent && !page->index.built_in) {
-		error_set(err, STATUS_SOURCE, "not-found", "there is nothing at '%s'",
+		error_set(err, STATUS_SOURCE, CAUSE_NOT_FOUND, "there is nothing at '%s'",
 			  url_without_credentials(catalog->arena, listing->url));
 		return error_advice(err, "Check the address given to %s.", page->index.origin);
 	}

@@ -67,7 +67,7 @@ static int run_probe(struct catalog *catalog, const char *path, struct slice *an
 		VEC_PUSH(arena, &probe.arguments, arguments[i]);
 	if (process_run(arena, &probe, &result, err) < 0)
 		return err->status == STATUS_LOCAL
-			       ? error_reclassify(err, STATUS_USAGE, "bad-input")
+			       ? error_reclassify(err, STATUS_USAGE, CAUSE_BAD_INPUT)
 			       : -1;
 	*answer = slice_of(result.exit_status == 0 ? result.output : "");
 	if (cached && answer->length)
@@ -116,9 +116,8 @@ static void consider(struct catalog *catalog, const char *path, struct interpret
 {
 	struct arena *arena = catalog->arena;
 	struct interpreter interpreter;
-	struct error unusable;
 
-	if (interpreter_probe(catalog, path, &interpreter, &unusable) < 0 ||
+	if (interpreter_probe(catalog, path, &interpreter, IGNORE_ERROR) < 0 ||
 	    text_ends(interpreter.abi, "t") ||
 	    path_exists(path_join(arena, path_parent(arena, interpreter.path), "../.envd")))
 		return;

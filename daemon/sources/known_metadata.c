@@ -54,10 +54,9 @@ static const char *checksum_line(struct arena *arena, struct slice text)
 /* A file without a checksum was synced, unless a power cut has left none of its first line. */
 static bool read_cached(struct arena *arena, const char *path, struct slice *text)
 {
-	struct error miss;
 	struct slice line;
 
-	if (!path || file_read(arena, path, METADATA_LIMIT, text, &miss) < 0 ||
+	if (!path || file_read(arena, path, METADATA_LIMIT, text, IGNORE_ERROR) < 0 ||
 	    text_starts(CHECKSUM_HEADER, text->data))
 		return false;
 	return !text_starts(text->data, CHECKSUM_HEADER) ||
@@ -69,11 +68,10 @@ static bool write_cached(const char *path, struct slice text)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct buffer content = {.arena = scratch};
-	struct error unsaved;
 
 	buffer_printf(&content, "%s\n", checksum_line(scratch, text));
 	buffer_add(&content, text.data, text.length);
-	return path && file_publish_unsynced(path, buffer_slice(&content), 0666, &unsaved) == 0;
+	return path && file_publish_unsynced(path, buffer_slice(&content), 0666, IGNORE_ERROR) == 0;
 }
 
 /* Only the headers: the description after them can be a hundred times as long. */
@@ -93,13 +91,11 @@ static bool is_metadata_file(void *context, const char *name)
 static bool read_from_entry(struct arena *arena, const struct store_entry *entry,
 			    struct slice *text)
 {
-	struct error ignored;
-
 	VEC_EACH(file, &entry->files)
 		if (is_metadata_file(NULL, file->path) ||
 		    fnmatch("lib/python*/site-packages/*.dist-info/METADATA", file->path,
 			    FNM_PATHNAME) == 0)
-			return store_entry_read(arena, entry, file->path, text, &ignored) == 0;
+			return store_entry_read(arena, entry, file->path, text, IGNORE_ERROR) == 0;
 	return false;
 }
 
@@ -112,9 +108,8 @@ static bool read_sidecar(struct arena *arena, struct http *http, const struct in
 		.limit = METADATA_LIMIT,
 	};
 	struct http_page page;
-	struct error ignored;
 
-	if (!file->has_metadata || http_get(arena, http, &request, &page, &ignored) < 0 ||
+	if (!file->has_metadata || http_get(arena, http, &request, &page, IGNORE_ERROR) < 0 ||
 	    page.absent)
 		return false;
 	*text = page.body;
@@ -128,11 +123,11 @@ static bool read_remotely(struct arena *arena, struct http *http, const struct o
 {
 	const struct http_request request = {.url = offer->artifact.url, .limit = METADATA_LIMIT};
 	struct remote_member member = {0};
-	struct error ignored;
 
 	if (read_sidecar(arena, http, offer->listed, text))
 		return true;
-	if (remote_zip_read(arena, http, &request, is_metadata_file, NULL, &member, &ignored) < 0)
+	if (remote_zip_read(arena, http, &request, is_metadata_file, NULL, &member, IGNORE_ERROR) <
+	    0)
 		return false;
 	*text = member.content;
 	return member.name;
@@ -203,7 +198,6 @@ struct wheels wheel_metadata_prefetch(struct catalog *catalog, const struct whee
 {
 	struct errands errands = {0};
 	struct wheels tried = {0};
-	struct error cancelled;
 
 	VEC_EACH(each, wheels) {
 		const struct offer *offer = *each;
@@ -220,7 +214,7 @@ struct wheels wheel_metadata_prefetch(struct catalog *catalog, const struct whee
 		if (!path_exists(errand->path) && !find_in_store(catalog, offer))
 			VEC_PUSH(catalog->arena, &errands, errand);
 	}
-	parallel_for(errands.count, PARALLEL_REQUESTS, run_errand, &errands, &cancelled);
+	parallel_for(errands.count, PARALLEL_REQUESTS, run_errand, &errands, IGNORE_ERROR);
 	return tried;
 }
 
@@ -233,11 +227,10 @@ bool metadata_recall_text(struct catalog *catalog, const struct artifact *artifa
 bool metadata_recall(struct catalog *catalog, const struct artifact *artifact,
 		     const char *subdirectory, struct metadata *out)
 {
-	struct error damaged;
 	struct slice text;
 
 	return metadata_recall_text(catalog, artifact, subdirectory, &text) &&
-	       metadata_parse(catalog->arena, text, out, &damaged) == 0;
+	       metadata_parse(catalog->arena, text, out, IGNORE_ERROR) == 0;
 }
 
 /* Returns whether the text is news. */

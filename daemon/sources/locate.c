@@ -12,11 +12,11 @@
 static int missing(struct catalog *catalog, const struct artifact *artifact, struct error *err)
 {
 	if (catalog_skipped(catalog, artifact->source))
-		error_set(err, STATUS_SOURCE, "source-unreachable",
+		error_set(err, STATUS_SOURCE, CAUSE_SOURCE_UNREACHABLE,
 			  "'%s' comes from %s, which cannot be reached", path_name(artifact->path),
 			  source_title(artifact->source));
 	else
-		error_set(err, STATUS_SOURCE, "not-found",
+		error_set(err, STATUS_SOURCE, CAUSE_NOT_FOUND,
 			  "'%s' comes from %s, which does not have it or is turned off",
 			  path_name(artifact->path), source_title(artifact->source));
 	return error_advice(err, "Point envd at a source that has it, or install again with "
@@ -104,25 +104,22 @@ static const char *address_note(struct catalog *catalog, const struct artifact *
 
 void artifact_note_address(struct catalog *catalog, const struct artifact *artifact)
 {
-	struct error unsaved;
-
 	/* A bundle's copy says nothing about the address. */
 	if (location_has_variables(artifact->path) && !text_starts(artifact->url, "file:"))
 		file_publish(address_note(catalog, artifact),
 			     slice_of(sha256_of(catalog->arena, slice_of(artifact->url))),
-			     &unsaved);
+			     IGNORE_ERROR);
 }
 
 bool artifact_address_has_changed(struct catalog *catalog, const struct artifact *locked)
 {
 	struct artifact now = *locked;
-	struct error unknown;
 	struct slice noted;
 
 	return location_has_variables(locked->path) && (locked->sha256 || locked->commit) &&
 	       file_read(catalog->arena, address_note(catalog, locked), SHA256_HEX_SIZE, &noted,
-			 &unknown) == 0 &&
-	       artifact_locate(catalog, &now, &unknown) == 0 &&
+			 IGNORE_ERROR) == 0 &&
+	       artifact_locate(catalog, &now, IGNORE_ERROR) == 0 &&
 	       !slice_is(noted, sha256_of(catalog->arena, slice_of(now.url)));
 }
 
@@ -138,11 +135,9 @@ static const struct store_entry *intact_entry(struct catalog *catalog,
 
 bool artifact_relocate(struct catalog *catalog, struct artifact *artifact, const struct error *why)
 {
-	struct error unknown;
-
 	return text_equal(artifact->source, SOURCE_CONDA) &&
-	       (text_equal(why->code, "not-found") || text_equal(why->code, "source-denied")) &&
-	       conda_channel_relocate(catalog, artifact, &unknown) > 0;
+	       (why->cause == CAUSE_NOT_FOUND || why->cause == CAUSE_SOURCE_DENIED) &&
+	       conda_channel_relocate(catalog, artifact, IGNORE_ERROR) > 0;
 }
 
 static bool relocate_requests(struct catalog *catalog, const struct wanted_artifacts *absent,

@@ -11,7 +11,7 @@ bool offer_from_file(struct arena *arena, const struct index_file *file, const c
 	*out = (struct offer){.listed = file};
 	if (!text_ends(file->filename, ".whl"))
 		return sdist_name_parse(arena, file->filename, project, &out->version);
-	if (wheel_name_parse(arena, file->filename, &name, NULL) < 0 ||
+	if (wheel_name_parse(arena, file->filename, &name, IGNORE_ERROR) < 0 ||
 	    !text_equal(name.name, project))
 		return false;
 	out->wheel = arena_memdup(arena, &(struct wheel_kind){name.build, name.tags},

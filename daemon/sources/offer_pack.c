@@ -149,7 +149,7 @@ void offers_unpack(struct arena *arena, struct slice pack, const char *source, s
 		const char *text = take_text(&pack);
 
 		if (!text_equal(text, version.text) &&
-		    version_parse(arena, text, &version, NULL) < 0)
+		    version_parse(arena, text, &version, IGNORE_ERROR) < 0)
 			return;
 		offer->version = version;
 		offer->artifact.source = source;

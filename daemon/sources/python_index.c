@@ -153,7 +153,5 @@ int python_index_locate(struct catalog *catalog, struct artifact *artifact, stru
 
 void python_index_prefetch(struct catalog *catalog, const struct strings *projects)
 {
-	struct error kept_with_its_page;
-
-	index_choice_prepare(catalog, projects, &kept_with_its_page);
+	index_choice_prepare(catalog, projects, IGNORE_ERROR);
 }

@@ -158,7 +158,7 @@ static void free_reader(void *reader)
 	archive_read_free(reader);
 }
 
-#define refuse(err, ...) error_set(err, STATUS_SOURCE, "bad-index", "its repodata " __VA_ARGS__)
+#define refuse(err, ...) error_set(err, STATUS_SOURCE, CAUSE_BAD_INDEX, "its repodata " __VA_ARGS__)
 
 static int scan_chunk(struct scan *scan, struct slice chunk, struct error *err)
 {

@@ -196,7 +196,7 @@ static int check_unchanged(struct catalog *catalog, const struct artifact *artif
 		return -1;
 	if (text_equal(sha256, artifact->sha256))
 		return 0;
-	error_set(err, STATUS_SOURCE, "hash-mismatch", "'%s' has changed since it was locked",
+	error_set(err, STATUS_SOURCE, CAUSE_HASH_MISMATCH, "'%s' has changed since it was locked",
 		  artifact->path);
 	error_advice(err, "To build it as it is now:");
 	return error_fix(err, "envd install");

@@ -124,7 +124,7 @@ int redist_components(struct catalog *catalog, const char *manifest, const struc
 		return 0;
 	if (json_parse(catalog->arena, page.body, &json, err) < 0) {
 		error_context(err, "%s", manifest);
-		error_reclassify(err, STATUS_SOURCE, "bad-index");
+		error_reclassify(err, STATUS_SOURCE, CAUSE_BAD_INDEX);
 		return catalog_skip(catalog, archive, source_title(SOURCE_NVIDIA), err);
 	}
 	VEC_EACH(name, names) {

@@ -55,11 +55,10 @@ static void note_write(struct catalog *catalog, const struct artifact *wheel, co
 {
 	const char *paths[] = {note_by_hash(catalog, wheel, subject),
 			       note_by_address(catalog, wheel, subject)};
-	struct error unsaved;
 
 	for (size_t i = 0; i < COUNT_OF(paths); i++)
 		if (paths[i])
-			file_publish(paths[i], slice_of(text), &unsaved);
+			file_publish(paths[i], slice_of(text), IGNORE_ERROR);
 }
 
 /* NULL where there is none. */
@@ -68,14 +67,14 @@ static const char *note_read(struct catalog *catalog, const struct artifact *whe
 {
 	const char *path =
 		(wheel->sha256 ? note_by_hash : note_by_address)(catalog, wheel, subject);
-	struct error absent;
 	struct stat status;
 	struct slice text;
 
 	if (!path || stat(path, &status) < 0 ||
 	    (!wheel->sha256 && time(NULL) - status.st_mtime > ADDRESS_SECONDS))
 		return NULL;
-	return file_read(catalog->arena, path, NOTE_LIMIT, &text, &absent) == 0 ? text.data : NULL;
+	return file_read(catalog->arena, path, NOTE_LIMIT, &text, IGNORE_ERROR) == 0 ? text.data
+										     : NULL;
 }
 
 void wheel_gaps_keep(struct catalog *catalog, const struct artifact *wheel,

@@ -125,7 +125,7 @@ int wheel_site_locate(struct catalog *catalog, struct artifact *artifact, struct
 	if (artifact->url)
 		return 0;
 	is_skipped = strings_contain(&catalog->skipped, title);
-	error_set(err, STATUS_SOURCE, is_skipped ? "source-unreachable" : "not-found",
+	error_set(err, STATUS_SOURCE, is_skipped ? CAUSE_SOURCE_UNREACHABLE : CAUSE_NOT_FOUND,
 		  "'%s' comes from %s, which %s", path_name(artifact->path), title,
 		  is_skipped ? "cannot be reached" : "does not have it or is turned off");
 	return error_advice(err, "Name a mirror in the matrix's table 'wheel_sites', or install "

@@ -141,7 +141,7 @@ int bundle_write(const char *path, const struct bundle_members *members, struct 
 
 static int damaged(const struct bundle *bundle, const char *how, struct error *err)
 {
-	error_set(err, STATUS_SOURCE, "bad-bundle", "the bundle '%s' %s", bundle->path, how);
+	error_set(err, STATUS_SOURCE, CAUSE_BAD_BUNDLE, "the bundle '%s' %s", bundle->path, how);
 	return error_advice(err, "Copy it again, or write it anew with 'envd bundle'.");
 }
 
@@ -226,7 +226,7 @@ int bundle_extract(const char *path, const char *folder, struct error *err)
 
 	if (fd < 0) {
 		error_errno(err, "cannot open the bundle '%s'", path);
-		return error_reclassify(err, STATUS_USAGE, "bad-input");
+		return error_reclassify(err, STATUS_USAGE, CAUSE_BAD_INPUT);
 	}
 	AUTO_ARENA struct arena *arena = arena_new();
 	struct bundle bundle = bundle_of(arena, path, archive_read_new());

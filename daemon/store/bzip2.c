@@ -88,8 +88,6 @@ static int decode_blocks(void *context, size_t worker, struct error *err)
 
 static bool decode_batch(struct bzip2 *file)
 {
-	struct error ignored;
-
 	file->count = file->served = 0;
 	file->taken = 0;
 	/* What has been decoded need not count against the job's memory. */
@@ -106,7 +104,7 @@ static bool decode_batch(struct bzip2 *file)
 		file->batch[file->count].first_bit = first;
 		file->batch[file->count++].end_bit = end;
 	}
-	return parallel_for(file->workers, file->count, decode_blocks, file, &ignored) == 0;
+	return parallel_for(file->workers, file->count, decode_blocks, file, IGNORE_ERROR) == 0;
 }
 
 bool bzip2_next(struct bzip2 *file, struct slice *out)

@@ -71,17 +71,16 @@ static bool is_as_unpacked(const struct reading *reading, size_t index)
 	const struct store_entry *entry = reading->entry;
 	const struct store_file *file = &entry->files.items[index];
 	char sha256[SHA256_HEX_SIZE];
-	struct error unreadable;
 	const char *line;
 
 	if (file->sha256)
 		return sha256_of_file(path_join(scratch, entry->tree, file->path), sha256,
-				      &unreadable) == 0 &&
+				      IGNORE_ERROR) == 0 &&
 		       (text_equal(sha256, file->sha256) ||
 			stated_is_unchanged(path_parent(scratch, entry->tree), file));
 	if (!reading->checksums)
 		return true;
-	line = checksum_line(scratch, entry, file, &unreadable);
+	line = checksum_line(scratch, entry, file, IGNORE_ERROR);
 	return line && memcmp(line, reading->checksums + index * LINE_BYTES, LINE_BYTES) == 0;
 }
 
@@ -101,13 +100,12 @@ int contents_find_change(const struct store_entry *entry, const struct store_fil
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const char *path = checksums_path(scratch, entry);
 	struct reading reading = {.entry = entry};
-	struct error unreadable;
 	struct slice checksums;
 
 	/* Without its checksums, no file of the entry can be believed. */
 	*out = entry->files.items;
 	if (path_exists(path)) {
-		if (file_read(scratch, path, CHECKSUMS_MAX_BYTES, &checksums, &unreadable) < 0 ||
+		if (file_read(scratch, path, CHECKSUMS_MAX_BYTES, &checksums, IGNORE_ERROR) < 0 ||
 		    checksums.length != entry->files.count * LINE_BYTES)
 			return 0;
 		reading.checksums = (char *)checksums.data;

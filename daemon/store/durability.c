@@ -54,11 +54,10 @@ bool durability_check(const struct store_entry *entry)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const struct store_file *changed;
-	struct error cancelled;
 
 	if (is_known_sound(entry) || path_exists(mark_path(scratch, entry)))
 		return true;
-	if (contents_find_change(entry, &changed, &cancelled) < 0 || changed)
+	if (contents_find_change(entry, &changed, IGNORE_ERROR) < 0 || changed)
 		return false;
 	note_sound(entry, true);
 	return true;
@@ -75,12 +74,11 @@ int filesystem_sync(const char *folder, struct error *err)
 void durability_finish(void *unused)
 {
 	const struct strings *marks = &findings.due_marks;
-	struct error ignored;
 
 	(void)unused;
 	pthread_mutex_lock(&mutex);
-	if (marks->count && cancel_check(&ignored) == 0 &&
-	    filesystem_sync(path_parent(findings.arena, marks->items[0]), &ignored) == 0)
+	if (marks->count && cancel_check(IGNORE_ERROR) == 0 &&
+	    filesystem_sync(path_parent(findings.arena, marks->items[0]), IGNORE_ERROR) == 0)
 		VEC_EACH(mark, marks)
 			mkdir(*mark, 0777);
 	arena_free(findings.arena);

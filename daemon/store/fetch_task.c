@@ -7,10 +7,9 @@ const struct store_entry *task_find_entry(const struct store *store, const struc
 {
 	const char *sha256 = task->request->sha256;
 	struct slice remembered;
-	struct error ignored;
 
 	if (!sha256 && file_read(task->arena, store_path(task->arena, store, "urls", task->key),
-				 SHA256_HEX_SIZE, &remembered, &ignored) == 0)
+				 SHA256_HEX_SIZE, &remembered, IGNORE_ERROR) == 0)
 		sha256 = remembered.data;
 	return store_lookup_intact(task->arena, store, sha256);
 }
@@ -104,10 +103,10 @@ static int hash_local(const struct task *task, char *sha256, struct error *err)
 
 	if (store_hash_local(task->local_path, task->local_status, sha256, err) < 0)
 		return error_reclassify(err, STATUS_SOURCE,
-					path_exists(task->local_path) ? "source-failed"
-								      : "not-found");
+					path_exists(task->local_path) ? CAUSE_SOURCE_FAILED
+								      : CAUSE_NOT_FOUND);
 	if (expected && !text_equal(expected, sha256))
-		return error_set(err, STATUS_SOURCE, "hash-mismatch",
+		return error_set(err, STATUS_SOURCE, CAUSE_HASH_MISMATCH,
 				 "'%s' is not the expected file\nexpected SHA-256 %s\nfound %s",
 				 task->local_path, expected, sha256);
 	return 0;
@@ -211,7 +210,7 @@ static int obtain_archive(struct fetch *fetch, const struct task *task, struct e
 	}
 	unlink(download_path);
 	if (result < 0 && err->status == STATUS_USAGE && attempt.has_arrived)
-		return error_reclassify(err, STATUS_SOURCE, "bad-archive");
+		return error_reclassify(err, STATUS_SOURCE, CAUSE_BAD_ARCHIVE);
 	return result;
 }
 

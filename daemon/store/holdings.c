@@ -32,11 +32,10 @@ static const struct area {
 static int64_t size_by_walking(struct arena *arena, const char *root)
 {
 	struct strings names = {0};
-	struct error ignored;
 	struct stat status;
 	int64_t size = 0;
 
-	tree_list(arena, root, &names, &ignored);
+	tree_list(arena, root, &names, IGNORE_ERROR);
 	VEC_EACH(name, &names)
 		if (lstat(path_join(arena, root, *name), &status) == 0)
 			size += status.st_size;
@@ -47,12 +46,11 @@ static int64_t size_of_folder(const struct holding *holding)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct store_entry entry;
-	struct error ignored;
 	int64_t size = 0;
 
 	if (holding->kind != HOLDING_ARCHIVE ||
 	    manifest_read(scratch, path_join(scratch, holding->path, "manifest"), &entry,
-			  &ignored) < 0)
+			  IGNORE_ERROR) < 0)
 		return size_by_walking(scratch, holding->path);
 	VEC_EACH(file, &entry.files)
 		size += file->size;
@@ -134,9 +132,8 @@ int holding_evict(const char *home, const struct holding *holding, struct error 
 static const char *find_listed_change(struct arena *arena, const struct store_entry *entry)
 {
 	struct strings present;
-	struct error damaged;
 
-	if (tree_list(arena, entry->tree, &present, &damaged) < 0)
+	if (tree_list(arena, entry->tree, &present, IGNORE_ERROR) < 0)
 		return "tree";
 	VEC_EACH(file, &entry->files)
 		if (!manifest_matches(file, path_join(arena, entry->tree, file->path)))
@@ -153,11 +150,10 @@ int holding_find_change(struct arena *arena, const struct holding *archive, cons
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct store_entry entry = {.tree = path_join(scratch, archive->path, "tree")};
 	const struct store_file *changed;
-	struct error damaged;
 
 	*out = "manifest";
 	if (manifest_read(scratch, path_join(scratch, archive->path, "manifest"), &entry,
-			  &damaged) < 0)
+			  IGNORE_ERROR) < 0)
 		return 0;
 	*out = arena_strdup(arena, find_listed_change(scratch, &entry));
 	if (*out)

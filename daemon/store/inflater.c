@@ -149,5 +149,5 @@ int inflater_finish(struct inflater *inflater, struct error *err)
 void inflater_abandon(struct inflater *inflater)
 {
 	conveyor_stop(inflater->conveyor);
-	inflater_finish(inflater, &(struct error){0});
+	inflater_finish(inflater, IGNORE_ERROR);
 }

@@ -154,7 +154,7 @@ int manifest_read(struct arena *arena, const char *path, struct store_entry *out
 	if (file_read(arena, path, MANIFEST_MAX_BYTES, &text, err) < 0)
 		return -1;
 	if (!manifest_parse(arena, text, out))
-		return error_set(err, STATUS_LOCAL, "local-fault", "'%s' is damaged", path);
+		return error_set(err, STATUS_LOCAL, CAUSE_LOCAL_FAULT, "'%s' is damaged", path);
 	return 0;
 }
 

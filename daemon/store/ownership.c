@@ -27,13 +27,12 @@ static bool has_lock_beside(struct arena *arena, const char *stem)
 bool is_own_entry(const char *path)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	struct error unreadable;
 	struct strings names;
 
 	if (text_starts(head_of(scratch, path_join(scratch, path, "manifest")), MANIFEST_HEADING))
 		return true;
 	/* A damaged entry still holds nothing but an entry's parts. */
-	if (folder_list(scratch, path, &names, &unreadable) < 0)
+	if (folder_list(scratch, path, &names, IGNORE_ERROR) < 0)
 		return false;
 	VEC_EACH(name, &names)
 		if (!path_matches("@(tree|manifest|stated|checksums|synced|signer)", *name))
@@ -46,14 +45,13 @@ bool is_own_build(const char *path)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct build_record record;
-	struct error damaged;
 	struct slice text;
 
 	if (has_lock_beside(scratch, path))
 		return path_is_folder(path);
 	return file_read(scratch, path_join(scratch, path, "record.json"), BUILD_RECORD_LIMIT,
-			 &text, &damaged) == 0 &&
-	       build_record_parse(scratch, text, &record, &damaged) == 0;
+			 &text, IGNORE_ERROR) == 0 &&
+	       build_record_parse(scratch, text, &record, IGNORE_ERROR) == 0;
 }
 
 bool is_own_repository(const char *path)
@@ -83,7 +81,7 @@ bool is_own_page(const char *path)
 
 int refuse_foreign(const char *path, struct error *err)
 {
-	error_set(err, STATUS_LOCAL, "local-fault", "'%s' is in the way, and envd did not make it",
-		  path);
+	error_set(err, STATUS_LOCAL, CAUSE_LOCAL_FAULT,
+		  "'%s' is in the way, and envd did not make it", path);
 	return error_advice(err, "Move it away, or set ENVD_HOME to another folder.");
 }

@@ -10,7 +10,7 @@ int room_require(const char *folder, int64_t bytes, const char *what, struct err
 
 	if (bytes <= available)
 		return 0;
-	return error_set(err, STATUS_LOCAL, "disk-full",
+	return error_set(err, STATUS_LOCAL, CAUSE_DISK_FULL,
 			 "there is no room for %s in '%s'\nThat takes at least %s, and %s is free.",
 			 what, folder, size_text(scratch, bytes), size_text(scratch, available));
 }

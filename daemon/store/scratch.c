@@ -29,11 +29,10 @@ void scratch_sweep(const char *home)
 	AUTO_ARENA struct arena *arena = arena_new();
 	const char *folder = path_join(arena, home, "tmp");
 	const struct strings names = folder_names(arena, folder);
-	struct error ignored;
 
 	if (!names.count || disk_has_local_locks(DISK_MOUNTS, home))
 		return;
 	VEC_EACH(name, &names)
 		if (path_matches(SCRATCH_NAMES, *name))
-			usage_evict(home, path_join(arena, folder, *name), &ignored);
+			usage_evict(home, path_join(arena, folder, *name), IGNORE_ERROR);
 }

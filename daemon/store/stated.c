@@ -18,7 +18,7 @@ static void take_row(struct arena *arena, struct slice line, const struct map *f
 	const struct store_file *file;
 	struct record rows;
 
-	if (record_parse(scratch, line, &rows, &(struct error){0}) < 0 || !rows.count)
+	if (record_parse(scratch, line, &rows, IGNORE_ERROR) < 0 || !rows.count)
 		return;
 	file = map_get(files, rows.items[0].path);
 	if (file && file->size == rows.items[0].size && !map_get(hashes, file->path))
@@ -62,14 +62,13 @@ bool stated_is_unchanged(const char *folder, const struct store_file *file)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct buffer note = {.arena = scratch};
-	struct error unreadable;
 	struct slice notes;
 	uint32_t crc;
 
 	if (file_read(scratch, path_join(scratch, folder, "stated"), NOTES_MAX_BYTES, &notes,
-		      &unreadable) < 0 ||
+		      IGNORE_ERROR) < 0 ||
 	    crc_of_file(arena_printf(scratch, "%s/tree/%s", folder, file->path), &crc,
-			&unreadable) < 0)
+			IGNORE_ERROR) < 0)
 		return false;
 	stated_note(&note, file, crc);
 	return strstr(notes.data, buffer_text(&note));

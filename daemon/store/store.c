@@ -36,13 +36,13 @@ const struct store_entry *store_lookup(struct arena *arena, const struct store *
 				       const char *sha256)
 {
 	struct store_entry *entry = NEW(arena, struct store_entry);
-	struct error ignored;
 
 	if (!sha256 || !sha256_is_valid(sha256))
 		return NULL;
 	usage_hold(store->home, store_path(arena, store, sha256, ""));
 	if (entry_is_repacked(store_path(arena, store, sha256, "")) ||
-	    manifest_read(arena, store_path(arena, store, sha256, "manifest"), entry, &ignored) < 0)
+	    manifest_read(arena, store_path(arena, store, sha256, "manifest"), entry,
+			  IGNORE_ERROR) < 0)
 		return NULL;
 	entry->sha256 = arena_strdup(arena, sha256);
 	entry->tree = store_path(arena, store, sha256, "tree");
@@ -65,10 +65,8 @@ static int check_files(void *context, size_t task, struct error *err)
 
 bool store_is_intact(const struct store_entry *entry)
 {
-	struct error unused;
-
 	return parallel_for(entry->files.count / FILES_PER_TASK + 1, cpu_count(), check_files,
-			    (void *)entry, &unused) == 0 &&
+			    (void *)entry, IGNORE_ERROR) == 0 &&
 	       durability_check(entry);
 }
 
@@ -121,7 +119,7 @@ int store_publish(struct arena *arena, const struct store *store, const char *sh
 					  buffer_slice(archive->stated), 0666, err) < 0)
 		return -1;
 	if (archive->hashed && has_changed(archive->path, archive->hashed)) {
-		error_set(err, STATUS_SOURCE, "hash-mismatch", "'%s' changed while it was read",
+		error_set(err, STATUS_SOURCE, CAUSE_HASH_MISMATCH, "'%s' changed while it was read",
 			  archive->path);
 		return error_advice(err, "Run the command again once it has been written.");
 	}
@@ -181,14 +179,13 @@ void store_sweep(const struct store *store)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const struct strings names = folder_names(scratch, store_path(scratch, store, "tmp", ""));
-	struct error ignored;
 
 	VEC_EACH(name, &names) {
 		const char *path = store_path(scratch, store, "tmp", *name);
 		const char *key = arena_printf(scratch, "%.*s", SHA256_HEX_SIZE - 1, *name);
 		const bool stays =
 			!path_matches(HEX_64 "?(.part|+([0-9a-f]))", *name) || is_recent_part(path);
-		AUTO_CLOSE int lock = stays ? -1 : store_lock(store, key, false, &ignored);
+		AUTO_CLOSE int lock = stays ? -1 : store_lock(store, key, false, IGNORE_ERROR);
 
 		if (lock >= 0)
 			tree_remove(path);

@@ -36,7 +36,7 @@ int unpack_check_name(const char *name, struct error *err)
 
 bool unpack_is_zip(const char *name)
 {
-	const struct format *format = find_format(name, &(struct error){0});
+	const struct format *format = find_format(name, IGNORE_ERROR);
 
 	return format && format->read == unpack_zip;
 }

@@ -83,7 +83,7 @@ static struct slice read_record(struct arena *arena, const struct unpacking *unp
 		if ((*file)->path &&
 		    fnmatch("*.dist-info/RECORD", (*file)->path, FNM_PATHNAME) == 0 &&
 		    file_read(arena, path_join(arena, unpacking->folder, (*file)->path),
-			      RECORD_MAX_BYTES, &text, &(struct error){0}) == 0)
+			      RECORD_MAX_BYTES, &text, IGNORE_ERROR) == 0)
 			return text;
 	return slice_of("");
 }

@@ -17,10 +17,9 @@ static int open_locks(const char *home)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const char *path = path_join(scratch, home, "in-use");
-	struct error ignored;
 	int fd;
 
-	folder_make(home, &ignored);
+	folder_make(home, IGNORE_ERROR);
 	fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
 	return fd < 0 ? open(path, O_RDONLY | O_CLOEXEC) : fd;
 }

@@ -114,10 +114,9 @@ static const struct store_entry *entry_of_files(struct arena *arena)
 	entry->tree = "tree";
 	for (struct slice rest = all_files, file; slice_next(&rest, '\f', &file);) {
 		const char *name = take_line(arena, &file), *path;
-		struct error ignored;
 
 		/* As the store would have it. */
-		if (unpack_clean_path(arena, name, &path, &ignored) == 0 && *path)
+		if (unpack_clean_path(arena, name, &path, IGNORE_ERROR) == 0 && *path)
 			VEC_PUSH(arena, &entry->files,
 				 (struct store_file){.path = path,
 						     .kind = STORE_FILE,

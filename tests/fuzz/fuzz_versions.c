@@ -8,7 +8,7 @@ static bool holds(struct arena *arena, const struct version *version, const char
 	struct specifiers set;
 
 	REQUIRE(specifiers_parse(arena, arena_printf(arena, "%s%s", op, bound), PARSE_STRICT, &set,
-				 NULL) == 0);
+				 IGNORE_ERROR) == 0);
 	return specifiers_match(&set, version);
 }
 
@@ -41,7 +41,8 @@ static void check_set(struct arena *arena, const char *text, const struct versio
 		specifiers_local(&strict);
 	}
 	if (suggestion)
-		REQUIRE(specifiers_parse(arena, suggestion, PARSE_STRICT, &strict, NULL) == 0);
+		REQUIRE(specifiers_parse(arena, suggestion, PARSE_STRICT, &strict, IGNORE_ERROR) ==
+			0);
 }
 
 void fuzz(struct arena *arena, struct slice input, struct error *err)
@@ -55,10 +56,10 @@ void fuzz(struct arena *arena, struct slice input, struct error *err)
 	version_minor(arena, texts[0]);
 	if (!accepted(version_parse(arena, texts[0], &version, err), err))
 		return;
-	REQUIRE(version_parse(arena, version.text, &again, NULL) == 0);
+	REQUIRE(version_parse(arena, version.text, &again, IGNORE_ERROR) == 0);
 	REQUIRE(text_equal(version.text, again.text) && version_compare(&version, &again) == 0);
 	REQUIRE(holds(arena, &version, "==", version.text));
-	if (version_parse(arena, texts[1], &bound, NULL) == 0)
+	if (version_parse(arena, texts[1], &bound, IGNORE_ERROR) == 0)
 		check_operators(arena, &version, version_public(arena, &bound));
 	check_set(arena, take_line(arena, &input), &version, err);
 }

@@ -58,7 +58,7 @@ static void a_lock_excludes_a_second_holder(void **state)
 
 	assert_ok(held, &err);
 	assert_int_equal(file_lock(path, false, &err), -1);
-	assert_string_equal(err.code, "busy");
+	assert_string_equal(cause_name(err.cause), "busy");
 	close(held);
 	AUTO_CLOSE int again = file_lock(path, false, &err);
 	assert_ok(again, &err);

@@ -116,7 +116,7 @@ int main(int argc, char **argv)
 	result = argc > 2 ? inspect(arena, argv[2], output, &err)
 			  : run_job(arena, argv[1], output, &err);
 	if (result < 0) {
-		json_put(output, "code", err.code);
+		json_put(output, "code", cause_name(err.cause));
 		json_put(output, "message", err.message);
 		json_put(output, "advice", err.advice);
 	}

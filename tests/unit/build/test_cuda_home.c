@@ -128,7 +128,7 @@ static void nvcc_alone_is_no_toolkit(void **state)
 	assert_int_equal(cuda_home_assemble(*state, &toolkit, folder,
 					    path_join(*state, folder, "cuda"), &err),
 			 -1);
-	assert_string_equal(err.code, "toolkit-missing");
+	assert_string_equal(cause_name(err.cause), "toolkit-missing");
 	assert_contains(err.message, "has no cuda_runtime.h");
 }
 

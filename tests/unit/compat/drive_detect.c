@@ -65,7 +65,7 @@ int main(int argc, char **argv)
 
 	if (choose(arena, &options, result, &err) < 0) {
 		cJSON_AddNumberToObject(result, "status", err.status);
-		json_put(result, "code", err.code);
+		json_put(result, "code", cause_name(err.cause));
 		json_put(result, "message", err.message);
 		json_put(result, "advice", err.advice);
 	}

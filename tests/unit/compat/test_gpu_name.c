@@ -89,7 +89,7 @@ static void an_ambiguous_name_lists_what_it_may_mean(void **state)
 			    "Quadro RTX 6000 is 7.5\n"
 			    "RTX 6000 Ada Generation is 8.9\n"
 			    "RTX PRO 6000 Blackwell Server Edition is 12.0");
-	assert_string_equal(refusal_of(*state, "titan x").code, "gpu-ambiguous");
+	assert_string_equal(cause_name(refusal_of(*state, "titan x").cause), "gpu-ambiguous");
 }
 
 static void an_unknown_name_gets_near_ones(void **state)

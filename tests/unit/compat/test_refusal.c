@@ -77,7 +77,7 @@ static void refusals_read_plainly(void **state)
 		assert_int_equal(refusal_explain(*state, shipped, subject, &builds, host, &err),
 				 -1);
 		assert_string_equal(err.message, example->message);
-		assert_string_equal(err.code, example->code);
+		assert_string_equal(cause_name(err.cause), example->code);
 		assert_int_equal(err.status, STATUS_PROBLEM);
 	}
 }

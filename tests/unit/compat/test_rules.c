@@ -115,7 +115,7 @@ static void a_verdict_names_its_cause(void **state)
 			host_with(*state, cases[i].gpus, cases[i].driver));
 
 		assert_contains(verdict.reason, cases[i].reason);
-		assert_true(text_equal(verdict.cause, cases[i].cause));
+		assert_true(text_equal(cause_name(verdict.cause), cases[i].cause));
 	}
 }
 
@@ -139,7 +139,7 @@ static const char *best_build(struct arena *arena, const char *range, const stru
 {
 	struct verdict best = torch_build_judge(arena, shipped, shipped->torch_builds.items, host);
 
-	best.cause = "not-found";
+	best.cause = CAUSE_NOT_FOUND;
 	VEC_EACH(build, &shipped->torch_builds) {
 		struct verdict verdict;
 
@@ -207,7 +207,7 @@ static const char *targets(struct arena *arena, const char *torch, const char *n
 
 	if (extension_targets(arena, shipped, torch, nvcc, host_with(arena, gpus, NULL), &list,
 			      &err) < 0)
-		return arena_strdup(arena, err.code);
+		return cause_name(err.cause);
 	return joined(arena, list);
 }
 

@@ -91,6 +91,6 @@ int main(int count, char **arguments)
 		return STATUS_USAGE;
 	if (install(arena, count, arguments, &err) == 0)
 		return 0;
-	printf("%s: %s\n", err.code, err.message);
+	printf("%s: %s\n", cause_name(err.cause), err.message);
 	return (int)err.status;
 }

@@ -598,7 +598,7 @@ static void placeholders_are_filled(void **state)
 			    "old 1 comes under its own licence terms (Own-EULA)\n");
 	world->prefix = path_join(world->arena, world->parent, PLACEHOLDER + 1);
 	assert_int_equal(try_install(world, "", PACKAGES(old)), -1);
-	assert_string_equal(world->err.code, "prefix-too-long");
+	assert_string_equal(cause_name(world->err.cause), "prefix-too-long");
 }
 
 #define BUILT SITE "t-1.0a0+git1.dist-info/"

@@ -61,7 +61,7 @@ static void parse_as_line(struct arena *arena, const char *text, struct error *e
 	check(conda_spec_parse(arena, text, &spec, err), err);
 	conda_spec_match(&spec, text, text);
 	assert_int_equal(conda_version_compare(text, "1.0"), -conda_version_compare("1.0", text));
-	if (wheel_name_parse(arena, text, &wheel, NULL) == 0)
+	if (wheel_name_parse(arena, text, &wheel, IGNORE_ERROR) == 0)
 		assert_true(wheel_rank(&wheel.tags, &target) >= -1);
 	sdist_name_parse(arena, text, "a", &wheel.version);
 }

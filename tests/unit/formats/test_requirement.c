@@ -35,8 +35,10 @@ static void a_number_too_large_is_refused(void **state)
 
 	assert_ok(version_parse(*state, "1.9223372036854775807", &version, &err), &err);
 	assert_true(version_part(&version, 1) == INT64_MAX);
-	assert_int_equal(version_parse(*state, "1.9223372036854775808", &version, NULL), -1);
-	assert_int_equal(version_parse(*state, "99999999999999999999!1", &version, NULL), -1);
+	assert_int_equal(version_parse(*state, "1.9223372036854775808", &version, IGNORE_ERROR),
+			 -1);
+	assert_int_equal(version_parse(*state, "99999999999999999999!1", &version, IGNORE_ERROR),
+			 -1);
 }
 
 static void old_metadata_is_read_leniently(void **state)
@@ -59,9 +61,9 @@ static void old_metadata_is_read_leniently(void **state)
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
 		assert_true(version_in(cases[i].inside, cases[i].specifiers));
 		assert_false(version_in(cases[i].outside, cases[i].specifiers));
-		assert_int_equal(
-			specifiers_parse(*state, cases[i].specifiers, PARSE_STRICT, &set, NULL),
-			-1);
+		assert_int_equal(specifiers_parse(*state, cases[i].specifiers, PARSE_STRICT, &set,
+						  IGNORE_ERROR),
+				 -1);
 	}
 	assert_null(parsed(*state, "six (>=1.0dev) ;", PARSE_LENIENT).marker);
 }
@@ -156,8 +158,9 @@ static void file_names_give_name_and_version(void **state)
 	assert_string_equal(wheel.build, "2b");
 	assert_true(wheel_build_compare("10", "2b") > 0);
 	assert_true(wheel_build_compare("", "0") < 0);
-	assert_int_equal(wheel_name_parse(*state, "a-1-py3-any.whl", &wheel, NULL), -1);
-	assert_int_equal(wheel_name_parse(*state, "a-1-2-3-py3-none-any.whl", &wheel, NULL), -1);
+	assert_int_equal(wheel_name_parse(*state, "a-1-py3-any.whl", &wheel, IGNORE_ERROR), -1);
+	assert_int_equal(wheel_name_parse(*state, "a-1-2-3-py3-none-any.whl", &wheel, IGNORE_ERROR),
+			 -1);
 
 	assert_true(sdist_name_parse(*state, "Zope.A-b-1.0-1.tar.gz", "zope-a-b", &version));
 	assert_string_equal(version.text, "1.0.post1");

@@ -177,7 +177,7 @@ static int show_settings(const struct step *step, struct error *err)
 static void put_error(cJSON *out, const struct error *err)
 {
 	cJSON_AddNumberToObject(out, "status", err->status);
-	json_put(out, "code", err->code);
+	json_put(out, "code", cause_name(err->cause));
 	json_put(out, "message", err->message);
 	json_put(out, "advice", err->advice);
 }

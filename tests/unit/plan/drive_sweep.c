@@ -57,7 +57,7 @@ static int answer(const struct matrix *matrix, const char *line)
 	if (fields.count != FIELD_COUNT)
 		return -1;
 	if (plan_case(arena, matrix, &fields, &lock, &err) < 0)
-		printf("refused %s %s\n", err.code, err.fix);
+		printf("refused %s %s\n", cause_name(err.cause), err.fix);
 	else
 		printf("runs %s %s %s\n", lock.stack.torch, lock.stack.origin, lock.stack.variant);
 	return 0;

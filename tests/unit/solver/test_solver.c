@@ -201,7 +201,7 @@ static void gives_up_on_a_search_that_would_take_years(void **state)
 
 	assert_int_equal(seat_pigeons(*state, 6, &err), 0);
 	assert_int_equal(seat_pigeons(*state, 30, &err), -1);
-	assert_string_equal(err.code, "too-complex");
+	assert_string_equal(cause_name(err.cause), "too-complex");
 	assert_non_null(strstr(err.message, "its limit of 500 million steps"));
 	assert_non_null(strstr(err.advice, "lower bounds"));
 }

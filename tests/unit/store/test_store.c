@@ -419,7 +419,7 @@ static void a_wrong_hash_stores_nothing(void **state)
 	struct error err;
 
 	assert_int_equal(store_fetch(arena, &store, &request, 1, &err), -1);
-	assert_string_equal(err.code, "hash-mismatch");
+	assert_string_equal(cause_name(err.cause), "hash-mismatch");
 	assert_contains(err.message, "a 1.0");
 	assert_null(store_lookup(arena, &store, request.sha256));
 }
