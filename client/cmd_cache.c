@@ -1,5 +1,5 @@
 #include "client.h"
-#include "formats/size.h"
+#include "formats/text/size.h"
 #include "output.h"
 
 static const char *text_at(struct arena *arena, const cJSON *object, const char *key)

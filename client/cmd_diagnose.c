@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "client.h"
-#include "formats/encoding.h"
+#include "formats/text/encoding.h"
 #include "output.h"
 
 enum {

@@ -1,7 +1,7 @@
 #include <time.h>
 
 #include "client.h"
-#include "formats/size.h"
+#include "formats/text/size.h"
 #include "output.h"
 #include "progress.h"
 #include "service/jobs.h"

@@ -1,5 +1,5 @@
 #include "client.h"
-#include "formats/matrix_document.h"
+#include "formats/envd/matrix_document.h"
 #include "output.h"
 #include "show_grid.h"
 #include "show_recipes.h"

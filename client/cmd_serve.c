@@ -1,5 +1,5 @@
 #include "client.h"
-#include "formats/size.h"
+#include "formats/text/size.h"
 #include "output.h"
 #include "service/lab_server.h"
 

@@ -3,7 +3,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "formats/encoding.h"
+#include "formats/text/encoding.h"
 
 enum {
 	REPLACEMENT_CHARACTER = 0xfffd,

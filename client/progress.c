@@ -1,6 +1,6 @@
 #include "progress.h"
 
-#include "formats/size.h"
+#include "formats/text/size.h"
 #include "output.h"
 
 enum {

@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-#include "base/report.h"
+#include "base/events.h"
 
 struct display;
 

@@ -1,6 +1,6 @@
 #include "show_grid.h"
 
-#include "formats/version.h"
+#include "formats/python/version.h"
 #include "output.h"
 
 enum {

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "db/tables.h"
-#include "formats/matrix_document.h"
+#include "formats/envd/matrix_document.h"
 
 /* Each row by itself. */
 int check_document(const struct document *document, struct error *err);

@@ -2,8 +2,8 @@
 #include "base/map.h"
 #include "db/capability.h"
 #include "db/check.h"
-#include "formats/name.h"
-#include "formats/specifier.h"
+#include "formats/python/name.h"
+#include "formats/python/specifier.h"
 
 /* Each of these says what is wrong with a row, or gives NULL. */
 

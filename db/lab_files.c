@@ -1,6 +1,6 @@
 /* The lab's blobs, and the resources, links and pins that lead to them. */
 #include "db/lab_query.h"
-#include "formats/lab_protocol.h"
+#include "formats/envd/lab_protocol.h"
 
 #define PINNED_BLOBS                                                                               \
 	"SELECT name, coalesce(resources.sha256, item) AS sha256 FROM pins"                        \

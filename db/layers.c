@@ -8,7 +8,7 @@
 #include "db/check.h"
 #include "db/recipe.h"
 #include "db/shipped.h"
-#include "formats/encoding.h"
+#include "formats/text/encoding.h"
 
 const char *layer_name(enum layer layer)
 {

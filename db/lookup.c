@@ -3,7 +3,7 @@
 
 #include "db/layers.h"
 #include "db/matrix.h"
-#include "formats/specifier.h"
+#include "formats/python/specifier.h"
 
 const struct architecture *matrix_architecture(const struct matrix *matrix, int capability)
 {

@@ -4,7 +4,7 @@
 #include "base/map.h"
 #include "db/names_read.h"
 #include "db/tables.h"
-#include "formats/version.h"
+#include "formats/python/version.h"
 
 struct name_index {
 	struct map imports, packages; /* to a row */

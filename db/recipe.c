@@ -1,6 +1,6 @@
 #include "db/recipe.h"
 
-#include "formats/specifier.h"
+#include "formats/python/specifier.h"
 
 const cJSON *recipe_source(const cJSON *recipe, const char *label)
 {

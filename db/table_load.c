@@ -1,6 +1,6 @@
 /* From JSON rows to SQL rows. */
 #include "db/tables.h"
-#include "formats/name.h"
+#include "formats/python/name.h"
 
 static const char *insert_statement(struct arena *arena, const struct table *table)
 {

@@ -1,8 +1,8 @@
 /* Laying one layer's rows over another's. */
 #include "base/map.h"
 #include "db/tables.h"
-#include "formats/name.h"
-#include "formats/version.h"
+#include "formats/python/name.h"
+#include "formats/python/version.h"
 
 /* Spaces and the order of a list or of a range's clauses make no difference. */
 static const char *key_part(struct arena *arena, const cJSON *row, const char *column)

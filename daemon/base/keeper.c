@@ -6,9 +6,9 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "base/events.h"
 #include "base/file.h"
 #include "base/process.h"
-#include "base/report.h"
 
 enum {
 	GRACE_MS = 1000,

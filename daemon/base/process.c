@@ -11,9 +11,9 @@
 #include <sys/wait.h>
 
 #include "base/cancel.h"
+#include "base/events.h"
 #include "base/file.h"
 #include "base/keeper.h"
-#include "base/report.h"
 
 #ifndef SYS_close_range
 #define SYS_close_range 436

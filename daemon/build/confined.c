@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "build/sandbox.h"
-#include "formats/url.h"
+#include "formats/web/url.h"
 #include "sources/interpreter.h"
 
 #define USERS_VARIABLES                                                                            \

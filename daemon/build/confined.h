@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/process.h"
-#include "base/settings.h"
+#include "config/settings.h"
 
 struct confinement {
 	const char *prefix;      /* absolute, as all of these are */

@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "build/editable_copy.h"
-#include "formats/elf.h"
+#include "formats/binary/elf.h"
 
 const char *editable_copy_real(const struct editable_copy *copy, const char *text)
 {

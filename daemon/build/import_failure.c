@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/pattern.h"
-#include "formats/version.h"
+#include "formats/python/version.h"
 
 /* The check has no network, no compilers and nowhere to write, and may have no GPU. */
 #define NEEDS_MORE_THAN_THE_CHECK_HAS                                                              \

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/map.h"
-#include "formats/elf.h"
+#include "formats/binary/elf.h"
 
 /* Lines of "SHA256 PATH". */
 #define LIST_NAME "in-place"

@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "base/process.h"
-#include "formats/elf.h"
+#include "formats/binary/elf.h"
 
 enum {
 	MOST_LINKS = 40,

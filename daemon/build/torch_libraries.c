@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 #include "base/file.h"
-#include "formats/elf.h"
+#include "formats/binary/elf.h"
 
 #define CUDA_LIBRARY "lib@(cu|nv|npp)*.@(so|so.*|a)"
 

@@ -5,9 +5,9 @@
 #include "build/backend.h"
 #include "build/in_place.h"
 #include "build/wheel_repack.h"
-#include "formats/elf.h"
-#include "formats/metadata.h"
-#include "formats/url.h"
+#include "formats/binary/elf.h"
+#include "formats/python/metadata.h"
+#include "formats/web/url.h"
 
 static int add_module(struct arena *arena, const struct build_job *job, const char *project,
 		      const struct recipe_module *module, const char *tree, struct error *err)

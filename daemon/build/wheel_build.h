@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "base/report.h"
-#include "base/settings.h"
+#include "base/events.h"
 #include "build/cuda_home.h"
+#include "config/settings.h"
 #include "inspect/coverage.h"
 
 /* A Python file that the source's own build leaves out of its wheel. */

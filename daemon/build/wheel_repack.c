@@ -10,7 +10,7 @@
 #include "base/cancel.h"
 #include "base/file.h"
 #include "base/hash.h"
-#include "formats/record.h"
+#include "formats/python/record.h"
 
 enum {
 	CHUNK_SIZE = 65536

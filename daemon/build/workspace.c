@@ -9,7 +9,7 @@
 #include "build/port.h"
 #include "build/shims.h"
 #include "build/source_copy.h"
-#include "formats/scan.h"
+#include "formats/text/scan.h"
 #include "sources/interpreter.h"
 
 /* What one compiler may take; torch's headers are most of it. */

@@ -1,7 +1,7 @@
 /* Which host a command plans for: the detected one, or the one that its options describe. */
 #pragma once
 
-#include "base/report.h"
+#include "base/events.h"
 #include "compat/detect.h"
 #include "db/matrix.h"
 

@@ -7,8 +7,8 @@
 #include "base/process.h"
 #include "compat/gpu_name.h"
 #include "compat/probe.h"
-#include "formats/encoding.h"
-#include "formats/ld_cache.h"
+#include "formats/binary/ld_cache.h"
+#include "formats/text/encoding.h"
 
 enum {
 	LD_CACHE_LIMIT = 64 << 20

@@ -8,7 +8,7 @@
 #include <fnmatch.h>
 #include <strings.h>
 
-#include "formats/encoding.h"
+#include "formats/text/encoding.h"
 
 #define SEPARATORS " \t-_/(),:"
 

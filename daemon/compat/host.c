@@ -3,8 +3,8 @@
 #include "base/file.h"
 #include "compat/dotted.h"
 #include "compat/gpu_name.h"
-#include "formats/encoding.h"
-#include "formats/version.h"
+#include "formats/python/version.h"
+#include "formats/text/encoding.h"
 
 enum {
 	HOST_FILE_MAX_BYTES = 1 << 20,

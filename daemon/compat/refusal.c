@@ -6,7 +6,7 @@
 
 #include "compat/dotted.h"
 #include "compat/gpu_name.h"
-#include "formats/version.h"
+#include "formats/python/version.h"
 
 enum {
 	MOST_CUDAS_LISTED = 4

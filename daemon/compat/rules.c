@@ -2,7 +2,7 @@
 #include "compat/rules.h"
 
 #include "compat/dotted.h"
-#include "formats/version.h"
+#include "formats/python/version.h"
 
 enum {
 	/* From this CUDA major on, a runtime may be newer than the driver within its major. */

@@ -2,7 +2,7 @@
 #include "compat/dotted.h"
 #include "compat/gpu_name.h"
 #include "compat/rules.h"
-#include "formats/version.h"
+#include "formats/python/version.h"
 
 struct trial {
 	struct arena *arena;

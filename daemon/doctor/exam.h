@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "base/settings.h"
+#include "check/finding.h"
 #include "compat/host.h"
-#include "doctor/finding.h"
+#include "config/settings.h"
 #include "inspect/survey.h"
 
 struct exam {

@@ -9,7 +9,7 @@
 #include "base/hash.h"
 #include "doctor/remedy.h"
 #include "env/changes.h"
-#include "formats/record.h"
+#include "formats/python/record.h"
 
 static bool is_as_listed(struct arena *arena, const struct listed_file *file,
 			 const struct stat *status)

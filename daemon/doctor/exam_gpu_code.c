@@ -6,7 +6,7 @@
 #include "compat/rules.h"
 #include "db/recipe.h"
 #include "doctor/remedy.h"
-#include "formats/version.h"
+#include "formats/python/version.h"
 
 /* What a source's CPU-only branch says when it is handed a CUDA tensor. */
 #define CPU_BRANCH "(not (compiled|built) with|(compiled|built) without) (gpu|cuda)"

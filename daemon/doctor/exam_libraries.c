@@ -1,9 +1,9 @@
 /* What the loader would bring into the process: libraries that are missing, or too old. */
 #include "base/file.h"
 #include "doctor/remedy.h"
-#include "formats/version.h"
+#include "formats/python/version.h"
 #include "inspect/torch_process.h"
-#include "plan/lock.h"
+#include "lock/lock.h"
 
 enum {
 	HEADER_LIMIT = 1 << 20

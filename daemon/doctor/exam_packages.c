@@ -1,8 +1,8 @@
 /* Python packages that hide the environment's own, or that are too new for its torch. */
 #include "base/file.h"
 #include "doctor/remedy.h"
-#include "formats/specifier.h"
-#include "plan/lock.h"
+#include "formats/python/specifier.h"
+#include "lock/lock.h"
 
 static const struct distribution *own_distribution(const struct environment *environment,
 						   const char *name)

@@ -5,8 +5,8 @@
 #include <fnmatch.h>
 
 #include "doctor/remedy.h"
-#include "formats/requirement.h"
-#include "plan/lock.h"
+#include "formats/python/requirement.h"
+#include "lock/lock.h"
 
 struct wanted_symbol {
 	bool is_defined;

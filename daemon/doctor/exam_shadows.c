@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "doctor/exam.h"
-#include "formats/version.h"
+#include "formats/python/version.h"
 
 /* What one folder of LD_LIBRARY_PATH, or one file of LD_PRELOAD, brings in. */
 struct intrusion {

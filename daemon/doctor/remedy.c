@@ -3,9 +3,9 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "compat/rules.h"
-#include "formats/url.h"
-#include "formats/version.h"
-#include "plan/lock.h"
+#include "formats/python/version.h"
+#include "formats/web/url.h"
+#include "lock/lock.h"
 
 /* For the person to replace. */
 #define UNKNOWN_SOURCE "./FOLDER-OF-ITS-SOURCE"

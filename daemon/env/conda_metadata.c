@@ -7,8 +7,8 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "env/parcel.h"
-#include "formats/record.h"
-#include "formats/version.h"
+#include "formats/python/record.h"
+#include "formats/python/version.h"
 
 struct correction {
 	const struct target *target;

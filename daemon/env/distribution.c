@@ -1,8 +1,8 @@
 #include "env/distribution.h"
 
 #include "base/file.h"
-#include "formats/name.h"
-#include "formats/record.h"
+#include "formats/python/name.h"
+#include "formats/python/record.h"
 
 enum {
 	LISTING_MAX_BYTES = 64 << 20,

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "base/report.h"
+#include "base/events.h"
 #include "store/entry.h"
 
 enum env_package_kind {

@@ -1,7 +1,7 @@
 /* Where people's files go when they cannot keep their place in a prefix; private to this layer. */
 #pragma once
 
-#include "base/report.h"
+#include "base/events.h"
 #include "base/text.h"
 
 /* The first folder of STATE_REPLACED that the prefix does not have, relative to it. */

@@ -20,7 +20,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/report.h"
+#include "base/events.h"
 #include "base/text.h"
 
 struct swap {

@@ -276,6 +276,7 @@ int env_revert(struct env_transaction *transaction, struct error *err)
 		return -1;
 	transaction->old = (struct state){0};
 	transaction->scaffold = NULL;
+	transaction->survivors = (struct survivors){0};
 	return read_prefix(transaction, err);
 }
 

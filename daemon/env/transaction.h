@@ -51,7 +51,8 @@ int env_commit(struct env_transaction *transaction, struct error *err);
 /* From now on, a killed command's change is kept if file_publish() has replaced that file. */
 int env_tie(struct env_transaction *transaction, const char *path, struct error *err);
 int env_keep(struct env_transaction *transaction, struct error *err);
-/* Undoes a commit that is neither tied nor kept. The lock stays, and env_compare() comes next. */
+/* Undoes whatever was staged or committed, and not kept. The lock stays; env_compare() comes next.
+ */
 int env_revert(struct env_transaction *transaction, struct error *err);
 
 /*

@@ -4,9 +4,9 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "env/script.h"
-#include "formats/ini.h"
-#include "formats/metadata.h"
-#include "formats/record.h"
+#include "formats/python/metadata.h"
+#include "formats/python/record.h"
+#include "formats/text/ini.h"
 
 #define PYTHON_SHEBANG "#!python"
 

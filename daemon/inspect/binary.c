@@ -5,7 +5,7 @@
 #include <fnmatch.h>
 
 #include "base/file.h"
-#include "formats/version.h"
+#include "formats/python/version.h"
 
 enum {
 	CONSTANTS_LIMIT = 64 << 20,

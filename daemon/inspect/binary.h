@@ -5,8 +5,8 @@
 #pragma once
 
 #include "base/pattern.h"
-#include "formats/elf.h"
-#include "formats/fatbin.h"
+#include "formats/binary/elf.h"
+#include "formats/binary/fatbin.h"
 #include "inspect/symbol.h"
 
 struct binary {

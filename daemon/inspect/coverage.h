@@ -5,7 +5,7 @@
 #pragma once
 
 #include "db/matrix.h"
-#include "formats/fatbin.h"
+#include "formats/binary/fatbin.h"
 
 /* Adds the targets of each file to *code. Every one has to be an ELF file. */
 int coverage_of_files(struct arena *arena, const struct strings *paths, struct gpu_code *code,

@@ -2,10 +2,10 @@
 
 #include "base/file.h"
 #include "base/process.h"
-#include "formats/metadata.h"
-#include "formats/name.h"
-#include "formats/specifier.h"
-#include "formats/url.h"
+#include "formats/python/metadata.h"
+#include "formats/python/name.h"
+#include "formats/python/specifier.h"
+#include "formats/web/url.h"
 
 /* Start-up hooks may print too, so each answer is marked. */
 #define MARK "envd "

@@ -1,7 +1,7 @@
 #include "inspect/installed_modules.h"
 
 #include "base/file.h"
-#include "formats/name.h"
+#include "formats/python/name.h"
 #include "inspect/binary.h"
 
 /* find_packages() installs these beside the package, and they need more than it does. */

@@ -1,6 +1,6 @@
 /* From an installed torch's files and records to a build that the rules can judge. */
 #include "base/file.h"
-#include "formats/version.h"
+#include "formats/python/version.h"
 #include "inspect/environment.h"
 
 enum {

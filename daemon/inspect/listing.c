@@ -1,7 +1,7 @@
 #include "inspect/listing.h"
 
 #include "base/file.h"
-#include "formats/record.h"
+#include "formats/python/record.h"
 
 enum {
 	LIST_LIMIT = 256 << 20

@@ -9,7 +9,7 @@
 #include <sys/types.h>
 
 #include "base/map.h"
-#include "formats/elf.h"
+#include "formats/binary/elf.h"
 
 enum found_by {
 	FOUND_BY_PATH, /* it was asked for by its path */

@@ -6,7 +6,7 @@
 #include "base/cancel.h"
 #include "base/file.h"
 #include "base/parallel.h"
-#include "formats/name.h"
+#include "formats/python/name.h"
 
 enum {
 	DEEPEST = 16,

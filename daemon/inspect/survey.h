@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/report.h"
+#include "base/events.h"
 #include "inspect/binary.h"
 #include "inspect/listing.h"
 #include "inspect/loader.h"

@@ -5,8 +5,8 @@
 
 #include "base/cancel.h"
 #include "base/file.h"
-#include "formats/elf.h"
-#include "formats/version.h"
+#include "formats/binary/elf.h"
+#include "formats/python/version.h"
 #include "inspect/binary.h"
 
 #define OWN_LIBRARY "?(*/)lib/lib@(torch|c10|caffe2)*([a-z_]).so?(.1)"

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "db/capability.h"
-#include "formats/fatbin.h"
+#include "formats/binary/fatbin.h"
 
 struct torch_files {
 	bool has_libraries;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/settings.h"
+#include "config/settings.h"
 
 enum cache_kind {
 	CACHE_PAGE,

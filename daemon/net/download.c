@@ -3,7 +3,7 @@
 
 #include "base/cancel.h"
 #include "base/file.h"
-#include "formats/url.h"
+#include "formats/web/url.h"
 #include "net/lab.h"
 #include "net/session.h"
 

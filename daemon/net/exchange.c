@@ -2,8 +2,8 @@
 
 #include "base/cancel.h"
 #include "base/memory.h"
-#include "formats/range.h"
-#include "formats/url.h"
+#include "formats/web/range.h"
+#include "formats/web/url.h"
 #include "net/request_options.h"
 
 enum {

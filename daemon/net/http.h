@@ -16,9 +16,9 @@
  */
 #pragma once
 
+#include "base/events.h"
 #include "base/hash.h"
-#include "base/report.h"
-#include "base/settings.h"
+#include "config/settings.h"
 
 struct http;
 

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "formats/encoding.h"
+#include "formats/text/encoding.h"
 #include "net/exchange.h"
 #include "net/lab_exchange.h"
 #include "net/session.h"

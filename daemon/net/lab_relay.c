@@ -1,8 +1,8 @@
 /* Upstream's pages and files, by way of the lab's cache. */
 #include "base/signature.h"
-#include "formats/lab_protocol.h"
-#include "formats/scan.h"
-#include "formats/url.h"
+#include "formats/envd/lab_protocol.h"
+#include "formats/text/scan.h"
+#include "formats/web/url.h"
 #include "net/lab_exchange.h"
 #include "net/session.h"
 

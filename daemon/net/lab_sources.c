@@ -4,8 +4,8 @@
  */
 #include <pthread.h>
 
-#include "formats/lab_protocol.h"
-#include "formats/url.h"
+#include "formats/envd/lab_protocol.h"
+#include "formats/web/url.h"
 #include "net/lab_exchange.h"
 #include "net/session.h"
 

@@ -4,7 +4,7 @@
 
 #include "base/cancel.h"
 #include "base/file.h"
-#include "formats/url.h"
+#include "formats/web/url.h"
 #include "net/exchange.h"
 
 enum {

@@ -4,8 +4,8 @@
 #include <strings.h>
 
 #include "base/file.h"
-#include "formats/encoding.h"
-#include "formats/url.h"
+#include "formats/text/encoding.h"
+#include "formats/web/url.h"
 
 #define BLANKS " \t\r\n"
 

@@ -8,7 +8,7 @@
 
 #include "base/file.h"
 #include "base/json.h"
-#include "formats/url.h"
+#include "formats/web/url.h"
 #include "net/cache_path.h"
 #include "net/lab.h"
 #include "net/session.h"

@@ -1,7 +1,7 @@
 #include "net/remote_zip.h"
 
-#include "formats/url.h"
-#include "formats/zip.h"
+#include "formats/binary/zip.h"
+#include "formats/web/url.h"
 
 enum {
 	/* Covers the longest end record, and in most wheels the directory and the metadata too. */

@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "defaults.h"
-#include "formats/url.h"
+#include "formats/web/url.h"
 #include "net/netrc.h"
 
 enum {

@@ -5,7 +5,7 @@
 #include <strings.h>
 
 #include "base/map.h"
-#include "formats/url.h"
+#include "formats/web/url.h"
 #include "net/netrc.h"
 
 enum {

@@ -3,7 +3,7 @@
 #include <time.h>
 
 #include "base/cancel.h"
-#include "formats/url.h"
+#include "formats/web/url.h"
 #include "net/exchange.h"
 #include "net/lab.h"
 #include "net/session.h"

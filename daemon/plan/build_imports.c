@@ -3,8 +3,8 @@
 #include "base/file.h"
 #include "base/pattern.h"
 #include "db/names.h"
-#include "formats/encoding.h"
-#include "formats/python_syntax.h"
+#include "formats/python/syntax.h"
+#include "formats/text/encoding.h"
 #include "sources/known_metadata.h"
 #include "sources/source_tree.h"
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "plan/lock.h"
+#include "lock/lock.h"
 #include "project/package_info.h"
 
 struct build_import {

@@ -3,8 +3,8 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "db/recipe.h"
-#include "formats/name.h"
-#include "formats/python_syntax.h"
+#include "formats/python/name.h"
+#include "formats/python/syntax.h"
 #include "plan/build_imports.h"
 #include "plan/packages.h"
 #include "plan/solve.h"
@@ -20,10 +20,10 @@ static bool is_lent(const struct locked_package *package)
 }
 
 /* Of the packages that have the module, the one that the environment has, or else the first. */
-static const char *supplier_of(const struct lock *lock, const struct build_import *import)
+static const char *supplier_of(const struct locked_set *set, const struct build_import *import)
 {
 	VEC_EACH(name, import->distributions)
-		if (locked_find(&lock->packages, *name, LOCKED_PYTHON))
+		if (locked_find(&set->packages, *name, LOCKED_PYTHON))
 			return *name;
 	return import->distributions->items[0];
 }
@@ -43,14 +43,14 @@ static int add_if_offered(struct graph *graph, const char *name, struct strings 
 
 /* What a setup.py imports without declaring it. The environment's own version is preferred. */
 static int add_imported(struct graph *graph, const struct source_code *source,
-			const struct lock *lock, struct strings *out, struct error *err)
+			const struct locked_set *set, struct strings *out, struct error *err)
 {
 	struct arena *arena = graph->arena;
 	struct build_imports imports;
 
 	VEC_EACH(module, &source->project.imports) {
 		const struct locked_package *there =
-			locked_find(&lock->packages, name_normalise(arena, *module), LOCKED_PYTHON);
+			locked_find(&set->packages, name_normalise(arena, *module), LOCKED_PYTHON);
 
 		if (there && !there->build && !is_lent(there))
 			VEC_PUSH(arena, out, there->name);
@@ -59,9 +59,9 @@ static int add_imported(struct graph *graph, const struct source_code *source,
 			       &source->project, &imports, err) < 0)
 		return -1;
 	VEC_EACH(import, &imports) {
-		const char *name = supplier_of(lock, import);
+		const char *name = supplier_of(set, import);
 		const struct locked_package *there =
-			locked_find(&lock->packages, name, LOCKED_PYTHON);
+			locked_find(&set->packages, name, LOCKED_PYTHON);
 
 		if (is_lent(there))
 			continue;
@@ -78,7 +78,7 @@ static int add_imported(struct graph *graph, const struct source_code *source,
 
 /* An extension is built against the environment's own torch, whatever it asks for. */
 static int list_requirements(struct graph *graph, const struct source_code *source,
-			     const struct lock *lock, struct strings *out, struct error *err)
+			     const struct locked_set *set, struct strings *out, struct error *err)
 {
 	struct arena *arena = graph->arena;
 	struct strings declared =
@@ -92,7 +92,7 @@ static int list_requirements(struct graph *graph, const struct source_code *sour
 		if (!source_uses_torch(source) ||
 		    !text_equal(request_entry_name(arena, graph->matrix, *text), TORCH))
 			VEC_PUSH(arena, out, *text);
-	if (add_imported(graph, source, lock, out, err) < 0)
+	if (add_imported(graph, source, set, out, err) < 0)
 		return -1;
 	if (!source_uses_torch(source))
 		return 0;
@@ -101,13 +101,14 @@ static int list_requirements(struct graph *graph, const struct source_code *sour
 }
 
 /* The environment's choices lead; after them, what the earlier lock built this package with. */
-static struct lock choices_to_keep(struct graph *graph, const struct lock *lock, const char *name)
+static struct locked_set choices_to_keep(struct graph *graph, const struct locked_set *set,
+					 const char *name)
 {
 	const struct locked_package *before = graph_locked(graph, name, LOCKED_PYTHON);
-	struct lock kept = *lock;
+	struct locked_set kept = *set;
 
 	kept.packages = (struct locked_packages){0};
-	VEC_EACH(package, &lock->packages)
+	VEC_EACH(package, &set->packages)
 		locked_add(graph->arena, &kept.packages, *package);
 	if (before && before->build)
 		VEC_EACH(package, &before->build->requires)
@@ -125,7 +126,7 @@ static int explain_requirements(struct graph *refuted, struct error *err)
 			    "'pip wheel NAME', and name its folder with --find-links.");
 }
 
-static void use_lent(struct graph *graph, const struct lock *lock,
+static void use_lent(struct graph *graph, const struct locked_set *set,
 		     const struct locked_package *package)
 {
 	const struct source_code *source = solution_source(graph, package->name);
@@ -137,16 +138,16 @@ static void use_lent(struct graph *graph, const struct lock *lock,
 	if (source_uses_torch(source))
 		VEC_PUSH(arena, &names, TORCH);
 	VEC_EACH(name, &names)
-		if (is_lent(locked_find(&lock->packages, *name, LOCKED_PYTHON)) &&
+		if (is_lent(locked_find(&set->packages, *name, LOCKED_PYTHON)) &&
 		    !locked_find(&package->build->requires, *name, LOCKED_PYTHON))
 			strings_add_once(arena, &package->build->uses, *name);
 }
 
-static int plan_requirements(struct graph *graph, const struct lock *lock,
+static int plan_requirements(struct graph *graph, const struct locked_set *set,
 			     const struct locked_package *package, struct error *err)
 {
 	const struct request *asked = graph->problem->request;
-	const struct lock kept = choices_to_keep(graph, lock, package->name);
+	const struct locked_set kept = choices_to_keep(graph, set, package->name);
 	struct request request = {
 		.python = asked->python,
 		.exclude_newer = asked->exclude_newer,
@@ -156,7 +157,7 @@ static int plan_requirements(struct graph *graph, const struct lock *lock,
 				       "setuptools=none wheel=none ninja=none cmake=none", " "),
 		.sources = asked->sources};
 	struct problem problem = *graph->problem;
-	struct lock solved = {0};
+	struct locked_set solved = {0};
 	struct graph *nested;
 	int found;
 
@@ -169,9 +170,9 @@ static int plan_requirements(struct graph *graph, const struct lock *lock,
 	problem.locked = &kept;
 	problem.upgrades = (struct strings){0};
 	problem.with_compilers = false;
-	if (!lock->lender)
+	if (problem.existing && !problem.existing->foreign)
 		problem.existing = NULL;
-	if (list_requirements(graph, solution_source(graph, package->name), lock,
+	if (list_requirements(graph, solution_source(graph, package->name), set,
 			      &request.requirements, err) < 0 ||
 	    (found = problem_solve(&problem, &nested, err)) < 0)
 		return -1;
@@ -180,7 +181,7 @@ static int plan_requirements(struct graph *graph, const struct lock *lock,
 	solution_read(nested, &solved);
 	VEC_EACH(needed, &solved.packages) {
 		const struct locked_package *there =
-			locked_find(&lock->packages, needed->name, needed->kind);
+			locked_find(&set->packages, needed->name, needed->kind);
 
 		if (there && text_equal(there->artifact.path, needed->artifact.path))
 			VEC_PUSH(graph->arena, &package->build->uses,
@@ -188,7 +189,7 @@ static int plan_requirements(struct graph *graph, const struct lock *lock,
 		else
 			VEC_PUSH(graph->arena, &package->build->requires, *needed);
 	}
-	use_lent(graph, lock, package);
+	use_lent(graph, set, package);
 	return 0;
 }
 
@@ -223,15 +224,15 @@ static void add_header_needs(struct arena *arena, const struct locked_package *p
 		VEC_PUSH(arena, needs, (struct header_need){package, *use});
 }
 
-int builds_plan(struct graph *graph, struct lock *lock, struct error *err)
+int builds_plan(struct graph *graph, struct locked_set *set, struct error *err)
 {
 	const struct candidate *torch = graph_chosen(graph, graph->torch);
 	const bool installs = graph->problem->with_compilers;
 	bool with_toolchain = installs, with_torch = installs && torch;
-	bool with_cuda = with_torch && lock->stack.cuda && graph->host->gpus.count;
+	bool with_cuda = with_torch && set->stack.cuda && graph->host->gpus.count;
 	struct header_needs headers = {0};
 
-	VEC_EACH(package, &lock->packages) {
+	VEC_EACH(package, &set->packages) {
 		struct locked_build *build = package->build;
 		const struct source_code *source;
 
@@ -252,7 +253,7 @@ int builds_plan(struct graph *graph, struct lock *lock, struct error *err)
 			continue;
 		if (build->uses_cuda)
 			add_header_needs(graph->arena, package, source, &headers);
-		if (plan_requirements(graph, lock, package, err) < 0) {
+		if (plan_requirements(graph, set, package, err) < 0) {
 			error_context(err, "cannot build %s %s", package->name, package->version);
 			return error_blame(err, package->name, package->version);
 		}
@@ -260,8 +261,8 @@ int builds_plan(struct graph *graph, struct lock *lock, struct error *err)
 	if (!with_toolchain)
 		return 0;
 	if (toolchain_choose(graph->problem, with_torch && torch ? torch->verdict.build : NULL,
-			     with_cuda, &headers, lock, err) < 0)
+			     with_cuda, &headers, set, err) < 0)
 		return -1;
-	lock->toolchain.is_installed = installs;
+	set->toolchain.is_installed = installs;
 	return 0;
 }

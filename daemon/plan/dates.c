@@ -1,5 +1,5 @@
 /* --exclude-newer: solving as of a date, as far as the sources give dates. */
-#include "formats/timestamp.h"
+#include "formats/text/timestamp.h"
 #include "plan/packages.h"
 
 /* A toolchain is envd's own business, and the old ones may no longer run. */

@@ -3,15 +3,15 @@
 #include "compat/gpu_name.h"
 #include "compat/rules.h"
 #include "db/recipe.h"
-#include "formats/specifier.h"
-#include "formats/timestamp.h"
+#include "formats/python/specifier.h"
+#include "formats/text/timestamp.h"
 #include "plan/plan.h"
 #include "sources/python_index.h"
 
 struct account {
 	struct arena *arena;
 	const struct matrix *matrix;
-	const struct lock *lock;
+	const struct locked_set *set;
 	cJSON *rows;
 };
 
@@ -43,8 +43,8 @@ static const char *sm_list(struct arena *arena, const struct capabilities *list)
 static void add_minimum_driver(const struct account *account, struct gpu *gpu)
 {
 	const struct architecture *family = matrix_architecture(account->matrix, gpu->capability);
-	const char *cuda = account->lock->stack.cuda_runtime, *minimum;
-	struct host alone = account->lock->host;
+	const char *cuda = account->set->stack.cuda_runtime, *minimum;
+	struct host alone = account->set->host;
 	struct arena *arena = account->arena;
 
 	alone.gpus = (struct gpus){gpu, 1, 1};
@@ -60,8 +60,8 @@ static void add_minimum_driver(const struct account *account, struct gpu *gpu)
 
 static void add_host(const struct account *account)
 {
-	const struct lock *lock = account->lock;
-	const struct host *host = &lock->host;
+	const struct locked_set *set = account->set;
+	const struct host *host = &set->host;
 	const char *highest = driver_highest_cuda(account->matrix, host);
 	struct arena *arena = account->arena;
 
@@ -79,7 +79,7 @@ static void add_host(const struct account *account)
 		add_row(account, "driver", host->driver,
 			highest ? arena_printf(arena, "covers CUDA up to %s", highest)
 				: "as given");
-	} else if (lock->stack.cuda) {
+	} else if (set->stack.cuda) {
 		VEC_EACH(gpu, &host->gpus)
 			add_minimum_driver(account, gpu);
 	}
@@ -88,14 +88,14 @@ static void add_host(const struct account *account)
 /* The build that pip would have taken is the one that people ask about. */
 static const char *passed_over(const struct account *account)
 {
-	const struct lock *lock = account->lock;
-	const struct torch_build *usual = matrix_torch_build(
-		account->matrix, lock->stack.torch, lock->host.machine, SOURCE_INDEX, NULL);
+	const struct locked_set *set = account->set;
+	const struct torch_build *usual = matrix_torch_build(account->matrix, set->stack.torch,
+							     set->host.machine, SOURCE_INDEX, NULL);
 	struct verdict verdict;
 
-	if (!usual || !usual->cuda || text_equal(lock->stack.origin, SOURCE_INDEX))
+	if (!usual || !usual->cuda || text_equal(set->stack.origin, SOURCE_INDEX))
 		return "";
-	verdict = torch_build_judge(account->arena, account->matrix, usual, &lock->host);
+	verdict = torch_build_judge(account->arena, account->matrix, usual, &set->host);
 	if (!verdict.cause)
 		return "";
 	return arena_printf(account->arena, "; PyPI's build (CUDA %s) %s", usual->cuda,
@@ -105,12 +105,12 @@ static const char *passed_over(const struct account *account)
 
 static const char *torch_reason(const struct account *account)
 {
-	const struct lock *lock = account->lock;
-	const struct capabilities gpus = host_capabilities(account->arena, &lock->host);
+	const struct locked_set *set = account->set;
+	const struct capabilities gpus = host_capabilities(account->arena, &set->host);
 
 	if (!gpus.count)
-		return lock->stack.cuda ? "runs on the CPU too" : "a build for the CPU";
-	if (!lock->stack.cuda)
+		return set->stack.cuda ? "runs on the CPU too" : "a build for the CPU";
+	if (!set->stack.cuda)
 		return "a build for the CPU, as you asked";
 	return arena_printf(account->arena, "has code for %s%s", sm_list(account->arena, &gpus),
 			    passed_over(account));
@@ -118,17 +118,17 @@ static const char *torch_reason(const struct account *account)
 
 static const char *cuda_reason(const struct account *account)
 {
-	const struct lock *lock = account->lock;
-	const struct stack *stack = &lock->stack;
+	const struct locked_set *set = account->set;
+	const struct stack *stack = &set->stack;
 	const char *built =
 		text_equal(stack->cuda, stack->cuda_runtime)
 			? "what this torch was built with"
 			: arena_printf(account->arena, "runs torch's CUDA %s code", stack->cuda);
 
-	if (!lock->host.driver || !lock->host.gpus.count)
+	if (!set->host.driver || !set->host.gpus.count)
 		return built;
 	return arena_printf(account->arena, "%s; the driver %s", built,
-			    driver_fit(account->matrix, stack->cuda_runtime, &lock->host) ==
+			    driver_fit(account->matrix, stack->cuda_runtime, &set->host) ==
 					    DRIVER_COVERS
 				    ? "covers it"
 				    : "runs it by minor-version compatibility");
@@ -136,7 +136,7 @@ static const char *cuda_reason(const struct account *account)
 
 static void add_torch(const struct account *account)
 {
-	const struct stack *stack = &account->lock->stack;
+	const struct stack *stack = &account->set->stack;
 	struct arena *arena = account->arena;
 
 	add_row(account, TORCH,
@@ -150,7 +150,7 @@ static void add_torch(const struct account *account)
 			text_equal(stack->origin, SOURCE_CONDA)
 				? "fits this torch and every GPU of the plan"
 				: "comes with this torch");
-	VEC_EACH(companion, &account->lock->packages)
+	VEC_EACH(companion, &account->set->packages)
 		if (companion->kind == LOCKED_PYTHON && !companion->build &&
 		    matrix_is_companion(account->matrix, companion->name))
 			add_row(account, companion->name, companion->version,
@@ -159,18 +159,18 @@ static void add_torch(const struct account *account)
 
 static void add_python(const struct account *account)
 {
-	const struct lock *lock = account->lock;
-	const struct locked_package *python = locked_find(&lock->packages, PYTHON, LOCKED_NATIVE);
+	const struct locked_set *set = account->set;
+	const struct locked_package *python = locked_find(&set->packages, PYTHON, LOCKED_NATIVE);
 	const char *reason = "the newest that fits every package";
 
-	if (lock->request.python)
+	if (set->request.python)
 		reason = "the request names it";
-	else if (lock->request.project &&
-		 (timestamp_parse(lock->request.era) || lock->request.preferences.count))
+	else if (set->request.project &&
+		 (timestamp_parse(set->request.era) || set->request.preferences.count))
 		reason = "the nearest to the project's own that fits every package";
 	else if (text_equal(python->artifact.source, SOURCE_SYSTEM))
 		reason = "already here, and fits every package";
-	else if (text_equal(lock->stack.origin, SOURCE_CONDA))
+	else if (text_equal(set->stack.origin, SOURCE_CONDA))
 		reason = "conda-forge's torch loads only under conda-forge's Python";
 	add_row(account, "Python",
 		arena_printf(account->arena, "%s (%s)", python->version,
@@ -178,18 +178,18 @@ static void add_python(const struct account *account)
 		reason);
 }
 
-const char *describe_build(struct arena *arena, const struct lock *lock,
+const char *describe_build(struct arena *arena, const struct locked_set *set,
 			   const struct locked_build *build)
 {
 	return arena_printf(arena, "%s%s%s%s", build->uses_cuda ? "compiled for " : "built here",
-			    build->uses_cuda ? sm_list(arena, &lock->stack.targets) : "",
+			    build->uses_cuda ? sm_list(arena, &set->stack.targets) : "",
 			    build->label ? " from " : "", build->label ? build->label : "");
 }
 
 static void add_builds(const struct account *account)
 {
-	const struct lock *lock = account->lock;
-	const struct toolchain *toolchain = &lock->toolchain;
+	const struct locked_set *set = account->set;
+	const struct toolchain *toolchain = &set->toolchain;
 	struct arena *arena = account->arena;
 
 	if (toolchain->nvcc)
@@ -199,17 +199,17 @@ static void add_builds(const struct account *account)
 			text_equal(toolchain->nvcc_origin, SOURCE_SYSTEM)
 				? "already here, and of torch's CUDA major"
 				: arena_printf(arena, "the nearest on offer to torch's CUDA %s",
-					       lock->stack.cuda));
+					       set->stack.cuda));
 	if (toolchain->gcc)
 		add_row(account, "gcc",
 			arena_printf(arena, "%s (%s)", toolchain->gcc,
 				     origin_in_words(toolchain->gcc_origin)),
 			toolchain->nvcc ? "both nvcc and torch accept it" : "compiles the sources");
-	VEC_EACH(package, &lock->packages) {
+	VEC_EACH(package, &set->packages) {
 		if (package->build)
 			add_row(account, package->name,
 				arena_printf(arena, "%s (source)", package->version),
-				describe_build(arena, lock, package->build));
+				describe_build(arena, set, package->build));
 		else if (text_equal(package->artifact.source, SOURCE_PREBUILT))
 			add_row(account, package->name,
 				arena_printf(arena, "%s (prebuilt)", package->version),
@@ -219,12 +219,12 @@ static void add_builds(const struct account *account)
 	}
 }
 
-void describe_choices(struct arena *arena, const struct matrix *matrix, const struct lock *lock,
-		      cJSON *array)
+void describe_choices(struct arena *arena, const struct matrix *matrix,
+		      const struct locked_set *set, cJSON *array)
 {
-	const struct account account = {arena, matrix, lock, array};
+	const struct account account = {arena, matrix, set, array};
 
-	if (lock->stack.torch) {
+	if (set->stack.torch) {
 		add_host(&account);
 		add_torch(&account);
 	}
@@ -232,16 +232,16 @@ void describe_choices(struct arena *arena, const struct matrix *matrix, const st
 	add_builds(&account);
 }
 
-static void warn_of_torch(struct arena *arena, const struct matrix *matrix, const struct lock *lock,
-			  const struct reporter *reporter)
+static void warn_of_torch(struct arena *arena, const struct matrix *matrix,
+			  const struct locked_set *set, const struct reporter *reporter)
 {
-	const struct torch_build *build = plan_torch_build(arena, matrix, lock);
-	const struct stack *stack = &lock->stack;
+	const struct torch_build *build = plan_torch_build(arena, matrix, set);
+	const struct stack *stack = &set->stack;
 	struct verdict verdict;
 
-	if (!build || !stack->cuda || !lock->host.gpus.count)
+	if (!build || !stack->cuda || !set->host.gpus.count)
 		return;
-	verdict = torch_build_judge(arena, matrix, build, &lock->host);
+	verdict = torch_build_judge(arena, matrix, build, &set->host);
 	if (verdict.defect)
 		report_warning(reporter, "known-defect", "%s", verdict.reason);
 	if (text_equal(build->confidence, "assumed"))
@@ -250,15 +250,15 @@ static void warn_of_torch(struct arena *arena, const struct matrix *matrix, cons
 			"the matrix does not know torch %s (%s): it is judged from its metadata "
 			"until installing it has read its binaries",
 			stack->torch, stack->variant);
-	if (driver_fit(matrix, stack->cuda_runtime, &lock->host) == DRIVER_MINOR_COMPAT)
+	if (driver_fit(matrix, stack->cuda_runtime, &set->host) == DRIVER_MINOR_COMPAT)
 		report_warning(
 			reporter, "minor-compatibility",
 			"driver %s is older than CUDA %s: compiled kernels run, but code that is "
 			"compiled at run time may not load",
-			lock->host.driver, stack->cuda_runtime);
+			set->host.driver, stack->cuda_runtime);
 }
 
-static void warn_of_recipe(struct arena *arena, const struct lock *lock,
+static void warn_of_recipe(struct arena *arena, const struct locked_set *set,
 			   const struct locked_package *package, const cJSON *recipe,
 			   const struct reporter *reporter)
 {
@@ -267,7 +267,7 @@ static void warn_of_recipe(struct arena *arena, const struct lock *lock,
 				      ? recipe_index_source(recipe, package->version)
 				      : NULL;
 
-	if (json_flag(source, "cpu_only") && lock->stack.cuda && lock->host.gpus.count)
+	if (json_flag(source, "cpu_only") && set->stack.cuda && set->host.gpus.count)
 		report_warning(reporter, "cpu-build", "%s %s (%s) has no GPU code", package->name,
 			       package->version, json_string(source, "label"));
 	if (!source || !package->build)
@@ -275,24 +275,24 @@ static void warn_of_recipe(struct arena *arena, const struct lock *lock,
 	if (json_string(source, "caveat"))
 		report_warning(reporter, "recipe-source", "%s: %s", package->name,
 			       json_string(source, "caveat"));
-	if (!recipe_source_was_built(source, package->version, lock->stack.torch))
+	if (!recipe_source_was_built(source, package->version, set->stack.torch))
 		report_warning(reporter, "recipe-untried",
 			       "%s (%s) has not yet been built against torch %s", package->name,
 			       json_get(source, "releases") ? package->version
 							    : package->build->label,
-			       lock->stack.torch);
+			       set->stack.torch);
 }
 
-void describe_caveats(struct arena *arena, const struct matrix *matrix, const struct lock *lock,
-		      const struct reporter *reporter)
+void describe_caveats(struct arena *arena, const struct matrix *matrix,
+		      const struct locked_set *set, const struct reporter *reporter)
 {
-	warn_of_torch(arena, matrix, lock, reporter);
-	VEC_EACH(package, &lock->packages) {
+	warn_of_torch(arena, matrix, set, reporter);
+	VEC_EACH(package, &set->packages) {
 		const cJSON *recipe;
 
 		if (package->kind == LOCKED_PYTHON &&
 		    matrix_recipe(arena, matrix, package->name, &recipe, IGNORE_ERROR) == 0 &&
 		    recipe)
-			warn_of_recipe(arena, lock, package, recipe, reporter);
+			warn_of_recipe(arena, set, package, recipe, reporter);
 	}
 }

@@ -43,7 +43,7 @@ static int advise_another_torch(struct graph *graph, const char *name, struct er
 
 	if (!torch)
 		return error_advice(err, "Use an environment with a torch that suits it.");
-	if (existing->lock->lender)
+	if (existing->foreign)
 		return error_advice(
 			err, "Install %s there, or name another environment with --prefix.", torch);
 	error_advice(err, "To give the environment a torch that suits it:");
@@ -92,30 +92,30 @@ static int refuse(struct graph *graph, const char *name, struct error *err)
 }
 
 /* Of the environment, a build can use what came ready. */
-static struct lock lock_around(struct graph *graph, const struct locked_package *source)
+static struct locked_set set_around(struct graph *graph, const struct locked_package *source)
 {
-	const struct lock *base = graph->problem->existing->lock;
-	struct lock lock = *base;
+	const struct locked_set *base = graph->problem->existing->set;
+	struct locked_set set = *base;
 
-	lock.host = *graph->host;
-	lock.toolchain = (struct toolchain){0};
-	lock.packages = (struct locked_packages){0};
-	request_merge(graph->arena, graph->matrix, &lock.request, graph->problem->request);
+	set.host = *graph->host;
+	set.toolchain = (struct toolchain){0};
+	set.packages = (struct locked_packages){0};
+	request_merge(graph->arena, graph->matrix, &set.request, graph->problem->request);
 	VEC_EACH(package, &base->packages)
 		if (!package->build &&
 		    (package->kind != LOCKED_PYTHON || !text_equal(package->name, source->name)))
-			VEC_PUSH(graph->arena, &lock.packages, *package);
-	VEC_PUSH(graph->arena, &lock.packages, *source);
-	locked_sort(&lock.packages);
-	return lock;
+			VEC_PUSH(graph->arena, &set.packages, *package);
+	VEC_PUSH(graph->arena, &set.packages, *source);
+	locked_sort(&set.packages);
+	return set;
 }
 
-int plan_for_existing(const struct problem *problem, const char *name, struct lock *out,
+int plan_for_existing(const struct problem *problem, const char *name, struct plan *out,
 		      struct error *err)
 {
 	struct problem *whole = arena_memdup(problem->catalog->arena, problem, sizeof(*problem));
 	const struct locked_package *source;
-	struct lock solved = {0};
+	struct locked_set solved = {0};
 	struct graph *graph;
 	const int found = problem_solve(whole, &graph, err);
 
@@ -129,7 +129,8 @@ int plan_for_existing(const struct problem *problem, const char *name, struct lo
 	}
 	if (source->build->uses_torch && check_hardware(graph, err) < 0)
 		return -1;
-	*out = lock_around(graph, source);
-	whole->request = &out->request;
-	return builds_plan(graph, out, err) < 0 ? blame_skipped_sources(graph->catalog, err) : 0;
+	*out = (struct plan){set_around(graph, source), solution_estimates(graph, &solved)};
+	whole->request = &out->set.request;
+	return builds_plan(graph, &out->set, err) < 0 ? blame_skipped_sources(graph->catalog, err)
+						      : 0;
 }

@@ -3,7 +3,7 @@
  * candidates are those files, so the solver chooses among versions and never among tags.
  */
 #include "base/file.h"
-#include "formats/timestamp.h"
+#include "formats/text/timestamp.h"
 #include "plan/packages.h"
 #include "sources/known_metadata.h"
 #include "sources/locate.h"

@@ -1,6 +1,6 @@
 #include "plan/graph.h"
 
-#include "formats/timestamp.h"
+#include "formats/text/timestamp.h"
 
 static int expand(void *context, size_t id, size_t index, struct error *err)
 {
@@ -15,7 +15,6 @@ struct graph *graph_new(const struct problem *problem, enum source_policy policy
 	struct arena *arena = problem->catalog->arena;
 	struct graph *graph = NEW(arena, struct graph);
 
-	problem->catalog->matrix = problem->matrix;
 	*graph = (struct graph){
 		.arena = arena,
 		.problem = problem,

@@ -10,7 +10,7 @@
 
 #include "compat/rules.h"
 #include "db/names.h"
-#include "formats/conda_spec.h"
+#include "formats/conda/conda_spec.h"
 #include "plan/problem.h"
 #include "project/package_info.h"
 #include "solver/solver.h"

@@ -1,7 +1,7 @@
 #include "plan/hashes.h"
 
 #include "base/file.h"
-#include "formats/url.h"
+#include "formats/web/url.h"
 
 static bool is_vouched_for(struct graph *graph, const struct locked_package *package)
 {
@@ -20,7 +20,7 @@ static bool is_vouched_for(struct graph *graph, const struct locked_package *pac
 	       (text_equal(artifact->source, SOURCE_PATH) && path_is_folder(artifact->path));
 }
 
-int hashes_check(struct graph *graph, const struct lock *solution, struct error *err)
+int hashes_check(struct graph *graph, const struct locked_set *solution, struct error *err)
 {
 	struct strings unhashed = {0};
 

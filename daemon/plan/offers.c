@@ -1,6 +1,6 @@
 /* What is on offer under a name: its location, the indexes, and what the earlier lock had. */
 #include "base/file.h"
-#include "formats/url.h"
+#include "formats/web/url.h"
 #include "plan/packages.h"
 #include "sources/git.h"
 #include "sources/locate.h"

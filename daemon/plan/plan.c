@@ -77,7 +77,7 @@ static void warn_of_yanked_files(struct graph *graph)
 	}
 }
 
-static void warn_of_unused_request(const struct problem *problem, const struct lock *lock)
+static void warn_of_unused_request(const struct problem *problem, const struct locked_set *set)
 {
 	struct arena *arena = problem->catalog->arena;
 	struct strings left_out = {0};
@@ -86,7 +86,7 @@ static void warn_of_unused_request(const struct problem *problem, const struct l
 		const char *name = request_entry_name(arena, problem->matrix, *entry);
 
 		if (problem->scope != SCOPE_STACK &&
-		    !locked_find(&lock->packages, name, LOCKED_PYTHON))
+		    !locked_find(&set->packages, name, LOCKED_PYTHON))
 			report_warning(problem->catalog->reporter, "option-ignored",
 				       "--source has no effect for '%s', which nothing asks for",
 				       name);
@@ -120,54 +120,56 @@ static bool recipe_compiles_at_import(const struct problem *problem,
 		json_flag(recipe_source(recipe, label), "compiles_at_import"));
 }
 
-static bool could_use_compilers(const struct problem *problem, const struct lock *lock)
+static bool could_use_compilers(const struct problem *problem, const struct locked_set *set)
 {
 	bool wanted = problem->request->compiles_at_import;
 
-	VEC_EACH(package, &lock->packages)
+	VEC_EACH(package, &set->packages)
 		wanted |= recipe_compiles_at_import(problem, package);
-	return wanted && lock->stack.torch;
+	return wanted && set->stack.torch;
 }
 
-static int make_lock(const struct problem *problem, struct lock *out, struct error *err)
+static int make_set(const struct problem *problem, struct plan *out, struct error *err)
 {
+	struct locked_set *set = &out->set;
 	struct graph *graph;
 	const int solved = problem_solve(problem, &graph, err);
 
 	if (solved <= 0)
 		return solved < 0 ? -1 : refuse(problem, graph, err);
-	*out = (struct lock){.request = *problem->request,
-			     .host = *problem->host,
-			     .matrix_revision = problem->matrix->revision};
-	solution_read(graph, out);
-	if (hashes_check(graph, out, err) < 0)
+	*set = (struct locked_set){.request = *problem->request,
+				   .host = *problem->host,
+				   .matrix_revision = problem->matrix->revision};
+	solution_read(graph, set);
+	out->estimates = solution_estimates(graph, set);
+	if (hashes_check(graph, set, err) < 0)
 		return -1;
 	warn_of_missing_extras(graph);
 	warn_of_yanked_files(graph);
-	warn_of_unused_request(problem, out);
-	if (out->stack.cuda)
-		extension_targets(graph->arena, problem->matrix, out->stack.torch, out->stack.cuda,
-				  problem->host, &out->stack.targets, IGNORE_ERROR);
-	return builds_plan(graph, out, err);
+	warn_of_unused_request(problem, set);
+	if (set->stack.cuda)
+		extension_targets(graph->arena, problem->matrix, set->stack.torch, set->stack.cuda,
+				  problem->host, &set->stack.targets, IGNORE_ERROR);
+	return builds_plan(graph, set, err);
 }
 
 /* Compilers that nobody insisted on are no reason to refuse a plan that is otherwise good. */
-static int make_lock_with_compilers(const struct problem *problem, struct lock *out,
-				    struct error *err)
+static int make_set_with_compilers(const struct problem *problem, struct plan *out,
+				   struct error *err)
 {
 	const char *wish = problem->request->compilers;
 	struct problem equipped = *problem;
-	struct lock better;
+	struct plan better;
 	struct error lack = {0};
 
 	equipped.with_compilers = true;
 	if (text_equal(wish, COMPILERS_ALWAYS))
-		return make_lock(&equipped, out, err);
-	if (make_lock(problem, out, err) < 0)
+		return make_set(&equipped, out, err);
+	if (make_set(problem, out, err) < 0)
 		return -1;
-	if (text_equal(wish, COMPILERS_NEVER) || !could_use_compilers(problem, out))
+	if (text_equal(wish, COMPILERS_NEVER) || !could_use_compilers(problem, &out->set))
 		return 0;
-	if (make_lock(&equipped, &better, &lack) == 0) {
+	if (make_set(&equipped, &better, &lack) == 0) {
 		*out = better;
 		return 0;
 	}
@@ -181,42 +183,42 @@ static int make_lock_with_compilers(const struct problem *problem, struct lock *
 	return 0;
 }
 
-int plan_make(const struct problem *problem, struct lock *out, struct error *err)
+int plan_make(const struct problem *problem, struct plan *out, struct error *err)
 {
 	if (problem->scope != SCOPE_STACK && check_stack(problem, err) < 0)
 		return -1;
-	if (make_lock_with_compilers(problem, out, err) < 0)
+	if (make_set_with_compilers(problem, out, err) < 0)
 		return blame_skipped_sources(problem->catalog, err);
 	return 0;
 }
 
 const struct torch_build *plan_torch_build(struct arena *arena, const struct matrix *matrix,
-					   const struct lock *lock)
+					   const struct locked_set *set)
 {
-	const struct stack *stack = &lock->stack;
+	const struct stack *stack = &set->stack;
 	const struct torch_build *build;
 
 	if (!stack->torch)
 		return NULL;
-	build = matrix_torch_build(matrix, stack->torch, lock->host.machine, stack->origin,
+	build = matrix_torch_build(matrix, stack->torch, set->host.machine, stack->origin,
 				   stack->variant);
 	return build ? build
-		     : torch_build_assume(arena, matrix, stack->torch, lock->host.machine,
+		     : torch_build_assume(arena, matrix, stack->torch, set->host.machine,
 					  stack->origin, stack->cuda, stack->cudnn);
 }
 
-static bool compiles_cuda(const struct lock *lock)
+static bool compiles_cuda(const struct locked_set *set)
 {
-	VEC_EACH(package, &lock->packages)
+	VEC_EACH(package, &set->packages)
 		if (package->build && package->build->uses_cuda)
 			return true;
-	return lock->toolchain.is_installed && lock->toolchain.nvcc;
+	return set->toolchain.is_installed && set->toolchain.nvcc;
 }
 
-static int check_gpus(struct arena *arena, const struct matrix *matrix, const struct lock *lock,
-		      const struct host *host, struct error *err)
+static int check_gpus(struct arena *arena, const struct matrix *matrix,
+		      const struct locked_set *set, const struct host *host, struct error *err)
 {
-	const struct torch_build *known = plan_torch_build(arena, matrix, lock);
+	const struct torch_build *known = plan_torch_build(arena, matrix, set);
 	struct host judged = *host;
 	struct torch_build build;
 	struct verdict verdict;
@@ -225,17 +227,17 @@ static int check_gpus(struct arena *arena, const struct matrix *matrix, const st
 		return 0;
 	/* The libraries that the lock holds count, not those that torch was built with. */
 	build = *known;
-	build.cudnn = lock->stack.cudnn;
+	build.cudnn = set->stack.cudnn;
 	if (!build.cuda)
 		judged.gpus = (struct gpus){0};
 	verdict = torch_build_judge(arena, matrix, &build, &judged);
 	if (verdict.cause)
 		return error_set(err, STATUS_PROBLEM, verdict.cause, "%s.", verdict.reason);
 	VEC_EACH(gpu, &judged.gpus) {
-		bool served = !compiles_cuda(lock);
+		bool served = !compiles_cuda(set);
 
-		VEC_EACH(target, &lock->stack.targets)
-			served |= cubin_runs_on(matrix, *target, 0, lock->toolchain.nvcc,
+		VEC_EACH(target, &set->stack.targets)
+			served |= cubin_runs_on(matrix, *target, 0, set->toolchain.nvcc,
 						gpu->capability);
 		if (!served)
 			return error_set(err, STATUS_PROBLEM, CAUSE_EXTENSION_ARCH,
@@ -245,17 +247,17 @@ static int check_gpus(struct arena *arena, const struct matrix *matrix, const st
 	return 0;
 }
 
-int plan_check_host(struct arena *arena, const struct matrix *matrix, const struct lock *lock,
+int plan_check_host(struct arena *arena, const struct matrix *matrix, const struct locked_set *set,
 		    const struct host *host, struct error *err)
 {
-	if (!text_equal(lock->host.machine, host->machine))
+	if (!text_equal(set->host.machine, host->machine))
 		error_set(err, STATUS_PROBLEM, CAUSE_WRONG_MACHINE,
-			  "It is for %s, and this machine is %s.", lock->host.machine,
+			  "It is for %s, and this machine is %s.", set->host.machine,
 			  host->machine);
-	else if (lock->glibc && host->glibc && version_text_compare(host->glibc, lock->glibc) < 0)
+	else if (set->glibc && host->glibc && version_text_compare(host->glibc, set->glibc) < 0)
 		error_set(err, STATUS_PROBLEM, CAUSE_GLIBC_TOO_OLD,
-			  "It needs glibc %s, and this machine has %s.", lock->glibc, host->glibc);
-	else if (check_gpus(arena, matrix, lock, host, err) == 0)
+			  "It needs glibc %s, and this machine has %s.", set->glibc, host->glibc);
+	else if (check_gpus(arena, matrix, set, host, err) == 0)
 		return 0;
 	error_set(err, STATUS_PROBLEM, err->cause, "the lock cannot run on this machine\n%s",
 		  err->message);

@@ -3,17 +3,23 @@
 
 #include "plan/problem.h"
 
+struct plan {
+	struct locked_set set;
+	/* Sources whose version and requirements were read from their files, and may be inexact. */
+	struct strings estimates;
+};
+
 /*
  * Solves a problem in the scope of an environment or of its stack. With no set, it fails with the
  * reasons and, for a refusal by the hardware, the nearest request that works.
  */
-int plan_make(const struct problem *problem, struct lock *out, struct error *err);
+int plan_make(const struct problem *problem, struct plan *out, struct error *err);
 
 /*
  * existing.c: plans the build of the one source that the request names, for the problem's existing
  * environment. The lock is that environment's, with the source as its only build.
  */
-int plan_for_existing(const struct problem *problem, const char *name, struct lock *out,
+int plan_for_existing(const struct problem *problem, const char *name, struct plan *out,
 		      struct error *err);
 
 /* A pin that has been moved or, with a NULL `to`, a requirement that has been left out. */
@@ -44,10 +50,10 @@ int plan_why_not_newer(const struct problem *problem, const struct locked_packag
 
 /* The lock's build of torch as the matrix knows or assumes it; NULL if it can do neither. */
 const struct torch_build *plan_torch_build(struct arena *arena, const struct matrix *matrix,
-					   const struct lock *lock);
+					   const struct locked_set *set);
 
 /*
  * Fails, with STATUS_PROBLEM, if the host's GPUs, driver or glibc cannot run what the lock holds.
  */
-int plan_check_host(struct arena *arena, const struct matrix *matrix, const struct lock *lock,
+int plan_check_host(struct arena *arena, const struct matrix *matrix, const struct locked_set *set,
 		    const struct host *host, struct error *err);

@@ -6,7 +6,7 @@
  */
 #include "base/file.h"
 #include "db/recipe.h"
-#include "formats/url.h"
+#include "formats/web/url.h"
 #include "plan/packages.h"
 #include "plan/wheel_fitness.h"
 #include "sources/wheel_site.h"

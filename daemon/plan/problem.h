@@ -2,7 +2,8 @@
 #pragma once
 
 #include "db/matrix.h"
-#include "plan/lock.h"
+#include "formats/python/requirement.h"
+#include "lock/lock.h"
 #include "sources/interpreter.h"
 
 enum scope {
@@ -12,12 +13,21 @@ enum scope {
 	SCOPE_TOOLCHAIN, /* conda packages with no Python */
 };
 
+/* The packages of an environment that envd did not make. A build imports them where they are. */
+struct foreign_packages {
+	const char *prefix;
+	const char *base;       /* its interpreter's own prefix */
+	struct strings folders; /* of its import path */
+};
+
 /* An environment that is there already. Its Python and its torch are then the only ones. */
 struct existing {
 	const char *prefix;
-	const struct lock *lock;
+	const struct locked_set *set;
 	struct interpreter python;
 	const struct torch_build *torch; /* NULL when it has none */
+	const struct foreign_packages
+		*foreign; /* the set's SOURCE_SYSTEM packages; NULL if envd made it */
 };
 
 /* What a project's files may be made to give up, without anyone having asked for --relax. */
@@ -38,10 +48,10 @@ struct problem {
 	const struct matrix *matrix;
 	const struct host *host;
 	const struct request *request;
-	struct strings conda_specs; /* what a toolchain asks for */
-	const struct lock *locked;  /* choices that stay if they can; NULL for none */
-	struct strings upgrades;    /* names to choose anew all the same */
-	struct strings relaxed;     /* names whose asked versions only say what to stay near */
+	struct strings conda_specs;      /* what a toolchain asks for */
+	const struct locked_set *locked; /* choices that stay if they can; NULL for none */
+	struct strings upgrades;         /* names to choose anew all the same */
+	struct strings relaxed;          /* names whose asked versions only say what to stay near */
 	struct leeway leeway;
 	const struct existing
 		*existing;   /* what a source is built for; NULL to plan an environment */

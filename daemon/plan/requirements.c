@@ -1,6 +1,6 @@
 /* From requirements on Python distributions, with their markers and extras, to facts. */
-#include "formats/timestamp.h"
-#include "formats/url.h"
+#include "formats/text/timestamp.h"
+#include "formats/web/url.h"
 #include "plan/packages.h"
 
 /* A bound that nobody stated is no reason to compile what has wheels only for other Pythons. */

@@ -28,8 +28,7 @@ static struct locked_build *lock_build(struct graph *graph, const struct source_
 		.recipe = json_string(source->recipe, "name"),
 		.label = json_string(source->recipe_source, "label"),
 		.subdirectory = source->subdirectory,
-		.is_estimate = !source->project.is_exact &&
-			       !recipe_source_is_pinned(source->recipe_source),
+
 		.uses_torch = source_uses_torch(source),
 		.uses_cuda = source_compiles_cuda(source, torch ? torch->verdict.build : NULL,
 						  graph->host),
@@ -77,7 +76,7 @@ static bool describe_package(struct graph *graph, const struct package *package,
 	}
 }
 
-static void add_needs(struct graph *graph, struct lock *lock)
+static void add_needs(struct graph *graph, struct locked_set *set)
 {
 	VEC_EACH(each, &graph->facts) {
 		const struct fact *fact = *each;
@@ -86,16 +85,16 @@ static void add_needs(struct graph *graph, struct lock *lock)
 		if (fact->kind != FACT_NEEDS || !fact->subject || !fact_is_in_force(graph, fact) ||
 		    fact->target == graph->python)
 			continue;
-		subject = locked_find(&lock->packages, name_of(fact->subject),
+		subject = locked_find(&set->packages, name_of(fact->subject),
 				      kind_of(graph, fact->subject));
-		target = locked_find(&lock->packages, fact->target->name,
+		target = locked_find(&set->packages, fact->target->name,
 				     kind_of(graph, fact->target));
 		if (subject && target && subject != target && subject->kind != LOCKED_TOOLCHAIN)
 			strings_add_once(
 				graph->arena, &subject->needs,
 				locked_reference(graph->arena, target->name, target->kind));
 	}
-	VEC_EACH(package, &lock->packages)
+	VEC_EACH(package, &set->packages)
 		strings_sort(&package->needs);
 }
 
@@ -130,9 +129,9 @@ static int glibc_needed(struct graph *graph, const struct package *package,
 }
 
 /* The runtime and cuDNN are those that get installed, where they are packages of their own. */
-static void read_stack(struct graph *graph, const struct torch_build *build, struct lock *lock)
+static void read_stack(struct graph *graph, const struct torch_build *build, struct locked_set *set)
 {
-	struct stack *stack = &lock->stack;
+	struct stack *stack = &set->stack;
 
 	*stack = (struct stack){.torch = build->version,
 				.origin = build->origin,
@@ -141,7 +140,7 @@ static void read_stack(struct graph *graph, const struct torch_build *build, str
 				.cuda_runtime = build->cuda,
 				.cudnn = build->cudnn,
 				.archs = build->cubins};
-	VEC_EACH(package, &lock->packages) {
+	VEC_EACH(package, &set->packages) {
 		const struct conda_name *row = matrix_conda_name(graph->matrix, package->name);
 		const enum package_role role =
 			package->kind == LOCKED_PYTHON
@@ -156,7 +155,7 @@ static void read_stack(struct graph *graph, const struct torch_build *build, str
 	}
 }
 
-void solution_read(struct graph *graph, struct lock *lock)
+void solution_read(struct graph *graph, struct locked_set *set)
 {
 	const struct candidate *python = graph_chosen(graph, graph->python);
 	const struct candidate *torch = graph_chosen(graph, graph->torch);
@@ -169,17 +168,17 @@ void solution_read(struct graph *graph, struct lock *lock)
 		if (!chosen)
 			continue;
 		if (describe_package(graph, *package, chosen, &locked))
-			VEC_PUSH(graph->arena, &lock->packages, locked);
+			VEC_PUSH(graph->arena, &set->packages, locked);
 		if (glibc < glibc_needed(graph, *package, chosen))
 			glibc = glibc_needed(graph, *package, chosen);
 	}
-	locked_sort(&lock->packages);
-	add_needs(graph, lock);
-	lock->glibc = glibc ? arena_printf(graph->arena, "2.%d", glibc) : NULL;
+	locked_sort(&set->packages);
+	add_needs(graph, set);
+	set->glibc = glibc ? arena_printf(graph->arena, "2.%d", glibc) : NULL;
 	if (python)
-		lock->python = version_minor(graph->arena, python->version.text);
+		set->python = version_minor(graph->arena, python->version.text);
 	if (torch)
-		read_stack(graph, torch->verdict.build, lock);
+		read_stack(graph, torch->verdict.build, set);
 }
 
 const struct source_code *solution_source(struct graph *graph, const char *name)
@@ -188,4 +187,19 @@ const struct source_code *solution_source(struct graph *graph, const char *name)
 	const struct candidate *chosen = graph_chosen(graph, package);
 
 	return chosen && package->kind == PACKAGE_FILES ? chosen->file.source : NULL;
+}
+
+struct strings solution_estimates(struct graph *graph, const struct locked_set *set)
+{
+	struct strings names = {0};
+
+	VEC_EACH(package, &set->packages) {
+		const struct source_code *source =
+			package->build ? solution_source(graph, package->name) : NULL;
+
+		if (source && !source->project.is_exact &&
+		    !recipe_source_is_pinned(source->recipe_source))
+			VEC_PUSH(graph->arena, &names, package->name);
+	}
+	return names;
 }

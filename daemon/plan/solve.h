@@ -12,9 +12,11 @@ int problem_solve(const struct problem *problem, struct graph **out, struct erro
 int blame_skipped_sources(const struct catalog *catalog, struct error *err);
 
 /* solution.c: fills in the lock's packages, Python, glibc and stack. */
-void solution_read(struct graph *graph, struct lock *lock);
+void solution_read(struct graph *graph, struct locked_set *set);
 /* The source that the solution has for a package, or NULL if it comes ready. */
 const struct source_code *solution_source(struct graph *graph, const char *name);
+/* See struct plan. */
+struct strings solution_estimates(struct graph *graph, const struct locked_set *set);
 
 /* explain.c: always fails, with the proof as a few sentences. */
 int proof_explain(struct graph *graph, struct error *err);

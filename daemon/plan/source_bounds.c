@@ -1,6 +1,6 @@
 #include "plan/source_bounds.h"
 
-#include "formats/version.h"
+#include "formats/python/version.h"
 #include "sources/api_scan.h"
 
 /*

@@ -140,7 +140,7 @@ static int find_conda_files(const struct problem *problem, struct strings specs,
 			    struct locked_packages *out, struct error *err)
 {
 	struct problem nested = *problem;
-	struct lock solved = {0};
+	struct locked_set solved = {0};
 	struct graph *graph;
 	int found;
 
@@ -242,7 +242,7 @@ static int find_conda_headers(const struct problem *problem, const struct toolch
 	const char *specs[] = {arena_printf(arena, "cuda-version=%s", toolchain->nvcc),
 			       need->use.library->conda};
 	struct problem nested = *problem;
-	struct lock kept = {0};
+	struct locked_set kept = {0};
 
 	VEC_EACH(package, &toolchain->packages)
 		locked_add(arena, &kept.toolchain.packages, *package);
@@ -317,23 +317,23 @@ static int refuse_for_headers(const struct header_need *need, struct error *err)
 }
 
 int toolchain_choose(const struct problem *problem, const struct torch_build *build, bool with_cuda,
-		     const struct header_needs *headers, struct lock *lock, struct error *err)
+		     const struct header_needs *headers, struct locked_set *set, struct error *err)
 {
 	const struct header_need *unmet = NULL;
 	const struct nvcc_options options =
 		with_cuda ? list_options(problem, build, SIZE_MAX) : (struct nvcc_options){0};
 	int found = with_cuda
 			    ? 0
-			    : find_gcc(problem, build, &(struct strings){0}, &lock->toolchain, err);
+			    : find_gcc(problem, build, &(struct strings){0}, &set->toolchain, err);
 
 	for (size_t i = 0; found == 0 && i < options.count; i++) {
-		found = find_with_nvcc(problem, build, &options.items[i], &lock->toolchain, err);
+		found = find_with_nvcc(problem, build, &options.items[i], &set->toolchain, err);
 		if (found == 1)
-			found = add_headers(problem, &options.items[i], &lock->toolchain, headers,
+			found = add_headers(problem, &options.items[i], &set->toolchain, headers,
 					    &unmet, err);
-		lock->stack.targets = options.items[i].targets;
+		set->stack.targets = options.items[i].targets;
 	}
-	locked_sort(&lock->toolchain.packages);
+	locked_sort(&set->toolchain.packages);
 	if (found != 0)
 		return found < 0 ? -1 : 0;
 	if (unmet)

@@ -25,4 +25,4 @@ bool toolchain_has_nvcc(const struct problem *problem, const struct torch_build 
  * the keys of the other builds do not change.
  */
 int toolchain_choose(const struct problem *problem, const struct torch_build *build, bool with_cuda,
-		     const struct header_needs *headers, struct lock *lock, struct error *err);
+		     const struct header_needs *headers, struct locked_set *set, struct error *err);

@@ -1,5 +1,5 @@
 /* `torch`: one candidate for each build in the matrix, and for each newer one that an index has. */
-#include "formats/timestamp.h"
+#include "formats/text/timestamp.h"
 #include "plan/packages.h"
 #include "sources/known_metadata.h"
 

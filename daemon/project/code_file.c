@@ -1,7 +1,7 @@
 #include "project/code_file.h"
 
 #include "base/file.h"
-#include "formats/encoding.h"
+#include "formats/text/encoding.h"
 #include "project/code_scan.h"
 #include "project/notebook.h"
 

@@ -1,7 +1,7 @@
 /* The walk over one file's syntax tree, which code_file_read() starts. */
 #pragma once
 
-#include "formats/python_syntax.h"
+#include "formats/python/syntax.h"
 #include "project/code_file.h"
 
 /* What a name stands for. Everything is unset for a variable of which nothing is known. */

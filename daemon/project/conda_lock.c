@@ -5,7 +5,7 @@
 #include <yaml.h>
 
 #include "base/memory.h"
-#include "formats/url.h"
+#include "formats/web/url.h"
 #include "project/linux_targets.h"
 #include "project/project_reader.h"
 

@@ -2,10 +2,10 @@
 
 #include <fnmatch.h>
 
-#include "formats/conda_spec.h"
-#include "formats/name.h"
-#include "formats/requirement.h"
-#include "formats/scan.h"
+#include "formats/conda/conda_spec.h"
+#include "formats/python/name.h"
+#include "formats/python/requirement.h"
+#include "formats/text/scan.h"
 #include "sources/conda_channel.h"
 
 #define TORCH "torch"

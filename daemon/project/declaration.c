@@ -1,9 +1,9 @@
 #include "project/declaration.h"
 
-#include "formats/ini.h"
-#include "formats/name.h"
-#include "formats/scan.h"
-#include "formats/toml.h"
+#include "formats/python/name.h"
+#include "formats/text/ini.h"
+#include "formats/text/scan.h"
+#include "formats/text/toml.h"
 #include "project/needs.h"
 
 struct declared_list *declaration_extra(struct arena *arena, struct declaration *declaration,

@@ -2,7 +2,7 @@
 #include <time.h>
 
 #include "base/file.h"
-#include "formats/scan.h"
+#include "formats/text/scan.h"
 #include "project/document_reader.h"
 
 enum {

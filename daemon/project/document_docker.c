@@ -1,8 +1,8 @@
 /* A Dockerfile's base image and commands. */
 #include "base/file.h"
 #include "base/json.h"
-#include "formats/scan.h"
-#include "formats/specifier.h"
+#include "formats/python/specifier.h"
+#include "formats/text/scan.h"
 #include "project/document_reader.h"
 
 /* One instruction. Its lines stay apart, so that each command keeps its number. */

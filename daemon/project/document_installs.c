@@ -1,10 +1,10 @@
 /* What the commands of pip, uv, mim and conda ask for. */
 #include "base/file.h"
-#include "formats/conda_spec.h"
-#include "formats/name.h"
-#include "formats/requirement.h"
-#include "formats/scan.h"
-#include "formats/url.h"
+#include "formats/conda/conda_spec.h"
+#include "formats/python/name.h"
+#include "formats/python/requirement.h"
+#include "formats/text/scan.h"
+#include "formats/web/url.h"
 #include "project/document_reader.h"
 
 #define PIP_SOURCE "@(-[if]|--index|--?(extra-|default-)index?(-url)|--find-links)"

@@ -1,6 +1,6 @@
 /* Walks a page, and judges each command and statement by the headings and the words before it. */
 #include "base/file.h"
-#include "formats/scan.h"
+#include "formats/text/scan.h"
 #include "project/document_reader.h"
 
 #define DEPENDENCY_WORDS "requirement*|dependenc*|prerequisite*|pre-requisite*|requires|依赖"

@@ -1,9 +1,9 @@
 /* Where the paths in commands lead: into the project, into a clone of something else, or nowhere.
  */
 #include "base/file.h"
-#include "formats/name.h"
-#include "formats/scan.h"
-#include "formats/url.h"
+#include "formats/python/name.h"
+#include "formats/text/scan.h"
+#include "formats/web/url.h"
 #include "project/document_reader.h"
 
 enum {

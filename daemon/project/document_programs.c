@@ -1,9 +1,9 @@
 /* Tells programs apart, and lists the commands that build the project and those that start it. */
 #include "base/file.h"
-#include "formats/name.h"
-#include "formats/scan.h"
-#include "formats/url.h"
-#include "formats/version.h"
+#include "formats/python/name.h"
+#include "formats/python/version.h"
+#include "formats/text/scan.h"
+#include "formats/web/url.h"
 #include "project/document_reader.h"
 
 #define PYTHON "@(?(i)python?([23]*)|" SHELL_UNKNOWN "PYTHON*" SHELL_UNKNOWN ")"

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "db/names.h"
-#include "formats/markup.h"
-#include "formats/shell.h"
+#include "formats/text/markup.h"
+#include "formats/text/shell.h"
 #include "project/documents.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* Follows what commands would do to the shell itself: its variables, its folder and its blocks. */
 #include "base/cancel.h"
 #include "base/file.h"
-#include "formats/scan.h"
+#include "formats/text/scan.h"
 #include "project/document_reader.h"
 
 enum {

@@ -1,8 +1,8 @@
 /* Versions that prose states, such as "PyTorch 1.1 or higher", and lists of bare requirements. */
 #include "base/file.h"
-#include "formats/name.h"
-#include "formats/requirement.h"
-#include "formats/scan.h"
+#include "formats/python/name.h"
+#include "formats/python/requirement.h"
+#include "formats/text/scan.h"
 #include "project/document_reader.h"
 
 /* What lists of requirements have besides Python's packages. */

@@ -1,9 +1,9 @@
 /* Chooses the documents, reads them in order, and ranks what they say. */
 #include "base/cancel.h"
 #include "base/file.h"
-#include "formats/name.h"
-#include "formats/scan.h"
-#include "formats/url.h"
+#include "formats/python/name.h"
+#include "formats/text/scan.h"
+#include "formats/web/url.h"
 #include "project/document_reader.h"
 
 /* Paths are matched in lower case, and "*([!/])" stays within one name. */

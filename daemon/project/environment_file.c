@@ -1,8 +1,8 @@
 /*
  * conda's environment.yml. Its match specs are kept as written, for a layer that knows the names.
  */
-#include "formats/scan.h"
-#include "formats/yaml_file.h"
+#include "formats/text/scan.h"
+#include "formats/text/yaml_file.h"
 #include "project/project_reader.h"
 
 /* What these offer, envd's own sources do. */

@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
-#include "formats/timestamp.h"
+#include "formats/text/timestamp.h"
 #include "project/history.h"
 #include "project/project.h"
 

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 #include "base/file.h"
-#include "formats/scan.h"
+#include "formats/text/scan.h"
 #include "project/package_info.h"
 #include "project/requirement_repair.h"
 #include "project/setup_script.h"

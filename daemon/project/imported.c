@@ -1,6 +1,6 @@
 /* What a project's code says it needs: packages by its imports, and versions by the names it uses.
  */
-#include "formats/name.h"
+#include "formats/python/name.h"
 #include "project/weighing.h"
 
 static const char *top_of(struct arena *arena, const char *name)

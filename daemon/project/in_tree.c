@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "base/pattern.h"
-#include "formats/encoding.h"
+#include "formats/text/encoding.h"
 
 #define HEADER "*.@(h|hh|hpp|hxx|cuh|inl|inc|pxd|pxi|cmake)"
 #define NATIVE_SOURCE "*.@(c|cc|cpp|cxx|cu)"

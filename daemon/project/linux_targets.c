@@ -2,9 +2,9 @@
 
 #include <sys/utsname.h>
 
-#include "formats/marker.h"
-#include "formats/name.h"
-#include "formats/scan.h"
+#include "formats/python/marker.h"
+#include "formats/python/name.h"
+#include "formats/text/scan.h"
 
 enum {
 	MINORS = 32

@@ -1,8 +1,8 @@
 #include "project/locations.h"
 
-#include "formats/name.h"
-#include "formats/url.h"
-#include "formats/wheel.h"
+#include "formats/python/name.h"
+#include "formats/python/wheel.h"
+#include "formats/web/url.h"
 #include "project/package_info.h"
 #include "sources/source_tree.h"
 #include "sources/variables.h"

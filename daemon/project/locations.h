@@ -1,7 +1,7 @@
 /* Needs that are paths or URLs, in the form that a request keeps. */
 #pragma once
 
-#include "formats/requirement.h"
+#include "formats/python/requirement.h"
 #include "project/needs.h"
 #include "sources/catalog.h"
 

@@ -1,7 +1,7 @@
 #include "project/lock_graph.h"
 
-#include "formats/name.h"
-#include "formats/toml.h"
+#include "formats/python/name.h"
+#include "formats/text/toml.h"
 #include "project/linux_targets.h"
 
 enum {

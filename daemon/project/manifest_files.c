@@ -1,7 +1,7 @@
 #include "project/manifest_files.h"
 
 #include "base/file.h"
-#include "formats/scan.h"
+#include "formats/text/scan.h"
 #include "project/linux_targets.h"
 #include "project/requirement_repair.h"
 

@@ -1,9 +1,9 @@
 #include "project/manifest_text.h"
 
 #include "base/file.h"
-#include "formats/encoding.h"
-#include "formats/scan.h"
-#include "formats/url.h"
+#include "formats/text/encoding.h"
+#include "formats/text/scan.h"
+#include "formats/web/url.h"
 
 /* What ends a path in a requirements file, TOML or YAML. */
 #define WORD_ENDS " \t\r\n\"'[=@"

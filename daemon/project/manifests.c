@@ -1,7 +1,7 @@
 #include "project/manifests.h"
 
 #include "base/file.h"
-#include "formats/scan.h"
+#include "formats/text/scan.h"
 #include "project/manifest_files.h"
 #include "project/project_reader.h"
 #include "project/requirement_repair.h"

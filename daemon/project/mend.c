@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 #include "base/file.h"
-#include "formats/url.h"
+#include "formats/web/url.h"
 #include "project/locations.h"
 
 /*

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/report.h"
+#include "base/events.h"
 #include "db/names.h"
 #include "project/needs.h"
 

@@ -1,9 +1,8 @@
 /* What every reader of a project yields. It all lives as long as the reader's arena. */
 #pragma once
 
-#include "base/error.h"
-#include "base/settings.h"
-#include "base/text.h"
+#include "config/settings.h"
+#include "lock/request.h"
 
 /* Weaker evidence fills gaps, and never overrules stronger. From a manifest up, it constrains. */
 enum strength {
@@ -14,7 +13,7 @@ enum strength {
 	STRENGTH_TYPED,
 };
 
-#define NEED_NO_CUDA "cpu"
+#define NEED_NO_CUDA REQUEST_NO_CUDA
 
 /* Each comment gives the form of the need's text. */
 enum need_kind {

@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "base/file.h"
-#include "formats/encoding.h"
+#include "formats/text/encoding.h"
 
 enum {
 	MOST_NESTING = 64

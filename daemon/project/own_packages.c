@@ -3,8 +3,8 @@
  * extensions. An extension is built where it lies or installed, whichever its imports expect.
  */
 #include "base/file.h"
-#include "formats/name.h"
-#include "formats/url.h"
+#include "formats/python/name.h"
+#include "formats/web/url.h"
 #include "project/weighing.h"
 
 /* How the code gets at an extension's modules. */

@@ -3,9 +3,9 @@
 #include <fnmatch.h>
 
 #include "base/file.h"
-#include "formats/encoding.h"
-#include "formats/toml.h"
-#include "formats/version.h"
+#include "formats/python/version.h"
+#include "formats/text/encoding.h"
+#include "formats/text/toml.h"
 #include "project/setup_script.h"
 #include "sources/code_text.h"
 #include "sources/source_tree.h"

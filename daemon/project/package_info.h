@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "formats/metadata.h"
+#include "formats/python/metadata.h"
 #include "sources/catalog.h"
 
 struct package_info {

@@ -1,7 +1,7 @@
 #include "project/pip_line.h"
 
-#include "formats/scan.h"
-#include "formats/url.h"
+#include "formats/text/scan.h"
+#include "formats/web/url.h"
 
 /* In Shift JIS, GBK and Big5, a comment's last character can end in the byte of a backslash. */
 static bool ends_in_backslash(struct slice line)

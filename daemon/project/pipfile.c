@@ -1,8 +1,8 @@
 /* pipenv's Pipfile and Pipfile.lock, whose entries have one form. */
-#include "formats/name.h"
-#include "formats/scan.h"
-#include "formats/toml.h"
-#include "formats/url.h"
+#include "formats/python/name.h"
+#include "formats/text/scan.h"
+#include "formats/text/toml.h"
+#include "formats/web/url.h"
 #include "project/project_reader.h"
 #include "sources/variables.h"
 

@@ -1,9 +1,9 @@
 /* Poetry's dependency tables, as PEP 508. */
 #include <inttypes.h>
 
-#include "formats/name.h"
-#include "formats/scan.h"
-#include "formats/toml.h"
+#include "formats/python/name.h"
+#include "formats/text/scan.h"
+#include "formats/text/toml.h"
 #include "project/linux_targets.h"
 #include "project/project_reader.h"
 

@@ -1,11 +1,11 @@
 /* poetry.lock, as pins for what the pyproject.toml beside it reaches. */
 #include "base/file.h"
 #include "base/hash.h"
-#include "formats/name.h"
-#include "formats/requirement.h"
-#include "formats/scan.h"
-#include "formats/toml.h"
-#include "formats/url.h"
+#include "formats/python/name.h"
+#include "formats/python/requirement.h"
+#include "formats/text/scan.h"
+#include "formats/text/toml.h"
+#include "formats/web/url.h"
 #include "project/linux_targets.h"
 #include "project/lock_graph.h"
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "formats/requirement.h"
+#include "formats/python/requirement.h"
 #include "project/code.h"
 #include "project/documents.h"
 #include "project/extensions.h"

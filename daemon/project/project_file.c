@@ -1,9 +1,9 @@
 #include "project/project_file.h"
 
 #include "base/file.h"
-#include "formats/encoding.h"
-#include "formats/scan.h"
-#include "formats/toml.h"
+#include "formats/text/encoding.h"
+#include "formats/text/scan.h"
+#include "formats/text/toml.h"
 #include "project/manifest_text.h"
 #include "project/project_reader.h"
 

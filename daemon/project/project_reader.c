@@ -3,11 +3,11 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/map.h"
-#include "formats/name.h"
-#include "formats/scan.h"
-#include "formats/timestamp.h"
-#include "formats/url.h"
-#include "sources/index_address.h"
+#include "config/index_address.h"
+#include "formats/python/name.h"
+#include "formats/text/scan.h"
+#include "formats/text/timestamp.h"
+#include "formats/web/url.h"
 
 struct project_need *project_add(struct project_reader *reader, const char *requirement,
 				 const char *marker)

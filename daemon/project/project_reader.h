@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "formats/specifier.h"
+#include "formats/python/specifier.h"
 #include "project/project_file.h"
 
 /* What the readers share when the files were found, and not named by the user. */

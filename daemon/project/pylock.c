@@ -1,11 +1,11 @@
 /* pylock.toml (PEP 751), as pins with hashes. Its files are found through envd's own sources. */
 #include "base/file.h"
 #include "base/hash.h"
-#include "formats/name.h"
-#include "formats/scan.h"
-#include "formats/toml.h"
-#include "formats/url.h"
-#include "formats/wheel.h"
+#include "formats/python/name.h"
+#include "formats/python/wheel.h"
+#include "formats/text/scan.h"
+#include "formats/text/toml.h"
+#include "formats/web/url.h"
 #include "project/linux_targets.h"
 #include "project/project_reader.h"
 

@@ -1,9 +1,9 @@
 #include "project/requirement_repair.h"
 
 #include "base/file.h"
-#include "formats/requirement.h"
-#include "formats/scan.h"
-#include "formats/url.h"
+#include "formats/python/requirement.h"
+#include "formats/text/scan.h"
+#include "formats/web/url.h"
 #include "sources/source_tree.h"
 
 #define NAME_CHARACTERS LETTERS DIGITS "._-"

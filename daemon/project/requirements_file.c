@@ -2,9 +2,9 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "formats/name.h"
-#include "formats/scan.h"
-#include "formats/url.h"
+#include "formats/python/name.h"
+#include "formats/text/scan.h"
+#include "formats/web/url.h"
 #include "project/manifest_text.h"
 #include "project/pip_line.h"
 #include "project/project_reader.h"

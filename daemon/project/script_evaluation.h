@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "formats/python_syntax.h"
+#include "formats/python/syntax.h"
 
 enum {
 	BYTES_PER_STEP = 64 /* of text that is copied or searched */

@@ -1,5 +1,5 @@
 #include "base/file.h"
-#include "formats/scan.h"
+#include "formats/text/scan.h"
 #include "project/script_evaluation.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "formats/scan.h"
+#include "formats/text/scan.h"
 #include "project/script_evaluation.h"
 
 enum {

@@ -1,9 +1,9 @@
 #include "project/setup_script.h"
 
 #include "base/file.h"
-#include "formats/name.h"
-#include "formats/scan.h"
-#include "formats/specifier.h"
+#include "formats/python/name.h"
+#include "formats/python/specifier.h"
+#include "formats/text/scan.h"
 #include "project/script_evaluation.h"
 
 enum {

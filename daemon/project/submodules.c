@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
-#include "formats/url.h"
+#include "formats/web/url.h"
 #include "sources/git.h"
 #include "sources/git_work.h"
 #include "sources/gitmodules.h"

@@ -6,7 +6,7 @@
 #include "base/cancel.h"
 #include "base/file.h"
 #include "base/hash.h"
-#include "formats/encoding.h"
+#include "formats/text/encoding.h"
 #include "sources/git_work.h"
 
 #define NOT_THE_PROJECT "@(.*|__pycache__|*.egg-info|build|dist|site-packages|node_modules)"

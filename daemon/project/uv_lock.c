@@ -1,10 +1,10 @@
 /* uv.lock, as pins for what the project reaches. Its files are found through envd's own sources. */
-#include "formats/name.h"
-#include "formats/toml.h"
-#include "formats/url.h"
+#include "config/index_address.h"
+#include "formats/python/name.h"
+#include "formats/text/toml.h"
+#include "formats/web/url.h"
 #include "project/linux_targets.h"
 #include "project/lock_graph.h"
-#include "sources/index_address.h"
 
 /* A group is walked as an extra is, under a name that no extra can have. */
 #define GROUP_PREFIX "group "

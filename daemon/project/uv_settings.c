@@ -4,10 +4,10 @@
 #include <limits.h>
 
 #include "base/file.h"
-#include "formats/name.h"
-#include "formats/requirement.h"
-#include "formats/timestamp.h"
-#include "formats/toml.h"
+#include "formats/python/name.h"
+#include "formats/python/requirement.h"
+#include "formats/text/timestamp.h"
+#include "formats/text/toml.h"
 #include "project/linux_targets.h"
 
 enum {

@@ -1,8 +1,8 @@
 /* From everything that a project says of each package to what is asked for, and how firmly. */
 #include "base/file.h"
-#include "formats/name.h"
-#include "formats/url.h"
-#include "formats/wheel.h"
+#include "formats/python/name.h"
+#include "formats/python/wheel.h"
+#include "formats/web/url.h"
 #include "project/conda_terms.h"
 #include "project/locations.h"
 #include "project/weighing.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/report.h"
+#include "base/events.h"
 
 struct access_log;
 

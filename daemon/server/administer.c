@@ -1,5 +1,5 @@
 /* `envd serve token`, `key` and `pin`. */
-#include "formats/encoding.h"
+#include "formats/text/encoding.h"
 #include "server/access.h"
 #include "server/routes.h"
 #include "server/server.h"

@@ -3,9 +3,9 @@
 #include <curl/curl.h>
 
 #include "base/process.h"
-#include "formats/html.h"
-#include "formats/scan.h"
-#include "formats/url.h"
+#include "formats/text/scan.h"
+#include "formats/web/html.h"
+#include "formats/web/url.h"
 #include "net/transfer.h"
 #include "server/s3.h"
 

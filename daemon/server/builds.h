@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "formats/build_record.h"
+#include "formats/envd/build_record.h"
 #include "server/lab.h"
 
 struct build_records VEC(struct build_record);

@@ -3,7 +3,7 @@
 #include <netdb.h>
 #include <time.h>
 
-#include "formats/encoding.h"
+#include "formats/text/encoding.h"
 #include "server/access.h"
 #include "server/access_log.h"
 #include "server/metrics.h"

@@ -1,7 +1,7 @@
 #include "server/dispatch.h"
 
-#include "formats/build_record.h"
-#include "formats/size.h"
+#include "formats/envd/build_record.h"
+#include "formats/text/size.h"
 #include "server/metrics.h"
 #include "server/routes.h"
 

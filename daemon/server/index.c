@@ -3,12 +3,12 @@
 #include <pthread.h>
 
 #include "base/file.h"
-#include "formats/url.h"
-#include "formats/url_token.h"
+#include "config/index_address.h"
+#include "formats/web/url.h"
+#include "formats/web/url_token.h"
 #include "net/transfer.h"
 #include "server/policy.h"
 #include "server/public.h"
-#include "sources/index_address.h"
 
 enum {
 	PAGE_LIMIT = 64 << 20

@@ -1,7 +1,7 @@
 /* What upstream's Python index pages list. Any thread may call. Results live in the arena. */
 #pragma once
 
-#include "formats/index_page.h"
+#include "formats/python/index_page.h"
 #include "server/obtain.h"
 
 struct index_source {

@@ -1,7 +1,7 @@
 /* Writes index pages: PEP 503 and 691, with 592, 658, 700 and 714. */
 #include "base/map.h"
-#include "formats/html.h"
-#include "formats/url.h"
+#include "formats/web/html.h"
+#include "formats/web/url.h"
 #include "server/index.h"
 #include "sources/python_index.h"
 

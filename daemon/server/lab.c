@@ -5,8 +5,8 @@
 #include <time.h>
 
 #include "base/file.h"
-#include "formats/size.h"
-#include "ops/configure.h"
+#include "config/configure.h"
+#include "formats/text/size.h"
 #include "server/access_log.h"
 #include "server/bucket.h"
 #include "server/flight.h"
@@ -51,9 +51,11 @@ static int configure_lab(struct arena *arena, const cJSON *options, const struct
 			 struct lab *lab, struct error *err)
 {
 	const char *root = json_string(options, "root");
+	struct given_settings given;
 
 	*lab = (struct lab){.reporter = reporter};
-	if (configure(arena, options, &lab->settings, err) < 0)
+	if (given_settings_parse(arena, options, &given, err) < 0 ||
+	    configure(arena, &given, NULL, &lab->settings, err) < 0)
 		return -1;
 	/* The machine may have joined a lab, and that may be this server. */
 	lab->settings.lab = (struct lab_settings){0};

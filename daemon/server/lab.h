@@ -11,9 +11,9 @@
  */
 #pragma once
 
+#include "base/events.h"
 #include "base/json.h"
-#include "base/report.h"
-#include "base/settings.h"
+#include "config/settings.h"
 #include "db/lab.h"
 
 struct lab {

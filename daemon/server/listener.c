@@ -6,8 +6,8 @@
 #include <sys/resource.h>
 
 #include "base/file.h"
-#include "formats/encoding.h"
-#include "formats/scan.h"
+#include "formats/text/encoding.h"
+#include "formats/text/scan.h"
 #include "server/dispatch.h"
 
 #define DEFAULT_ADDRESS "127.0.0.1:8642"

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <time.h>
 
-#include "formats/url.h"
+#include "formats/web/url.h"
 #include "server/policy.h"
 #include "server/public.h"
 #include "server/pull.h"

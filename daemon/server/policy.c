@@ -3,8 +3,8 @@
 #include <ctype.h>
 
 #include "db/matrix.h"
-#include "formats/url.h"
-#include "formats/url_token.h"
+#include "formats/web/url.h"
+#include "formats/web/url_token.h"
 
 static bool is_remote(const char *url)
 {

@@ -1,9 +1,9 @@
 #include "server/project_pages.h"
 
 #include "base/map.h"
-#include "formats/name.h"
-#include "formats/scan.h"
-#include "sources/index_address.h"
+#include "config/index_address.h"
+#include "formats/python/name.h"
+#include "formats/text/scan.h"
 
 struct candidate {
 	const struct index_source *index;

@@ -1,6 +1,6 @@
 #include "server/public.h"
 
-#include "formats/url.h"
+#include "formats/web/url.h"
 #include "net/session.h"
 #include "server/bucket.h"
 #include "server/policy.h"

@@ -4,9 +4,9 @@
  */
 #include <pthread.h>
 
-#include "formats/name.h"
-#include "formats/scan.h"
-#include "formats/url.h"
+#include "formats/python/name.h"
+#include "formats/text/scan.h"
+#include "formats/web/url.h"
 #include "server/policy.h"
 #include "server/project_pages.h"
 #include "server/public.h"

@@ -1,5 +1,5 @@
 /* The paths for what the lab itself makes: blobs, builds, pins and keys. */
-#include "formats/scan.h"
+#include "formats/text/scan.h"
 #include "server/bucket.h"
 #include "server/builds.h"
 #include "server/public.h"

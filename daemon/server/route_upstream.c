@@ -1,7 +1,7 @@
 /* The paths that give upstream's bytes as they are. */
-#include "formats/lab_protocol.h"
-#include "formats/scan.h"
-#include "formats/url.h"
+#include "formats/envd/lab_protocol.h"
+#include "formats/text/scan.h"
+#include "formats/web/url.h"
 #include "server/access.h"
 #include "server/policy.h"
 #include "server/project_pages.h"

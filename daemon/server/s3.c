@@ -4,8 +4,8 @@
 
 #include "base/cancel.h"
 #include "base/file.h"
-#include "formats/html.h"
-#include "formats/scan.h"
+#include "formats/text/scan.h"
+#include "formats/web/html.h"
 #include "net/request_options.h"
 #include "server/s3_signature.h"
 

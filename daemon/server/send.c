@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "base/file.h"
-#include "formats/range.h"
+#include "formats/web/range.h"
 #include "server/pull.h"
 
 enum {

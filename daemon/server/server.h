@@ -1,8 +1,8 @@
 /* The lab cache. Options are keyed by long flag name, as a job's are. */
 #pragma once
 
+#include "base/events.h"
 #include "base/json.h"
-#include "base/report.h"
 
 /*
  * Serves until SIGINT or SIGTERM, and then lets transfers finish for a while. The process must have

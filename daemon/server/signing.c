@@ -1,7 +1,7 @@
 #include "server/signing.h"
 
 #include "base/signature.h"
-#include "formats/lab_protocol.h"
+#include "formats/envd/lab_protocol.h"
 #include "server/access.h"
 #include "server/send.h"
 

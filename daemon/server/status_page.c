@@ -1,10 +1,10 @@
 /* The page at "/". It has no script, and all that came from a user goes through cell(). */
 #include <inttypes.h>
 
-#include "formats/encoding.h"
-#include "formats/html.h"
-#include "formats/size.h"
-#include "formats/url.h"
+#include "formats/text/encoding.h"
+#include "formats/text/size.h"
+#include "formats/web/html.h"
+#include "formats/web/url.h"
 #include "server/access.h"
 #include "server/builds.h"
 #include "server/metrics.h"

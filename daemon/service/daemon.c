@@ -8,8 +8,8 @@
 
 #include "base/cancel.h"
 #include "base/file.h"
+#include "commands/command_table.h"
 #include "db/matrix.h"
-#include "ops/warm_up.h"
 #include "service/endpoint.h"
 #include "service/record.h"
 #include "service/worker.h"
@@ -89,7 +89,7 @@ int service_serve(struct arena *arena, const cJSON *options, struct error *err)
 	sigaction(SIGTERM, &terminate, NULL);
 	sigaction(SIGINT, &terminate, NULL);
 	signal(SIGCHLD, SIG_DFL);
-	ops_warm_up();
+	commands_warm_up();
 	while (cancel_check(IGNORE_ERROR) == 0 && clock_ms() - last_busy < IDLE_MS) {
 		const bool has_client = poll(&waiting, 1, TICK_MS) > 0;
 

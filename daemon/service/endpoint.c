@@ -9,7 +9,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
-#include "ops/configure.h"
+#include "config/configure.h"
 #include "service/record.h"
 
 #define SHARED_SOCKET "socket"
@@ -72,8 +72,10 @@ int endpoint_find(struct arena *arena, const cJSON *options, struct endpoint *ou
 							    : NULL,
 				 arena_printf(arena, "/tmp/envd-%u", geteuid())};
 	const char *name, *records;
+	struct given_settings given;
 
-	if (configure_home(arena, options, &out->home, err) < 0)
+	if (given_settings_parse(arena, options, &given, err) < 0 ||
+	    configure_home(arena, &given, &out->home, err) < 0)
 		return -1;
 	name = digest(arena,
 		      slice_of(arena_printf(arena, "%s%s", endpoint_identity(arena), out->home)));

@@ -1,8 +1,8 @@
 /* `envd serve`, which works in the client's own process and never in the daemon. */
 #pragma once
 
+#include "base/events.h"
 #include "base/json.h"
-#include "base/report.h"
 
 /*
  * With no operands, is the lab's server until a signal stops it; with some, administers one. The

@@ -6,7 +6,7 @@
 #include <time.h>
 
 #include "base/file.h"
-#include "formats/url.h"
+#include "formats/web/url.h"
 
 enum {
 	KEPT_RECORDS = 50,

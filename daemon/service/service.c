@@ -9,8 +9,8 @@
 #include "base/cancel.h"
 #include "base/file.h"
 #include "base/process.h"
+#include "commands/command_table.h"
 #include "env/transaction.h"
-#include "ops/ops.h"
 #include "service/endpoint.h"
 #include "service/protocol.h"
 
@@ -124,7 +124,7 @@ int service_run(struct arena *arena, cJSON *request, bool in_process,
 	    err->status == STATUS_LOCAL)
 		report_note(reporter, "working without the daemon: %s", err->message);
 	if (channel.fd < 0) {
-		out->result = ops_run(arena, request, reporter, &out->status);
+		out->result = commands_run(arena, request, reporter, &out->status);
 		return 0;
 	}
 	job_connection = channel.fd;
@@ -138,7 +138,7 @@ int service_run(struct arena *arena, cJSON *request, bool in_process,
 
 cJSON *service_result(struct arena *arena, const struct error *err)
 {
-	return ops_result(arena, err);
+	return commands_result(arena, err);
 }
 
 int service_recover(const char *prefix, const struct reporter *reporter, struct error *err)

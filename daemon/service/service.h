@@ -8,8 +8,8 @@
  */
 #pragma once
 
+#include "base/events.h"
 #include "base/json.h"
-#include "base/report.h"
 
 struct outcome {
 	enum status status;
@@ -17,8 +17,9 @@ struct outcome {
 };
 
 /*
- * Runs a request (ops/ops.h) in the daemon, starting one if need be, or in this process when
- * `in_process` is set or no daemon can be had. Fails only when the job dies without a result.
+ * Runs a request (commands/command_table.h) in the daemon, starting one if need be, or in this
+ * process when `in_process` is set or no daemon can be had. Fails only when the job dies without a
+ * result.
  */
 int service_run(struct arena *arena, cJSON *request, bool in_process,
 		const struct reporter *reporter, struct outcome *out, struct error *err);

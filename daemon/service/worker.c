@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/thread.h"
-#include "ops/ops.h"
+#include "commands/command_table.h"
 #include "service/endpoint.h"
 #include "service/record.h"
 
@@ -72,7 +72,7 @@ static const char *out_of_memory_reply(struct arena *arena)
 	memory_error(&err);
 	return arena_printf(
 		arena, "%s\n",
-		json_compact(arena, reply_of(arena, err.status, ops_result(arena, &err))));
+		json_compact(arena, reply_of(arena, err.status, commands_result(arena, &err))));
 }
 
 static void serve_job(struct arena *arena, struct channel *channel, const cJSON *request)
@@ -88,9 +88,9 @@ static void serve_job(struct arena *arena, struct channel *channel, const cJSON 
 
 	memory_on_exhaustion(end_out_of_memory, &audience);
 	if (context_adopt(arena, request, &err) < 0)
-		result = ops_result(arena, &err);
+		result = commands_result(arena, &err);
 	else
-		result = ops_run(arena, request, &reporter, &err.status);
+		result = commands_run(arena, request, &reporter, &err.status);
 	reply = reply_of(arena, err.status, result);
 	record_end(&audience.record, reply);
 	channel_send(channel, reply);

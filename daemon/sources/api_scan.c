@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "base/map.h"
-#include "formats/version.h"
+#include "formats/python/version.h"
 #include "sources/code_text.h"
 
 #define BUILD_SCRIPT "setup.py"

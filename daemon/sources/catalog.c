@@ -1,13 +1,14 @@
 #include "sources/catalog.h"
 
-#include "formats/url.h"
+#include "formats/web/url.h"
 
 enum {
 	DEFAULT_MAX_AGE_SECONDS = 600
 };
 
 struct catalog *catalog_new(struct arena *arena, const struct settings *settings,
-			    const char *machine, const struct reporter *reporter)
+			    const struct matrix *matrix, const char *machine,
+			    const struct reporter *reporter)
 {
 	struct catalog *catalog = NEW(arena, struct catalog);
 
@@ -16,9 +17,15 @@ struct catalog *catalog_new(struct arena *arena, const struct settings *settings
 	catalog->reporter = reporter;
 	catalog->http = http_new(arena, settings, reporter);
 	catalog->store = (struct store){settings->home, catalog->http, reporter};
+	catalog->matrix = matrix;
 	catalog->machine = machine;
 	catalog->max_age = DEFAULT_MAX_AGE_SECONDS;
 	return catalog;
+}
+
+const char *catalog_home_path(const struct catalog *catalog, const char *folder, const char *name)
+{
+	return arena_printf(catalog->arena, "%s/%s/%s", catalog->settings->home, folder, name);
 }
 
 const char *source_title(const char *source)

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "base/settings.h"
+#include "config/settings.h"
 #include "net/http.h"
 #include "store/store.h"
 
@@ -42,7 +42,7 @@ struct catalog {
 	const struct reporter *reporter;
 	struct http *http;
 	struct store store;
-	const struct matrix *matrix; /* names the wheel sites; a solve sets it */
+	const struct matrix *matrix;
 	const char *machine;
 	int64_t max_age;              /* in seconds: an older copy of an index is fetched again */
 	struct strings skipped;       /* "PyTorch's index" */
@@ -53,7 +53,11 @@ struct catalog {
 };
 
 NEVER_NULL struct catalog *catalog_new(struct arena *arena, const struct settings *settings,
-				       const char *machine, const struct reporter *reporter);
+				       const struct matrix *matrix, const char *machine,
+				       const struct reporter *reporter);
+/* HOME/FOLDER/NAME. */
+NEVER_NULL const char *catalog_home_path(const struct catalog *catalog, const char *folder,
+					 const char *name);
 
 /*
  * Decides about a source that has just failed with *err. A built-in one that never answered is

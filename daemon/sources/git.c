@@ -5,7 +5,7 @@
 
 #include "base/cancel.h"
 #include "base/file.h"
-#include "formats/url.h"
+#include "formats/web/url.h"
 #include "sources/git_cache.h"
 #include "sources/git_history.h"
 #include "sources/gitmodules.h"

@@ -8,8 +8,8 @@
 
 #include "base/cancel.h"
 #include "base/file.h"
-#include "formats/url.h"
-#include "formats/url_token.h"
+#include "formats/web/url.h"
+#include "formats/web/url_token.h"
 #include "net/session.h"
 #include "sources/git_stream.h"
 #include "store/ownership.h"

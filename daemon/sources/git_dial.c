@@ -7,7 +7,7 @@
 #include "base/cancel.h"
 #include "base/file.h"
 #include "base/process.h"
-#include "formats/url.h"
+#include "formats/web/url.h"
 #include "net/session.h"
 #include "sources/git_cache.h"
 

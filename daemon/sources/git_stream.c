@@ -11,8 +11,8 @@
 #endif
 
 #include "base/cancel.h"
+#include "base/events.h"
 #include "base/file.h"
-#include "base/report.h"
 #include "net/exchange.h"
 #include "sources/git_dial.h"
 

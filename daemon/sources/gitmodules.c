@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "base/map.h"
-#include "formats/url.h"
+#include "formats/web/url.h"
 #include "sources/git_cache.h"
 
 #define SECTION "submodule."

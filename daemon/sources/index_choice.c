@@ -1,9 +1,9 @@
 #include "sources/index_choice.h"
 
 #include "base/file.h"
-#include "formats/url.h"
+#include "config/index_address.h"
+#include "formats/web/url.h"
 #include "net/session.h"
-#include "sources/index_address.h"
 
 enum role {
 	ROLE_PRIVATE,

@@ -2,8 +2,8 @@
 
 #include "base/file.h"
 #include "base/parallel.h"
-#include "formats/name.h"
-#include "formats/url.h"
+#include "formats/python/name.h"
+#include "formats/web/url.h"
 #include "net/page_cache.h"
 #include "sources/offer_pack.h"
 

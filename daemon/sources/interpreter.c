@@ -8,8 +8,8 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/process.h"
-#include "formats/elf.h"
-#include "formats/specifier.h"
+#include "formats/binary/elf.h"
+#include "formats/python/specifier.h"
 #include "sources/library_path.h"
 
 enum {

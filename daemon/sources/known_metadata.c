@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/parallel.h"
-#include "formats/url.h"
+#include "formats/web/url.h"
 #include "net/cache_path.h"
 #include "net/remote_zip.h"
 #include "sources/locate.h"

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "formats/metadata.h"
+#include "formats/python/metadata.h"
 #include "sources/python_index.h"
 
 /* From the cache, the store, PEP 658, Range requests or at last the whole wheel. */

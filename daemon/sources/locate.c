@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "formats/url.h"
+#include "formats/web/url.h"
 #include "sources/conda_channel.h"
 #include "sources/git.h"
 #include "sources/known_metadata.h"

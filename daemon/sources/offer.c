@@ -1,7 +1,7 @@
 #include "sources/offer.h"
 
 #include "base/file.h"
-#include "sources/index_address.h"
+#include "config/index_address.h"
 
 bool offer_from_file(struct arena *arena, const struct index_file *file, const char *project,
 		     struct offer *out)

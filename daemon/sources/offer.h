@@ -1,8 +1,8 @@
 /* The files that a source has of one Python project. */
 #pragma once
 
-#include "formats/index_page.h"
-#include "formats/wheel.h"
+#include "formats/python/index_page.h"
+#include "formats/python/wheel.h"
 #include "sources/catalog.h"
 
 /* What sets a wheel apart from the others of its version. */

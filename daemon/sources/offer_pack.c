@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "base/file.h"
-#include "formats/timestamp.h"
+#include "formats/text/timestamp.h"
 
 /* What an offer points to. */
 struct details {

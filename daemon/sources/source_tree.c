@@ -4,8 +4,8 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "formats/url.h"
-#include "formats/wheel.h"
+#include "formats/python/wheel.h"
+#include "formats/web/url.h"
 #include "sources/folder.h"
 #include "sources/git.h"
 #include "sources/git_work.h"

@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "formats/scan.h"
+#include "formats/text/scan.h"
 
 enum {
 	/* A shorter value is no secret, and hiding it would garble the rest of a message. */

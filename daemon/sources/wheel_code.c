@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "db/matrix.h"
-#include "formats/url.h"
+#include "formats/web/url.h"
 #include "sources/known_metadata.h"
 
 enum {

@@ -9,7 +9,7 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
-#include "formats/url.h"
+#include "formats/web/url.h"
 #include "store/fetch_task.h"
 #include "store/room.h"
 

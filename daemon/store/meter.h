@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "base/report.h"
+#include "base/events.h"
 
 struct meter {
 	const struct reporter *reporter;

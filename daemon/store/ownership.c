@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "base/file.h"
-#include "formats/build_record.h"
+#include "formats/envd/build_record.h"
 #include "store/manifest.h"
 
 enum {

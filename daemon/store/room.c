@@ -1,7 +1,7 @@
 #include "store/room.h"
 
 #include "base/disk.h"
-#include "formats/size.h"
+#include "formats/text/size.h"
 
 int room_require(const char *folder, int64_t bytes, const char *what, struct error *err)
 {

@@ -5,7 +5,7 @@
 #include <isa-l/crc.h>
 
 #include "base/file.h"
-#include "formats/record.h"
+#include "formats/python/record.h"
 
 enum {
 	NOTES_MAX_BYTES = 16 << 20

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/hash.h"
-#include "formats/zip.h"
+#include "formats/binary/zip.h"
 #include "store/meter.h"
 
 enum {

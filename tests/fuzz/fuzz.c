@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
-#include "formats/scan.h"
+#include "formats/text/scan.h"
 
 static struct slice offered;
 

@@ -2,9 +2,9 @@
 #include <fcntl.h>
 
 #include "base/file.h"
-#include "formats/elf.h"
-#include "formats/fatbin.h"
-#include "formats/ld_cache.h"
+#include "formats/binary/elf.h"
+#include "formats/binary/fatbin.h"
+#include "formats/binary/ld_cache.h"
 #include "fuzz.h"
 
 static void scan(struct arena *arena, const char *path, uint64_t offset, uint64_t size,

@@ -1,6 +1,6 @@
 /* A match spec, a build string and three of conda's versions, a line each. */
-#include "formats/conda_brackets.h"
-#include "formats/conda_spec.h"
+#include "formats/conda/conda_brackets.h"
+#include "formats/conda/conda_spec.h"
 #include "fuzz.h"
 
 void fuzz(struct arena *arena, struct slice input, struct error *err)

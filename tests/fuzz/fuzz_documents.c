@@ -1,13 +1,13 @@
 /* One of the smaller formats. The first line names it, and the rest is the file. */
 #include "build/first_error.h"
 #include "db/check.h"
-#include "formats/build_record.h"
-#include "formats/encoding.h"
-#include "formats/ini.h"
-#include "formats/metadata.h"
-#include "formats/record.h"
+#include "formats/envd/build_record.h"
+#include "formats/python/metadata.h"
+#include "formats/python/record.h"
+#include "formats/text/encoding.h"
+#include "formats/text/ini.h"
 #include "fuzz.h"
-#include "plan/lock.h"
+#include "lock/lock.h"
 #include "project/package_info.h"
 #include "sources/code_text.h"
 #include "store/manifest.h"
@@ -70,9 +70,9 @@ static void read_lock(struct arena *arena, struct slice file, struct error *err)
 
 	if (!accepted(lock_parse(arena, slice_dup(arena, file), &lock, err), err))
 		return;
-	text = lock_text(arena, &lock);
+	text = locked_set_text(arena, lock.items);
 	REQUIRE(lock_parse(arena, text, &again, err) == 0);
-	REQUIRE(text_equal(lock_text(arena, &again), text));
+	REQUIRE(text_equal(locked_set_text(arena, again.items), text));
 }
 
 static void read_host(struct arena *arena, struct slice file, struct error *err)

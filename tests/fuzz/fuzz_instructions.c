@@ -1,8 +1,8 @@
 /* The documents of a project, as offer_files() takes them. */
 #include "base/file.h"
-#include "formats/conda_spec.h"
-#include "formats/requirement.h"
-#include "formats/timestamp.h"
+#include "formats/conda/conda_spec.h"
+#include "formats/python/requirement.h"
+#include "formats/text/timestamp.h"
 #include "fuzz.h"
 #include "project/documents.h"
 #include "shipped_matrix.h"

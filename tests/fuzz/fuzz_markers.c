@@ -1,5 +1,5 @@
 /* Two markers, a version of Python and an extra, a line each. */
-#include "formats/marker.h"
+#include "formats/python/marker.h"
 #include "fuzz.h"
 
 /* The joined marker may be nested one level too deeply. */

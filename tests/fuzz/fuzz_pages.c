@@ -1,8 +1,8 @@
 /* A page of an index, in HTML or JSON. */
 #include "base/hash.h"
-#include "formats/html.h"
-#include "formats/index_page.h"
-#include "formats/timestamp.h"
+#include "formats/python/index_page.h"
+#include "formats/text/timestamp.h"
+#include "formats/web/html.h"
 #include "fuzz.h"
 
 static bool is_printable(const char *text)

@@ -3,7 +3,7 @@
  * Python text.
  */
 #include "base/file.h"
-#include "formats/python_syntax.h"
+#include "formats/python/syntax.h"
 #include "fuzz.h"
 #include "project/code.h"
 

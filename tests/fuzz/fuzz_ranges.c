@@ -1,8 +1,8 @@
 /* A Range or Content-Range header, and on the next line the size of the body. */
 #include <inttypes.h>
 
-#include "formats/range.h"
-#include "formats/size.h"
+#include "formats/text/size.h"
+#include "formats/web/range.h"
 #include "fuzz.h"
 
 /* What the server would answer, the client must take for the same part. */

@@ -1,7 +1,7 @@
 /* A report as someone pasted it, from its bytes to the verdict. */
 #include "base/map.h"
-#include "doctor/report_diagnosis.h"
-#include "formats/encoding.h"
+#include "diagnose/diagnosis.h"
+#include "formats/text/encoding.h"
 #include "fuzz.h"
 #include "shipped_matrix.h"
 

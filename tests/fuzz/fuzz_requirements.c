@@ -1,8 +1,8 @@
 /* Two lines, each read as a requirement, a file's name and a URL. */
-#include "formats/name.h"
-#include "formats/requirement.h"
-#include "formats/url.h"
-#include "formats/wheel.h"
+#include "formats/python/name.h"
+#include "formats/python/requirement.h"
+#include "formats/python/wheel.h"
+#include "formats/web/url.h"
 #include "fuzz.h"
 
 #define PASSWORD "hunter2-of-the-fuzz-target"

@@ -1,6 +1,6 @@
 /* Any text, as shell commands in both dialects and as a page. */
-#include "formats/markup.h"
-#include "formats/shell.h"
+#include "formats/text/markup.h"
+#include "formats/text/shell.h"
 #include "fuzz.h"
 
 static int count_lines(const char *text)

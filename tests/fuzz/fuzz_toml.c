@@ -1,5 +1,5 @@
 /* A TOML document, which must read the same when it is written again. */
-#include "formats/toml.h"
+#include "formats/text/toml.h"
 #include "fuzz.h"
 
 static void write_string(struct buffer *out, const char *text)

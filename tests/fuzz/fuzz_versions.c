@@ -1,5 +1,5 @@
 /* Three versions and a set of specifiers, a line each. */
-#include "formats/specifier.h"
+#include "formats/python/specifier.h"
 #include "fuzz.h"
 
 static bool holds(struct arena *arena, const struct version *version, const char *op,

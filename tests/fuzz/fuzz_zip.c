@@ -1,5 +1,5 @@
 /* A zip archive. */
-#include "formats/zip.h"
+#include "formats/binary/zip.h"
 #include "fuzz.h"
 
 enum {

@@ -19,7 +19,7 @@ from support.user import A5000, make_wheel
 V100 = ("--gpu", "V100", "--driver", "470.82")
 T4 = ("--gpu", "T4", "--driver", "470.82")
 SITE = "lib/python3.9/site-packages"
-TRY_GPU = Path(__file__).resolve().parents[2] / "daemon/doctor/scripts/try_gpu.py"
+TRY_GPU = Path(__file__).resolve().parents[2] / "daemon/check/scripts/try_gpu.py"
 
 KERNEL = """
 __global__ void fill(float *out) { out[threadIdx.x] = 1; }

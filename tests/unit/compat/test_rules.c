@@ -124,15 +124,16 @@ static void glibc_bounds_a_build_on_both_sides(void **state)
 	struct host *host = host_with(*state, "A5000", NULL);
 
 	host->glibc = "2.17";
-	assert_string_equal(
-		torch_build_judge(*state, shipped, official("2.7.0", "cu126"), host).cause,
-		"glibc-too-old");
+	assert_int_equal(torch_build_judge(*state, shipped, official("2.7.0", "cu126"), host).cause,
+			 CAUSE_GLIBC_TOO_OLD);
 	host->glibc = "2.41";
-	assert_string_equal(
+	assert_int_equal(
 		torch_build_judge(*state, shipped, official("1.11.0", "cu113"), host).cause,
-		"known-defect");
+		CAUSE_KNOWN_DEFECT);
 	host->glibc = NULL;
-	assert_null(torch_build_judge(*state, shipped, official("1.11.0", "cu113"), host).cause);
+	assert_int_equal(
+		torch_build_judge(*state, shipped, official("1.11.0", "cu113"), host).cause,
+		CAUSE_NONE);
 }
 
 static const char *best_build(struct arena *arena, const char *range, const struct host *host)
@@ -150,7 +151,7 @@ static const char *best_build(struct arena *arena, const char *range, const stru
 		if (torch_build_compare(&verdict, &best) < 0)
 			best = verdict;
 	}
-	assert_null(best.cause);
+	assert_int_equal(best.cause, CAUSE_NONE);
 	return arena_printf(arena, "%s %s %s", best.build->version, best.build->variant,
 			    best.build->origin);
 }
@@ -190,8 +191,9 @@ static void an_unlisted_build_follows_its_neighbours(void **state)
 	assert_string_equal(build->variant, "cu137");
 	assert_string_equal(joined(*state, build->cubins), "7.5 8.0 8.6 9.0 10.0 12.0");
 	assert_string_equal(build->glibc_min, "2.28");
-	assert_null(
-		torch_build_judge(*state, shipped, build, host_with(*state, "H100", "580")).cause);
+	assert_int_equal(
+		torch_build_judge(*state, shipped, build, host_with(*state, "H100", "580")).cause,
+		CAUSE_NONE);
 	assert_null(torch_build_assume(*state, shipped, "9.0", "x86_64", "pypi", "19.0", NULL));
 	assert_string_equal(
 		torch_build_assume(*state, shipped, "2.99.0", "x86_64", "pypi", NULL, NULL)

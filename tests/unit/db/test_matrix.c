@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "db/check.h"
-#include "formats/specifier.h"
+#include "formats/python/specifier.h"
 
 static const struct matrix *opened(struct arena *arena, const char *home)
 {

@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "db/names.h"
 #include "db/tables.h"
-#include "formats/specifier.h"
+#include "formats/python/specifier.h"
 
 static const struct matrix *opened(struct arena *arena, const char *home)
 {

@@ -6,10 +6,10 @@
 #include <stdio.h>
 
 #include "base/file.h"
-#include "formats/conda_spec.h"
-#include "formats/requirement.h"
-#include "formats/toml.h"
-#include "formats/wheel.h"
+#include "formats/conda/conda_spec.h"
+#include "formats/python/requirement.h"
+#include "formats/python/wheel.h"
+#include "formats/text/toml.h"
 
 enum {
 	MAX_FIELDS = 8

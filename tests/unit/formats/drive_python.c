@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "base/json.h"
-#include "formats/python_syntax.h"
+#include "formats/python/syntax.h"
 
 static const char *const kinds[] = {
 	"absent",    "name",      "number", "string",      "fstring", "field",

@@ -1,7 +1,7 @@
 #include "support.h"
 
 #include "base/signature.h"
-#include "formats/build_record.h"
+#include "formats/envd/build_record.h"
 
 /* The first test of RFC 8032, section 7.1. */
 static const char secret[] = "9d61b19deffd5a60ba844af492ec2cc44449c5697b326919703bac031cae7f60";

@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "formats/conda_spec.h"
+#include "formats/conda/conda_spec.h"
 
 static bool matches(struct arena *arena, const char *text, const char *version, const char *build)
 {

@@ -1,14 +1,14 @@
 /* Every parser gets damaged samples of every format, and must answer or say what is wrong. */
 #include "support.h"
 
-#include "formats/conda_spec.h"
-#include "formats/index_page.h"
-#include "formats/ini.h"
-#include "formats/metadata.h"
-#include "formats/record.h"
-#include "formats/requirement.h"
-#include "formats/toml.h"
-#include "formats/wheel.h"
+#include "formats/conda/conda_spec.h"
+#include "formats/python/index_page.h"
+#include "formats/python/metadata.h"
+#include "formats/python/record.h"
+#include "formats/python/requirement.h"
+#include "formats/python/wheel.h"
+#include "formats/text/ini.h"
+#include "formats/text/toml.h"
 
 static const char *const samples[] = {
 	"a[b,c] (>=1!2.0rc1.post2,!=3.*,==1+x.01); (extra=='x' or python_version not in \"3\")",

@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "formats/index_page.h"
+#include "formats/python/index_page.h"
 
 #define HASH "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 #define PAGE_URL "https://user:secret@example.org/simple/a/"

@@ -1,4 +1,4 @@
-#include "formats/shell.h"
+#include "formats/text/shell.h"
 #include "support.h"
 
 /* Each simple command as "LINE:WORD,WORD", with "?" around what is unknown. */

@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "formats/size.h"
+#include "formats/text/size.h"
 
 static void sizes_are_read_as_people_write_them(void **state)
 {

@@ -1,11 +1,11 @@
 #include "support.h"
 
 #include "base/hash.h"
-#include "formats/encoding.h"
-#include "formats/ini.h"
-#include "formats/metadata.h"
-#include "formats/record.h"
-#include "formats/toml.h"
+#include "formats/python/metadata.h"
+#include "formats/python/record.h"
+#include "formats/text/encoding.h"
+#include "formats/text/ini.h"
+#include "formats/text/toml.h"
 
 #define BYTES(literal) ((struct slice){literal, sizeof(literal) - 1})
 

@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "formats/url.h"
+#include "formats/web/url.h"
 
 static void links_resolve_against_their_page(void **state)
 {

@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "base/process.h"
-#include "formats/elf.h"
+#include "formats/binary/elf.h"
 #include "inspect/binary.h"
 #include "inspect/coverage.h"
 

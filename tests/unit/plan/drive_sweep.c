@@ -25,7 +25,7 @@ static const struct settings settings = {
 };
 
 static int plan_case(struct arena *arena, const struct matrix *matrix, const struct strings *fields,
-		     struct lock *out, struct error *err)
+		     struct plan *out, struct error *err)
 {
 	const struct detection detection = {.host.machine = fields->items[FIELD_MACHINE],
 					    .state = DETECTED_NO_GPU};
@@ -34,7 +34,7 @@ static int plan_case(struct arena *arena, const struct matrix *matrix, const str
 	struct host host;
 	const struct problem problem = {
 		.scope = SCOPE_STACK,
-		.catalog = catalog_new(arena, &settings, detection.host.machine, NULL),
+		.catalog = catalog_new(arena, &settings, matrix, detection.host.machine, NULL),
 		.matrix = matrix,
 		.host = &host,
 		.request = &request,
@@ -52,14 +52,15 @@ static int answer(const struct matrix *matrix, const char *line)
 	AUTO_ARENA struct arena *arena = arena_new();
 	const struct strings fields = strings_split(arena, line, " \n");
 	struct error err = {0};
-	struct lock lock;
+	struct plan plan;
 
 	if (fields.count != FIELD_COUNT)
 		return -1;
-	if (plan_case(arena, matrix, &fields, &lock, &err) < 0)
+	if (plan_case(arena, matrix, &fields, &plan, &err) < 0)
 		printf("refused %s %s\n", cause_name(err.cause), err.fix);
 	else
-		printf("runs %s %s %s\n", lock.stack.torch, lock.stack.origin, lock.stack.variant);
+		printf("runs %s %s %s\n", plan.set.stack.torch, plan.set.stack.origin,
+		       plan.set.stack.variant);
 	return 0;
 }
 

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "base/json.h"
-#include "formats/scan.h"
+#include "formats/text/scan.h"
 #include "project/extensions.h"
 #include "project/manifests.h"
 #include "project/package_info.h"

@@ -37,7 +37,7 @@ static struct catalog *offline_catalog(struct arena *arena)
 	struct settings *settings = NEW(arena, struct settings);
 
 	*settings = (struct settings){.home = scratch_folder(arena), .offline = true};
-	return catalog_new(arena, settings, "x86_64", NULL);
+	return catalog_new(arena, settings, NULL, "x86_64", NULL);
 }
 
 static void git_takes_a_filled_submodule_for_its_own(void **state)

@@ -1,7 +1,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "formats/url.h"
+#include "formats/web/url.h"
 #include "store/archives.h"
 #include "store/bzip2.h"
 #include "store/store.h"

@@ -1,0 +1,303 @@
+#include "check/project_check.h"
+
+#include "base/embedded.h"
+#include "base/file.h"
+#include "build/confined.h"
+#include "formats/python/name.h"
+#include "formats/web/url.h"
+#include "store/scratch.h"
+
+/* What scripts/check_project.py puts before each of its reports. */
+#define REPORT_MARK "envd-check "
+
+extern const struct embedded_file embedded_check_scripts[];
+
+enum {
+	TIME_LIMIT_SECONDS = 300,
+	MOST_PROCESSES = 8,
+	SIGNAL_STATUS = 128,
+};
+
+struct item {
+	const char *kind, *target; /* as the script takes them */
+	struct code_use use;
+};
+
+struct checking {
+	struct arena *arena;
+	const struct matrix *matrix;
+	const struct name_tables *names;
+	const struct project *project;
+	struct project_check *out;
+	struct VEC(struct item) items;
+	size_t done;
+	bool is_running;        /* the next item has started and not ended */
+	struct strings stopped; /* imports that did not pass, whose names say nothing new */
+};
+
+static bool is_fatal(const struct code_use *use)
+{
+	return use->reach == REACH_MAIN && !use->in_function;
+}
+
+static void add_failure(struct checking *checking, struct check_failure failure)
+{
+	VEC_EACH(known, &checking->out->failures)
+		if (text_equal(known->message, failure.message))
+			return;
+	VEC_PUSH(checking->arena, &checking->out->failures, failure);
+}
+
+/* The script knows a package that has no RECORD only by its module. */
+static const char *package_in(const struct checking *checking, const cJSON *report, const char *key)
+{
+	const char *name = json_string(report, key);
+	const struct import_name *row = name ? names_import(checking->names, name) : NULL;
+
+	if (!name)
+		return NULL;
+	if (row && row->distributions.count == 1)
+		return row->distributions.items[0];
+	return matrix_canonical_name(checking->matrix, name_normalise(checking->arena, name));
+}
+
+static void finish_item(struct checking *checking, const cJSON *report)
+{
+	const struct item *item = &checking->items.items[checking->done++];
+	const char *outcome = json_string(report, "outcome");
+	const bool is_name = text_equal(item->kind, "name");
+
+	checking->is_running = false;
+	if (text_equal(outcome, "passed")) {
+		++*(is_name ? &checking->out->names : &checking->out->imports);
+		return;
+	}
+	VEC_EACH(module, &checking->stopped)
+		if (module_is_within(item->use.name, *module))
+			return;
+	VEC_PUSH(checking->arena, &checking->stopped, item->use.name);
+	if (text_equal(outcome, "unchecked")) {
+		VEC_PUSH(checking->arena, &checking->out->unchecked, item->use.name);
+		return;
+	}
+	add_failure(checking,
+		    (struct check_failure){.name = item->use.name,
+					   .origin = item->use.origin,
+					   .is_fatal = is_fatal(&item->use),
+					   .in_function = item->use.in_function,
+					   .message = json_string_or(report, "message", ""),
+					   .absent = json_string(report, "absent"),
+					   .lacking = package_in(checking, report, "lacking"),
+					   .user = package_in(checking, report, "user"),
+					   .library = json_string(report, "library")});
+}
+
+static void on_line(void *context, struct slice line)
+{
+	struct checking *checking = context;
+	cJSON *report;
+
+	if (!text_starts(line.data, REPORT_MARK) || checking->done == checking->items.count)
+		return;
+	slice_take(&line, strlen(REPORT_MARK));
+	if (json_parse(checking->arena, line, &report, IGNORE_ERROR) < 0)
+		return;
+	if (text_equal(json_string(report, "outcome"), "started"))
+		checking->is_running = true;
+	else
+		finish_item(checking, report);
+}
+
+/* Code that may not run is only checked against what was installed for its sake. */
+static bool is_worth_checking(const struct checking *checking, const struct code_use *use)
+{
+	const struct import_name *row = names_import(checking->names, use->name);
+
+	/* A name with a bracket stands for a way of calling, which only a matrix row can judge. */
+	if (use->reach < REACH_LIKELY || strchr(use->name, '('))
+		return false;
+	if (use->reach == REACH_MAIN)
+		return true;
+	if (use->is_standard || !row)
+		return false;
+	VEC_EACH(name, &row->distributions) {
+		const struct project_package *package = map_get(&checking->project->by_name, *name);
+
+		if (package && package->demand)
+			return true;
+	}
+	return false;
+}
+
+static void add_uses(struct checking *checking, const char *kind, const struct code_uses *uses,
+		     bool fatal)
+{
+	VEC_EACH(use, uses) {
+		struct item item = {kind, use->name, *use};
+
+		if (is_fatal(use) != fatal || !is_worth_checking(checking, use))
+			continue;
+		VEC_PUSH(checking->arena, &checking->items, item);
+		/* An extension of torch's links only once torch's libraries are loaded. */
+		if (text_equal(use->name, "torch")) {
+			memmove(checking->items.items + 1, checking->items.items,
+				(checking->items.count - 1) * sizeof(item));
+			checking->items.items[0] = item;
+		}
+	}
+}
+
+/* What is built in place is loaded by its build. A copy from before may be for another torch. */
+static void add_own_modules(struct checking *checking)
+{
+	struct arena *arena = checking->arena;
+	const struct project *project = checking->project;
+
+	VEC_EACH(module, &project->code.absent) {
+		const struct code_use use = {
+			.name = module->name, .origin = module->origin, .reach = module->reach};
+		const char *file;
+
+		if (module->reach < REACH_MAIN)
+			continue;
+		file = project_module_file(arena, project, module);
+		if (map_get(&project->installed_modules, module->name))
+			VEC_PUSH(arena, &checking->items,
+				 (struct item){"import", module->name, use});
+		else if (file && text_ends(file, ".so") && !project->in_place.count)
+			VEC_PUSH(arena, &checking->items, (struct item){"load", file, use});
+	}
+}
+
+static struct strings own_folders(struct arena *arena, const struct project *project)
+{
+	struct strings folders = {0};
+
+	VEC_PUSH(arena, &folders, project->tree.root);
+	VEC_EACH(package, &project->packages)
+		VEC_EACH(claim, &(*package)->binding)
+			if (claim->need.editable && claim->requirement.url &&
+			    url_to_path(arena, claim->requirement.url))
+				VEC_PUSH(arena, &folders,
+					 url_to_path(arena, claim->requirement.url));
+	return folders;
+}
+
+static void note_abrupt_end(struct checking *checking, const struct process_result *result)
+{
+	struct arena *arena = checking->arena;
+	const struct item *item = &checking->items.items[checking->done];
+	cJSON *report = json_new(arena);
+
+	json_put(report, "message",
+		 result->timed_out
+			 ? arena_printf(arena, "importing %s did not end within %d s",
+					item->use.name, TIME_LIMIT_SECONDS)
+			 : arena_printf(arena, "importing %s ended Python (%s)", item->use.name,
+					result->exit_status > SIGNAL_STATUS
+						? strsignal(result->exit_status - SIGNAL_STATUS)
+						: "it exited"));
+	if (!result->timed_out)
+		json_put(report, "lacking",
+			 arena_strndup(arena, item->use.name, strcspn(item->use.name, ".")));
+	finish_item(checking, report);
+}
+
+/* Two libraries may crash each other, so a crash counts only against the first of a process. */
+static int run_items(struct checking *checking, const struct confinement *confinement,
+		     struct process process, size_t skip_argument, struct error *err)
+{
+	for (int started = 0; checking->done < checking->items.count; started++) {
+		const size_t first = checking->done;
+		struct process_result result;
+
+		process.arguments.items[skip_argument] =
+			arena_printf(checking->arena, "%zu", first);
+		checking->is_running = false;
+		if (confined_run(checking->arena, confinement, &process, &result, err) < 0)
+			return -1;
+		if (checking->done < checking->items.count &&
+		    (checking->done == first || result.timed_out))
+			note_abrupt_end(checking, &result);
+		if (result.timed_out || started == MOST_PROCESSES)
+			break;
+	}
+	return 0;
+}
+
+/* Without `site`, no .pth file runs its code, so the folders that it would add are named. */
+static void add_places_to_look(struct arena *arena, const char *prefix,
+			       const struct strings *folders, struct strings *arguments)
+{
+	const char *lib = path_join(arena, prefix, "lib");
+	const struct strings names = folder_names(arena, lib);
+
+	VEC_PUSH(arena, arguments, "find");
+	VEC_EACH(name, &names)
+		if (text_starts(*name, "python"))
+			VEC_PUSH(arena, arguments,
+				 arena_printf(arena, "%s/%s/site-packages", lib, *name));
+	VEC_EACH(folder, folders) {
+		VEC_PUSH(arena, arguments, *folder);
+		VEC_PUSH(arena, arguments, path_join(arena, *folder, "src"));
+	}
+}
+
+static int run_script(struct checking *checking, const struct confinement *confinement,
+		      struct error *err)
+{
+	struct arena *arena = checking->arena;
+	const char *list = path_join(arena, confinement->scratch, "items");
+	struct confinement unconfined = *confinement;
+	struct process process = {
+		.timeout_seconds = TIME_LIMIT_SECONDS, .on_line = on_line, .context = checking};
+	struct buffer lines = {.arena = arena};
+	size_t skip_argument;
+
+	VEC_EACH(item, &checking->items)
+		buffer_printf(&lines, "%s %s\n", item->kind, item->target);
+	if (file_write(list, buffer_slice(&lines), 0600, err) < 0)
+		return -1;
+	VEC_PUSH(arena, &process.arguments, path_join(arena, confinement->prefix, "bin/python"));
+	VEC_PUSH(arena, &process.arguments, "-IBc");
+	VEC_PUSH(arena, &process.arguments,
+		 embedded_find(embedded_check_scripts, "check_project.py").data);
+	VEC_PUSH(arena, &process.arguments, list);
+	skip_argument = process.arguments.count;
+	VEC_PUSH(arena, &process.arguments, "0");
+	if (run_items(checking, confinement, process, skip_argument, err) == 0)
+		return 0;
+	if (err->cause != CAUSE_NO_SANDBOX)
+		return -1;
+	checking->out->not_run = "no sandbox works here; --sandbox off imports them without one";
+	process.arguments.items[1] = "-IBSc";
+	add_places_to_look(arena, confinement->prefix, &confinement->readable, &process.arguments);
+	unconfined.wish = SANDBOX_OFF;
+	return run_items(checking, &unconfined, process, skip_argument, err);
+}
+
+int project_check_run(struct arena *arena, const struct settings *settings,
+		      const struct matrix *matrix, const struct project *project,
+		      const char *prefix, struct project_check *out, struct error *err)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	struct checking checking = {
+		.arena = arena, .matrix = matrix, .project = project, .out = out};
+	struct confinement confinement = {.prefix = prefix,
+					  .readable = own_folders(arena, project),
+					  .wish = settings->sandbox};
+
+	*out = (struct project_check){0};
+	if (matrix_names(matrix, &checking.names, err) < 0)
+		return -1;
+	add_uses(&checking, "import", &project->code.imports, true);
+	add_own_modules(&checking);
+	add_uses(&checking, "name", &project->code.names, true);
+	add_uses(&checking, "import", &project->code.imports, false);
+	add_uses(&checking, "name", &project->code.names, false);
+	if (!checking.items.count)
+		return 0;
+	if (scratch_make(scratch, settings->home, "check", &confinement.scratch, err) < 0)
+		return -1;
+	return run_script(&checking, &confinement, err);
+}

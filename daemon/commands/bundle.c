@@ -1,0 +1,196 @@
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/parallel.h"
+#include "commands/job.h"
+#include "formats/web/url.h"
+#include "install/bundle_contents.h"
+#include "install/fetch_list.h"
+#include "install/kept_build.h"
+#include "install/lock_files.h"
+#include "install/loop.h"
+#include "store/bundle.h"
+#include "store/scratch.h"
+
+enum {
+	DOWNLOADS_AT_ONCE = 8
+};
+
+struct archive {
+	struct artifact *artifact;
+	struct download download;
+	char sha256[SHA256_HEX_SIZE];
+};
+
+struct archives {
+	struct http *http;
+	struct VEC(struct archive) list;
+};
+
+static int download_one(void *context, size_t index, struct error *err)
+{
+	const struct archives *archives = context;
+	struct archive *archive = &archives->list.items[index];
+
+	return http_download(archives->http, &archive->download, archive->sha256, err);
+}
+
+static void add_member(struct arena *arena, struct bundle_members *members, const char *name,
+		       const char *path)
+{
+	VEC_EACH(member, members)
+		if (text_equal(member->name, name))
+			return;
+	VEC_PUSH(arena, members, (struct bundle_member){name, path});
+}
+
+static int download_all(struct catalog *catalog, struct archives *archives, struct error *err)
+{
+	bool moved = false;
+
+	if (parallel_for(archives->list.count, DOWNLOADS_AT_ONCE, download_one, archives, err) == 0)
+		return 0;
+	VEC_EACH(archive, &archives->list) {
+		moved |= artifact_relocate(catalog, archive->artifact, err);
+		archive->download.url = archive->artifact->url;
+	}
+	return moved ? parallel_for(archives->list.count, DOWNLOADS_AT_ONCE, download_one, archives,
+				    err)
+		     : -1;
+}
+
+/* The store keeps no archives, so they are fetched again. Builds then read these copies. */
+static int gather_archives(struct job *job, const struct locked_set *set, const char *scratch,
+			   struct bundle_members *members, struct error *err)
+{
+	struct arena *arena = job->arena;
+	const struct fetch_list ready = fetch_list_for_sync(arena, set);
+	struct archives archives = {.http = job->context->catalog->http};
+
+	VEC_EACH(item, &ready) {
+		struct artifact *artifact = &item->package->artifact;
+		const char *name;
+
+		if (artifact_locate(job->context->catalog, artifact, err) < 0)
+			return -1;
+		name = bundled_file_name(arena, artifact);
+		VEC_PUSH(arena, &archives.list,
+			 (struct archive){
+				 .artifact = artifact,
+				 .download = {.url = artifact->url,
+					      .path = arena_printf(arena, "%s/%zu/%s", scratch,
+								   archives.list.count, name),
+					      .sha256 = artifact->sha256,
+					      .size = artifact->size,
+					      .prefix_bytes = artifact->prefix_bytes,
+					      .label = name}});
+	}
+	if (download_all(job->context->catalog, &archives, err) < 0)
+		return -1;
+	VEC_EACH(archive, &archives.list) {
+		archive->artifact->sha256 = archive->sha256;
+		archive->artifact->url = url_from_path(arena, archive->download.path);
+		add_member(arena, members, bundled_archive(arena, archive->artifact),
+			   archive->download.path);
+	}
+	return 0;
+}
+
+static int gather_builds(struct job *job, struct locked_set *set, struct bundle_members *members,
+			 struct error *err)
+{
+	struct arena *arena = job->arena;
+	struct install_result result = {0};
+	bool any = false;
+
+	VEC_EACH(package, &set->packages)
+		any |= is_bundled_as_wheel(package);
+	if (any &&
+	    install_loop(job->context, &(struct install_task){.goal = GOAL_STORE, .given = set},
+			 &result, err) < 0)
+		return -1;
+	VEC_EACH(package, &set->packages) {
+		const char *wheel;
+
+		if (!is_bundled_as_wheel(package))
+			continue;
+		wheel = kept_build_wheel(
+			arena, kept_build_folder(job->context->catalog, package->build->key));
+		if (!wheel)
+			return error_errno(err, "the build of %s has been removed", package->name);
+		add_member(arena, members,
+			   path_join(arena, bundled_build(arena, set, package), path_name(wheel)),
+			   wheel);
+	}
+	return 0;
+}
+
+static void warn_of_what_stays(struct job *job, const struct locked_set *set)
+{
+	VEC_EACH(package, &set->packages) {
+		if (package->artifact.is_editable)
+			report_warning(
+				job->reporter, "not-bundled",
+				"%s is editable: bring its folder along, and it is built there",
+				package->name);
+		if (text_equal(package->artifact.source, SOURCE_SYSTEM))
+			report_warning(
+				job->reporter, "not-bundled",
+				"the lock uses the machine's own Python, so the other machine "
+				"needs Python %s too",
+				set->python);
+	}
+}
+
+static int gather_lock(struct job *job, const struct locked_set *set, const char *scratch,
+		       struct bundle_members *members, struct error *err)
+{
+	const struct locked_set portable =
+		locked_set_relative_to(job->arena, set, bundled_lock_folder(job->context));
+	const char *path = path_join(job->arena, scratch, BUNDLED_LOCK);
+
+	add_member(job->arena, members, BUNDLED_LOCK, path);
+	return file_write(path, slice_of(locked_set_text(job->arena, &portable)), 0666, err);
+}
+
+static int describe_bundle(struct job *job, const char *path, struct error *err)
+{
+	char sha256[SHA256_HEX_SIZE];
+	struct stat status;
+
+	if (sha256_of_file(path, sha256, err) < 0)
+		return -1;
+	json_put(job->result, "bundle", path);
+	json_put(job->result, "sha256", sha256);
+	cJSON_AddNumberToObject(job->result, "bytes",
+				stat(path, &status) == 0 ? (double)status.st_size : 0);
+	return 0;
+}
+
+int command_bundle(struct job *job, struct error *err)
+{
+	const char *output = json_string_or(job->options, "output", "envd.bundle"), *scratch;
+	struct bundle_members members = {0};
+	bool completes_file;
+	struct locked_set set;
+
+	if (path_is_folder(output) || access(path_parent(job->arena, output), W_OK) < 0)
+		return error_input(err, "'%s' is not a file that can be written", output);
+	if (context_open(job->context, err) < 0 || require_lock(job->context, &set, err) < 0)
+		return -1;
+	completes_file =
+		locked_set_lacks_hashes(&set) && access(context_lock_path(job->context), W_OK) == 0;
+
+	context_open_sources(job->context, set.host.machine);
+	if (scratch_make(job->arena, job->context->settings.home, "bundle", &scratch, err) < 0 ||
+	    gather_archives(job, &set, scratch, &members, err) < 0 ||
+	    gather_builds(job, &set, &members, err) < 0 ||
+	    gather_lock(job, &set, scratch, &members, err) < 0 ||
+	    bundle_write(output, &members, err) < 0 ||
+	    (completes_file &&
+	     write_lock_file(job->arena, context_lock_path(job->context), &set, err) < 0))
+		return -1;
+	warn_of_what_stays(job, &set);
+	put_plan(job, &set, NULL);
+	return describe_bundle(job, output, err);
+}

@@ -1,0 +1,83 @@
+#include <sys/utsname.h>
+
+#include "commands/cache_verbs.h"
+#include "net/lab.h"
+
+static const struct verb {
+	const char *name;
+	int (*run)(struct job *job, struct error *err);
+	const char *operands; /* as a usage line shows them */
+	size_t fewest, most;
+} verbs[] = {
+	{"status", cache_status, "", 0, 0},
+	{"gc", cache_gc, " [--max-size SIZE]", 0, 0},
+	{"verify", cache_verify, "", 0, 0},
+	{"pin", cache_pin, " NAME [--lock FILE]", 1, 1},
+	{"unpin", cache_unpin, " NAME", 1, 1},
+	{"join", cache_join, " URL --key KEY [--token-file FILE]", 1, 1},
+	{"leave", cache_leave, "", 0, 0},
+	{"distrust", cache_distrust, " KEY", 1, 1},
+	{"warm", cache_warm, "", 0, SIZE_MAX},
+	{"pin-lab", cache_pin_in_lab, " NAME [--lock FILE]", 1, 1},
+	{"unpin-lab", cache_unpin_in_lab, " NAME", 1, 1},
+};
+
+int cache_open(struct job *job, struct error *err)
+{
+	struct utsname *system = NEW(job->arena, struct utsname);
+
+	if (context_open(job->context, err) < 0)
+		return -1;
+	uname(system);
+	context_open_sources(job->context, system->machine);
+	return 0;
+}
+
+int cache_require_lab(struct job *job, struct error *err)
+{
+	struct lab_facts facts;
+
+	if (!job->context->settings.lab.url) {
+		error_input(err, "you have not joined a lab's cache");
+		return error_advice(err, "Run 'envd cache join URL --key KEY', or name one with "
+					 "--cache-server.");
+	}
+	if (lab_describe(job->arena, job->context->catalog->http, &facts, err) < 0)
+		return error_context(err, "cannot use the lab's cache");
+	return 0;
+}
+
+bool cache_ask_lab(struct job *job, struct lab_facts *out)
+{
+	struct http *http = job->context->catalog->http;
+	struct error why;
+
+	if (!lab_is_usable(http))
+		return false;
+	if (lab_describe(job->arena, http, out, &why) == 0)
+		return true;
+	lab_give_up(http, &why);
+	return false;
+}
+
+int command_cache(struct job *job, struct error *err)
+{
+	const char *name = job->operands.count ? job->operands.items[0] : verbs[0].name;
+	struct strings known = {0}, rest = {0};
+
+	for (size_t i = 1; i < job->operands.count; i++)
+		VEC_PUSH(job->arena, &rest, job->operands.items[i]);
+	job->operands = job->context->options.packages = rest;
+	for (const struct verb *verb = verbs; verb < verbs + COUNT_OF(verbs); verb++) {
+		VEC_PUSH(job->arena, &known, verb->name);
+		if (!text_equal(verb->name, name))
+			continue;
+		if (rest.count < verb->fewest || rest.count > verb->most)
+			return error_input(err, "write it as 'envd cache %s%s'", name,
+					   verb->operands);
+		json_put(job->result, "action", name);
+		return verb->run(job, err);
+	}
+	error_input(err, "'envd cache' cannot '%s'", name);
+	return error_advice(err, "It takes %s.", strings_in_words(job->arena, &known, "or"));
+}

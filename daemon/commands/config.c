@@ -1,0 +1,283 @@
+/* `envd config`: each setting with its origin, and changes to the user's file. */
+#include "commands/job.h"
+#include "config/choices.h"
+#include "config/configure.h"
+#include "config/user_config.h"
+#include "formats/web/url.h"
+
+/* Where these settings are not given, the network's code and libcurl look at other variables. */
+static const char *const usual_variables[][2] = {
+	{"ca-bundle", "SSL_CERT_FILE"},  {"ca-bundle", "REQUESTS_CA_BUNDLE"},
+	{"ca-bundle", "CURL_CA_BUNDLE"}, {"proxy", "https_proxy"},
+	{"proxy", "HTTPS_PROXY"},        {"proxy", "http_proxy"},
+	{"proxy", "all_proxy"},          {"proxy", "ALL_PROXY"},
+};
+
+static const char *placed(struct arena *arena, const struct setting *setting,
+			  const struct choice *choice, const char *value)
+{
+	return setting->is_place && place_is_path(value) && !text_equal(value, "none")
+		       ? choice_path(arena, choice, value)
+		       : value;
+}
+
+/* A proxy's address may have no scheme. */
+static const char *shown_value(struct arena *arena, const char *name, const char *value)
+{
+	const char *user_end = text_equal(name, "proxy") ? strrchr(value, '@') : NULL;
+
+	if (url_scheme(arena, value))
+		return text_without_credentials(arena, url_without_credentials(arena, value));
+	return user_end ? user_end + 1 : value;
+}
+
+/* They add up from several places. `found` is the strongest, or NULL. */
+static struct choice extra_indexes_in_force(const struct job *job, const struct choices *choices,
+					    const struct choice *found)
+{
+	const struct choice *off = choices_find(choices, "no-index");
+	struct strings origins = {0}, values = {0};
+	struct choice choice = found ? *found : (struct choice){.program = "uv"};
+
+	VEC_EACH(index, &job->context->settings.extra_indexes) {
+		const char *path = url_to_path(job->arena, index->url);
+
+		VEC_PUSH(job->arena, &values, path ? path : index->url);
+		strings_add_once(job->arena, &origins, index->origin);
+	}
+	if (values.count)
+		choice.origin = strings_join(job->arena, &origins, ", ");
+	else if (off && off < found)
+		choice = *off;
+	choice.values = values;
+	return choice;
+}
+
+/* The strongest choice, as the other settings and the machine leave it. It may have no values. */
+static struct choice in_force(const struct job *job, const struct choices *choices,
+			      const struct setting *setting)
+{
+	const struct settings *settings = &job->context->settings;
+	const char *name = setting->name;
+	const struct choice *found = choices_find(choices, name);
+	struct choice choice = {.values = values_of(job->arena, setting->usual, ""),
+				.origin = BUILT_IN};
+
+	if (text_equal(name, "extra-index-url") && (found || settings->extra_indexes.count))
+		return extra_indexes_in_force(job, choices, found);
+	if (!found) {
+		if (text_equal(name, "home"))
+			choice.values = values_of(job->arena, settings->home, "");
+		else if (text_equal(name, "cuda-home"))
+			choice.values = settings->cuda_homes;
+		else if (text_equal(name, "trusted-host") && settings->trusted_hosts.count)
+			choice = (struct choice){
+				.values = settings->trusted_hosts,
+				.origin = choices_find(choices, CONDA_SSL_VERIFY)->origin,
+				.program = "conda"};
+		return choice;
+	}
+	choice = *found;
+	if (text_equal(name, "public-index")) {
+		choice.values = settings->public_indexes;
+	} else if (text_equal(name, "trusted-host")) {
+		choice.values = settings->trusted_hosts;
+	} else if (text_equal(choice.values.items[0], "none")) {
+		choice.values.count = 0;
+	} else if (text_equal(name, "token-file") && !settings->lab.token_file) {
+		choice = (struct choice){.origin = BUILT_IN};
+	} else if ((text_equal(name, "index-url") && !settings->index.url) ||
+		   (text_equal(name, "torch-index") && !settings->torch_index.url)) {
+		choice = *choices_find(choices, "no-index");
+		choice.values.count = 0;
+	}
+	return choice;
+}
+
+static const char *origin_kind(const struct choice *choice)
+{
+	if (text_equal(choice->origin, BUILT_IN))
+		return "default";
+	if (text_starts(choice->origin, "--"))
+		return "flag";
+	return strpbrk(choice->origin, "/.") ? "file" : "variable";
+}
+
+static void show_setting(struct job *job, const struct setting *setting,
+			 const struct choice *choice, cJSON *item)
+{
+	struct strings values = {0};
+
+	VEC_EACH(value, &choice->values)
+		VEC_PUSH(job->arena, &values,
+			 shown_value(job->arena, setting->name,
+				     placed(job->arena, setting, choice, *value)));
+	json_put(item, "name", setting->name);
+	if (setting->shape == SHAPE_LIST)
+		json_put_strings(item, "value", &values);
+	else
+		json_put_or_null(item, "value", values.count ? values.items[0] : NULL);
+	json_put(item, "origin", origin_kind(choice));
+	json_put_or_null(item, "from",
+			 text_equal(choice->origin, BUILT_IN) ? NULL : choice->origin);
+	json_put(item, "program", choice->program ? choice->program : "envd");
+}
+
+/* The one with this name, or all where it is NULL. */
+static int show_settings(struct job *job, const char *name, struct error *err)
+{
+	struct choices choices = {.arena = job->arena};
+	cJSON *array;
+
+	if (configure_gather(&choices, &job->context->given, job->reporter, err) < 0 ||
+	    configure_from(&choices, &job->context->settings, err) < 0)
+		return -1;
+	for (size_t i = 0; i < COUNT_OF(usual_variables); i++) {
+		const char *variable = usual_variables[i][1];
+
+		choices_add(&choices,
+			    (struct choice){.key = usual_variables[i][0],
+					    .values = values_of(job->arena, getenv(variable), ""),
+					    .origin = variable});
+	}
+	array = cJSON_AddArrayToObject(job->result, "settings");
+	for (const struct setting *setting = setting_table; setting->name; setting++) {
+		const struct choice choice = in_force(job, &choices, setting);
+
+		if (!name || text_equal(name, setting->name))
+			show_setting(job, setting, &choice, json_append(array));
+	}
+	return 0;
+}
+
+static int get(struct job *job, const char *name, struct error *err)
+{
+	const struct setting *setting;
+
+	return setting_find(name, &setting, err) < 0 ? -1 : show_settings(job, name, err);
+}
+
+/* Then shows what holds now. Another bad setting does not undo the change, which may mend one. */
+static int save(struct job *job, const struct user_config *config, const char *before,
+		const char *name, struct error *err)
+{
+	const bool changed = !text_equal(before, config->text);
+	struct error other;
+
+	if (changed && user_config_write(config, err) < 0)
+		return -1;
+	json_put(job->result, "file", config->path);
+	cJSON_AddBoolToObject(job->result, "changed", changed);
+	if (show_settings(job, name, &other) < 0)
+		report_warning(job->reporter, "bad-setting", "%s", other.message);
+	return 0;
+}
+
+/* The operands after the name, as the file will hold them: a path must mean the same from there. */
+static int read_values(struct job *job, const struct setting *setting, cJSON *holder,
+		       struct error *err)
+{
+	struct choice choice = {.key = setting->name, .origin = "the new value"};
+	struct choices alone = {.arena = job->arena};
+	struct settings tried;
+
+	for (size_t i = 2; i < job->operands.count; i++) {
+		const struct strings values =
+			values_of(job->arena, job->operands.items[i], setting->separators);
+
+		VEC_EACH(value, &values)
+			VEC_PUSH(job->arena, &choice.values,
+				 placed(job->arena, setting, &choice, *value));
+	}
+	if (!choice.values.count || (choice.values.count > 1 && setting->shape != SHAPE_LIST))
+		return error_input(err, "'%s' takes one value%s", setting->name,
+				   setting->shape == SHAPE_LIST ? " or more" : "");
+	if (setting->shape == SHAPE_LIST)
+		json_put_strings(holder, "value", &choice.values);
+	else
+		json_put(holder, "value", choice.values.items[0]);
+	choices_add(&alone, choice);
+	return configure_from(&alone, &tried, err);
+}
+
+/* The token in the file was given for the server in the file. */
+static int guard_token(struct job *job, const struct user_config *config, const char *server,
+		       struct error *err)
+{
+	const char *joined = json_string(config->settings, "cache-server");
+
+	if (!joined || !json_get(config->settings, "token-file") ||
+	    text_equal(url_origin(job->arena, joined), url_origin(job->arena, server)))
+		return 0;
+	error_input(err, "your config file has a token for another lab's cache");
+	return error_advice(err, "Use 'envd cache join' or 'envd cache leave', which see to it.");
+}
+
+static int set(struct job *job, const char *name, struct error *err)
+{
+	cJSON *holder = json_new(job->arena);
+	const struct setting *setting;
+	struct user_config config;
+	const char *before, *from;
+
+	if (setting_find(name, &setting, err) < 0 || read_values(job, setting, holder, err) < 0 ||
+	    user_config_read(job->arena, &config, err) < 0)
+		return -1;
+	if (text_equal(name, "cache-server") &&
+	    guard_token(job, &config, json_string(holder, "value"), err) < 0)
+		return -1;
+	before = config.text;
+	if (!cJSON_Compare(json_get(config.settings, name), holder->child, true))
+		user_config_set(&config, name, holder->child);
+	if (save(job, &config, before, name, err) < 0)
+		return -1;
+	from = json_string(cJSON_GetArrayItem(json_get(job->result, "settings"), 0), "from");
+	if (from && !strchr(from, '/'))
+		report_warning(job->reporter, "setting-overridden",
+			       "%s is set, and outranks the config file", from);
+	return 0;
+}
+
+/* It takes out a misspelled setting too, which stops every other command. */
+static int unset(struct job *job, const char *name, struct error *err)
+{
+	const struct setting *setting;
+	struct user_config config;
+	const char *before;
+
+	if (user_config_read(job->arena, &config, err) < 0)
+		return -1;
+	before = config.text;
+	if (json_get(config.settings, name))
+		user_config_set(&config, name, NULL);
+	else if (setting_find(name, &setting, err) < 0)
+		return -1;
+	return save(job, &config, before, name, err);
+}
+
+int command_config(struct job *job, struct error *err)
+{
+	static const struct verb {
+		const char *name, *operands;
+		int (*run)(struct job *job, const char *name, struct error *err);
+		size_t fewest, most;
+	} verbs[] = {
+		{"list", "", show_settings, 0, 0},
+		{"get", " SETTING", get, 1, 1},
+		{"set", " SETTING VALUE...", set, 2, SIZE_MAX},
+		{"unset", " SETTING", unset, 1, 1},
+	};
+	const char *name = job->operands.count ? job->operands.items[0] : "list";
+	const size_t count = job->operands.count ? job->operands.count - 1 : 0;
+
+	for (const struct verb *verb = verbs; verb < verbs + COUNT_OF(verbs); verb++) {
+		if (!text_equal(verb->name, name))
+			continue;
+		if (count < verb->fewest || count > verb->most)
+			return error_input(err, "write it as 'envd config %s%s'", name,
+					   verb->operands);
+		json_put(job->result, "action", name);
+		return verb->run(job, count ? job->operands.items[1] : NULL, err);
+	}
+	return error_input(err, "'envd config' cannot '%s'", name);
+}

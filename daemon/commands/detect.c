@@ -1,0 +1,26 @@
+#include "commands/job.h"
+#include "compat/choose.h"
+
+int command_detect(struct job *job, struct error *err)
+{
+	static const char *const stand_ins[] = {"host", "gpu", "driver", "glibc", "cpu"};
+	struct detection detection;
+
+	if (context_open(job->context, err) < 0)
+		return -1;
+	for (size_t i = 0; i < COUNT_OF(stand_ins); i++) {
+		if (!json_get(job->options, stand_ins[i]))
+			continue;
+		if (context_choose_host(job->context, NULL, err) < 0)
+			return -1;
+		host_to_json(job->arena, &job->context->host,
+			     cJSON_AddObjectToObject(job->result, "host"));
+		return 0;
+	}
+	if (detection_from_json(job->arena, job->context->detection, &detection, err) < 0 ||
+	    host_complete(job->arena, job->context->matrix, &detection.host, err) < 0)
+		return -1;
+	host_to_json(job->arena, &detection.host, cJSON_AddObjectToObject(job->result, "host"));
+	json_put_or_null(job->result, "method", detection.method);
+	return detection_check(job->arena, &detection, err);
+}

@@ -1,0 +1,104 @@
+/* list and why: both tell of a lock, and change nothing. */
+#include "commands/job.h"
+#include "install/project_install.h"
+
+/* The prefix's, unless only a lock file is named. */
+static int choose_lock(struct job *job, const struct locked_set **out, struct error *err)
+{
+	if (!json_get(job->options, "lock") || json_get(job->options, "prefix"))
+		return require_prefix_lock(job->context, out, err);
+	if (read_lock_file(job->arena, context_lock_path(job->context), out, err) < 0)
+		return -1;
+	return *out ? 0
+		    : error_input(err, "there is no lock at '%s'", context_lock_path(job->context));
+}
+
+int command_list(struct job *job, struct error *err)
+{
+	const struct locked_set *set;
+
+	if (context_open(job->context, err) < 0 || choose_lock(job, &set, err) < 0)
+		return -1;
+	put_plan(job, set, NULL);
+	return 0;
+}
+
+/* This takes the sources, and the rest of the answer stands without them. */
+static void explain_version(struct job *job, const struct locked_set *set,
+			    const struct locked_package *package)
+{
+	const struct problem problem = {
+		.catalog = catalog_new(job->arena, &job->context->settings, job->context->matrix,
+				       set->host.machine, job->reporter),
+		.matrix = job->context->matrix,
+		.host = &set->host,
+		.request = &set->request,
+		.locked = set,
+		.with_compilers = set->toolchain.is_installed,
+	};
+	const char *why, *fits;
+	struct error err;
+
+	if (plan_why_not_newer(&problem, package, &why, &fits, &err) < 0) {
+		report_warning(job->reporter, cause_name(err.cause),
+			       "cannot tell whether a newer version would fit: %s", err.message);
+		return;
+	}
+	json_put(job->result, "why_not_newer", why);
+	json_put_or_null(job->result, "newer", fits);
+}
+
+/* False if the project's files do not name the package. */
+static bool show_origins(struct job *job, const struct locked_set *set, const char *name)
+{
+	const cJSON *latest = set->request.project ? project_memo_needs(job->context, set) : NULL;
+	const cJSON *needs = latest ? latest : json_get(set->request.project, "needs"), *need;
+	cJSON *origins = cJSON_AddArrayToObject(job->result, "needs");
+
+	cJSON_ArrayForEach(need, needs)
+		if (text_equal(json_string(need, "name"), name))
+			cJSON_AddItemToArray(origins, cJSON_Duplicate(need, true));
+	return origins->child;
+}
+
+int command_why(struct job *job, struct error *err)
+{
+	struct strings asked = {0}, needed_by = {0};
+	const struct locked_package *package;
+	const struct locked_set *set;
+	bool is_the_projects;
+	const char *name;
+
+	if (context_open(job->context, err) < 0 || choose_lock(job, &set, err) < 0)
+		return -1;
+	name = request_entry_name(job->arena, job->context->matrix, job->operands.items[0]);
+	package = locked_find(&set->packages, name, LOCKED_PYTHON);
+	if (!package)
+		package = locked_find(&set->packages, job->operands.items[0], LOCKED_NATIVE);
+	if (!package) {
+		error_set(err, STATUS_PROBLEM, CAUSE_NOT_FOUND,
+			  "'%s' is not one of the locked packages", name);
+		return error_advice(err, "'envd list' shows them.");
+	}
+	is_the_projects = show_origins(job, set, package->name) &&
+			  !strings_contain(&set->request.typed, package->name);
+	VEC_EACH(text, &set->request.requirements)
+		if (!is_the_projects &&
+		    text_equal(request_entry_name(job->arena, job->context->matrix, *text),
+			       package->name))
+			VEC_PUSH(job->arena, &asked, *text);
+	VEC_EACH(other, &set->packages)
+		if (strings_contain(&other->needs,
+				    locked_reference(job->arena, package->name, package->kind)))
+			VEC_PUSH(job->arena, &needed_by,
+				 arena_printf(job->arena, "%s %s", other->name, other->version));
+	if (set->toolchain.is_installed && text_equal(package->name, NINJA))
+		VEC_PUSH(job->arena, &needed_by, "what compiles at import");
+	json_put(job->result, "name", package->name);
+	json_put(job->result, "version", package->version);
+	json_put_strings(job->result, "asked", &asked);
+	json_put_strings(job->result, "needed_by", &needed_by);
+	if (package->kind == LOCKED_PYTHON)
+		explain_version(job, set, package);
+	return 0;
+}

@@ -1,0 +1,92 @@
+/* The names that a shell can complete. Each is one word that needs no quotes. */
+#include "commands/job.h"
+#include "compat/gpu_name.h"
+#include "config/choices.h"
+#include "db/layers.h"
+#include "install/lock_files.h"
+
+static void add_name(struct job *job, const char *name, const char *about)
+{
+	cJSON *item = json_append(json_get(job->result, "names"));
+
+	json_put(item, "name", name);
+	json_put(item, "about", about);
+}
+
+static void add_gpu(struct job *job, const char *name, int capability, struct strings *added)
+{
+	const struct strings words = strings_split(job->arena, name, " /(),:");
+	const char *word = strings_join(job->arena, &words, "-");
+
+	if (strings_contain(added, word))
+		return;
+	VEC_PUSH(job->arena, added, word);
+	add_name(job, word, capability_sm(job->arena, capability));
+}
+
+/* Nobody looks for the V100 under T, so a number is offered without its brand too. */
+static int name_gpus(struct job *job, struct error *err)
+{
+	struct strings added = {0};
+	struct gpu_models models;
+
+	if (context_open(job->context, err) < 0 ||
+	    matrix_gpus(job->arena, job->context->matrix, &models, err) < 0)
+		return -1;
+	VEC_EACH(model, &models) {
+		const char *name = gpu_label(job->arena, &(struct gpu){.name = model->name});
+
+		add_gpu(job, name, model->capability, &added);
+		if (text_starts(name, "Tesla ") || text_starts(name, "RTX "))
+			add_gpu(job, strchr(name, ' '), model->capability, &added);
+	}
+	return 0;
+}
+
+static int name_extensions(struct job *job, struct error *err)
+{
+	if (context_open(job->context, err) < 0)
+		return -1;
+	VEC_EACH(each, &job->context->matrix->recipes) {
+		const cJSON *recipe;
+
+		if (matrix_recipe(job->arena, job->context->matrix, each->name, &recipe, err) < 0)
+			return -1;
+		add_name(job, json_string(recipe, "name"), json_string(recipe, "summary"));
+	}
+	return 0;
+}
+
+static int name_packages(struct job *job, struct error *err)
+{
+	const struct locked_set *set;
+
+	if (require_prefix_lock(job->context, &set, err) < 0)
+		return -1;
+	VEC_EACH(package, &set->packages)
+		add_name(job, package->name, package->version);
+	return 0;
+}
+
+int command_names(struct job *job, struct error *err)
+{
+	const char *kind = json_string_or(job->options, "kind", "");
+
+	cJSON_AddArrayToObject(job->result, "names");
+	if (text_equal(kind, "gpus"))
+		return name_gpus(job, err);
+	if (text_equal(kind, "extensions"))
+		return name_extensions(job, err);
+	if (text_equal(kind, "packages"))
+		return name_packages(job, err);
+	if (text_equal(kind, "settings")) {
+		for (const struct setting *setting = setting_table; setting->name; setting++)
+			add_name(job, setting->name, NULL);
+	} else if (text_equal(kind, "tables")) {
+		const struct strings tables = layers_table_names(job->arena);
+
+		VEC_EACH(table, &tables)
+			add_name(job, *table, NULL);
+	}
+	return 0;
+}

@@ -1,0 +1,157 @@
+/* Debian mirrors, from both formats of sources.list(5). */
+#include <strings.h>
+
+#include "base/file.h"
+#include "config/choices.h"
+#include "formats/web/url.h"
+
+static const char blanks[] = " \t\r\n";
+
+/* A one-line entry or a stanza. Each member is a list of words, or NULL. */
+struct apt_source {
+	const char *types, *uris, *suites, *components, *signed_by, *enabled;
+};
+
+static bool has_word(struct arena *arena, const char *words, const char *word)
+{
+	const struct strings list = values_of(arena, words, blanks);
+
+	return strings_contain(&list, word);
+}
+
+/* Vendors' archives and Ubuntu's have the same shape, but none of Debian's own files. */
+static bool is_debian(struct arena *arena, const struct apt_source *source, const char *uri)
+{
+	const bool official_key = source->signed_by && strstr(source->signed_by, "debian-archive");
+
+	return (has_word(arena, source->components, "main") ||
+		has_word(arena, source->components, "non-free")) &&
+	       !strstr(uri, "-security") &&
+	       !(source->suites && strstr(source->suites, "-security")) &&
+	       (official_key || strstr(uri, "debian"));
+}
+
+static void add_mirror(struct arena *arena, const char *uri, struct strings *mirrors)
+{
+	const char *mirror = arena_strndup(arena, uri, strlen(uri) - text_ends(uri, "/"));
+
+	if (url_check_download(arena_printf(arena, "%s/pool", mirror), IGNORE_ERROR) == 0)
+		strings_add_once(arena, mirrors, mirror);
+}
+
+/* Debian's cloud images name a file that lists the mirrors: apt-transport-mirror(1). */
+static void add_listed_mirrors(struct arena *arena, const char *list_url, struct strings *mirrors)
+{
+	const char *path = url_to_path(arena, list_url);
+	struct slice rest, line, uri;
+
+	if (!path || !read_if_there(arena, system_path(arena, path), &rest))
+		return;
+	while (slice_next(&rest, '\n', &line))
+		if (slice_next(&line, '\t', &uri))
+			add_mirror(arena, slice_dup(arena, slice_trim(uri)), mirrors);
+}
+
+static void add_source(struct arena *arena, const struct apt_source *source,
+		       struct strings *mirrors)
+{
+	const struct strings uris = values_of(arena, source->uris, blanks);
+
+	if (!has_word(arena, source->types, "deb") || has_word(arena, source->enabled, "no"))
+		return;
+	VEC_EACH(uri, &uris) {
+		if (!is_debian(arena, source, *uri))
+			continue;
+		if (text_starts(*uri, "mirror+"))
+			add_listed_mirrors(arena, *uri + strlen("mirror+"), mirrors);
+		else
+			add_mirror(arena, *uri, mirrors);
+	}
+}
+
+static const char *next_word(struct arena *arena, const char **cursor)
+{
+	const char *start = *cursor + strspn(*cursor, blanks);
+
+	*cursor = start + strcspn(start, *start == '[' ? "]" : blanks);
+	*cursor += **cursor == ']';
+	return arena_strndup(arena, start, (size_t)(*cursor - start));
+}
+
+/* deb [OPTIONS] URI SUITE COMPONENT... */
+static void read_lines(struct arena *arena, struct slice rest, struct strings *mirrors)
+{
+	for (struct slice line, entry; slice_next(&rest, '\n', &line);) {
+		const char *cursor = slice_next(&line, '#', &entry) ? slice_dup(arena, entry) : "";
+		struct apt_source source = {.types = next_word(arena, &cursor)};
+
+		source.uris = next_word(arena, &cursor);
+		if (*source.uris == '[') {
+			source.signed_by = source.uris;
+			source.uris = next_word(arena, &cursor);
+		}
+		source.suites = next_word(arena, &cursor);
+		source.components = cursor;
+		add_source(arena, &source, mirrors);
+	}
+}
+
+static const char **field_named(struct apt_source *source, const char *name)
+{
+	const struct {
+		const char *name, **field;
+	} fields[] = {
+		{"Types", &source->types},         {"URIs", &source->uris},
+		{"Suites", &source->suites},       {"Components", &source->components},
+		{"Signed-By", &source->signed_by}, {"Enabled", &source->enabled},
+	};
+
+	for (size_t i = 0; i < COUNT_OF(fields); i++)
+		if (strcasecmp(fields[i].name, name) == 0)
+			return fields[i].field;
+	return NULL;
+}
+
+static void read_stanzas(struct arena *arena, struct slice rest, struct strings *mirrors)
+{
+	struct apt_source source = {0};
+	const char **field = NULL;
+
+	for (struct slice line, name; slice_next(&rest, '\n', &line);) {
+		if (!slice_trim(line).length) {
+			add_source(arena, &source, mirrors);
+			source = (struct apt_source){0};
+			continue;
+		}
+		if (line.data[0] == '#')
+			continue;
+		if (line.data[0] != ' ' && line.data[0] != '\t' && slice_next(&line, ':', &name))
+			field = field_named(&source, slice_dup(arena, name));
+		if (field)
+			*field = arena_printf(arena, "%s %s", *field ? *field : "",
+					      slice_dup(arena, line));
+	}
+	add_source(arena, &source, mirrors);
+}
+
+static void read_sources(struct arena *arena, const char *path, struct strings *mirrors)
+{
+	struct slice text;
+
+	if (text_ends(path, ".list") && read_if_there(arena, path, &text))
+		read_lines(arena, text, mirrors);
+	else if (text_ends(path, ".sources") && read_if_there(arena, path, &text))
+		read_stanzas(arena, text, mirrors);
+}
+
+struct strings apt_mirrors(struct arena *arena)
+{
+	const char *folder = system_path(arena, "/etc/apt/sources.list.d");
+	const struct strings names = folder_names(arena, folder);
+	struct strings mirrors = {0};
+
+	read_sources(arena, system_path(arena, "/etc/apt/sources.list"), &mirrors);
+	VEC_EACH(name, &names)
+		read_sources(arena, path_join(arena, folder, *name), &mirrors);
+	return mirrors;
+}

@@ -1,0 +1,67 @@
+/* What one job is configured to do. config/configure.h fills it in; nothing changes it afterwards.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/text.h"
+
+struct address {
+	const char *url;    /* no final slash, but on a page; NULL when the source is turned off */
+	bool built_in;      /* nobody asked for it, so it is skipped when it cannot be reached */
+	bool is_projects;   /* only the project's files name it */
+	const char *origin; /* the flag, variable or file that names it; may be NULL */
+};
+
+struct addresses VEC(struct address);
+
+enum sandbox_wish {
+	SANDBOX_ON, /* the settings auto and require */
+	SANDBOX_OFF,
+};
+
+/* The lab's cache, as its client sees it. */
+struct lab_settings {
+	const char *url;        /* no final slash; NULL when there is none */
+	struct strings keys;    /* whose signatures are trusted */
+	const char *token_file; /* NULL when there is none for this server */
+	bool publish;
+	bool is_named; /* a setting names a cache, or says that there is none */
+};
+
+/* A project says that one of the extra indexes or find-links pages has this package. */
+struct index_use {
+	const char *url;     /* NULL for the public index, or whichever mirror stands for it */
+	const char *package; /* normalised; NULL if the index serves any package */
+	bool is_hint; /* a lock found it there, and pins it by hash, so a copy from elsewhere will
+			 do */
+};
+
+struct index_uses VEC(struct index_use);
+
+struct settings {
+	const char *home; /* absolute; all stored state is below it */
+	struct address index;
+	struct addresses extra_indexes;
+	struct index_uses index_uses;
+	struct strings public_indexes; /* hosts and URLs that the user says are not private */
+	struct addresses find_links;   /* pages or folders, the latter as file:// URLs */
+	struct address torch_index;
+	struct address conda_channel;
+	struct addresses conda_mirrors; /* asked in order for what the channel fails to give */
+	const char *conda_ca_bundle, *conda_proxy; /* conda's own, for those alone; or NULL */
+	struct addresses debian_mirrors;           /* tried in order */
+	struct address nvidia_redist;
+	struct strings cuda_homes;  /* where to look for a toolkit on this machine */
+	struct strings allow_hosts; /* when not empty, any other host is unreachable */
+	const char *ca_bundle;      /* NULL for the system's */
+	struct strings
+		trusted_hosts; /* "HOST" or "HOST:PORT", whose certificates are not checked */
+	const char *proxy;     /* NULL leaves it to the usual variables */
+	bool offline;
+	bool anonymous; /* no login is sent to any source, whatever the settings and netrc hold */
+	size_t jobs;    /* compilers at a time; 0 goes by cores and free memory */
+	enum sandbox_wish sandbox;
+	struct lab_settings lab;
+	int64_t max_size; /* of what the home keeps, in bytes; 0 for no cap */
+};

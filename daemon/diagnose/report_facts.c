@@ -1,0 +1,167 @@
+/* The facts of a report: what each is called, and which of several values counts. */
+#include "compat/gpu_name.h"
+#include "diagnose/report.h"
+#include "formats/web/url.h"
+
+#define ASK_TORCH "python -m torch.utils.collect_env"
+
+enum {
+	MOST_RIVALS = 8
+};
+
+static const struct kind {
+	const char *name, *title, *command;
+} kinds[] = {
+	{"gpu", "the GPU", "nvidia-smi"},
+	{"driver", "the driver", "nvidia-smi"},
+	{"driver-cuda", "the driver's CUDA", "nvidia-smi"},
+	{"nvcc", "nvcc's CUDA", "nvcc -V"},
+	{"nvcc-missing", "nvcc", NULL},
+	{"torch", "torch", ASK_TORCH},
+	{"torch-cuda", "torch's CUDA", ASK_TORCH},
+	{"torch-archs", "torch's GPUs",
+	 "python -c 'import torch; print(torch.cuda.get_arch_list())'"},
+	{"cuda", "an unspecified CUDA", ASK_TORCH},
+	{"cuda-package", "a package's CUDA", ASK_TORCH},
+	{"cuda-available", "torch sees a GPU", ASK_TORCH},
+	{"cudnn", "cuDNN", ASK_TORCH},
+	{"extension-cuda", "the extension's CUDA", NULL},
+	{"extension-torch", "the extension's torch", NULL},
+	{"extension-archs", "the extension's GPUs", NULL},
+	{"gpu-is-newer", "whether the GPU is newer than torch's CUDA", NULL},
+	{"python", "Python", "python -V"},
+	{"gcc", "gcc", "g++ --version"},
+	{"glibc", "glibc", "ldd --version"},
+	{"machine", "the machine", "uname -m"},
+};
+
+static const struct kind *kind_of(const char *name)
+{
+	for (size_t i = 0; i < COUNT_OF(kinds); i++)
+		if (text_equal(kinds[i].name, name))
+			return &kinds[i];
+	return NULL;
+}
+
+const char *fact_title(const char *name)
+{
+	const struct kind *kind = kind_of(name);
+
+	return kind ? kind->title : name;
+}
+
+bool fact_is_package(const char *name)
+{
+	return !kind_of(name);
+}
+
+const char *fact_command(const char *name)
+{
+	const struct kind *kind = kind_of(name);
+
+	return kind ? kind->command : "python -m pip list";
+}
+
+static struct report_fact *find_fact(const struct report_facts *facts, const char *name)
+{
+	VEC_EACH(fact, facts)
+		if (text_equal(fact->name, name))
+			return fact;
+	return NULL;
+}
+
+const struct report_fact *report_fact(const struct report *report, const char *name)
+{
+	return find_fact(&report->facts, name);
+}
+
+bool report_disputes(const struct report *report, const char *name)
+{
+	const struct report_fact *rival = find_fact(&report->rivals, name);
+
+	return rival && report_fact(report, name) &&
+	       report_fact(report, name)->trust == rival->trust;
+}
+
+const char *report_value(const struct report *report, const char *name)
+{
+	const struct report_fact *fact = report_fact(report, name);
+
+	return fact ? fact->value : NULL;
+}
+
+struct capabilities report_capabilities(const struct report *report, const char *name)
+{
+	const char *value = report_value(report, name);
+	const struct strings words = strings_split(report->arena, value ? value : "", " ");
+	struct capabilities list = {0};
+
+	VEC_EACH(word, &words)
+		capabilities_add(report->arena, &list, capability_parse(*word));
+	return list;
+}
+
+static struct report_fact new_fact(struct report *report, const char *name, const char *value,
+				   enum trust trust, const struct hit *hit)
+{
+	return (struct report_fact){
+		name, value, trust, hit ? hit->line : 0,
+		hit ? text_without_credentials(report->arena, report_quote(report, hit)) : NULL};
+}
+
+/* As "1.7.1" does "1.7". */
+static bool refines(const char *longer, const char *shorter)
+{
+	return text_starts(longer, shorter) && longer[strlen(shorter)] &&
+	       strchr(".+", longer[strlen(shorter)]);
+}
+
+bool version_may_be(const char *said, const char *actual)
+{
+	return !said || text_equal(said, actual) || refines(actual, said);
+}
+
+const char *report_pypi_cuda(const struct report *report)
+{
+	const char *torch = report_value(report, "torch");
+
+	VEC_EACH(build, &report->matrix->torch_builds)
+		if (torch && version_may_be(torch, build->version) &&
+		    text_equal(build->origin, "pypi") && text_equal(build->machine, "x86_64"))
+			return build->cuda;
+	return NULL;
+}
+
+void report_note_fact(struct report *report, const char *name, const char *value, enum trust trust,
+		      const struct hit *hit)
+{
+	struct report_fact *known = find_fact(&report->facts, name);
+
+	if (!known) {
+		VEC_PUSH(report->arena, &report->facts, new_fact(report, name, value, trust, hit));
+	} else if (version_may_be(value, known->value)) {
+		known->trust = trust > known->trust ? trust : known->trust;
+	} else if (trust > known->trust || refines(value, known->value)) {
+		*known = new_fact(report, name, value, trust > known->trust ? trust : known->trust,
+				  hit);
+	} else if (trust == known->trust && trust > TRUST_IMPLIED &&
+		   report->rivals.count < MOST_RIVALS && !find_fact(&report->rivals, name)) {
+		VEC_PUSH(report->arena, &report->rivals, new_fact(report, name, value, trust, hit));
+	}
+}
+
+void report_note_gpu(struct report *report, const struct gpu *gpu, const struct hit *hit)
+{
+	struct arena *arena = report->arena;
+	const char *sm = capability_sm(arena, gpu->capability);
+
+	VEC_EACH(known, &report->gpus)
+		if (known->capability == gpu->capability)
+			return;
+	VEC_PUSH(arena, &report->gpus, *gpu);
+	VEC_PUSH(
+		arena, &report->facts,
+		new_fact(report, "gpu",
+			 gpu->name ? arena_printf(arena, "%s (%s)", gpu_label(arena, gpu), sm) : sm,
+			 TRUST_LISTED, hit));
+}

@@ -1,0 +1,271 @@
+/* The resolver's rules about torch, GPUs and drivers, applied to what a report says. */
+#include "compat/choose.h"
+#include "compat/gpu_name.h"
+#include "compat/rules.h"
+#include "diagnose/diagnosis.h"
+#include "formats/python/version.h"
+
+#define STACK_FACTS "gpu torch torch-cuda"
+
+/* The verdict that all the builds share. It has no build if they differ, or there are none. */
+static struct verdict shared_verdict(const struct diagnosis *diagnosis,
+				     const struct torch_builds *builds, const struct host *host)
+{
+	const struct report *report = diagnosis->report;
+	struct verdict shared = {0};
+
+	VEC_EACH(build, builds) {
+		const struct verdict verdict =
+			torch_build_judge(report->arena, report->matrix, build, host);
+
+		if (shared.build && shared.cause != verdict.cause)
+			return (struct verdict){0};
+		if (!shared.build)
+			shared = verdict;
+	}
+	return shared;
+}
+
+static void add_verdict(struct diagnosis *diagnosis, const struct verdict *verdict,
+			enum fault_reach reach, const char *facts, const char *remark)
+{
+	/* Libraries that fail on a GPU do not support it, whatever cubins torch itself has. */
+	const bool fails_on_gpu = verdict->gpu && verdict->cause == CAUSE_KNOWN_DEFECT;
+	struct fault *fault = diagnosis_add(
+		diagnosis, fails_on_gpu ? "arch-unsupported" : cause_name(verdict->cause), reach,
+		facts, "%s%s", verdict->reason, remark);
+
+	fault->remedy = "torch";
+	fault->needs_gpu = true;
+}
+
+/* Where the builds differ: the one for the CUDA that the report names, and PyPI's. */
+static void check_likely_builds(struct diagnosis *diagnosis, const struct host *host)
+{
+	const struct report *report = diagnosis->report;
+	const struct torch_builds named =
+		diagnosis_supposed_builds(diagnosis, report_value(report, "cuda"));
+	const struct torch_builds usual =
+		diagnosis_supposed_builds(diagnosis, report_pypi_cuda(report));
+	const struct verdict on_named = shared_verdict(diagnosis, &named, host);
+	const struct verdict on_usual = shared_verdict(diagnosis, &usual, host);
+
+	if (on_named.cause)
+		add_verdict(diagnosis, &on_named, REACH_IF_SHOWN, STACK_FACTS " cuda",
+			    "\nThat is the build for the CUDA which the report names.");
+	else if (on_usual.cause)
+		add_verdict(diagnosis, &on_usual, REACH_NEVER, STACK_FACTS,
+			    "\nThat is PyPI's build; the report does not say which it has.");
+	else if (on_usual.build)
+		strings_add_once(report->arena, &diagnosis->doubted, "arch-unsupported");
+}
+
+/* A list of cubins that the report itself gives: torch's, which has a remedy, or an extension's. */
+static void check_cubins(struct diagnosis *diagnosis, const char *name, const char *code,
+			 const char *remedy)
+{
+	const struct report *report = diagnosis->report;
+	const struct capabilities cubins = report_capabilities(report, name);
+
+	if (!cubins.count || !report->gpus.count)
+		return;
+	VEC_EACH(gpu, &report->gpus) {
+		bool runs = false;
+
+		VEC_EACH(cubin, &cubins)
+			runs = runs ||
+			       cubin_runs_on(report->matrix, *cubin, 0, NULL, gpu->capability);
+		if (runs)
+			continue;
+		diagnosis_add(diagnosis, code, REACH_IF_SHOWN,
+			      arena_printf(report->arena, "gpu %s", name),
+			      "%s has no code for the %s, which is sm_%d",
+			      remedy ? "torch" : "the extension", gpu_label(report->arena, gpu),
+			      gpu->capability)
+			->remedy = remedy;
+		return;
+	}
+	diagnosis_clear(diagnosis, code);
+}
+
+/* Code for an earlier GPU of its family runs, but some of CUDA's own libraries refuse it. */
+static void check_gpus_are_known(struct diagnosis *diagnosis)
+{
+	const struct report *report = diagnosis->report;
+	const char *cuda = report_value(report, "torch-cuda");
+
+	VEC_EACH(gpu, &report->gpus) {
+		struct fault *fault;
+
+		if (!cuda || !toolkit_for(report->matrix, cuda) ||
+		    toolkit_knows(report->matrix, cuda, gpu->capability))
+			continue;
+		fault = diagnosis_add(diagnosis, "arch-unsupported", REACH_IF_SHOWN, STACK_FACTS,
+				      "torch's CUDA %s is older than the %s, so cuFFT and run-time "
+				      "compiling can fail",
+				      cuda, gpu_label(report->arena, gpu));
+		fault->subject = "gpu-is-newer";
+		fault->finding.advice = "Take a torch for a later CUDA.";
+	}
+}
+
+static void check_gpus(struct diagnosis *diagnosis)
+{
+	const struct torch_builds *builds = &diagnosis->builds;
+	const struct gpus *gpus = &diagnosis->host.gpus;
+	const struct host all = {.machine = diagnosis->host.machine, .gpus = *gpus};
+	const struct verdict verdict = shared_verdict(diagnosis, builds, &all);
+	const bool is_exact = report_fact(diagnosis->report, "torch") &&
+			      report_fact(diagnosis->report, "torch-cuda");
+	enum fault_reach reach = report_disputes(diagnosis->report, "torch") ||
+						 report_disputes(diagnosis->report, "torch-cuda")
+					 ? REACH_IF_SHOWN
+					 : REACH_ALWAYS;
+
+	/* Of several cards, the one that fails may only drive the screen. */
+	VEC_EACH(gpu, gpus) {
+		const struct host one = {.machine = all.machine, .gpus = {gpu, 1, 1}};
+
+		if (!shared_verdict(diagnosis, builds, &one).cause)
+			reach = REACH_IF_SHOWN;
+	}
+	if (verdict.cause)
+		add_verdict(diagnosis, &verdict, reach, STACK_FACTS " torch-archs",
+			    is_exact ? "" : "\nSo it is with every build that fits the report.");
+	else if (verdict.build)
+		diagnosis_clear(diagnosis, "arch-unsupported");
+	else if (report_fact(diagnosis->report, "torch-archs"))
+		check_cubins(diagnosis, "torch-archs", "arch-unsupported", "torch");
+	else
+		check_likely_builds(diagnosis, &all);
+	if (verdict.build && !verdict.cause)
+		check_gpus_are_known(diagnosis);
+}
+
+static struct fault *blame_driver(struct diagnosis *diagnosis, const char *cuda,
+				  enum fault_reach reach, const char *remark)
+{
+	const struct report *report = diagnosis->report;
+	const char *minimum = minimum_driver(report->arena, report->matrix, cuda, &diagnosis->host);
+	struct fault *fault = diagnosis_add(diagnosis, "driver-too-old", reach,
+					    "driver driver-cuda torch torch-cuda",
+					    "the driver is too old for CUDA %s, %s", cuda, remark);
+
+	if (minimum)
+		fault->finding.advice = arena_printf(
+			report->arena, "Install driver %s or later, or a torch for an older CUDA.",
+			minimum);
+	fault->remedy = "torch";
+	fault->needs_gpu = true;
+	return fault;
+}
+
+static bool outruns_driver(const struct diagnosis *diagnosis, const char *cuda)
+{
+	return cuda &&
+	       driver_fit(diagnosis->report->matrix, cuda, &diagnosis->host) == DRIVER_TOO_OLD;
+}
+
+static void check_driver(struct diagnosis *diagnosis)
+{
+	const struct report *report = diagnosis->report;
+	const char *oldest = report_value(report, "torch-cuda"), *newest = oldest;
+	const char *named = report_value(report, "cuda"), *usual = report_pypi_cuda(report);
+
+	/* A container may bring a newer user-mode driver than the one that the report shows. */
+	if (report_fact(report, "cuda-available")) {
+		diagnosis_clear(diagnosis, "driver-too-old");
+		return;
+	}
+	if (!diagnosis->host.driver && !diagnosis->host.driver_cuda)
+		return;
+	VEC_EACH(build, &diagnosis->builds) {
+		oldest = !oldest || version_text_compare(build->cuda, oldest) < 0 ? build->cuda
+										  : oldest;
+		newest = !newest || version_text_compare(build->cuda, newest) > 0 ? build->cuda
+										  : newest;
+	}
+	if (outruns_driver(diagnosis, oldest))
+		blame_driver(diagnosis, oldest, REACH_ALWAYS,
+			     text_equal(oldest, newest)
+				     ? "which torch was built with"
+				     : "the oldest that this torch was built with");
+	else if (newest && !outruns_driver(diagnosis, newest))
+		diagnosis_clear(diagnosis, "driver-too-old");
+	else if (diagnosis_supposed_builds(diagnosis, named).count &&
+		 outruns_driver(diagnosis, named))
+		blame_driver(diagnosis, named, REACH_IF_SHOWN, "which the report names")->subject =
+			"driver";
+	else if (outruns_driver(diagnosis, usual))
+		blame_driver(
+			diagnosis, usual, REACH_IF_SHOWN,
+			"which PyPI's build of this torch has; the report names no other build")
+			->subject = "driver";
+}
+
+static void check_driver_knows_gpus(struct diagnosis *diagnosis)
+{
+	const struct report *report = diagnosis->report;
+	const struct detection described = {.host = diagnosis->host, .state = DETECTED_GPU};
+	struct error refusal = {0};
+	struct host chosen;
+
+	if (report->gpus.count &&
+	    host_choose(report->arena, report->matrix, &described, &(struct host_options){0}, NULL,
+			&chosen, &refusal) < 0 &&
+	    refusal.status == STATUS_PROBLEM)
+		diagnosis_add(diagnosis, cause_name(refusal.cause), REACH_IF_SHOWN,
+			      "gpu driver driver-cuda", "%s", refusal.message);
+}
+
+static void check_cudnn(struct diagnosis *diagnosis)
+{
+	const struct report *report = diagnosis->report;
+	const char *cudnn = report_value(report, "cudnn"),
+		   *cuda = report_value(report, "torch-cuda");
+
+	VEC_EACH(gpu, &report->gpus)
+		if (cudnn && cuda &&
+		    cudnn_fit(report->matrix, cudnn, cuda, gpu->capability) == CUDNN_GPU_TOO_OLD)
+			diagnosis_add(diagnosis, "cudnn-mismatch", REACH_IF_SHOWN, "gpu cudnn",
+				      "cuDNN %s has no code for the %s", cudnn,
+				      gpu_label(report->arena, gpu));
+}
+
+static void blame_cpu_build(struct diagnosis *diagnosis)
+{
+	const struct host *host = &diagnosis->host;
+	const bool has_gpu = host->gpus.count || host->driver || host->driver_cuda;
+	struct fault *fault = diagnosis_add(
+		diagnosis, "cpu-build",
+		has_gpu && !report_fact(diagnosis->report, "cuda-available") ? REACH_ALWAYS
+									     : REACH_IF_SHOWN,
+		STACK_FACTS, "this build of torch has no CUDA, so it cannot use a GPU");
+
+	fault->remedy = "torch";
+	fault->needs_gpu = true;
+}
+
+void diagnosis_check_hardware(struct diagnosis *diagnosis)
+{
+	const struct report *report = diagnosis->report;
+	const char *cuda = report_value(report, "torch-cuda");
+
+	if (report->wants_cpu)
+		return;
+	if (text_equal(cuda, NO_CUDA)) {
+		blame_cpu_build(diagnosis);
+		return;
+	}
+	if (cuda)
+		diagnosis_clear(diagnosis, "cpu-build");
+	if (report->torch_works)
+		strings_add_once(report->arena, &diagnosis->doubted, "arch-unsupported");
+	diagnosis->builds = diagnosis_possible_builds(diagnosis);
+	if (report->gpus.count)
+		check_gpus(diagnosis);
+	check_cubins(diagnosis, "extension-archs", "extension-arch", NULL);
+	check_driver(diagnosis);
+	check_driver_knows_gpus(diagnosis);
+	check_cudnn(diagnosis);
+}

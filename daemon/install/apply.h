@@ -1,0 +1,45 @@
+/*
+ * The steps from a set to a prefix. install/loop.c calls them in this order, and may stop between
+ * any two in order to plan again:
+ *
+ *	apply_find_builds()
+ *	apply_fetch_for_builds()
+ *	apply_build()
+ *	apply_fetch()
+ *	apply_link()	the new prefix is live, but any failure or kill still puts the old one back
+ *	apply_keep()
+ */
+#pragma once
+
+#include "install/fetch_list.h"
+
+struct application {
+	struct catalog *catalog;
+	struct locked_set *set; /* gets its missing hashes and its build keys */
+	/* With NULL there is no prefix: editables are not built, and the steps end with the fetch.
+	 */
+	struct env_transaction *transaction;
+
+	struct fetch_list packages;
+	struct fetch_list arriving; /* from apply_fetch(): those that the prefix did not have */
+	struct env_spec spec;
+	bool changes; /* from apply_link(): false if the prefix was as it should be already */
+};
+
+/* Gives each build its key, and finds those that have been made before. */
+int apply_find_builds(struct application *apply, struct error *err);
+/* Downloads everything before the first build, so that no download fails after an hour's compiling.
+ */
+int apply_fetch_for_builds(struct application *apply, struct error *err);
+int apply_build(struct application *apply, struct error *err);
+/* Downloads what the prefix lacks. */
+int apply_fetch(struct application *apply, struct error *err);
+int apply_link(struct application *apply, struct error *err);
+/* Makes the change final, together with the lock file at `lock_path`, which may be NULL. */
+int apply_keep(struct application *apply, const char *lock_path, struct error *err);
+
+/*
+ * Between steps: gives the catalog the metadata of the built wheels and conda packages that are at
+ * hand. Returns whether any of it is new, in which case the plan was made without it.
+ */
+bool apply_learn_metadata(const struct application *apply);

@@ -1,0 +1,170 @@
+#include "install/backend_questions.h"
+
+#include "base/file.h"
+#include "db/recipe.h"
+#include "install/build_run.h"
+#include "install/built_requirements.h"
+#include "install/loop.h"
+#include "install/shared_builds.h"
+#include "plan/build_imports.h"
+#include "sources/known_metadata.h"
+
+enum {
+	ANSWER_LIMIT = 16 << 20
+};
+
+/* The questions to one source's backend. */
+struct inquiry {
+	struct catalog *catalog;
+	struct source_build source;
+	bool is_estimate, may_fetch_torch;
+	struct build_job *work; /* NULL until the backend has to run */
+	struct arena *scratch;  /* holds the build's prefix */
+};
+
+/* A setup.py may answer differently under another Python, beside another torch, or with other
+ * variables. */
+static const char *answer_path(const struct inquiry *inquiry, const char *question)
+{
+	const struct locked_build *build = inquiry->source.package->build;
+	const struct locked_set *set = inquiry->source.set;
+	struct catalog *catalog = inquiry->catalog;
+	const struct strings variables = request_build_variables(catalog->arena, &set->request,
+								 inquiry->source.package->name);
+
+	return arena_printf(
+		catalog->arena, "%s.%s.%.16s",
+		metadata_path(catalog, &inquiry->source.package->artifact, build->subdirectory),
+		question,
+		sha256_of(catalog->arena,
+			  slice_of(arena_printf(
+				  catalog->arena, "%s %s %s %d%s", set->python, set->host.machine,
+				  build->uses_torch ? set->stack.torch : "", build->uses_cuda,
+				  strings_join(catalog->arena, &variables, "\n")))));
+}
+
+/* Whether asking would first take a download of torch, which is too much for `resolve`. */
+static bool awaits_torch(const struct inquiry *inquiry)
+{
+	const struct locked_build *build = inquiry->source.package->build;
+	struct catalog *catalog = inquiry->catalog;
+	const struct locked_package *torch = locked_find(&build->requires, TORCH, LOCKED_PYTHON);
+
+	if (strings_contain(&build->uses, locked_reference(catalog->arena, TORCH, LOCKED_PYTHON)))
+		torch = locked_find(&inquiry->source.set->packages, TORCH, LOCKED_PYTHON);
+	return torch && !inquiry->may_fetch_torch &&
+	       !(torch->artifact.sha256 &&
+		 store_lookup(catalog->arena, &catalog->store, torch->artifact.sha256));
+}
+
+/* Returns 1 with the answer, 0 if that would take a download of torch, or -1. */
+static int ask(struct inquiry *inquiry, const char *question, struct slice *out, struct error *err)
+{
+	const char *path = answer_path(inquiry, question);
+	struct catalog *catalog = inquiry->catalog;
+
+	if (file_read(catalog->arena, path, ANSWER_LIMIT, out, err) == 0)
+		return 1;
+	if (awaits_torch(inquiry))
+		return 0;
+	if (!inquiry->work) {
+		const int shared =
+			shared_build_answer(catalog, &inquiry->source, question, out, err);
+
+		if (shared != 0)
+			return shared;
+		inquiry->work = NEW(catalog->arena, struct build_job);
+		report_note(catalog->reporter, "asking %s's source what it needs",
+			    inquiry->source.package->name);
+		if (build_prepare(catalog, inquiry->scratch, &inquiry->source, inquiry->work, err) <
+		    0)
+			return -1;
+	}
+	if (build_ask(catalog->arena, inquiry->work, question, out, err) < 0 ||
+	    file_publish(path, *out, err) < 0)
+		return -1;
+	return 1;
+}
+
+/* Returns 1 if an answer was new to the plan, 0 if none was, or -1. */
+static int inquire(struct inquiry *inquiry, struct error *err)
+{
+	struct locked_package *package = inquiry->source.package;
+	struct locked_build *build = package->build;
+	struct catalog *catalog = inquiry->catalog;
+	struct strings required;
+	struct slice answer;
+	int known = ask(inquiry, ASK_REQUIRES, &answer, err);
+
+	if (known <= 0)
+		return known;
+	required = strings_split(catalog->arena, answer.data, "\n");
+	if (build_requires_keep(catalog, &package->artifact, build->subdirectory, answer) &&
+	    !build_has_requirements(catalog, inquiry->source.set, build, &required))
+		return 1;
+	if (!inquiry->is_estimate)
+		return 0;
+	known = ask(inquiry, ASK_METADATA, &answer, err);
+	if (known <= 0)
+		return known;
+	inquiry->is_estimate = false;
+	return metadata_keep(catalog, &package->artifact, build->subdirectory, answer);
+}
+
+int backends_ask(struct catalog *catalog, struct plan *plan, const struct foreign_packages *foreign,
+		 enum backend_need need, struct error *err)
+{
+	const struct strings estimates = plan->estimates;
+	int reason = REPLAN_NONE;
+
+	plan->estimates = (struct strings){0};
+	VEC_EACH(package, &plan->set.packages) {
+		AUTO_ARENA struct arena *scratch = arena_new();
+		const struct locked_build *build = package->build;
+		struct inquiry inquiry = {.catalog = catalog,
+					  .source = {&plan->set, package, foreign, NULL},
+					  .is_estimate = strings_contain(&estimates, package->name),
+					  .may_fetch_torch = need == BACKENDS_TO_BUILD,
+					  .scratch = scratch};
+		const cJSON *recipe;
+		int result;
+
+		/* One that has its key comes from a finished lock. */
+		if (!build || build->key)
+			continue;
+		/* A project's own needs have been read, so showing its plan runs none of its code.
+		 */
+		if (need == BACKENDS_TO_SHOW &&
+		    (!inquiry.is_estimate ||
+		     strings_contain(&plan->set.request.own, package->name)))
+			continue;
+		if (build_recipe(catalog->arena, catalog->matrix, build, &recipe, err) < 0)
+			return -1;
+		if (recipe_source_is_pinned(recipe_source(recipe, build->label)))
+			continue;
+		result = inquire(&inquiry, err);
+		if (result > 0)
+			reason = REPLAN_BACKEND_ANSWERED;
+		else if (result < 0 &&
+			 build_imports_learn(catalog, &package->artifact, build->subdirectory, err))
+			reason = REPLAN_BUILD_LACKED_MODULE;
+		else if (result < 0)
+			return error_blame(err, package->name, package->version);
+		if (inquiry.is_estimate)
+			VEC_PUSH(catalog->arena, &plan->estimates, package->name);
+	}
+	return reason;
+}
+
+void backends_adopt_wheel_metadata(struct catalog *catalog, const struct locked_set *set)
+{
+	VEC_EACH(package, &set->packages) {
+		const struct inquiry inquiry = {.catalog = catalog,
+						.source = {.set = set, .package = package}};
+		struct slice text;
+
+		if (package->build && metadata_recall_text(catalog, &package->artifact,
+							   package->build->subdirectory, &text))
+			file_publish(answer_path(&inquiry, ASK_METADATA), text, IGNORE_ERROR);
+	}
+}

@@ -1,0 +1,212 @@
+/* What a build works with: its source, its own prefix and its toolchain. */
+#include "base/file.h"
+#include "build/workspace.h"
+#include "db/recipe.h"
+#include "install/build_run.h"
+#include "install/fetch_list.h"
+#include "project/package_info.h"
+#include "sources/source_tree.h"
+#include "sources/toolkits.h"
+#include "store/scratch.h"
+
+/* conda's compilers have their prefix written into them, so they get one of their own. */
+static int link_conda_toolchain(struct catalog *catalog, const struct fetch_list *list,
+				const char *folder, struct error *err)
+{
+	struct env_spec spec = {0};
+
+	VEC_EACH(item, list)
+		if (item->package->kind == LOCKED_TOOLCHAIN &&
+		    text_equal(item->package->artifact.source, SOURCE_CONDA))
+			VEC_PUSH(catalog->arena, &spec.packages, fetch_item_for_env(item));
+	return spec.packages.count ? env_populate(folder, NULL, &spec, NULL, err) : 0;
+}
+
+static int find_toolkit(struct catalog *catalog, const struct toolchain *toolchain,
+			const struct fetch_list *list, const char *conda_prefix,
+			struct cuda_toolkit *out, struct error *err)
+{
+	const char *origin = toolchain->nvcc_origin;
+
+	if (text_equal(origin, SOURCE_CONDA)) {
+		out->layout = TOOLKIT_CONDA;
+		VEC_PUSH(catalog->arena, &out->trees, conda_prefix);
+	} else if (text_equal(origin, SOURCE_SYSTEM)) {
+		out->layout = TOOLKIT_LOCAL;
+		VEC_EACH(toolkit, local_toolkits_find(catalog))
+			if (!out->trees.count && text_equal(toolkit->nvcc, toolchain->nvcc))
+				VEC_PUSH(catalog->arena, &out->trees, toolkit->home);
+	} else {
+		out->layout = text_equal(origin, SOURCE_DEBIAN) ? TOOLKIT_DEBIAN : TOOLKIT_REDIST;
+		VEC_EACH(item, list)
+			if (text_equal(item->package->artifact.source, origin))
+				VEC_PUSH(catalog->arena, &out->trees, item->entry->tree);
+	}
+	if (out->trees.count)
+		return 0;
+	error_set(err, STATUS_PROBLEM, CAUSE_TOOLKIT_MISSING,
+		  "the lock builds with the machine's own nvcc %s, and there is none here",
+		  toolchain->nvcc);
+	error_advice(err, "Name it with --cuda-home, or have envd choose another:");
+	return error_fix(err, "envd install --refresh");
+}
+
+/* `list` holds what this build adds to the lock's toolchain. */
+static int prepare_toolchain(struct catalog *catalog, const struct locked_set *set,
+			     struct fetch_list list, bool with_cuda, const char *folder,
+			     struct build_job *work, struct error *err)
+{
+	struct cuda_toolkit *toolkit = NEW(catalog->arena, struct cuda_toolkit);
+
+	fetch_list_add(catalog->arena, &list, &set->toolchain.packages);
+	if (fetch_list_download(catalog, &list, err) < 0 ||
+	    link_conda_toolchain(catalog, &list, folder, err) < 0)
+		return -1;
+	if (text_equal(set->toolchain.gcc_origin, SOURCE_CONDA))
+		work->compiler_prefix = folder;
+	if (!with_cuda)
+		return 0;
+	work->toolkit = toolkit;
+	work->targets = set->stack.targets;
+	work->needs_cuda = true;
+	return find_toolkit(catalog, &set->toolchain, &list, folder, toolkit, err);
+}
+
+int build_prepare_toolchain(struct catalog *catalog, const struct locked_set *set, bool with_cuda,
+			    const char *folder, struct build_job *work, struct error *err)
+{
+	return prepare_toolchain(catalog, set, (struct fetch_list){0}, with_cuda, folder, work,
+				 err);
+}
+
+/* A build's requirements go into its prefix, but for the headers that go with its toolchain. */
+static struct fetch_list requirements_of(struct arena *arena, const struct locked_build *build,
+					 bool of_toolchain)
+{
+	struct fetch_list all = {0}, chosen = {0};
+
+	fetch_list_add(arena, &all, &build->requires);
+	VEC_EACH(item, &all)
+		if ((item->package->kind == LOCKED_TOOLCHAIN) == of_toolchain)
+			VEC_PUSH(arena, &chosen, *item);
+	return chosen;
+}
+
+static int prepare_prefix(struct catalog *catalog, const struct locked_set *set,
+			  const struct locked_build *build, const char *prefix, struct error *err)
+{
+	struct fetch_list list = requirements_of(catalog->arena, build, false);
+	struct env_spec spec;
+
+	VEC_EACH(reference, &build->uses)
+		fetch_list_add(catalog->arena, &list,
+			       &(struct locked_packages){
+				       .items = locked_dereference(&set->packages, *reference),
+				       .count = 1});
+	if (fetch_list_download(catalog, &list, err) < 0 ||
+	    fetch_list_env_spec(catalog, set, &list, &spec, err) < 0)
+		return -1;
+	return env_populate(prefix, NULL, &spec, NULL, err);
+}
+
+/* The build's own requirements come first on its import path, and the environment's after. */
+static int add_foreign_packages(struct arena *arena, const struct source_build *source,
+				struct build_job *work, struct error *err)
+{
+	const struct foreign_packages *foreign = source->foreign;
+
+	work->torch_prefix = foreign->prefix;
+	strings_add_once(arena, &work->readable, foreign->prefix);
+	strings_add_once(arena, &work->readable, foreign->base);
+	strings_extend(arena, &work->readable, &foreign->folders);
+	return file_write(arena_printf(arena, "%s/lib/python%s/site-packages/envd-foreign.pth",
+				       work->prefix, source->set->python),
+			  slice_of(strings_join(arena, &foreign->folders, "\n")), 0666, err);
+}
+
+static int prepare_source(struct catalog *catalog, const struct source_build *source,
+			  struct build_job *work, struct error *err)
+{
+	struct arena *arena = catalog->arena;
+	struct locked_package *package = source->package;
+	const cJSON *recipe, *modules, *each;
+	const char *subdirectory = package->build->subdirectory;
+	struct source_tree tree;
+	struct package_info project;
+
+	if (source->copy) {
+		work->source = source->copy;
+		work->subdirectory = subdirectory;
+		work->backend = BACKEND_IN_PLACE;
+		work->follows_links = true;
+		return 0;
+	}
+	if (source_tree_open(catalog, &package->artifact, subdirectory, &tree, err) < 0 ||
+	    source_read(catalog, &package->artifact, subdirectory, &project, err) < 0 ||
+	    build_recipe(catalog->arena, catalog->matrix, package->build, &recipe, err) < 0)
+		return -1;
+	work->source = tree.top;
+	work->subdirectory = tree.subdirectory;
+	work->git_folder = tree.git_folder;
+	work->editable = package->artifact.is_editable;
+	work->follows_links = text_equal(package->artifact.source, SOURCE_PATH) &&
+			      path_is_folder(package->artifact.path);
+	work->backend = project.backend;
+	work->backend_path = project.backend_path;
+	work->has_recipe = recipe;
+	work->recipe_source = recipe_source(recipe, package->build->label);
+	work->variables = recipe_variables(arena, recipe, work->recipe_source,
+					   package->build->uses_cuda ? &source->set->stack.targets
+								     : &(struct capabilities){0});
+	modules = json_get(recipe, "modules");
+	cJSON_ArrayForEach(each, modules)
+		VEC_PUSH(arena, &work->modules,
+			 (struct recipe_module){json_string_or(each, "name", ""),
+						recipe_module(recipe, each)});
+	return 0;
+}
+
+int build_prepare(struct catalog *catalog, struct arena *arena, const struct source_build *source,
+		  struct build_job *work, struct error *err)
+{
+	const struct locked_set *set = source->set;
+	const struct locked_package *package = source->package;
+	const struct locked_build *build = package->build;
+	const struct artifact *artifact = &package->artifact;
+	const char *identity = build->key         ? build->key
+			       : artifact->commit ? artifact->commit
+						  : artifact->sha256;
+	const struct strings variables =
+		request_build_variables(arena, &set->request, package->name);
+	const char *scratch, *tools;
+
+	*work = (struct build_job){
+		.name = text_equal(package->version, "0")
+				? package->name
+				: arena_printf(arena, "%s %s", package->name, package->version),
+		.torch_version = build->uses_torch ? set->stack.torch : NULL,
+		.matrix = catalog->matrix,
+		.log_path = catalog_home_path(
+			catalog, "logs",
+			arena_printf(arena, "%s-%.12s.log", package->name, identity)),
+		.reporter = catalog->reporter,
+		.jobs = catalog->settings->jobs,
+		.sandbox = catalog->settings->sandbox,
+	};
+	if (scratch_make(arena, catalog->settings->home, "build", &scratch, err) < 0 ||
+	    workspace_plain_folder(arena, scratch, &tools, err) < 0)
+		return -1;
+	work->prefix = path_join(arena, tools, "prefix");
+	work->output_folder = path_join(arena, scratch, "wheel");
+	if (prepare_source(catalog, source, work, err) < 0 ||
+	    (build->uses_toolchain &&
+	     prepare_toolchain(catalog, set, requirements_of(catalog->arena, build, true),
+			       build->uses_cuda, path_join(arena, tools, "toolchain"), work,
+			       err) < 0) ||
+	    prepare_prefix(catalog, set, build, work->prefix, err) < 0 ||
+	    (source->foreign && add_foreign_packages(arena, source, work, err) < 0) ||
+	    folder_make(work->output_folder, err) < 0)
+		return -1;
+	strings_extend(arena, &work->variables, &variables);
+	return folder_make(path_parent(arena, work->log_path), err);
+}

@@ -1,0 +1,79 @@
+#include "install/context.h"
+
+#include "env/transaction.h"
+
+void context_open_sources(struct context *context, const char *machine)
+{
+	context->catalog = catalog_new(context->arena, &context->settings, context->matrix, machine,
+				       context->reporter);
+	if (context->options.upgrades.count || context->options.refresh)
+		context->catalog->max_age = 0;
+}
+
+int context_configure(struct context *context, struct error *err)
+{
+	if (configure(context->arena, &context->given, context->reporter, &context->settings, err) <
+	    0)
+		return -1;
+	if (context->catalog)
+		context_open_sources(context, context->catalog->machine);
+	return 0;
+}
+
+int context_open(struct context *context, struct error *err)
+{
+	if (context->matrix)
+		return 0;
+	if (context_configure(context, err) < 0)
+		return -1;
+	env_recover(context_prefix(context), context->reporter);
+	return matrix_open(context->arena, context->settings.home, &context->matrix, err);
+}
+
+int context_choose_host(struct context *context, const struct locked_set *earlier,
+			struct error *err)
+{
+	const struct host_options *options = &context->options.hosts;
+	struct detection detection;
+
+	if (detection_from_json(context->arena, context->detection, &detection, err) < 0)
+		return -1;
+	if (earlier && detection.state == DETECTED_NO_GPU && !options->files.count &&
+	    !options->gpus.count && !options->cpu &&
+	    text_equal(earlier->host.machine, detection.host.machine)) {
+		detection.login_node = false;
+		detection.state = DETECTED_GPU;
+		detection.host.gpus = earlier->host.gpus;
+		detection.host.driver = earlier->host.driver;
+		detection.host.driver_cuda = earlier->host.driver_cuda;
+		if (earlier->host.glibc && detection.host.glibc &&
+		    version_text_compare(earlier->host.glibc, detection.host.glibc) < 0)
+			detection.host.glibc = earlier->host.glibc;
+		detection.host.newest_glibc = earlier->host.newest_glibc;
+		if (earlier->host.gpus.count)
+			report_warning(context->reporter, "no-gpu",
+				       "no GPU was found here, so the GPUs that the lock was made "
+				       "for stand");
+	}
+	if (host_choose(context->arena, context->matrix, &detection, options, context->reporter,
+			&context->host, err) < 0)
+		return -1;
+	context_open_sources(context, context->host.machine);
+	return 0;
+}
+
+const char *context_prefix(const struct context *context)
+{
+	return context->options.prefix ? context->options.prefix : DEFAULT_PREFIX;
+}
+
+const char *context_lock_path(const struct context *context)
+{
+	return context->options.lock ? context->options.lock : DEFAULT_LOCK;
+}
+
+bool options_name_packages(const struct install_options *options)
+{
+	return options->packages.count || options->requirement_files.count ||
+	       options->editables.count;
+}

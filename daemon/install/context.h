@@ -1,0 +1,65 @@
+/*
+ * What one command works with: its options, the settings, the matrix, the host and the sources.
+ *
+ * The caller fills in the first group of fields, and then calls context_open() and one of
+ * context_choose_host() or context_open_sources(). Everything lives in the context's arena. Code
+ * that only fetches or builds takes the catalog alone.
+ */
+#pragma once
+
+#include "compat/choose.h"
+#include "config/configure.h"
+#include "lock/lock.h"
+
+#define DEFAULT_PREFIX ".venv"
+#define DEFAULT_LOCK "envd.lock"
+
+/* The command line, but for the settings. A text that was not given is NULL. */
+struct install_options {
+	struct strings packages; /* the operands */
+	struct strings editables, requirement_files, constraint_files;
+	struct strings extras, groups, no_binary,
+		only_binary; /* each may hold several, with commas */
+	struct strings sources, build_variables;
+	struct strings upgrades; /* "" stands for every package */
+	const char *python, *era, *exclude_newer, *compilers;
+	bool pre, prefer_binary, require_hashes, relax, refresh;
+	bool stack_only; /* plan torch, CUDA and Python from the matrix, and ask no source */
+	bool no_run;     /* run nothing on a GPU */
+	const char *prefix, *lock;
+	const char *lock_output; /* where `resolve` writes its lock */
+	struct host_options hosts;
+};
+
+struct context {
+	struct arena *arena;
+	const struct reporter *reporter;
+	struct install_options options;
+	struct given_settings given; /* the project's files may add sources to these */
+	const cJSON *detection;      /* what the client found on this machine */
+
+	/* From context_open(). */
+	struct settings settings;
+	const struct matrix *matrix;
+
+	struct host host;        /* from context_choose_host() */
+	struct catalog *catalog; /* from that, or from context_open_sources() */
+};
+
+/* Reads the settings and the matrix, and recovers the prefix from a killed command. */
+int context_open(struct context *context, struct error *err);
+/* Reads the settings alone. If there was a catalog, a new one replaces it. */
+int context_configure(struct context *context, struct error *err);
+/*
+ * Takes the host that the options name, or this machine. Where that has no GPU and `earlier` was
+ * made for some, as on a login node, it takes those GPUs and warns. `earlier` may be NULL.
+ */
+int context_choose_host(struct context *context, const struct locked_set *earlier,
+			struct error *err);
+/* For a command that plans for no host: starts a catalog for this processor architecture. */
+void context_open_sources(struct context *context, const char *machine);
+
+NEVER_NULL const char *context_prefix(const struct context *context);
+NEVER_NULL const char *context_lock_path(const struct context *context);
+/* Whether the command names what to install, by operands, -r or -e. */
+bool options_name_packages(const struct install_options *options);

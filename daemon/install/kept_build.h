@@ -1,0 +1,28 @@
+/*
+ * A finished build, in HOME/builds/KEY/: its wheel, and a record of what that
+ * is and who vouched for it.
+ */
+#pragma once
+
+#include "formats/envd/build_record.h"
+#include "lock/lock.h"
+
+/* Also keeps the folder from eviction until the job ends. */
+NEVER_NULL const char *kept_build_folder(struct catalog *catalog, const char *key);
+/* Whoever makes or replaces a build holds this. See file_lock(). */
+int kept_build_lock(struct catalog *catalog, const char *key, bool wait, struct error *err);
+
+/* These give NULL where the folder has none. */
+const char *kept_build_wheel(struct arena *arena, const char *folder);
+const struct build_record *kept_build_record(struct arena *arena, const char *folder);
+/* NULL in *out where the wheel or its record is missing or damaged, or they disagree. */
+int kept_build_load(struct catalog *catalog, const char *folder, const struct store_entry **out,
+		    struct error *err);
+
+/* An unsigned record of a wheel that was made from the package. */
+int kept_build_describe(struct catalog *catalog, const struct locked_set *set,
+			const struct locked_package *package, const char *wheel,
+			struct build_record *out, struct error *err);
+/* Moves a folder with a wheel into the place of the record's key, whose lock the caller holds. */
+int kept_build_add(struct catalog *catalog, const char *folder, const struct build_record *record,
+		   struct error *err);

@@ -1,0 +1,73 @@
+/*
+ * The one loop that plans again.
+ *
+ *	plan -> read prebuilt wheels -> ask backends -> fetch -> build -> link -> check -> keep
+ *	  ^                                                                           |
+ *	  +------------------------- an enum replan, from any step -------------------+
+ *
+ * A plan is made from what is known of the packages, and later steps find out more. A step that
+ * finds the plan to be wrong records the new fact, and returns the reason. Facts about packages go
+ *to the catalog, and changes to a project's request go to its trials (install/project_trials.h).
+ *The loop then undoes what was done to the prefix, and starts from the top.
+ *
+ * So each step returns -1 for a failure, REPLAN_NONE to go on, or another enum replan.
+ */
+#pragma once
+
+#include "install/context.h"
+#include "install/project_trials.h"
+#include "install/result.h"
+
+enum replan {
+	REPLAN_NONE,
+	/* There was no set, or pins had to move, by index pages that may be out of date. */
+	REPLAN_STALE_PAGES,
+	/* A prebuilt wheel has no code for the GPU, needs a newer glibc, or does not load. */
+	REPLAN_UNFIT_WHEEL,
+	/* A source's backend has told its version, its requirements or what it is built with. */
+	REPLAN_BACKEND_ANSWERED,
+	/* A setup.py imported a module that its source does not declare. */
+	REPLAN_BUILD_LACKED_MODULE,
+	/* A built wheel or a conda package has shown its own metadata. */
+	REPLAN_NEW_METADATA,
+
+	/* These are for a whole project only, and change its request. */
+
+	/* A source does not build, so another version is taken, or none. */
+	REPLAN_UNBUILDABLE,
+	/* One of the project's imports fails, so another version or package is tried. */
+	REPLAN_IMPORT_FAILED,
+	/* That did not help, so the next is tried, or none. */
+	REPLAN_TRIAL_FAILED,
+};
+
+/* Calls `attempt` until it returns REPLAN_NONE or fails, or has been called too often. */
+int replan_until_done(int (*attempt)(void *state, struct error *err), void *state,
+		      struct error *err);
+
+/* How far the steps go. */
+enum install_goal {
+	GOAL_STACK,  /* a plan of torch, CUDA and Python, from the matrix alone */
+	GOAL_PLAN,   /* a whole plan, to be shown */
+	GOAL_LOCK,   /* a plan that has each build's requirements too, to be saved */
+	GOAL_STORE,  /* everything fetched and built */
+	GOAL_PREFIX, /* linked, checked and kept */
+};
+
+struct project_trials;
+
+struct install_task {
+	enum install_goal goal;
+	/* What to plan for: at most one of the two. With neither, `given` is taken as it is. */
+	const struct request *request;
+	struct project_trials *project;
+	const struct locked_set *earlier; /* whose choices stay where they can; may be NULL */
+	const struct locked_set *given;   /* stands in for the first plan; may be NULL */
+	/* For GOAL_PREFIX. */
+	struct env_transaction *transaction;
+	const char *lock_path; /* a file that gets the lock as part of the change; may be NULL */
+};
+
+/* The context needs its catalog, and its host unless a given set is only fetched and built. */
+int install_loop(struct context *context, const struct install_task *task,
+		 struct install_result *result, struct error *err);

@@ -1,0 +1,41 @@
+/* The loop's first step: one plan, with the options that bear on it. */
+#pragma once
+
+#include "install/context.h"
+#include "install/result.h"
+
+struct planning {
+	enum scope scope;
+	const struct request *request;
+	const struct locked_set *earlier; /* its choices stay, but for --upgrade; may be NULL */
+	struct leeway leeway;
+};
+
+/*
+ * Fills in the result's plan and moved pins. The set's request is the given one as --exclude-newer
+ * and the moves leave it. Returns an enum replan, or -1.
+ */
+int plan_once(struct context *context, const struct planning *planning,
+	      struct install_result *result, struct error *err);
+
+/*
+ * substitutes.c: some packages own the same files, as OpenCV's builds do. Of each such group that
+ * the request names, this chooses the one that stands in for the others.
+ */
+int substitutes_choose(struct context *context, struct request *request, struct error *err);
+
+/* fleet.c: the machines that the options name, one by one. */
+
+struct fleet_member {
+	const char *option, *value; /* "--host", "node1.json" */
+	struct host host;
+	struct plan plan; /* its own stack, once that has been planned */
+};
+
+struct fleet VEC(struct fleet_member);
+
+/* One for each --host and each --gpu. */
+int fleet_members(struct context *context, struct fleet *out, struct error *err);
+/* After a refusal for several machines: names two that conflict, and a stack for each. */
+void explain_fleet(struct context *context, const struct problem *problem,
+		   struct install_result *result, struct error *err);

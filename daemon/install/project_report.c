@@ -1,0 +1,248 @@
+/* What a project still lacks after planning or installing, and what to try next. */
+#include "base/file.h"
+#include "formats/python/name.h"
+#include "formats/text/timestamp.h"
+#include "install/project_install.h"
+#include "install/project_request.h"
+
+static void add_gap(const struct context *context, struct project_report *report, bool is_needed,
+		    struct project_gap gap)
+{
+	struct project_gaps *gaps = is_needed ? &report->missing : &report->doubts;
+
+	VEC_EACH(known, &report->missing)
+		if (text_equal(known->name, gap.name))
+			return;
+	VEC_PUSH(context->arena, gaps, gap);
+}
+
+static const struct project_gap *find_gap(const struct project_gaps *gaps, const char *name)
+{
+	VEC_EACH(gap, gaps)
+		if (text_equal(gap->name, name))
+			return gap;
+	return NULL;
+}
+
+/* Scripts at the top find the project's modules whether it is installed or not. */
+static bool starts_uninstalled(const struct project *project)
+{
+	VEC_EACH(file, &project->code.entry_points)
+		if (strchr(*file, '/'))
+			return false;
+	VEC_EACH(module, &project->code.absent)
+		if (module->reach == REACH_MAIN)
+			return false;
+	return true;
+}
+
+static bool is_needed(const struct project *project, const struct project_package *package)
+{
+	if (!package)
+		return false;
+	if (package->import && package->import->reach == REACH_MAIN)
+		return !package->import->in_function;
+	/* With no code to go by, whatever the files ask for is needed. */
+	if (!project->code.entry_points.count)
+		return package->demand == DEMAND_DECLARED || package->is_out_of_reach;
+	return package->demand == DEMAND_IMPORTED ||
+	       (package->is_own && package->demand == DEMAND_DECLARED &&
+		!starts_uninstalled(project));
+}
+
+static void add_left_out(const struct context *context, struct project_report *report,
+			 struct project_gap gap)
+{
+	const struct project_package *package = map_get(&report->project->by_name, gap.name);
+
+	if (is_needed(report->project, package) && package->import)
+		gap.origin = package->import->origin;
+	else if (!gap.origin && package && package->said.count)
+		gap.origin = package->said.items[0].need.origin;
+	add_gap(context, report, is_needed(report->project, package), gap);
+}
+
+static const char *advice_on_absent(const struct context *context, const char *module)
+{
+
+	const struct import_name *row = NULL;
+	const struct name_tables *names;
+
+	if (matrix_names(context->matrix, &names, IGNORE_ERROR) == 0)
+		row = names_import(names, module);
+	if (row && row->advice)
+		return row->advice;
+	if (row && row->distributions.count)
+		return arena_printf(context->arena, "It comes with %s.",
+				    row->distributions.items[0]);
+	return "The project's files name no package for it, and envd does not guess. Once you know "
+	       "which it is: envd install NAME";
+}
+
+/* A package that was left out says better why its module is not there. */
+static bool is_explained(const struct project_report *report, const struct check_failure *failure)
+{
+	const struct project_gaps *lists[] = {&report->missing, &report->doubts};
+
+	for (size_t i = 0; failure->absent && i < (failure->is_fatal ? 1 : COUNT_OF(lists)); i++) {
+		VEC_EACH(gap, lists[i]) {
+			const struct project_package *package =
+				map_get(&report->project->by_name, gap->name);
+
+			if (text_equal(gap->origin, failure->origin) ||
+			    (package && package->import &&
+			     module_is_within(package->import->name, failure->absent)))
+				return true;
+		}
+	}
+	return false;
+}
+
+static void add_failure(const struct context *context, struct project_report *report,
+			const struct locked_set *set, const struct check_failure *failure)
+{
+	struct arena *arena = context->arena;
+	const struct locked_package *lacking =
+		set && failure->lacking
+			? locked_find(&set->packages, failure->lacking, LOCKED_PYTHON)
+			: NULL;
+	struct buffer advice = {.arena = arena};
+
+	if (is_explained(report, failure))
+		return;
+	if (failure->absent && !failure->user) {
+		buffer_puts(&advice, advice_on_absent(context, failure->absent));
+	} else {
+		buffer_printf(&advice, "%s", failure->message);
+		if (failure->user)
+			buffer_printf(&advice, ", met by %s", failure->user);
+		if (lacking)
+			buffer_printf(&advice, " (%s is %s)", lacking->name, lacking->version);
+		buffer_puts(&advice, text_ends(buffer_text(&advice), ".") ? "" : ".");
+		if (failure->library)
+			buffer_printf(&advice, " This machine lacks the library %s.",
+				      failure->library);
+	}
+	add_gap(context, report, failure->is_fatal,
+		(struct project_gap){failure->name, failure->origin, buffer_text(&advice)});
+}
+
+/* Without a check, an import that nothing explains may yet come with another package. */
+static void add_unknown_imports(const struct context *context, struct project_report *report,
+				const struct locked_set *set)
+{
+	struct arena *arena = context->arena;
+
+	VEC_EACH(use, &report->project->unknown) {
+		const char *top = arena_strndup(arena, use->name, strcspn(use->name, "."));
+
+		if (!find_gap(&report->doubts, top) && !find_gap(&report->missing, top) &&
+		    !locked_find(&set->packages, name_normalise(arena, top), LOCKED_PYTHON))
+			add_gap(context, report, false,
+				(struct project_gap){top, use->origin,
+						     advice_on_absent(context, use->name)});
+	}
+}
+
+static const char *command_to_try(const struct context *context, const struct project *project)
+{
+	struct arena *arena = context->arena;
+	const char *folder, *command = project_first_command(arena, project, &folder);
+	const char *prefix = context->options.prefix;
+	struct strings roots = {0};
+
+	if (!command)
+		return NULL;
+	/* The code imports from folders that nothing puts on its path. */
+	VEC_EACH(root, &project->code.assumed_roots)
+		if (!project->package.is_package)
+			VEC_PUSH(arena, &roots,
+				 *folder  ? path_absolute(arena, **root ? *root : ".")
+				 : **root ? *root
+					  : ".");
+	if (*folder)
+		prefix = path_absolute(arena, context_prefix(context));
+	command = prefix ? arena_printf(arena, "envd run --prefix %s %s",
+					text_shell_word(arena, prefix), command)
+			 : arena_printf(arena, "envd run %s", command);
+	if (roots.count)
+		command = arena_printf(arena, "PYTHONPATH=%s %s",
+				       text_shell_word(arena, strings_join(arena, &roots, ":")),
+				       command);
+	return *folder ? arena_printf(arena, "cd %s && %s", text_shell_word(arena, folder), command)
+		       : command;
+}
+
+static void add_unbuilt_extensions(const struct context *context, struct project_report *report,
+				   const struct project_gaps *unbuilt)
+{
+	VEC_EACH(build, &report->project->in_place) {
+		const char *folder = build->extension->folder;
+		const struct project_gap *gap = find_gap(unbuilt, *folder ? folder : ".");
+
+		if (gap)
+			add_gap(context, report, build->reach == REACH_MAIN, *gap);
+	}
+}
+
+struct project_report *project_report_make(const struct project_trials *trials,
+					   const struct install_result *result)
+{
+	const struct context *context = trials->context;
+	const struct project_plan *plan = trials->plan;
+	const struct locked_set *set = &result->plan.set;
+	const struct project_gaps *unbuilt = &trials->unbuilt;
+	const struct project_check *check = result->prefix ? &trials->check : NULL;
+	struct project_report *report = NEW(context->arena, struct project_report);
+
+	*report = (struct project_report){.project = &plan->project,
+					  .check = check,
+					  .command = command_to_try(context, &plan->project)};
+	if (timestamp_parse(plan->request.era)) {
+		report->era = plan->request.era;
+		report->era_origin = plan->era.origin;
+	}
+	VEC_EACH(gap, &plan->project.faults)
+		add_gap(context, report, true, *gap);
+	if (plan->project.code.async_name_origin &&
+	    version_text_compare(set->python, ASYNC_KEYWORD_PYTHON) >= 0)
+		add_gap(context, report, true,
+			(struct project_gap){"Python 3.6", plan->project.code.async_name_origin,
+					     "It uses 'async' as a name, which later Pythons "
+					     "cannot parse, and no set with Python 3.6 fits. In a "
+					     "call of cuda(), write non_blocking."});
+	VEC_EACH(gap, &plan->project.left_out)
+		if (!locked_find(&set->packages, gap->name, LOCKED_PYTHON))
+			add_left_out(context, report, *gap);
+	VEC_EACH(pin, &result->moved) {
+		const struct project_gap *failed = find_gap(unbuilt, pin->name);
+
+		if (!pin->to)
+			add_left_out(context, report,
+				     (struct project_gap){pin->name, NULL,
+							  failed ? failed->advice : pin->reason});
+	}
+	add_unbuilt_extensions(context, report, unbuilt);
+	if (check) {
+		project_find_unmade(context->arena, &plan->project, &report->missing);
+		VEC_EACH(failure, &check->failures)
+			add_failure(context, report, set, failure);
+	}
+	add_unknown_imports(context, report, set);
+	return report;
+}
+
+struct project_report *project_report_of_check(const struct context *context,
+					       const struct project *project,
+					       const struct project_check *check)
+{
+	struct project_report *report = NEW(context->arena, struct project_report);
+
+	*report = (struct project_report){.project = project, .check = check};
+	VEC_EACH(gap, &project->faults)
+		add_gap(context, report, true, *gap);
+	project_find_unmade(context->arena, project, &report->missing);
+	VEC_EACH(failure, &check->failures)
+		add_failure(context, report, NULL, failure);
+	return report;
+}

@@ -1,0 +1,44 @@
+/*
+ * A bare `install` or `resolve`: the project in this folder, as a request. What the user has typed,
+ * now or for an earlier lock, stays in it and outranks the project's files.
+ */
+#pragma once
+
+#include "install/context.h"
+#include "install/result.h"
+
+struct project_plan {
+	struct project project;
+	struct project_era era;
+	struct request request;
+	struct leeway leeway;
+	cJSON *record; /* install/project_record.h; the request has it too */
+};
+
+/* Whether the command names nothing, and so is for the project here. Lists its files in *tree. */
+int project_is_meant(struct context *context, struct project_tree *tree, bool *out,
+		     struct error *err);
+enum project_purpose {
+	PROJECT_TO_READ,    /* no source is asked */
+	PROJECT_TO_RESOLVE, /* sources name what the project gives by path or URL */
+	PROJECT_TO_INSTALL, /* the submodules that it needs are filled too */
+};
+
+/* With a catalog: reads and weighs the project, with the extras that `earlier` has, if not NULL. */
+int project_plan_read(struct context *context, const struct project_tree *tree,
+		      const struct locked_set *earlier, enum project_purpose purpose,
+		      struct project *out, struct error *err);
+/* False for one that neither asks for anything nor has anything to build, and never had. */
+bool project_has_needs(const struct project *project, const struct locked_set *earlier);
+/*
+ * A project without needs gets what a folder without a project does: torch, or its lock again. This
+ * fails if it has a manifest and no lock, since torch alone is then hardly what was meant.
+ */
+int project_check_empty(struct context *context, const struct project *project, struct error *err);
+/*
+ * Fills in the rest for plan->project. `earlier` is the lock that leads, and `other` one whose
+ * typed requirements stay too. Either may be NULL.
+ */
+int project_plan_request(struct context *context, const struct locked_set *earlier,
+			 const struct locked_set *other, struct project_plan *plan,
+			 struct nearby_code *nearby, struct error *err);

@@ -1,0 +1,64 @@
+/*
+ * What planning or installing has found and done. It is filled in as the work goes on, so some of
+ * it is there after a failure too. commands/result_json.c turns it into the JSON output.
+ */
+#pragma once
+
+#include "check/gpu_trial.h"
+#include "check/project_check.h"
+#include "plan/plan.h"
+
+/* What the folders around the requested files and packages hold. Each text may be NULL. */
+struct nearby_code {
+	const char *compiles_at_import; /* the first file that does */
+	const char *root;               /* a folder with extensions that no requirement builds... */
+	struct strings extensions;      /* ...and their folders */
+};
+
+/* One of two machines for which there is no common set, and the stack that it could have alone. */
+struct lone_stack {
+	const char *machine; /* as --host or --gpu named it */
+	struct locked_set set;
+};
+
+struct gpu_results {
+	bool was_considered; /* false where the set has no CUDA, or the prefix did not change */
+	struct gpu_steps steps;
+	const char *not_run; /* why nothing was tried, or NULL */
+};
+
+/* One of a project's own extensions, built among its source. Paths start at the project's root. */
+struct built_extension {
+	const char *folder, *key;
+	bool reused;
+	struct strings modules;
+	struct strings generated; /* Python files that its setup.py writes */
+};
+
+struct built_extensions VEC(struct built_extension);
+
+struct project_report {
+	const struct project *project;
+	struct project_gaps missing;       /* the main code cannot start without these */
+	struct project_gaps doubts;        /* only some of the project needs these */
+	const struct project_check *check; /* NULL where nothing was installed */
+	const char *era, *era_origin;      /* NULL without a date */
+	const char *command;               /* one to try, or NULL */
+	struct built_extensions extensions;
+};
+
+struct install_result {
+	struct plan plan;
+	bool could_move_pins; /* by --relax, or because they are a project's */
+	struct moved_pins moved;
+	struct nearby_code nearby;
+	struct VEC(struct lone_stack) conflict; /* after a refusal for several machines */
+
+	const char *prefix; /* absolute; NULL until a change has been kept */
+	bool changed;
+	struct gpu_results gpu;
+
+	/* For a whole project, one of these two is set. */
+	const struct project_report *project;
+	const cJSON *unchanged_project; /* what was last given to project_memo_save() */
+};

@@ -1,0 +1,68 @@
+/* Choosing among packages that would overwrite each other's files. */
+#include "db/names.h"
+#include "install/planning.h"
+
+enum {
+	WEIGHT_BOUNDED = 1 << 8,
+	WEIGHT_PINNED = 1 << 9,
+	WEIGHT_TYPED = 1 << 10,
+};
+
+/* Between equals the longer name wins: it is the build with more modules, or fewer demands. */
+static size_t weight_of(const struct request *request, const struct requirement *requirement)
+{
+	const bool is_pinned = requirement->url || specifiers_pin(&requirement->specifiers);
+
+	return strlen(requirement->name) +
+	       (requirement->specifiers.clauses.count ? WEIGHT_BOUNDED : 0) +
+	       (is_pinned ? WEIGHT_PINNED : 0) +
+	       (strings_contain(&request->typed, requirement->name) ? WEIGHT_TYPED : 0);
+}
+
+static void choose_among(struct context *context, const struct import_name *row,
+			 struct request *request)
+{
+	struct strings asked = {0};
+	const char *chosen = NULL;
+	size_t heaviest = 0;
+
+	VEC_EACH(text, &request->requirements) {
+		struct requirement requirement;
+
+		if (!strings_contain(&row->distributions,
+				     request_entry_name(context->arena, context->matrix, *text)) ||
+		    requirement_parse(context->arena, *text, PARSE_LENIENT, &requirement,
+				      IGNORE_ERROR) < 0)
+			continue;
+		/* The solver may find that only one of them applies. */
+		if (requirement.marker)
+			return;
+		strings_add_once(context->arena, &asked, requirement.name);
+		if (weight_of(request, &requirement) >= heaviest) {
+			heaviest = weight_of(request, &requirement);
+			chosen = requirement.name;
+		}
+	}
+	VEC_EACH(name, &row->distributions)
+		if (chosen && !text_equal(*name, chosen))
+			strings_add_once(context->arena, &request->substitutes,
+					 arena_printf(context->arena, "%s=%s", *name, chosen));
+	if (asked.count > 1)
+		report_warning(context->reporter, "same-files",
+			       "%s would overwrite each other's '%s', so only %s is installed",
+			       strings_in_words(context->arena, &asked, "and"), row->module,
+			       chosen);
+}
+
+int substitutes_choose(struct context *context, struct request *request, struct error *err)
+{
+	const struct name_tables *names;
+
+	if (matrix_names(context->matrix, &names, err) < 0)
+		return -1;
+	request->substitutes = (struct strings){0};
+	VEC_EACH(row, &names->imports)
+		if (row->shares_files)
+			choose_among(context, row, request);
+	return 0;
+}

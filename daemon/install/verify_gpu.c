@@ -1,0 +1,84 @@
+/* The run on the GPU, which install and doctor share. */
+#include "base/file.h"
+#include "check/gpu_trial.h"
+#include "db/recipe.h"
+#include "install/verify.h"
+
+static int gpus_present(const struct context *context, const struct host *host,
+			struct capabilities *out, struct error *err)
+{
+	const struct capabilities wanted = host_capabilities(context->arena, host);
+	struct detection detection;
+
+	if (detection_from_json(context->arena, context->detection, &detection, err) < 0 ||
+	    host_complete(context->arena, context->matrix, &detection.host, err) < 0)
+		return -1;
+	VEC_EACH(gpu, &detection.host.gpus)
+		if (detection.state == DETECTED_GPU &&
+		    capabilities_contain(&wanted, gpu->capability))
+			capabilities_add(context->arena, out, gpu->capability);
+	return 0;
+}
+
+static int add_check(const struct context *context, const struct release *package,
+		     struct gpu_trial *trial, struct error *err)
+{
+	const cJSON *recipe;
+
+	if (matrix_recipe(context->arena, context->matrix, package->name, &recipe, err) < 0)
+		return -1;
+	if (json_string(recipe, "check") && recipe_covers(recipe, package->version))
+		VEC_PUSH(context->arena, &trial->checks,
+			 (struct gpu_check){package->name, json_string(recipe, "check")});
+	return 0;
+}
+
+int try_on_gpus(const struct context *context, const struct host *host, const char *python,
+		const struct releases *packages, struct gpu_results *out, struct findings *findings,
+		struct error *err)
+{
+	struct gpu_trial trial = {.python = python, .sandbox = context->settings.sandbox};
+
+	*out = (struct gpu_results){.was_considered = true};
+	if (gpus_present(context, host, &trial.gpus, err) < 0)
+		return -1;
+	if (!trial.gpus.count || context->options.no_run) {
+		out->not_run =
+			trial.gpus.count ? "--no-run was given" : "this machine has no such GPU";
+		return 0;
+	}
+	VEC_EACH(package, packages)
+		if (add_check(context, package, &trial, err) < 0)
+			return -1;
+	return gpu_trial_run(context->arena, &trial, context->reporter, &out->steps, findings, err);
+}
+
+int verify_on_gpu(const struct context *context, const struct locked_set *set, const char *prefix,
+		  struct gpu_results *out, struct error *err)
+{
+	struct findings findings = {0};
+	struct releases packages = {0};
+
+	if (!set->stack.cuda || !set->host.gpus.count)
+		return 0;
+	VEC_EACH(package, &set->packages)
+		if (package->kind == LOCKED_PYTHON)
+			VEC_PUSH(context->arena, &packages,
+				 (struct release){package->name, package->version});
+	if (try_on_gpus(context, &set->host, path_join(context->arena, prefix, "bin/python"),
+			&packages, out, &findings, err) < 0)
+		return -1;
+	if (out->not_run)
+		report_note(context->reporter, "nothing ran on a GPU: %s", out->not_run);
+	VEC_EACH(step, &out->steps)
+		if (text_equal(step->outcome, "passed"))
+			report_note(context->reporter, "ran on the %s: %s passed", step->gpu,
+				    step->name);
+	if (!findings.count)
+		return 0;
+	error_set(err, STATUS_PROBLEM, CAUSE_GPU_RUN_FAILED, "%s\n%s", findings.items->message,
+		  findings.items->evidence.items[0]);
+	return error_advice(err,
+			    "The environment is as it was before. To install all the same, pass "
+			    "--no-run; 'envd doctor' can then look for the cause.");
+}

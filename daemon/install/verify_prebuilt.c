@@ -1,0 +1,155 @@
+/* A prebuilt wheel's name tells which torch it is for. Only its binaries tell which GPUs and glibc.
+ */
+#include "base/file.h"
+#include "db/recipe.h"
+#include "formats/python/version.h"
+#include "inspect/binary.h"
+#include "inspect/coverage.h"
+#include "install/loop.h"
+#include "install/verify.h"
+#include "sources/wheel_code.h"
+
+bool is_prebuilt_extension(const struct context *context, const struct locked_set *set,
+			   const struct locked_package *package)
+{
+	const cJSON *recipe = NULL;
+
+	if (package->build || !set->stack.torch)
+		return false;
+	if (text_equal(package->artifact.source, SOURCE_PREBUILT))
+		return true;
+	return matrix_has_recipe(context->matrix, package->name) &&
+	       !matrix_is_companion(context->matrix, package->name) &&
+	       text_ends(package->artifact.path, ".whl") &&
+	       !text_ends(package->artifact.path, "-any.whl") &&
+	       matrix_recipe(context->arena, context->matrix, package->name, &recipe,
+			     IGNORE_ERROR) == 0 &&
+	       recipe_covers(recipe, package->version);
+}
+
+int advise_planning_again(struct error *err)
+{
+	error_advice(err, "To plan again without this wheel:");
+	return error_fix(err, "envd install --refresh");
+}
+
+static int refuse_unreadable(const struct locked_package *package, struct error *err)
+{
+	error_reclassify(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED);
+	return error_context(err, "the prebuilt wheel of %s", package->name);
+}
+
+static int check_glibc(const struct context *context, const struct locked_package *package,
+		       const struct strings *libraries, struct error *err)
+{
+	const char *newest = NULL, *glibc = context->host.glibc;
+
+	VEC_EACH(library, libraries) {
+		struct elf_info elf;
+		const char *needed;
+
+		if (elf_read(context->arena, *library, &elf, err) < 0)
+			return refuse_unreadable(package, err);
+		needed = binary_version_needed(&elf, "GLIBC_");
+		if (needed && (!newest || version_text_compare(needed, newest) > 0))
+			newest = needed;
+	}
+	if (!newest || !glibc || version_text_compare(newest, glibc) <= 0)
+		return 0;
+	wheel_glibc_keep(context->catalog, &package->artifact, newest);
+	error_set(err, STATUS_PROBLEM, CAUSE_GLIBC_TOO_OLD,
+		  "the prebuilt wheel of %s %s needs glibc %s, and the host has %s", package->name,
+		  package->version, newest, glibc);
+	return advise_planning_again(err);
+}
+
+static int check_gpu_code(const struct context *context, const struct locked_set *set,
+			  const struct locked_package *package, const struct strings *libraries,
+			  struct error *err)
+{
+	struct arena *arena = context->arena;
+	const struct capabilities gpus = host_capabilities(arena, &set->host);
+	struct gpu_code code = {0};
+	struct capabilities gaps;
+	struct strings cubins;
+
+	if (coverage_of_files(arena, libraries, &code, err) < 0)
+		return refuse_unreadable(package, err);
+	gaps = coverage_gaps(arena, context->matrix, &code, &gpus);
+	if (!gaps.count)
+		return 0;
+	cubins = gpu_targets_spell(arena, &code.cubins);
+	wheel_gaps_keep(context->catalog, &package->artifact, &gaps);
+	error_set(err, STATUS_PROBLEM, CAUSE_EXTENSION_ARCH,
+		  "the prebuilt wheel of %s %s has no code for %s: its binaries hold %s",
+		  package->name, package->version, capability_sm(arena, gaps.items[0]),
+		  cubins.count ? strings_in_words(arena, &cubins, "and") : "no GPU code at all");
+	return advise_planning_again(err);
+}
+
+int verify_wheel_code(const struct context *context, const struct locked_set *set,
+		      const struct fetch_item *item, struct error *err)
+{
+	const struct locked_package *package = item->package;
+	struct strings libraries = {0};
+
+	if (!is_prebuilt_extension(context, set, package))
+		return 0;
+	VEC_EACH(file, &item->entry->files)
+		if (text_ends(file->path, ".so"))
+			VEC_PUSH(context->arena, &libraries,
+				 path_join(context->arena, item->entry->tree, file->path));
+	if (check_glibc(context, package, &libraries, err) < 0)
+		return -1;
+	/* A wheel from elsewhere may be meant for the CPU, or compile its kernels when they run. */
+	if (!text_equal(package->artifact.source, SOURCE_PREBUILT) || !set->stack.cuda ||
+	    !set->host.gpus.count)
+		return 0;
+	return check_gpu_code(context, set, package, &libraries, err);
+}
+
+/* Whether the next plan will pass this wheel over. */
+static bool is_known_unfit(const struct context *context, const struct locked_set *set,
+			   const struct artifact *wheel, const struct error *failure)
+{
+	if (failure->cause == CAUSE_GLIBC_TOO_OLD)
+		return wheel_glibc_recall(context->catalog, wheel);
+	return wheel_gap_recall(context->catalog, wheel, &set->host);
+}
+
+/* What an earlier lock had is not fetched again for this: verify() reads it if it arrives. */
+static bool is_installed_and_evicted(const struct context *context,
+				     const struct locked_set *earlier,
+				     const struct locked_package *package)
+{
+	const struct locked_package *before =
+		earlier ? locked_find(&earlier->packages, package->name, package->kind) : NULL;
+	const char *hash = package->artifact.sha256;
+
+	return before && hash && text_equal(before->artifact.sha256, hash) &&
+	       !store_lookup(context->arena, &context->catalog->store, hash);
+}
+
+int verify_prebuilt(const struct context *context, const struct locked_set *set,
+		    const struct locked_set *earlier, struct error *err)
+{
+	int reason = REPLAN_NONE;
+
+	VEC_EACH(package, &set->packages) {
+		const struct artifact as_planned = package->artifact;
+		struct fetch_item item = {.package = package};
+
+		if (!is_prebuilt_extension(context, set, package) ||
+		    is_installed_and_evicted(context, earlier, package))
+			continue;
+		if (artifact_fetch(context->catalog, &package->artifact, &item.entry, err) < 0)
+			return -1;
+		if (verify_wheel_code(context, set, &item, err) == 0)
+			continue;
+		if (!is_known_unfit(context, set, &as_planned, err))
+			return -1;
+		report_warning(context->reporter, "prebuilt-unfit", "%s", err->message);
+		reason = REPLAN_UNFIT_WHEEL;
+	}
+	return reason;
+}

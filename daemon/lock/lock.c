@@ -1,0 +1,78 @@
+#include "lock/lock.h"
+
+#define NATIVE_SUFFIX " (native)"
+
+const char *locked_kind_name(enum locked_kind kind)
+{
+	static const char *const names[] = {"python", "native", "toolchain"};
+
+	return names[kind];
+}
+
+static int compare_packages(const void *left, const void *right)
+{
+	const struct locked_package *a = left, *b = right;
+	const int order = strcmp(a->name, b->name);
+
+	return order ? order : (int)a->kind - (int)b->kind;
+}
+
+struct locked_package *locked_find(const struct locked_packages *packages, const char *name,
+				   enum locked_kind kind)
+{
+	const struct locked_package wanted = {.name = name, .kind = kind};
+	struct locked_package *found = NULL;
+
+	if (packages->sorted && name)
+		found = bsearch(&wanted, packages->items, packages->sorted, sizeof(wanted),
+				compare_packages);
+	for (size_t i = packages->sorted; !found && i < packages->count; i++)
+		if (packages->items[i].kind == kind && text_equal(packages->items[i].name, name))
+			found = &packages->items[i];
+	return found;
+}
+
+void locked_add(struct arena *arena, struct locked_packages *packages,
+		struct locked_package package)
+{
+	const size_t count = packages->count;
+
+	if (packages->sorted == count &&
+	    (!count || compare_packages(&packages->items[count - 1], &package) < 0))
+		packages->sorted++;
+	VEC_PUSH(arena, packages, package);
+}
+
+void locked_sort(struct locked_packages *packages)
+{
+	VEC_SORT(packages, compare_packages);
+	packages->sorted = packages->count;
+}
+
+const char *locked_reference(struct arena *arena, const char *name, enum locked_kind kind)
+{
+	return kind == LOCKED_PYTHON ? name : arena_printf(arena, "%s" NATIVE_SUFFIX, name);
+}
+
+struct locked_package *locked_dereference(const struct locked_packages *packages,
+					  const char *reference)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	struct locked_package *native;
+	const char *name;
+
+	if (!text_ends(reference, NATIVE_SUFFIX))
+		return locked_find(packages, reference, LOCKED_PYTHON);
+	name = arena_strndup(scratch, reference, strlen(reference) - strlen(NATIVE_SUFFIX));
+	native = locked_find(packages, name, LOCKED_NATIVE);
+	return native ? native : locked_find(packages, name, LOCKED_TOOLCHAIN);
+}
+
+bool locked_set_lacks_hashes(const struct locked_set *set)
+{
+	VEC_EACH(package, &set->packages)
+		if (!package->artifact.sha256 && !package->artifact.commit &&
+		    !text_equal(package->artifact.source, SOURCE_SYSTEM))
+			return true;
+	return false;
+}

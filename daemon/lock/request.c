@@ -1,0 +1,281 @@
+#include "lock/request.h"
+
+#include "formats/python/name.h"
+#include "formats/web/url.h"
+#include "lock/lock.h"
+
+static const struct list_field {
+	const char *key;
+	size_t offset;
+} list_fields[] = {
+	{"requirements", offsetof(struct request, requirements)},
+	{"constraints", offsetof(struct request, constraints)},
+	{"hashes", offsetof(struct request, hashes)},
+	{"sources", offsetof(struct request, sources)},
+	{"editables", offsetof(struct request, editables)},
+	{"no_binary", offsetof(struct request, no_binary)},
+	{"only_binary", offsetof(struct request, only_binary)},
+	{"dates", offsetof(struct request, dates)},
+	{"preferences", offsetof(struct request, preferences)},
+	{"bounds", offsetof(struct request, bounds)},
+	{"overrides", offsetof(struct request, overrides)},
+	{"substitutes", offsetof(struct request, substitutes)},
+	{"typed", offsetof(struct request, typed)},
+	{"own", offsetof(struct request, own)},
+};
+
+static struct strings *list_of(const struct request *request, size_t field)
+{
+	return (struct strings *)((const char *)request + list_fields[field].offset);
+}
+
+static void put_list(struct arena *arena, cJSON *object, const char *key,
+		     const struct strings *list)
+{
+	struct strings safe = {0};
+
+	VEC_EACH(entry, list)
+		VEC_PUSH(arena, &safe, text_without_credentials(arena, *entry));
+	if (safe.count)
+		json_put_strings(object, key, &safe);
+}
+
+void request_to_json(struct arena *arena, const struct request *request, cJSON *object)
+{
+	for (size_t field = 0; field < COUNT_OF(list_fields); field++)
+		put_list(arena, object, list_fields[field].key, list_of(request, field));
+	put_list(arena, object, "build_variables", &request->build_variables);
+	json_put(object, "python", request->python);
+	json_put(object, "exclude_newer", request->exclude_newer);
+	json_put(object, "python_range", request->python_range);
+	json_put(object, "cuda", request->cuda);
+	json_put(object, "compilers", request->compilers);
+	json_put(object, "era", request->era);
+	json_put(object, "preferred_cuda", request->preferred_cuda);
+	if (request->project)
+		cJSON_AddItemToObject(object, "project", cJSON_Duplicate(request->project, true));
+	if (request->compiles_at_import)
+		cJSON_AddTrueToObject(object, "compiles_at_import");
+	if (request->pre)
+		cJSON_AddTrueToObject(object, "pre");
+	if (request->prefer_binary)
+		cJSON_AddTrueToObject(object, "prefer_binary");
+	if (request->require_hashes)
+		cJSON_AddTrueToObject(object, "require_hashes");
+}
+
+struct request request_from_json(struct arena *arena, const cJSON *object)
+{
+	struct request request = {.python = json_string(object, "python"),
+				  .build_variables = json_strings(arena, object, "build_variables"),
+				  .exclude_newer = json_string(object, "exclude_newer"),
+				  .python_range = json_string(object, "python_range"),
+				  .era = json_string(object, "era"),
+				  .preferred_cuda = json_string(object, "preferred_cuda"),
+				  .project = json_get(object, "project"),
+				  .cuda = json_string(object, "cuda"),
+				  .compilers = json_string(object, "compilers"),
+				  .compiles_at_import = json_flag(object, "compiles_at_import"),
+				  .prefer_binary = json_flag(object, "prefer_binary"),
+				  .require_hashes = json_flag(object, "require_hashes"),
+				  .pre = json_flag(object, "pre")};
+
+	for (size_t field = 0; field < COUNT_OF(list_fields); field++)
+		*list_of(&request, field) = json_strings(arena, object, list_fields[field].key);
+	return request;
+}
+
+const char *request_cuda_words(struct arena *arena, const char *cuda)
+{
+	if (text_equal(cuda, REQUEST_NO_CUDA))
+		return "the CPU";
+	return arena_printf(arena, "CUDA %s",
+			    text_replace(arena, text_replace(arena, cuda, "==", ""), ".*", ""));
+}
+
+const char *request_entry_name(struct arena *arena, const struct matrix *matrix, const char *entry)
+{
+	const char *written = arena_strndup(arena, entry, strcspn(entry, " \t<>=!~;@[("));
+
+	return matrix_canonical_name(matrix, name_normalise(arena, written));
+}
+
+const char *request_value(const struct strings *entries, const char *name)
+{
+	VEC_EACH(entry, entries)
+		if (text_starts(*entry, name) && (*entry)[strlen(name)] == '=')
+			return *entry + strlen(name) + 1;
+	return NULL;
+}
+
+static void set_variable(struct arena *arena, struct strings *variables, const char *entry)
+{
+	const size_t length = strcspn(entry, "=") + 1;
+
+	VEC_EACH(old, variables) {
+		if (strncmp(*old, entry, length) == 0) {
+			*old = entry;
+			return;
+		}
+	}
+	VEC_PUSH(arena, variables, entry);
+}
+
+struct strings request_build_variables(struct arena *arena, const struct request *request,
+				       const char *package)
+{
+	const char *own = arena_printf(arena, "%s:", package);
+	struct strings variables = {0};
+
+	VEC_EACH(entry, &request->build_variables) {
+		if (text_starts(*entry, own))
+			set_variable(arena, &variables, *entry + strlen(own));
+		else if ((*entry)[strcspn(*entry, ":=")] == '=')
+			set_variable(arena, &variables, *entry);
+	}
+	return variables;
+}
+
+/* From each name to the strings that are its entries. */
+static struct map by_name(struct arena *arena, const struct matrix *matrix,
+			  const struct strings *entries)
+{
+	struct map names = {0};
+
+	VEC_EACH(entry, entries) {
+		const char *name = request_entry_name(arena, matrix, *entry);
+
+		if (!map_get(&names, name))
+			map_put(arena, &names, name, NEW(arena, struct strings));
+		VEC_PUSH(arena, (struct strings *)map_get(&names, name), *entry);
+	}
+	return names;
+}
+
+static bool drop_names(struct arena *arena, const struct matrix *matrix, struct strings *list,
+		       const struct map *names)
+{
+	const struct strings before = *list;
+
+	*list = (struct strings){0};
+	VEC_EACH(entry, &before)
+		if (!map_get(names, request_entry_name(arena, matrix, *entry)))
+			VEC_PUSH(arena, list, *entry);
+	return list->count < before.count;
+}
+
+/* Drops what was said of these names beside their requirements. */
+static void drop_details(struct arena *arena, const struct matrix *matrix, struct request *request,
+			 const struct map *names)
+{
+	if (map_get(names, TORCH))
+		request->cuda = NULL;
+	drop_names(arena, matrix, &request->hashes, names);
+	drop_names(arena, matrix, &request->sources, names);
+	drop_names(arena, matrix, &request->editables, names);
+	drop_names(arena, matrix, &request->own, names);
+	drop_names(arena, matrix, &request->typed, names);
+	drop_names(arena, matrix, &request->dates, names);
+	drop_names(arena, matrix, &request->preferences, names);
+}
+
+bool request_remove(struct arena *arena, const struct matrix *matrix, struct request *request,
+		    const char *name)
+{
+	const struct map names = by_name(arena, matrix, &(struct strings){&name, 1, 1});
+
+	drop_details(arena, matrix, request, &names);
+	drop_names(arena, matrix, &request->constraints, &names);
+	return drop_names(arena, matrix, &request->requirements, &names);
+}
+
+bool request_asks_for(struct arena *arena, const struct matrix *matrix,
+		      const struct request *request, const char *name)
+{
+	VEC_EACH(text, &request->requirements)
+		if (text_equal(request_entry_name(arena, matrix, *text), name))
+			return true;
+	return false;
+}
+
+void request_forget_requirement(struct arena *arena, const struct matrix *matrix,
+				struct request *request, const char *name)
+{
+	const struct request before = *request;
+
+	request_remove(arena, matrix, request, name);
+	request->constraints = before.constraints;
+	request->sources = before.sources;
+}
+
+static void add_unseen(struct arena *arena, const struct strings *entries, struct map *seen,
+		       struct strings *out)
+{
+	VEC_EACH(entry, entries) {
+		if (!map_get(seen, *entry))
+			VEC_PUSH(arena, out, *entry);
+		map_put(arena, seen, *entry, *entry);
+	}
+}
+
+/* A replaced entry keeps its place, so that repeating a command leaves the request as it was. */
+static struct strings merge_list(struct arena *arena, const struct matrix *matrix,
+				 const struct strings *old, const struct strings *more)
+{
+	const struct map names = by_name(arena, matrix, more);
+	struct strings merged = {0};
+	struct map seen = {0};
+
+	VEC_EACH(entry, old) {
+		struct strings *newer = map_get(&names, request_entry_name(arena, matrix, *entry));
+
+		if (!newer) {
+			VEC_PUSH(arena, &merged, *entry);
+			continue;
+		}
+		add_unseen(arena, newer, &seen, &merged);
+		newer->count = 0;
+	}
+	add_unseen(arena, more, &seen, &merged);
+	return merged;
+}
+
+void request_merge(struct arena *arena, const struct matrix *matrix, struct request *request,
+		   const struct request *more)
+{
+	const struct map asked = by_name(arena, matrix, &more->requirements);
+	const struct map as_sources = by_name(arena, matrix, &more->no_binary);
+	const struct map as_wheels = by_name(arena, matrix, &more->only_binary);
+	const struct strings variables = request->build_variables;
+
+	drop_details(arena, matrix, request, &asked);
+	drop_names(arena, matrix, &request->only_binary, &as_sources);
+	drop_names(arena, matrix, &request->no_binary, &as_wheels);
+	for (size_t field = 0; field < COUNT_OF(list_fields); field++)
+		*list_of(request, field) =
+			merge_list(arena, matrix, list_of(request, field), list_of(more, field));
+	request->build_variables = (struct strings){0};
+	strings_extend(arena, &request->build_variables, &variables);
+	VEC_EACH(entry, &more->build_variables)
+		set_variable(arena, &request->build_variables, *entry);
+	if (more->python)
+		request->python = more->python;
+	if (more->exclude_newer)
+		request->exclude_newer = more->exclude_newer;
+	if (more->python_range || more->python)
+		request->python_range = more->python_range;
+	if (more->cuda)
+		request->cuda = more->cuda;
+	if (more->compilers)
+		request->compilers = more->compilers;
+	if (more->era)
+		request->era = more->era;
+	if (more->preferred_cuda)
+		request->preferred_cuda = more->preferred_cuda;
+	if (more->project)
+		request->project = more->project;
+	request->compiles_at_import |= more->compiles_at_import;
+	request->pre |= more->pre;
+	request->prefer_binary |= more->prefer_binary;
+	request->require_hashes = more->require_hashes;
+}
