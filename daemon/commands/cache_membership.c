@@ -25,7 +25,7 @@ static void set_keys(struct user_config *config, const struct strings *keys)
 	cJSON *holder = json_new(config->arena);
 
 	json_put_strings(holder, "keys", keys);
-	/* An empty list would let the machine's own show through. */
+	/* An empty list would not override the keys of the machine's config file. */
 	if (keys->count)
 		user_config_set(config, "trusted-keys", json_get(holder, "keys"));
 	else
@@ -129,7 +129,7 @@ int cache_join(struct job *job, struct error *err)
 	    configure_lab_of_files(arena, &before, err) < 0 || cache_open(job, err) < 0 ||
 	    check_server(job, &keys, token, err) < 0 || user_config_read(arena, &config, err) < 0)
 		return -1;
-	/* Another lab's keys, token and leave to publish do not carry over. */
+	/* Another lab's keys, token and `publish` setting do not carry over. */
 	if (!before.url || text_equal(before.url, job->context->settings.lab.url)) {
 		trusted = before.keys;
 	} else {

@@ -39,7 +39,7 @@ static const char *pin_path(struct job *job, const char *name)
 				 arena_printf(job->arena, "%s" PIN_SUFFIX, name));
 }
 
-/* The folder may also hold the user's own files. A damaged pin is told by how it begins. */
+/* Whether a file in pins/ is no pin, but the user's own. A damaged pin still begins as pins do. */
 static bool is_foreign(const char *path)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();

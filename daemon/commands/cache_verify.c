@@ -1,4 +1,4 @@
-/* Dropping what the home keeps and can no longer believe. */
+/* `envd cache verify`: removes what the home keeps that is damaged, or signed by a revoked key. */
 #include "base/cancel.h"
 #include "base/file.h"
 #include "commands/cache_verbs.h"
@@ -6,7 +6,7 @@
 #include "store/holdings.h"
 #include "store/repacked.h"
 
-/* What a running job holds stays, and is a problem to come back to. */
+/* What a running command uses cannot be removed, and is reported as a problem. */
 static int drop(struct job *job, const struct holding *holding, const char *why, struct error *err)
 {
 	const int dropped = holding_evict(job->context->settings.home, holding, err);

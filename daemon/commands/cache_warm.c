@@ -67,7 +67,7 @@ static int finish(struct job *job, const char *name, const struct locked_set *se
 	return 0;
 }
 
-/* A machine that no set serves is a problem, but no reason to leave the others cold. */
+/* A machine that no set serves is reported, and the others are still warmed. */
 static int warm_host(struct job *job, const char *name, const struct request *request,
 		     const struct locked_set *earlier, struct error *err)
 {
@@ -112,7 +112,10 @@ static int begin(struct job *job, const struct locked_set *set, struct error *er
 {
 	if (context_choose_host(job->context, set, err) < 0 || cache_require_lab(job, err) < 0)
 		return -1;
-	/* Sharing is what this command is for, and the cache has to see every page. */
+	/*
+	 * Builds are always published here, and pages are fetched anew so that the lab's cache sees
+	 * them.
+	 */
 	job->context->settings.lab.publish = true;
 	job->context->catalog->max_age = 0;
 	cJSON_AddArrayToObject(job->result, "warmed");

@@ -31,7 +31,7 @@ static const char *shown_value(struct arena *arena, const char *name, const char
 	return user_end ? user_end + 1 : value;
 }
 
-/* They add up from several places. `found` is the strongest, or NULL. */
+/* Extra indexes add up from several places. `found` is the strongest, or NULL. */
 static struct choice extra_indexes_in_force(const struct job *job, const struct choices *choices,
 					    const struct choice *found)
 {
@@ -157,7 +157,10 @@ static int get(struct job *job, const char *name, struct error *err)
 	return setting_find(name, &setting, err) < 0 ? -1 : show_settings(job, name, err);
 }
 
-/* Then shows what holds now. Another bad setting does not undo the change, which may mend one. */
+/*
+ * Writes the file, and shows the setting's value. Another setting that is bad only gives a warning,
+ * so that a file with two faults can be mended one at a time.
+ */
 static int save(struct job *job, const struct user_config *config, const char *before,
 		const char *name, struct error *err)
 {
@@ -200,7 +203,7 @@ static int read_values(struct job *job, const struct setting *setting, cJSON *ho
 	return configure_from(&alone, &tried, err);
 }
 
-/* The token in the file was given for the server in the file. */
+/* Refuses to name another server while the file has a token, which would then be sent to it. */
 static int guard_token(struct job *job, const struct user_config *config, const char *server,
 		       struct error *err)
 {

@@ -12,8 +12,7 @@ struct job {
 	const struct reporter *reporter;
 	const cJSON *options; /* keyed by long flag name */
 	struct strings operands;
-	struct context
-		*context; /* has the options that install/ needs, typed; it is not open yet */
+	struct context *context; /* with the options typed; not yet open */
 	cJSON *result;
 };
 

@@ -9,7 +9,7 @@
 #include "sources/known_metadata.h"
 #include "sources/source_tree.h"
 
-/* An editable is whatever its folder holds now, whatever it held when it was locked. */
+/* Hashes each editable's folder anew, since it may have changed since it was locked. */
 static int pin_editables(struct catalog *catalog, const struct locked_set *set, struct error *err)
 {
 	VEC_EACH(package, &set->packages)
@@ -90,7 +90,9 @@ int apply_build(struct application *apply, struct error *err)
 	return 0;
 }
 
-/* pip is not part of the plan unless something needs it: the interpreter's own copy will do. */
+/*
+ * Every prefix gets pip. Unless the plan has one, it is the wheel that comes with the interpreter.
+ */
 static int add_pip(struct catalog *catalog, const struct locked_set *set, struct fetch_list *list,
 		   struct error *err)
 {

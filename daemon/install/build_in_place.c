@@ -96,7 +96,7 @@ static int plan_extension(struct extension *extension, struct error *err)
 						       package->artifact.sha256, shared)));
 	package->build->subdirectory = *extension->folder ? extension->folder : NULL;
 	extension->build->plan.set.request.build_variables = extension->variables;
-	/* The lock's packages are found by name, so only a copy may take the folder's. */
+	/* The set's packages are sorted by name, so the one that is renamed is a copy. */
 	extension->build->source.package = arena_memdup(arena, package, sizeof(*package));
 	extension->build->source.package->name = name;
 	return 0;
@@ -240,8 +240,8 @@ static int find_extensions(struct context *context, const char *root,
 }
 
 /*
- * Beside extensions that have a setup.py, files that none builds are often leftovers. If the error
- * is about such files, it becomes a warning.
+ * Where some extensions have a setup.py, Cython or CMake files that none of them builds are often
+ * leftovers. So an error about such files becomes a warning, and they are dropped.
  */
 static bool drop_if_leftover(struct context *context, const struct extensions *all,
 			     struct extension *failed, const struct error *err)

@@ -63,7 +63,7 @@ static void add_recipe(struct arena *arena, const struct locked_set *set,
 	add_patches(source, set->stack.torch, inputs);
 }
 
-/* What this machine supplies has no hash, and is known by what it says of itself. */
+/* This machine's own nvcc and gcc have no hash, so their version banners stand in for one. */
 static void add_local_tools(struct catalog *catalog, const struct toolchain *toolchain,
 			    const struct locked_build *build, cJSON *inputs)
 {

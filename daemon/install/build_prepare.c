@@ -79,7 +79,10 @@ int build_prepare_toolchain(struct catalog *catalog, const struct locked_set *se
 				 err);
 }
 
-/* A build's requirements go into its prefix, but for the headers that go with its toolchain. */
+/*
+ * A build's requirements are of two kinds: CUDA headers, which join its toolchain, and the rest,
+ * which go into its prefix.
+ */
 static struct fetch_list requirements_of(struct arena *arena, const struct locked_build *build,
 					 bool of_toolchain)
 {

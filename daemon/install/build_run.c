@@ -18,7 +18,7 @@ static int load_kept(struct catalog *catalog, const struct locked_package *packa
 	return *entry ? shared_build_offer(catalog, package, err) : 0;
 }
 
-/* The caller holds the key's lock, and another job may have done the work meanwhile. */
+/* The caller holds the key's file lock, and another command may have done the work meanwhile. */
 static int load_kept_or_shared(struct catalog *catalog, const struct locked_package *package,
 			       const struct store_entry **entry, struct error *err)
 {

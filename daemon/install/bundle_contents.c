@@ -91,7 +91,10 @@ static int import_build(struct context *context, const struct locked_set *set,
 		return -1;
 	if (present)
 		return 0;
-	/* Only the wheel is taken: nothing beside it may claim that it was built here. */
+	/*
+	 * Only the wheel is taken, so that no record in the bundle can claim that it was built
+	 * here.
+	 */
 	if (kept_build_describe(context->catalog, set, package, wheel, &record, err) < 0 ||
 	    scratch_make(context->arena, context->settings.home, "carried", &fresh, err) < 0)
 		return -1;

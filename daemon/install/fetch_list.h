@@ -28,7 +28,7 @@ int fetch_list_download(struct catalog *catalog, const struct fetch_list *list, 
 int fetch_list_env_spec(struct catalog *catalog, const struct locked_set *set,
 			const struct fetch_list *list, struct env_spec *out, struct error *err);
 struct env_package fetch_item_for_env(const struct fetch_item *item);
-/* The interpreter of this machine that the lock names; NULL in *out when a package supplies it. */
+/* The interpreter of this machine that the set names; NULL in *out when a package supplies it. */
 int find_base_python(struct catalog *catalog, const struct locked_set *set,
 		     const struct interpreter **out, struct error *err);
 

@@ -58,7 +58,7 @@ int install_resolve(struct context *context, struct install_result *result, stru
 	return 0;
 }
 
-/* Whether solving again could only give this lock back. A local path may have changed. */
+/* Whether solving again could only give this set back. A local path may have changed. */
 static bool is_still_the_answer(struct context *context, const struct locked_set *set,
 				const struct request *request)
 {
@@ -172,7 +172,7 @@ int install_remove(struct context *context, struct install_result *result, struc
 
 	if (begin_change(context, &locks, &task, err) < 0)
 		return -1;
-	/* For a prefix that has lost its own lock, the file stands in. */
+	/* A prefix that has lost its own lock can still be changed, starting from the lock file. */
 	if ((!(locks.file_leads && env_is_prefix(context_prefix(context))) &&
 	     require_prefix_lock(context, &locks.installed, err) < 0) ||
 	    context_choose_host(context, locks.installed, err) < 0)

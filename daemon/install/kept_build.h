@@ -7,7 +7,7 @@
 #include "formats/envd/build_record.h"
 #include "lock/lock.h"
 
-/* Also keeps the folder from eviction until the job ends. */
+/* Also keeps the folder from eviction until the command ends. */
 NEVER_NULL const char *kept_build_folder(struct catalog *catalog, const char *key);
 /* Whoever makes or replaces a build holds this. See file_lock(). */
 int kept_build_lock(struct catalog *catalog, const char *key, bool wait, struct error *err);
@@ -23,6 +23,8 @@ int kept_build_load(struct catalog *catalog, const char *folder, const struct st
 int kept_build_describe(struct catalog *catalog, const struct locked_set *set,
 			const struct locked_package *package, const char *wheel,
 			struct build_record *out, struct error *err);
-/* Moves a folder with a wheel into the place of the record's key, whose lock the caller holds. */
+/*
+ * Makes a folder with a wheel the kept build of the record's key, whose file lock the caller holds.
+ */
 int kept_build_add(struct catalog *catalog, const char *folder, const struct build_record *record,
 		   struct error *err);

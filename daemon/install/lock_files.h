@@ -40,7 +40,9 @@ struct install_locks {
 
 /* Whether the lock file is this prefix's by name: --lock was given, or the prefix is .venv. */
 bool install_names_lock(struct context *context);
-/* A prefix other than .venv that is to write envd.lock remembers that, through the transaction. */
+/*
+ * If a prefix other than .venv is to write envd.lock, the transaction records that in the prefix.
+ */
 int install_locks_read(struct context *context, struct env_transaction *transaction,
 		       struct install_locks *out, struct error *err);
 /* The request that a change starts from. */

@@ -31,8 +31,8 @@ bool install_locks_disagree(struct context *context, const struct install_locks 
 }
 
 /*
- * A project with no .venv has its environment elsewhere, and the prefix that made its lock keeps it
- * up to date. A file that has since been made to ask for something else may be another prefix's.
+ * The lock file belongs to .venv, or to the prefix that --lock pairs it with. Where there is no
+ * .venv, it belongs to the prefix that made it, for as long as the two ask for the same.
  */
 static bool owns_file(struct context *context, const struct env_transaction *transaction,
 		      const struct install_locks *locks)
@@ -49,8 +49,9 @@ static bool owns_file(struct context *context, const struct env_transaction *tra
 }
 
 /*
- * A file that is about to be overwritten leads wherever it differs, as after a `git pull`, so that
- * nothing of it is lost. Another prefix's only starts off a new one, if nothing else is asked for.
+ * Whether the file's request is taken in. A file that this prefix will overwrite is taken in
+ * whenever it differs, as after a `git pull`, so that nothing of it is lost. Another prefix's file
+ * only serves to start a new prefix for which nothing else is asked.
  */
 static bool file_leads(struct context *context, const struct install_locks *locks,
 		       bool lost_its_own)

@@ -8,7 +8,9 @@
 #include "env/env.h"
 #include "lock/lock.h"
 
-/* Adds what activation has to set, if the lock has such a toolchain. */
+/*
+ * Adds the variables and programs that activation has to provide, if the set has such a toolchain.
+ */
 void compilers_expose(struct catalog *catalog, const struct locked_set *set, const char *prefix,
 		      struct env_spec *spec);
 /*
@@ -16,9 +18,12 @@ void compilers_expose(struct catalog *catalog, const struct locked_set *set, con
  * it for the machine's own. Call it before any thread starts.
  */
 void compilers_hide_active(struct arena *arena);
-/* Whether the prefix has the lock's toolchain, whole, or else rightly has none. */
+/*
+ * Whether the prefix has the set's toolchain with all its files, or has none where the set has
+ * none.
+ */
 bool compilers_are_current(struct catalog *catalog, const struct locked_set *set,
 			   const char *prefix);
-/* Makes that so, in a prefix that has been committed and can still be reverted. */
+/* Installs, replaces or removes the toolchain, in a prefix that is committed and not yet kept. */
 int compilers_install(struct catalog *catalog, const struct locked_set *set, const char *prefix,
 		      struct error *err);

@@ -23,7 +23,10 @@ static const char *lock_key(const struct context *context, const struct locked_s
 	return sha256_of(context->arena, slice_of(locked_set_text(context->arena, set)));
 }
 
-/* The installed packages count too, since pip may have added or removed one. */
+/*
+ * A hash of all that the last result depended on. That includes the installed packages, since pip
+ * may have added or removed one.
+ */
 static const char *circumstances(const struct context *context, const struct project_tree *tree,
 				 const struct locked_set *set)
 {
@@ -44,7 +47,9 @@ static const char *circumstances(const struct context *context, const struct pro
 	return sha256_of(arena, buffer_slice(&text));
 }
 
-/* Of files that the tree's own stamp may not cover: included ones, and the modules that were built.
+/*
+ * The change times of files that the tree's own stamp may not cover: included requirements files,
+ * and the modules that were built.
  */
 static const char *stamp_of(struct arena *arena, const struct strings *paths)
 {

@@ -7,7 +7,7 @@ static cJSON *add_need(struct arena *arena, cJSON *needs, const struct project *
 {
 	cJSON *item = json_append(needs);
 
-	/* A lock is used from other checkouts. */
+	/* Paths are made relative, since the lock is used from other checkouts too. */
 	text = text_replace(arena, text, url_from_path(arena, project->tree.root), "file:.");
 	json_put(item, "name", name);
 	json_put(item, "requirement", text_without_credentials(arena, text));
@@ -35,7 +35,9 @@ static void add_package(struct arena *arena, cJSON *needs, const struct project 
 	if (preferred) {
 		struct project_need need = preferred->need;
 
-		/* A file for something else only lends its version, as a document does. */
+		/*
+		 * A version from a file for another purpose is only preferred, as a document's is.
+		 */
 		need.strength = STRENGTH_DOCUMENTATION;
 		add_need(arena, needs, project, package->name, &need, preferred->requirement.text);
 	}
@@ -111,7 +113,10 @@ static bool is_stated(const cJSON *need)
 	       text_equal(strength, strength_name(STRENGTH_LOCK));
 }
 
-/* A request from before its project was read has the files' pins as they were, if it has them. */
+/*
+ * For an earlier request that has no record of its project's needs, as after `install -r`: whether
+ * it asked for this need's package in other words.
+ */
 static bool was_asked_otherwise(struct context *context, const struct request *earlier,
 				const cJSON *need)
 {

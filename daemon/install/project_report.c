@@ -24,7 +24,10 @@ static const struct project_gap *find_gap(const struct project_gaps *gaps, const
 	return NULL;
 }
 
-/* Scripts at the top find the project's modules whether it is installed or not. */
+/*
+ * Whether the project runs without being installed itself: scripts at its top find its modules
+ * either way.
+ */
 static bool starts_uninstalled(const struct project *project)
 {
 	VEC_EACH(file, &project->code.entry_points)
@@ -79,7 +82,7 @@ static const char *advice_on_absent(const struct context *context, const char *m
 	       "which it is: envd install NAME";
 }
 
-/* A package that was left out says better why its module is not there. */
+/* Whether the module belongs to a package that is already reported as left out. */
 static bool is_explained(const struct project_report *report, const struct check_failure *failure)
 {
 	const struct project_gaps *lists[] = {&report->missing, &report->doubts};
@@ -127,7 +130,7 @@ static void add_failure(const struct context *context, struct project_report *re
 		(struct project_gap){failure->name, failure->origin, buffer_text(&advice)});
 }
 
-/* Without a check, an import that nothing explains may yet come with another package. */
+/* An import with no known package is only a doubt, since another package may bring it along. */
 static void add_unknown_imports(const struct context *context, struct project_report *report,
 				const struct locked_set *set)
 {

@@ -40,7 +40,10 @@ static bool asks_for_two_builds_of_torch(const struct project_needs *needs)
 	return false;
 }
 
-/* Extras and groups that were asked for once stay, but "cu124" takes the place of "cpu". */
+/*
+ * Extras and groups of the earlier lock are kept, unless they conflict with those named now, as an
+ * extra "cpu" does with "cu124".
+ */
 static int read_files(struct context *context, const struct locked_set *earlier,
 		      struct project *project, struct error *err)
 {
@@ -62,7 +65,10 @@ static int read_files(struct context *context, const struct locked_set *earlier,
 	return read_parts(context, names_some ? project_parts_wanted(context) : all, project, err);
 }
 
-/* Returns 1 if there is more to read now. One that cannot be had shows as what the code lacks. */
+/*
+ * Returns 1 if a submodule was fetched, so that there are more files to read. One that cannot be
+ * fetched is only a warning here: the check reports the imports that then fail.
+ */
 static int fill_submodules(struct context *context, const struct project *project,
 			   struct error *err)
 {
@@ -168,7 +174,7 @@ static void add_package(struct context *context, const struct project_package *p
 			 arena_printf(arena, "%s:%s", package->name, *variable));
 	if (!is_changed || package->is_own)
 		VEC_PUSH(arena, &leeway->movable, package->name);
-	/* That no torch runs on this machine is a refusal, and not a package to leave out. */
+	/* torch is never left out: if none runs on this machine, the plan is refused. */
 	if (text_equal(package->name, TORCH))
 		return;
 	if (package->demand == DEMAND_OPTIONAL)
@@ -214,7 +220,10 @@ static int add_stated_interpreter(struct context *context, struct project *proje
 	return 0;
 }
 
-/* A file that has been changed since has the last word, as a name that is given again does. */
+/*
+ * What the user typed for an earlier lock, less the names that the project's files have changed
+ * since: the later word counts, whoever said it.
+ */
 static struct request typed_earlier(struct context *context, const struct project *project,
 				    const struct locked_set *set, const struct strings *changed)
 {
@@ -260,7 +269,9 @@ static void add_project(struct context *context, const struct strings *changed,
 	struct arena *arena = context->arena;
 
 	request->require_hashes = project->declared.require_hashes || typed->require_hashes;
-	/* What only documents or imports ask for has no hash. The check reports it if it is needed.
+	/*
+	 * Packages that only documents or imports ask for have no hashes, so --require-hashes
+	 * leaves them out. The check reports any that is needed.
 	 */
 	VEC_EACH(package, &project->packages)
 		if (!request_asks_for(context->arena, context->matrix, typed, (*package)->name) &&

@@ -19,7 +19,7 @@ static void drop_trial(struct project_trials *trials)
 	trials->is_planned = false;
 }
 
-/* The substitute takes over whatever version was asked of the other. */
+/* Asks for the change's package in place of another, with the same version specifier. */
 static void substitute(struct context *context, const struct request_change *change,
 		       struct request *request)
 {
@@ -110,7 +110,10 @@ static void recall_changes(struct project_trials *trials, const cJSON *record)
 	}
 }
 
-/* A source that could not be built is tried again while the project lacks its package. */
+/*
+ * A source that could not be built stays avoided only if another version was locked, or the package
+ * is optional. Otherwise each install tries it again.
+ */
 static void recall_unbuildable(struct project_trials *trials, const cJSON *record)
 {
 	struct context *context = trials->context;
@@ -258,7 +261,10 @@ static const char *years_before(struct arena *arena, const char *date, int years
 	return timestamp_date(arena, seconds);
 }
 
-/* Nothing that the user's lock has is moved for code that may never run. */
+/*
+ * The package of that name if a trial may move it, or NULL. For a failure in code that may never
+ * run, neither torch, an extension nor anything already locked is moved.
+ */
 static const struct locked_package *movable_package(const struct project_trials *trials,
 						    const struct locked_set *set, const char *name,
 						    const struct check_failure *failure)
@@ -305,8 +311,7 @@ static void propose_versions(struct project_trials *trials, const struct locked_
 
 	if (timestamp_parse(era) && (latest || !failure->in_function))
 		propose_version(trials, package, failure, true, latest ? latest : era);
-	/* Moving by years for the sake of a function that may be dead would break more than it
-	 * mends. */
+	/* A jump of years is too risky for torch, or for a function that may never be called. */
 	if (failure->in_function || is_of_torch(trials->context->matrix, package->name))
 		return;
 	propose_version(trials, package, failure, true, REQUEST_NO_DATE);

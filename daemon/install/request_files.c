@@ -107,7 +107,10 @@ static void adopt_addresses(struct context *context, const char *setting,
 	}
 }
 
-/* A project may vouch for its own indexes, and not for the user's. */
+/*
+ * A file's --trusted-host counts only for the indexes that the files name, and never for the
+ * user's.
+ */
 static struct strings own_trusted_hosts(struct context *context, const struct project_needs *needs)
 {
 	struct strings urls = values_of(context->arena, needs->index_url, ""), hosts = {0};

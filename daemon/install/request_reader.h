@@ -24,7 +24,9 @@ struct project_choice project_parts_wanted(struct context *context);
 /* Fails if they name something that the files did not offer. */
 int project_parts_check(struct context *context, const struct project_choice *offered,
 			struct error *err);
-/* For files that ask for no package: fails unless there were none, or a lock stands in. */
+/*
+ * For a request with no package: fails if files were read for it, unless there is a lock to repeat.
+ */
 int project_files_check_empty(struct context *context, const struct project_needs *asked,
 			      struct error *err);
 

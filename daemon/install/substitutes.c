@@ -8,7 +8,10 @@ enum {
 	WEIGHT_TYPED = 1 << 10,
 };
 
-/* Between equals the longer name wins: it is the build with more modules, or fewer demands. */
+/*
+ * Between equals the longer name wins, as in opencv-contrib-python or opencv-python-headless: it is
+ * the build with more modules, or with fewer libraries to find.
+ */
 static size_t weight_of(const struct request *request, const struct requirement *requirement)
 {
 	const bool is_pinned = requirement->url || specifiers_pin(&requirement->specifiers);
@@ -34,7 +37,7 @@ static void choose_among(struct context *context, const struct import_name *row,
 		    requirement_parse(context->arena, *text, PARSE_LENIENT, &requirement,
 				      IGNORE_ERROR) < 0)
 			continue;
-		/* The solver may find that only one of them applies. */
+		/* With markers, only one of them may apply anyway, and the solver finds which. */
 		if (requirement.marker)
 			return;
 		strings_add_once(context->arena, &asked, requirement.name);

@@ -28,7 +28,9 @@ static bool has_recipe(const struct locked_set *set, const struct locked_package
 	return !is_own(set, package) && (!package->build || package->build->recipe);
 }
 
-/* One wheel may serve several builds of torch by its name, and yet not load with each. */
+/*
+ * A new torch has every extension checked again: a wheel's name may suit builds that it fails with.
+ */
 static bool needs_check(const struct context *context, const struct changed_prefix *prefix,
 			const struct locked_package *package)
 {

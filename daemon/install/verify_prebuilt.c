@@ -117,7 +117,7 @@ static bool is_known_unfit(const struct context *context, const struct locked_se
 	return wheel_gap_recall(context->catalog, wheel, &set->host);
 }
 
-/* What an earlier lock had is not fetched again for this: verify() reads it if it arrives. */
+/* Such a wheel is not downloaded only to be read. verify() reads it if it has to be linked. */
 static bool is_installed_and_evicted(const struct context *context,
 				     const struct locked_set *earlier,
 				     const struct locked_package *package)

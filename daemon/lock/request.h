@@ -40,8 +40,8 @@ struct request {
 	struct strings overrides;   /* names of which other packages cannot ask a version */
 	struct strings substitutes; /* "NAME=OTHER": OTHER has the same files, and stands in */
 	struct strings own;         /* the project's own packages, whose needs were read already */
-	struct strings
-		typed; /* beside a project: the names that the user asked for, "python" too */
+	/* For a project: the names that the user asked for, and "python" if its version was. */
+	struct strings typed;
 	const cJSON *project; /* the needs that the project's files gave, as JSON; or NULL */
 };
 
