@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import pytest
 
-from support.user import snapshot
+from support.user import snapshot, unpack
 
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
 # Where each torch comes from, its nvcc, and a Python and a driver for it.
@@ -40,7 +40,7 @@ BUILDS = [
         in_ci=True,
     ),
     Build("spatial-correlation-sampler", "0.5.0", "2.16.0", ("-std=c++20 in place of",)),
-    Build("warp-rnnt", "0.4.0", "1.13.1", ("lacks: THC/THC.h",), in_ci=True),
+    Build("warp-rnnt", "0.4.0", "1.13.1", ("lacks: THC/THC.h",)),
     Build("torch-linear-assignment", "0.0.6", "2.16.0"),
     Build("torch-encoding", "1.2.1", "1.13.1", ("THC/THCNumerics.cuh", "patched setup.py")),
     Build("torch-spline-conv", "1.2.2", "1.13.1"),
@@ -108,6 +108,21 @@ def test_the_rest_of_thc_with_flags_of_2019(researcher, cubins, torch):
     for replaced in ("AT_CHECK (thc_era.cu:", "-std=c++11 (setup.py:", "a fixed GPU architecture (setup.py:"):
         assert f"in place of {replaced}" in said
     assert snapshot(source) == before
+
+
+def test_build_that_comes_out_without_gpu_code_fails(researcher, mirror_root):
+    unpack(next(mirror_root.glob("pypi/torch_linear_assignment-*.tar.gz")), researcher.cwd / "cpu-only")
+    (source,) = (researcher.cwd / "cpu-only").iterdir()
+    (source / "empty.cpp").write_text("")
+    (source / "setup.py").write_text(
+        "from setuptools import setup\nfrom torch.utils.cpp_extension import BuildExtension, CppExtension\n"
+        "setup(name='quiet', ext_modules=[CppExtension('quiet', ['empty.cpp'])],"
+        " cmdclass={'build_ext': BuildExtension})"
+    )
+    host = ("--gpu", "H100", "--driver", "595.58.03")
+    cause = researcher.cause("install", source, *host, "--prefix", "quiet", "--lock", "quiet.lock", status=4)
+    assert cause["code"] == "cpu-build"
+    assert not (researcher.cwd / "quiet").exists()
 
 
 def test_blas_calls_give_what_matmul_does(researcher):

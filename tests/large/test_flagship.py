@@ -12,10 +12,21 @@ from pathlib import Path
 import pytest
 
 from mirrorlib import Mirror
+from support.extensions import module
 from support.user import A5000, snapshot, unpack, versions
 
 FLAGSHIP = ("install", "torch==1.11", "dcn_v2", *A5000)
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
+# It includes none of torch's headers, which are what takes long to compile.
+KERNEL = """#include <cublas_v2.h>
+#include <cub/block/block_reduce.cuh>
+__global__ void fill(float *out) { out[threadIdx.x] = 1; }
+"""
+KERNEL_SETUP = """from setuptools import setup
+from torch.utils.cpp_extension import BuildExtension, CUDAExtension
+modules = [CUDAExtension("_ext", ["fill.cu"])]
+setup(name="kernel", version="1", ext_modules=modules, cmdclass={"build_ext": BuildExtension})
+"""
 
 
 @pytest.fixture(scope="module")
@@ -35,9 +46,9 @@ def debian_files(mirror_root, researcher):
 
 
 def cubins(debian_files, prefix):
-    (module,) = prefix.glob("lib/python*/site-packages/_ext*.so")
+    (library,) = prefix.glob("lib/python*/site-packages/_ext*.so")
     listing = subprocess.run(
-        [debian_files / "bin/cuobjdump", "-lelf", module], capture_output=True, text=True
+        [debian_files / "bin/cuobjdump", "-lelf", library], capture_output=True, text=True
     )
     return set(re.findall(r"sm_\d+", listing.stdout))
 
@@ -74,6 +85,7 @@ def test_pip_check_is_clean(researcher, result):
 
 def test_second_prefix_downloads_and_compiles_nothing(researcher, result, mirror):
     builds = snapshot(researcher.home / "envd/builds")
+    assert builds
     mirror.requests.clear()
     done = researcher(*FLAGSHIP, "--prefix", "second", "--lock", "second.lock")
     assert [r for r in mirror.requests if not r["path"].endswith(("/", ".json", ".json.zst"))] == []
@@ -92,6 +104,9 @@ def test_cuda_compile_error_shows_the_line(researcher, result, mirror_root):
     unpack(mirror_root / "pypi/DCNv2-0.4.tar.gz", researcher.cwd)
     kernel = researcher.cwd / "DCNv2-0.4/src/cuda/dcn_v2_cuda.cu"
     kernel.write_text("__global__ void slip() { undeclared_name(); }\n" + kernel.read_text())
+    # These would take a minute to compile before the kernel's turn came.
+    for path in (researcher.cwd / "DCNv2-0.4/src").rglob("*.cpp"):
+        path.write_text("")
     lock = (researcher.cwd / ".venv/.envd/lock.json").read_text()
     cause = researcher.cause("install", "--source", "dcn_v2=DCNv2-0.4", *A5000, status=4)
     assert 'src/cuda/dcn_v2_cuda.cu(1): error: identifier "undeclared_name" is undefined' in cause["message"]
@@ -136,22 +151,41 @@ def pack_as_nvidia_does(debian_files, headers, folder):
     (folder / "redistrib_11.8.0.json").write_text(json.dumps(manifest))
 
 
+@pytest.fixture(scope="module")
+def from_nvidia(researcher, result, debian_files):
+    """The options that make NVIDIA's layout the only source of nvcc."""
+    root = researcher.home.parent / "nvidia"
+    (headers,) = researcher.home.glob("envd/store/*/*/*/usr/include/cublas_v2.h")
+    pack_as_nvidia_does(debian_files, headers.parent, root / "redist")
+    with Mirror(root) as server:
+        yield "--nvidia-redist", f"{server.url}/redist", "--debian-mirror", "none"
+
+
+def test_nvcc_from_nvidias_layout_compiles_a_kernel(researcher, debian_files, from_nvidia):
+    researcher.write("kernel/setup.py", KERNEL_SETUP)
+    researcher.write("kernel/fill.cu", module("_ext", "CUBLAS_VER_MAJOR", KERNEL))
+    place = ("--prefix", "from-nvidia", "--lock", "from-nvidia.lock")
+    built = researcher.json("install", "torch==1.11", "./kernel", *A5000, *from_nvidia, *place)
+    assert "nvidia" in [package["source"] for package in built["packages"]]
+    assert researcher.python("import torch, _ext; print(_ext.VALUE)", "from-nvidia") == "11"
+    assert cubins(debian_files, researcher.cwd / "from-nvidia") == {"sm_86"}
+
+
+@pytest.mark.long
 def test_first_source_by_git_with_nvcc_from_nvidias_layout(
-    researcher, result, debian_files, mirror_root, tmp_path
+    researcher, debian_files, from_nvidia, mirror_root, tmp_path
 ):
     """The recipe's git row, pointed at DCNv2's real source in a repository on loopback."""
     unpack(mirror_root / "pypi/DCNv2-0.4.tar.gz", tmp_path / "git")
     repository = tmp_path / "git/DCNv2-0.4"
     shutil.copy(FIXTURES.parents[1] / "matrices/recipes/dcn_v2/dcn_v2.py", repository)
-    with open(repository / "dcn_v2.py", "a") as module:
-        module.write("FROM_GIT = True\n")
+    with open(repository / "dcn_v2.py", "a") as file:
+        file.write("FROM_GIT = True\n")
     script = "git init -q && git add . && git -c user.name=T -c user.email=t@envd.test commit -qm x"
     script += " && git rev-parse HEAD"
     commit = subprocess.run(
         script, shell=True, cwd=repository, capture_output=True, text=True, check=True
     ).stdout.strip()
-    (headers,) = researcher.home.glob("envd/store/*/*/*/usr/include/cublas_v2.h")
-    pack_as_nvidia_does(debian_files, headers.parent, tmp_path / "redist")
     with Mirror(tmp_path) as server:
         with sqlite3.connect(researcher.home / "envd/matrix.db") as matrix:
             matrix.execute(
@@ -160,8 +194,7 @@ def test_first_source_by_git_with_nvcc_from_nvidias_layout(
                 " WHERE name = 'dcn-v2'",
                 (f"{server.url}/git/DCNv2-0.4", commit),
             )
-        elsewhere = ("--nvidia-redist", f"{server.url}/redist", "--debian-mirror", "none")
-        built = researcher.json(*FLAGSHIP, *elsewhere, "--prefix", "from-git", "--lock", "from-git.lock")
+        built = researcher.json(*FLAGSHIP, *from_nvidia, "--prefix", "from-git", "--lock", "from-git.lock")
     assert versions(built)["dcn-v2"] == "0.1"
     assert "recipe-untried" in [warning["code"] for warning in built["warnings"]]
     assert "nvidia" in [package["source"] for package in built["packages"]]

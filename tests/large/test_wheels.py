@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support.user import A5000, installed_files, unpack, versions
+from support.user import A5000, installed_files, versions
 
 H100 = ("--gpu", "H100", "--driver", "595.58.03")
 LOCAL_TOOLKIT = Path("/usr/local/cuda")
@@ -77,6 +77,7 @@ def cubins(mirror_root, researcher):
     return of
 
 
+@pytest.mark.long
 def test_current_torch_with_an_extension_from_an_sdist(researcher, mirror_root, cubins):
     result = install(researcher, "new", "torch", "torch-linear-assignment", *H100)
     stack = result["stack"]
@@ -89,20 +90,6 @@ def test_current_torch_with_an_extension_from_an_sdist(researcher, mirror_root, 
     assert researcher.python(ASSIGN, "new") == "True [[1, 0, 2]]"
     assert cubins("new") == {"sm_90"}
     assert_same_files_as_pip(researcher, "new", mirror_root)
-
-
-def test_build_that_comes_out_without_gpu_code_fails(researcher, mirror_root):
-    unpack(next(mirror_root.glob("pypi/torch_linear_assignment-*.tar.gz")), researcher.cwd / "cpu-only")
-    (source,) = (researcher.cwd / "cpu-only").iterdir()
-    (source / "empty.cpp").write_text("")
-    (source / "setup.py").write_text(
-        "from setuptools import setup\nfrom torch.utils.cpp_extension import BuildExtension, CppExtension\n"
-        "setup(name='quiet', ext_modules=[CppExtension('quiet', ['empty.cpp'])],"
-        " cmdclass={'build_ext': BuildExtension})"
-    )
-    cause = researcher.cause("install", source, *H100, "--prefix", "quiet", "--lock", "quiet.lock", status=4)
-    assert cause["code"] == "cpu-build"
-    assert not (researcher.cwd / "quiet").exists()
 
 
 @pytest.mark.long
@@ -118,7 +105,9 @@ def test_toolkit_of_this_machine_is_used_where_it_fits(researcher, cubins):
     assert cubins("local") == {"sm_80", "sm_90"}
 
 
-@pytest.mark.parametrize("version", ["1.11.0", "1.13.1", "2.16.0"])
+@pytest.mark.parametrize(
+    "version", ["2.16.0", *(pytest.param(each, marks=pytest.mark.long) for each in ("1.11.0", "1.13.1"))]
+)
 def test_measuring_a_wheel_gives_its_shipped_row(new_user, mirror_root, version):
     user = new_user()
     result = user.json("matrix", "measure", next((mirror_root / "pypi").glob(f"torch-{version}-*.whl")))
