@@ -61,7 +61,7 @@ class Environment:
         (cause,) = self.user.json("doctor", "--prefix", self.prefix, *host, status=1)["causes"]
         return cause
 
-    def mend(self, cause):
+    def apply_fix(self, cause):
         self.user.execute("sh", "-c", cause["fix"])
 
 
@@ -227,7 +227,7 @@ def test_cpu_only_extension(venv, extension):
 def test_mismatched_torchvision(venv):
     venv.pip("install", "--no-compile", "--no-deps", "torchvision==0.12.0")
     cause = venv.cause(*A5000)
-    venv.mend(cause)
+    venv.apply_fix(cause)
     assert cause["code"] == "companion-mismatch"
     assert cause["evidence"][0] == "its metadata requires torch==1.11.0" and "symbols" in cause["evidence"][1]
     venv.healthy(*A5000)
@@ -242,7 +242,8 @@ def test_older_cudnn_first_on_the_library_path(venv, older_cudnn):
     (cause,) = result["causes"]
     assert (cause["code"], cause["fix"]) == ("library-shadowed", "export LD_LIBRARY_PATH=/opt/lib")
     assert "is cuDNN 8.4.1, and torch expects 8.5.0" in cause["evidence"][0]
-    assert {path for path in mapped if "cudnn" in path} <= {each["path"] for each in result["libraries"]}
+    cudnn = {path for path in mapped if "cudnn" in path}
+    assert cudnn and cudnn <= {each["path"] for each in result["libraries"]}
     with variables(venv.user, LD_LIBRARY_PATH=f"{venv.site}/nvidia/cudnn/lib:{older_cudnn}"):
         assert "library-shadowed" not in warnings(venv.healthy(*A5000))
         assert venv.python(ask) == "8500"
@@ -268,7 +269,7 @@ def test_numpy_2_under_torch_1_13(venv):
     with pytest.raises(AssertionError, match="Numpy is not available"):
         venv.python("import torch; torch.ones(1).numpy()")
     cause = venv.cause(*A5000)
-    venv.mend(cause)
+    venv.apply_fix(cause)
     assert (cause["code"], cause["message"]) == (
         "dependency-too-new",
         "numpy 2.0.2 is too new for torch 1.13.1 (cu117)",

@@ -103,10 +103,10 @@ def test_what_envd_adds_to_the_source_computes_right_on_the_cpu(researcher, resu
 def test_cuda_compile_error_shows_the_line(researcher, result, mirror_root):
     unpack(mirror_root / "pypi/DCNv2-0.4.tar.gz", researcher.cwd)
     kernel = researcher.cwd / "DCNv2-0.4/src/cuda/dcn_v2_cuda.cu"
-    kernel.write_text("__global__ void slip() { undeclared_name(); }\n" + kernel.read_text())
-    # These would take a minute to compile before the kernel's turn came.
-    for path in (researcher.cwd / "DCNv2-0.4/src").rglob("*.cpp"):
+    # Emptied files spare a minute of compiling torch's headers. The one that the recipe patches stays.
+    for path in [*kernel.parents[1].rglob("*.cpp"), *kernel.parent.glob("*_pooling_*.cu")]:
         path.write_text("")
+    kernel.write_text("__global__ void slip() { undeclared_name(); }\n")
     lock = (researcher.cwd / ".venv/.envd/lock.json").read_text()
     cause = researcher.cause("install", "--source", "dcn_v2=DCNv2-0.4", *A5000, status=4)
     assert 'src/cuda/dcn_v2_cuda.cu(1): error: identifier "undeclared_name" is undefined' in cause["message"]

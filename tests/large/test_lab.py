@@ -34,6 +34,7 @@ def test_the_second_user_downloads_nothing_from_upstream_and_compiles_nothing(bu
     toolchain = {package["sha256"] for package in json.loads(lock)["toolchain"]["packages"]}
     toolchain -= {package.get("sha256") for package in json.loads(lock)["packages"]}
     assert toolchain and toolchain <= {path.name for path in (first.home / "envd/store/v1").iterdir()}
+    assert (first.home / "envd/logs").exists()
     shutil.rmtree(folder / "first")
 
     mirror.requests.clear()

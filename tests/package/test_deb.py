@@ -48,7 +48,9 @@ def setting(root, unit, key):
 def test_works_with_only_what_it_depends_on(root, resident):
     first_day(resident(root, ENVD))
     known = root("ldconfig", "-p")
-    for soname in re.findall("^library (.*)", (CHECKOUT / STUBS).read_text(), re.MULTILINE):
+    sonames = re.findall("^library (.*)", (CHECKOUT / STUBS).read_text(), re.MULTILINE)
+    assert sonames
+    for soname in sonames:
         assert f"\t{soname} " in known
 
 
@@ -124,6 +126,7 @@ def test_upgrading_and_purging_keep_the_caches_keys(root, documented):
     keys.parent.mkdir(exist_ok=True)
     keys.touch()
     files = [path for path in root("dpkg", "--listfiles", "envd").splitlines() if "envd" in path]
+    assert ENVD in files
     root("sh", "-c", f"{INSTALL} --reinstall")
     assert root("dpkg", "--verify", "envd") == ""
     root("sh", "-c", *documented)

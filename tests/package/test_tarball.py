@@ -64,12 +64,17 @@ def trust(ancient):
 
 @pytest.mark.runs("packaging/tarball/build")
 def test_needs_no_glibc_after_2_17(binaries):
-    for path, headers in binaries.items():
-        for version in re.findall(r"\bGLIBC_(\S+)", headers.partition("Version References:")[2]):
-            assert tuple(map(int, version.split("."))) <= (2, 17), path.name
+    needs = [
+        (tuple(map(int, version.split("."))), path.name)
+        for path, headers in binaries.items()
+        for version in re.findall(r"\bGLIBC_(\S+)", headers.partition("Version References:")[2])
+    ]
+    newest, name = max(needs)
+    assert newest <= (2, 17), name
 
 
 def test_holds_no_path_of_its_builder(ancient, binaries):
+    assert re.search(r"RPATH +\$ORIGIN", binaries[ancient / FOLDER / "bin/envd"])
     for path, headers in binaries.items():
         for folders in re.findall(r"R(?:UN)?PATH +(.*)", headers):
             assert all(folder.startswith("$ORIGIN") for folder in folders.split(":")), path.name

@@ -135,6 +135,7 @@ class FaultSweep:
         return [step + 1 for step, call in enumerate(self.steps, 1) if call.startswith("rename")][-5:]
 
     def check_each(self, fault, steps, rng):
+        assert steps
         faults = []
         for step in steps:
             try:

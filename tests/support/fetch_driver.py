@@ -29,7 +29,9 @@ class Driver:
         return json.loads(output)
 
     def job(self, steps, **how):
-        return self.finish(self.start(steps, **how))
+        results = self.finish(self.start(steps, **how))
+        assert len(results) == len(steps)
+        return results
 
     def __call__(self, do, options=None, env=None, **step):
         return self.job([{"do": do, **step}], options=options, env=env)[0]

@@ -6,6 +6,7 @@ import hashlib
 import io
 import json
 import os
+import re
 import shutil
 import struct
 import subprocess
@@ -16,6 +17,7 @@ from pathlib import Path
 
 SYSTEM_PATH = "/usr/bin:/bin"
 A5000 = ("--gpu", "RTX A5000", "--driver", "470.82")
+SANITIZER_REPORT = re.compile(r"==ERROR: \w+Sanitizer|\.[ch]:\d+:\d+: runtime error: ")
 SANDBOX_TRIAL = ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "true"]
 HAS_BUBBLEWRAP = (
     bool(shutil.which("bwrap")) and not subprocess.run(SANDBOX_TRIAL, capture_output=True).returncode
@@ -69,11 +71,16 @@ class Envd:
     def execute(self, *command, status=0):
         process = self.start(*command)
         stdout, stderr = process.communicate()
+        # A sanitizer ends a program with status 1, which a test may expect for a reason of its own.
+        assert not SANITIZER_REPORT.search(stderr), stderr
         assert status is None or process.returncode == status, f"exit {process.returncode}\n{stdout}{stderr}"
         return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
 
     def __call__(self, *arguments, status=0):
-        return self.execute(self.binary, *arguments, status=status)
+        """A status of None accepts any of envd's own, but no crash."""
+        done = self.execute(self.binary, *arguments, status=status)
+        assert status is not None or done.returncode in range(6), f"exit {done.returncode}\n{done.stderr}"
+        return done
 
     def json(self, *arguments, status=0):
         done = self(*arguments, "--json", status=status)

@@ -76,6 +76,7 @@ def test_the_manual_and_the_reference_agree_on_exit_statuses(user):
 def test_the_verbs_of_cache_and_config_in_help_are_those_that_they_have(user, pages):
     """With too many operands each stops short of doing anything, but only after it has been found."""
     for name in ("cache", "config"):
+        assert len(pages[name].verbs) > 2
         for verb in set(pages[name].verbs) - {("warm",), ("set",)}:
             assert "write it as" in user(name, *verb, "a", "b", "--no-daemon", status=2).stderr
 

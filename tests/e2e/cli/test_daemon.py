@@ -87,6 +87,14 @@ def test_starts_on_demand_and_only_then(envd):
     assert eventually(lambda: not is_alive(pid))
 
 
+def test_a_daemon_that_cannot_start_is_done_without(envd, runtime):
+    """Other tests take the absence of these words for proof that the daemon served."""
+    runtime.mkdir(mode=0o700)
+    (runtime / "lock").mkdir()
+    assert "without the daemon" in envd("resolve", "--stack").stderr
+    (runtime / "lock").rmdir()
+
+
 def test_folder_settings_and_umask_are_each_clients_own(envd, own_mirror):
     good = envd.env["ENVD_INDEX_URL"]
     envd.env["ENVD_INDEX_URL"] = f"{own_mirror.url}/simple"
@@ -172,6 +180,7 @@ def test_following_ends_as_the_job_did(envd, building):
 
 
 @pytest.mark.runs("envd jobs cancel 1")
+@pytest.mark.threads
 def test_cancel_from_another_terminal(envd, building):
     client, build = building.start()
     assert envd.json("jobs", "cancel", 1)["jobs"][0]["state"] == "cancelled"

@@ -92,6 +92,8 @@ def test_every_call_fits_the_table_of_commands(table):
     commands = [shown for page in {**PAGES, **examples}.items() for shown in shown_in(*page)]
     assert len(commands) > 100
     assert faults_in(table, commands) == []
+    # Many a page has nothing to run, so the test of each page cannot tell that none has.
+    assert sum(len(to_be_run(table, shown_in(*page))) for page in PAGES.items()) > 30
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -103,7 +105,7 @@ def test_the_commands_of_a_page_work(table, new_user, real_mirror, own_mirror, p
 
 def test_a_claim_is_for_a_command_that_is_shown_and_that_the_test_has(table):
     commands = {shown.text: shown for page in PAGES.items() for shown in shown_in(*page)}
-    assert CLAIMS.keys() - commands.keys() == set()
+    assert CLAIMS and CLAIMS.keys() - commands.keys() == set()
     for text, path in CLAIMS.items():
         source = re.sub(r"@pytest\.mark\.runs\((?s:.*?)\)\n(?=@|def )", "", path.read_text())
         for module in re.findall(r"^(?:from|import) (?:support\.)?(\w+)", source, re.MULTILINE):

@@ -31,7 +31,7 @@ def test_extensions_are_built_locked_and_run(user, tmp_path):
     make_wheel(user.cwd / f"links {NAME}", "linked", "1")
     wheel = make_wheel(user.cwd / f"wheels {NAME}", "direct", "1")
     user("install", *PYTHON, f"./{NAME}", wheel, "linked", "-f", f"links {NAME}", "-f", wheel.parent)
-    assert not list((tmp_path / "spare").glob("envd-build-*"))
+    assert not list((tmp_path / "spare").iterdir())
     user("sync", "--prefix", f"env {NAME}", "-f", f"links {NAME}")
     check = "import direct, fast, linked, sys; print(fast.N, sys.prefix)"
     said = user("run", "--prefix", f"env {NAME}", "python", "-c", check).stdout

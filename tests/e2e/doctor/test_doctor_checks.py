@@ -96,6 +96,7 @@ def test_broken_driver_is_a_finding_and_the_exam_goes_on(venv, user, build_dir):
     assert result["binaries"] and result["runs"] == []
 
 
+@pytest.mark.threads
 def test_an_extension_is_judged_with_its_whole_package(venv):
     venv.add("ops", "1", {"ops/hopper.so": extension(venv, cubins=[90])})
     venv.add("blas", "1", {"blas/libblas.so.1": gpu_library(venv.scratch, 52)})

@@ -5,11 +5,7 @@ import subprocess
 import pytest
 
 from support.extensions import OFF
-from support.fake_torch import (
-    library,
-    needs_no_driver,  # noqa: F401
-    torch_files,
-)
+from support.fake_torch import library, needs_no_driver, torch_files
 from support.user import make_wheel
 
 pytestmark = needs_no_driver

@@ -5,12 +5,7 @@ import shutil
 
 import pytest
 
-from support.fake_torch import (
-    PipVenv,
-    needs_no_driver,  # noqa: F401
-    torch_files,
-    warnings,
-)
+from support.fake_torch import PipVenv, needs_no_driver, torch_files, warnings
 from support.user import make_wheel, snapshot
 
 pytestmark = needs_no_driver

@@ -8,16 +8,12 @@ import shutil
 import subprocess
 
 import pytest
-
-# Older releases treat prereleases and local versions differently at the bounds of < and >.
-pytest.importorskip("packaging", minversion="26.1")
-
-from packaging import tags  # noqa: E402
-from packaging.markers import Marker  # noqa: E402
-from packaging.requirements import InvalidRequirement, Requirement  # noqa: E402
-from packaging.specifiers import InvalidSpecifier, SpecifierSet  # noqa: E402
-from packaging.utils import canonicalize_name  # noqa: E402
-from packaging.version import InvalidVersion, Version  # noqa: E402
+from packaging import tags
+from packaging.markers import Marker
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
 
 
 @pytest.fixture
@@ -42,6 +38,7 @@ def rng():
 
 
 def assert_agrees(answers, oracle):
+    assert answers, "there is nothing to compare"
     wrong = [(case, ours, theirs) for case, ours in answers.items() if ours != (theirs := oracle(*case))]
     assert not wrong, f"{len(wrong)} of {len(answers)} differ:\n" + "\n".join(map(str, wrong[:20]))
 
@@ -84,6 +81,12 @@ def near_version(rng, text):
 def any_clause(rng, version):
     operator = rng.choice(["==", "!=", "<", "<=", ">", ">=", "~=", "==="])
     return operator + maybe(rng, 0.1, " ") + near_version(rng, version) + maybe(rng, 0.15, ".*")
+
+
+def test_the_comparison_fails_on_a_difference_and_on_no_cases():
+    for answers in ({("a",): "b"}, {}):
+        with pytest.raises(AssertionError):
+            assert_agrees(answers, lambda text: text)
 
 
 def test_versions_parse_as_in_packaging(ask, rng):

@@ -92,6 +92,7 @@ class Upgrade:
         """For a run that was not disturbed. The sample is the steps just after a rename."""
         calls = self.log.read_text().split()
         renames = [step for step, call in enumerate(calls, 1) if call.startswith("rename")]
+        assert renames
         return range(renames[0], len(calls)) if IS_FULL else [step + 1 for step in renames]
 
 
@@ -184,6 +185,7 @@ def test_a_prefix_that_an_earlier_release_left_empty_is_mended(user, prefix, com
 def test_install_mends_an_empty_file_beside_whole_records(user):
     user(*FIRST)
     state = user.cwd / ".venv/.envd/state.json"
+    assert '"protected": true' in state.read_text()
     state.write_text(state.read_text().replace('"protected": true', '"protected": false'))
     module = user.cwd / ".venv" / SITE / "extra.py"
     before = module.stat()

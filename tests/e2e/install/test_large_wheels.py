@@ -15,6 +15,8 @@ from support.lab import eventually
 from support.pausing_server import PausingServer
 from support.user import make_wheel, record_row, snapshot
 
+pytestmark = pytest.mark.threads
+
 MIB = 1 << 20
 NAME = "large-1-py3-none-any.whl"
 noise = random.Random(1).randbytes
@@ -226,7 +228,8 @@ def test_a_member_is_whole_before_the_rest_has_arrived(user, members):
             "the library",
         )
         paused.opened.set()
-        assert process.communicate() and process.returncode == 0
+        said = process.communicate()
+        assert process.returncode == 0, said
     assert snapshot(entry(user) / "tree") == dict(members)
 
 
@@ -240,7 +243,8 @@ def test_a_member_that_holds_up_nothing_is_written_once(user, members):
         eventually(lambda: any(path.stat().st_size > 24 * MIB for path in aside()), "most of the first half")
         (on_disk,) = [path.with_name("residue").stat().st_size for path in aside()]
         paused.opened.set()
-        assert process.communicate() and process.returncode == 0
+        said = process.communicate()
+        assert process.returncode == 0, said
     assert on_disk < MIB and snapshot(entry(user) / "tree") == dict(alone)
 
 

@@ -24,8 +24,7 @@ AWKWARD = "a b'c\"d$(e)`f`\\N%s\né"
 
 @pytest.fixture(scope="module")
 def shared_driver(build_dir, mirror_root, tmp_path_factory):
-    if not is_filled("quick", mirror_root):
-        pytest.skip("the mirror's quick set is not filled")
+    assert is_filled("quick", mirror_root), "run `tests/mirror fill quick`"
     home = tmp_path_factory.mktemp("home")
     yield Driver(build_dir / "tests/drive_env", home, mirror_root)
     shutil.rmtree(home)
@@ -91,7 +90,9 @@ def test_wheels_are_installed_as_pip_installs_them(shared_driver, demo, tmp_path
     run(theirs / "bin/python", wheels[0] / "pip", "install", "--no-compile", *wheels)
     assert installed(ours) == installed(theirs)
 
-    for record in (ours / SITE).glob("*.dist-info/RECORD"):
+    records = list((ours / SITE).glob("*.dist-info/RECORD"))
+    assert len(records) == len(wheels)
+    for record in records:
         for name, digest, size in csv.reader(record.read_text().splitlines()):
             content = (ours / SITE / name).read_bytes()
             actual = base64.urlsafe_b64encode(hashlib.sha256(content).digest()).rstrip(b"=").decode()
@@ -103,6 +104,8 @@ def test_wheels_are_installed_as_pip_installs_them(shared_driver, demo, tmp_path
     assert not [name for name in installed(ours) if "demo" in name.lower() or "rst2" in name]
     assert "outside envd" not in shared_driver.install(ours, wheels)
     assert installed(ours) == installed(theirs)
+    (ours / SITE / "six.py").write_text("edited")
+    assert "outside envd" in shared_driver.install(ours, wheels[:2])
 
 
 @pytest.mark.parametrize("name", ["plain", "with space", "long" * 50, AWKWARD], ids=range(4))

@@ -16,8 +16,7 @@ def offer(own_mirror, mirror_root):
     def link(*names):
         for name in names:
             paths = list(mirror_root.glob(f"pypi/{name}-*.whl"))
-            if not paths:
-                pytest.skip(f"the mirror lacks {name}")
+            assert paths, f"the mirror lacks {name}"
             for path in paths:
                 shutil.copy(path, own_mirror.pypi)
 

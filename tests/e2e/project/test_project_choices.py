@@ -236,6 +236,7 @@ def test_a_namesake_is_never_taken(user, index, arguments):
     result = user.json("resolve", "--cpu", *arguments, status=None)
     assert not result["ok"] and "clip" in result["causes"][0]["message"]
     assert "clip" not in [package["name"] for package in result.get("packages", ())]
+    assert not [request for request in index.mirror.requests if "/pypi/clip" in request["path"]]
 
 
 @pytest.mark.parametrize("arguments", [(), ("-r", "requirements.txt")])

@@ -1,5 +1,6 @@
 """A bare install finishes the job: the project's own packages, its extensions, and the check."""
 
+import json
 import shutil
 
 import pytest
@@ -90,7 +91,7 @@ def test_a_name_that_the_eras_version_lacks_moves_it_to_the_projects_last_date(u
     assert moves(result) == {"einops 1.0": "einops 4.0"}
     assert not user.json("install", "--cpu", "--refresh")["changed"]
     # The versions that were tried were never kept, so there is nothing to go back to.
-    assert user("rollback", status=None).returncode != 0
+    user("rollback", status=2)
 
 
 def test_a_dependency_that_is_too_new_for_its_user_moves_back(user, index):
@@ -250,7 +251,9 @@ def test_a_pin_that_does_not_build_moves_to_one_that_does(builder, index):
     index.wheel("einops", "2.0", "2020-01-01")
     index.wheel("einops", "3.0", "2021-01-01")
     lay_out(builder, {"requirements.txt": "einops==1.0\n", "train.py": "import einops\n"})
-    assert moves(builder.json("install", "--cpu")) == {"einops==1.0": "einops==2.0"}
+    first = builder("install", "--cpu", "--json")
+    assert moves(json.loads(first.stdout)) == {"einops==1.0": "einops==2.0"}
+    assert "cannot be built" in first.stderr
     builder.write("train.py", "import einops\n\n")
     assert "cannot be built" not in builder("install", "--cpu").stderr
 

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from support.fake_torch import needs_no_driver  # noqa: F401
+from support.fake_torch import needs_no_driver
 from support.user import make_wheel
 
 pytestmark = needs_no_driver

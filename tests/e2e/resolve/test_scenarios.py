@@ -4,10 +4,9 @@ import json
 from pathlib import Path
 
 import pytest
+import tomllib
 
 from support.user import make_sdist, make_wheel, versions
-
-tomllib = pytest.importorskip("tomllib")
 
 SCENARIOS = Path("conformance/resolver")
 # Tests are named before any fixture exists. Without the set, one test remains, to be skipped.

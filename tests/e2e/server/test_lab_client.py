@@ -131,7 +131,8 @@ def test_a_second_user_gets_everything_from_the_lab(publisher, member, new_user,
     done = second("install", "stamped", "pip")
     assert stamp(second) == stamp(publisher) and "building" not in done.stderr and "asking" not in done.stderr
     assert [request for request in mirror.requests if request["status"] != 304] == []
-    assert not list(second.home.glob("envd/store/v1/*/tree/tool.py"))
+    build_tool = "envd/store/v1/*/tree/tool.py"
+    assert list(publisher.home.glob(build_tool)) and not list(second.home.glob(build_tool))
 
     alone = new_user(mirror, ENVD_CONDA_CHANNEL="none")
     alone("install", "stamped", "pip")

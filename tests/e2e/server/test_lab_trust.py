@@ -147,7 +147,7 @@ def test_what_came_through_a_cache_is_not_reused_without_it(build_dir, tmp_path,
     assert relayed <= {each["path"] for each in mirror.requests if each["status"] == 200}
 
 
-def test_an_earlier_releases_copies_are_not_reused_without_the_cache(upgraded):  # noqa: F811
+def test_an_earlier_releases_copies_are_not_reused_without_the_cache(upgraded):
     request = ("resolve", "app<2", "--python", "3.9", "--cpu", "--offline")
     assert not upgraded.json(*request, "--cache-server", "none", status=None)["ok"]
     assert versions(upgraded.json(*request)) == {"app": "1"}

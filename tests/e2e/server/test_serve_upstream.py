@@ -252,6 +252,7 @@ def test_a_cut_download_is_taken_up_unnoticed(start, own_mirror, archive, behavi
 
 
 @pytest.mark.parametrize("tells_size", [True, False])
+@pytest.mark.threads
 def test_readers_share_one_download_while_it_arrives(start, paused, tells_size):
     paused.tells_size = tells_size
     lab, url = start(ENVD_NVIDIA_REDIST=paused.url), f"{paused.url}/a.tar.xz"
@@ -265,6 +266,7 @@ def test_readers_share_one_download_while_it_arrives(start, paused, tells_size):
 
 @pytest.mark.parametrize("tells_size", [True, False])
 @pytest.mark.parametrize("first_knows_hash", [True, False])
+@pytest.mark.threads
 def test_a_file_with_the_wrong_hash_never_ends(start, paused, tells_size, first_knows_hash):
     paused.tells_size = tells_size
     lab, url, expected = start(ENVD_NVIDIA_REDIST=paused.url), f"{paused.url}/a.tar.xz", sha256(b"other")
@@ -387,6 +389,7 @@ def test_a_path_that_leaves_the_root_is_refused_and_logged(start, own_mirror):
     assert not own_mirror.requests
 
 
+@pytest.mark.threads
 def test_a_commit_is_packed_once(start, own_mirror, tmp_path):
     commit = Repository(own_mirror.root / "git/lab/ext.git").commit({"kernel.cu": "// one\n"})
     lab = start(own_mirror, "--git-source", f"{own_mirror.url}/git/lab")
@@ -402,6 +405,7 @@ def test_a_commit_is_packed_once(start, own_mirror, tmp_path):
     assert clone.git("show", f"{commit}:kernel.cu") == "// one"
 
 
+@pytest.mark.threads
 def test_eviction_takes_the_least_recently_used_and_spares_pins_and_transfers(start):
     size = 12 << 20  # more than the sockets hold, so that a reader who waits is still being sent to
     pinned, used, unused, fourth, fifth = (bytes([n]) * size for n in range(5))
@@ -489,6 +493,7 @@ def test_a_kill_loses_nothing_that_was_acknowledged(start, paused):
     assert lab.fetch(url, sha256(DATA)).body == DATA
 
 
+@pytest.mark.threads
 def test_a_clean_stop_finishes_transfers_and_keeps_the_counts(start, paused):
     lab, url = start(ENVD_NVIDIA_REDIST=paused.url), f"{paused.url}/a.tar.xz"
     readers = [lab.begin(fetch_path(url)) for _ in range(2)]

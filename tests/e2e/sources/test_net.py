@@ -474,6 +474,7 @@ def test_zip64_and_damage(drive, tmp_path, monkeypatch):
     for at in range(len(whole)):
         (tmp_path / str(at)).write_bytes(whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :])
     contents = {text.split()[1] for text in expected.values()}
-    for result in drive.job([{"do": "unzip", "path": str(at)} for at in range(len(whole))]):
-        assert failure(result) in ((None, None), (2, "bad-input"))
+    results = drive.job([{"do": "unzip", "path": str(at)} for at in range(len(whole))])
+    assert set(map(failure, results)) == {(None, None), (2, "bad-input")}
+    for result in results:
         assert {text.split()[1] for text in result["members"].values()} <= contents

@@ -16,7 +16,7 @@ EXTENSION = {
 
 
 @pytest.fixture
-def shelves(own_mirror, tmp_path):
+def publish(own_mirror, tmp_path):
     def put(name, version, *cubins, requires=(), folder=None):
         label = version.partition("+")[2]
         files = {"torch/lib/libtorch_cuda.so": gpu_library(tmp_path, *cubins)} if cubins else None
@@ -38,7 +38,7 @@ def shelves(own_mirror, tmp_path):
 
 
 @pytest.fixture
-def user(new_user, own_mirror, shelves):
+def user(new_user, own_mirror, publish):
     return new_user(own_mirror, ENVD_TORCH_INDEX=f"{own_mirror.url}/whl", ENVD_CONDA_CHANNEL="none")
 
 
@@ -73,19 +73,19 @@ def test_pytorch_page_as_an_extra_index(user, own_mirror):
     assert versions(user.json("resolve", "torch==1.11", *A5000, *extra))["torch"] == "1.11.0+cu115"
 
 
-def test_binaries_overrule_the_matrix(user, shelves):
+def test_binaries_overrule_the_matrix(user, publish):
     user("install", "torch==1.11", *A5000)
     before = snapshot(user.cwd)
-    shelves("torch", "1.12.1+cu113", 70)
+    publish("torch", "1.12.1+cu113", 70)
     cause = user.cause("install", "torch==1.12.1", *A5000, status=1)
     assert cause["code"] == "arch-unsupported"
     assert "Its binaries hold 7.0." in cause["message"]
     assert snapshot(user.cwd) == before
 
 
-def test_release_newer_than_the_matrix_is_judged_by_its_metadata(user, shelves, own_mirror):
+def test_release_newer_than_the_matrix_is_judged_by_its_metadata(user, publish, own_mirror):
     make_wheel(own_mirror.pypi, "cuda-toolkit", "13.4.1")
-    shelves("torch", "2.99.0", 80, requires=["cuda-toolkit==13.4.1"])
+    publish("torch", "2.99.0", 80, requires=["cuda-toolkit==13.4.1"])
     result = user.json("install", "torch", "--gpu", "3090")
     assert (result["stack"]["torch"], result["stack"]["cuda"]) == ("2.99.0", "13.4")
     assert [warning["code"] for warning in result["warnings"]] == ["unverified"]
@@ -138,13 +138,13 @@ def test_nvcc_comes_from_the_nearest_manifest_that_is_there(user, own_mirror):
     assert user.cause(*wanted, "none", status=1)["code"] == "toolkit-missing"
 
 
-def test_companion_version_that_the_matrix_lacks_is_judged_by_its_metadata(user, shelves):
-    shelves("torch", "2.8.0+cu126", 86)
-    shelves("torch", "2.16.0", 86)
-    shelves("torchvision", "0.1.6")
+def test_companion_version_that_the_matrix_lacks_is_judged_by_its_metadata(user, publish):
+    publish("torch", "2.8.0+cu126", 86)
+    publish("torch", "2.16.0", 86)
+    publish("torchvision", "0.1.6")
     for version in ("0.0.32", "0.0.32.post2"):
-        shelves("xformers", version, requires=["torch==2.8.0"])
-        shelves("xformers", version, requires=["torch==2.8.0"], folder=shelves.root / "pytorch/cu126")
+        publish("xformers", version, requires=["torch==2.8.0"])
+        publish("xformers", version, requires=["torch==2.8.0"], folder=publish.root / "pytorch/cu126")
     result = user.json("resolve", "xformers", "--gpu", "3090", "--driver", "560.35")
     assert versions(result)["xformers"] == "0.0.32.post2"
     assert {package["source"] for package in result["packages"] if package["name"] == "xformers"} == {

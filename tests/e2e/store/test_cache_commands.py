@@ -217,6 +217,7 @@ def repack(bundle, change):
     return packed.getvalue()
 
 
+@pytest.mark.threads
 def test_a_damaged_bundle_is_a_clear_error(user, new_user, wheels):
     user("resolve", "a", "pip", "-o", "envd.lock")
     assert codes(user.json("bundle")) == ["not-bundled"]

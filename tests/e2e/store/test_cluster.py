@@ -156,7 +156,9 @@ def test_a_home_on_a_small_disk(user, new_node, own_mirror):
 def test_a_read_only_home_serves_what_it_has(user, new_node):
     user("install", "app==1", "a", *PYTHON)
     user("install", "a", "--prefix", "own-python", "--lock", "own.lock")
-    for path in user.home.glob("envd/cache/*/*"):
+    cached = list(user.home.glob("envd/cache/*/*"))
+    assert cached
+    for path in cached:
         os.utime(path, (1, 1))
     node = new_node(read_only(user.home))
     assert versions(node.json("sync", "--prefix", "second")) == {"a": "1", "app": "1"}

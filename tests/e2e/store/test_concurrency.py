@@ -10,6 +10,8 @@ from support.small_projects import STAMPING_BACKEND
 from support.tiny_packages import SITE, make_app, make_python
 from support.user import downloads, make_sdist, make_wheel, snapshot, versions
 
+pytestmark = pytest.mark.threads
+
 MODES = pytest.mark.parametrize("mode", [(), ("--no-daemon",)], ids=["daemon", "alone"])
 
 

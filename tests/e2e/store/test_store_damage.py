@@ -9,6 +9,8 @@ from support.small_projects import STAMPING_BACKEND
 from support.tiny_packages import SITE, make_app, make_python
 from support.user import make_wheel
 
+pytestmark = pytest.mark.threads
+
 INSTALL = ("install", "app", "--python", "3.9", "--cpu")
 DAMAGES = {
     "emptied": lambda data: b"",
@@ -21,10 +23,13 @@ def place(name):
     return ("--prefix", name, "--lock", f"{name}.lock")
 
 
-def damage(paths, how):
+def damage(user, patterns, how):
     """Names, modes and times are in the filesystem's journal, and so survive."""
-    files = [path for path in paths if path.is_file() and not path.is_symlink()]
-    assert files
+    files = []
+    for pattern in patterns:
+        found = [path for path in user.top.glob(pattern) if path.is_file() and not path.is_symlink()]
+        assert found, pattern
+        files += found
     for path in files:
         before, data = path.stat(), path.read_bytes()
         path.unlink()
@@ -47,7 +52,7 @@ def user(new_user, own_mirror):
 )
 def test_a_damaged_entry_is_fetched_again(user, pattern, how):
     user(*INSTALL, *place("first"))
-    damage([*user.top.glob(f"store/v1/*/{pattern}"), *user.top.glob("cache/[mp]*/*")], how)
+    damage(user, [f"store/v1/*/{pattern}", "cache/metadata/*", "cache/pages/*"], how)
     user(*INSTALL)
     assert (user.cwd / ".venv" / SITE / "app/weights1.bin").read_text() == "1"
     assert user("run", "python").stdout == f"{user.cwd}/.venv\n"
@@ -62,7 +67,7 @@ def test_an_entry_is_read_by_its_first_later_use_and_then_marked(user):
 
 def test_verify_reads_the_files_of_a_conda_package(user):
     user(*INSTALL)
-    damage(user.top.glob("store/v1/*/tree/bin/python3.9"), "zeroed")
+    damage(user, ["store/v1/*/tree/bin/python3.9"], "zeroed")
     (dropped,) = user.json("cache", "verify")["dropped"]
     assert dropped["reason"] == "'bin/python3.9' has changed"
 
@@ -75,6 +80,6 @@ def test_a_damaged_build_and_its_repository_are_made_again(user, own_mirror, how
     install = ("install", f"git+{own_mirror.url}/git/stamped", "pip", "--cpu")
     user(*install, *place("first"))
     patterns = ("builds/*/*", "cache/metadata/*", "cache/git/*/objects/**/*", "cache/git/*/refs/**/*")
-    damage([path for pattern in patterns for path in user.top.glob(pattern)], how)
+    damage(user, patterns, how)
     assert user.json(*install)["warnings"] == []
     assert len(user.python("import stamped; print(stamped.STAMP)")) == 36
