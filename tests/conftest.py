@@ -4,6 +4,7 @@ import collections
 import itertools
 import os
 import platform
+import re
 from pathlib import Path
 
 import pytest
@@ -14,20 +15,41 @@ from support.tree_fixture import thaw
 from support.user import Envd
 
 TESTS = Path(__file__).resolve().parent
+BUILD = Path(os.environ.get("ENVD_BUILD", TESTS.parent / "build")).resolve()
 
 
 def pytest_addoption(parser):
-    parser.addoption("--every", type=int, default=1, metavar="N", help="run every Nth test of each file")
+    parser.addoption("--every", type=int, metavar="N", help="run every Nth test of each file")
+    parser.addoption("--except-every", type=int, metavar="N", help="run the tests that --every N does not")
+
+
+def is_sanitized():
+    cache = BUILD / "CMakeCache.txt"
+    return cache.exists() and bool(re.search(r"^ENVD_SANITIZE:STRING=.", cache.read_text(), re.MULTILINE))
+
+
+def every_nth(items, step):
+    """Tests that no sanitizer can run are never among them, so that --except-every has them all."""
+    places = collections.defaultdict(itertools.count)
+    sanitizable = (item for item in items if not item.get_closest_marker("unsanitized"))
+    return {item for item in sanitizable if next(places[item.path]) % step == 0}
 
 
 def pytest_collection_modifyitems(config, items):
-    places = collections.defaultdict(itertools.count)
-    items[:] = [item for item in items if next(places[item.path]) % config.getoption("every") == 0]
+    wanted = set(items)
+    if step := config.getoption("every"):
+        wanted &= every_nth(items, step)
+    if step := config.getoption("except_every"):
+        wanted -= every_nth(items, step)
+    if is_sanitized():
+        wanted -= {item for item in items if item.get_closest_marker("unsanitized")}
+    config.hook.pytest_deselected(items=[item for item in items if item not in wanted])
+    items[:] = [item for item in items if item in wanted]
 
 
 @pytest.fixture(scope="session")
 def build_dir():
-    return Path(os.environ.get("ENVD_BUILD", TESTS.parent / "build")).resolve()
+    return BUILD
 
 
 @pytest.fixture(scope="session")

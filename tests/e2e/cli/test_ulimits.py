@@ -8,6 +8,9 @@ import pytest
 from support.tiny_packages import SITE, make_python
 from support.user import make_wheel, snapshot, versions
 
+# A sanitizer reserves terabytes of addresses.
+pytestmark = pytest.mark.unsanitized
+
 NAMES = [f"tiny{number}" for number in range(40)]
 INSTALL = ("install", "--python", "3.9", "--cpu")
 MANY_CORES = """
@@ -23,10 +26,7 @@ NO_THREADS = "int pthread_create() { return 11; }"
 
 
 @pytest.fixture
-def user(new_user, own_mirror, build_dir):
-    program = (build_dir / "envd").read_bytes()
-    if b"__asan_init" in program or b"__tsan_init" in program:
-        pytest.skip("a sanitizer reserves terabytes of addresses")
+def user(new_user, own_mirror):
     make_python(own_mirror)
     for name in NAMES:
         make_wheel(own_mirror.pypi, name, "1")
