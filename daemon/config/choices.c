@@ -5,7 +5,6 @@
 
 #include "base/file.h"
 #include "base/process.h"
-#include "formats/text/encoding.h"
 
 void choices_add(struct choices *choices, struct choice choice)
 {
@@ -111,8 +110,5 @@ const char *user_config_path(struct arena *arena, const char *name)
 
 bool read_if_there(struct arena *arena, const char *path, struct slice *out)
 {
-	if (!path || file_read(arena, path, CONFIG_FILE_LIMIT, out, IGNORE_ERROR) < 0)
-		return false;
-	*out = slice_of(text_as_utf8(arena, *out));
-	return true;
+	return path && file_read(arena, path, CONFIG_FILE_LIMIT, out, IGNORE_ERROR) == 0;
 }

@@ -97,5 +97,5 @@ NEVER_NULL const char *system_path(struct arena *arena, const char *path);
 const char *path_below(struct arena *arena, const char *folder, const char *name);
 const char *home_path(struct arena *arena, const char *name);
 const char *user_config_path(struct arena *arena, const char *name);
-/* Decoded. False for a NULL path, and for a file that cannot be read. */
+/* False for a NULL path, and for a file that cannot be read. */
 bool read_if_there(struct arena *arena, const char *path, struct slice *out);

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "config/choices.h"
+#include "formats/text/encoding.h"
 #include "formats/web/url.h"
 
 static const char blanks[] = " \t\r\n";
@@ -11,6 +12,17 @@ static const char blanks[] = " \t\r\n";
 struct apt_source {
 	const char *types, *uris, *suites, *components, *signed_by, *enabled;
 };
+
+static bool read_text(struct arena *arena, const char *path, struct slice *out)
+{
+	const char *text;
+
+	if (!read_if_there(arena, path, out) ||
+	    text_from_file(arena, *out, &text, IGNORE_ERROR) < 0)
+		return false;
+	*out = slice_of(text_plain_settings(arena, text));
+	return true;
+}
 
 static bool has_word(struct arena *arena, const char *words, const char *word)
 {
@@ -45,7 +57,7 @@ static void add_listed_mirrors(struct arena *arena, const char *list_url, struct
 	const char *path = url_to_path(arena, list_url);
 	struct slice rest, line, uri;
 
-	if (!path || !read_if_there(arena, system_path(arena, path), &rest))
+	if (!path || !read_text(arena, system_path(arena, path), &rest))
 		return;
 	while (slice_next(&rest, '\n', &line))
 		if (slice_next(&line, '\t', &uri))
@@ -138,9 +150,9 @@ static void read_sources(struct arena *arena, const char *path, struct strings *
 {
 	struct slice text;
 
-	if (text_ends(path, ".list") && read_if_there(arena, path, &text))
+	if (text_ends(path, ".list") && read_text(arena, path, &text))
 		read_lines(arena, text, mirrors);
-	else if (text_ends(path, ".sources") && read_if_there(arena, path, &text))
+	else if (text_ends(path, ".sources") && read_text(arena, path, &text))
 		read_stanzas(arena, text, mirrors);
 }
 

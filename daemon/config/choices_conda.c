@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "config/choices.h"
+#include "formats/text/encoding.h"
 #include "formats/text/scan.h"
 #include "formats/text/yaml_file.h"
 
@@ -137,13 +138,19 @@ static void read_document(struct choices *choices, yaml_document_t *document, co
 
 static void read_condarc(struct choices *choices, const char *path, struct condarc *found)
 {
+	struct arena *arena = choices->arena;
 	yaml_document_t *document;
-	struct slice text;
+	struct slice bytes;
+	const char *text;
 	struct error why;
 
-	if (!read_if_there(choices->arena, path, &text))
+	if (!read_if_there(arena, path, &bytes))
 		return;
-	if (yaml_file_parse(choices->arena, path_name(path), text, &document, &why) < 0)
+	/* libyaml refuses bytes that are not UTF-8, even in a comment, so they are replaced. */
+	if (text_from_file(arena, bytes, &text, &why) < 0 ||
+	    yaml_file_parse(arena, path_name(path),
+			    slice_of(utf8_map(arena, text_plain_settings(arena, text), NULL)),
+			    &document, &why) < 0)
 		choices_pass_over(choices, path, &why);
 	else
 		read_document(choices, document, path, found);

@@ -1,7 +1,7 @@
 /* What envd itself is told: by options, by variables and in its config files. */
 #include "base/file.h"
 #include "config/choices.h"
-#include "config/user_config.h"
+#include "formats/text/toml.h"
 
 /* no-index is first, so that it outranks the indexes that are given beside it. */
 const struct setting setting_table[] = {
@@ -138,7 +138,7 @@ static int add_file(struct choices *choices, const char *path, struct error *err
 		return 0;
 	if (file_read(choices->arena, path, CONFIG_FILE_LIMIT, &text, err) < 0)
 		return error_reclassify(err, STATUS_USAGE, CAUSE_BAD_INPUT);
-	if (config_text_parse(choices->arena, text, &(const char *){NULL}, &root, err) < 0 ||
+	if (toml_parse_settings(choices->arena, text, &root, err) < 0 ||
 	    given_settings_parse(choices->arena, root, &given, err) < 0)
 		return error_context(err, "in '%s'", path);
 	add_given(choices, &given, path);

@@ -188,7 +188,7 @@ static void read_uv_file(struct choices *choices, const char *path, struct uv_ta
 	if (!read_if_there(choices->arena, path, &text))
 		return;
 	path = path_absolute(choices->arena, path);
-	if (toml_parse(choices->arena, text, &root, &why) < 0) {
+	if (toml_parse_settings(choices->arena, text, &root, &why) < 0) {
 		choices_pass_over(choices, path, &why);
 		return;
 	}

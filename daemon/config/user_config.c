@@ -7,23 +7,10 @@
 #include "formats/text/encoding.h"
 #include "formats/text/toml.h"
 
-int config_text_parse(struct arena *arena, struct slice bytes, const char **text, cJSON **out,
-		      struct error *err)
-{
-	*text = bytes.data;
-	if (toml_parse(arena, bytes, out, err) == 0)
-		return 0;
-	*text = text_as_utf8(arena, bytes);
-	if (toml_parse(arena, slice_of(*text), out, err) == 0)
-		return 0;
-	*text = text_decode(arena, bytes);
-	return toml_parse(arena, slice_of(*text), out, err);
-}
-
 int user_config_read(struct arena *arena, struct user_config *out, struct error *err)
 {
 	const char *path = user_config_path(arena, "envd/config.toml");
-	struct slice text = slice_of("");
+	struct slice bytes = slice_of("");
 
 	if (!path) {
 		error_input(err, "there is no home folder to keep envd's settings in");
@@ -31,10 +18,14 @@ int user_config_read(struct arena *arena, struct user_config *out, struct error 
 	}
 	*out = (struct user_config){.arena = arena, .path = path_absolute(arena, path)};
 	if (path_exists(out->path) &&
-	    file_read(arena, out->path, CONFIG_FILE_LIMIT, &text, err) < 0)
+	    file_read(arena, out->path, CONFIG_FILE_LIMIT, &bytes, err) < 0)
 		return -1;
-	if (config_text_parse(arena, text, &out->text, &out->settings, err) < 0)
+	if (text_from_file(arena, bytes, &out->text, err) < 0 ||
+	    toml_parse_settings(arena, bytes, &out->settings, err) < 0)
 		return error_context(err, "in '%s'", path);
+	/* The file is written back as UTF-8, with a byte order mark if it was so before. */
+	if (utf8_without_mark(bytes).data != bytes.data)
+		out->text = bytes.data;
 	return 0;
 }
 
@@ -48,9 +39,10 @@ static struct slice next_statement(const char *text, const char *key, bool *sets
 		AUTO_ARENA struct arena *scratch = arena_new();
 		cJSON *parsed;
 
-		statement.length += strcspn(text + statement.length, "\n");
+		statement.length += strcspn(text + statement.length, "\r\n");
+		statement.length += text[statement.length] == '\r';
 		statement.length += text[statement.length] == '\n';
-		if (toml_parse(scratch, statement, &parsed, IGNORE_ERROR) == 0) {
+		if (toml_parse_settings(scratch, statement, &parsed, IGNORE_ERROR) == 0) {
 			*sets_key = json_get(parsed, key);
 			break;
 		}
@@ -90,7 +82,7 @@ void user_config_set(struct user_config *config, const char *key, const cJSON *v
 			line = "";
 		} else {
 			buffer_add(&out, statement.data, statement.length);
-			buffer_puts(&out, rest[-1] == '\n' ? "" : end);
+			buffer_puts(&out, strchr("\r\n", rest[-1]) ? "" : end);
 		}
 	}
 	buffer_puts(&out, line);

@@ -20,10 +20,3 @@ int user_config_write(const struct user_config *config, struct error *err);
 
 /* As file_publish(), but nobody else can read the file at any time. */
 int secret_publish(const char *path, struct slice content, struct error *err);
-
-/*
- * Parses a config file's bytes as they stand if they are TOML. Otherwise they are converted to
- * UTF-8, and only if that does not help are all pasted spaces mended. *text is what was parsed.
- */
-int config_text_parse(struct arena *arena, struct slice bytes, const char **text, cJSON **out,
-		      struct error *err);

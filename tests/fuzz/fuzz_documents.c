@@ -6,6 +6,7 @@
 #include "formats/python/record.h"
 #include "formats/text/encoding.h"
 #include "formats/text/ini.h"
+#include "formats/text/toml.h"
 #include "fuzz.h"
 #include "lock/lock.h"
 #include "project/package_info.h"
@@ -14,16 +15,11 @@
 
 static void read_text(struct arena *arena, struct slice file, struct error *err)
 {
-	struct slice rest = slice_of(text_decode(arena, file));
-	uint32_t code;
+	const char *text = text_decode(arena, file);
+	cJSON *root;
 
-	(void)err;
-	while (rest.length) {
-		const size_t length = utf8_read(rest, &code);
-
-		REQUIRE(length && code != '\r');
-		rest = (struct slice){rest.data + length, rest.length - length};
-	}
+	REQUIRE(!utf8_invalid_line(text) && !strchr(text, '\r'));
+	accepted(toml_parse_settings(arena, file, &root, err), err);
 }
 
 static void read_metadata(struct arena *arena, struct slice file, struct error *err)

@@ -4,9 +4,18 @@
 
 int document_parse(struct arena *arena, struct slice bytes, struct document *out, struct error *err)
 {
-	const char *text = text_as_utf8(arena, bytes);
+	const char *text;
+	size_t invalid_line;
 	cJSON *root;
 
+	if (text_from_file(arena, bytes, &text, err) < 0)
+		return -1;
+	text = text_plain_settings(arena, text);
+	invalid_line = utf8_invalid_line(text);
+	if (invalid_line) {
+		error_input(err, "line %zu is not UTF-8", invalid_line);
+		return error_advice(err, "Save the file as UTF-8.");
+	}
 	if (json_parse(arena, slice_of(text), &root, err) < 0)
 		return -1;
 	*out = (struct document){arena, text, root, json_get(root, "tables")};

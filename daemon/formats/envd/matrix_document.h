@@ -17,7 +17,7 @@ struct document {
 	const cJSON *root, *tables; /* the latter is NULL where it is missing */
 };
 
-/* Takes any encoding, and checks only the syntax. */
+/* Takes the bytes of a file, and checks only its encoding and its syntax. */
 int document_parse(struct arena *arena, struct slice bytes, struct document *out,
 		   struct error *err);
 /* The line on which one of its values starts, or that value's key. */

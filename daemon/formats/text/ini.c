@@ -56,13 +56,17 @@ static int read_line(struct parser *parser, const char *line, size_t indent, str
 	return 0;
 }
 
-int ini_parse(struct arena *arena, struct slice text, const char *delimiters, struct ini *out,
+int ini_parse(struct arena *arena, struct slice bytes, const char *delimiters, struct ini *out,
 	      struct error *err)
 {
 	struct parser parser = {.arena = arena, .delimiters = delimiters, .out = out};
-	struct slice rest = slice_of(text_as_utf8(arena, text)), line;
+	struct slice rest, line;
+	const char *text;
 
 	*out = (struct ini){0};
+	if (text_from_file(arena, bytes, &text, err) < 0)
+		return -1;
+	rest = slice_of(text_plain_settings(arena, text));
 	for (parser.line = 1; slice_next(&rest, '\n', &line); parser.line++) {
 		const struct slice content = slice_trim(line);
 		const size_t indent = (size_t)(content.data - line.data);

@@ -14,7 +14,7 @@ struct ini_entry {
 struct ini VEC(struct ini_entry);
 
 /* A key ends at the first of `delimiters`: "=" for entry points, "=:" for configuration. */
-int ini_parse(struct arena *arena, struct slice text, const char *delimiters, struct ini *out,
+int ini_parse(struct arena *arena, struct slice bytes, const char *delimiters, struct ini *out,
 	      struct error *err);
 /* The last value given, or NULL. As in pip, keys match in either case, and '_' matches '-'. */
 const char *ini_get(const struct ini *ini, const char *section, const char *key);

@@ -77,7 +77,9 @@ static struct node *already_defined(struct toml_reader *reader, const char *key)
 
 static void skip_blanks(struct toml_reader *reader)
 {
-	scan_while(&reader->at, " \t");
+	do
+		scan_while(&reader->at, " \t");
+	while (reader->is_lenient && scan_pasted_space(&reader->at));
 }
 
 static void skip_comment(struct toml_reader *reader)
@@ -253,40 +255,62 @@ static bool read_document(struct toml_reader *reader, struct node *root)
 /* Copies the text to `clean`, checking here, once, the characters that are allowed nowhere. */
 static bool copy_checked(struct toml_reader *reader, struct slice text, char *clean)
 {
-	for (size_t length; text.length; text.data += length, text.length -= length) {
-		uint32_t c;
+	for (size_t i = 0; i < text.length; i++) {
+		unsigned char c = (unsigned char)text.data[i];
 
 		reader->at = clean;
-		length = utf8_read(text, &c);
-		if (!length)
-			return toml_fail(reader, "the text is not UTF-8");
-		if (c == '\r' && text.length > 1 && text.data[1] == '\n')
+		if (c == '\r' && i + 1 < text.length && text.data[i + 1] == '\n')
 			continue;
+		if (c == '\r' && reader->is_lenient)
+			c = '\n';
 		if ((c < ' ' && c != '\t' && c != '\n') || c == 0x7F)
 			return toml_fail(reader, "control character U+%04X is not allowed", c);
-		clean = mempcpy(clean, text.data, length);
+		*clean++ = (char)c;
 	}
 	return true;
 }
 
-int toml_parse(struct arena *arena, struct slice text, cJSON **out, struct error *err)
+static int refuse(size_t line, const char *problem, struct error *err)
+{
+	return error_input(err, "malformed TOML on line %zu: %s", line, problem);
+}
+
+static int parse(struct arena *arena, struct slice text, bool is_lenient, cJSON **out,
+		 struct error *err)
 {
 	char *clean = arena_alloc(arena, text.length + 1, 1);
-	struct toml_reader reader = {
-		.arena = arena, .at = clean, .problem = "", .counted = clean, .line = 1};
+	struct toml_reader reader = {.arena = arena,
+				     .at = clean,
+				     .problem = "",
+				     .counted = clean,
+				     .line = 1,
+				     .is_lenient = is_lenient};
 	struct node *root = NEW(arena, struct node);
-	size_t line = 1;
+	size_t invalid_line;
 
 	*root = (struct node){.json.type = cJSON_Object, .type = TOML_TABLE};
 	*out = &root->json;
-	if (copy_checked(&reader, utf8_without_mark(text), clean)) {
-		reader.at = clean;
-		if (read_document(&reader, root))
-			return 0;
-	}
-	for (const char *c = clean; c < reader.at; c++)
-		line += *c == '\n';
-	return error_input(err, "malformed TOML on line %zu: %s", line, reader.problem);
+	if (!copy_checked(&reader, text, clean))
+		return refuse(current_line(&reader), reader.problem, err);
+	if (!is_lenient && (invalid_line = utf8_invalid_line(clean)))
+		return refuse(invalid_line, "the text is not UTF-8", err);
+	reader.at = clean;
+	return read_document(&reader, root) ? 0
+					    : refuse(current_line(&reader), reader.problem, err);
+}
+
+int toml_parse(struct arena *arena, struct slice text, cJSON **out, struct error *err)
+{
+	return parse(arena, utf8_without_mark(text), false, out, err);
+}
+
+int toml_parse_settings(struct arena *arena, struct slice bytes, cJSON **out, struct error *err)
+{
+	const char *text;
+
+	if (text_from_file(arena, bytes, &text, err) < 0)
+		return -1;
+	return parse(arena, slice_of(text), true, out, err);
 }
 
 enum toml_type toml_type_of(const cJSON *value)

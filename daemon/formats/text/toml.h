@@ -24,7 +24,12 @@ enum toml_type {
 
 /* An error names its line. */
 int toml_parse(struct arena *arena, struct slice text, cJSON **out, struct error *err);
-/* Only for a value in a tree that toml_parse() made. */
+/*
+ * For a file of settings as an editor saved it. Beyond TOML, this takes what text_from_file() does,
+ * any line ends, and pasted spaces between tokens. Strings keep their bytes, UTF-8 or not.
+ */
+int toml_parse_settings(struct arena *arena, struct slice bytes, cJSON **out, struct error *err);
+/* Only for a value in a tree that these made. */
 enum toml_type toml_type_of(const cJSON *value);
 /* The same. Where its key, its header or the value itself starts; 0 for NULL and for the root. */
 size_t toml_line_of(const cJSON *value);

@@ -3,9 +3,7 @@
 
 #include "formats/text/toml.h"
 
-/*
- * The text is valid UTF-8 with '\n' line ends, and holds no control character but tabs and those.
- */
+/* The text has '\n' line ends, and holds no control character but tabs and those. */
 struct toml_reader {
 	struct arena *arena;
 	const char *at;
@@ -13,6 +11,7 @@ struct toml_reader {
 	size_t values;
 	const char *counted; /* how far the lines have been counted */
 	size_t line;
+	bool is_lenient; /* as toml_parse_settings() describes */
 };
 
 #define toml_fail(reader, ...)                                                                     \

@@ -128,13 +128,22 @@ def test_exports_import_to_the_same_matrix(lab, new_user):
     assert sorted(again.splitlines()) == sorted(everything.splitlines())
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32", "latin-1"])
-def test_any_encoding_is_read(lab, encoding):
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32"])
+def test_a_marked_encoding_is_read(lab, encoding):
     row = {"version": "3.40", "source": "Jürgen"}
     text = json.dumps({"tables": {"pythons": [row]}}, indent=1, ensure_ascii=False)
     (lab.cwd / "rows.json").write_bytes(text.replace("\n", "\r\n").encode(encoding))
     lab("matrix", "import", "rows.json")
     assert rows(lab, "pythons", "lab") == [row]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"), [("utf-16-be", "NUL bytes"), ("latin-1", "line 2 is not UTF-8")]
+)
+def test_another_encoding_is_refused(lab, encoding, words):
+    text = '{"tables": {"pythons": [\n{"version": "3.40", "source": "Jürgen"}]}}'
+    (lab.cwd / "rows.json").write_bytes(text.encode(encoding))
+    assert words in lab.cause("matrix", "import", "rows.json", status=2)["message"]
 
 
 BAD_ROWS = [

@@ -9,28 +9,67 @@
 
 #define BYTES(literal) ((struct slice){literal, sizeof(literal) - 1})
 
-static void any_encoding_becomes_utf8(void **state)
+static void a_mark_selects_the_encoding(void **state)
 {
 	const struct slice files[] = {
 		BYTES("a \xC3\xA9\n"),
+		BYTES("a \0\xC3\xA9\r"),
 		BYTES("\xEF\xBB\xBF"
 		      "a\xC2\xA0\xE2\x80\x8B\xC3\xA9\r\n"),
-		BYTES("a\xA0\xE9\r"),
 		BYTES("\xFF\xFE"
 		      "a\0 \0\xE9\0\r\0\n\0"),
-		BYTES("a\0 \0\xE9\0\n\0"),
 		BYTES("\xFE\xFF\0a\0 \0\xE9\0\n"),
-		BYTES("\0a\0 \0\xE9\0\n"),
 		BYTES("\xFF\xFE\0\0a\0\0\0 \0\0\0\xE9\0\0\0\n\0\0\0"),
-		BYTES("\0\0\0a\0\0\0 \0\0\0\xE9\0\0\0\n"),
+		BYTES("\0\0\xFE\xFF\0\0\0a\0\0\0 \0\0\0\xE9\0\0\0\n"),
 	};
 
 	for (size_t i = 0; i < COUNT_OF(files); i++)
 		assert_string_equal(text_decode(*state, files[i]), "a \xC3\xA9\n");
 	assert_string_equal(text_decode(*state, BYTES("\xFF\xFE\x3D\xD8\x00\xDE")),
 			    "\xF0\x9F\x98\x80");
-	assert_string_equal(text_decode(*state, BYTES("#\xD6\xD0\nsix")), "#\xC3\x96\xC3\x90\nsix");
+	assert_string_equal(text_decode(*state, BYTES("#\xD6\xD0\nsix")), "#\uFFFD\uFFFD\nsix");
 	assert_string_equal(text_decode(*state, BYTES("")), "");
+}
+
+static void a_file_keeps_its_bytes_and_may_not_hold_nul(void **state)
+{
+	struct error err;
+	const char *text;
+
+	assert_ok(text_from_file(*state, BYTES("\uFEFF/\xD6\xD0\u3000\r\n"), &text, &err), &err);
+	assert_string_equal(text, "/\xD6\xD0\u3000\r\n");
+	assert_int_equal(text_from_file(*state, BYTES("s\0i\0x\0"), &text, &err), -1);
+	assert_contains(err.advice, "byte order mark");
+	assert_string_equal(text_plain_settings(*state, "a =\u00A0/b\u3000c\r\n"),
+			    "a = /b\u3000c\n");
+}
+
+static void only_valid_utf8_comes_out(void **state)
+{
+	struct buffer text = {.arena = *state};
+
+	/* Long enough for characters and faults to meet the end of a chunk. */
+	for (int i = 0; i < 3000; i++)
+		buffer_puts(&text, "\u4E2D\xFF\n");
+	assert_string_equal(utf8_map(*state, text.data, NULL),
+			    text_replace(*state, text.data, "\xFF", "\uFFFD"));
+	assert_int_equal(utf8_invalid_line("\u4E2D\n\uFFFD"), 0);
+	assert_int_equal(utf8_invalid_line("a\n\xEF\xBF"), 2);
+	assert_int_equal(utf8_invalid_line("\xED\xA0\x80"), 1);
+	assert_int_equal(utf8_invalid_line("\xF4\x90\x80\x80"), 1);
+	assert_true(utf8_is_printable("RTX \u4E2D"));
+	assert_false(utf8_is_printable("\xF8\x95\xA0\x81\x8E"));
+	assert_false(utf8_is_printable("\xC2\x9B"));
+}
+
+static void settings_take_pasted_spaces_only_between_tokens(void **state)
+{
+	const struct slice file = BYTES("# caf\xE9\rhome\u00A0=\u200B \"/a-\u3000\xD6\"\u3000\r\n");
+	struct error err;
+	cJSON *root;
+
+	assert_ok(toml_parse_settings(*state, file, &root, &err), &err);
+	assert_string_equal(json_string(root, "home"), "/a-\u3000\xD6");
 }
 
 static void metadata_stops_at_the_description(void **state)
@@ -181,7 +220,10 @@ static void toml_errors_name_the_line(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(any_encoding_becomes_utf8),
+		TEST(a_mark_selects_the_encoding),
+		TEST(a_file_keeps_its_bytes_and_may_not_hold_nul),
+		TEST(only_valid_utf8_comes_out),
+		TEST(settings_take_pasted_spaces_only_between_tokens),
 		TEST(metadata_stops_at_the_description),
 		TEST(egg_sections_become_markers),
 		TEST(ini_values_continue),
