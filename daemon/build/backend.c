@@ -5,9 +5,12 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/pattern.h"
 #include "base/process.h"
 #include "build/first_error.h"
 #include "build/sandbox.h"
+
+#define NO_MODULE "^(ModuleNotFound|Import)Error: No module named '([A-Za-z0-9_.]+)'"
 
 enum {
 	PROGRESS_INTERVAL_MS = 100,
@@ -142,7 +145,12 @@ static int explain(struct arena *arena, const struct watch *watch, const struct 
 {
 	const char *detail = first_error_text(&watch->first_error);
 	const char *hint = path_hint(arena, watch->job, space);
+	struct match match;
 
+	if (watch->job->missing_module &&
+	    pattern_find(pattern_compile(arena, NO_MODULE, false), slice_of(detail), &match))
+		buffer_add(watch->job->missing_module, match.groups[2].data,
+			   match.groups[2].length);
 	if (watch->lacked_memory)
 		hint = "\nIt ran out of memory, or was killed, with one compiler at a time.";
 	else if (watch->lacked_network && watch->job->sandbox != SANDBOX_OFF)

@@ -55,6 +55,8 @@ struct build_job {
 	const char *output_folder; /* gets the wheel, and holds the scratch folder meanwhile */
 	const char *log_path;      /* replaced */
 	const struct reporter *reporter;
+	/* Gets the name of a module whose absence made the backend fail. May be NULL. */
+	struct buffer *missing_module;
 };
 
 /*

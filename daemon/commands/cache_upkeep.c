@@ -3,7 +3,6 @@
 #include "commands/cache_verbs.h"
 #include "formats/text/size.h"
 #include "net/lab.h"
-#include "sources/git.h"
 #include "store/holdings.h"
 #include "store/scratch.h"
 
@@ -93,7 +92,6 @@ static int trim(struct job *job, struct trimming *out, struct error *err)
 	const int64_t cap = job->context->settings.max_size;
 	struct inventory inventory;
 
-	git_sweep_unsynced_trees(job->context->settings.home);
 	if (take_inventory(job, &inventory, err) < 0)
 		return -1;
 	*out = (struct trimming){.left = inventory.bytes};

@@ -1,17 +1,11 @@
 #include "install/backend_questions.h"
 
-#include "base/file.h"
 #include "db/recipe.h"
 #include "install/build_run.h"
 #include "install/built_requirements.h"
 #include "install/loop.h"
 #include "install/shared_builds.h"
-#include "plan/build_imports.h"
 #include "sources/known_metadata.h"
-
-enum {
-	ANSWER_LIMIT = 16 << 20
-};
 
 /* The questions to one source's backend. */
 struct inquiry {
@@ -22,25 +16,22 @@ struct inquiry {
 	struct arena *scratch;  /* holds the build's prefix */
 };
 
-/* A setup.py may answer differently under another Python, beside another torch, or with other
- * variables. */
-static const char *answer_path(const struct inquiry *inquiry, const char *question)
+/* A setup.py may answer differently under another Python, torch or set of variables. */
+static struct learned_key answer_key(struct arena *arena, const struct locked_set *set,
+				     const struct locked_package *package, const char *question)
 {
-	const struct locked_build *build = inquiry->source.package->build;
-	const struct locked_set *set = inquiry->source.set;
-	struct catalog *catalog = inquiry->catalog;
-	const struct strings variables = request_build_variables(catalog->arena, &set->request,
-								 inquiry->source.package->name);
+	const struct locked_build *build = package->build;
+	const struct strings variables =
+		request_build_variables(arena, &set->request, package->name);
+	const char *circumstances =
+		arena_printf(arena, "%s %s %s %s %d%s", question, set->python, set->host.machine,
+			     build->uses_torch ? set->stack.torch : "", build->uses_cuda,
+			     strings_join(arena, &variables, "\n"));
 
-	return arena_printf(
-		catalog->arena, "%s.%s.%.16s",
-		metadata_path(catalog, &inquiry->source.package->artifact, build->subdirectory),
-		question,
-		sha256_of(catalog->arena,
-			  slice_of(arena_printf(
-				  catalog->arena, "%s %s %s %d%s", set->python, set->host.machine,
-				  build->uses_torch ? set->stack.torch : "", build->uses_cuda,
-				  strings_join(catalog->arena, &variables, "\n")))));
+	return (struct learned_key){.kind = LEARNED_BACKEND_ANSWER,
+				    &package->artifact,
+				    build->subdirectory,
+				    circumstances};
 }
 
 /* Whether asking would first take a download of torch, which is too much for `resolve`. */
@@ -60,10 +51,12 @@ static bool awaits_torch(const struct inquiry *inquiry)
 /* Returns 1 with the answer, 0 if that would take a download of torch, or -1. */
 static int ask(struct inquiry *inquiry, const char *question, struct slice *out, struct error *err)
 {
-	const char *path = answer_path(inquiry, question);
 	struct catalog *catalog = inquiry->catalog;
+	const struct learned_key key =
+		answer_key(catalog->arena, inquiry->source.set, inquiry->source.package, question);
 
-	if (file_read(catalog->arena, path, ANSWER_LIMIT, out, err) == 0)
+	*out = learned_recall(catalog, key);
+	if (out->data)
 		return 1;
 	if (awaits_torch(inquiry))
 		return 0;
@@ -80,9 +73,9 @@ static int ask(struct inquiry *inquiry, const char *question, struct slice *out,
 		    0)
 			return -1;
 	}
-	if (build_ask(catalog->arena, inquiry->work, question, out, err) < 0 ||
-	    file_publish(path, *out, err) < 0)
+	if (build_ask(catalog->arena, inquiry->work, question, out, err) < 0)
 		return -1;
+	learned_keep(catalog, key, *out);
 	return 1;
 }
 
@@ -92,6 +85,8 @@ static int inquire(struct inquiry *inquiry, struct error *err)
 	struct locked_package *package = inquiry->source.package;
 	struct locked_build *build = package->build;
 	struct catalog *catalog = inquiry->catalog;
+	const struct learned_key requires = {
+		.kind = LEARNED_BUILD_REQUIRES, &package->artifact, build->subdirectory};
 	struct strings required;
 	struct slice answer;
 	int known = ask(inquiry, ASK_REQUIRES, &answer, err);
@@ -99,7 +94,7 @@ static int inquire(struct inquiry *inquiry, struct error *err)
 	if (known <= 0)
 		return known;
 	required = strings_split(catalog->arena, answer.data, "\n");
-	if (build_requires_keep(catalog, &package->artifact, build->subdirectory, answer) &&
+	if (learned_keep(catalog, requires, answer) &&
 	    !build_has_requirements(catalog, inquiry->source.set, build, &required))
 		return 1;
 	if (!inquiry->is_estimate)
@@ -121,8 +116,9 @@ int backends_ask(struct catalog *catalog, struct plan *plan, const struct foreig
 	VEC_EACH(package, &plan->set.packages) {
 		AUTO_ARENA struct arena *scratch = arena_new();
 		const struct locked_build *build = package->build;
+		struct buffer missing = {.arena = scratch};
 		struct inquiry inquiry = {.catalog = catalog,
-					  .source = {&plan->set, package, foreign, NULL},
+					  .source = {&plan->set, package, foreign, NULL, &missing},
 					  .is_estimate = strings_contain(&estimates, package->name),
 					  .may_fetch_torch = need == BACKENDS_TO_BUILD,
 					  .scratch = scratch};
@@ -146,7 +142,8 @@ int backends_ask(struct catalog *catalog, struct plan *plan, const struct foreig
 		if (result > 0)
 			reason = REPLAN_BACKEND_ANSWERED;
 		else if (result < 0 &&
-			 build_imports_learn(catalog, &package->artifact, build->subdirectory, err))
+			 missing_module_keep(catalog, &package->artifact, build->subdirectory,
+					     buffer_text(&missing)))
 			reason = REPLAN_BUILD_LACKED_MODULE;
 		else if (result < 0)
 			return error_blame(err, package->name, package->version);
@@ -159,12 +156,15 @@ int backends_ask(struct catalog *catalog, struct plan *plan, const struct foreig
 void backends_adopt_wheel_metadata(struct catalog *catalog, const struct locked_set *set)
 {
 	VEC_EACH(package, &set->packages) {
-		const struct inquiry inquiry = {.catalog = catalog,
-						.source = {.set = set, .package = package}};
 		struct slice text;
 
-		if (package->build && metadata_recall_text(catalog, &package->artifact,
-							   package->build->subdirectory, &text))
-			file_publish(answer_path(&inquiry, ASK_METADATA), text, IGNORE_ERROR);
+		if (!package->build)
+			continue;
+		text = learned_recall(catalog, (struct learned_key){.kind = LEARNED_METADATA,
+								    &package->artifact,
+								    package->build->subdirectory});
+		if (text.data)
+			learned_keep(catalog,
+				     answer_key(catalog->arena, set, package, ASK_METADATA), text);
 	}
 }

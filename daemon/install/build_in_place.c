@@ -7,8 +7,8 @@
 #include "formats/python/name.h"
 #include "install/loop.h"
 #include "install/request_reader.h"
-#include "plan/build_imports.h"
 #include "project/in_tree.h"
+#include "sources/known_metadata.h"
 #include "store/scratch.h"
 
 /* The planner needs a name, and an extension's setup.py often gives none, or that of a recipe. */
@@ -102,12 +102,14 @@ static int plan_extension(struct extension *extension, struct error *err)
 	return 0;
 }
 
-static int compile_extension(struct extension *extension, struct error *err)
+static int compile_extension(struct extension *extension, struct buffer *missing_module,
+			     struct error *err)
 {
 	struct context *context = extension->context;
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct source_build source = extension->build->source;
 
+	source.missing_module = missing_module;
 	if (scratch_make(scratch, context->settings.home, "source", &source.copy, err) < 0 ||
 	    in_tree_copy(&extension->shared, extension->folder, source.copy, err) < 0 ||
 	    complete_copy(extension, path_join(scratch, source.copy, extension->folder), err) < 0)
@@ -153,12 +155,13 @@ static int attempt_build(void *state, struct error *err)
 {
 	struct extension *extension = state;
 	struct catalog *catalog = extension->context->catalog;
+	struct buffer missing = {.arena = catalog->arena};
 
 	if (build_target_look_up(catalog, extension->build, err) < 0)
 		return -1;
-	if (extension->build->reused || compile_extension(extension, err) == 0)
+	if (extension->build->reused || compile_extension(extension, &missing, err) == 0)
 		return REPLAN_NONE;
-	if (!build_imports_learn(catalog, &extension->planned, NULL, err) ||
+	if (!missing_module_keep(catalog, &extension->planned, NULL, buffer_text(&missing)) ||
 	    plan_extension(extension, err) < 0)
 		return -1;
 	return REPLAN_BUILD_LACKED_MODULE;

@@ -148,7 +148,7 @@ int build_keys_assign(struct catalog *catalog, struct locked_set *set,
 {
 	VEC_EACH(package, &set->packages)
 		if (package->build &&
-		    build_key(catalog, &(struct source_build){set, package, foreign, NULL},
+		    build_key(catalog, &(struct source_build){set, package, .foreign = foreign},
 			      &package->build->key, err) < 0)
 			return -1;
 	return 0;

@@ -193,6 +193,7 @@ int build_prepare(struct catalog *catalog, struct arena *arena, const struct sou
 			catalog, "logs",
 			arena_printf(arena, "%s-%.12s.log", package->name, identity)),
 		.reporter = catalog->reporter,
+		.missing_module = source->missing_module,
 		.jobs = catalog->settings->jobs,
 		.sandbox = catalog->settings->sandbox,
 	};

@@ -5,7 +5,6 @@
 
 #include "base/file.h"
 #include "build/import_check.h"
-#include "build/import_failure.h"
 #include "install/backend_questions.h"
 #include "install/fetch_list.h"
 #include "install/lock_files.h"
@@ -223,49 +222,36 @@ int build_target_look_up(struct catalog *catalog, struct target_build *build, st
 	return 0;
 }
 
-static int load_modules(struct context *context, const struct build_target *target,
-			const struct target_build *build, const struct strings *modules,
-			struct error *err)
-{
-	AUTO_ARENA struct arena *scratch = arena_new();
-	struct confinement confinement = {
-		.prefix = path_absolute(scratch, target->environment.prefix),
-		.wish = context->settings.sandbox};
-
-	VEC_PUSH(scratch, &confinement.readable, build->entry->tree);
-	if (scratch_make(scratch, context->settings.home, "check", &confinement.scratch, err) < 0)
-		return -1;
-	return check_imports_confined(&confinement, modules, true, LOAD_SECONDS, err);
-}
-
 int build_target_check(struct context *context, const struct build_target *target,
 		       const struct target_build *build, struct error *err)
 {
+	AUTO_ARENA struct arena *scratch = arena_new();
 	const struct locked_package *package = build->source.package;
-	struct strings modules = {0};
+	struct import_check check = {
+		.confinement = {.prefix = path_absolute(scratch, target->environment.prefix),
+				.wish = context->settings.sandbox},
+		.torch_first = true,
+		.timeout_seconds = LOAD_SECONDS,
+		.glibc = context->host.glibc,
+		.subject = package->name,
+		.reporter = context->reporter};
+	struct import_result result;
 
 	VEC_EACH(file, &build->entry->files)
-		if (fnmatch("*.@(cpython-*|abi3).so", file->path, FNM_EXTMATCH) == 0)
-			VEC_PUSH(context->arena, &modules,
-				 path_join(context->arena, build->entry->tree, file->path));
-	if (!modules.count || !package->build->uses_torch)
+		if (path_matches("*.@(cpython-*|abi3).so", file->path))
+			VEC_PUSH(scratch, &check.modules,
+				 path_join(scratch, build->entry->tree, file->path));
+	if (!check.modules.count || !package->build->uses_torch)
 		return 0;
-	if (load_modules(context, target, build, &modules, err) == 0) {
+	VEC_PUSH(scratch, &check.confinement.readable, build->entry->tree);
+	if (scratch_make(scratch, context->settings.home, "check", &check.confinement.scratch,
+			 err) < 0 ||
+	    import_check_run(&check, &result, err) < 0)
+		return error_context(err, "%s", package->name);
+	if (result.outcome == IMPORT_WORKS)
 		report_note(context->reporter,
 			    "ran on the CPU: what %s compiled loads beside torch %s", package->name,
 			    target->existing.torch->version);
-		return 0;
-	}
-	if (err->cause == CAUSE_NO_SANDBOX) {
-		report_warning(context->reporter, cause_name(err->cause), "%s: %s", package->name,
-			       err->message);
-		return 0;
-	}
-	if (import_failure_classify(err, context->host.glibc) != IMPORT_INCONCLUSIVE)
-		return error_context(err, "%s", package->name);
-	report_warning(context->reporter, "unverified",
-		       "%s needs something that the check does not have: %s", package->name,
-		       err->message);
 	return 0;
 }
 

@@ -1,6 +1,5 @@
 /* Importing a prefix's extensions: those that were built here or came prebuilt. */
 #include "build/import_check.h"
-#include "build/import_failure.h"
 #include "db/recipe.h"
 #include "inspect/installed_modules.h"
 #include "install/build_run.h"
@@ -67,42 +66,34 @@ static int list_modules(const struct context *context, const struct locked_set *
 	return 0;
 }
 
-/* On failure, *kind says whether another build of the package might do. */
+/* On failure, the result says whether another build of the package might do. */
 static int import_extension(const struct context *context, const struct locked_set *set,
 			    const struct locked_package *package, const char *prefix,
-			    enum import_failure *kind, struct error *err)
+			    struct import_result *out, struct error *err)
 {
-	const struct confinement confinement = {.prefix = prefix,
-						.wish = context->settings.sandbox};
-	struct strings modules;
+	struct import_check check = {
+		.confinement = {.prefix = prefix, .wish = context->settings.sandbox},
+		.torch_first = true,
+		.timeout_seconds = IMPORT_SECONDS,
+		.glibc = context->host.glibc,
+		.subject = arena_printf(context->arena, "%s %s", package->name, package->version),
+		.reporter = context->reporter};
 
-	*kind = IMPORT_BROKEN;
-	if (list_modules(context, set, package, prefix, &modules, err) < 0)
+	*out = (struct import_result){.outcome = IMPORT_UNDECIDED};
+	if (list_modules(context, set, package, prefix, &check.modules, err) < 0)
 		return -1;
-	if (!modules.count)
-		return 0;
-	if (check_imports_confined(&confinement, &modules, true, IMPORT_SECONDS, err) == 0) {
-		report_note(context->reporter, "ran on the CPU: %s %s imports", package->name,
-			    package->version);
-		return 0;
+	if (check.modules.count && import_check_run(&check, out, err) < 0) {
+		if (out->lacks_module)
+			error_advice(
+				err,
+				"If the package uses another that it does not declare, install "
+				"the two together.");
+		error_context(err, "%s", check.subject);
+		return error_blame(err, package->name, package->version);
 	}
-	if (err->cause == CAUSE_NO_SANDBOX) {
-		report_warning(context->reporter, cause_name(err->cause), "%s %s: %s",
-			       package->name, package->version, err->message);
-		return 0;
-	}
-	*kind = import_failure_classify(err, context->host.glibc);
-	if (*kind == IMPORT_INCONCLUSIVE) {
-		report_warning(context->reporter, "unverified",
-			       "%s %s needs something that the check does not have: %s",
-			       package->name, package->version, err->message);
-		return 0;
-	}
-	if (strstr(err->message, "No module named"))
-		error_advice(err, "If the package uses another that it does not declare, install "
-				  "the two together.");
-	error_context(err, "%s %s", package->name, package->version);
-	return error_blame(err, package->name, package->version);
+	if (out->outcome == IMPORT_WORKS)
+		report_note(context->reporter, "ran on the CPU: %s imports", check.subject);
+	return 0;
 }
 
 static void remember_failure(const struct context *context, const struct locked_set *set,
@@ -120,14 +111,14 @@ int verify_imports(const struct context *context, const struct changed_prefix *p
 		   struct verify_failure *failure, struct error *err)
 {
 	const struct locked_set *set = prefix->set;
-	enum import_failure kind;
+	struct import_result result;
 
 	VEC_EACH(package, &set->packages) {
 		if (!needs_check(context, prefix, package) ||
-		    import_extension(context, set, package, prefix->path, &kind, err) == 0)
+		    import_extension(context, set, package, prefix->path, &result, err) == 0)
 			continue;
-		failure->is_of_python = kind == IMPORT_BROKEN && err->cause == CAUSE_IMPORT_FAILED;
-		if (package->build || kind != IMPORT_BINARY_UNFIT)
+		failure->is_of_python = result.outcome == IMPORT_BROKEN;
+		if (package->build || result.outcome != IMPORT_BINARY_UNFIT)
 			return -1;
 		remember_failure(context, set, package, err);
 		failure->unfit = package;
@@ -139,11 +130,11 @@ int verify_imports(const struct context *context, const struct changed_prefix *p
 int verify_all_imports(const struct context *context, const struct locked_set *set,
 		       const char *prefix, struct findings *findings, struct error *err)
 {
-	enum import_failure kind;
+	struct import_result result;
 
 	VEC_EACH(package, &set->packages) {
 		if (!is_extension(context, set, package) || is_own(set, package) ||
-		    import_extension(context, set, package, prefix, &kind, err) == 0)
+		    import_extension(context, set, package, prefix, &result, err) == 0)
 			continue;
 		if (err->cause != CAUSE_IMPORT_FAILED)
 			return -1;

@@ -33,7 +33,6 @@ struct artifact {
 	int64_t prefix_bytes; /* when not 0, only this much of the file is used, and hashed */
 	const char *url;      /* where this job saw it, if it did; never stored */
 	bool is_editable;     /* a folder used where it is; only its build's inputs are hashed */
-	const char *history; /* a hash of a folder's commit and tags, if it has any; never stored */
 };
 
 struct catalog {
@@ -47,7 +46,13 @@ struct catalog {
 	int64_t max_age;              /* in seconds: an older copy of an index is fetched again */
 	struct strings skipped;       /* "PyTorch's index" */
 	struct strings object_stores; /* the indexes that answer 403 for what they lack */
-	struct map answered, listings, records, subdirs, wheel_places, metadata_errands;
+	struct map answered; /* the addresses that have answered, and so are never skipped */
+	struct map listings; /* pages of files, by URL */
+	struct map records, subdirs; /* the conda channel's, by package and by platform */
+	struct map wheel_places;     /* the files at each place on a wheel site */
+	struct map learned;          /* see sources/learned.h */
+	struct map prefetches;       /* of wheels' metadata, by the wheel's URL */
+	struct map folder_histories; /* by path: a hash of a pinned folder's commit and tags */
 	const struct interpreters *interpreters;
 	const struct local_toolkits *toolkits;
 };

@@ -44,9 +44,3 @@ int git_source_lend(struct http *http, const char *url, const char *commit, cons
  */
 int git_source_pack(struct http *http, const char *url, const char *commit, const char *path,
 		    struct error *err);
-
-/*
- * git_sweep.c: removes the trees that earlier releases exported into HOME/cache/trees, which were
- * not synced and are no longer used.
- */
-void git_sweep_unsynced_trees(const char *home);

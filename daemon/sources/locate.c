@@ -5,7 +5,8 @@
 #include "formats/web/url.h"
 #include "sources/conda_channel.h"
 #include "sources/git.h"
-#include "sources/known_metadata.h"
+#include "sources/learned.h"
+#include "sources/python_index.h"
 #include "sources/variables.h"
 #include "sources/wheel_site.h"
 
@@ -96,19 +97,13 @@ int artifact_locate(struct catalog *catalog, struct artifact *artifact, struct e
 	return result < 0 || artifact->url ? result : missing(catalog, artifact, err);
 }
 
-/* The note holds only a hash of the address, which may have a token in it. */
-static const char *address_note(struct catalog *catalog, const struct artifact *artifact)
-{
-	return arena_printf(catalog->arena, "%s.address", metadata_path(catalog, artifact, NULL));
-}
-
+/* Only a hash of the address is kept, since it may have a token in it. */
 void artifact_note_address(struct catalog *catalog, const struct artifact *artifact)
 {
-	/* A bundle's copy says nothing about the address. */
+	/* A file: URL is that of a copy in a bundle, which says nothing about the real address. */
 	if (location_has_variables(artifact->path) && !text_starts(artifact->url, "file:"))
-		file_publish(address_note(catalog, artifact),
-			     slice_of(sha256_of(catalog->arena, slice_of(artifact->url))),
-			     IGNORE_ERROR);
+		learned_keep(catalog, (struct learned_key){.kind = LEARNED_ADDRESS, artifact},
+			     slice_of(sha256_of(catalog->arena, slice_of(artifact->url))));
 }
 
 bool artifact_address_has_changed(struct catalog *catalog, const struct artifact *locked)
@@ -116,21 +111,11 @@ bool artifact_address_has_changed(struct catalog *catalog, const struct artifact
 	struct artifact now = *locked;
 	struct slice noted;
 
-	return location_has_variables(locked->path) && (locked->sha256 || locked->commit) &&
-	       file_read(catalog->arena, address_note(catalog, locked), SHA256_HEX_SIZE, &noted,
-			 IGNORE_ERROR) == 0 &&
-	       artifact_locate(catalog, &now, IGNORE_ERROR) == 0 &&
+	if (!location_has_variables(locked->path) || !(locked->sha256 || locked->commit))
+		return false;
+	noted = learned_recall(catalog, (struct learned_key){.kind = LEARNED_ADDRESS, locked});
+	return noted.data && artifact_locate(catalog, &now, IGNORE_ERROR) == 0 &&
 	       !slice_is(noted, sha256_of(catalog->arena, slice_of(now.url)));
-}
-
-static const struct store_entry *intact_entry(struct catalog *catalog,
-					      const struct artifact *artifact)
-{
-	const struct store_entry *entry =
-		artifact->sha256 ? store_lookup(catalog->arena, &catalog->store, artifact->sha256)
-				 : NULL;
-
-	return entry && store_is_intact(entry) ? entry : NULL;
 }
 
 bool artifact_relocate(struct catalog *catalog, struct artifact *artifact, const struct error *why)
@@ -161,7 +146,7 @@ int artifacts_fetch(struct catalog *catalog, const struct wanted_artifacts *want
 	struct strings projects = {0};
 
 	VEC_EACH(each, wanted) {
-		*each->entry = intact_entry(catalog, each->artifact);
+		*each->entry = store_lookup_intact(arena, &catalog->store, each->artifact->sha256);
 		if (*each->entry)
 			continue;
 		VEC_PUSH(arena, &absent, *each);

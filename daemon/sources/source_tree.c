@@ -36,8 +36,9 @@ int artifact_pin_folder(struct catalog *catalog, struct artifact *artifact, stru
 
 	if (!is_folder(artifact))
 		return error_input(err, "there is no folder '%s'", artifact->path);
-	artifact->history =
-		git_work_history(catalog->arena, git_work_find(scratch, artifact->path));
+	map_put(catalog->arena, &catalog->folder_histories,
+		arena_strdup(catalog->arena, artifact->path),
+		git_work_history(catalog->arena, git_work_find(scratch, artifact->path)));
 	if (folder_scan(scratch, artifact->path,
 			artifact->is_editable ? FOLDER_BUILD_INPUTS : FOLDER_SOURCE, &folder,
 			err) < 0)

@@ -15,7 +15,7 @@ int artifact_from_location(struct catalog *catalog, const char *location, bool e
 /* The same, but a folder is not hashed: enough for source_list(). */
 int artifact_of_location(struct catalog *catalog, const char *location, struct artifact *out,
 			 const char **subdirectory, struct error *err);
-/* Gives the artifact of a folder the hash and the history that it has now. */
+/* Gives a folder's artifact the hash that it has now, and notes its git history in the catalog. */
 int artifact_pin_folder(struct catalog *catalog, struct artifact *artifact, struct error *err);
 
 /*

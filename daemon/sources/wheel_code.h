@@ -1,6 +1,6 @@
 /*
  * What a prebuilt wheel has turned out to be unfit for: a GPU, a glibc, or a torch on this machine.
- * Only its binaries can tell, so this is kept beside its metadata, for later plans. What is known
+ * Only its binaries can tell, so this is kept for later plans (sources/learned.h). What is known
  * of a wheel by its address alone lapses after a week, since the file there may be replaced.
  */
 #pragma once
@@ -8,6 +8,7 @@
 #include "compat/host.h"
 #include "sources/catalog.h"
 
+/* `gaps` are the compute capabilities that its binaries have no code for. */
 void wheel_gaps_keep(struct catalog *catalog, const struct artifact *wheel,
 		     const struct capabilities *gaps);
 /* One of the host's GPUs that the wheel is known not to serve, or NULL. */

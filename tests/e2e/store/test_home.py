@@ -1,7 +1,6 @@
 """A home in a folder that is already in use: envd removes and replaces only what it made."""
 
 import os
-import shutil
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -94,14 +93,6 @@ def test_upkeep_takes_all_that_envd_made_and_nothing_else(user, own_mirror, sour
     assert planted.items() <= left.items()
     others = [name for name in left if name.startswith(evictable) and name not in planted]
     assert [name for name in others if not name.endswith(".lock") and "/locks/" not in name] == []
-
-
-def test_a_tree_that_an_earlier_release_exported_is_removed(user, source):
-    user("resolve", source.url, "pip", "--cpu")
-    former = user.top / "cache/trees" / source.head
-    shutil.copytree(source.path, former, ignore=shutil.ignore_patterns(".git"), dirs_exist_ok=True)
-    user("cache", "gc", "--max-size", "0")
-    assert not list(former.parent.iterdir())
 
 
 def test_a_folder_of_the_users_is_not_taken_for_a_commits_tree(user, source):

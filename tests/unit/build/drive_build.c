@@ -75,19 +75,24 @@ static int build(struct arena *arena, const cJSON *input, cJSON *output, struct 
 
 static int run_job(struct arena *arena, const char *path, cJSON *output, struct error *err)
 {
-	struct strings imports;
+	struct import_result result;
+	struct import_check check;
 	struct slice text;
 	cJSON *input;
 
 	if (file_read(arena, path, 1 << 20, &text, err) < 0 ||
 	    json_parse(arena, text, &input, err) < 0)
 		return -1;
-	imports = json_strings(arena, input, "imports");
-	if (!imports.count)
+	check = (struct import_check){.confinement.prefix = json_string(input, "prefix"),
+				      .modules = json_strings(arena, input, "imports"),
+				      .torch_first = json_string(input, "torch"),
+				      .timeout_seconds = (int)json_integer(input, "timeout"),
+				      .subject = "the package"};
+	if (!check.modules.count)
 		return build(arena, input, output, err);
-	return check_imports_confined(&(struct confinement){.prefix = json_string(input, "prefix")},
-				      &imports, json_string(input, "torch"),
-				      (int)json_integer(input, "timeout"), err);
+	if (import_check_run(&check, &result, err) < 0)
+		return -1;
+	return result.outcome == IMPORT_WORKS ? 0 : error_input(err, "the check decided nothing");
 }
 
 static int inspect(struct arena *arena, const char *path, cJSON *output, struct error *err)
