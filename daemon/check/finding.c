@@ -1,9 +1,7 @@
 #include "check/finding.h"
 
-#include "base/json.h"
-#include "formats/web/url.h"
-
-static void sort_by_weight(struct findings *findings)
+/* By insertion, since qsort() need not keep the order of equals. */
+void findings_sort(struct findings *findings)
 {
 	for (size_t i = 1; i < findings->count; i++) {
 		const struct finding moved = findings->items[i];
@@ -12,23 +10,6 @@ static void sort_by_weight(struct findings *findings)
 		for (; place && findings->items[place - 1].weight < moved.weight; place--)
 			findings->items[place] = findings->items[place - 1];
 		findings->items[place] = moved;
-	}
-}
-
-void findings_to_causes(struct arena *arena, struct findings *findings, cJSON *result)
-{
-	sort_by_weight(findings);
-	VEC_EACH(finding, findings) {
-		cJSON *cause = json_append(json_get(result, "causes"));
-
-		/* Evidence quotes what people paste, and that may be a URL with a password. */
-		VEC_EACH(line, &finding->evidence)
-			*line = text_without_credentials(arena, *line);
-		json_put(cause, "code", finding->code);
-		json_put(cause, "message", finding->message);
-		json_put_strings(cause, "evidence", &finding->evidence);
-		json_put_or_null(cause, "advice", finding->advice);
-		json_put_or_null(cause, "fix", finding->fix);
 	}
 }
 

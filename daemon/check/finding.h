@@ -1,7 +1,8 @@
 /* What doctor and diagnose conclude: causes that the evidence supports, the most likely first. */
 #pragma once
 
-#include "base/json.h"
+#include "base/error.h"
+#include "base/text.h"
 
 struct finding {
 	const char *code; /* a cause code of the JSON output */
@@ -13,8 +14,7 @@ struct finding {
 
 struct findings VEC(struct finding);
 
-/* Sorts them, and appends them to the result's "causes". */
-void findings_to_causes(struct arena *arena, struct findings *findings, cJSON *result);
+void findings_sort(struct findings *findings);
 
 /* The message's further lines become the evidence. */
 struct finding finding_from_error(struct arena *arena, const struct error *err);

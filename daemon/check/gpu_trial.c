@@ -18,7 +18,7 @@ enum {
 	SIGNAL_STATUS = 128,
 };
 
-struct watch {
+struct progress {
 	struct arena *arena;
 	struct gpu_steps ended;
 	struct gpu_step running; /* its outcome is NULL between steps */
@@ -34,23 +34,23 @@ static const char *take_field(struct arena *arena, struct slice *rest)
 
 static void on_line(void *context, struct slice line)
 {
-	struct watch *watch = context;
+	struct progress *progress = context;
 	struct gpu_step step;
 
 	if (!text_starts(line.data, STEP_MARK)) {
 		if (slice_trim(line).length)
-			watch->last_line = slice_dup(watch->arena, slice_trim(line));
+			progress->last_line = slice_dup(progress->arena, slice_trim(line));
 		return;
 	}
-	take_field(watch->arena, &line);
-	step.outcome = take_field(watch->arena, &line);
-	step.gpu = take_field(watch->arena, &line);
-	step.name = take_field(watch->arena, &line);
-	step.detail = take_field(watch->arena, &line);
-	watch->last_line = NULL;
-	watch->running = text_equal(step.outcome, "started") ? step : (struct gpu_step){0};
-	if (!watch->running.outcome)
-		VEC_PUSH(watch->arena, &watch->ended, step);
+	take_field(progress->arena, &line);
+	step.outcome = take_field(progress->arena, &line);
+	step.gpu = take_field(progress->arena, &line);
+	step.name = take_field(progress->arena, &line);
+	step.detail = take_field(progress->arena, &line);
+	progress->last_line = NULL;
+	progress->running = text_equal(step.outcome, "started") ? step : (struct gpu_step){0};
+	if (!progress->running.outcome)
+		VEC_PUSH(progress->arena, &progress->ended, step);
 }
 
 static int time_limit(int *seconds, struct error *err)
@@ -68,17 +68,18 @@ static int time_limit(int *seconds, struct error *err)
 }
 
 /* A library that gives up prints why, and then aborts or exits. */
-static void note_abrupt_end(struct watch *watch, const struct process_result *result, int seconds)
+static void note_abrupt_end(struct progress *progress, const struct process_result *result,
+			    int seconds)
 {
-	struct arena *arena = watch->arena;
-	struct gpu_step step = watch->running;
+	struct arena *arena = progress->arena;
+	struct gpu_step step = progress->running;
 
-	if (!step.outcome && watch->ended.count && !result->exit_status && !result->timed_out)
+	if (!step.outcome && progress->ended.count && !result->exit_status && !result->timed_out)
 		return;
 	if (!step.outcome)
 		step = (struct gpu_step){.gpu = "GPU",
-					 .name = watch->ended.count ? "leaving Python"
-								    : "starting Python"};
+					 .name = progress->ended.count ? "leaving Python"
+								       : "starting Python"};
 	step.outcome = result->timed_out ? "hung" : "crashed";
 	if (result->timed_out)
 		step.detail = arena_printf(arena, "it did not end within %d s", seconds);
@@ -87,14 +88,14 @@ static void note_abrupt_end(struct watch *watch, const struct process_result *re
 	else
 		step.detail =
 			arena_printf(arena, "Python exited with status %d", result->exit_status);
-	if (watch->last_line)
+	if (progress->last_line)
 		step.detail =
-			arena_printf(arena, "%s, after \"%s\"", step.detail, watch->last_line);
-	VEC_PUSH(arena, &watch->ended, step);
+			arena_printf(arena, "%s, after \"%s\"", step.detail, progress->last_line);
+	VEC_PUSH(arena, &progress->ended, step);
 }
 
-static void judge(struct arena *arena, const struct gpu_step *step, const struct reporter *reporter,
-		  struct findings *findings)
+static void report_step(struct arena *arena, const struct gpu_step *step,
+			const struct reporter *reporter, struct findings *findings)
 {
 	struct finding finding = {.code = "gpu-run-failed"};
 
@@ -131,28 +132,27 @@ static void judge(struct arena *arena, const struct gpu_step *step, const struct
 	VEC_PUSH(arena, findings, finding);
 }
 
-int gpu_trial_run(struct arena *arena, const struct gpu_trial *trial,
-		  const struct reporter *reporter, struct gpu_steps *steps,
-		  struct findings *findings, struct error *err)
+int gpu_trial_run(struct arena *arena, const struct gpu_trial *run, const struct reporter *reporter,
+		  struct gpu_steps *steps, struct findings *findings, struct error *err)
 {
-	const struct strings gpus = capabilities_texts(arena, &trial->gpus);
+	const struct strings gpus = capabilities_texts(arena, &run->gpus);
 	const char *command[] = {
-		trial->python, "-B", "-c",
+		run->python, "-B", "-c",
 		arena_printf(arena, LEAVE_WORKING_FOLDER "%s",
 			     embedded_find(embedded_check_scripts, "try_gpu.py").data),
 		strings_join(arena, &gpus, ",")};
 	const struct confinement confinement = {
-		.prefix = path_parent(arena, path_parent(arena, trial->python)),
-		.wish = trial->sandbox,
+		.prefix = path_parent(arena, path_parent(arena, run->python)),
+		.wish = run->sandbox,
 		.has_gpus = true,
 		.is_as_users = true};
-	struct watch watch = {.arena = arena};
-	struct process python = {.on_line = on_line, .context = &watch};
+	struct progress progress = {.arena = arena};
+	struct process python = {.on_line = on_line, .context = &progress};
 	struct process_result result;
 
 	for (size_t i = 0; i < COUNT_OF(command); i++)
 		VEC_PUSH(arena, &python.arguments, command[i]);
-	VEC_EACH(check, &trial->checks) {
+	VEC_EACH(check, &run->checks) {
 		VEC_PUSH(arena, &python.arguments, check->name);
 		VEC_PUSH(arena, &python.arguments, check->text);
 	}
@@ -166,16 +166,15 @@ int gpu_trial_run(struct arena *arena, const struct gpu_trial *trial,
 			       "runs torch without one");
 		return 0;
 	}
-	note_abrupt_end(&watch, &result, python.timeout_seconds);
-	VEC_EACH(step, &watch.ended) {
-
+	note_abrupt_end(&progress, &result, python.timeout_seconds);
+	VEC_EACH(step, &progress.ended) {
 		/* If the driver starts for envd and not for the script, the sandbox is at fault. */
 		if (text_equal(step->outcome, "no-driver"))
-			step->outcome = trial->sandbox != SANDBOX_OFF && detect_cuda_starts(arena)
+			step->outcome = run->sandbox != SANDBOX_OFF && detect_cuda_starts(arena)
 						? "confined"
 						: "failed";
 		VEC_PUSH(arena, steps, *step);
-		judge(arena, step, reporter, findings);
+		report_step(arena, step, reporter, findings);
 	}
 	return 0;
 }

@@ -15,8 +15,9 @@ struct gpu_check {
 };
 
 struct gpu_step {
-	const char *
-		outcome; /* "passed", "failed", "crashed", "hung", "busy", "hidden" or "confined" */
+	/* As the JSON has it: "passed", "failed", "crashed", "hung", "busy", "hidden" or
+	 * "confined". */
+	const char *outcome;
 	const char *gpu, *name;
 	const char *detail; /* may be empty */
 };
@@ -34,6 +35,5 @@ struct gpu_trial {
  * Appends each step that was tried, and a finding for each that failed, crashed or hung. A
  * GPU that is busy, full or hidden is a warning, and so is a machine on which no sandbox works.
  */
-int gpu_trial_run(struct arena *arena, const struct gpu_trial *trial,
-		  const struct reporter *reporter, struct gpu_steps *steps,
-		  struct findings *findings, struct error *err);
+int gpu_trial_run(struct arena *arena, const struct gpu_trial *run, const struct reporter *reporter,
+		  struct gpu_steps *steps, struct findings *findings, struct error *err);

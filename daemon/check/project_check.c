@@ -31,8 +31,8 @@ struct checking {
 	struct project_check *out;
 	struct VEC(struct item) items;
 	size_t done;
-	bool is_running;        /* the next item has started and not ended */
-	struct strings stopped; /* imports that did not pass, whose names say nothing new */
+	struct strings
+		stopped; /* imports that did not pass; names within them are not reported too */
 };
 
 static bool is_fatal(const struct code_use *use)
@@ -67,7 +67,6 @@ static void finish_item(struct checking *checking, const cJSON *report)
 	const char *outcome = json_string(report, "outcome");
 	const bool is_name = text_equal(item->kind, "name");
 
-	checking->is_running = false;
 	if (text_equal(outcome, "passed")) {
 		++*(is_name ? &checking->out->names : &checking->out->imports);
 		return;
@@ -102,13 +101,11 @@ static void on_line(void *context, struct slice line)
 	slice_take(&line, strlen(REPORT_MARK));
 	if (json_parse(checking->arena, line, &report, IGNORE_ERROR) < 0)
 		return;
-	if (text_equal(json_string(report, "outcome"), "started"))
-		checking->is_running = true;
-	else
+	if (!text_equal(json_string(report, "outcome"), "started"))
 		finish_item(checking, report);
 }
 
-/* Code that may not run is only checked against what was installed for its sake. */
+/* Outside the main code, only the uses of packages that the project asks for are checked. */
 static bool is_worth_checking(const struct checking *checking, const struct code_use *use)
 {
 	const struct import_name *row = names_import(checking->names, use->name);
@@ -147,7 +144,10 @@ static void add_uses(struct checking *checking, const char *kind, const struct c
 	}
 }
 
-/* What is built in place is loaded by its build. A copy from before may be for another torch. */
+/*
+ * A module that envd builds in place has been loaded by that build. One that was already among the
+ * source is loaded here, since it may be for another torch.
+ */
 static void add_own_modules(struct checking *checking)
 {
 	struct arena *arena = checking->arena;
@@ -203,7 +203,10 @@ static void note_abrupt_end(struct checking *checking, const struct process_resu
 	finish_item(checking, report);
 }
 
-/* Two libraries may crash each other, so a crash counts only against the first of a process. */
+/*
+ * Two libraries may crash only when they are loaded together. So after a crash a new process starts
+ * at that item, and the crash counts against the item only if it was the first of its process.
+ */
 static int run_items(struct checking *checking, const struct confinement *confinement,
 		     struct process process, size_t skip_argument, struct error *err)
 {
@@ -213,7 +216,6 @@ static int run_items(struct checking *checking, const struct confinement *confin
 
 		process.arguments.items[skip_argument] =
 			arena_printf(checking->arena, "%zu", first);
-		checking->is_running = false;
 		if (confined_run(checking->arena, confinement, &process, &result, err) < 0)
 			return -1;
 		if (checking->done < checking->items.count &&
@@ -225,7 +227,7 @@ static int run_items(struct checking *checking, const struct confinement *confin
 	return 0;
 }
 
-/* Without `site`, no .pth file runs its code, so the folders that it would add are named. */
+/* Unconfined, Python runs with -S so that no .pth file runs, and is told where to look instead. */
 static void add_places_to_look(struct arena *arena, const char *prefix,
 			       const struct strings *folders, struct strings *arguments)
 {

@@ -1,6 +1,7 @@
+#include "doctor/doctor.h"
 #include "base/file.h"
 #include "commands/job.h"
-#include "doctor/remedy.h"
+#include "compat/rules.h"
 #include "env/transaction.h"
 #include "install/project_install.h"
 #include "install/project_request.h"
@@ -28,8 +29,8 @@ static const char *spell_host_options(const struct job *job)
 	return buffer_text(&words);
 }
 
-/* What would stop a plan is here a finding, and the exam goes on with the cards that were seen. */
-static int fall_back_on_detection(struct job *job, struct exam *exam, struct error *err)
+/* A host that no plan would accept is a finding here, and the checks go on with the GPUs seen. */
+static int fall_back_on_detection(struct job *job, struct doctor *doctor, struct error *err)
 {
 	const struct host_options options = job->context->options.hosts;
 	struct detection detection;
@@ -39,7 +40,7 @@ static int fall_back_on_detection(struct job *job, struct exam *exam, struct err
 		struct finding finding = finding_from_error(job->arena, err);
 
 		finding.weight = WEIGHT_DRIVER;
-		VEC_PUSH(job->arena, &exam->findings, finding);
+		VEC_PUSH(job->arena, &doctor->findings, finding);
 	}
 	if (detection_from_json(job->arena, job->context->detection, &detection, err) < 0 ||
 	    host_complete(job->arena, job->context->matrix, &detection.host, err) < 0)
@@ -52,30 +53,20 @@ static int fall_back_on_detection(struct job *job, struct exam *exam, struct err
 	return 0;
 }
 
-/* A prefix of envd's knows the GPUs that it was made for, as on a login node. */
-static const struct locked_set *lock_of(struct job *job, const struct environment *environment)
+static int choose_host(struct job *job, struct doctor *doctor, const struct locked_set *set,
+		       struct error *err)
 {
-	const struct locked_set *set;
-
-	read_prefix_lock(job->arena, environment->prefix, ENV_LOCK_CURRENT, &set, IGNORE_ERROR);
-	return set;
-}
-
-static int choose_host(struct job *job, struct exam *exam, struct error *err)
-{
-	const struct locked_set *set = lock_of(job, exam->environment);
-
 	int result;
 
-	/* Its warning for no GPU speaks of a plan. */
+	/* The usual warning for no GPU speaks of a plan, so it gives way to the one below. */
 	job->context->reporter = set && set->host.gpus.count ? job->reporter : NULL;
 	result = context_choose_host(job->context, set, err);
 	job->context->reporter = job->reporter;
 	if (result < 0 &&
-	    (err->status != STATUS_PROBLEM || fall_back_on_detection(job, exam, err) < 0))
+	    (err->status != STATUS_PROBLEM || fall_back_on_detection(job, doctor, err) < 0))
 		return -1;
 	if (!job->context->host.gpus.count && !json_flag(job->options, "cpu") &&
-	    !exam->findings.count)
+	    !doctor->findings.count)
 		report_warning(
 			job->reporter, "no-gpu",
 			"no GPU was found, so no binary was held against one; name yours with "
@@ -84,7 +75,7 @@ static int choose_host(struct job *job, struct exam *exam, struct error *err)
 }
 
 /* A torch whose files cannot be read is a finding, and not a fault of the command line. */
-static int read_environment(struct job *job, struct exam *exam, struct environment *environment,
+static int read_environment(struct job *job, struct doctor *doctor, struct environment *environment,
 			    struct error *err)
 {
 	const char *place = json_string(job->options, "prefix");
@@ -95,34 +86,33 @@ static int read_environment(struct job *job, struct exam *exam, struct environme
 		return 0;
 	if (!environment->version || err->status != STATUS_USAGE)
 		return -1;
-	struct finding *finding =
-		exam_find(exam, "binary-damaged", WEIGHT_DAMAGE, "torch's files cannot be read");
+	struct finding *finding = add_finding(doctor, "binary-damaged", WEIGHT_DAMAGE,
+					      "torch's files cannot be read");
 
-	exam_note(exam, &finding->evidence, "%s", err->message);
+	add_evidence(doctor, &finding->evidence, "%s", err->message);
 	finding->advice = "A full disk during an install leaves such files. Install it again:";
-	finding->fix = remedy_restore(exam, TORCH, NULL);
+	finding->fix = fix_restore(doctor, TORCH, NULL);
 	return 0;
 }
 
 /* Repeats an install's own check, where reading the files has explained nothing. */
-static int import_extensions(struct job *job, struct exam *exam, struct error *err)
+static int import_extensions(struct job *job, struct doctor *doctor, const struct locked_set *set,
+			     struct error *err)
 {
-	const struct locked_set *set = lock_of(job, exam->environment);
-
-	if (!set || exam->findings.count || json_flag(job->options, "no-run"))
+	if (!set || doctor->findings.count || json_flag(job->options, "no-run"))
 		return 0;
-	return verify_all_imports(job->context, set, exam->environment->prefix, &exam->findings,
+	return verify_all_imports(job->context, set, doctor->environment->prefix, &doctor->findings,
 				  err);
 }
 
-static int run_on_gpus(struct job *job, struct exam *exam, struct error *err)
+static int run_on_gpus(struct job *job, struct doctor *doctor, struct error *err)
 {
-	const struct environment *environment = exam->environment;
+	const struct environment *environment = doctor->environment;
 	struct gpu_results results = {0};
 	struct releases packages = {0};
 	int status;
 
-	if (!environment->torch || exam->torch_cannot_run) {
+	if (!environment->torch || doctor->torch_cannot_run) {
 		results.not_run = environment->torch ? "this torch cannot run there"
 						     : "there is no torch to run";
 		put_gpu_results(job, &results);
@@ -133,15 +123,15 @@ static int run_on_gpus(struct job *job, struct exam *exam, struct error *err)
 			VEC_PUSH(job->arena, &packages,
 				 (struct release){distribution->name, distribution->version});
 	status = try_on_gpus(job->context, &job->context->host, environment->python, &packages,
-			     &results, &exam->findings, err);
+			     &results, &doctor->findings, err);
 	put_gpu_results(job, &results);
 	return status;
 }
 
 /* An environment that merely happens to be active has nothing to do with this folder. */
-static int check_project(struct job *job, const struct environment *environment, struct error *err)
+static int check_project(struct job *job, const struct environment *environment,
+			 const struct locked_set *set, struct error *err)
 {
-	const struct locked_set *set = lock_of(job, environment);
 	const char *prefix = path_absolute(job->arena, environment->prefix);
 	struct project_check check;
 	struct project_tree tree;
@@ -169,27 +159,109 @@ static int check_project(struct job *job, const struct environment *environment,
 	return 0;
 }
 
+static void put_torch(const struct doctor *doctor, cJSON *object)
+{
+	const struct installed_torch *torch = doctor->environment->torch;
+	const struct strings archs = capabilities_texts(doctor->arena, &torch->build.cubins);
+
+	json_put(object, "version", torch->build.version);
+	json_put(object, "origin", torch->build.origin);
+	json_put(object, "variant", torch->build.variant);
+	json_put_or_null(object, "cuda", torch->build.cuda);
+	json_put_or_null(object, "cudnn", doctor->cudnn);
+	json_put_strings(object, "archs", &archs);
+	json_put(object, "folder", torch->folder);
+}
+
+static void put_libraries(const struct doctor *doctor, cJSON *rows)
+{
+	VEC_EACH(each, &doctor->libraries) {
+		cJSON *row = json_append(rows);
+
+		json_put(row, "name", path_name(each->library->name));
+		json_put(row, "path", path_absolute(doctor->arena, each->library->path));
+		json_put(row, "found_by", found_by_name(each->library->found_by));
+		cJSON_AddBoolToObject(row, "on_first_use", each->on_first_use);
+	}
+}
+
+static void put_binaries(const struct doctor *doctor, cJSON *rows)
+{
+	static const char *const supports[] = {
+		[SUPPORT_NONE] = "none", [SUPPORT_PTX] = "ptx", [SUPPORT_CUBIN] = "cubin"};
+	static const char *const roles[] = {[BINARY_TORCH] = "torch",
+					    [BINARY_EXTENSION] = "extension",
+					    [BINARY_LIBRARY] = "library"};
+
+	VEC_EACH(each, &doctor->binaries) {
+		cJSON *row = json_append(rows), *gpus = cJSON_AddObjectToObject(row, "gpus");
+
+		json_put(row, "path", each->file->label);
+		json_put(row, "file", each->file->binary.path);
+		json_put(row, "package", each->package->name);
+		json_put(row, "role", roles[each->file->role]);
+		put_gpu_code(doctor->arena, row, &each->code);
+		VEC_EACH(gpu, &doctor->host->gpus)
+			json_put(
+				gpus, capability_text(doctor->arena, gpu->capability),
+				supports[doctor_gpu_support(doctor, &each->code, gpu->capability)]);
+	}
+}
+
+static void put_environment(const struct doctor *doctor, cJSON *result)
+{
+	const struct environment *environment = doctor->environment;
+	cJSON *object = cJSON_AddObjectToObject(result, "environment"), *versions;
+
+	json_put(object, "prefix", environment->prefix);
+	json_put(object, "kind", environment_kind_name(environment->kind));
+	json_put(object, "python", environment->version);
+	host_to_json(doctor->arena, doctor->host, cJSON_AddObjectToObject(result, "host"));
+	versions = cJSON_AddObjectToObject(result, "versions");
+	json_put_or_null(versions, "driver_cuda",
+			 driver_highest_cuda(doctor->matrix, doctor->host));
+	cJSON_AddNumberToObject(result, "binaries_read", (double)doctor->scan.count);
+	if (doctor->loader)
+		put_libraries(doctor, cJSON_AddArrayToObject(result, "libraries"));
+	if (environment->torch) {
+		json_put_or_null(versions, "nvcc", doctor->nvcc);
+		json_put_or_null(versions, "gcc", doctor->gcc);
+		put_torch(doctor, cJSON_AddObjectToObject(result, "torch"));
+	} else {
+		cJSON_AddNullToObject(result, "torch");
+	}
+	put_binaries(doctor, cJSON_AddArrayToObject(result, "binaries"));
+}
+
 int command_doctor(struct job *job, struct error *err)
 {
 	struct environment environment;
-	struct exam exam = {.arena = job->arena,
-			    .settings = &job->context->settings,
-			    .reporter = job->reporter,
-			    .environment = &environment,
-			    .host = &job->context->host,
-			    .host_options = spell_host_options(job)};
+	struct doctor doctor = {.arena = job->arena,
+				.settings = &job->context->settings,
+				.reporter = job->reporter,
+				.environment = &environment,
+				.host = &job->context->host,
+				.host_options = spell_host_options(job)};
+	const struct locked_set *set;
+	int status;
 
 	if (context_open(job->context, err) < 0)
 		return -1;
-	exam.matrix = job->context->matrix;
-	if (read_environment(job, &exam, &environment, err) < 0 || choose_host(job, &exam, err) < 0)
+	doctor.matrix = job->context->matrix;
+	if (read_environment(job, &doctor, &environment, err) < 0)
+		return -1;
+	/* A prefix of envd's knows the GPUs that it was made for, which helps on a login node. */
+	read_prefix_lock(job->arena, environment.prefix, ENV_LOCK_CURRENT, &set, IGNORE_ERROR);
+	if (choose_host(job, &doctor, set, err) < 0)
 		return -1;
 	if (!text_equal(job->context->host.machine, environment.machine))
 		return error_input(err, "the environment is for %s, and the host is %s",
 				   environment.machine, job->context->host.machine);
-	if (exam_run(&exam, job->result, err) < 0 || import_extensions(job, &exam, err) < 0 ||
-	    run_on_gpus(job, &exam, err) < 0)
+	status = doctor_run(&doctor, err);
+	put_environment(&doctor, job->result);
+	if (status < 0 || import_extensions(job, &doctor, set, err) < 0 ||
+	    run_on_gpus(job, &doctor, err) < 0)
 		return -1;
-	findings_to_causes(job->arena, &exam.findings, job->result);
-	return check_project(job, &environment, err);
+	put_findings(job, &doctor.findings);
+	return check_project(job, &environment, set, err);
 }

@@ -2,55 +2,15 @@
 #include "base/file.h"
 #include "commands/job.h"
 #include "config/configure.h"
-#include "formats/python/version.h"
+
 #include "inspect/binary.h"
 #include "store/scratch.h"
 
-/* What one binary, or all those of a wheel, hold and need. */
-struct summary {
-	const char *machine;
-	struct gpu_code code;
-	const char *cuda_runtime, *glibc, *libstdcxx;
-	enum cxx_abi cxx_abi;
-	struct strings needed;
-	bool uses_torch;
-};
-
-static void keep_newer(const char **kept, const char *version)
+static void summary_to_json(struct arena *arena, const struct binary_summary *summary,
+			    cJSON *object)
 {
-	if (version && (!*kept || version_text_compare(version, *kept) > 0))
-		*kept = version;
-}
-
-static void summary_add(struct arena *arena, struct summary *summary, const struct binary *binary)
-{
-	summary->machine = summary->machine ? summary->machine : binary->elf.machine;
-	VEC_EACH(target, &binary->code.cubins)
-		gpu_targets_add(arena, &summary->code.cubins, *target);
-	VEC_EACH(target, &binary->code.ptx)
-		gpu_targets_add(arena, &summary->code.ptx, *target);
-	VEC_EACH(name, &binary->elf.needed) {
-		strings_add_once(arena, &summary->needed, *name);
-		keep_newer(&summary->cuda_runtime, library_cuda_runtime(arena, *name));
-	}
-	keep_newer(&summary->glibc, binary_version_needed(&binary->elf, "GLIBC_"));
-	keep_newer(&summary->libstdcxx, binary_version_needed(&binary->elf, "GLIBCXX_"));
-	/* In a wheel, what calls torch decides: a library beside it may use the other ABI. */
-	if (binary->torch_symbols.count && !summary->uses_torch)
-		summary->cxx_abi = CXX_ABI_NONE;
-	summary->uses_torch |= binary->torch_symbols.count > 0;
-	if (binary->torch_symbols.count || !summary->uses_torch)
-		summary->cxx_abi |= binary->cxx_abi;
-}
-
-static void summary_to_json(struct arena *arena, const struct summary *summary, cJSON *object)
-{
-	const struct strings cubins = gpu_targets_spell(arena, &summary->code.cubins);
-	const struct strings ptx = gpu_targets_spell(arena, &summary->code.ptx);
-
 	json_put_or_null(object, "machine", summary->machine);
-	json_put_strings(object, "cubins", &cubins);
-	json_put_strings(object, "ptx", &ptx);
+	put_gpu_code(arena, object, &summary->code);
 	json_put_or_null(object, "cuda_runtime", summary->cuda_runtime);
 	json_put_or_null(object, "cxx_abi", cxx_abi_name(summary->cxx_abi));
 	json_put_or_null(object, "glibc", summary->glibc);
@@ -60,9 +20,9 @@ static void summary_to_json(struct arena *arena, const struct summary *summary, 
 }
 
 static int inspect_member(struct job *job, const char *tree, const char *name,
-			  struct summary *whole, struct error *err)
+			  struct binary_summary *whole, struct error *err)
 {
-	struct summary summary = {0};
+	struct binary_summary summary = {0};
 	struct binary binary;
 	cJSON *row;
 
@@ -71,15 +31,15 @@ static int inspect_member(struct job *job, const char *tree, const char *name,
 			return error_input(err, "its member '%s' is cut off or damaged", name);
 		return -1;
 	}
-	summary_add(job->arena, &summary, &binary);
-	summary_add(job->arena, whole, &binary);
+	binary_summary_add(job->arena, &summary, &binary);
+	binary_summary_add(job->arena, whole, &binary);
 	row = json_append(json_get(job->result, "files"));
 	json_put(row, "path", name);
 	summary_to_json(job->arena, &summary, row);
 	return cancel_check(err);
 }
 
-static int inspect_wheel(struct job *job, const char *path, struct summary *whole,
+static int inspect_wheel(struct job *job, const char *path, struct binary_summary *whole,
 			 struct error *err)
 {
 	const struct store_entry *entry;
@@ -107,7 +67,7 @@ static int inspect_wheel(struct job *job, const char *path, struct summary *whol
 int command_inspect(struct job *job, struct error *err)
 {
 	const char *path = job->operands.count ? job->operands.items[0] : "";
-	struct summary summary = {0};
+	struct binary_summary summary = {0};
 	struct binary binary;
 
 	if (!path_exists(path))
@@ -127,7 +87,7 @@ int command_inspect(struct job *job, struct error *err)
 						      "envd inspects whole shared libraries (.so) "
 						      "and wheels (.whl).")
 				       : -1;
-		summary_add(job->arena, &summary, &binary);
+		binary_summary_add(job->arena, &summary, &binary);
 	}
 	json_put(job->result, "file", path);
 	summary_to_json(job->arena, &summary, job->result);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "formats/binary/fatbin.h"
 #include "install/context.h"
 #include "install/result.h"
 
@@ -44,6 +45,10 @@ const char *without_secrets(struct arena *arena, const char *message);
 /* Appends to "causes", without any password in these texts. `advice` and `fix` may be NULL. */
 NEVER_NULL cJSON *put_cause(struct arena *arena, cJSON *result, const char *code,
 			    const char *message, const char *advice, const char *fix);
+/* Sorts them, and appends them to "causes". */
+void put_findings(struct job *job, struct findings *findings);
+/* Adds "cubins" and "ptx". */
+void put_gpu_code(struct arena *arena, cJSON *object, const struct gpu_code *code);
 /* `moved` is NULL where no pin could move. */
 void put_plan(struct job *job, const struct locked_set *set, const struct moved_pins *moved);
 void put_nearby_code(struct job *job, const struct nearby_code *nearby);

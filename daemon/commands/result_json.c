@@ -24,6 +24,32 @@ cJSON *put_cause(struct arena *arena, cJSON *result, const char *code, const cha
 	return cause;
 }
 
+void put_findings(struct job *job, struct findings *findings)
+{
+	findings_sort(findings);
+	VEC_EACH(finding, findings) {
+		cJSON *cause = json_append(json_get(job->result, "causes"));
+
+		/* Evidence quotes what people paste, and that may be a URL with a password. */
+		VEC_EACH(line, &finding->evidence)
+			*line = text_without_credentials(job->arena, *line);
+		json_put(cause, "code", finding->code);
+		json_put(cause, "message", finding->message);
+		json_put_strings(cause, "evidence", &finding->evidence);
+		json_put_or_null(cause, "advice", finding->advice);
+		json_put_or_null(cause, "fix", finding->fix);
+	}
+}
+
+void put_gpu_code(struct arena *arena, cJSON *object, const struct gpu_code *code)
+{
+	const struct strings cubins = gpu_targets_spell(arena, &code->cubins);
+	const struct strings ptx = gpu_targets_spell(arena, &code->ptx);
+
+	json_put_strings(object, "cubins", &cubins);
+	json_put_strings(object, "ptx", &ptx);
+}
+
 static void put_packages(const struct locked_packages *packages, cJSON *array)
 {
 	VEC_EACH(package, packages) {

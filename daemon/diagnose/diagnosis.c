@@ -1,19 +1,20 @@
-/* Weighs the faults that the rules found against the errors that the report shows. */
+/* Weighs the faults that the rules found against the errors in the report, and gives the verdict.
+ */
 #include "diagnose/diagnosis.h"
 
 enum {
 	/* Leaves room to order the causes of one signature. */
 	WEIGHT_SCALE = 100,
-	UNPROMPTED_WEIGHT = 1,
+	WEIGHT_WITHOUT_ERROR = 1,
 };
 
-struct fault *diagnosis_add(struct diagnosis *diagnosis, const char *code, enum fault_reach reach,
+struct fault *diagnosis_add(struct diagnosis *diagnosis, const char *code, enum blame blame,
 			    const char *facts, const char *format, ...)
 {
-	const struct report *report = diagnosis->report;
+	const struct bug_report *report = diagnosis->report;
 	struct arena *arena = report->arena;
 	const struct strings names = strings_split(arena, facts, " ");
-	struct fault fault = {.finding.code = code, .reach = reach};
+	struct fault fault = {.finding.code = code, .blame = blame};
 	va_list arguments;
 
 	va_start(arguments, format);
@@ -36,17 +37,20 @@ void diagnosis_clear(struct diagnosis *diagnosis, const char *code)
 	strings_add_once(diagnosis->report->arena, &diagnosis->cleared, code);
 }
 
-/* Whether a fault with this code was found that can give the error, which is then its evidence. */
-static bool explain(struct diagnosis *diagnosis, const struct sighting *sighting, const char *code,
+/*
+ * Makes a cause of each fault with this code that can give the error, and adds the error to its
+ * evidence. Returns whether there was one.
+ */
+static bool explain(struct diagnosis *diagnosis, const struct seen_error *seen, const char *code,
 		    int weight)
 {
-	const struct signature *signature = sighting->signature;
+	const struct signature *signature = seen->signature;
 	bool explained = false;
 
 	VEC_EACH(fault, &diagnosis->faults) {
 		struct finding *finding = &fault->finding;
 
-		if (!text_equal(finding->code, code) || fault->reach == REACH_NEVER ||
+		if (!text_equal(finding->code, code) || fault->blame == BLAME_NEVER ||
 		    (fault->subject && !finding->weight &&
 		     !strings_contain(&signature->needs, fault->subject)))
 			continue;
@@ -54,30 +58,31 @@ static bool explain(struct diagnosis *diagnosis, const struct sighting *sighting
 		if (finding->weight >= weight)
 			continue;
 		finding->weight = weight;
-		strings_add_once(diagnosis->report->arena, &finding->evidence, sighting->evidence);
-		if (!finding->advice && !fault->remedy && text_equal(code, signature->cause))
+		strings_add_once(diagnosis->report->arena, &finding->evidence, seen->evidence);
+		if (!finding->advice && !fault->requirements && text_equal(code, signature->cause))
 			finding->advice = signature->advice;
 	}
 	return explained;
 }
 
-static void accuse(struct diagnosis *diagnosis, const struct sighting *sighting, const char *code,
-		   int weight)
+/* For an error that proves a cause which the rules did not find. */
+static void add_cause_from_error(struct diagnosis *diagnosis, const struct seen_error *seen,
+				 const char *code, int weight)
 {
-	const struct signature *signature = sighting->signature;
+	const struct signature *signature = seen->signature;
 	const bool is_own = text_equal(code, signature->cause);
 	struct fault *fault = diagnosis_add(
-		diagnosis, code, REACH_ALWAYS,
+		diagnosis, code, BLAME_BY_DEFAULT,
 		strings_join(diagnosis->report->arena, &signature->needs, " "), "%s%s",
 		signature->meaning,
 		is_own ? ""
 		       : arena_printf(diagnosis->report->arena,
 				      "\nOf this error's causes, the report points to %s.", code));
 
-	VEC_PUSH(diagnosis->report->arena, &fault->finding.evidence, sighting->evidence);
+	VEC_PUSH(diagnosis->report->arena, &fault->finding.evidence, seen->evidence);
 	fault->finding.weight = weight;
 	fault->finding.advice = signature->advice;
-	fault->remedy = is_own ? signature->fix : NULL;
+	fault->requirements = is_own ? signature->fix : NULL;
 	fault->needs_gpu = !text_equal(code, "dependency-too-new");
 }
 
@@ -102,28 +107,29 @@ static const char *remaining_suspect(const struct diagnosis *diagnosis,
  * A cause that is also among the suspects gives way to any of them that was found. Returns whether
  * the error now has a cause.
  */
-static bool weigh(struct diagnosis *diagnosis, const struct sighting *sighting)
+static bool weigh(struct diagnosis *diagnosis, const struct seen_error *seen)
 {
-	const struct signature *signature = sighting->signature;
-	const bool accuses = signature->cause && !text_equal(signature->cause, ELSEWHERE);
+	const struct signature *signature = seen->signature;
+	const bool names_cause = signature->cause && !text_equal(signature->cause, ELSEWHERE);
 	const int weight = (signature->weight + 1) * WEIGHT_SCALE;
 	int next = weight;
 	bool explained = false;
 
-	if (accuses && !strings_contain(&signature->suspects, signature->cause)) {
-		if (!explain(diagnosis, sighting, signature->cause, weight))
-			accuse(diagnosis, sighting, signature->cause, weight);
+	if (names_cause && !strings_contain(&signature->suspects, signature->cause)) {
+		if (!explain(diagnosis, seen, signature->cause, weight))
+			add_cause_from_error(diagnosis, seen, signature->cause, weight);
 		explained = true;
 	}
 	VEC_EACH(suspect, &signature->suspects)
-		if (explain(diagnosis, sighting, *suspect, --next))
+		if (explain(diagnosis, seen, *suspect, --next))
 			explained = true;
-	if (accuses && !explained)
-		accuse(diagnosis, sighting, remaining_suspect(diagnosis, signature), weight);
-	return explained || accuses;
+	if (names_cause && !explained)
+		add_cause_from_error(diagnosis, seen, remaining_suspect(diagnosis, signature),
+				     weight);
+	return explained || names_cause;
 }
 
-bool diagnosis_has_cause(const struct diagnosis *diagnosis)
+static bool has_cause(const struct diagnosis *diagnosis)
 {
 	VEC_EACH(fault, &diagnosis->faults)
 		if (fault->finding.weight)
@@ -132,95 +138,199 @@ bool diagnosis_has_cause(const struct diagnosis *diagnosis)
 }
 
 /* A loose signature may match the very error that an exact one has explained. */
-static bool is_accounted_for(const struct sightings *sightings, const struct sighting *sighting)
+static bool is_accounted_for(const struct seen_errors *errors, const struct seen_error *seen)
 {
-	for (const struct sighting *heavier = sightings->items; heavier < sighting; heavier++)
-		if (heavier->line == sighting->line && heavier->signature->cause)
+	for (const struct seen_error *heavier = errors->items; heavier < seen; heavier++)
+		if (heavier->line == seen->line && heavier->signature->cause)
 			return true;
 	return false;
 }
 
-/* Returns the error that puts the cause elsewhere, if the weightiest does. */
-static const struct sighting *weigh_all(struct diagnosis *diagnosis,
-					const struct sightings *sightings,
-					const struct reporter *reporter)
+/* Returns the error that puts the cause outside the environment, unless a heavier one has a cause.
+ */
+static const struct seen_error *weigh_all(struct diagnosis *diagnosis,
+					  const struct seen_errors *errors,
+					  const struct reporter *reporter)
 {
-	const struct sighting *elsewhere = NULL;
+	const struct seen_error *elsewhere = NULL;
 
-	VEC_EACH(sighting, sightings) {
-		const struct signature *signature = sighting->signature;
-		const bool excuses = text_equal(signature->cause, ELSEWHERE);
+	VEC_EACH(seen, errors) {
+		const struct signature *signature = seen->signature;
+		const bool is_elsewhere = text_equal(signature->cause, ELSEWHERE);
 
-		if (is_accounted_for(sightings, sighting))
+		if (is_accounted_for(errors, seen))
 			continue;
-		if (elsewhere && signature->cause && !excuses)
+		if (elsewhere && signature->cause && !is_elsewhere)
 			report_warning(reporter, "also-seen", "%s", signature->meaning);
 		/* An error that proves nothing adds no second cause to one that is known. */
-		if (elsewhere || (diagnosis_has_cause(diagnosis) && (excuses || !signature->cause)))
+		if (elsewhere || (has_cause(diagnosis) && (is_elsewhere || !signature->cause)))
 			continue;
-		if (!weigh(diagnosis, sighting) && excuses)
-			elsewhere = sighting;
+		if (!weigh(diagnosis, seen) && is_elsewhere)
+			elsewhere = seen;
 	}
 	return elsewhere;
 }
 
-static bool is_suspected(const struct sightings *sightings, const char *code)
+static bool is_suspected(const struct seen_errors *errors, const char *code)
 {
-	VEC_EACH(sighting, sightings)
-		if (text_equal(sighting->signature->cause, code) ||
-		    strings_contain(&sighting->signature->suspects, code))
+	VEC_EACH(seen, errors)
+		if (text_equal(seen->signature->cause, code) ||
+		    strings_contain(&seen->signature->suspects, code))
 			return true;
 	return false;
 }
 
 /* The faults that no error has been traced to become causes or warnings. */
-static void settle_faults(struct diagnosis *diagnosis, const struct sightings *sightings,
-			  bool is_excused, const struct reporter *reporter)
+static void judge_remaining_faults(struct diagnosis *diagnosis, const struct seen_errors *errors,
+				   bool lies_elsewhere, const struct reporter *reporter)
 {
 	VEC_EACH(fault, &diagnosis->faults) {
 		struct finding *finding = &fault->finding;
 
 		if (finding->weight)
 			continue;
-		if (fault->reach == REACH_ALWAYS
-			    ? !is_excused || is_suspected(sightings, finding->code)
-			    : fault->reach == REACH_LATENT && !sightings->count)
-			finding->weight = UNPROMPTED_WEIGHT;
+		if (fault->blame == BLAME_BY_DEFAULT
+			    ? !lies_elsewhere || is_suspected(errors, finding->code)
+			    : fault->blame == BLAME_IF_NO_ERROR && !errors->count)
+			finding->weight = WEIGHT_WITHOUT_ERROR;
 		else
 			report_warning(reporter, finding->code, "not shown to be the cause: %s",
 				       finding->message);
 	}
 }
 
-static struct host described_host(const struct report *report)
+static bool lacks(const struct bug_report *report, const char *name)
 {
-	const char *machine = report_value(report, "machine");
+	return !fact_find(report, name) &&
+	       !(text_equal(name, "driver") && fact_find(report, "driver-cuda"));
+}
 
-	return (struct host){.machine = machine                    ? machine
-					: report_has_tegra(report) ? "aarch64"
-								   : "x86_64",
-			     .glibc = report_value(report, "glibc"),
-			     .driver = report_value(report, "driver"),
-			     .driver_cuda = report_value(report, "driver-cuda"),
+/* One warning for each command, naming all that it would tell. */
+static void ask_for_facts(const struct bug_report *report, const struct strings *needs,
+			  const struct reporter *reporter)
+{
+	VEC_EACH(name, needs) {
+		const char *command = fact_command(*name);
+		struct strings titles = {0};
+
+		VEC_EACH(other, needs)
+			if (lacks(report, *other) && text_equal(command, fact_command(*other)))
+				strings_add_once(report->arena, &titles, fact_title(*other));
+		if (command && titles.count)
+			report_warning(reporter, "missing-fact",
+				       "the report does not give %s; add the output of: %s",
+				       strings_in_words(report->arena, &titles, "or"), command);
+	}
+}
+
+static void name_suspects(const struct diagnosis *diagnosis, const struct signature *signature,
+			  const struct reporter *reporter)
+{
+	struct arena *arena = diagnosis->report->arena;
+	struct strings open = {0};
+
+	VEC_EACH(suspect, &signature->suspects)
+		if (!strings_contain(&diagnosis->cleared, *suspect))
+			VEC_PUSH(arena, &open, *suspect);
+	if (open.count)
+		report_warning(reporter, "possible-cause", "neither shown nor ruled out: %s",
+			       strings_in_words(arena, &open, "and"));
+}
+
+static void conclude(struct diagnosis *diagnosis, const char *verdict, const char *summary,
+		     const struct seen_error *error)
+{
+	const char *advice = error ? error->signature->advice : NULL;
+
+	diagnosis->verdict = verdict;
+	diagnosis->summary =
+		error ? arena_printf(diagnosis->report->arena, "%s\nThe error: %s.\n- %s%s%s",
+				     summary, error->signature->meaning, error->evidence,
+				     advice ? "\n" : "", advice ? advice : "")
+		      : summary;
+}
+
+/* With a cause, what is still missing is what the rules need to confirm it and to solve a fix. */
+static void conclude_with_cause(struct diagnosis *diagnosis, const struct seen_error *error,
+				const struct reporter *reporter)
+{
+	const struct strings *needs = error ? &error->signature->needs : &(struct strings){0};
+	struct strings wanted = {0};
+
+	VEC_EACH(name, needs)
+		if (!fact_is_package(*name))
+			VEC_PUSH(diagnosis->report->arena, &wanted, *name);
+	ask_for_facts(diagnosis->report, &wanted, reporter);
+	conclude(diagnosis, "environment", "The environment is at fault.", NULL);
+}
+
+static void conclude_without_cause(struct diagnosis *diagnosis, const struct seen_error *error,
+				   const struct reporter *reporter)
+{
+	struct arena *arena = diagnosis->report->arena;
+	struct strings needs = strings_split(arena, "gpu driver torch torch-cuda", " ");
+
+	if (error) {
+		strings_extend(arena, &needs, &error->signature->needs);
+		name_suspects(diagnosis, error->signature, reporter);
+	}
+	ask_for_facts(diagnosis->report, &needs, reporter);
+	if (strings_contain(&diagnosis->cleared, "arch-unsupported"))
+		conclude(diagnosis, "consistent",
+			 "This torch suits the GPU, and no version in the report explains a "
+			 "failure.",
+			 error);
+	else
+		conclude(diagnosis, "undecided", "The report does not settle the cause.", error);
+}
+
+/* `error` is the heaviest, and `elsewhere` the one that clears the environment. Either may be NULL.
+ */
+static void reach_verdict(struct diagnosis *diagnosis, const struct seen_error *error,
+			  const struct seen_error *elsewhere, const struct reporter *reporter)
+{
+	if (has_cause(diagnosis))
+		conclude_with_cause(diagnosis, error, reporter);
+	else if (elsewhere)
+		conclude(diagnosis, "elsewhere",
+			 strings_contain(&diagnosis->cleared, "arch-unsupported")
+				 ? "This torch suits the GPU, and the cause lies elsewhere."
+				 : "The cause lies outside the environment.",
+			 elsewhere);
+	else
+		conclude_without_cause(diagnosis, error, reporter);
+}
+
+static struct host described_host(const struct bug_report *report)
+{
+	const char *machine = fact_value(report, "machine");
+
+	return (struct host){.machine = machine             ? machine
+					: has_tegra(report) ? "aarch64"
+							    : "x86_64",
+			     .glibc = fact_value(report, "glibc"),
+			     .driver = fact_value(report, "driver"),
+			     .driver_cuda = fact_value(report, "driver-cuda"),
 			     .gpus = report->wants_cpu ? (struct gpus){0} : report->gpus};
 }
 
-static void mention_rivals(const struct report *report, const struct reporter *reporter)
+static void warn_of_conflicts(const struct bug_report *report, const struct reporter *reporter)
 {
-	VEC_EACH(rival, &report->rivals)
-		if (report_disputes(report, rival->name))
+	VEC_EACH(conflict, &report->conflicts)
+		if (fact_is_disputed(report, conflict->name))
 			report_warning(reporter, "conflicting-facts",
 				       "%s is taken to be %s, but line %zu says %s",
-				       fact_title(rival->name), report_value(report, rival->name),
-				       rival->line, rival->value);
+				       fact_title(conflict->name),
+				       fact_value(report, conflict->name), conflict->line,
+				       conflict->value);
 }
 
-static bool says(const struct report *report, const char *pattern)
+static bool says(const struct bug_report *report, const char *pattern)
 {
-	return report_search(report, pattern, 1).count;
+	return search_report(report, pattern, 1).count;
 }
 
-static int read_report(struct report *report, struct error *err)
+static int read_report(struct bug_report *report, struct error *err)
 {
 	const bool denies_gpu =
 		says(report, "(has|have) no (nvidia )?(gpu|graphics card)|(don.t|do not) have (an? "
@@ -233,30 +343,30 @@ static int read_report(struct report *report, struct error *err)
 	report->mixes_user_site =
 		says(report, "/\\.local/lib/python[0-9.]+/site-packages/torch/") &&
 		says(report, "(/envs/[^/ ]+|venv)/lib/python[0-9.]+/site-packages/");
-	report_read_versions(report);
-	if (report_read_gpus(report, err) < 0)
+	read_versions(report);
+	if (read_gpus(report, err) < 0)
 		return -1;
 	report->wants_cpu = report->wants_cpu || (denies_gpu && !report->gpus.count);
 	return 0;
 }
 
-int report_diagnose(struct report *report, const struct reporter *reporter, struct diagnosis *out,
-		    struct error *err)
+int diagnose(struct bug_report *report, const struct reporter *reporter, struct diagnosis *out,
+	     struct error *err)
 {
-	const struct sighting *elsewhere;
-	struct sightings sightings;
+	const struct seen_error *elsewhere;
+	struct seen_errors errors;
 
-	if (report_read_errors(report, &sightings, err) < 0 || read_report(report, err) < 0)
+	if (read_errors(report, &errors, err) < 0 || read_report(report, err) < 0)
 		return -1;
-	mention_rivals(report, reporter);
+	warn_of_conflicts(report, reporter);
 	*out = (struct diagnosis){.report = report, .host = described_host(report)};
 	diagnosis_check_hardware(out);
 	diagnosis_check_software(out);
-	diagnosis_take_circumstances(out, &sightings);
+	diagnosis_take_circumstances(out, &errors);
 	if (diagnosis_check_apis(out, err) < 0)
 		return -1;
-	elsewhere = weigh_all(out, &sightings, reporter);
-	settle_faults(out, &sightings, elsewhere, reporter);
-	diagnosis_conclude(out, sightings.items, elsewhere, reporter);
+	elsewhere = weigh_all(out, &errors, reporter);
+	judge_remaining_faults(out, &errors, elsewhere, reporter);
+	reach_verdict(out, errors.items, elsewhere, reporter);
 	return 0;
 }

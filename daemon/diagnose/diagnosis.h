@@ -1,31 +1,35 @@
 /*
- * What a report shows. The resolver's rules say what is inconsistent, and the signatures say which
- * of that explains the error: an old nvcc is harmless until something is compiled.
+ * What a pasted report shows. The resolver's rules find faults in its facts, the matrix's
+ * signatures find errors in its text, and a fault that explains an error becomes a cause: an old
+ * nvcc is harmless until something is compiled. The other faults become warnings.
+ *
+ * Call bug_report_new(), add the facts that options give, then diagnose() and diagnosis_causes().
  */
 #pragma once
 
 #include "base/events.h"
 #include "check/finding.h"
-#include "diagnose/report.h"
+#include "config/settings.h"
+#include "diagnose/bug_report.h"
 
-/* How much it takes for a fault to be a cause, and not only a warning. */
-enum fault_reach {
-	REACH_ALWAYS, /* nothing runs on the GPU, so only an error with another cause excuses it */
-	REACH_LATENT, /* it explains an error, or there is none */
-	REACH_IF_SHOWN, /* it explains an error */
-	REACH_NEVER,    /* it is a guess, or a trifle */
+/* When a fault is blamed as a cause. Except for the last, explaining an error is always enough. */
+enum blame {
+	BLAME_BY_DEFAULT,  /* nothing can run on the GPU; unless the error lies elsewhere */
+	BLAME_IF_NO_ERROR, /* also when the report shows no error at all */
+	BLAME_IF_SHOWN,    /* only when it explains an error */
+	BLAME_NEVER,       /* it is a guess, or too slight */
 };
 
 struct fault {
 	struct finding finding; /* it is a cause once it has a weight */
-	enum fault_reach reach;
-	const char *subject; /* NULL, or it explains only the signatures that need this fact */
-	const char *remedy;  /* NULL, or the requirements that mend it, with spaces between them */
-	bool needs_gpu;      /* no remedy can be solved without knowing the GPU */
+	enum blame blame;
+	const char *subject;      /* NULL, or it explains only the signatures that need this fact */
+	const char *requirements; /* NULL, or those that would fix it, with spaces between them */
+	bool needs_gpu;           /* no fix can be solved without knowing the GPU */
 };
 
 struct diagnosis {
-	struct report *report;
+	struct bug_report *report;
 	struct host host;           /* as far as the report describes it */
 	struct torch_builds builds; /* those that the report's torch may be */
 	struct VEC(struct fault) faults;
@@ -35,50 +39,40 @@ struct diagnosis {
 	const char *summary;
 };
 
-struct sighting {
+/* Reads the report, adds to the facts that it has, and fills in *out. */
+int diagnose(struct bug_report *report, const struct reporter *reporter, struct diagnosis *out,
+	     struct error *err);
+/* solve_fix.c: the faults that are causes, each with a command where the solver finds a set. */
+struct findings diagnosis_causes(struct diagnosis *diagnosis, const struct settings *settings);
+
+/* The rest is private to this folder. */
+
+/* A signature that the report's text matches. */
+struct seen_error {
 	const struct signature *signature;
 	const char *evidence;
 	size_t line;
 	bool is_warning; /* the program went on */
 };
 
-struct sightings VEC(struct sighting);
-
-/* report_diagnosis.c: reads the report, adds to the facts that it has, and fills in *out. */
-int report_diagnose(struct report *report, const struct reporter *reporter, struct diagnosis *out,
-		    struct error *err);
+struct seen_errors VEC(struct seen_error);
 
 /* A signature's cause when it shows that the environment is not at fault. */
 #define ELSEWHERE "none"
 
-/* report_errors.c: the signatures that the text matches, the heaviest first. */
-int report_read_errors(struct report *report, struct sightings *out, struct error *err);
-/* Takes out those of negative weight, which are no errors, and adds a fault for each. */
-void diagnosis_take_circumstances(struct diagnosis *diagnosis, struct sightings *sightings);
-/* Adds a fault for each API of torch's that an error says is missing. */
+/* read_errors.c: the signatures that the text matches, the heaviest first. */
+int read_errors(struct bug_report *report, struct seen_errors *out, struct error *err);
+/* Takes out the signatures that are circumstances and not errors, and adds a fault for each. */
+void diagnosis_take_circumstances(struct diagnosis *diagnosis, struct seen_errors *errors);
+/* Adds a fault for the first API that the report names and its torch lacks. */
 int diagnosis_check_apis(struct diagnosis *diagnosis, struct error *err);
 
-/* report_builds.c: CUDA builds only, and none if the matrix cannot speak for this torch. */
-struct torch_builds diagnosis_possible_builds(const struct diagnosis *diagnosis);
-/* Those with this CUDA, where the report does not say which is torch's. `cuda` may be NULL. */
-struct torch_builds diagnosis_supposed_builds(const struct diagnosis *diagnosis, const char *cuda);
-
-/* report_rules.c: these add faults, and clear causes. */
+/* hardware_rules.c and software_rules.c add faults and clear causes. Call them in this order. */
 void diagnosis_check_hardware(struct diagnosis *diagnosis);
-/* report_software.c: after the hardware, which finds the builds. */
 void diagnosis_check_software(struct diagnosis *diagnosis);
 
-/*
- * report_verdict.c: fills in the verdict and the summary, and asks for the facts that are missing.
- * `error` is the weightiest, and `elsewhere` the one that excuses the environment; either may be
- * NULL.
- */
-void diagnosis_conclude(struct diagnosis *diagnosis, const struct sighting *error,
-			const struct sighting *elsewhere, const struct reporter *reporter);
-
-bool diagnosis_has_cause(const struct diagnosis *diagnosis);
 /* `facts` names its evidence, with spaces between. The result is valid until the next is added. */
 NEVER_NULL PRINTF_LIKE(5) struct fault *diagnosis_add(struct diagnosis *diagnosis, const char *code,
-						      enum fault_reach reach, const char *facts,
+						      enum blame blame, const char *facts,
 						      const char *format, ...);
 void diagnosis_clear(struct diagnosis *diagnosis, const char *code);

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "diagnose/report.h"
+#include "diagnose/bug_report.h"
 
 #define NUMBERS "[0-9]+\\.[0-9][0-9.]*"
 /* No other letters, since the next name may follow with no space: "torch1.4.0cuda10.1". */

@@ -2,16 +2,17 @@
 
 #include <ctype.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 
+#include "base/cancel.h"
 #include "base/file.h"
+#include "compat/rules.h"
 #include "formats/python/version.h"
 
 enum {
 	CONSTANTS_LIMIT = 64 << 20,
 	SHORTEST_TEXT = 8,
-	/* From this major on, every minor of the runtime has one name. */
-	ONE_NAME_FROM = 11,
+	/* From CUDA 11 on, libcudart's name has only the major version. */
+	MAJOR_ONLY_FROM = 11,
 };
 
 struct reading {
@@ -94,12 +95,12 @@ const char *library_cuda_runtime(struct arena *arena, const char *name)
 	long major;
 
 	/* A wheel's own copy has a hash in its name. */
-	if (fnmatch("libcudart*([-.]+([0-9a-f])).so.[0-9]*", name, FNM_EXTMATCH) != 0)
+	if (!path_matches("libcudart*([-.]+([0-9a-f])).so.[0-9]*", name))
 		return NULL;
 	version = strstr(name, ".so.") + strlen(".so.");
 	major = strtol(version, NULL, 10);
-	return major >= ONE_NAME_FROM ? arena_printf(arena, "%ld", major)
-				      : version_minor(arena, version);
+	return major >= MAJOR_ONLY_FROM ? arena_printf(arena, "%ld", major)
+					: version_minor(arena, version);
 }
 
 const char *binary_find_text(struct arena *arena, const struct binary *binary,
@@ -123,4 +124,64 @@ const char *binary_find_text(struct arena *arena, const struct binary *binary,
 				return slice_dup(arena, text);
 	}
 	return NULL;
+}
+
+int coverage_of_files(struct arena *arena, const struct strings *paths, struct gpu_code *code,
+		      struct error *err)
+{
+	VEC_EACH(path, paths)
+		if (cancel_check(err) < 0 || binary_gpu_code(arena, *path, code, err) < 0)
+			return -1;
+	return 0;
+}
+
+enum gpu_support gpu_code_support(const struct matrix *matrix, const struct gpu_code *code,
+				  const char *cuda, int gpu)
+{
+	VEC_EACH(cubin, &code->cubins)
+		if (cubin_runs_on(matrix, cubin->capability, cubin->suffix, cuda, gpu))
+			return SUPPORT_CUBIN;
+	VEC_EACH(ptx, &code->ptx)
+		if (ptx_runs_on(ptx->capability, ptx->suffix, gpu))
+			return SUPPORT_PTX;
+	return SUPPORT_NONE;
+}
+
+struct capabilities coverage_gaps(struct arena *arena, const struct matrix *matrix,
+				  const struct gpu_code *code, const struct capabilities *wanted)
+{
+	struct capabilities gaps = {0};
+
+	VEC_EACH(capability, wanted)
+		if (gpu_code_support(matrix, code, NULL, *capability) != SUPPORT_CUBIN)
+			VEC_PUSH(arena, &gaps, *capability);
+	return gaps;
+}
+
+static void keep_newer(const char **kept, const char *version)
+{
+	if (version && (!*kept || version_text_compare(version, *kept) > 0))
+		*kept = version;
+}
+
+void binary_summary_add(struct arena *arena, struct binary_summary *summary,
+			const struct binary *binary)
+{
+	summary->machine = summary->machine ? summary->machine : binary->elf.machine;
+	VEC_EACH(target, &binary->code.cubins)
+		gpu_targets_add(arena, &summary->code.cubins, *target);
+	VEC_EACH(target, &binary->code.ptx)
+		gpu_targets_add(arena, &summary->code.ptx, *target);
+	VEC_EACH(name, &binary->elf.needed) {
+		strings_add_once(arena, &summary->needed, *name);
+		keep_newer(&summary->cuda_runtime, library_cuda_runtime(arena, *name));
+	}
+	keep_newer(&summary->glibc, binary_version_needed(&binary->elf, "GLIBC_"));
+	keep_newer(&summary->libstdcxx, binary_version_needed(&binary->elf, "GLIBCXX_"));
+	/* Only the binaries that call torch decide a wheel's ABI: others may use the other one. */
+	if (binary->torch_symbols.count && !summary->uses_torch)
+		summary->cxx_abi = CXX_ABI_NONE;
+	summary->uses_torch |= binary->torch_symbols.count > 0;
+	if (binary->torch_symbols.count || !summary->uses_torch)
+		summary->cxx_abi |= binary->cxx_abi;
 }

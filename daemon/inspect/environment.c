@@ -16,9 +16,10 @@ enum {
 };
 
 /*
- * It runs with -S, and then lets `site` add its folders, but run nothing of the packages': no line
- * of code in a .pth file, and only a sitecustomize that is the interpreter's or on $PYTHONPATH. The
- * standard library tries optional modules, so the added folders are taken off the path again.
+ * It runs with -S. It then lets `site` add its folders, with the functions that would run a
+ * package's code disabled: lines of code in .pth files are skipped, and a sitecustomize runs only
+ * if it is the interpreter's or on $PYTHONPATH. The added folders are taken off the path again
+ * afterwards, because the standard library would import optional modules from them.
  */
 static const char probe_script[] =
 	"import sys\n"
@@ -47,15 +48,9 @@ static const char probe_script[] =
 
 const char *environment_active(void)
 {
-	static const char *const variables[] = {"VIRTUAL_ENV", "CONDA_PREFIX"};
+	const char *venv = variable_value("VIRTUAL_ENV");
 
-	for (size_t i = 0; i < COUNT_OF(variables); i++) {
-		const char *prefix = getenv(variables[i]);
-
-		if (prefix && *prefix)
-			return prefix;
-	}
-	return NULL;
+	return venv ? venv : variable_value("CONDA_PREFIX");
 }
 
 const char *environment_kind_name(enum environment_kind kind)
@@ -79,7 +74,17 @@ const struct distribution *environment_distribution(const struct environment *en
 	return NULL;
 }
 
-/* A venv is known by the place of its link, so the program's own name is left unresolved. */
+const struct distribution *environment_distribution_in(const struct environment *environment,
+						       const char *folder, const char *name)
+{
+	VEC_EACH(distribution, &environment->distributions)
+		if (text_equal(distribution->name, name) &&
+		    text_equal(distribution->folder, folder))
+			return distribution;
+	return NULL;
+}
+
+/* Python finds its venv by where the link to it lies, so that last link is not followed. */
 static const char *find_python(struct arena *arena, const char *place)
 {
 	const char *program = place;
@@ -158,7 +163,7 @@ static struct slice read_if_there(struct arena *arena, const char *folder, const
 	return text;
 }
 
-/* What has no readable metadata is no distribution, to pip either. */
+/* A folder with no readable metadata is skipped, as pip skips it. */
 static void add_distribution(struct arena *arena, const char *folder, const char *name,
 			     struct distributions *out)
 {
@@ -183,7 +188,7 @@ static void add_distribution(struct arena *arena, const char *folder, const char
 			 .requires = metadata.requires_dist});
 }
 
-/* PEP 610. conda's packages keep the folder of the machine that built them. */
+/* By PEP 610. In conda's packages that file names a folder on the machine that built them. */
 const char *distribution_source(struct arena *arena, const struct distribution *distribution,
 				bool *is_editable)
 {
@@ -216,9 +221,8 @@ bool distribution_has_module(const struct distribution *distribution, const char
 
 static void add_distributions(struct arena *arena, const char *folder, struct distributions *out)
 {
-	struct strings names = {0};
+	const struct strings names = folder_names(arena, folder);
 
-	folder_list(arena, folder, &names, IGNORE_ERROR);
 	VEC_EACH(name, &names)
 		if (text_ends(*name, ".dist-info") || text_ends(*name, ".egg-info") ||
 		    text_equal(*name, "EGG-INFO"))

@@ -66,6 +66,9 @@ int environment_read(struct arena *arena, const struct matrix *matrix, const cha
 /* The one that an import finds, or NULL. */
 const struct distribution *environment_distribution(const struct environment *environment,
 						    const char *name);
+/* The one in this folder of the import path, even if another hides it; or NULL. */
+const struct distribution *environment_distribution_in(const struct environment *environment,
+						       const char *folder, const char *name);
 /* The folder, archive or git+URL that it was installed from; NULL for one from an index. */
 const char *distribution_source(struct arena *arena, const struct distribution *distribution,
 				bool *is_editable);
@@ -78,3 +81,14 @@ NEVER_NULL const char *environment_kind_name(enum environment_kind kind);
 int installed_torch_read(struct arena *arena, const struct matrix *matrix,
 			 const struct environment *environment, const char *folder,
 			 const struct installed_torch **out, struct error *err);
+
+/*
+ * installed_modules.c: the modules that a distribution has installed in `site`, a folder of the
+ * import path. `name` is normalised. The lists are empty for a distribution that is not there.
+ */
+
+/* Those that can be imported by name, less tests, examples and the like. */
+struct strings installed_top_modules(struct arena *arena, const char *site, const char *name,
+				     bool is_editable);
+/* The paths of those that are compiled. */
+struct strings installed_compiled_modules(struct arena *arena, const char *site, const char *name);

@@ -1,8 +1,8 @@
-#include "inspect/installed_modules.h"
-
+/* The modules that a distribution has installed, by the lists in its dist-info. */
 #include "base/file.h"
 #include "formats/python/name.h"
 #include "inspect/binary.h"
+#include "inspect/environment.h"
 
 /* find_packages() installs these beside the package, and they need more than it does. */
 #define SIDE_PACKAGES "@(test*|example?(s)|demo?(s)|doc?(s)|bench?(mark)?(s)|scripts|tools|configs)"
@@ -29,7 +29,7 @@ static struct strings read_lines(struct arena *arena, const char *site, const ch
 	return (struct strings){0};
 }
 
-/* A path with a comma is no module's. */
+/* RECORD's quoting is ignored: only a path with a comma has it, and no module has such a path. */
 static struct strings read_paths(struct arena *arena, const char *site, const char *name)
 {
 	struct strings rows = read_lines(arena, site, name, "RECORD");
@@ -39,7 +39,7 @@ static struct strings read_paths(struct arena *arena, const char *site, const ch
 	return rows;
 }
 
-/* A library that the package opens with ctypes or torch.ops has the same ending. */
+/* The name does not tell: a library that is opened with ctypes or torch.ops ends in .so too. */
 static bool is_compiled_module(struct arena *arena, const char *site, const char *path)
 {
 	struct binary binary;
@@ -68,7 +68,7 @@ static struct strings recorded_top_modules(struct arena *arena, const char *site
 struct strings installed_top_modules(struct arena *arena, const char *site, const char *name,
 				     bool is_editable)
 {
-	/* An editable installs only their names. */
+	/* An editable install has no modules in its RECORD, only their names in top_level.txt. */
 	const struct strings all = is_editable ? read_lines(arena, site, name, "top_level.txt")
 					       : recorded_top_modules(arena, site, name);
 	struct strings modules = {0};

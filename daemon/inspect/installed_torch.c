@@ -7,23 +7,14 @@ enum {
 	RECORD_LIMIT = 64 << 20
 };
 
-static const struct distribution *distribution_in(const struct environment *environment,
-						  const char *folder)
-{
-	VEC_EACH(distribution, &environment->distributions)
-		if (text_equal(distribution->name, "torch") &&
-		    text_equal(distribution->folder, folder))
-			return distribution;
-	return NULL;
-}
-
 /* conda's record stays behind when pip installs over its package. */
 static const struct conda_package *conda_package_of(struct arena *arena,
 						    const struct matrix *matrix,
 						    const struct environment *environment,
 						    const char *folder)
 {
-	const struct distribution *distribution = distribution_in(environment, folder);
+	const struct distribution *distribution =
+		environment_distribution_in(environment, folder, "torch");
 
 	if (!text_equal(folder, environment->site_packages) ||
 	    (distribution && !distribution->from_conda &&
@@ -38,7 +29,7 @@ static const struct conda_package *conda_package_of(struct arena *arena,
 	return NULL;
 }
 
-/* PyTorch's own channel holds what its index does, as near as the matrix can tell. */
+/* The matrix has no rows for PyTorch's conda channel, so those of its index stand in for them. */
 static bool is_from_pytorch_channel(const struct conda_package *package)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
@@ -53,7 +44,8 @@ static bool is_from_pytorch_channel(const struct conda_package *package)
 static void identify(struct arena *arena, const struct matrix *matrix,
 		     const struct environment *environment, struct installed_torch *torch)
 {
-	const struct distribution *distribution = distribution_in(environment, torch->folder);
+	const struct distribution *distribution =
+		environment_distribution_in(environment, torch->folder, "torch");
 	const struct conda_package *package =
 		conda_package_of(arena, matrix, environment, torch->folder);
 	const char *written = distribution ? distribution->version : torch->files.version;
@@ -106,7 +98,8 @@ int installed_torch_read(struct arena *arena, const struct matrix *matrix,
 		return 0;
 	torch->folder = folder;
 	torch->build.machine = environment->machine;
-	if (torch_files_read_installed(arena, folder, &torch->files, err) < 0)
+	if (torch_files_read_gpu_code(arena, folder, &torch->files, err) < 0 ||
+	    torch_files_read_symbols(arena, &torch->files, err) < 0)
 		return -1;
 	identify(arena, matrix, environment, torch);
 	describe(arena, matrix, torch);

@@ -39,7 +39,7 @@ static const struct library *program_of(const struct loader *loader)
 	return loader->libraries.count ? loader->libraries.items[0] : NULL;
 }
 
-static void answer_to(struct loader *loader, const char *name, const struct library *library)
+static void add_name(struct loader *loader, const char *name, const struct library *library)
 {
 	if (name && !loader_find(loader, name))
 		map_put(loader->arena, &loader->by_name, name, library);
@@ -58,7 +58,7 @@ static const struct library *try_file(const struct search *search, const char *p
 		return NULL;
 	VEC_EACH(loaded, &loader->libraries) {
 		if ((*loaded)->device == status.st_dev && (*loaded)->inode == status.st_ino) {
-			answer_to(loader, search->name, *loaded);
+			add_name(loader, search->name, *loaded);
 			return *loaded;
 		}
 	}
@@ -73,8 +73,8 @@ static const struct library *try_file(const struct search *search, const char *p
 	if (elf_read(loader->arena, path, &library->elf, IGNORE_ERROR) < 0 ||
 	    (program && !text_equal(library->elf.machine, program->elf.machine)))
 		return NULL;
-	answer_to(loader, search->name, library);
-	answer_to(loader, library->elf.soname, library);
+	add_name(loader, search->name, library);
+	add_name(loader, library->elf.soname, library);
 	VEC_PUSH(loader->arena, &loader->libraries, library);
 	return library;
 }
@@ -126,17 +126,6 @@ static const struct library *try_rpaths(const struct search *search)
 	return try_rpath(search, program_of(search->loader));
 }
 
-static const struct library *try_library_path(const struct search *search)
-{
-	return try_folders(search, &search->loader->library_path, program_of(search->loader),
-			   FOUND_BY_LIBRARY_PATH);
-}
-
-static const struct library *try_runpath(const struct search *search)
-{
-	return try_folders(search, &search->asker->elf.runpath, search->asker, FOUND_BY_RUNPATH);
-}
-
 static const struct library *try_cache(const struct search *search)
 {
 	const struct loader *loader = search->loader;
@@ -152,8 +141,8 @@ static const struct library *try_cache(const struct search *search)
 }
 
 /*
- * Debian's and Fedora's together: what is for another machine is passed over anyway. Nix and Gentoo
- * Prefix have glibc elsewhere, and its folder is then the default.
+ * Tries both Debian's and Fedora's folders, which is safe because a file for another machine is
+ * passed over. Nix and Gentoo Prefix keep glibc elsewhere, and its folder is then the default.
  */
 static const struct library *try_defaults(const struct search *search)
 {
@@ -175,27 +164,32 @@ static const struct library *try_defaults(const struct search *search)
 
 static const struct library *find(const struct search *search)
 {
-	static const struct library *(*const places[])(const struct search *) = {
-		try_rpaths, try_library_path, try_runpath, try_cache, try_defaults,
-	};
-	const struct library *library = loader_find(search->loader, search->name);
+	const struct loader *loader = search->loader;
+	const struct library *asker = search->asker, *library = loader_find(loader, search->name);
 
 	if (!library && strchr(search->name, '/'))
 		return try_file(search,
-				search->asker ? expand_origin(search->loader->arena, search->name,
-							      search->asker)
-					      : search->name,
+				asker ? expand_origin(loader->arena, search->name, asker)
+				      : search->name,
 				FOUND_BY_PATH);
-	for (size_t i = 0; !library && search->asker && i < COUNT_OF(places); i++)
-		library = places[i](search);
-	return library;
+	if (library || !asker)
+		return library;
+	library = try_rpaths(search);
+	if (!library)
+		library = try_folders(search, &loader->library_path, program_of(loader),
+				      FOUND_BY_LIBRARY_PATH);
+	if (!library)
+		library = try_folders(search, &asker->elf.runpath, asker, FOUND_BY_RUNPATH);
+	if (!library)
+		library = try_cache(search);
+	return library ? library : try_defaults(search);
 }
 
 /* Breadth first, as the loader goes. */
-static void meet_needs(struct loader *loader)
+static void load_dependencies(struct loader *loader)
 {
-	while (loader->settled < loader->libraries.count) {
-		const struct library *asker = loader->libraries.items[loader->settled++];
+	while (loader->resolved < loader->libraries.count) {
+		const struct library *asker = loader->libraries.items[loader->resolved++];
 
 		VEC_EACH(name, &asker->elf.needed)
 			if (!find(&(struct search){
@@ -210,7 +204,7 @@ const struct library *loader_open(struct loader *loader, const struct library *c
 {
 	const struct library *library = find(&(struct search){loader, name, caller, caller});
 
-	meet_needs(loader);
+	load_dependencies(loader);
 	return library;
 }
 
@@ -251,11 +245,11 @@ struct loader *loader_start(struct arena *arena, const char *program)
 	loader->library_path = split_library_path(arena, getenv("LD_LIBRARY_PATH"));
 	if (file_read(arena, "/etc/ld.so.cache", CACHE_LIMIT, &loader->cache, IGNORE_ERROR) < 0)
 		loader->cache = slice_of("");
-	/* The program alone is known by its real path. */
+	/* The program's $ORIGIN is that of its real path, unlike a library's. */
 	first = find(&(struct search){.loader = loader, .name = path_absolute(arena, program)});
 	if (!first)
 		return NULL;
 	preload(loader, first, getenv("LD_PRELOAD"));
-	meet_needs(loader);
+	load_dependencies(loader);
 	return loader;
 }

@@ -26,7 +26,7 @@ struct library {
 	const char *path; /* as it was found, with links unresolved */
 	enum found_by found_by;
 	const struct library *asker; /* NULL for the program and for what was opened by path */
-	bool is_late;                /* its asker opens it while running, and does not need it */
+	bool is_late;                /* its asker opens it with dlopen(), and is not linked to it */
 	struct elf_info elf;
 	dev_t device;
 	ino_t inode;
@@ -44,7 +44,7 @@ struct loader {
 	struct map by_name;
 	struct strings library_path;
 	struct slice cache;
-	size_t settled; /* so many of the libraries have had their needs met */
+	size_t resolved; /* how many of the libraries have had their own dependencies loaded */
 };
 
 /* Loads a program and what it needs. NULL if it is no ELF file. */
@@ -52,7 +52,7 @@ struct loader *loader_start(struct arena *arena, const char *program);
 /* As dlopen() from `caller`, which may be NULL for a path. NULL if there is no such library. */
 const struct library *loader_open(struct loader *loader, const struct library *caller,
 				  const char *name);
-/* The loaded one that answers to a name, or NULL. */
+/* The loaded library that has this soname, or was asked for by this name; or NULL. */
 const struct library *loader_find(const struct loader *loader, const char *name);
 
 /* "LD_LIBRARY_PATH", "RPATH" and so on. */

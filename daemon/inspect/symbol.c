@@ -1,6 +1,7 @@
-#include "inspect/symbol.h"
-
+/* What the name of a symbol says, under the Itanium C++ ABI. */
 #include <ctype.h>
+
+#include "inspect/binary.h"
 
 /* Takes "3c10" from the front. The slice is empty where no identifier starts. */
 static struct slice take_identifier(const char **cursor)
@@ -14,7 +15,7 @@ static struct slice take_identifier(const char **cursor)
 	return (struct slice){start, length};
 }
 
-/* Past the marks of nesting, qualifiers, and tables such as a vtable; NULL for a C name. */
+/* Skips the letters that mark nesting, qualifiers and vtables. NULL for a C name. */
 static const char *qualified_name(const char *symbol)
 {
 	return text_starts(symbol, "_Z") ? symbol + 2 + strspn(symbol + 2, "NKROTVIS") : NULL;

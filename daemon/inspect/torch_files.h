@@ -4,11 +4,15 @@
  */
 #pragma once
 
-#include "db/capability.h"
+#include "base/events.h"
+#include "db/matrix.h"
 #include "formats/binary/fatbin.h"
 
+struct store_entry;
+
 struct torch_files {
-	bool has_libraries;
+	struct strings libraries;           /* the paths of torch's own */
+	bool has_libraries;                 /* other than Python's bindings */
 	const char *version, *cuda, *cudnn; /* NULL where no file says */
 	struct gpu_code found;              /* all that its own libraries hold */
 	/*
@@ -25,10 +29,25 @@ struct torch_files {
 int torch_files_read(struct arena *arena, const char *root, const struct strings *paths,
 		     struct torch_files *out, struct error *err);
 /* The same for the torch/ that lies in `folder`, such as site-packages. */
-int torch_files_read_installed(struct arena *arena, const char *folder, struct torch_files *out,
-			       struct error *err);
-/* That, but for `glibc` and `cxx11_abi`, which take most of the time. */
 int torch_files_read_gpu_code(struct arena *arena, const char *folder, struct torch_files *out,
 			      struct error *err);
+/* Adds `glibc` and `cxx11_abi`, which those two leave out because they take most of the time. */
+int torch_files_read_symbols(struct arena *arena, struct torch_files *files, struct error *err);
 /* Whether a path is that of one of torch's own libraries, and not of one that it bundles. */
 bool torch_files_is_own(const char *path);
+
+/* torch_measure.c: from an archive of torch to its row of the matrix. The caller sets the first
+ * three. */
+struct torch_measurement {
+	struct arena *arena;
+	const struct matrix *matrix;
+	const struct reporter *reporter;
+	struct torch_build build;
+	struct torch_files files;
+};
+
+/* For a wheel, call this first: it refuses the wrong kind of wheel before that is unpacked. */
+int torch_measure_wheel_name(struct torch_measurement *measured, const char *name,
+			     struct error *err);
+int torch_measure_files(struct torch_measurement *measured, const struct store_entry *entry,
+			struct error *err);

@@ -1,10 +1,8 @@
 #include "inspect/torch_process.h"
 
-#include <fnmatch.h>
-
 #include "base/file.h"
 
-/* envd's prefixes of conda's Python load their own C++ library as they start. */
+/* In a prefix of envd's with conda's Python, a .pth file loads conda's libstdc++ at the start. */
 static struct loader *start_python(struct arena *arena, const struct environment *environment)
 {
 	struct loader *loader = loader_start(arena, environment->python);
@@ -69,23 +67,23 @@ static bool wheels_would_help(const struct loader *loader, const struct environm
 }
 
 /*
- * A library such as libcudnn.so.8 is a front for the libcudnn_*.so.8 beside it, and opens them by
- * name when they are first used. So each is looked for afresh, and may come from elsewhere.
+ * A library such as libcudnn.so.8 holds little itself, and opens the libcudnn_*.so.8 by name
+ * when they are first used. So each part is looked for afresh, and may come from another folder.
  */
-static void open_parts(struct loader *loader, const struct library *front)
+static void open_parts(struct loader *loader, const struct library *main_library)
 {
 	struct arena *arena = loader->arena;
-	const char *name = front->elf.soname, *suffix = name ? strstr(name, ".so.") : NULL;
+	const char *name = main_library->elf.soname, *suffix = name ? strstr(name, ".so.") : NULL;
 	struct strings neighbours;
 	const char *pattern;
 
 	if (!suffix)
 		return;
 	pattern = arena_printf(arena, "%.*s_*%s", (int)(suffix - name), name, suffix);
-	neighbours = folder_names(arena, path_parent(arena, front->path));
+	neighbours = folder_names(arena, path_parent(arena, main_library->path));
 	VEC_EACH(neighbour, &neighbours)
-		if (fnmatch(pattern, *neighbour, 0) == 0)
-			loader_open(loader, front, *neighbour);
+		if (path_matches(pattern, *neighbour))
+			loader_open(loader, main_library, *neighbour);
 }
 
 static bool is_of_torch(const struct library *library, const char *package)
@@ -107,7 +105,7 @@ struct loader *torch_process(struct arena *arena, const struct environment *envi
 	if (wheels_would_help(loader, environment))
 		loader = start_over(loader, environment);
 	VEC_EACH(module, &modules)
-		if (fnmatch("_C.*so", *module, 0) == 0)
+		if (path_matches("_C.*so", *module))
 			loader_open(loader, NULL, path_join(arena, package, *module));
 	for (size_t i = 0, count = loader->libraries.count; i < count; i++)
 		if (is_of_torch(loader->libraries.items[i], package))
@@ -136,8 +134,7 @@ static void open_remaining(struct loader *loader, const char *package, bool for_
 		loader_open(loader, cuda, "libtorch_cuda_linalg.so");
 }
 
-/* Of the parts that libraries open at their first use, only torch's and cuDNN's are not optional.
- */
+/* What is opened with dlopen() is optional, except the parts of torch and cuDNN on a GPU. */
 static bool is_needed_by_torch(struct arena *arena, const struct library *library,
 			       const struct environment *environment, bool for_gpus)
 {
@@ -160,8 +157,7 @@ struct absent_libraries torch_absent_libraries(struct loader *loader,
 
 	open_remaining(loader, path_join(arena, environment->torch->folder, "torch"), for_gpus);
 	VEC_EACH(absent, &loader->absent) {
-		/* torch opens NVIDIA's wheels in an order that works, which is not followed here.
-		 */
+		/* torch itself finds whatever NVIDIA's wheels hold, in an order of its own. */
 		if (strings_contain(&names, absent->name) || library_is_of_driver(absent->name) ||
 		    !is_needed_by_torch(arena, absent->asker, environment, for_gpus) ||
 		    in_wheels(arena, environment, absent->name))

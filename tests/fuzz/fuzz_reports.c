@@ -31,10 +31,11 @@ const struct pattern *compile_once(struct arena *arena, const char *text, bool i
 
 void fuzz(struct arena *arena, struct slice input, struct error *err)
 {
-	struct report *report = report_new(arena, shipped_matrix(err), text_decode(arena, input));
+	struct bug_report *report =
+		bug_report_new(arena, shipped_matrix(err), text_decode(arena, input));
 	struct diagnosis diagnosis;
 
-	REQUIRE(report_diagnose(report, NULL, &diagnosis, err) == 0);
+	REQUIRE(diagnose(report, NULL, &diagnosis, err) == 0);
 	REQUIRE(*diagnosis.verdict && *diagnosis.summary);
 	VEC_EACH(fact, &report->facts)
 		REQUIRE(fact->value && fact->line <= input.length);

@@ -8,7 +8,6 @@
 #include "base/process.h"
 #include "formats/binary/elf.h"
 #include "inspect/binary.h"
-#include "inspect/coverage.h"
 
 enum {
 	PTX = 1,

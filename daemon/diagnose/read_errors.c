@@ -12,15 +12,15 @@ enum {
 	"\\bi('ve| have)? (fixed|solved|got past|got rid of) the [^.,;]{1,80} "                    \
 	"(error|problem|issue)"
 
-static const char *evidence_of(const struct report *report, const struct hit *hit)
+static const char *evidence_of(const struct bug_report *report, const struct hit *hit)
 {
-	return arena_printf(report->arena, "line %zu: %s", hit->line, report_quote(report, hit));
+	return arena_printf(report->arena, "line %zu: %s", hit->line, hit_quote(report, hit));
 }
 
 static int heaviest_first(const void *a, const void *b)
 {
-	const struct signature *left = ((const struct sighting *)a)->signature;
-	const struct signature *right = ((const struct sighting *)b)->signature;
+	const struct signature *left = ((const struct seen_error *)a)->signature;
+	const struct signature *right = ((const struct seen_error *)b)->signature;
 
 	if (left->weight != right->weight)
 		return left->weight < right->weight ? 1 : -1;
@@ -44,70 +44,66 @@ static const char *allow_wrapping(struct arena *arena, const char *pattern)
 	return buffer_text(&loose);
 }
 
-/* Where an error puts the cause elsewhere, what only warned before it is not the cause. */
-static void put_warnings_last(struct sightings *sightings)
+/* Where an error puts the cause outside the environment, mere warnings must not outweigh it. */
+static void put_warnings_last(struct arena *arena, struct seen_errors *errors)
 {
-	bool is_excused = false;
-	size_t next = 0;
+	struct seen_errors sorted = {0}, warnings = {0};
+	bool lies_elsewhere = false;
 
-	VEC_EACH(sighting, sightings)
-		is_excused = is_excused || text_equal(sighting->signature->cause, ELSEWHERE);
-	for (size_t i = 0; is_excused && i < sightings->count; i++) {
-		const struct sighting moved = sightings->items[i];
-
-		if (moved.is_warning)
-			continue;
-		memmove(&sightings->items[next + 1], &sightings->items[next],
-			(i - next) * sizeof(moved));
-		sightings->items[next++] = moved;
-	}
+	VEC_EACH(seen, errors)
+		lies_elsewhere = lies_elsewhere || text_equal(seen->signature->cause, ELSEWHERE);
+	VEC_EACH(seen, errors)
+		VEC_PUSH(arena, lies_elsewhere && seen->is_warning ? &warnings : &sorted, *seen);
+	VEC_EACH(warning, &warnings)
+		VEC_PUSH(arena, &sorted, *warning);
+	*errors = sorted;
 }
 
-int report_read_errors(struct report *report, struct sightings *out, struct error *err)
+int read_errors(struct bug_report *report, struct seen_errors *out, struct error *err)
 {
-	const struct hits noise = report_search(report, NOT_ERRORS, SIZE_MAX);
+	const struct hits noise = search_report(report, NOT_ERRORS, SIZE_MAX);
 	struct signatures signatures;
 
-	*out = (struct sightings){0};
+	*out = (struct seen_errors){0};
 	if (matrix_signatures(report->arena, report->matrix, &signatures, err) < 0)
 		return -1;
 	VEC_EACH(hit, &noise)
-		report_consume(report, hit);
+		hit_consume(report, hit);
 	VEC_EACH(signature, &signatures) {
 		const struct hits hits =
-			report_search(report, allow_wrapping(report->arena, signature->pattern), 1);
+			search_report(report, allow_wrapping(report->arena, signature->pattern), 1);
 		const char *evidence = hits.count ? evidence_of(report, hits.items) : NULL;
 
 		if (evidence)
 			VEC_PUSH(report->arena, out,
-				 (struct sighting){signature, evidence, hits.items->line,
-						   strcasestr(evidence, "warning")});
+				 (struct seen_error){signature, evidence, hits.items->line,
+						     strcasestr(evidence, "warning")});
 	}
 	VEC_SORT(out, heaviest_first);
-	put_warnings_last(out);
+	put_warnings_last(report->arena, out);
 	return 0;
 }
 
-void diagnosis_take_circumstances(struct diagnosis *diagnosis, struct sightings *sightings)
+void diagnosis_take_circumstances(struct diagnosis *diagnosis, struct seen_errors *errors)
 {
-	size_t errors = 0;
+	size_t kept = 0;
 
-	VEC_EACH(sighting, sightings) {
-		const struct signature *signature = sighting->signature;
+	VEC_EACH(seen, errors) {
+		const struct signature *signature = seen->signature;
 		struct fault *fault;
 
 		if (!signature->circumstance) {
-			sightings->items[errors++] = *sighting;
+			errors->items[kept++] = *seen;
 		} else if (signature->cause &&
 			   !strings_contain(&diagnosis->cleared, signature->cause)) {
-			fault = diagnosis_add(diagnosis, signature->cause, REACH_IF_SHOWN, "", "%s",
+			fault = diagnosis_add(diagnosis, signature->cause, BLAME_IF_SHOWN, "", "%s",
 					      signature->meaning);
 			fault->finding.advice = signature->advice;
 			VEC_PUSH(diagnosis->report->arena, &fault->finding.evidence,
-				 sighting->evidence);
+				 seen->evidence);
 		}
 	}
-	sightings->count = errors;
+	errors->count = kept;
 }
 
 /* How gcc, clang and nvcc say that a name or a header is not there. */
@@ -124,19 +120,19 @@ static const char *absence_of(struct arena *arena, const struct torch_api *api, 
 /* Returns whether the report names the API. A mere mention is a cause only of a failed build. */
 static bool check_api(struct diagnosis *diagnosis, const struct torch_api *api, bool is_gone)
 {
-	const struct report *report = diagnosis->report;
+	const struct bug_report *report = diagnosis->report;
 	struct arena *arena = report->arena;
 	const char *name =
 		arena_printf(arena, "\\b%s\\b", text_replace(arena, api->symbol, ".", "\\."));
-	const struct hits errors = report_search(report, absence_of(arena, api, name), 1);
-	const struct hits hits = errors.count || !report_fact(report, "torch")
+	const struct hits errors = search_report(report, absence_of(arena, api, name), 1);
+	const struct hits hits = errors.count || !fact_find(report, "torch")
 					 ? errors
-					 : report_search(report, name, 1);
+					 : search_report(report, name, 1);
 	struct fault *fault;
 
 	if (!hits.count)
 		return false;
-	fault = diagnosis_add(diagnosis, "extension-source", REACH_IF_SHOWN, "torch",
+	fault = diagnosis_add(diagnosis, "extension-source", BLAME_IF_SHOWN, "torch",
 			      "the extension's source uses %s, which torch %s %s", api->symbol,
 			      is_gone ? api->gone : api->first, is_gone ? "removed" : "added");
 	VEC_PUSH(arena, &fault->finding.evidence, evidence_of(report, hits.items));
@@ -144,16 +140,16 @@ static bool check_api(struct diagnosis *diagnosis, const struct torch_api *api, 
 	fault->finding.advice = is_gone && api->port != PORT_NONE
 					? "'envd build' ports such source to this torch."
 					: api->advice;
-	fault->remedy = is_gone ? arena_printf(arena, "torch<%s", api->gone)
-				: arena_printf(arena, "torch>=%s", api->first);
+	fault->requirements = is_gone ? arena_printf(arena, "torch<%s", api->gone)
+				      : arena_printf(arena, "torch>=%s", api->first);
 	fault->needs_gpu = true;
 	return true;
 }
 
 int diagnosis_check_apis(struct diagnosis *diagnosis, struct error *err)
 {
-	const struct report *report = diagnosis->report;
-	const char *torch = report_value(report, "torch");
+	const struct bug_report *report = diagnosis->report;
+	const char *torch = fact_value(report, "torch");
 	const char *minor = torch ? version_minor(report->arena, torch) : NULL;
 	struct torch_apis apis;
 

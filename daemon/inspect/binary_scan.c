@@ -1,7 +1,6 @@
-#include "inspect/survey.h"
+#include "inspect/binary_scan.h"
 
 #include <dirent.h>
-#include <fnmatch.h>
 
 #include "base/cancel.h"
 #include "base/file.h"
@@ -10,7 +9,7 @@
 
 enum {
 	DEEPEST = 16,
-	/* For folders outside site-packages that are no packages. */
+	/* The depth and the entries of a folder outside site-packages that is not a package. */
 	DEEPEST_PLAIN = 4,
 	WIDEST_PLAIN = 200,
 };
@@ -19,10 +18,10 @@ struct candidate {
 	const char *path;
 	const char *folder; /* of the import path; NULL for a library from elsewhere */
 	struct arena *arena;
-	struct surveyed_binary *read; /* NULL if it could not be */
+	struct scanned_binary *read; /* NULL if it could not be */
 };
 
-struct surveyor {
+struct scanner {
 	struct arena *arena;
 	const struct environment *environment;
 	const struct reporter *reporter;
@@ -31,22 +30,17 @@ struct surveyor {
 	struct map imported; /* the names of top-level packages */
 };
 
-static void release_arena(void *arena)
+static void add_candidate(struct scanner *scanner, const char *path, const char *folder)
 {
-	arena_free(arena);
-}
-
-static void consider(struct surveyor *surveyor, const char *path, const char *folder)
-{
-	const char *real = path_absolute(surveyor->arena, path);
+	const char *real = path_absolute(scanner->arena, path);
 	struct arena *own;
 
-	if (map_get(&surveyor->seen, real) || !elf_is_file(real))
+	if (map_get(&scanner->seen, real) || !elf_is_file(real))
 		return;
-	map_put(surveyor->arena, &surveyor->seen, real, real);
+	map_put(scanner->arena, &scanner->seen, real, real);
 	own = arena_new();
-	arena_defer(surveyor->arena, release_arena, own);
-	VEC_PUSH(surveyor->arena, &surveyor->candidates,
+	arena_adopt(scanner->arena, own);
+	VEC_PUSH(scanner->arena, &scanner->candidates,
 		 (struct candidate){.path = folder ? path : real, .folder = folder, .arena = own});
 }
 
@@ -62,7 +56,7 @@ static bool is_environment(struct arena *arena, const char *folder)
 }
 
 /* Of two packages with one name, only the first is imported. */
-static bool enters(struct surveyor *surveyor, const char *folder, int depth)
+static bool should_enter(struct scanner *scanner, const char *folder, int depth)
 {
 	const char *name = path_name(folder);
 
@@ -71,13 +65,13 @@ static bool enters(struct surveyor *surveyor, const char *folder, int depth)
 	/* An egg counts only on the import path, and pip's leftovers start with a tilde. */
 	if (!depth && strpbrk(name, "-~"))
 		return false;
-	if (!is_package(surveyor->arena, folder))
-		return !text_equal(name, "build") && !is_environment(surveyor->arena, folder);
+	if (!is_package(scanner->arena, folder))
+		return !text_equal(name, "build") && !is_environment(scanner->arena, folder);
 	if (depth)
 		return true;
-	if (map_get(&surveyor->imported, name))
+	if (map_get(&scanner->imported, name))
 		return false;
-	map_put(surveyor->arena, &surveyor->imported, name, name);
+	map_put(scanner->arena, &scanner->imported, name, name);
 	return true;
 }
 
@@ -103,32 +97,32 @@ static bool is_folder(const struct dirent *entry, const char *path, int depth)
 }
 
 /* A module that was built for another Python is never imported. */
-static bool is_loadable(const struct surveyor *surveyor, const char *name)
+static bool is_loadable(const struct scanner *scanner, const char *name)
 {
 	const char *tag = strstr(name, ".cpython-");
 
 	if (tag)
 		return text_ends(name, ".so") &&
-		       text_starts(tag, arena_printf(surveyor->arena, ".cpython-%s-",
-						     surveyor->environment->abi + strlen("cp")));
-	return text_ends(name, ".so") || fnmatch("*.so.[0-9]*", name, 0) == 0;
+		       text_starts(tag, arena_printf(scanner->arena, ".cpython-%s-",
+						     scanner->environment->abi + strlen("cp")));
+	return text_ends(name, ".so") || path_matches("*.so.[0-9]*", name);
 }
 
-static void walk(struct surveyor *surveyor, const char *root, const char *folder, int depth)
+static void walk(struct scanner *scanner, const char *root, const char *folder, int depth)
 {
 	struct dirent **entries = NULL;
 	const int count = scandir(folder, &entries, NULL, compare_names);
-	const bool is_data = looks_like_data(surveyor->arena, root, folder, depth, count);
+	const bool is_data = looks_like_data(scanner->arena, root, folder, depth, count);
 
 	for (int i = 0; i < count && !is_data; i++) {
 		const char *name = entries[i]->d_name;
-		const char *path = path_join(surveyor->arena, folder, name);
+		const char *path = path_join(scanner->arena, folder, name);
 
 		if (is_folder(entries[i], path, depth)) {
-			if (enters(surveyor, path, depth))
-				walk(surveyor, root, path, depth + 1);
-		} else if (is_loadable(surveyor, name)) {
-			consider(surveyor, path, root);
+			if (should_enter(scanner, path, depth))
+				walk(scanner, root, path, depth + 1);
+		} else if (is_loadable(scanner, name)) {
+			add_candidate(scanner, path, root);
 		}
 	}
 	for (int i = 0; i < count; i++)
@@ -137,30 +131,30 @@ static void walk(struct surveyor *surveyor, const char *root, const char *folder
 }
 
 /* An editable install may hook the import system, and so stay off the import path. */
-static void walk_editable(struct surveyor *surveyor, const struct distribution *distribution)
+static void walk_editable(struct scanner *scanner, const struct distribution *distribution)
 {
 	bool is_editable;
-	const char *source = distribution_source(surveyor->arena, distribution, &is_editable);
+	const char *source = distribution_source(scanner->arena, distribution, &is_editable);
 
 	if (source && is_editable)
-		walk(surveyor, source, source, 0);
+		walk(scanner, source, source, 0);
 }
 
 static int read_candidate(void *context, size_t index, struct error *err)
 {
-	const struct surveyor *surveyor = context;
-	struct candidate *candidate = &surveyor->candidates.items[index];
-	struct surveyed_binary *read = NEW(candidate->arena, struct surveyed_binary);
+	const struct scanner *scanner = context;
+	struct candidate *candidate = &scanner->candidates.items[index];
+	struct scanned_binary *read = NEW(candidate->arena, struct scanned_binary);
 	struct error failure = {0};
 
 	if (binary_read(candidate->arena, candidate->path, &read->binary, &failure) < 0)
-		report_warning(surveyor->reporter, "unreadable", "%s", failure.message);
-	else if (text_equal(read->binary.elf.machine, surveyor->environment->machine))
+		report_warning(scanner->reporter, "unreadable", "%s", failure.message);
+	else if (text_equal(read->binary.elf.machine, scanner->environment->machine))
 		candidate->read = read;
 	return cancel_check(err);
 }
 
-static const char *below(const char *path, const char *folder)
+static const char *relative_to(const char *path, const char *folder)
 {
 	const size_t length = strlen(folder);
 
@@ -179,13 +173,13 @@ static enum binary_role role_of(const struct candidate *candidate, const char *l
 	return BINARY_LIBRARY;
 }
 
-/* Eggs and editable installs have no list of their modules' files. */
-static const struct distribution *supplier_of(const struct surveyor *surveyor, const char *folder,
+/* Eggs and editable installs do not list their files, so the module's name has to tell. */
+static const struct distribution *supplier_of(const struct scanner *scanner, const char *folder,
 					      const char *module)
 {
-	const char *name = name_normalise(surveyor->arena, module);
+	const char *name = name_normalise(scanner->arena, module);
 
-	VEC_EACH(distribution, &surveyor->environment->distributions)
+	VEC_EACH(distribution, &scanner->environment->distributions)
 		if (text_equal(distribution->name, name) ||
 		    (text_equal(distribution->folder, folder) &&
 		     distribution_has_module(distribution, module)))
@@ -193,33 +187,33 @@ static const struct distribution *supplier_of(const struct surveyor *surveyor, c
 	return NULL;
 }
 
-static struct surveyed_package identify(const struct surveyor *surveyor,
-					const struct listing *listing,
-					const struct candidate *candidate)
+static struct scanned_package identify(const struct scanner *scanner,
+				       const struct recorded_files *records,
+				       const struct candidate *candidate)
 {
-	const struct listed_file *listed = map_get(&listing->files, candidate->path);
+	const struct recorded_file *recorded = map_get(&records->files, candidate->path);
 	const char *label = candidate->read->label;
-	const char *top = arena_strndup(surveyor->arena, label, strcspn(label, "/."));
-	struct surveyed_package package = {.folder = candidate->folder};
+	const char *top = arena_strndup(scanner->arena, label, strcspn(label, "/."));
+	struct scanned_package package = {.folder = candidate->folder};
 
-	if (listed)
-		package.distribution = listed->package->distribution;
+	if (recorded)
+		package.distribution = recorded->package->distribution;
 	if (!package.distribution && candidate->folder)
-		package.distribution = supplier_of(surveyor, candidate->folder, top);
+		package.distribution = supplier_of(scanner, candidate->folder, top);
 	if (package.distribution)
 		package.name = package.distribution->name;
 	else if (!candidate->folder)
-		package.name = listed ? listed->package->name : path_name(label);
+		package.name = recorded ? recorded->package->name : path_name(label);
 	else /* Each folder of modules that were built in place stands alone. */
-		package.name = strchr(label, '/') ? path_parent(surveyor->arena, label) : top;
+		package.name = strchr(label, '/') ? path_parent(scanner->arena, label) : top;
 	return package;
 }
 
-static void file_away(struct arena *arena, struct surveyed_package package,
-		      const struct surveyed_binary *binary, struct survey *out)
+static void add_to_package(struct arena *arena, struct scanned_package package,
+			   const struct scanned_binary *binary, struct binary_scan *out)
 {
 	const char *name = path_name(binary->binary.path), *soname = binary->binary.elf.soname;
-	struct surveyed_package *owner = NULL;
+	struct scanned_package *owner = NULL;
 
 	VEC_EACH(known, &out->packages)
 		if (text_equal((*known)->name, package.name) &&
@@ -238,33 +232,31 @@ static void file_away(struct arena *arena, struct surveyed_package package,
 	out->count++;
 }
 
-int survey_take(struct arena *arena, const struct environment *environment,
-		const struct listing *listing, const struct loader *loader,
-		const struct reporter *reporter, struct survey *out, struct error *err)
+int binary_scan_run(struct arena *arena, const struct environment *environment,
+		    const struct recorded_files *records, const struct loader *loader,
+		    const struct reporter *reporter, struct binary_scan *out, struct error *err)
 {
-	struct surveyor surveyor = {
-		.arena = arena, .environment = environment, .reporter = reporter};
+	struct scanner scanner = {.arena = arena, .environment = environment, .reporter = reporter};
 	const char *standard = path_join(arena, environment->base, "lib/python");
 
-	*out = (struct survey){0};
+	*out = (struct binary_scan){0};
 	VEC_EACH(folder, &environment->import_path)
 		if (!text_starts(*folder, standard) || strstr(*folder, "-packages"))
-			walk(&surveyor, *folder, *folder, 0);
+			walk(&scanner, *folder, *folder, 0);
 	VEC_EACH(distribution, &environment->distributions)
-		walk_editable(&surveyor, distribution);
+		walk_editable(&scanner, distribution);
 	for (size_t i = 1; loader && i < loader->libraries.count; i++)
-		consider(&surveyor, loader->libraries.items[i]->path, NULL);
-	if (parallel_for(surveyor.candidates.count, cpu_count(), read_candidate, &surveyor, err) <
-	    0)
+		add_candidate(&scanner, loader->libraries.items[i]->path, NULL);
+	if (parallel_for(scanner.candidates.count, cpu_count(), read_candidate, &scanner, err) < 0)
 		return -1;
-	VEC_EACH(candidate, &surveyor.candidates) {
+	VEC_EACH(candidate, &scanner.candidates) {
 		if (!candidate->read)
 			continue;
 		candidate->read->label =
-			below(candidate->path,
-			      candidate->folder ? candidate->folder : environment->prefix);
+			relative_to(candidate->path,
+				    candidate->folder ? candidate->folder : environment->prefix);
 		candidate->read->role = role_of(candidate, candidate->read->label);
-		file_away(arena, identify(&surveyor, listing, candidate), candidate->read, out);
+		add_to_package(arena, identify(&scanner, records, candidate), candidate->read, out);
 	}
 	return 0;
 }

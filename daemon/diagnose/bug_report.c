@@ -1,11 +1,15 @@
 /* Takes off what terminals, Markdown, notebooks and Chinese keyboards add to a report. */
 #include <ctype.h>
 
-#include "diagnose/report.h"
+#include "diagnose/bug_report.h"
 #include "formats/text/encoding.h"
 
+/* What may stand before a line's first word: quoting, bullets, prompts and table borders. */
+#define MARGIN " >-*+|$'"
+
 enum {
-	/* Matching a line takes more than linear time, so lines are kept short. */
+	/* Matching takes more than linear time, so a long line is broken, at a space if one comes.
+	 */
 	LONG_LINE = 400,
 	LONGEST_LINE = 500,
 	OVERLAP = 120, /* so that no phrase is lost where one is broken */
@@ -43,47 +47,43 @@ static size_t escape_length(const char *text)
 	return 0;
 }
 
-/* Reads one character or its markup. Returns the plain character, or 0 for nothing. */
-static uint32_t next_character(struct slice *rest)
+static uint32_t plain_character(uint32_t character)
 {
-	uint32_t character = 0;
-	size_t length = escape_length(rest->data);
-
-	for (size_t i = 0; !length && i < COUNT_OF(spellings); i++) {
-		if (*rest->data == *spellings[i].from &&
-		    text_starts(rest->data, spellings[i].from)) {
-			length = strlen(spellings[i].from);
-			character = (unsigned char)spellings[i].to;
-		}
-	}
-	if (!length)
-		length = utf8_read(*rest, &character);
-	length += !length;
-	*rest = (struct slice){rest->data + length, rest->length - length};
 	if (character >= FULL_WIDTH_FIRST && character <= FULL_WIDTH_LAST)
 		return character - FULL_WIDTH_FIRST + '!';
-	if (character >= BOX_DRAWING_FIRST && character <= BOX_DRAWING_LAST)
-		return ' ';
-	return character && character < ' ' && character != '\n' ? ' ' : character;
+	return character >= BOX_DRAWING_FIRST && character <= BOX_DRAWING_LAST ? ' ' : character;
 }
 
-/* What may stand before a line's first word: quoting, bullets, prompts and table borders. */
-static bool is_margin(uint32_t character)
+/* Reads one byte, or one piece of markup. Returns what it stands for, or 0 for nothing. */
+static unsigned char next_byte(const char **at)
 {
-	return character < 0x80 && strchr(" >-*+|$'", (int)character);
+	const size_t escape = escape_length(*at);
+	const unsigned char byte = (unsigned char)**at;
+
+	for (size_t i = 0; !escape && i < COUNT_OF(spellings); i++) {
+		if (**at == *spellings[i].from && text_starts(*at, spellings[i].from)) {
+			*at += strlen(spellings[i].from);
+			return (unsigned char)spellings[i].to;
+		}
+	}
+	*at += escape ? escape : 1;
+	if (escape)
+		return 0;
+	return byte < ' ' && byte != '\n' ? ' ' : byte;
 }
 
-static void end_line(struct report *report, struct buffer *clean, size_t *start, size_t number)
+static void end_line(struct bug_report *report, struct buffer *clean, size_t *start, size_t number)
 {
 	if (clean->length == *start)
 		return;
 	clean->length -= clean->data[clean->length - 1] == ' ';
 	buffer_puts(clean, "\n");
-	VEC_PUSH(report->arena, &report->lines, (struct report_line){*start, number});
+	VEC_PUSH(report->arena, &report->lines, (struct text_line){*start, number});
 	*start = clean->length;
 }
 
-static void break_line(struct report *report, struct buffer *clean, size_t *start, size_t number)
+static void break_line(struct bug_report *report, struct buffer *clean, size_t *start,
+		       size_t number)
 {
 	const char *tail = memchr(clean->data + clean->length - OVERLAP, ' ', OVERLAP);
 	const char *again = tail ? arena_strndup(report->arena, tail + 1,
@@ -94,31 +94,33 @@ static void break_line(struct report *report, struct buffer *clean, size_t *star
 	buffer_puts(clean, again);
 }
 
-struct report *report_new(struct arena *arena, const struct matrix *matrix, const char *text)
+struct bug_report *bug_report_new(struct arena *arena, const struct matrix *matrix,
+				  const char *text)
 {
-	struct report *report = NEW(arena, struct report);
+	struct bug_report *report = NEW(arena, struct bug_report);
 	struct buffer clean = {.arena = arena};
 	size_t start = 0, number = 1;
 
-	*report = (struct report){.arena = arena, .matrix = matrix};
-	for (struct slice rest = slice_of(text); rest.length;) {
-		const bool ends_line = *rest.data == '\n';
-		const uint32_t character = next_character(&rest);
+	*report = (struct bug_report){.arena = arena, .matrix = matrix};
+	for (const char *at = utf8_map(arena, text, plain_character); *at;) {
+		const bool ends_line = *at == '\n';
+		const unsigned char byte = next_byte(&at);
+		const bool is_within_character = (byte & 0xc0) == 0x80;
 		const size_t length = clean.length - start;
 
-		if (character == '\n')
+		if (byte == '\n')
 			end_line(report, &clean, &start, number);
-		else if (length > (character == ' ' ? LONG_LINE : LONGEST_LINE))
+		else if (length > (byte == ' ' ? LONG_LINE : LONGEST_LINE) && !is_within_character)
 			break_line(report, &clean, &start, number);
 		number += ends_line;
-		if (!character || character == '\n')
+		if (!byte || byte == '\n')
 			continue;
-		if (clean.length == start ? !is_margin(character)
-					  : character != ' ' || clean.data[clean.length - 1] != ' ')
-			utf8_write(&clean, character);
+		if (clean.length == start ? !strchr(MARGIN, byte)
+					  : byte != ' ' || clean.data[clean.length - 1] != ' ')
+			buffer_add(&clean, &byte, 1);
 	}
 	end_line(report, &clean, &start, number);
-	VEC_PUSH(arena, &report->lines, (struct report_line){start, number});
+	VEC_PUSH(arena, &report->lines, (struct text_line){start, number});
 	report->text = buffer_text(&clean);
 	report->unread = text_lower(arena, report->text);
 	return report;

@@ -1,6 +1,6 @@
 /*
  * A report that someone pasted: its text, and the facts that can be read from it. Everything lives
- * in the report's arena. report_diagnosis.h draws the conclusions.
+ * in the report's arena. diagnosis.h draws the conclusions.
  */
 #pragma once
 
@@ -19,7 +19,7 @@ enum trust {
 	TRUST_PRINTED, /* by the program that knows */
 };
 
-struct report_fact {
+struct fact {
 	const char *name; /* "driver-cuda", or a package's */
 	const char *value;
 	enum trust trust;
@@ -27,30 +27,30 @@ struct report_fact {
 	const char *quote;
 };
 
-struct report_facts VEC(struct report_fact);
+struct facts VEC(struct fact);
 
 /* A line of the clean text. A long line of the report makes several, with one number. */
-struct report_line {
+struct text_line {
 	size_t start, number;
 };
 
-struct report {
+struct bug_report {
 	struct arena *arena;
 	const struct matrix *matrix;
 	const char *text; /* with no colours, Markdown, blank lines or runs of spaces */
-	char *unread;     /* the same in lower case, less what report_consume() has taken */
-	struct VEC(struct report_line) lines; /* the last is empty, and marks the end */
-	struct report_facts facts;            /* one for each name, but for "gpu" */
-	struct report_facts rivals;           /* as trusted as those, and different */
+	char *unread;     /* the same in lower case, less what hit_consume() has taken */
+	struct VEC(struct text_line) lines; /* the last is empty, and marks the end */
+	struct facts facts;                 /* one for each name, but for "gpu" */
+	struct facts conflicts;             /* other values for those, trusted as much */
 	struct gpus gpus;
 	bool wants_cpu;       /* the machine has no GPU */
 	bool torch_works;     /* its writer says that torch's own kernels run */
 	bool mixes_user_site; /* a traceback passes through ~/.local's torch and an environment */
 };
 
-/* report_text.c: `text` is valid UTF-8. */
-NEVER_NULL struct report *report_new(struct arena *arena, const struct matrix *matrix,
-				     const char *text);
+/* bug_report.c: `text` is valid UTF-8. */
+NEVER_NULL struct bug_report *bug_report_new(struct arena *arena, const struct matrix *matrix,
+					     const char *text);
 
 struct hit {
 	struct match match; /* slices of the report's text */
@@ -60,30 +60,30 @@ struct hit {
 struct hits VEC(struct hit);
 
 /*
- * report_search.c: the matches of a pattern in what is unread, whatever the case, and at most
+ * search.c: the matches of a pattern in what is unread, whatever the case, and at most
  * `most` for each of its top-level alternatives. A match spans lines only by \s, and then at most
  * three.
  */
-struct hits report_search(const struct report *report, const char *pattern, size_t most);
+struct hits search_report(const struct bug_report *report, const char *pattern, size_t most);
 /* Hides a match from later searches, which see this in place of each of its bytes. */
 #define CONSUMED "\1"
-void report_consume(struct report *report, const struct hit *hit);
+void hit_consume(struct bug_report *report, const struct hit *hit);
 /* The match with enough of its line to recognise it. */
-NEVER_NULL const char *report_quote(const struct report *report, const struct hit *hit);
+NEVER_NULL const char *hit_quote(const struct bug_report *report, const struct hit *hit);
 
-/* report_facts.c. `hit` is NULL for what an option gave. */
-void report_note_fact(struct report *report, const char *name, const char *value, enum trust trust,
-		      const struct hit *hit);
-void report_note_gpu(struct report *report, const struct gpu *gpu, const struct hit *hit);
+/* facts.c. `hit` is NULL for what an option gave. */
+void fact_add(struct bug_report *report, const char *name, const char *value, enum trust trust,
+	      const struct hit *hit);
+void fact_add_gpu(struct bug_report *report, const struct gpu *gpu, const struct hit *hit);
 /* These give NULL for a fact that the report lacks. */
-const struct report_fact *report_fact(const struct report *report, const char *name);
-const char *report_value(const struct report *report, const char *name);
+const struct fact *fact_find(const struct bug_report *report, const char *name);
+const char *fact_value(const struct bug_report *report, const char *name);
 /* The value of "torch-archs" or "extension-archs"; empty if the report lacks it. */
-struct capabilities report_capabilities(const struct report *report, const char *name);
+struct capabilities fact_capabilities(const struct bug_report *report, const char *name);
 /* Whether it has another value, as well trusted as the one that counts. */
-bool report_disputes(const struct report *report, const char *name);
+bool fact_is_disputed(const struct bug_report *report, const char *name);
 /* The CUDA of PyPI's build of the report's torch for x86_64; NULL if that is unknown. */
-const char *report_pypi_cuda(const struct report *report);
+const char *pypi_cuda(const struct bug_report *report);
 /* "1.7" may be 1.7.0 or 1.7.1, and NULL may be anything. */
 bool version_may_be(const char *said, const char *actual);
 /* "the driver's CUDA" for "driver-cuda". */
@@ -93,8 +93,8 @@ bool fact_is_package(const char *name);
 /* The command that shows the fact; NULL if there is no one command. */
 const char *fact_command(const char *name);
 
-/* report_versions.c and report_gpus.c. They consume what they read. */
-void report_read_versions(struct report *report);
-int report_read_gpus(struct report *report, struct error *err);
+/* read_versions.c and read_gpus.c. They consume what they read. */
+void read_versions(struct bug_report *report);
+int read_gpus(struct bug_report *report, struct error *err);
 /* Jetsons run NVIDIA's own builds of torch. */
-bool report_has_tegra(const struct report *report);
+bool has_tegra(const struct bug_report *report);

@@ -74,7 +74,7 @@ static const char *clean_value(struct arena *arena, const char *name, struct sli
 		       : text;
 }
 
-static void note(struct report *report, const char *name, struct slice found, enum trust trust,
+static void note(struct bug_report *report, const char *name, struct slice found, enum trust trust,
 		 const struct hit *hit)
 {
 	struct arena *arena = report->arena;
@@ -84,14 +84,14 @@ static void note(struct report *report, const char *name, struct slice found, en
 	if (label && (text_starts(label, "+cu") || text_starts(label, "+cpu"))) {
 		const char *digits = label + strlen("+cu");
 
-		report_note_fact(report, name, arena_strndup(arena, value, (size_t)(label - value)),
-				 trust, hit);
-		report_note_fact(report, "torch-cuda",
-				 cuda_version(arena, arena_strndup(arena, digits,
-								   strspn(digits, "0123456789."))),
-				 trust, hit);
+		fact_add(report, name, arena_strndup(arena, value, (size_t)(label - value)), trust,
+			 hit);
+		fact_add(report, "torch-cuda",
+			 cuda_version(arena,
+				      arena_strndup(arena, digits, strspn(digits, "0123456789."))),
+			 trust, hit);
 	} else if (value) {
-		report_note_fact(report, name, value, trust, hit);
+		fact_add(report, name, value, trust, hit);
 	}
 }
 
@@ -121,23 +121,23 @@ static const char *expand(struct arena *arena, const char *reader, const char **
 	return buffer_text(&plain);
 }
 
-static void run_reader(struct report *report, struct reader reader)
+static void run_reader(struct bug_report *report, struct reader reader)
 {
 	const char **names =
 		NEW_ARRAY(report->arena, const char *, strlen(reader.pattern) + PATTERN_GROUPS);
 	const struct hits hits =
-		report_search(report, expand(report->arena, reader.pattern, names), MOST_MENTIONS);
+		search_report(report, expand(report->arena, reader.pattern, names), MOST_MENTIONS);
 
 	VEC_EACH(hit, &hits) {
 		for (size_t i = 1; i < PATTERN_GROUPS; i++)
 			if (names[i] && hit->match.groups[i].data)
 				note(report, names[i], hit->match.groups[i], reader.trust, hit);
-		report_consume(report, hit);
+		hit_consume(report, hit);
 	}
 }
 
 /* A line of a list counts for more than a mention, and what pip says is there for more still. */
-static void read_package(struct report *report, const char *spelled, const char *name,
+static void read_package(struct bug_report *report, const char *spelled, const char *name,
 			 const char *form)
 {
 	static const struct {
@@ -159,7 +159,7 @@ static void read_package(struct report *report, const char *spelled, const char 
 								places[i].after, name, form)});
 }
 
-static void read_packages(struct report *report)
+static void read_packages(struct bug_report *report)
 {
 	const struct matrix *matrix = report->matrix;
 	struct strings names = {0};
@@ -176,7 +176,7 @@ static void read_packages(struct report *report)
 }
 
 /* A package beside torch says which CUDA it has, where torch itself does not. */
-static void read_role(struct report *report, const char *spelled, enum package_role role)
+static void read_role(struct bug_report *report, const char *spelled, enum package_role role)
 {
 	const char *ending = role == ROLE_CUDA_RUNTIME ? GAP "<torch-cuda>"
 			     : role == ROLE_CUDNN      ? GAP "<cudnn>"
@@ -188,19 +188,19 @@ static void read_role(struct report *report, const char *spelled, enum package_r
 								       spelled, ending)});
 }
 
-static void read_roles(struct report *report)
+static void read_roles(struct bug_report *report)
 {
 	struct arena *arena = report->arena;
 
 	VEC_EACH(row, &report->matrix->conda_names) {
 		const struct hits hits =
 			row->role == ROLE_CPU_ONLY
-				? report_search(report, arena_printf(arena, "\\b%s\\b", row->name),
+				? search_report(report, arena_printf(arena, "\\b%s\\b", row->name),
 						1)
 				: (struct hits){0};
 
 		VEC_EACH(hit, &hits)
-			report_note_fact(report, "torch-cuda", NO_CUDA, TRUST_SAID, hit);
+			fact_add(report, "torch-cuda", NO_CUDA, TRUST_SAID, hit);
 		read_role(report, row->name, row->role);
 	}
 	VEC_EACH(row, &report->matrix->wheel_roles)
@@ -209,19 +209,19 @@ static void read_roles(struct report *report)
 }
 
 /* A plain `pip install torch==1.7.1` gives PyPI's one build, except on Windows and macOS. */
-static struct hits plain_installs(const struct report *report)
+static struct hits plain_installs(const struct bug_report *report)
 {
-	if (report_search(report,
+	if (search_report(report,
 			  "index-url|find-links|/whl/|\\b[a-z]:\\\\|windows|\\bwin1[01]|macos", 1)
 		    .count)
 		return (struct hits){0};
-	return report_search(report, "pip3? install[^+]* torch==[0-9.]+($|[ '])", 1);
+	return search_report(report, "pip3? install[^+]* torch==[0-9.]+($|[ '])", 1);
 }
 
 /* An old cudatoolkit may lie beside a torch that was never built for it. */
-static void check_implied_cuda(struct report *report)
+static void check_implied_cuda(struct bug_report *report)
 {
-	const char *torch = report_value(report, "torch");
+	const char *torch = fact_value(report, "torch");
 
 	VEC_EACH(fact, &report->facts) {
 		bool is_known = false, has_it = false;
@@ -238,7 +238,7 @@ static void check_implied_cuda(struct report *report)
 	}
 }
 
-void report_read_versions(struct report *report)
+void read_versions(struct bug_report *report)
 {
 	const struct hits installs = plain_installs(report);
 	const char *torch;
@@ -250,9 +250,8 @@ void report_read_versions(struct report *report)
 	for (const struct reader *reader = loose_readers; reader->pattern; reader++)
 		run_reader(report, *reader);
 	check_implied_cuda(report);
-	torch = report_value(report, "torch");
-	if (installs.count && torch && !report_fact(report, "machine") &&
-	    report_pypi_cuda(report) && strstr(report_quote(report, installs.items), torch))
-		report_note_fact(report, "torch-cuda", report_pypi_cuda(report), TRUST_IMPLIED,
-				 installs.items);
+	torch = fact_value(report, "torch");
+	if (installs.count && torch && !fact_find(report, "machine") && pypi_cuda(report) &&
+	    strstr(hit_quote(report, installs.items), torch))
+		fact_add(report, "torch-cuda", pypi_cuda(report), TRUST_IMPLIED, installs.items);
 }

@@ -1,12 +1,12 @@
 /* The facts of a report: what each is called, and which of several values counts. */
 #include "compat/gpu_name.h"
-#include "diagnose/report.h"
+#include "diagnose/bug_report.h"
 #include "formats/web/url.h"
 
 #define ASK_TORCH "python -m torch.utils.collect_env"
 
 enum {
-	MOST_RIVALS = 8
+	MOST_CONFLICTS = 8
 };
 
 static const struct kind {
@@ -62,7 +62,7 @@ const char *fact_command(const char *name)
 	return kind ? kind->command : "python -m pip list";
 }
 
-static struct report_fact *find_fact(const struct report_facts *facts, const char *name)
+static struct fact *named(const struct facts *facts, const char *name)
 {
 	VEC_EACH(fact, facts)
 		if (text_equal(fact->name, name))
@@ -70,29 +70,29 @@ static struct report_fact *find_fact(const struct report_facts *facts, const cha
 	return NULL;
 }
 
-const struct report_fact *report_fact(const struct report *report, const char *name)
+const struct fact *fact_find(const struct bug_report *report, const char *name)
 {
-	return find_fact(&report->facts, name);
+	return named(&report->facts, name);
 }
 
-bool report_disputes(const struct report *report, const char *name)
+bool fact_is_disputed(const struct bug_report *report, const char *name)
 {
-	const struct report_fact *rival = find_fact(&report->rivals, name);
+	const struct fact *conflict = named(&report->conflicts, name);
 
-	return rival && report_fact(report, name) &&
-	       report_fact(report, name)->trust == rival->trust;
+	return conflict && fact_find(report, name) &&
+	       fact_find(report, name)->trust == conflict->trust;
 }
 
-const char *report_value(const struct report *report, const char *name)
+const char *fact_value(const struct bug_report *report, const char *name)
 {
-	const struct report_fact *fact = report_fact(report, name);
+	const struct fact *fact = fact_find(report, name);
 
 	return fact ? fact->value : NULL;
 }
 
-struct capabilities report_capabilities(const struct report *report, const char *name)
+struct capabilities fact_capabilities(const struct bug_report *report, const char *name)
 {
-	const char *value = report_value(report, name);
+	const char *value = fact_value(report, name);
 	const struct strings words = strings_split(report->arena, value ? value : "", " ");
 	struct capabilities list = {0};
 
@@ -101,12 +101,12 @@ struct capabilities report_capabilities(const struct report *report, const char 
 	return list;
 }
 
-static struct report_fact new_fact(struct report *report, const char *name, const char *value,
-				   enum trust trust, const struct hit *hit)
+static struct fact new_fact(struct bug_report *report, const char *name, const char *value,
+			    enum trust trust, const struct hit *hit)
 {
-	return (struct report_fact){
-		name, value, trust, hit ? hit->line : 0,
-		hit ? text_without_credentials(report->arena, report_quote(report, hit)) : NULL};
+	return (struct fact){name, value, trust, hit ? hit->line : 0,
+			     hit ? text_without_credentials(report->arena, hit_quote(report, hit))
+				 : NULL};
 }
 
 /* As "1.7.1" does "1.7". */
@@ -121,9 +121,9 @@ bool version_may_be(const char *said, const char *actual)
 	return !said || text_equal(said, actual) || refines(actual, said);
 }
 
-const char *report_pypi_cuda(const struct report *report)
+const char *pypi_cuda(const struct bug_report *report)
 {
-	const char *torch = report_value(report, "torch");
+	const char *torch = fact_value(report, "torch");
 
 	VEC_EACH(build, &report->matrix->torch_builds)
 		if (torch && version_may_be(torch, build->version) &&
@@ -132,10 +132,10 @@ const char *report_pypi_cuda(const struct report *report)
 	return NULL;
 }
 
-void report_note_fact(struct report *report, const char *name, const char *value, enum trust trust,
-		      const struct hit *hit)
+void fact_add(struct bug_report *report, const char *name, const char *value, enum trust trust,
+	      const struct hit *hit)
 {
-	struct report_fact *known = find_fact(&report->facts, name);
+	struct fact *known = named(&report->facts, name);
 
 	if (!known) {
 		VEC_PUSH(report->arena, &report->facts, new_fact(report, name, value, trust, hit));
@@ -145,12 +145,13 @@ void report_note_fact(struct report *report, const char *name, const char *value
 		*known = new_fact(report, name, value, trust > known->trust ? trust : known->trust,
 				  hit);
 	} else if (trust == known->trust && trust > TRUST_IMPLIED &&
-		   report->rivals.count < MOST_RIVALS && !find_fact(&report->rivals, name)) {
-		VEC_PUSH(report->arena, &report->rivals, new_fact(report, name, value, trust, hit));
+		   report->conflicts.count < MOST_CONFLICTS && !named(&report->conflicts, name)) {
+		VEC_PUSH(report->arena, &report->conflicts,
+			 new_fact(report, name, value, trust, hit));
 	}
 }
 
-void report_note_gpu(struct report *report, const struct gpu *gpu, const struct hit *hit)
+void fact_add_gpu(struct bug_report *report, const struct gpu *gpu, const struct hit *hit)
 {
 	struct arena *arena = report->arena;
 	const char *sm = capability_sm(arena, gpu->capability);

@@ -1,7 +1,7 @@
 /* The GPUs that a report names. These patterns only find candidates: the matrix decides. */
 #include "base/map.h"
 #include "compat/gpu_name.h"
-#include "diagnose/report.h"
+#include "diagnose/bug_report.h"
 
 /* Not within a word, a path, a number or a link's anchor. Each is one group. */
 #define BEFORE "(^|[^a-z0-9#/_.=-]|[0-9][x*]|gpu[=_-]?)"
@@ -56,7 +56,7 @@ static const char *const capabilities[] = {
 #define DENIAL "\\b(not|never|nothing|longer)\\b[a-z ]*$|n't [a-z ]*$"
 
 struct reading {
-	struct report *report;
+	struct bug_report *report;
 	struct map tried;
 	const struct pattern *before, *after, *denial;
 	struct hits bystanders;
@@ -80,7 +80,7 @@ static bool is_bystander(const struct reading *reading, struct slice name)
 static int look_up(struct reading *reading, const char *name, const struct hit *hit,
 		   struct error *err)
 {
-	struct report *report = reading->report;
+	struct bug_report *report = reading->report;
 	struct map *tried = &reading->tried;
 	struct gpu gpu;
 
@@ -93,7 +93,7 @@ static int look_up(struct reading *reading, const char *name, const struct hit *
 	     gpu_from_name(report->arena, report->matrix, arena_printf(report->arena, "%sm", name),
 			   &gpu, err) < 0))
 		return err->status == STATUS_USAGE ? 0 : -1;
-	report_note_gpu(report, &gpu, hit);
+	fact_add_gpu(report, &gpu, hit);
 	return 0;
 }
 
@@ -120,15 +120,15 @@ static struct slice last_group(const struct hit *hit)
 
 static int read_names(struct reading *reading, const char *mention, struct error *err)
 {
-	struct report *report = reading->report;
-	const struct hits hits = report_search(report, mention, MOST_MENTIONS);
+	struct bug_report *report = reading->report;
+	const struct hits hits = search_report(report, mention, MOST_MENTIONS);
 
 	VEC_EACH(hit, &hits) {
 		if (is_bystander(reading, hit->match.groups[2]))
 			VEC_PUSH(report->arena, &reading->bystanders, *hit);
 		else if (look_up(reading, name_in(report->arena, hit), hit, err) < 0)
 			return -1;
-		report_consume(report, hit);
+		hit_consume(report, hit);
 	}
 	return 0;
 }
@@ -136,7 +136,7 @@ static int read_names(struct reading *reading, const char *mention, struct error
 static int read_capabilities(struct reading *reading, const char *form, struct error *err)
 {
 	struct arena *arena = reading->report->arena;
-	const struct hits hits = report_search(reading->report, form, MOST_MENTIONS);
+	const struct hits hits = search_report(reading->report, form, MOST_MENTIONS);
 
 	VEC_EACH(hit, &hits)
 		if (look_up(reading,
@@ -147,9 +147,9 @@ static int read_capabilities(struct reading *reading, const char *form, struct e
 }
 
 /* The cards of a gaming series share a capability, so any of them stands for it. */
-static void read_series(struct report *report)
+static void read_series(struct bug_report *report)
 {
-	const struct hits hits = report_search(report, SERIES, 1);
+	const struct hits hits = search_report(report, SERIES, 1);
 	struct gpu gpu;
 
 	VEC_EACH(hit, &hits)
@@ -157,10 +157,10 @@ static void read_series(struct report *report)
 			    report->arena, report->matrix,
 			    arena_printf(report->arena, "rtx %c080", *hit->match.groups[2].data),
 			    &gpu, IGNORE_ERROR) == 0)
-			report_note_gpu(report, &(struct gpu){.capability = gpu.capability}, hit);
+			fact_add_gpu(report, &(struct gpu){.capability = gpu.capability}, hit);
 }
 
-int report_read_gpus(struct report *report, struct error *err)
+int read_gpus(struct bug_report *report, struct error *err)
 {
 	struct arena *arena = report->arena;
 	struct reading reading = {.report = report,
@@ -185,7 +185,7 @@ int report_read_gpus(struct report *report, struct error *err)
 	return 0;
 }
 
-bool report_has_tegra(const struct report *report)
+bool has_tegra(const struct bug_report *report)
 {
 	VEC_EACH(gpu, &report->gpus) {
 		const struct architecture *row =

@@ -4,7 +4,7 @@
  */
 #include <ctype.h>
 
-#include "diagnose/report.h"
+#include "diagnose/bug_report.h"
 
 enum {
 	QUOTE_MARGIN = 90,
@@ -72,7 +72,7 @@ static struct alternative next_alternative(struct arena *arena, const char **res
 }
 
 /* The index of the line that holds an offset. */
-static size_t line_at(const struct report *report, size_t offset)
+static size_t line_at(const struct bug_report *report, size_t offset)
 {
 	size_t low = 0, high = report->lines.count - 1;
 
@@ -87,7 +87,7 @@ static size_t line_at(const struct report *report, size_t offset)
 	return low;
 }
 
-static size_t line_start(const struct report *report, size_t index)
+static size_t line_start(const struct bug_report *report, size_t index)
 {
 	const size_t last = report->lines.count - 1;
 
@@ -102,7 +102,7 @@ static bool holds_words(struct slice window, const struct strings *words)
 	return true;
 }
 
-static struct hit hit_of(const struct report *report, struct match match)
+static struct hit hit_of(const struct bug_report *report, struct match match)
 {
 	const struct slice whole = match.groups[0];
 	const size_t last = (size_t)(whole.data - report->unread) + whole.length - 1;
@@ -128,8 +128,8 @@ static const struct pattern *compile_in_lower_case(struct arena *arena, struct s
 	return pattern_compile(arena, text, false);
 }
 
-/* AddressSanitizer measures the whole string at each regexec(), so the window ends it for now. */
-static bool find_in_window(const struct report *report, const struct pattern *pattern,
+/* AddressSanitizer measures the whole string at each regexec(), so it is cut off at the window. */
+static bool find_in_window(const struct bug_report *report, const struct pattern *pattern,
 			   struct slice window, struct match *out)
 {
 	char *end = report->unread + (window.data - report->unread) + window.length;
@@ -143,7 +143,7 @@ static bool find_in_window(const struct report *report, const struct pattern *pa
 	return found;
 }
 
-static void search_alternative(struct arena *scratch, const struct report *report,
+static void search_alternative(struct arena *scratch, const struct bug_report *report,
 			       const struct alternative *alternative, size_t most,
 			       struct hits *hits)
 {
@@ -180,7 +180,7 @@ static void search_alternative(struct arena *scratch, const struct report *repor
 	}
 }
 
-struct hits report_search(const struct report *report, const char *pattern, size_t most)
+struct hits search_report(const struct bug_report *report, const char *pattern, size_t most)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct hits hits = {0};
@@ -193,7 +193,7 @@ struct hits report_search(const struct report *report, const char *pattern, size
 	return hits;
 }
 
-void report_consume(struct report *report, const struct hit *hit)
+void hit_consume(struct bug_report *report, const struct hit *hit)
 {
 	char *taken = report->unread + (hit->match.groups[0].data - report->text);
 
@@ -202,7 +202,7 @@ void report_consume(struct report *report, const struct hit *hit)
 			taken[i] = *CONSUMED;
 }
 
-const char *report_quote(const struct report *report, const struct hit *hit)
+const char *hit_quote(const struct bug_report *report, const struct hit *hit)
 {
 	const struct slice whole = slice_trim(hit->match.groups[0]);
 	const char *from = whole.data, *to = from + whole.length;

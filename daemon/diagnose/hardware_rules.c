@@ -7,11 +7,90 @@
 
 #define STACK_FACTS "gpu torch torch-cuda"
 
+static struct torch_builds builds_like(const struct diagnosis *diagnosis, const char *version,
+				       const char *cuda)
+{
+	const struct bug_report *report = diagnosis->report;
+	struct torch_builds builds = {0};
+
+	VEC_EACH(build, &report->matrix->torch_builds)
+		if (text_equal(build->machine, diagnosis->host.machine) &&
+		    version_may_be(version, build->version) && build->cuda &&
+		    version_may_be(cuda, build->cuda))
+			VEC_PUSH(report->arena, &builds, *build);
+	return builds;
+}
+
+/* Someone's own build has whatever code they gave it, so the matrix cannot speak for it. */
+static bool is_own_build(struct arena *arena, const char *torch)
+{
+	struct version version;
+
+	return torch && version_parse(arena, torch, &version, IGNORE_ERROR) == 0 &&
+	       (version.local || version.stage != VERSION_FINAL);
+}
+
+/* A release that the matrix lacks is like the others of its minor, or else as the rules assume. */
+static struct torch_builds builds_unknown(const struct diagnosis *diagnosis, const char *torch,
+					  const char *cuda)
+{
+	const struct bug_report *report = diagnosis->report;
+	struct torch_builds builds =
+		builds_like(diagnosis, version_minor(report->arena, torch), cuda);
+	const struct torch_build *assumed =
+		cuda ? torch_build_assume(report->arena, report->matrix, torch,
+					  diagnosis->host.machine, "pytorch", cuda, NULL)
+		     : NULL;
+
+	if (!builds.count && assumed)
+		VEC_PUSH(report->arena, &builds, *assumed);
+	VEC_EACH(build, &builds)
+		build->version = torch;
+	return builds;
+}
+
+/*
+ * The CUDA builds that the report's torch may be; none if the matrix cannot speak for it. A CUDA
+ * that is only supposed to be torch's must be one that this release was built for.
+ */
+static struct torch_builds possible_builds(const struct diagnosis *diagnosis, const char *cuda,
+					   bool is_supposed)
+{
+	const struct bug_report *report = diagnosis->report;
+	const char *torch = fact_value(report, "torch");
+	struct torch_builds builds = {0};
+
+	if ((!torch && !cuda) || is_own_build(report->arena, torch) || has_tegra(report))
+		return builds;
+	builds = builds_like(diagnosis, torch, cuda);
+	if (!builds.count && torch && !(is_supposed && builds_like(diagnosis, torch, NULL).count))
+		builds = builds_unknown(diagnosis, torch, cuda);
+	VEC_EACH(build, &builds) {
+		/* The report's own list may have been cut short, so it only adds. */
+		struct capabilities cubins = fact_capabilities(report, "torch-archs");
+
+		VEC_EACH(cubin, &build->cubins)
+			capabilities_add(report->arena, &cubins, *cubin);
+		build->cubins = cubins;
+		/* glibc is checked apart, since the torch may be conda's, which needs an older one.
+		 */
+		build->glibc_min = NULL;
+	}
+	return builds;
+}
+
+/* The builds with this CUDA, where the report does not say which torch has. `cuda` may be NULL. */
+static struct torch_builds supposed_builds(const struct diagnosis *diagnosis, const char *cuda)
+{
+	return cuda && !fact_find(diagnosis->report, "torch-cuda")
+		       ? possible_builds(diagnosis, cuda, true)
+		       : (struct torch_builds){0};
+}
 /* The verdict that all the builds share. It has no build if they differ, or there are none. */
 static struct verdict shared_verdict(const struct diagnosis *diagnosis,
 				     const struct torch_builds *builds, const struct host *host)
 {
-	const struct report *report = diagnosis->report;
+	const struct bug_report *report = diagnosis->report;
 	struct verdict shared = {0};
 
 	VEC_EACH(build, builds) {
@@ -27,45 +106,43 @@ static struct verdict shared_verdict(const struct diagnosis *diagnosis,
 }
 
 static void add_verdict(struct diagnosis *diagnosis, const struct verdict *verdict,
-			enum fault_reach reach, const char *facts, const char *remark)
+			enum blame blame, const char *facts, const char *remark)
 {
 	/* Libraries that fail on a GPU do not support it, whatever cubins torch itself has. */
 	const bool fails_on_gpu = verdict->gpu && verdict->cause == CAUSE_KNOWN_DEFECT;
 	struct fault *fault = diagnosis_add(
-		diagnosis, fails_on_gpu ? "arch-unsupported" : cause_name(verdict->cause), reach,
+		diagnosis, fails_on_gpu ? "arch-unsupported" : cause_name(verdict->cause), blame,
 		facts, "%s%s", verdict->reason, remark);
 
-	fault->remedy = "torch";
+	fault->requirements = "torch";
 	fault->needs_gpu = true;
 }
 
-/* Where the builds differ: the one for the CUDA that the report names, and PyPI's. */
+/* Where only some possible builds run, judges the one for the report's CUDA, and PyPI's. */
 static void check_likely_builds(struct diagnosis *diagnosis, const struct host *host)
 {
-	const struct report *report = diagnosis->report;
-	const struct torch_builds named =
-		diagnosis_supposed_builds(diagnosis, report_value(report, "cuda"));
-	const struct torch_builds usual =
-		diagnosis_supposed_builds(diagnosis, report_pypi_cuda(report));
+	const struct bug_report *report = diagnosis->report;
+	const struct torch_builds named = supposed_builds(diagnosis, fact_value(report, "cuda"));
+	const struct torch_builds usual = supposed_builds(diagnosis, pypi_cuda(report));
 	const struct verdict on_named = shared_verdict(diagnosis, &named, host);
 	const struct verdict on_usual = shared_verdict(diagnosis, &usual, host);
 
 	if (on_named.cause)
-		add_verdict(diagnosis, &on_named, REACH_IF_SHOWN, STACK_FACTS " cuda",
+		add_verdict(diagnosis, &on_named, BLAME_IF_SHOWN, STACK_FACTS " cuda",
 			    "\nThat is the build for the CUDA which the report names.");
 	else if (on_usual.cause)
-		add_verdict(diagnosis, &on_usual, REACH_NEVER, STACK_FACTS,
+		add_verdict(diagnosis, &on_usual, BLAME_NEVER, STACK_FACTS,
 			    "\nThat is PyPI's build; the report does not say which it has.");
 	else if (on_usual.build)
 		strings_add_once(report->arena, &diagnosis->doubted, "arch-unsupported");
 }
 
-/* A list of cubins that the report itself gives: torch's, which has a remedy, or an extension's. */
+/* Checks a list of cubins that the report itself gives: torch's, with a fix, or an extension's. */
 static void check_cubins(struct diagnosis *diagnosis, const char *name, const char *code,
-			 const char *remedy)
+			 const char *requirements)
 {
-	const struct report *report = diagnosis->report;
-	const struct capabilities cubins = report_capabilities(report, name);
+	const struct bug_report *report = diagnosis->report;
+	const struct capabilities cubins = fact_capabilities(report, name);
 
 	if (!cubins.count || !report->gpus.count)
 		return;
@@ -77,12 +154,12 @@ static void check_cubins(struct diagnosis *diagnosis, const char *name, const ch
 			       cubin_runs_on(report->matrix, *cubin, 0, NULL, gpu->capability);
 		if (runs)
 			continue;
-		diagnosis_add(diagnosis, code, REACH_IF_SHOWN,
+		diagnosis_add(diagnosis, code, BLAME_IF_SHOWN,
 			      arena_printf(report->arena, "gpu %s", name),
 			      "%s has no code for the %s, which is sm_%d",
-			      remedy ? "torch" : "the extension", gpu_label(report->arena, gpu),
-			      gpu->capability)
-			->remedy = remedy;
+			      requirements ? "torch" : "the extension",
+			      gpu_label(report->arena, gpu), gpu->capability)
+			->requirements = requirements;
 		return;
 	}
 	diagnosis_clear(diagnosis, code);
@@ -91,8 +168,8 @@ static void check_cubins(struct diagnosis *diagnosis, const char *name, const ch
 /* Code for an earlier GPU of its family runs, but some of CUDA's own libraries refuse it. */
 static void check_gpus_are_known(struct diagnosis *diagnosis)
 {
-	const struct report *report = diagnosis->report;
-	const char *cuda = report_value(report, "torch-cuda");
+	const struct bug_report *report = diagnosis->report;
+	const char *cuda = fact_value(report, "torch-cuda");
 
 	VEC_EACH(gpu, &report->gpus) {
 		struct fault *fault;
@@ -100,7 +177,7 @@ static void check_gpus_are_known(struct diagnosis *diagnosis)
 		if (!cuda || !toolkit_for(report->matrix, cuda) ||
 		    toolkit_knows(report->matrix, cuda, gpu->capability))
 			continue;
-		fault = diagnosis_add(diagnosis, "arch-unsupported", REACH_IF_SHOWN, STACK_FACTS,
+		fault = diagnosis_add(diagnosis, "arch-unsupported", BLAME_IF_SHOWN, STACK_FACTS,
 				      "torch's CUDA %s is older than the %s, so cuFFT and run-time "
 				      "compiling can fail",
 				      cuda, gpu_label(report->arena, gpu));
@@ -115,26 +192,26 @@ static void check_gpus(struct diagnosis *diagnosis)
 	const struct gpus *gpus = &diagnosis->host.gpus;
 	const struct host all = {.machine = diagnosis->host.machine, .gpus = *gpus};
 	const struct verdict verdict = shared_verdict(diagnosis, builds, &all);
-	const bool is_exact = report_fact(diagnosis->report, "torch") &&
-			      report_fact(diagnosis->report, "torch-cuda");
-	enum fault_reach reach = report_disputes(diagnosis->report, "torch") ||
-						 report_disputes(diagnosis->report, "torch-cuda")
-					 ? REACH_IF_SHOWN
-					 : REACH_ALWAYS;
+	const bool is_exact =
+		fact_find(diagnosis->report, "torch") && fact_find(diagnosis->report, "torch-cuda");
+	enum blame blame = fact_is_disputed(diagnosis->report, "torch") ||
+					   fact_is_disputed(diagnosis->report, "torch-cuda")
+				   ? BLAME_IF_SHOWN
+				   : BLAME_BY_DEFAULT;
 
 	/* Of several cards, the one that fails may only drive the screen. */
 	VEC_EACH(gpu, gpus) {
 		const struct host one = {.machine = all.machine, .gpus = {gpu, 1, 1}};
 
 		if (!shared_verdict(diagnosis, builds, &one).cause)
-			reach = REACH_IF_SHOWN;
+			blame = BLAME_IF_SHOWN;
 	}
 	if (verdict.cause)
-		add_verdict(diagnosis, &verdict, reach, STACK_FACTS " torch-archs",
+		add_verdict(diagnosis, &verdict, blame, STACK_FACTS " torch-archs",
 			    is_exact ? "" : "\nSo it is with every build that fits the report.");
 	else if (verdict.build)
 		diagnosis_clear(diagnosis, "arch-unsupported");
-	else if (report_fact(diagnosis->report, "torch-archs"))
+	else if (fact_find(diagnosis->report, "torch-archs"))
 		check_cubins(diagnosis, "torch-archs", "arch-unsupported", "torch");
 	else
 		check_likely_builds(diagnosis, &all);
@@ -142,12 +219,12 @@ static void check_gpus(struct diagnosis *diagnosis)
 		check_gpus_are_known(diagnosis);
 }
 
-static struct fault *blame_driver(struct diagnosis *diagnosis, const char *cuda,
-				  enum fault_reach reach, const char *remark)
+static struct fault *blame_driver(struct diagnosis *diagnosis, const char *cuda, enum blame blame,
+				  const char *remark)
 {
-	const struct report *report = diagnosis->report;
+	const struct bug_report *report = diagnosis->report;
 	const char *minimum = minimum_driver(report->arena, report->matrix, cuda, &diagnosis->host);
-	struct fault *fault = diagnosis_add(diagnosis, "driver-too-old", reach,
+	struct fault *fault = diagnosis_add(diagnosis, "driver-too-old", blame,
 					    "driver driver-cuda torch torch-cuda",
 					    "the driver is too old for CUDA %s, %s", cuda, remark);
 
@@ -155,12 +232,12 @@ static struct fault *blame_driver(struct diagnosis *diagnosis, const char *cuda,
 		fault->finding.advice = arena_printf(
 			report->arena, "Install driver %s or later, or a torch for an older CUDA.",
 			minimum);
-	fault->remedy = "torch";
+	fault->requirements = "torch";
 	fault->needs_gpu = true;
 	return fault;
 }
 
-static bool outruns_driver(const struct diagnosis *diagnosis, const char *cuda)
+static bool is_too_new_for_driver(const struct diagnosis *diagnosis, const char *cuda)
 {
 	return cuda &&
 	       driver_fit(diagnosis->report->matrix, cuda, &diagnosis->host) == DRIVER_TOO_OLD;
@@ -168,12 +245,12 @@ static bool outruns_driver(const struct diagnosis *diagnosis, const char *cuda)
 
 static void check_driver(struct diagnosis *diagnosis)
 {
-	const struct report *report = diagnosis->report;
-	const char *oldest = report_value(report, "torch-cuda"), *newest = oldest;
-	const char *named = report_value(report, "cuda"), *usual = report_pypi_cuda(report);
+	const struct bug_report *report = diagnosis->report;
+	const char *oldest = fact_value(report, "torch-cuda"), *newest = oldest;
+	const char *named = fact_value(report, "cuda"), *usual = pypi_cuda(report);
 
 	/* A container may bring a newer user-mode driver than the one that the report shows. */
-	if (report_fact(report, "cuda-available")) {
+	if (fact_find(report, "cuda-available")) {
 		diagnosis_clear(diagnosis, "driver-too-old");
 		return;
 	}
@@ -185,27 +262,26 @@ static void check_driver(struct diagnosis *diagnosis)
 		newest = !newest || version_text_compare(build->cuda, newest) > 0 ? build->cuda
 										  : newest;
 	}
-	if (outruns_driver(diagnosis, oldest))
-		blame_driver(diagnosis, oldest, REACH_ALWAYS,
+	if (is_too_new_for_driver(diagnosis, oldest))
+		blame_driver(diagnosis, oldest, BLAME_BY_DEFAULT,
 			     text_equal(oldest, newest)
 				     ? "which torch was built with"
 				     : "the oldest that this torch was built with");
-	else if (newest && !outruns_driver(diagnosis, newest))
+	else if (newest && !is_too_new_for_driver(diagnosis, newest))
 		diagnosis_clear(diagnosis, "driver-too-old");
-	else if (diagnosis_supposed_builds(diagnosis, named).count &&
-		 outruns_driver(diagnosis, named))
-		blame_driver(diagnosis, named, REACH_IF_SHOWN, "which the report names")->subject =
+	else if (supposed_builds(diagnosis, named).count && is_too_new_for_driver(diagnosis, named))
+		blame_driver(diagnosis, named, BLAME_IF_SHOWN, "which the report names")->subject =
 			"driver";
-	else if (outruns_driver(diagnosis, usual))
+	else if (is_too_new_for_driver(diagnosis, usual))
 		blame_driver(
-			diagnosis, usual, REACH_IF_SHOWN,
+			diagnosis, usual, BLAME_IF_SHOWN,
 			"which PyPI's build of this torch has; the report names no other build")
 			->subject = "driver";
 }
 
 static void check_driver_knows_gpus(struct diagnosis *diagnosis)
 {
-	const struct report *report = diagnosis->report;
+	const struct bug_report *report = diagnosis->report;
 	const struct detection described = {.host = diagnosis->host, .state = DETECTED_GPU};
 	struct error refusal = {0};
 	struct host chosen;
@@ -214,20 +290,19 @@ static void check_driver_knows_gpus(struct diagnosis *diagnosis)
 	    host_choose(report->arena, report->matrix, &described, &(struct host_options){0}, NULL,
 			&chosen, &refusal) < 0 &&
 	    refusal.status == STATUS_PROBLEM)
-		diagnosis_add(diagnosis, cause_name(refusal.cause), REACH_IF_SHOWN,
+		diagnosis_add(diagnosis, cause_name(refusal.cause), BLAME_IF_SHOWN,
 			      "gpu driver driver-cuda", "%s", refusal.message);
 }
 
 static void check_cudnn(struct diagnosis *diagnosis)
 {
-	const struct report *report = diagnosis->report;
-	const char *cudnn = report_value(report, "cudnn"),
-		   *cuda = report_value(report, "torch-cuda");
+	const struct bug_report *report = diagnosis->report;
+	const char *cudnn = fact_value(report, "cudnn"), *cuda = fact_value(report, "torch-cuda");
 
 	VEC_EACH(gpu, &report->gpus)
 		if (cudnn && cuda &&
 		    cudnn_fit(report->matrix, cudnn, cuda, gpu->capability) == CUDNN_GPU_TOO_OLD)
-			diagnosis_add(diagnosis, "cudnn-mismatch", REACH_IF_SHOWN, "gpu cudnn",
+			diagnosis_add(diagnosis, "cudnn-mismatch", BLAME_IF_SHOWN, "gpu cudnn",
 				      "cuDNN %s has no code for the %s", cudnn,
 				      gpu_label(report->arena, gpu));
 }
@@ -238,18 +313,18 @@ static void blame_cpu_build(struct diagnosis *diagnosis)
 	const bool has_gpu = host->gpus.count || host->driver || host->driver_cuda;
 	struct fault *fault = diagnosis_add(
 		diagnosis, "cpu-build",
-		has_gpu && !report_fact(diagnosis->report, "cuda-available") ? REACH_ALWAYS
-									     : REACH_IF_SHOWN,
+		has_gpu && !fact_find(diagnosis->report, "cuda-available") ? BLAME_BY_DEFAULT
+									   : BLAME_IF_SHOWN,
 		STACK_FACTS, "this build of torch has no CUDA, so it cannot use a GPU");
 
-	fault->remedy = "torch";
+	fault->requirements = "torch";
 	fault->needs_gpu = true;
 }
 
 void diagnosis_check_hardware(struct diagnosis *diagnosis)
 {
-	const struct report *report = diagnosis->report;
-	const char *cuda = report_value(report, "torch-cuda");
+	const struct bug_report *report = diagnosis->report;
+	const char *cuda = fact_value(report, "torch-cuda");
 
 	if (report->wants_cpu)
 		return;
@@ -261,7 +336,7 @@ void diagnosis_check_hardware(struct diagnosis *diagnosis)
 		diagnosis_clear(diagnosis, "cpu-build");
 	if (report->torch_works)
 		strings_add_once(report->arena, &diagnosis->doubted, "arch-unsupported");
-	diagnosis->builds = diagnosis_possible_builds(diagnosis);
+	diagnosis->builds = possible_builds(diagnosis, cuda, false);
 	if (report->gpus.count)
 		check_gpus(diagnosis);
 	check_cubins(diagnosis, "extension-archs", "extension-arch", NULL);

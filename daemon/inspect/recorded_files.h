@@ -9,29 +9,30 @@
 #include "base/map.h"
 #include "inspect/environment.h"
 
-struct listed_file {
+struct recorded_file {
 	const char *path; /* absolute */
-	const struct listed_package *package;
+	const struct recorded_package *package;
 	const char *hash; /* as RECORD spells it, or conda's hex; "" when there is none */
 	int64_t size;     /* -1 when unknown */
-	const struct listed_file *rival; /* an earlier package's claim to the same path */
+	const struct recorded_file *earlier; /* an earlier package's claim to the same path */
 };
 
-struct listed_package {
-	const char *name, *version;
+struct recorded_package {
+	const char *name;
 	const struct distribution *distribution; /* NULL for one of conda's records */
-	int64_t installed;                       /* when its list was written, by listing_time() */
-	struct VEC(const struct listed_file *) files;
+	int64_t installed;                       /* when its list was written, by modified_time() */
+	struct VEC(const struct recorded_file *) files;
 };
 
-struct listing {
-	struct VEC(const struct listed_package *) packages;
+struct recorded_files {
+	struct VEC(const struct recorded_package *) packages;
 	struct map files; /* by path: the last claim, so a distribution's before conda's */
 };
 
-void listing_read(struct arena *arena, const struct environment *environment, struct listing *out);
+void recorded_files_read(struct arena *arena, const struct environment *environment,
+			 struct recorded_files *out);
 
-static inline int64_t listing_time(const struct stat *status)
+static inline int64_t modified_time(const struct stat *status)
 {
 	return (int64_t)status->st_mtim.tv_sec * 1000000000 + status->st_mtim.tv_nsec;
 }
