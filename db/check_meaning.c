@@ -63,7 +63,7 @@ static const char *build_flaw(struct arena *arena, const cJSON *row)
 static const char *name_flaw(struct arena *arena, const char *name)
 {
 	name = name_normalise(arena, name);
-	return text_equal(name, "torch") || text_equal(name, "python")
+	return text_equal(name, FRAMEWORK_NAME) || text_equal(name, "python")
 		       ? arena_printf(arena, "'%s' cannot be the subject of this row", name)
 		       : NULL;
 }

@@ -1,12 +1,11 @@
-#include "db/forms.h"
-
+/* The forms that a text in the matrix can be required to have. */
 #include <fnmatch.h>
 #include <time.h>
 
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/pattern.h"
-#include "db/capability.h"
+#include "db/tables.h"
 #include "formats/conda/conda_spec.h"
 #include "formats/python/name.h"
 #include "formats/python/requirement.h"

@@ -6,7 +6,6 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "db/lab_query.h"
-#include "db/schema.h"
 
 /* In order. One that has been released is never edited: add the next. */
 static const char *const migrations[] = {

@@ -2,13 +2,62 @@
 
 #include <stdio.h>
 
+#include "base/embedded.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/map.h"
 #include "db/check.h"
 #include "db/recipe.h"
-#include "db/shipped.h"
 #include "formats/text/encoding.h"
+
+#define RECIPE_FOLDER "recipes/"
+
+enum {
+	REVISION_DIGITS = 12
+};
+
+extern const struct embedded_file embedded_matrices[];
+/* The revision of the shipped rows. */
+extern const char embedded_matrices_hash[];
+
+struct slice matrix_recipe_file(const char *recipe, const char *name)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+
+	return embedded_find(embedded_matrices,
+			     arena_printf(scratch, RECIPE_FOLDER "%s/%s", recipe, name));
+}
+
+static bool is_recipe(const char *path)
+{
+	return text_starts(path, RECIPE_FOLDER) && text_ends(path, ".json") &&
+	       !strchr(path + strlen(RECIPE_FOLDER), '/');
+}
+
+static int parse_file(struct arena *arena, const char *path, cJSON **out, struct error *err)
+{
+	if (json_parse(arena, embedded_find(embedded_matrices, path), out, err) < 0)
+		return error_context(err, "in the shipped file '%s'", path);
+	return 0;
+}
+
+/* An array of objects. They are taken on trust: a test puts them through check_document(). */
+static int shipped_rows(struct arena *arena, const char *table, cJSON **out, struct error *err)
+{
+	if (!text_equal(table, "recipes"))
+		return parse_file(arena, arena_printf(arena, "%s.json", table), out, err);
+	*out = cJSON_AddArrayToObject(json_new(arena), table);
+	for (const struct embedded_file *file = embedded_matrices; file->path; file++) {
+		cJSON *recipe;
+
+		if (!is_recipe(file->path))
+			continue;
+		if (parse_file(arena, file->path, &recipe, err) < 0)
+			return -1;
+		cJSON_AddItemReferenceToArray(*out, recipe);
+	}
+	return 0;
+}
 
 const char *layer_name(enum layer layer)
 {
@@ -45,7 +94,7 @@ static int read_layer(struct arena *arena, const char *home, enum layer layer,
 		if (layer == LAYER_UPDATE) {
 			layers->update_address = json_string(document.root, "address");
 			layers->update_lapsed = !text_equal(json_string(document.root, "over"),
-							    shipped_revision(arena));
+							    embedded_matrices_hash);
 			if (layers->update_lapsed)
 				return 0;
 		}
@@ -78,9 +127,8 @@ static const char *add_to_revision(struct arena *arena, const char *revision, co
 
 const char *layers_revision(struct arena *arena, const struct layers *layers)
 {
-	return add_to_revision(arena,
-			       add_to_revision(arena, shipped_revision(arena), layers->update),
-			       layers->lab);
+	return add_to_revision(
+		arena, add_to_revision(arena, embedded_matrices_hash, layers->update), layers->lab);
 }
 
 int layers_rows(struct arena *arena, const struct layers *layers, const char *table,
@@ -269,7 +317,7 @@ int layers_update(struct arena *arena, const char *home, struct slice document, 
 	if (check_references(&given, &(struct layers){.update = tables}, err) < 0)
 		return -1;
 	json_put(root, "address", address);
-	json_put(root, "over", shipped_revision(arena));
+	json_put(root, "over", embedded_matrices_hash);
 	return publish(arena, home, LAYER_UPDATE, root, err);
 }
 

@@ -1,10 +1,11 @@
 /*
  * The matrix's three layers: the shipped rows, an update over them, and the lab's rows over both.
- * The upper two are files in the home (db/document.h), and matrix.db is only made from them.
- * Results live in the arena. Jobs that change a layer at once take turns.
+ * The shipped rows are compiled into the binary, the upper two layers are JSON files in the home,
+ * and matrix.db is only a cache of the three. Results live in the arena. Jobs that change a layer
+ * at the same time take turns.
  *
- * An update holds only over the shipped rows that it was taken over. Under an envd that ships
- * others it lapses, so that it cannot hide what that envd knows better.
+ * An update is valid only with the shipped rows that envd had when it took the update. Under an
+ * envd that ships other rows it lapses, so that it cannot hide what that envd knows better.
  */
 #pragma once
 

@@ -1,8 +1,7 @@
 /* Finding rows in an open matrix. */
 #include <fnmatch.h>
 
-#include "db/layers.h"
-#include "db/matrix.h"
+#include "db/tables.h"
 #include "formats/python/specifier.h"
 
 const struct architecture *matrix_architecture(const struct matrix *matrix, int capability)
@@ -11,6 +10,20 @@ const struct architecture *matrix_architecture(const struct matrix *matrix, int 
 		if (row->capability == capability)
 			return row;
 	return NULL;
+}
+
+const struct gpu_package *matrix_gpu_package(const struct matrix *matrix, const char *name)
+{
+	VEC_EACH(row, &matrix->gpu_packages)
+		if (text_equal(row->name, name))
+			return row;
+	return NULL;
+}
+
+const struct torch_builds *matrix_builds(const struct matrix *matrix,
+					 const struct gpu_package *package)
+{
+	return (const void *)((const char *)matrix + table_named(package->builds)->offset);
 }
 
 const struct torch_build *matrix_torch_build(const struct matrix *matrix, const char *version,
@@ -71,6 +84,18 @@ bool range_holds(const char *range, const char *version)
 	return kept->holds;
 }
 
+/* A recipe's own name goes before another's alias. */
+const cJSON *matrix_find_recipe(const struct matrix *matrix, const char *name)
+{
+	const cJSON *found = NULL;
+
+	VEC_EACH(recipe, &matrix->recipes)
+		if (text_equal(recipe->name, name) ||
+		    (!found && strings_contain(&recipe->aliases, name)))
+			found = recipe->document;
+	return found;
+}
+
 const char *matrix_canonical_name(const struct matrix *matrix, const char *name)
 {
 	VEC_EACH(recipe, &matrix->recipes)
@@ -93,14 +118,6 @@ bool matrix_wheel_site_is_own(const struct matrix *matrix, const char *name)
 
 	cJSON_ArrayForEach(row, rows)
 		if (text_equal(json_string(row, "name"), name))
-			return true;
-	return false;
-}
-
-bool matrix_has_recipe(const struct matrix *matrix, const char *name)
-{
-	VEC_EACH(recipe, &matrix->recipes)
-		if (text_equal(recipe->name, name) || strings_contain(&recipe->aliases, name))
 			return true;
 	return false;
 }

@@ -2,9 +2,8 @@
  * The compatibility matrix: the facts under matrices/ and a lab's own, kept in SQLite and read into
  * plain structs. What the facts mean together is compat/rules.h.
  *
- * A matrix lives as long as its arena and never changes. Its vectors may be read on any thread.
- * The functions that take a struct error query the database: call them on the thread that opened
- * it, and not across a fork.
+ * A matrix lives as long as its arena. It holds every row and never changes once it is open, so any
+ * thread may read it.
  *
  * A field called a range is a specifier for version_in(), and NULL there matches everything.
  * Versions ascend. In the other tables, a row that a higher layer adds comes first (db/layers.h).
@@ -13,6 +12,7 @@
 
 #include "base/json.h"
 #include "db/capability.h"
+#include "db/names.h"
 
 /* A product, under the name that the driver or the PCI database gives it. Names can repeat. */
 struct gpu_model {
@@ -57,15 +57,28 @@ struct compiler_limit {
 	int highest_gcc;
 };
 
+/* A package whose builds the matrix knows, so that the planner can hold them to the hardware. */
+struct gpu_package {
+	const char *name;       /* normalised */
+	const char *builds;     /* the name of the table that holds its builds */
+	struct strings origins; /* where they come from, best first */
+	/* The origin that has a folder for each variant, and labels its versions so: "2.5.1+cu118".
+	 */
+	const char *own_index;
+};
+
+/* One build of a GPU package. */
 struct torch_build {
-	const char *version; /* without a local part */
-	const char *machine; /* "x86_64" or "aarch64" */
-	const char *origin;  /* "pypi", "pytorch" or "conda-forge" */
-	const char *variant; /* "cu113" or "cpu" */
-	const char *cuda;    /* "11.3"; NULL for a CPU build */
+	const struct gpu_package *package; /* NULL stands for matrix_framework() */
+	const char *version;               /* without a local part */
+	const char *machine;               /* "x86_64" or "aarch64" */
+	const char *origin;                /* "pypi", "pytorch" or "conda-forge" */
+	const char *variant;               /* "cu113" or "cpu" */
+	const char *cuda;                  /* "11.3"; NULL for a CPU build */
 	struct capabilities cubins, ptx;
-	const char
-		*cudnn; /* on conda-forge the lowest series allowed, often a major alone; or NULL */
+	/* On conda-forge, the lowest series allowed, which is often a major alone. NULL if unknown.
+	 */
+	const char *cudnn;
 	struct strings pythons; /* "3.9"; free-threaded ones end in t */
 	const char *glibc_min;
 	bool cxx11_abi;
@@ -224,6 +237,7 @@ struct wheel_site {
 struct recipe_name {
 	const char *name; /* normalised, as the aliases are */
 	struct strings aliases;
+	const cJSON *document;
 };
 
 struct gpu_models VEC(struct gpu_model);
@@ -232,6 +246,7 @@ struct driver_branches VEC(struct driver_branch);
 struct toolkits VEC(struct toolkit);
 struct cudnn_series_list VEC(struct cudnn_series);
 struct compiler_limits VEC(struct compiler_limit);
+struct gpu_packages VEC(struct gpu_package);
 struct torch_builds VEC(struct torch_build);
 struct torch_compiles VEC(struct torch_compile);
 struct companions VEC(struct companion);
@@ -251,11 +266,13 @@ struct recipe_names VEC(struct recipe_name);
 struct matrix {
 	const char *revision; /* a short hash of every layer */
 	const char *path;     /* NULL when the database is in memory */
+	struct gpu_models gpus;
 	struct architectures architectures;
 	struct driver_branches drivers;
 	struct toolkits toolkits;
 	struct cudnn_series_list cudnn;
 	struct compiler_limits compilers;
+	struct gpu_packages gpu_packages;
 	struct torch_builds torch_builds;
 	struct torch_compiles torch_compile;
 	struct companions companions;
@@ -267,40 +284,43 @@ struct matrix {
 	struct toolchain_offers toolchains;
 	struct host_compilers host_compilers;
 	struct sysroots sysroots;
+	struct torch_apis torch_api;
+	struct signatures signatures;
 	struct wheel_sites wheel_sites;
+	struct name_tables names;
 	struct recipe_names recipes;
 	const struct layers *layers;
-	struct matrix_reader *reader; /* for what is read on demand */
 };
 
 /*
- * Opens HOME/matrix.db, creating or refreshing it from the layers. A damaged file is set
- * aside and rebuilt, and a home that is NULL or cannot be written gives a database in memory.
- * A file from a newer envd is refused, and so is a layer that was edited into a bad one.
+ * Reads HOME/matrix.db, after making it anew from the layers if it holds another revision. A
+ * damaged file is set aside and rebuilt, and a home that is NULL or cannot be written gives a
+ * database in memory. It fails if a layer's file has been edited into a bad one.
  */
 int matrix_open(struct arena *arena, const char *home, const struct matrix **out,
 		struct error *err);
-
 /*
- * For a process with one thread that forks jobs: reads HOME/matrix.db ahead for their
- * matrix_open(), if it holds the shipped rows alone. Cheap while the file stays as it is. It
- * changes no file and leaves none open.
+ * For a process with one thread that forks jobs. Once HOME/matrix.db is current, it reads the rows
+ * and keeps them for every matrix_open() of the same revision. It changes no file, and leaves none
+ * open.
  */
 void matrix_read_ahead(const char *home);
 
-int matrix_gpus(struct arena *arena, const struct matrix *matrix, struct gpu_models *out,
-		struct error *err);
-int matrix_torch_apis(struct arena *arena, const struct matrix *matrix, struct torch_apis *out,
-		      struct error *err);
-int matrix_signatures(struct arena *arena, const struct matrix *matrix, struct signatures *out,
-		      struct error *err);
-/* The document of the recipe with this normalised name or alias; NULL in *out if there is none. */
-int matrix_recipe(struct arena *arena, const struct matrix *matrix, const char *name,
-		  const cJSON **out, struct error *err);
+/* The GPU package that extensions are compiled against, and that a lock's stack describes. */
+static inline const struct gpu_package *matrix_framework(const struct matrix *matrix)
+{
+	return &matrix->gpu_packages.items[0];
+}
+
+NEVER_NULL const struct torch_builds *matrix_builds(const struct matrix *matrix,
+						    const struct gpu_package *package);
 /* The content of matrices/recipes/RECIPE/NAME; its data is NULL if there is no such file. */
 struct slice matrix_recipe_file(const char *recipe, const char *name);
 
 /* These give NULL or ROLE_NONE where there is no row. */
+const struct gpu_package *matrix_gpu_package(const struct matrix *matrix, const char *name);
+/* The document of the recipe with this normalised name or alias; db/recipe.h reads it. */
+const cJSON *matrix_find_recipe(const struct matrix *matrix, const char *name);
 const struct architecture *matrix_architecture(const struct matrix *matrix, int capability);
 /* A NULL variant matches any, which suits PyPI: it has one build of a version. */
 const struct torch_build *matrix_torch_build(const struct matrix *matrix, const char *version,
@@ -310,7 +330,6 @@ const struct conda_name *matrix_conda_name(const struct matrix *matrix, const ch
 const struct wheel_site *matrix_wheel_site(const struct matrix *matrix, const char *name);
 /* A recipe's own name for any of its aliases; any other name as it is. Both are normalised. */
 const char *matrix_canonical_name(const struct matrix *matrix, const char *name);
-bool matrix_has_recipe(const struct matrix *matrix, const char *name);
 /* Whether the lab has named this site's address itself. */
 bool matrix_wheel_site_is_own(const struct matrix *matrix, const char *name);
 /* Whether the package is compiled against one build of torch, as torchvision is. */
@@ -319,3 +338,14 @@ enum package_role matrix_wheel_role(const struct matrix *matrix, const char *nam
 
 /* version_in(), where a NULL range matches everything. */
 bool range_holds(const char *range, const char *version);
+
+/* The same as reading the matrix's fields, or matrix_find_recipe(). None of these can fail. */
+#define matrix_gpus(arena, matrix, out, err)                                                       \
+	((void)(arena), (void)(err), *(out) = (matrix)->gpus, error_result() + 1)
+#define matrix_torch_apis(arena, matrix, out, err)                                                 \
+	((void)(arena), (void)(err), *(out) = (matrix)->torch_api, error_result() + 1)
+#define matrix_signatures(arena, matrix, out, err)                                                 \
+	((void)(arena), (void)(err), *(out) = (matrix)->signatures, error_result() + 1)
+#define matrix_recipe(arena, matrix, name, out, err)                                               \
+	((void)(arena), (void)(err), *(out) = matrix_find_recipe(matrix, name), error_result() + 1)
+#define matrix_has_recipe(matrix, name) (matrix_find_recipe(matrix, name) != NULL)

@@ -2,7 +2,6 @@
 #include <stdio.h>
 
 #include "base/map.h"
-#include "db/names_read.h"
 #include "db/tables.h"
 #include "formats/python/version.h"
 
@@ -24,7 +23,7 @@ struct name_index {
 		VEC_PUSH(arena, group_, row);                                                      \
 	} while (0)
 
-static const struct name_index *make_index(struct arena *arena, const struct name_tables *names)
+void names_make_index(struct arena *arena, struct name_tables *names)
 {
 	struct name_index *index = NEW(arena, struct name_index);
 
@@ -38,24 +37,7 @@ static const struct name_index *make_index(struct arena *arena, const struct nam
 		ADD_TO_GROUP(arena, &index->bounds, row->package, dependency_bounds, *row);
 	VEC_EACH(row, &names->releases)
 		ADD_TO_GROUP(arena, &index->releases, row->package, release_dates, *row);
-	return index;
-}
-
-int names_read(struct arena *arena, sqlite3 *database, const struct name_tables **out,
-	       struct error *err)
-{
-	struct name_tables *names = NEW(arena, struct name_tables);
-
-	if (table_read(arena, database, table_named("import_names"), &names->imports, err) < 0 ||
-	    table_read(arena, database, table_named("package_names"), &names->packages, err) < 0 ||
-	    table_read(arena, database, table_named("used_names"), &names->used, err) < 0 ||
-	    table_read(arena, database, table_named("dependency_bounds"), &names->bounds, err) <
-		    0 ||
-	    table_read(arena, database, table_named("release_dates"), &names->releases, err) < 0)
-		return -1;
-	names->index = make_index(arena, names);
-	*out = names;
-	return 0;
+	names->index = index;
 }
 
 /* Shortens "a.b()/1" to "a.b", and "a.b" to "a". False if there is no name above this one. */

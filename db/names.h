@@ -1,17 +1,15 @@
 /*
  * The matrix's rows on names: what an import, a written name or a used name stands for, and the
- * bounds that packages fail to declare. Their vectors belong to the matrix, which reads them at the
- * first call: call these on the thread that opened it.
+ * bounds that packages fail to declare. An open matrix has them as its `names`.
  */
 #pragma once
 
-#include "db/matrix.h"
+#include "base/text.h"
 
 /* The package that an import means. A module with no row is never guessed at. */
 struct import_name {
 	const char *module; /* dotted; the longest that starts an import applies */
-	/* Normalised. The first is installed; any other has the same module, and will do instead.
-	 */
+	/* Normalised. The first is installed; any other has the same module and will do too. */
 	struct strings distributions;
 	bool shares_files; /* two of them cannot be installed together, as OpenCV's builds cannot */
 	bool is_large;     /* a framework of its own: installed only if the main code needs it */
@@ -20,7 +18,7 @@ struct import_name {
 
 enum name_kind {
 	NAME_MISTAKEN, /* people write it for `means` */
-	NAME_GIT, /* it lives at `git`, and the index's package of this name, if any, is not it */
+	NAME_GIT,      /* it lives at `git`, whatever the index has under this name */
 	NAME_NAMESAKE, /* the index's package of this name is not what projects mean */
 	NAME_WINDOWS,  /* only for Windows or macOS */
 	NAME_CONDA,    /* a part of conda itself, which no index has */
@@ -31,12 +29,11 @@ enum name_kind {
 struct package_name {
 	const char *name; /* normalised */
 	enum name_kind kind;
-	const char
-		*versions;  /* range: the row holds unless the file pins one outside it; or NULL */
-	const char *means;  /* normalised; NULL unless NAME_MISTAKEN */
-	bool keeps_version; /* the versions written for `name` are those of `means` */
-	const char *git;    /* a URL without "git+"; NULL unless NAME_GIT */
-	const char *advice; /* a sentence, or NULL */
+	const char *versions; /* range: the row holds unless the file pins one outside it */
+	const char *means;    /* normalised; NULL unless NAME_MISTAKEN */
+	bool keeps_version;   /* the versions written for `name` are those of `means` */
+	const char *git;      /* a URL without "git+"; NULL unless NAME_GIT */
+	const char *advice;   /* a sentence, or NULL */
 };
 
 /* A name that only some versions of a package have. */
@@ -78,7 +75,8 @@ struct name_tables {
 	const struct name_index *index; /* for the look-ups below */
 };
 
-int matrix_names(const struct matrix *matrix, const struct name_tables **out, struct error *err);
+/* For db/matrix.c, once the tables have been read. */
+void names_make_index(struct arena *arena, struct name_tables *names);
 
 /* These give NULL where there is no row. */
 const struct import_name *names_import(const struct name_tables *names, const char *module);
@@ -91,3 +89,7 @@ struct used_names names_used(struct arena *arena, const struct name_tables *name
 			     const char *name);
 /* The rows for all versions of the package. Empty where there is none. */
 struct dependency_bounds names_bounds(const struct name_tables *names, const char *package);
+
+/* The same as reading the field. It cannot fail. */
+#define matrix_names(matrix, out, err) ((void)(err), *(out) = &(matrix)->names, error_result() + 1)
+#include "db/matrix.h"

@@ -1,7 +1,5 @@
 #include "db/tables.h"
 
-#include "db/names.h"
-
 // clang-format off
 #define FIELD(row, field, kind, need) {#field, COLUMN_##kind, need, .offset = offsetof(struct row, field)}
 #define TEXT(row, field, shape, need) {#field, COLUMN_TEXT, need, offsetof(struct row, field), .form = &form_##shape}
@@ -17,12 +15,15 @@
 	MEMBER(build_requires, STRINGS, OPTIONAL, .form = &form_requirement), MEMBER(variables, VARIABLES, OPTIONAL, ), \
 	MEMBER(compiles_at_import, FLAG, OPTIONAL, )
 #define TABLE(name, row, ...) {#name, row##_columns, sizeof(struct row), offsetof(struct matrix, name), __VA_ARGS__}
-#define ON_DEMAND(name, row, ...) {#name, row##_columns, sizeof(struct row), __VA_ARGS__}
+#define NAMES_TABLE(name, field, row, ...) {#name, row##_columns, sizeof(struct row), offsetof(struct matrix, names.field), __VA_ARGS__}
 // clang-format on
 
 static const char *const confidences[] = {"measured", "read", "inferred", "recalled", NULL};
 static const char *const machines[] = {"x86_64", "aarch64", NULL};
 static const char *const torch_origins[] = {"pypi", "pytorch", "conda-forge", NULL};
+static const char *const gpu_package_names[] = {FRAMEWORK_NAME, NULL};
+static const char *const own_indexes[] = {"pytorch", NULL};
+static const char *const build_tables[] = {"torch_builds", NULL};
 static const char *const nvcc_origins[] = {"debian", "conda-forge", "nvidia", NULL};
 static const char *const whens[] = {"always", "required", "build", NULL};
 static const char *const severities[] = {"fatal", "partial", NULL};
@@ -33,7 +34,7 @@ static const char *const roles[] = {"none",          "ignored", "cuda_runtime", 
 				    "part_of_torch", NULL};
 static const char *const name_kinds[] = {"mistaken", "git",      "namesake", "windows",
 					 "conda",    "standard", NULL};
-static const char *const dated_packages[] = {"torch", "python", NULL};
+static const char *const dated_packages[] = {FRAMEWORK_NAME, "python", NULL};
 
 static const struct column gpu_model_columns[] = {
 	TEXT(gpu_model, name, words, REQUIRED),
@@ -86,6 +87,15 @@ static const struct column compiler_limit_columns[] = {
 	TEXT(compiler_limit, torch, range, OPTIONAL),
 	TEXT(compiler_limit, nvcc, range, OPTIONAL),
 	FIELD(compiler_limit, highest_gcc, INTEGER, REQUIRED),
+	PROVENANCE,
+	{0},
+};
+
+static const struct column gpu_package_columns[] = {
+	CHOICE(gpu_package, name, TEXT, gpu_package_names, REQUIRED),
+	CHOICE(gpu_package, builds, TEXT, build_tables, REQUIRED),
+	CHOICE(gpu_package, origins, STRINGS, torch_origins, REQUIRED),
+	CHOICE(gpu_package, own_index, TEXT, own_indexes, REQUIRED),
 	PROVENANCE,
 	{0},
 };
@@ -297,7 +307,7 @@ static const struct column release_date_columns[] = {
 static const struct column recipe_name_columns[] = {
 	TEXT(recipe_name, name, name, REQUIRED),
 	LIST(recipe_name, aliases, name, OPTIONAL),
-	MEMBER(document, UNREAD, REQUIRED, ),
+	FIELD(recipe_name, document, DOCUMENT, REQUIRED),
 	{0},
 };
 
@@ -369,12 +379,13 @@ static const struct column recipe_members[] = {
 };
 
 const struct table matrix_tables[] = {
-	ON_DEMAND(gpus, gpu_model, .key = {"name"}, .repeats = true),
+	TABLE(gpus, gpu_model, .key = {"name"}, .repeats = true),
 	TABLE(architectures, architecture, .key = {"capability"}, .sorted_by = 1),
 	TABLE(drivers, driver_branch, .key = {"branch"}, .sorted_by = 1),
 	TABLE(toolkits, toolkit, .key = {"cuda"}, .sorted_by = 1),
 	TABLE(cudnn, cudnn_series, .key = {"cudnn", "cuda_major"}, .sorted_by = 2),
 	TABLE(compilers, compiler_limit, .key = {"torch", "nvcc"}),
+	TABLE(gpu_packages, gpu_package, .key = {"name"}),
 	TABLE(torch_builds, torch_build, .key = {"version", "machine", "origin", "variant"},
 	      .sorted_by = 1),
 	TABLE(torch_compile, torch_compile, .key = {"torch"}),
@@ -387,15 +398,16 @@ const struct table matrix_tables[] = {
 	TABLE(toolchains, toolchain_offer, .key = {"nvcc", "origin", "machine"}, .sorted_by = 1),
 	TABLE(host_compilers, host_compiler, .key = {"gcc", "machine"}),
 	TABLE(sysroots, sysroot, .key = {"nvcc", "machine"}),
-	ON_DEMAND(torch_api, torch_api, .key = {"symbol"}),
-	ON_DEMAND(signatures, signature, .key = {"name"}),
+	TABLE(torch_api, torch_api, .key = {"symbol"}),
+	TABLE(signatures, signature, .key = {"name"}),
 	TABLE(wheel_sites, wheel_site, .key = {"name"}),
-	ON_DEMAND(import_names, import_name, .key = {"module"}),
-	ON_DEMAND(package_names, package_name, .key = {"name"}),
-	ON_DEMAND(used_names, used_name, .key = {"name", "package"}),
-	ON_DEMAND(dependency_bounds, dependency_bound,
-		  .key = {"package", "versions", "dependency"}),
-	ON_DEMAND(release_dates, release_date, .key = {"version", "package"}, .sorted_by = 1),
+	NAMES_TABLE(import_names, imports, import_name, .key = {"module"}),
+	NAMES_TABLE(package_names, packages, package_name, .key = {"name"}),
+	NAMES_TABLE(used_names, used, used_name, .key = {"name", "package"}),
+	NAMES_TABLE(dependency_bounds, bounds, dependency_bound,
+		    .key = {"package", "versions", "dependency"}),
+	NAMES_TABLE(release_dates, releases, release_date, .key = {"version", "package"},
+		    .sorted_by = 1),
 	TABLE(recipes, recipe_name, .key = {"name"}, .members = recipe_members),
 	{0},
 };

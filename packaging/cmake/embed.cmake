@@ -1,5 +1,6 @@
 # embed_files(TARGET SYMBOL DIRECTORY) compiles every file under DIRECTORY into TARGET as
-# `const struct embedded_file SYMBOL[]` (base/embedded.h), sorted by path.
+# `const struct embedded_file SYMBOL[]` (base/embedded.h), sorted by path. `const char SYMBOL_hash[]` has
+# 12 hex digits that change whenever a file's path or content does.
 function(embed_files target symbol directory)
   set(root ${PROJECT_SOURCE_DIR}/${directory})
   file(GLOB_RECURSE paths CONFIGURE_DEPENDS RELATIVE ${root} ${root}/*)
@@ -8,15 +9,20 @@ function(embed_files target symbol directory)
   set(blobs "")
   set(rows "")
   set(inputs "")
+  set(hash "")
   foreach(path ${paths})
     string(MAKE_C_IDENTIFIER "${symbol}_${path}" label)
     string(APPEND blobs "EMBED(${label}, \"${root}/${path}\");\n")
     string(APPEND rows "\t{\"${path}\", ${label}, ${label}_end},\n")
     list(APPEND inputs ${root}/${path})
+    file(SHA256 ${root}/${path} content)
+    string(SHA256 hash "${hash} ${path} ${content}")
   endforeach()
+  string(SUBSTRING "${hash}" 0 12 hash)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${inputs})
   set(output ${PROJECT_BINARY_DIR}/generated/${symbol}.c)
   file(CONFIGURE OUTPUT ${output} @ONLY CONTENT
-    "#include \"base/embedded.h\"\n${blobs}const struct embedded_file ${symbol}[] = {\n${rows}\t{0},\n};\n")
+    "#include \"base/embedded.h\"\n${blobs}const struct embedded_file ${symbol}[] = {\n${rows}\t{0},\n};\nconst char ${symbol}_hash[] = \"${hash}\";\n")
   set_source_files_properties(${output} PROPERTIES OBJECT_DEPENDS "${inputs}")
   target_sources(${target} PRIVATE ${output})
 endfunction()

@@ -39,12 +39,13 @@ def test_lock_format_1(new_user):
     assert user.cause("sync", *lock, "--gpu", "H100", status=1)["code"] == "arch-unsupported"
 
 
-def test_matrix_schema_1_is_migrated(new_user):
+def test_matrix_schema_1_is_made_anew(new_user):
     user = new_user()
     path = user.home / "envd/matrix.db"
     user.write("rows.json", '{"tables": {"gpus": [{"name": "Our Prototype", "capability": "8.6"}]}}')
     user("matrix", "import", "rows.json")
     user("resolve", "--stack")
+    user("daemon", "stop")
     with closing(sqlite3.connect(path)) as database:
         database.executescript(
             "DROP TABLE torch_api; DROP TABLE signatures; DROP TABLE wheel_sites;"

@@ -82,6 +82,9 @@ static void rows_come_back_as_structs(void **state)
 	assert_string_equal(strings_join(*state, &build->pythons, " "), "3.7 3.8 3.9 3.10");
 	assert_string_equal(build->cudnn, "8.2.0");
 	assert_false(build->cxx11_abi);
+	assert_ptr_equal(build->package, matrix_gpu_package(matrix, "torch"));
+	assert_ptr_equal(build->package, matrix_framework(matrix));
+	assert_null(matrix_gpu_package(matrix, "torchvision"));
 	assert_string_equal(matrix_torch_build(matrix, "1.11.0", "x86_64", "pypi", NULL)->cuda,
 			    "10.2");
 	assert_null(matrix_torch_build(matrix, "1.11.0", "x86_64", "conda-forge", "cpu")->cuda);
@@ -149,15 +152,11 @@ static void shipped_rows_ascend_and_are_whole(void **state)
 static void recipes_are_found_by_name_or_alias(void **state)
 {
 	const struct matrix *matrix = opened(*state, NULL);
-	const cJSON *recipe;
-	struct error err;
 
-	for (const char *const *name = (const char *[]){"dcn-v2", "dcnv2", NULL}; *name; name++) {
-		assert_ok(matrix_recipe(*state, matrix, *name, &recipe, &err), &err);
-		assert_string_equal(json_string(recipe, "name"), "dcn_v2");
-	}
-	assert_ok(matrix_recipe(*state, matrix, "numpy", &recipe, &err), &err);
-	assert_null(recipe);
+	for (const char *const *name = (const char *[]){"dcn-v2", "dcnv2", NULL}; *name; name++)
+		assert_string_equal(json_string(matrix_find_recipe(matrix, *name), "name"),
+				    "dcn_v2");
+	assert_null(matrix_find_recipe(matrix, "numpy"));
 	assert_contains(matrix_recipe_file("dcn_v2", "dcn_v2.py").data, "import");
 	assert_null(matrix_recipe_file("dcn_v2", "absent.py").data);
 }
@@ -201,20 +200,17 @@ static void only_a_new_revision_reloads_and_the_lab_s_rows_stay(void **state)
 	assert_false(was_set_aside(*state, home));
 }
 
-static void the_lab_s_rows_outlast_late_damage(void **state)
+static void the_lab_s_rows_outlast_damage(void **state)
 {
 	const char *home = scratch_folder(*state);
-	struct gpu_models models;
-	struct error err;
 
 	import(*state, home, "\"gpus\": [{\"name\": \"Ours\", \"capability\": \"8.6\"}]");
 	opened(*state, home);
 	edit(home, "DROP TABLE gpus");
-	assert_ok(matrix_gpus(*state, opened(*state, home), &models, &err), &err);
-	assert_string_equal(models.items[0].name, "Ours");
+	assert_string_equal(opened(*state, home)->gpus.items[0].name, "Ours");
 }
 
-static void an_empty_file_is_migrated(void **state)
+static void an_empty_file_is_filled_in_a_version_that_releases_take(void **state)
 {
 	const char *home = scratch_folder(*state);
 	const char *path = put_file(*state, home, "matrix.db", "");
@@ -226,20 +222,17 @@ static void an_empty_file_is_migrated(void **state)
 	assert_string_equal(matrix->path, path);
 	assert_ok(sql_open(*state, path, SQLITE_OPEN_READONLY, &database, &err), &err);
 	assert_ok(sql_user_version(database, &version, &err), &err);
-	assert_true(version >= 1);
+	assert_int_equal(version, 4);
 	assert_false(was_set_aside(*state, home));
 }
 
-static void a_newer_schema_is_refused_and_kept(void **state)
+static void another_envd_s_tables_are_replaced(void **state)
 {
 	const char *home = filled_home(*state);
-	const struct matrix *matrix;
-	struct error err;
 
-	edit(home, "PRAGMA user_version = 999");
-	assert_int_equal(matrix_open(*state, home, &matrix, &err), -1);
-	assert_int_equal(err.status, STATUS_LOCAL);
-	assert_contains(err.message, "was written by a newer envd (schema 999");
+	edit(home, "DROP TABLE gpus; DROP TABLE bounds; CREATE TABLE bounds (other);"
+		   "UPDATE loaded SET revision = 'other'; PRAGMA user_version = 1");
+	assert_complete(*state, opened(*state, home));
 	assert_false(was_set_aside(*state, home));
 }
 
@@ -259,8 +252,10 @@ static void a_damaged_file_is_set_aside(void **state)
 		"UPDATE torch_builds SET version = NULL",
 		"UPDATE defects SET severity = 'mild'",
 		"UPDATE toolchains SET files = '[{'",
-		"PRAGMA user_version = 0",
-		"PRAGMA user_version = -4",
+		"DELETE FROM gpu_packages",
+		"UPDATE gpu_packages SET builds = 'none'",
+		"DROP TABLE gpus",
+		"UPDATE recipes SET document = '{'",
 	};
 	const char *home = filled_home(*state);
 
@@ -276,61 +271,33 @@ static void a_damaged_file_is_set_aside(void **state)
 	}
 }
 
-static void damage_that_shows_only_later_is_survived(void **state)
-{
-	const char *home = filled_home(*state);
-	struct gpu_models models;
-	const cJSON *recipe;
-	struct error err;
-
-	edit(home, "DROP TABLE gpus");
-	assert_ok(matrix_gpus(*state, opened(*state, home), &models, &err), &err);
-	assert_true(models.count > 500);
-	assert_rebuilt(*state, home);
-	edit(home, "UPDATE recipes SET document = '{'");
-	assert_ok(matrix_recipe(*state, opened(*state, home), "dcnv2", &recipe, &err), &err);
-	assert_string_equal(json_string(recipe, "name"), "dcn_v2");
-}
-
 static void a_job_keeps_its_rows_when_another_envd_loads_its_own(void **state)
 {
-	struct arena *arena = *state;
-	const char *home = filled_home(arena);
-	const struct matrix *matrix;
-	struct gpu_models gpus = {0};
-	const cJSON *recipe;
-	struct error err;
+	const char *home = filled_home(*state);
+	const struct matrix *matrix = opened(*state, home);
 
-	assert_ok(matrix_open(arena, home, &matrix, &err), &err);
 	edit(home, "DELETE FROM recipes; DELETE FROM gpus; UPDATE loaded SET revision = 'other'");
-	assert_ok(matrix_recipe(arena, matrix, "dcnv2", &recipe, &err), &err);
-	assert_string_equal(json_string_or(recipe, "name", ""), "dcn_v2");
-	assert_ok(matrix_gpus(arena, matrix, &gpus, &err), &err);
-	assert_true(gpus.count);
+	assert_string_equal(json_string_or(matrix_find_recipe(matrix, "dcnv2"), "name", ""),
+			    "dcn_v2");
+	assert_true(matrix->gpus.count);
 }
 
-static void rows_read_ahead_serve_until_the_file_or_a_layer_changes(void **state)
+/* What is preloaded stays for the whole process, so it has a revision that no other test has. */
+static void preloaded_rows_serve_until_a_layer_changes(void **state)
 {
-	const char *home = filled_home(*state);
-	const struct matrix *matrix;
-	struct gpu_models gpus;
-	const cJSON *recipe;
-	struct error err;
+	const char *home = scratch_folder(*state);
+
+	import(*state, home, "\"gpus\": [{\"name\": \"Early\", \"capability\": \"8.6\"}]");
+	matrix_read_ahead(home);
+	assert_false(path_exists(path_join(*state, home, "matrix.db")));
+	assert_ptr_not_equal(opened(*state, home), opened(*state, home));
 
 	matrix_read_ahead(home);
-	matrix = opened(*state, home);
-	assert_ptr_equal(matrix->torch_builds.items, opened(*state, home)->torch_builds.items);
-	assert_complete(*state, matrix);
-	assert_ok(matrix_recipe(*state, matrix, "dcnv2", &recipe, &err), &err);
-	assert_string_equal(json_string(recipe, "name"), "dcn_v2");
+	assert_ptr_equal(opened(*state, home), opened(*state, home));
+	assert_string_equal(opened(*state, home)->gpus.items[0].name, "Early");
 
-	put_file(*state, home, "matrix.db", "These are not the pages of a database.");
-	assert_rebuilt(*state, home);
-
-	matrix_read_ahead(home);
-	import(*state, home, "\"gpus\": [{\"name\": \"Ours\", \"capability\": \"8.6\"}]");
-	assert_ok(matrix_gpus(*state, opened(*state, home), &gpus, &err), &err);
-	assert_string_equal(gpus.items[0].name, "Ours");
+	import(*state, home, "\"gpus\": [{\"name\": \"Late\", \"capability\": \"8.6\"}]");
+	assert_string_equal(opened(*state, home)->gpus.items[0].name, "Late");
 }
 
 static void an_unusable_home_gives_memory(void **state)
@@ -373,13 +340,12 @@ int main(void)
 		TEST(recipes_are_found_by_name_or_alias),
 		TEST(a_value_s_line_is_found),
 		TEST(only_a_new_revision_reloads_and_the_lab_s_rows_stay),
-		TEST(the_lab_s_rows_outlast_late_damage),
-		TEST(an_empty_file_is_migrated),
-		TEST(a_newer_schema_is_refused_and_kept),
+		TEST(the_lab_s_rows_outlast_damage),
+		TEST(an_empty_file_is_filled_in_a_version_that_releases_take),
+		TEST(another_envd_s_tables_are_replaced),
 		TEST(a_damaged_file_is_set_aside),
-		TEST(damage_that_shows_only_later_is_survived),
 		TEST(a_job_keeps_its_rows_when_another_envd_loads_its_own),
-		TEST(rows_read_ahead_serve_until_the_file_or_a_layer_changes),
+		TEST(preloaded_rows_serve_until_a_layer_changes),
 		TEST(an_unusable_home_gives_memory),
 		TEST(first_uses_may_race),
 	};

@@ -15,18 +15,9 @@ static const struct matrix *opened(struct arena *arena, const char *home)
 	return matrix;
 }
 
-static const struct name_tables *names_of(const struct matrix *matrix)
-{
-	const struct name_tables *names;
-	struct error err;
-
-	assert_ok(matrix_names(matrix, &names, &err), &err);
-	return names;
-}
-
 static const struct name_tables *shipped(struct arena *arena)
 {
-	return names_of(opened(arena, NULL));
+	return &opened(arena, NULL)->names;
 }
 
 static const char *installed_for(const struct name_tables *names, const char *module)
@@ -136,7 +127,7 @@ static void every_recipe_is_reached_by_an_import(void **state)
 	const struct matrix *matrix = opened(*state, NULL);
 	struct strings reached = {0};
 
-	VEC_EACH(row, &names_of(matrix)->imports)
+	VEC_EACH(row, &matrix->names.imports)
 		strings_extend(*state, &reached, &row->distributions);
 	VEC_EACH(name, &matrix->recipes) {
 		const cJSON *recipe;
@@ -145,7 +136,7 @@ static void every_recipe_is_reached_by_an_import(void **state)
 		assert_ok(matrix_recipe(*state, matrix, name->name, &recipe, &err), &err);
 		if (!json_get(recipe, "instead") && !strings_contain(&reached, name->name))
 			fail_msg("no import leads to the recipe '%s'", name->name);
-		assert_null(names_package(names_of(matrix), name->name));
+		assert_null(names_package(&matrix->names, name->name));
 	}
 }
 
@@ -201,7 +192,7 @@ static void a_used_name_bounds_the_package_that_its_import_means(void **state)
 static void every_torch_and_python_has_a_date_and_they_ascend(void **state)
 {
 	const struct matrix *matrix = opened(*state, NULL);
-	const struct name_tables *names = names_of(matrix);
+	const struct name_tables *names = &matrix->names;
 
 	VEC_EACH(build, &matrix->torch_builds)
 		assert_non_null(names_release_date(names, "torch", build->version));
@@ -228,21 +219,10 @@ static void a_lab_s_rows_add_and_override(void **state)
 	       "\"import_names\": [{\"module\": \"cv2\", \"distributions\": [\"our-cv\"]}],"
 	       "\"release_dates\": [{\"package\": \"torch\", \"version\": \"1.8.2\","
 	       "\"date\": \"2021-08-17\"}]");
-	names = names_of(opened(*state, home));
+	names = &opened(*state, home)->names;
 	assert_string_equal(installed_for(names, "cv2"), "our-cv");
 	assert_string_equal(installed_for(names, "yaml"), "pyyaml");
 	assert_string_equal(names_release_date(names, "torch", "1.8.2"), "2021-08-17");
-}
-
-static void the_tables_are_read_once_or_ahead(void **state)
-{
-	const char *home = scratch_folder(*state);
-	const struct matrix *matrix = opened(*state, home);
-
-	assert_ptr_equal(names_of(matrix), names_of(matrix));
-	assert_ptr_not_equal(names_of(matrix), names_of(opened(*state, home)));
-	matrix_read_ahead(home);
-	assert_ptr_equal(names_of(opened(*state, home)), names_of(opened(*state, home)));
 }
 
 static void a_damaged_table_is_survived(void **state)
@@ -254,7 +234,8 @@ static void a_damaged_table_is_survived(void **state)
 
 	assert_ok(sql_open(*state, matrix->path, SQLITE_OPEN_READWRITE, &database, &err), &err);
 	assert_ok(sql_run(database, "UPDATE package_names SET kind = 'odd'", &err), &err);
-	assert_string_equal(names_package(names_of(matrix), "sklearn")->means, "scikit-learn");
+	assert_string_equal(names_package(&opened(*state, home)->names, "sklearn")->means,
+			    "scikit-learn");
 	assert_true(path_exists(path_join(*state, home, "matrix.db.damaged")));
 }
 
@@ -271,7 +252,6 @@ int main(void)
 		TEST(a_used_name_bounds_the_package_that_its_import_means),
 		TEST(every_torch_and_python_has_a_date_and_they_ascend),
 		TEST(a_lab_s_rows_add_and_override),
-		TEST(the_tables_are_read_once_or_ahead),
 		TEST(a_damaged_table_is_survived),
 	};
 
