@@ -194,6 +194,7 @@ def test_first_source_by_git_with_nvcc_from_nvidias_layout(
                 " WHERE name = 'dcn-v2'",
                 (f"{server.url}/git/DCNv2-0.4", commit),
             )
+        researcher("daemon", "stop")  # A running daemon does not read the database again.
         built = researcher.json(*FLAGSHIP, *from_nvidia, "--prefix", "from-git", "--lock", "from-git.lock")
     assert versions(built)["dcn-v2"] == "0.1"
     assert "recipe-untried" in [warning["code"] for warning in built["warnings"]]
