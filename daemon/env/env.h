@@ -8,7 +8,7 @@
 #pragma once
 
 #include "base/events.h"
-#include "store/entry.h"
+#include "store/manifest.h"
 
 enum env_package_kind {
 	ENV_CONDA,

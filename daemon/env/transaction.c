@@ -7,7 +7,7 @@
 #include "env/intact.h"
 #include "env/replaced.h"
 #include "env/swap.h"
-#include "store/room.h"
+#include "store/store.h"
 
 struct env_transaction {
 	struct arena *arena;
@@ -247,8 +247,8 @@ int env_stage(struct env_transaction *transaction, const struct env_spec *spec,
 	state_index(transaction->arena, &transaction->old);
 	if (gather_parcels(transaction, spec, &parcels, err) < 0 ||
 	    parcels_claim(transaction->arena, &parcels, &claims, err) < 0 ||
-	    room_require(target->prefix, least_bytes_written(&parcels, folder), "the packages",
-			 err) < 0)
+	    require_free_space(target->prefix, least_bytes_written(&parcels, folder),
+			       "the packages", err) < 0)
 		return -1;
 	if (path_exists(target->prefix) && carry_survivors(target, &transaction->old, &parcels,
 							   &claims, folder, survivors, err) < 0)

@@ -3,7 +3,7 @@
 #include <time.h>
 
 #include "base/file.h"
-#include "store/contents.h"
+#include "store/integrity.h"
 #include "store/layout.h"
 #include "store/manifest.h"
 #include "store/ownership.h"
@@ -57,18 +57,16 @@ static int64_t size_of_folder(const struct holding *holding)
 	return size;
 }
 
-static void add_holding(struct arena *arena, const struct area *area, const char *path,
-			struct holdings *out)
+static void add_item(struct arena *arena, const struct area *area, const char *path,
+		     struct holdings *out)
 {
 	struct holding holding = {.kind = area->kind, .path = path, .id = path_name(path)};
-	struct store_file described;
 	struct stat status;
 
 	if (!path_matches(area->names, holding.id) || !area->is_own(path) ||
 	    lstat(path, &status) < 0)
 		return;
-	manifest_describe(&described, &status);
-	holding.used = described.mtime;
+	holding.used = mtime_of(&status);
 	holding.size = S_ISDIR(status.st_mode) ? size_of_folder(&holding) : status.st_size;
 	VEC_PUSH(arena, out, holding);
 }
@@ -90,7 +88,7 @@ int holdings_list(struct arena *arena, const char *home, struct holdings *out, s
 		if (folder_list(arena, folder, &names, err) < 0)
 			return -1;
 		VEC_EACH(name, &names)
-			add_holding(arena, area, path_join(arena, folder, *name), out);
+			add_item(arena, area, path_join(arena, folder, *name), out);
 	}
 	VEC_SORT(out, longest_unused_first);
 	return 0;
@@ -158,7 +156,7 @@ int holding_find_change(struct arena *arena, const struct holding *archive, cons
 	*out = arena_strdup(arena, find_listed_change(scratch, &entry));
 	if (*out)
 		return 0;
-	if (contents_find_change(&entry, &changed, err) < 0)
+	if (integrity_find_change(&entry, &changed, err) < 0)
 		return -1;
 	*out = changed ? arena_strdup(arena, changed->path) : NULL;
 	return 0;

@@ -23,7 +23,7 @@ struct holding {
 
 struct holdings VEC(struct holding);
 
-/* Only what envd made, and what was used longest ago first. Looking counts as no use. */
+/* Lists only what envd made, the least recently used first. Listing does not count as a use. */
 int holdings_list(struct arena *arena, const char *home, struct holdings *out, struct error *err);
 /* Removes what killed jobs and evictions left long ago. */
 void holdings_sweep(const struct store *store);

@@ -7,25 +7,25 @@
 #include "base/file.h"
 #include "base/parallel.h"
 #include "base/thread.h"
-#include "store/conveyor.h"
+#include "store/byte_pipe.h"
 #include "store/unpack.h"
 
 enum {
 	MOST_THREADS = 32,
 	MOST_STEPS = 10,
-	SLACK_DIVISOR = 16,           /* new memory pays only if it is used many times */
+	SLACK_DIVISOR = 16,           /* a larger ring pays only if it is filled many times */
 	HEAD_START_BYTES = 256 << 20, /* what may expand beyond the store's ratio */
 };
 
-_Static_assert((int)ZIP_MEMBER_CHUNK_BYTES <= CONVEYOR_MOST_READ, "a read must fit the conveyor");
+_Static_assert((int)ZIP_MEMBER_CHUNK_BYTES <= BYTE_PIPE_MOST_READ, "a read must fit the pipe");
 
 struct inflater {
 	struct arena *arena;
 	struct inflated *member;
-	struct conveyor *conveyor;
+	struct byte_pipe *pipe;
 	struct meter *meter;
 	size_t cores;
-	int yields; /* steps of niceness */
+	int niceness; /* added to its nice value */
 	int fd;
 	pthread_t thread;
 	atomic_bool has_ended;
@@ -36,11 +36,11 @@ static atomic_size_t running;
 static _Atomic int64_t largest_archive; /* since none was running */
 
 /*
- * An archive's members come one after another, so the largest would end alone, beside idle cores.
- * With shares of the CPU that follow their sizes all end together. A step takes a fifth off a
- * share.
+ * An archive's members arrive one after another, so with equal shares of the CPU the largest
+ * archive would end last, beside idle cores. Smaller archives therefore get a higher nice value, so
+ * that all end together. Each step of it takes a fifth off a thread's share.
  */
-static int steps_to_yield(int64_t archive_size)
+static int niceness_for(int64_t archive_size)
 {
 	int64_t share = largest_archive;
 	int steps = 0;
@@ -62,7 +62,7 @@ static int read_arrived(void *context, int64_t offset, size_t length, void *buff
 	if (lseek(inflater->fd, 0, SEEK_CUR) >
 	    HEAD_START_BYTES + UNPACK_MAX_RATIO * (offset - inflater->member->offset))
 		return error_input(err, "it expands too fast");
-	return conveyor_read(inflater->conveyor, offset, length, buffer, err);
+	return byte_pipe_read(inflater->pipe, offset, length, buffer, err);
 }
 
 static int write_file(struct inflater *inflater, struct error *err)
@@ -86,10 +86,10 @@ static void *work(void *argument)
 {
 	struct inflater *inflater = argument;
 
-	/* On Linux this is the thread's own. */
-	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + inflater->yields);
+	/* On Linux this changes only the calling thread. */
+	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + inflater->niceness);
 	inflater->member->is_whole = write_file(inflater, &inflater->err) == 0;
-	conveyor_stop(inflater->conveyor);
+	byte_pipe_stop(inflater->pipe);
 	if (--running == 0)
 		largest_archive = 0;
 	inflater->has_ended = true;
@@ -106,10 +106,10 @@ struct inflater *inflater_start(struct inflated *member, int64_t archive_size, i
 
 	*inflater = (struct inflater){.arena = arena,
 				      .member = member,
-				      .conveyor = conveyor_new(arena, spill, member->offset, slack),
+				      .pipe = byte_pipe_new(arena, spill, member->offset, slack),
 				      .meter = meter,
 				      .cores = cpu_count(),
-				      .yields = steps_to_yield(archive_size)};
+				      .niceness = niceness_for(archive_size)};
 	if (running++ < MOST_THREADS && thread_start_optional(&inflater->thread, work, inflater))
 		return inflater;
 	running--;
@@ -117,6 +117,7 @@ struct inflater *inflater_start(struct inflated *member, int64_t archive_size, i
 	return NULL;
 }
 
+/* A damaged member is no failure here. A full disk or a cancel is. */
 static int own_failure(const struct inflater *inflater, struct error *err)
 {
 	if (inflater->err.status == STATUS_OK || inflater->err.status == STATUS_USAGE)
@@ -128,7 +129,7 @@ static int own_failure(const struct inflater *inflater, struct error *err)
 int inflater_give(struct inflater *inflater, struct slice bytes, bool others_wait,
 		  struct error *err)
 {
-	if (conveyor_give(inflater->conveyor, bytes, others_wait && running < inflater->cores) < 0)
+	if (byte_pipe_write(inflater->pipe, bytes, others_wait && running < inflater->cores) < 0)
 		return error_errno(err, "cannot write '%s'", inflater->member->entry.name);
 	return inflater->has_ended ? own_failure(inflater, err) : 0;
 }
@@ -148,6 +149,6 @@ int inflater_finish(struct inflater *inflater, struct error *err)
 
 void inflater_abandon(struct inflater *inflater)
 {
-	conveyor_stop(inflater->conveyor);
+	byte_pipe_stop(inflater->pipe);
 	inflater_finish(inflater, IGNORE_ERROR);
 }

@@ -18,7 +18,10 @@ struct inflated {
  */
 struct inflater *inflater_start(struct inflated *member, int64_t archive_size, int spill,
 				struct meter *meter);
-/* Gives the member's next bytes. It waits for the thread, unless others wait and a core is idle. */
+/*
+ * Gives the member's next bytes. If the thread is behind it waits, unless other members wait for
+ * this one to pass and a core is idle. Then the bytes go through `spill`.
+ */
 int inflater_give(struct inflater *inflater, struct slice bytes, bool others_wait,
 		  struct error *err);
 bool inflater_has_ended(const struct inflater *inflater);

@@ -2,7 +2,7 @@
  * How the store is laid out and written to; private to it.
  *
  *	SHA256/tree, SHA256/manifest	an entry
- *	SHA256/stated			the CRCs of files whose hashes are RECORD's
+ *	SHA256/stated			see store/integrity.h, also for the next two
  *	SHA256/checksums		the CRCs of the files of an archive that is no zip
  *	SHA256/synced/			empty; the entry is known to be whole on the disk
  *	SHA256/signer, repacked/SHA256	see store/repacked.h
@@ -21,7 +21,9 @@ NEVER_NULL const char *store_path(struct arena *arena, const struct store *store
 				  const char *name);
 /* Returns the descriptor that holds the lock. */
 int store_lock(const struct store *store, const char *key, bool wait, struct error *err);
-/* For an archive that others can write to. The status is for `hashed` in its struct archive_file.
+/*
+ * Hashes an archive that others may write to. The status goes into the `hashed` of its struct
+ * archive_file, by which store_publish() notices a change.
  */
 int store_hash_local(const char *path, struct stat *status, char sha256[SHA256_HEX_SIZE],
 		     struct error *err);

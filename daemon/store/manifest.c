@@ -46,28 +46,23 @@ void manifest_sort(struct store_entry *entry)
 	VEC_SORT(&entry->files, compare_paths);
 }
 
-void manifest_spell(struct buffer *out, const struct store_entry *entry)
-{
-	buffer_printf(out, MANIFEST_HEADING "%zu %" PRId64 "\n", entry->files.count,
-		      entry->archive_size);
-	VEC_EACH(file, &entry->files) {
-		const char *detail = file->kind == STORE_LINK ? file->target : file->sha256;
-
-		buffer_printf(out, "%c %o %" PRId64 " %" PRId64 " ", file->kind, file->mode,
-			      file->size, file->mtime);
-		write_text(out, file->path);
-		write_text(out, detail ? detail : "");
-		buffer_puts(out, "\n");
-	}
-}
-
 int manifest_write(const char *path, struct store_entry *entry, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct buffer text = {.arena = scratch};
 
 	manifest_sort(entry);
-	manifest_spell(&text, entry);
+	buffer_printf(&text, MANIFEST_HEADING "%zu %" PRId64 "\n", entry->files.count,
+		      entry->archive_size);
+	VEC_EACH(file, &entry->files) {
+		const char *detail = file->kind == STORE_LINK ? file->target : file->sha256;
+
+		buffer_printf(&text, "%c %o %" PRId64 " %" PRId64 " ", file->kind, file->mode,
+			      file->size, file->mtime);
+		write_text(&text, file->path);
+		write_text(&text, detail ? detail : "");
+		buffer_puts(&text, "\n");
+	}
 	return file_write(path, buffer_slice(&text), 0666, err);
 }
 
@@ -126,7 +121,7 @@ static struct store_file read_row(struct cursor *cursor)
 	return file;
 }
 
-bool manifest_parse(struct arena *arena, struct slice text, struct store_entry *out)
+static bool parse(struct arena *arena, struct slice text, struct store_entry *out)
 {
 	struct cursor cursor = {.damaged = true};
 	int64_t count;
@@ -153,9 +148,16 @@ int manifest_read(struct arena *arena, const char *path, struct store_entry *out
 
 	if (file_read(arena, path, MANIFEST_MAX_BYTES, &text, err) < 0)
 		return -1;
-	if (!manifest_parse(arena, text, out))
+	if (!parse(arena, text, out))
 		return error_set(err, STATUS_LOCAL, CAUSE_LOCAL_FAULT, "'%s' is damaged", path);
 	return 0;
+}
+
+int64_t mtime_of(const struct stat *status)
+{
+	/* Unsigned, so that an absurd date wraps. */
+	return (int64_t)((uint64_t)status->st_mtim.tv_sec * 1000000000 +
+			 (uint64_t)status->st_mtim.tv_nsec);
 }
 
 void manifest_describe(struct store_file *file, const struct stat *status)
@@ -163,9 +165,7 @@ void manifest_describe(struct store_file *file, const struct stat *status)
 	file->kind = S_ISLNK(status->st_mode) ? STORE_LINK : STORE_FILE;
 	file->mode = status->st_mode & ACCESSPERMS;
 	file->size = status->st_size;
-	/* Unsigned, so that an absurd date wraps. */
-	file->mtime = (int64_t)((uint64_t)status->st_mtim.tv_sec * 1000000000 +
-				(uint64_t)status->st_mtim.tv_nsec);
+	file->mtime = mtime_of(status);
 }
 
 bool manifest_matches(const struct store_file *file, const char *path)
@@ -175,7 +175,6 @@ bool manifest_matches(const struct store_file *file, const char *path)
 
 bool manifest_matches_at(const struct store_file *file, int folder, const char *path)
 {
-	struct store_file found;
 	struct stat status;
 
 	if (file->kind == STORE_LINK) {
@@ -187,11 +186,10 @@ bool manifest_matches_at(const struct store_file *file, int folder, const char *
 	}
 	if (fstatat(folder, path, &status, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(status.st_mode))
 		return false;
-	manifest_describe(&found, &status);
 	/*
 	 * Opening a shared store to a group changes no file, so only the owner's bits count. Nor
 	 * does the bit for writing, which a library loses when an environment links to it.
 	 */
-	return found.size == file->size && found.mtime == file->mtime &&
-	       !((found.mode ^ file->mode) & (S_IRUSR | S_IXUSR));
+	return status.st_size == file->size && mtime_of(&status) == file->mtime &&
+	       !((status.st_mode ^ file->mode) & (S_IRUSR | S_IXUSR));
 }

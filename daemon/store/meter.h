@@ -1,4 +1,4 @@
-/* One progress report that many threads add to. A NULL meter counts nothing. */
+/* A progress meter that many threads add bytes to. A NULL meter counts nothing. */
 #pragma once
 
 #include <stdatomic.h>

@@ -68,7 +68,7 @@ bool is_own_channel_index(const char *path)
 	return has_lock_beside(scratch, arena_strndup(scratch, path, strlen(path) - strlen(".db")));
 }
 
-/* The first line is the one that net/page_cache.c writes. */
+/* A cached page starts with the line of JSON that net/page_cache.c writes. */
 bool is_own_page(const char *path)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();

@@ -29,13 +29,9 @@ int64_t repacked_until(const struct store *store, const char *sha256)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const char *folder = store_path(scratch, store, sha256, "");
-	struct store_file note;
 	struct stat status;
 
 	if (entry_is_repacked(folder))
 		return INT64_MAX;
-	if (stat(note_path(scratch, folder), &status) < 0)
-		return 0;
-	manifest_describe(&note, &status);
-	return note.mtime;
+	return stat(note_path(scratch, folder), &status) == 0 ? mtime_of(&status) : 0;
 }

@@ -1,7 +1,8 @@
 /*
- * Entries that an earlier release filled from a repack: the lab's own copy of a wheel's files,
- * which the wheel's hash does not vouch for. Such an entry counts as absent, and so is fetched
- * again. A note outlasts it, by which the prefixes that were linked from it can be told.
+ * An earlier release could fill an entry from a repack: the lab's own copy of a wheel's files,
+ * which the wheel's hash does not vouch for. It marked such an entry with the file `signer`. The
+ * entry counts as absent, and so is fetched again. When it goes, an empty file repacked/SHA256
+ * records the time, so that prefixes which were installed from it earlier are installed again.
  */
 #pragma once
 

@@ -9,8 +9,10 @@
 /* Anything else in tmp/ is not envd's. */
 #define SCRATCH_NAMES "held-+([a-z-])-" HEX_16 "*(" ASIDE_SUFFIX ")"
 
-/* Sweeps, and makes a folder that arena_free() removes. `purpose` is a lower-case word for its
- * name. */
+/*
+ * Makes a folder that arena_free() removes, after a sweep. `purpose` is a lower-case word for its
+ * name.
+ */
 int scratch_make(struct arena *arena, const char *home, const char *purpose, const char **out,
 		 struct error *err);
 /* Removes what killed jobs left. */

@@ -4,10 +4,10 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "base/disk.h"
 #include "base/file.h"
-#include "base/parallel.h"
-#include "store/contents.h"
-#include "store/durability.h"
+#include "formats/text/size.h"
+#include "store/integrity.h"
 #include "store/layout.h"
 #include "store/manifest.h"
 #include "store/ownership.h"
@@ -15,8 +15,7 @@
 #include "store/usage.h"
 
 enum {
-	PART_LIFETIME_SECONDS = 24 * 60 * 60,
-	FILES_PER_TASK = 512,
+	PART_LIFETIME_SECONDS = 24 * 60 * 60
 };
 
 const char *store_path(struct arena *arena, const struct store *store, const char *area,
@@ -49,27 +48,6 @@ const struct store_entry *store_lookup(struct arena *arena, const struct store *
 	return entry;
 }
 
-static int check_files(void *context, size_t task, struct error *err)
-{
-	const struct store_entry *entry = context;
-	const struct store_file *files = entry->files.items;
-	AUTO_CLOSE const int tree = open(entry->tree, O_PATH | O_CLOEXEC);
-
-	(void)err;
-	for (size_t i = task * FILES_PER_TASK; i < entry->files.count && i / FILES_PER_TASK == task;
-	     i++)
-		if (!manifest_matches_at(&files[i], tree, files[i].path))
-			return -1;
-	return 0;
-}
-
-bool store_is_intact(const struct store_entry *entry)
-{
-	return parallel_for(entry->files.count / FILES_PER_TASK + 1, cpu_count(), check_files,
-			    (void *)entry, IGNORE_ERROR) == 0 &&
-	       durability_check(entry);
-}
-
 const struct store_entry *store_lookup_intact(struct arena *arena, const struct store *store,
 					      const char *sha256)
 {
@@ -91,8 +69,7 @@ static bool has_changed(const char *path, const struct stat *before)
 	struct stat now;
 
 	return stat(path, &now) < 0 || now.st_ino != before->st_ino ||
-	       now.st_size != before->st_size || now.st_mtim.tv_sec != before->st_mtim.tv_sec ||
-	       now.st_mtim.tv_nsec != before->st_mtim.tv_nsec;
+	       now.st_size != before->st_size || mtime_of(&now) != mtime_of(before);
 }
 
 int store_publish(struct arena *arena, const struct store *store, const char *sha256,
@@ -113,7 +90,7 @@ int store_publish(struct arena *arena, const struct store *store, const char *sh
 	entry.tree = path_join(scratch, fresh, "tree");
 	if (unpack(scratch, archive, &entry, err) < 0 ||
 	    manifest_write(path_join(scratch, fresh, "manifest"), &entry, err) < 0 ||
-	    contents_write_checksums(&entry, err) < 0)
+	    integrity_write_checksums(&entry, err) < 0)
 		return -1;
 	if (archive->stated && file_write(path_join(scratch, fresh, "stated"),
 					  buffer_slice(archive->stated), 0666, err) < 0)
@@ -132,7 +109,7 @@ int store_publish(struct arena *arena, const struct store *store, const char *sh
 	*out = store_lookup(arena, store, sha256);
 	if (!*out)
 		return error_errno(err, "cannot read '%s'", place);
-	durability_note_unpacked(*out);
+	integrity_note_unpacked(*out);
 	return 0;
 }
 
@@ -190,4 +167,16 @@ void store_sweep(const struct store *store)
 		if (lock >= 0)
 			tree_remove(path);
 	}
+}
+
+int require_free_space(const char *folder, int64_t bytes, const char *what, struct error *err)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	const int64_t available = disk_free(folder);
+
+	if (bytes <= available)
+		return 0;
+	return error_set(err, STATUS_LOCAL, CAUSE_DISK_FULL,
+			 "there is no room for %s in '%s'\nThat takes at least %s, and %s is free.",
+			 what, folder, size_text(scratch, bytes), size_text(scratch, available));
 }

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "net/http.h"
-#include "store/entry.h"
+#include "store/manifest.h"
 
 /* The caller fills it in, and it holds no state of its own. */
 struct store {
@@ -21,7 +21,7 @@ struct store {
 /* The entry, going by its manifest alone, or NULL. For estimates: store_fetch() also checks it. */
 const struct store_entry *store_lookup(struct arena *arena, const struct store *store,
 				       const char *sha256);
-/* False when a file has changed, or a power cut has damaged it (store/durability.h). */
+/* False when a file has changed, or a power cut has damaged it (store/integrity.h). */
 bool store_is_intact(const struct store_entry *entry);
 /* As store_lookup(), but NULL too for an entry that is not intact. */
 const struct store_entry *store_lookup_intact(struct arena *arena, const struct store *store,
@@ -48,3 +48,9 @@ int store_fetch(struct arena *arena, const struct store *store, struct store_req
 /* Adds a local archive, which stays where it is. */
 int store_add_file(struct arena *arena, const struct store *store, const char *path,
 		   const struct store_entry **out, struct error *err);
+
+/*
+ * Refuses work that is sure to fill a disk, with STATUS_LOCAL and "disk-full". `bytes` is the least
+ * that `what` ("the downloads") will take below `folder`, which need not exist.
+ */
+int require_free_space(const char *folder, int64_t bytes, const char *what, struct error *err);

@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "store/manifest.h"
-#include "store/sieve.h"
+#include "store/zip_stream.h"
 
 static const struct format {
 	const char *suffix;
@@ -62,17 +62,6 @@ int unpack_clean_path(struct arena *arena, const char *name, const char **out, s
 	return 0;
 }
 
-int unpack_set_size(struct unpacking *unpacking, int64_t archive_size, struct error *err)
-{
-	if (archive_size < 0 || archive_size > INT64_MAX / 2 / UNPACK_MAX_RATIO)
-		return error_input(err, "its size is impossible");
-	unpacking->archive_size = archive_size;
-	unpacking->left =
-		(struct unpack_budget){UNPACK_MAX_MEMBERS, UNPACK_MAX_NAME_BYTES,
-				       UNPACK_ALLOWANCE_BYTES + UNPACK_MAX_RATIO * archive_size};
-	return 0;
-}
-
 int unpack_spend(struct unpack_budget *left, struct unpack_budget cost, struct error *err)
 {
 	if (cost.members > left->members)
@@ -107,7 +96,10 @@ static int make_folder(struct unpacking *unpacking, const char *path, struct err
 		return -1;
 	path = arena_strdup(unpacking->arena, path);
 	map_put(unpacking->arena, &unpacking->folders, path, path);
-	/* Where case does not count, another spelling may have made it. No link exists yet. */
+	/*
+	 * On a filesystem that ignores case, another spelling may have made it. What exists cannot
+	 * be a symbolic link, since those are made last.
+	 */
 	if (mkdirat(unpacking->tree, path, 0777) < 0 && errno != EEXIST)
 		return error_errno(err, "cannot create the folder '%s'", path);
 	return 0;
@@ -197,12 +189,17 @@ static int read_file(struct unpacking *unpacking, struct error *err)
 
 	if (!format)
 		return -1;
-	if (unpacking->archive->sieve)
-		status.st_size = sieve_residue(unpacking->archive->sieve).size;
+	if (unpacking->archive->stream)
+		status.st_size = zip_stream_remainder(unpacking->archive->stream).size;
 	else if (stat(path, &status) < 0)
 		return error_errno(err, "cannot open '%s'", path);
-	return unpack_set_size(unpacking, status.st_size, err) < 0 ? -1
-								   : format->read(unpacking, err);
+	if (status.st_size < 0 || status.st_size > INT64_MAX / 2 / UNPACK_MAX_RATIO)
+		return error_input(err, "its size is impossible");
+	unpacking->archive_size = status.st_size;
+	unpacking->left =
+		(struct unpack_budget){UNPACK_MAX_MEMBERS, UNPACK_MAX_NAME_BYTES,
+				       UNPACK_ALLOWANCE_BYTES + UNPACK_MAX_RATIO * status.st_size};
+	return format->read(unpacking, err);
 }
 
 int unpack(struct arena *arena, const struct archive_file *archive, struct store_entry *out,

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 
 #include "base/map.h"
-#include "store/entry.h"
+#include "store/manifest.h"
 #include "store/meter.h"
 
 /* An archive may expand to the allowance plus so many times its own size. */
@@ -26,9 +26,9 @@ struct archive_file {
 	const char *name; /* says the format */
 	bool cut;         /* only its beginning is there, on purpose */
 	struct meter *meter;
-	const struct stat *hashed; /* how it was then; NULL for a file of the store's own */
-	struct sieve *sieve;       /* in place of the path */
-	struct buffer *stated;     /* with a sieve: gets the notes of store/stated.h */
+	const struct stat *hashed; /* its status when hashed; NULL for the store's own download */
+	struct zip_stream *stream; /* in place of the path */
+	struct buffer *stated;     /* with a stream: gets the text of the entry's `stated` */
 };
 
 /* Fails unless the name is that of a format which unpack() reads. */
@@ -54,8 +54,6 @@ struct unpacking {
 	struct VEC(struct store_file *) files; /* one whose path is NULL has been dropped */
 };
 
-/* Sets the budget. */
-int unpack_set_size(struct unpacking *unpacking, int64_t archive_size, struct error *err);
 /* Takes from the budget, and fails if that does not cover it. The calls below do so themselves. */
 int unpack_spend(struct unpack_budget *left, struct unpack_budget cost, struct error *err);
 /* The path without "." parts or doubled slashes; "" for the root. */

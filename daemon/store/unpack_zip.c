@@ -1,15 +1,17 @@
-/* Wheels and other zip files, member beside member. */
+/* Unpacks wheels and other zip files, several members at a time. */
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/file.h"
 #include "base/parallel.h"
+#include "formats/python/record.h"
+#include "store/integrity.h"
 #include "store/manifest.h"
-#include "store/room.h"
-#include "store/sieve.h"
-#include "store/stated.h"
+#include "store/store.h"
 #include "store/unpack.h"
+#include "store/zip_stream.h"
 
 enum {
 	RECORD_MAX_BYTES = 128 << 20
@@ -19,7 +21,7 @@ struct member {
 	const struct zip_entry *entry;
 	struct store_file *file;
 	char *sha256;
-	const struct inflated *inflated; /* by the sieve */
+	const struct inflated *inflated; /* by the stream */
 };
 
 struct extraction {
@@ -46,8 +48,9 @@ static int extract_member(void *context, size_t index, struct error *err)
 			   err);
 	if (fd < 0)
 		return -1;
-	if (unpacking->archive->sieve)
-		member->inflated = sieve_take(unpacking->archive->sieve, entry, packed.offset);
+	if (unpacking->archive->stream)
+		member->inflated =
+			zip_stream_take(unpacking->archive->stream, entry, packed.offset);
 	if (!member->inflated && zip_member_write(&packed, fd, member->sha256, err) < 0) {
 		close(fd);
 		return -1;
@@ -74,7 +77,7 @@ static int move_in(int tree, const struct member *member, struct error *err)
 	return 0;
 }
 
-/* From the tree, since a long one has been sifted out of the archive itself. */
+/* From the tree, since a long one has been streamed out of the archive itself. */
 static struct slice read_record(struct arena *arena, const struct unpacking *unpacking)
 {
 	struct slice text;
@@ -88,13 +91,51 @@ static struct slice read_record(struct arena *arena, const struct unpacking *unp
 	return slice_of("");
 }
 
+static void take_row(struct arena *arena, struct slice line, const struct map *files,
+		     struct map *hashes)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	const struct store_file *file;
+	struct record rows;
+
+	if (record_parse(scratch, line, &rows, IGNORE_ERROR) < 0 || !rows.count)
+		return;
+	file = map_get(files, rows.items[0].path);
+	if (file && file->size == rows.items[0].size && !map_get(hashes, file->path))
+		map_put(arena, hashes, file->path,
+			arena_strdup(arena, record_sha256(scratch, rows.items[0].hash)));
+}
+
+/*
+ * The SHA-256s that RECORD gives the large files, by path. `files` has the wheel's store_files by
+ * path, and a row counts only if it agrees with one in size.
+ */
+static struct map record_hashes(struct arena *arena, struct slice record, const struct map *files)
+{
+	/* A member can be a little smaller than its compressed bytes. */
+	const int64_t least_size = ZIP_STREAM_LEAST_MEMBER_BYTES / 2;
+	struct map hashes = {0};
+
+	/* A row ends with its size. Parsing them all would be slow where there are 100,000. */
+	for (struct slice line; slice_next(&record, '\n', &line);) {
+		const char *comma = memrchr(line.data, ',', line.length);
+
+		if (comma && strtoll(comma + 1, NULL, 10) >= least_size)
+			take_row(arena, line, files, &hashes);
+	}
+	return hashes;
+}
+
+/*
+ * Hashing the large members would take a seventh of an install's time and prove nothing, since the
+ * wheel's own hash has been checked. So they take the hashes that RECORD states.
+ */
 static int hash_inflated(const struct extraction *extraction, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const struct unpacking *unpacking = extraction->unpacking;
-	/* A member can be a little smaller than its compressed bytes. */
-	const struct map hashes = stated_hashes(scratch, read_record(scratch, unpacking),
-						&unpacking->members, SIEVE_LEAST_MEMBER_BYTES / 2);
+	const struct map hashes =
+		record_hashes(scratch, read_record(scratch, unpacking), &unpacking->members);
 
 	VEC_EACH(member, &extraction->members) {
 		const char *stated;
@@ -104,7 +145,8 @@ static int hash_inflated(const struct extraction *extraction, struct error *err)
 		stated = map_get(&hashes, member->file->path);
 		if (stated) {
 			memcpy(member->sha256, stated, SHA256_HEX_SIZE);
-			stated_note(unpacking->archive->stated, member->file, member->entry->crc);
+			integrity_note_stated(unpacking->archive->stated, member->file,
+					      member->entry->crc);
 		} else if (sha256_of_file(path_join(scratch, unpacking->folder, member->file->path),
 					  member->sha256, err) < 0) {
 			return -1;
@@ -113,11 +155,11 @@ static int hash_inflated(const struct extraction *extraction, struct error *err)
 	return 0;
 }
 
-static int take_from_sieve(const struct extraction *extraction, struct error *err)
+static int take_from_stream(const struct extraction *extraction, struct error *err)
 {
 	const struct unpacking *unpacking = extraction->unpacking;
 
-	if (sieve_wait(unpacking->archive->sieve, err) < 0)
+	if (zip_stream_wait(unpacking->archive->stream, err) < 0)
 		return -1;
 	VEC_EACH(member, &extraction->members)
 		if (member->inflated && move_in(unpacking->tree, member, err) < 0)
@@ -144,10 +186,10 @@ static int check_cost(const struct unpacking *unpacking, const struct zip_entrie
 			    (struct unpack_budget){1, (int64_t)strlen(entry->name), entry->size},
 			    err) < 0)
 			return -1;
-	return room_require(unpacking->folder,
-			    unpacking->left.bytes - left.bytes -
-				    sieve_bytes(unpacking->archive->sieve),
-			    "its files", err);
+	return require_free_space(unpacking->folder,
+				  unpacking->left.bytes - left.bytes -
+					  zip_stream_bytes(unpacking->archive->stream),
+				  "its files", err);
 }
 
 int unpack_zip(struct unpacking *unpacking, struct error *err)
@@ -156,8 +198,8 @@ int unpack_zip(struct unpacking *unpacking, struct error *err)
 	struct arena *arena = unpacking->arena;
 	struct zip_entries entries = {0};
 
-	if (unpacking->archive->sieve)
-		extraction.source = sieve_residue(unpacking->archive->sieve);
+	if (unpacking->archive->stream)
+		extraction.source = zip_stream_remainder(unpacking->archive->stream);
 	else if (zip_open(arena, unpacking->archive->path, &extraction.source, NULL, err) < 0)
 		return -1;
 	if (zip_list(arena, &extraction.source, &entries, err) < 0 ||
@@ -180,5 +222,5 @@ int unpack_zip(struct unpacking *unpacking, struct error *err)
 	if (parallel_for(extraction.members.count, cpu_count(), extract_member, &extraction, err) <
 	    0)
 		return -1;
-	return unpacking->archive->sieve ? take_from_sieve(&extraction, err) : 0;
+	return unpacking->archive->stream ? take_from_stream(&extraction, err) : 0;
 }

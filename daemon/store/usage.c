@@ -24,7 +24,10 @@ static int open_locks(const char *home)
 	return fd < 0 ? open(path, O_RDONLY | O_CLOEXEC) : fd;
 }
 
-/* Machines may mount the home at different paths. 28 bits suit every file server's offsets. */
+/*
+ * The byte is chosen by the path below the home, since machines may mount the home at different
+ * places. Its offset has 28 bits, which every file server accepts.
+ */
 static struct flock byte_of(const char *home, const char *path, short type)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
@@ -34,11 +37,6 @@ static struct flock byte_of(const char *home, const char *path, short type)
 			      .l_whence = SEEK_SET,
 			      .l_start = strtol(arena_strndup(scratch, hash, 7), NULL, 16),
 			      .l_len = 1};
-}
-
-static void close_locks(void *fd)
-{
-	close_cleanup(fd);
 }
 
 static int own_descriptor(const char *home)
@@ -51,7 +49,7 @@ static int own_descriptor(const char *home)
 		holds = holds ? holds : arena_new();
 		fd = NEW(holds, int);
 		*fd = open_locks(home);
-		arena_defer(holds, close_locks, fd);
+		close_with_arena(holds, *fd);
 		map_put(holds, &descriptors, arena_strdup(holds, home), fd);
 	}
 	pthread_mutex_unlock(&mutex);
@@ -62,7 +60,9 @@ void usage_hold(const char *home, const char *path)
 {
 	struct flock byte = byte_of(home, path, F_RDLCK);
 
-	/* The wait is for one rename at most. Before Linux 3.15 there are only a process's locks.
+	/*
+	 * An evictor holds its lock for one rename, so the wait is short. Linux before 3.15 has no
+	 * locks on open files, only on processes.
 	 */
 	if (TEMP_FAILURE_RETRY(fcntl(own_descriptor(home), F_OFD_SETLKW, &byte)) < 0 &&
 	    errno == EINVAL)
@@ -75,8 +75,7 @@ void usage_release(void *unused)
 {
 	(void)unused;
 	pthread_mutex_lock(&mutex);
-	if (holds)
-		arena_free(holds);
+	arena_free(holds);
 	holds = NULL;
 	descriptors = (struct map){0};
 	pthread_mutex_unlock(&mutex);
@@ -99,11 +98,11 @@ static int move_if_unheld(const char *home, const char *path, const char *to, st
 int usage_evict(const char *home, const char *path, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	/* It is beside its place, since a folder of the home may be on a disk of its own. */
-	const char *bin = arena_printf(scratch, "%s.%s.tmp", path, random_hex(scratch));
-	const int moved = move_if_unheld(home, path, bin, err);
+	/* It is renamed within its own folder, which may be on another disk than the home. */
+	const char *aside = arena_printf(scratch, "%s.%s.tmp", path, random_hex(scratch));
+	const int moved = move_if_unheld(home, path, aside, err);
 
-	if (moved > 0 && tree_remove(bin) < 0)
-		return error_errno(err, "cannot remove '%s'", bin);
+	if (moved > 0 && tree_remove(aside) < 0)
+		return error_errno(err, "cannot remove '%s'", aside);
 	return moved;
 }

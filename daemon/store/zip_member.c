@@ -7,7 +7,7 @@
 #include "base/cancel.h"
 #include "base/file.h"
 
-struct stream {
+struct copy {
 	const struct zip_member *member;
 	int64_t offset, unread, written;
 	uint32_t crc;
@@ -15,53 +15,52 @@ struct stream {
 	int fd;
 };
 
-static int damaged(const struct stream *stream, struct error *err)
+static int damaged(const struct copy *copy, struct error *err)
 {
-	return error_input(err, "the member '%s' is damaged", stream->member->entry->name);
+	return error_input(err, "the member '%s' is damaged", copy->member->entry->name);
 }
 
 /* Returns how many bytes it read. */
-static int read_chunk(struct stream *stream, uint8_t *chunk, struct error *err)
+static int read_chunk(struct copy *copy, uint8_t *chunk, struct error *err)
 {
-	const struct zip_source *source = stream->member->source;
-	const int length = (int)MIN(stream->unread, ZIP_MEMBER_CHUNK_BYTES);
+	const struct zip_source *source = copy->member->source;
+	const int length = (int)MIN(copy->unread, ZIP_MEMBER_CHUNK_BYTES);
 
-	if (source->read_at(source->context, stream->offset, (size_t)length, chunk, err) < 0)
+	if (source->read_at(source->context, copy->offset, (size_t)length, chunk, err) < 0)
 		return -1;
-	stream->offset += length;
-	stream->unread -= length;
-	meter_add(stream->member->meter, length);
+	copy->offset += length;
+	copy->unread -= length;
+	meter_add(copy->member->meter, length);
 	return length;
 }
 
-static int write_chunk(struct stream *stream, const uint8_t *chunk, size_t length,
-		       struct error *err)
+static int write_chunk(struct copy *copy, const uint8_t *chunk, size_t length, struct error *err)
 {
-	stream->written += (int64_t)length;
-	if (stream->written > stream->member->entry->size)
-		return damaged(stream, err);
-	stream->crc = crc32_gzip_refl(stream->crc, chunk, length);
-	if (stream->hash)
-		sha256_add(stream->hash, chunk, length);
-	if (fd_write_all(stream->fd, chunk, length) < 0)
-		return error_errno(err, "cannot write '%s'", stream->member->entry->name);
+	copy->written += (int64_t)length;
+	if (copy->written > copy->member->entry->size)
+		return damaged(copy, err);
+	copy->crc = crc32_gzip_refl(copy->crc, chunk, length);
+	if (copy->hash)
+		sha256_add(copy->hash, chunk, length);
+	if (fd_write_all(copy->fd, chunk, length) < 0)
+		return error_errno(err, "cannot write '%s'", copy->member->entry->name);
 	return cancel_check(err);
 }
 
-static int copy_stored(struct stream *stream, struct error *err)
+static int copy_stored(struct copy *copy, struct error *err)
 {
 	uint8_t chunk[ZIP_MEMBER_CHUNK_BYTES];
 
-	while (stream->unread) {
-		const int length = read_chunk(stream, chunk, err);
+	while (copy->unread) {
+		const int length = read_chunk(copy, chunk, err);
 
-		if (length < 0 || write_chunk(stream, chunk, (size_t)length, err) < 0)
+		if (length < 0 || write_chunk(copy, chunk, (size_t)length, err) < 0)
 			return -1;
 	}
 	return 0;
 }
 
-static int copy_deflated(struct stream *stream, struct error *err)
+static int copy_deflated(struct copy *copy, struct error *err)
 {
 	uint8_t input[ZIP_MEMBER_CHUNK_BYTES], output[ZIP_MEMBER_CHUNK_BYTES];
 	struct inflate_state state;
@@ -73,8 +72,8 @@ static int copy_deflated(struct stream *stream, struct error *err)
 		const uint32_t room = state.avail_out;
 		uint32_t offered;
 
-		if (!state.avail_in && stream->unread) {
-			const int length = read_chunk(stream, input, err);
+		if (!state.avail_in && copy->unread) {
+			const int length = read_chunk(copy, input, err);
 
 			if (length < 0)
 				return -1;
@@ -83,39 +82,38 @@ static int copy_deflated(struct stream *stream, struct error *err)
 		}
 		offered = state.avail_in;
 		if (isal_inflate(&state) != ISAL_DECOMP_OK)
-			return damaged(stream, err);
+			return damaged(copy, err);
 		/* With no progress left to make, the size and the CRC decide. */
 		if (state.avail_out == room && state.avail_in == offered)
 			break;
 		/* Whole, aligned chunks let the kernel cache the file in large pieces. */
 		if (state.avail_out)
 			continue;
-		if (write_chunk(stream, output, sizeof(output), err) < 0)
+		if (write_chunk(copy, output, sizeof(output), err) < 0)
 			return -1;
 		state.next_out = output;
 		state.avail_out = sizeof(output);
 	}
-	return write_chunk(stream, output, sizeof(output) - state.avail_out, err);
+	return write_chunk(copy, output, sizeof(output) - state.avail_out, err);
 }
 
 int zip_member_write(const struct zip_member *member, int fd, char *sha256, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const struct zip_entry *entry = member->entry;
-	struct stream stream = {.member = member,
-				.offset = member->offset,
-				.unread = entry->compressed_size,
-				.hash = sha256 ? sha256_new(scratch) : NULL,
-				.fd = fd};
+	struct copy copy = {.member = member,
+			    .offset = member->offset,
+			    .unread = entry->compressed_size,
+			    .hash = sha256 ? sha256_new(scratch) : NULL,
+			    .fd = fd};
 
 	if (entry->method != ZIP_STORED && entry->method != ZIP_DEFLATED)
 		return error_input(err,
 				   "the member '%s' is compressed by method %d, not by deflate",
 				   entry->name, entry->method);
-	if ((entry->method == ZIP_STORED ? copy_stored : copy_deflated)(&stream, err) < 0)
+	if ((entry->method == ZIP_STORED ? copy_stored : copy_deflated)(&copy, err) < 0)
 		return -1;
 	if (sha256)
-		sha256_finish(stream.hash, sha256);
-	return stream.written == entry->size && stream.crc == entry->crc ? 0
-									 : damaged(&stream, err);
+		sha256_finish(copy.hash, sha256);
+	return copy.written == entry->size && copy.crc == entry->crc ? 0 : damaged(&copy, err);
 }

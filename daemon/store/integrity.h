@@ -1,0 +1,35 @@
+/*
+ * Whether an entry's files still hold what was unpacked. Any thread may call.
+ *
+ * The quick check compares sizes, times and modes with the manifest. The full one also reads each
+ * file, and compares it with its SHA-256 in the manifest, which only a zip's files have, or with
+ * its CRC-32 in one of these:
+ *
+ *	checksums	a line for each row of the manifest, for an archive that is no zip
+ *	stated		"SHA256 CRC" for each file whose hash was taken on trust from RECORD
+ *
+ * An entry that an earlier release unpacked may have neither.
+ *
+ * Unpacking does not wait for the disk, and a power cut can leave a file with its size and time but
+ * not its bytes. So the first later job that uses an entry checks it in full. At its end that job
+ * waits for the disk and marks the entry as synced, after which the quick check is enough.
+ */
+#pragma once
+
+#include "store/manifest.h"
+
+/* For a new entry, whose files are sorted. */
+int integrity_write_checksums(const struct store_entry *entry, struct error *err);
+/* Adds a line to the text of a new entry's `stated`. */
+void integrity_note_stated(struct buffer *notes, const struct store_file *file, uint32_t crc);
+/* This job has just unpacked the entry, and so need not read it. */
+void integrity_note_unpacked(const struct store_entry *entry);
+
+/* The full check. *out is a file that has changed or cannot be read, or NULL. Fails on a cancel. */
+int integrity_find_change(const struct store_entry *entry, const struct store_file **out,
+			  struct error *err);
+/* Marks the entries that this job has read, which it must still hold. For arena_defer(). */
+void durability_finish(void *unused);
+
+/* Waits until all that was written to the folder's filesystem is on the disk. */
+int filesystem_sync(const char *folder, struct error *err);
