@@ -10,7 +10,7 @@
 enum {
 	PROGRESS_INTERVAL_MS = 100,
 	CHUNK_BYTES = 256 * 1024,
-	/* A download that is this short, going by its first bytes, is not worth taking up. */
+	/* A download that will take less, going by its first bytes, is not worth resuming. */
 	BRIEF_MS = 20 * 1000,
 	SAMPLE_BYTES = 8 << 20,
 };
@@ -42,8 +42,8 @@ static void show_progress(struct part *part)
 	    clock_ms() - part->reported_ms < PROGRESS_INTERVAL_MS)
 		return;
 	part->reported_ms = clock_ms();
-	report_progress(session_reporter(part->http), part->download->label, PROGRESS_BYTES,
-			part->length, total > part->length ? total : 0);
+	report_progress(part->http->reporter, part->download->label, PROGRESS_BYTES, part->length,
+			total > part->length ? total : 0);
 }
 
 static void set_length(struct part *part, int64_t length)
@@ -153,7 +153,7 @@ static int receive(void *context, struct slice bytes, struct error *err)
 	return enough ? TRANSFER_ENOUGH : 0;
 }
 
-static int take_up_earlier_bytes(struct part *part, struct error *err)
+static int hash_earlier_bytes(struct part *part, struct error *err)
 {
 	const struct download *download = part->download;
 	const off_t size = lseek(part->fd, 0, SEEK_END);
@@ -186,7 +186,7 @@ static int fetch_rest(struct arena *arena, struct part *part, char sha256[SHA256
 	do {
 		before = part->length;
 		if (transfer_run(arena, part->http, &part->transfer, &response, err) < 0) {
-			/* What has arrived is for the next command to take up. */
+			/* The next command can resume from what has arrived. */
 			flush(part, IGNORE_ERROR);
 			return -1;
 		}
@@ -195,7 +195,9 @@ static int fetch_rest(struct arena *arena, struct part *part, char sha256[SHA256
 	} while (response.status == HTTP_PARTIAL && part->length > before &&
 		 part->length < part->total);
 
-	/* No bytes follow ours: the part was whole already, or the hash will show it wrong. */
+	/*
+	 * The server has nothing after our bytes: they are the whole file, or the hash will differ.
+	 */
 	if (response.status == HTTP_BAD_RANGE && part->length && part->download->sha256)
 		part->spliced = true;
 	else if (!response_has_body(&response))
@@ -234,7 +236,7 @@ static int fill(struct arena *arena, struct part *part, char sha256[SHA256_HEX_S
 {
 	const char *expected = part->download->sha256;
 
-	if (take_up_earlier_bytes(part, err) < 0 || fetch_rest(arena, part, sha256, err) < 0)
+	if (hash_earlier_bytes(part, err) < 0 || fetch_rest(arena, part, sha256, err) < 0)
 		return -1;
 	if (!expected || text_equal(expected, sha256))
 		return 0;
@@ -297,7 +299,7 @@ int http_download(struct http *http, const struct download *download, char sha25
 	if (download->label) {
 		const int64_t end = part.length ? part.length : 1;
 
-		report_progress(session_reporter(http), download->label, PROGRESS_BYTES, end, end);
+		report_progress(http->reporter, download->label, PROGRESS_BYTES, end, end);
 	}
 	return result;
 }

@@ -4,7 +4,6 @@
 #include "base/memory.h"
 #include "formats/web/range.h"
 #include "formats/web/url.h"
-#include "net/request_options.h"
 
 enum {
 	STALL_SECONDS = 60,
@@ -32,6 +31,7 @@ struct exchange {
 	curl_off_t moved; /* by then, in both directions */
 };
 
+/* Any byte shows that the server is alive. An impatient transfer goes by note_pace() alone. */
 static void note_life(struct exchange *exchange)
 {
 	if (!exchange->transfer->impatient)
@@ -102,7 +102,7 @@ static int begin_body(struct exchange *exchange)
 	    !content_range_parse(exchange->content_range, &response->offset, &response->file_size))
 		return error_set(exchange->err, STATUS_SOURCE, CAUSE_SOURCE_FAILED,
 				 "the server sent a part of the file without saying which");
-	if (!response_has_body(response))
+	if (!response_has_body(response) || !exchange->transfer->begin)
 		return 0;
 	return exchange->transfer->begin(exchange->transfer->context, response, exchange->err);
 }
@@ -115,7 +115,9 @@ static int take_body(struct exchange *exchange, struct slice bytes)
 	if (verdict != 0)
 		return verdict;
 	if (response_has_body(exchange->response))
-		return transfer->receive(transfer->context, bytes, exchange->err);
+		return transfer->receive
+			       ? transfer->receive(transfer->context, bytes, exchange->err)
+			       : 0;
 	exchange->discarded += bytes.length;
 	return exchange->discarded > DISCARD_LIMIT ? TRANSFER_ENOUGH : 0;
 }
@@ -227,32 +229,24 @@ static enum outcome explain(const struct exchange *exchange, CURLcode code)
 	}
 }
 
-static CURLcode perform(struct exchange *exchange, CURLM *connections)
-{
-	CURLcode code;
-
-	curl_multi_add_handle(connections, exchange->curl);
-	code = drive(exchange, connections);
-	curl_multi_remove_handle(connections, exchange->curl);
-	return code;
-}
-
 /* Returns whether it failed for want of the system's bundle of certificates. */
 static bool try_exchange(struct exchange exchange, struct http *http, CURLM *connections,
 			 enum outcome *out)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	CURL *curl = exchange.curl = curl_easy_init();
-	const bool no_bundle = request_options_trust_for(curl, http, exchange.transfer);
+	const bool no_bundle =
+		request_options_set(scratch, curl, http, exchange.url, exchange.transfer);
 	CURLcode code;
 
-	request_options_set(scratch, curl, http, exchange.url, exchange.transfer);
 	curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, exchange.reason);
 	curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, on_header);
 	curl_easy_setopt(curl, CURLOPT_HEADERDATA, &exchange);
 	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
 	curl_easy_setopt(curl, CURLOPT_WRITEDATA, &exchange);
-	code = perform(&exchange, connections);
+	curl_multi_add_handle(connections, curl);
+	code = drive(&exchange, connections);
+	curl_multi_remove_handle(connections, curl);
 	if (code == CURLE_OK && !exchange.begun)
 		exchange.verdict = begin_body(&exchange);
 	if (exchange.verdict < 0)
@@ -282,7 +276,7 @@ enum outcome exchange_remote(struct arena *arena, struct http *http, const char 
 		return OUTCOME_FAILED;
 	}
 	while (try_exchange(fresh, http, connections, &outcome))
-		session_note_needs_bundle(http);
+		http->needs_bundle = true;
 	session_give_back(http, connections);
 	return outcome;
 }

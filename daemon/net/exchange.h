@@ -1,9 +1,10 @@
-/* One request and its answer, with no retry and no redirect. For the net layer and git only. */
+/* One request and its answer, with no retry and no redirect. For the net layer, git and S3. */
 #pragma once
 
+#include "net/session.h"
 #include "net/transfer.h"
 
-/* Any but the first comes with an error. */
+/* Each but OUTCOME_ANSWERED comes with an error. */
 enum outcome {
 	OUTCOME_ANSWERED,
 	OUTCOME_NO_CONNECTION,
@@ -19,6 +20,16 @@ enum outcome exchange_remote(struct arena *arena, struct http *http, const char 
 /* How long a server may be silent. */
 long exchange_stall_seconds(const struct transfer *transfer);
 
-/* Answers as a server would. */
+/* For a file: URL, which is answered as a plain web server would answer it. */
 int exchange_local(struct arena *arena, const char *path, const struct transfer *transfer,
 		   struct response *out, struct error *err);
+
+/*
+ * Tells a handle which certificate authorities to trust. Parsing the system's bundle costs each new
+ * connection more than its handshake, whereas its folder is read on demand. So the bundle is left
+ * out until `with_bundle` asks for it. Returns whether it was left out.
+ */
+bool request_options_trust(CURL *curl, const struct settings *settings, bool with_bundle);
+/* Sets up a whole request, and returns the same. The handle points into the arena. */
+bool request_options_set(struct arena *arena, CURL *curl, struct http *http, const char *url,
+			 const struct transfer *transfer);

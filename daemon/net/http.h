@@ -77,23 +77,38 @@ struct download {
 	bool fresh;
 	const char *label; /* reports progress under this label; NULL for none */
 	/*
-	 * Or tells the caller, as often as bytes arrive, how many more there are; < 0 on a restart.
+	 * For the caller's own progress: how many more bytes there are, or fewer after a restart.
 	 */
 	void (*on_bytes)(void *context, int64_t added);
-	/* With on_bytes: the size that the server states, at the start of each answer. */
+	/* Is told the size that the server states, at the start of each answer. */
 	void (*on_size)(void *context, int64_t size);
 	/*
-	 * Sees what arrives, in order and not yet checked. Each start from the file's beginning is
-	 * announced by no bytes at offset 0. Returns 1 if it can do without the file, else 0 or -1.
+	 * Sees the bytes as they arrive, in order and not yet checked. A call with no bytes at
+	 * offset 0 says that the download starts from the beginning. Returns 1 if it keeps the
+	 * bytes itself and needs no file, else 0 or -1.
 	 */
 	int (*tap)(void *context, int64_t offset, struct slice bytes, struct error *err);
 	void *context;
 };
 
 /*
- * Writes to PATH.part, which it locks, and then renames that. With an expected hash, a part that
- * an interrupted download leaves is taken up by the next one. A file that the tap can do without,
- * and that would soon be fetched again, is not written to its end, and PATH does not appear.
+ * Writes to PATH.part, which it locks, and then renames that. With an expected hash, the next
+ * download resumes from a part that an interrupted one has left. If the tap needs no file, and the
+ * download is too quick to be worth resuming, the rest is not written and PATH does not appear.
  */
 int http_download(struct http *http, const struct download *download, char sha256[SHA256_HEX_SIZE],
 		  struct error *err);
+
+struct remote_member {
+	bool range_ignored;   /* nothing was read: download the archive instead */
+	const char *name;     /* NULL when no member was chosen */
+	struct slice content; /* NUL-terminated */
+};
+
+/*
+ * Reads one member of a zip archive on a server, in at most three Range requests: the first whose
+ * name `choose` accepts. The request's limit applies to that member.
+ */
+int remote_zip_read(struct arena *arena, struct http *http, const struct http_request *request,
+		    bool (*choose)(void *context, const char *name), void *context,
+		    struct remote_member *out, struct error *err);

@@ -17,17 +17,17 @@ enum {
 
 bool lab_is_usable(struct http *http)
 {
-	const struct settings *settings = http_settings(http);
+	const struct settings *settings = http->settings;
 
-	return settings->lab.url && !settings->offline && !session_has_left_lab(http);
+	return settings->lab.url && !settings->offline && !http->left_lab;
 }
 
 int lab_give_up(struct http *http, const struct error *why)
 {
 	if (why->status == STATUS_CANCELLED || why->status == STATUS_LOCAL)
 		return -1;
-	if (session_leave_lab(http))
-		report_warning(session_reporter(http), "cache-skipped",
+	if (!atomic_exchange(&http->left_lab, true))
+		report_warning(http->reporter, "cache-skipped",
 			       "going on without the lab's cache: %.*s",
 			       (int)strcspn(why->message, "\n"), why->message);
 	return 0;
@@ -35,7 +35,7 @@ int lab_give_up(struct http *http, const struct error *why)
 
 bool lab_is_blamed(struct http *http, const char *url, const struct error *why)
 {
-	const struct settings *settings = http_settings(http);
+	const struct settings *settings = http->settings;
 
 	return settings->lab.url && !settings->offline && text_starts(url, "http") &&
 	       lab_give_up(http, why) == 0;
@@ -57,7 +57,7 @@ int lab_token_read(struct arena *arena, const char *path, const char **out, stru
 /* NULL where there is none to send. Reading may well work without it. */
 static const char *own_token(struct arena *arena, struct http *http)
 {
-	const char *path = http_settings(http)->lab.token_file, *token;
+	const char *path = http->settings->lab.token_file, *token;
 	struct error unusable;
 	struct stat status;
 
@@ -67,39 +67,40 @@ static const char *own_token(struct arena *arena, struct http *http)
 		error_input(&unusable, "others have access to '%s'; chmod 600 it", path);
 	else if (lab_token_read(arena, path, &token, &unusable) == 0)
 		return token;
-	report_warning(session_reporter(http), "token-unused", "your token is not used: %s",
+	report_warning(http->reporter, "token-unused", "your token is not used: %s",
 		       unusable.message);
 	return NULL;
 }
 
-int lab_exchange(struct arena *arena, struct http *http, const char *path,
-		 struct transfer *transfer, struct response *out, struct error *err)
+int cache_client_exchange(struct arena *arena, struct http *http, const char *path,
+			  const struct transfer *transfer, struct response *out, struct error *err)
 {
-	const char *url = arena_printf(arena, "%s%s", http_settings(http)->lab.url, path);
+	const char *url = arena_printf(arena, "%s%s", http->settings->lab.url, path);
 	const char *token = own_token(arena, http);
-	struct strings headers = {0};
+	struct transfer own = *transfer;
 
-	strings_extend(arena, &headers, &transfer->headers);
+	own.headers = (struct strings){0};
+	own.impatient = true;
+	strings_extend(arena, &own.headers, &transfer->headers);
 	if (token)
-		VEC_PUSH(arena, &headers, arena_printf(arena, "Authorization: Bearer %s", token));
-	transfer->headers = headers;
-	transfer->impatient = true;
+		VEC_PUSH(arena, &own.headers,
+			 arena_printf(arena, "Authorization: Bearer %s", token));
 	if (session_admit(http, url, err) < 0 ||
-	    exchange_remote(arena, http, url, transfer, out, err) != OUTCOME_ANSWERED)
+	    exchange_remote(arena, http, url, &own, out, err) != OUTCOME_ANSWERED)
 		return -1;
 	session_note_answer(http, url);
 	return 0;
 }
 
-bool lab_points_upstream(const struct response *response)
+bool cache_client_points_upstream(const struct response *response)
 {
 	return response->status == HTTP_MISDIRECTED || response->status == HTTP_BAD_GATEWAY ||
 	       response->status == HTTP_GATEWAY_TIMEOUT;
 }
 
-int lab_unexpected(struct http *http, int status, struct error *err)
+int cache_client_unexpected(struct http *http, int status, struct error *err)
 {
-	const char *url = http_settings(http)->lab.url;
+	const char *url = http->settings->lab.url;
 
 	if (status == HTTP_UNAUTHORIZED || status == HTTP_FORBIDDEN) {
 		error_set(err, STATUS_SOURCE, CAUSE_SOURCE_DENIED,
@@ -113,31 +114,15 @@ int lab_unexpected(struct http *http, int status, struct error *err)
 			 "'%s' did not answer as a lab's cache does (HTTP %d)", url, status);
 }
 
-int lab_begin_anything(void *context, const struct response *response, struct error *err)
-{
-	(void)context, (void)response, (void)err;
-	return 0;
-}
-
-int lab_drop(void *context, struct slice bytes, struct error *err)
-{
-	(void)context, (void)bytes, (void)err;
-	return 0;
-}
-
 int lab_ask(struct arena *arena, struct http *http, const char *path,
 	    const struct transfer *transfer, struct response *out, struct error *err)
 {
-	struct transfer own = *transfer;
-
-	own.begin = lab_begin_anything;
-	own.receive = own.receive ? own.receive : lab_drop;
-	if (lab_exchange(arena, http, path, &own, out, err) < 0)
+	if (cache_client_exchange(arena, http, path, transfer, out, err) < 0)
 		return -1;
 	if (out->status / 100 == 2 || out->status == HTTP_NOT_FOUND ||
-	    out->status == HTTP_CONFLICT || lab_points_upstream(out))
+	    out->status == HTTP_CONFLICT || cache_client_points_upstream(out))
 		return 0;
-	return lab_unexpected(http, out->status, err);
+	return cache_client_unexpected(http, out->status, err);
 }
 
 int lab_change(struct http *http, const char *path, const struct transfer *transfer,
@@ -151,7 +136,9 @@ int lab_change(struct http *http, const char *path, const struct transfer *trans
 	if (response.status == HTTP_NOT_FOUND)
 		return error_set(err, STATUS_SOURCE, CAUSE_NOT_FOUND, "the lab's cache has no '%s'",
 				 path);
-	return lab_points_upstream(&response) ? lab_unexpected(http, response.status, err) : 0;
+	return cache_client_points_upstream(&response)
+		       ? cache_client_unexpected(http, response.status, err)
+		       : 0;
 }
 
 static int too_large(struct error *err)
@@ -176,7 +163,9 @@ int lab_get(struct arena *arena, struct http *http, const char *path, struct sli
 		return -1;
 	*out = response.status == HTTP_OK ? buffer_slice(&body) : (struct slice){0};
 	/* For what the cache keeps itself, a failed gateway is a proxy in front of a dead one. */
-	return lab_points_upstream(&response) ? lab_unexpected(http, response.status, err) : 0;
+	return cache_client_points_upstream(&response)
+		       ? cache_client_unexpected(http, response.status, err)
+		       : 0;
 }
 
 struct sink {
@@ -223,7 +212,7 @@ int lab_describe(struct arena *arena, struct http *http, struct lab_facts *out, 
 		return -1;
 	if (!text.data || json_parse(arena, text, &root, err) < 0 ||
 	    json_integer(root, "format") != LAB_FORMAT)
-		return lab_unexpected(http, text.data ? HTTP_OK : HTTP_NOT_FOUND, err);
+		return cache_client_unexpected(http, text.data ? HTTP_OK : HTTP_NOT_FOUND, err);
 	*out = (struct lab_facts){json_strings(arena, root, "keys"),
 				  json_strings(arena, root, "revoked"),
 				  cJSON_IsNull(json_get(root, "token"))};

@@ -1,7 +1,8 @@
 /*
- * The lab's cache, from its client's side. Transfers go through it by themselves; the calls here
- * are for what it alone has. Its first fault is a warning, after which the job does without it.
- * The token goes to its address and no other: no redirect is followed. Any thread may call.
+ * The client of the lab's cache. transfer_run() goes through the cache by itself; the other calls
+ * are for what only the cache has, such as builds and pins. After its first fault there is a
+ * warning, and the job does without it. The user's token goes to its address and no other, since no
+ * redirect is followed. Any thread may call.
  */
 #pragma once
 
@@ -10,9 +11,14 @@
 
 /* Whether one is configured, and the job is neither offline nor has given it up. */
 bool lab_is_usable(struct http *http);
-/* Warns, unless that has been done. Returns -1 for a fault that is not the cache's, or else 0. */
+/*
+ * Stops using the cache because of this error, with one warning a job. Returns -1 instead for an
+ * error that is not the cache's fault: a cancel or a local one.
+ */
 int lab_give_up(struct http *http, const struct error *why);
-/* Gives the cache up for an index that made no sense, and says whether it may have come from there.
+/*
+ * For an index that cannot be parsed. If it may have come from the cache, gives that up and returns
+ * true.
  */
 bool lab_is_blamed(struct http *http, const char *url, const struct error *why);
 
@@ -20,8 +26,8 @@ bool lab_is_blamed(struct http *http, const char *url, const struct error *why);
  * For transfer.c. Returns 1 with upstream's answer as the cache has it, 0 where upstream itself has
  * to be asked, or -1. What no hash will check counts only over TLS or with a trusted signature.
  */
-int lab_relay(struct arena *arena, struct http *http, struct transfer *transfer,
-	      struct response *out, struct error *err);
+int cache_client_relay(struct arena *arena, struct http *http, struct transfer *transfer,
+		       struct response *out, struct error *err);
 
 /* These have the cache fetch what it lacks. They return 1 once it has it, or else 0 or -1. */
 int lab_prime(struct http *http, const char *url, const char *sha256, int64_t prefix_bytes,

@@ -93,8 +93,10 @@ static int check_answer(struct relay *relay, const struct response *response, st
 		       : unsigned_answer(relay, err);
 }
 
-/* Links on a page are relative to upstream's address, which is never a local one. */
-static struct response as_upstreams(const struct relay *relay, const struct response *response)
+/*
+ * Links on a page are relative to upstream's address. The cache may not name a local file as that.
+ */
+static struct response as_from_upstream(const struct relay *relay, const struct response *response)
 {
 	const char *moved = response->upstream_url;
 	const char *scheme = moved ? url_scheme(relay->arena, moved) : NULL;
@@ -107,7 +109,7 @@ static struct response as_upstreams(const struct relay *relay, const struct resp
 static int begin_relayed(void *context, const struct response *response, struct error *err)
 {
 	struct relay *relay = context;
-	const struct response seen = as_upstreams(relay, response);
+	const struct response seen = as_from_upstream(relay, response);
 	int verdict;
 
 	if (!response->cache_state)
@@ -115,7 +117,7 @@ static int begin_relayed(void *context, const struct response *response, struct 
 	if (relay->nonce && check_signature(relay, response, err) < 0)
 		return -1;
 	relay->asked->was_relayed = true;
-	verdict = relay->asked->begin(relay->asked->context, &seen, err);
+	verdict = relay->asked->begin ? relay->asked->begin(relay->asked->context, &seen, err) : 0;
 	relay->wants_body = verdict == 0;
 	return verdict;
 }
@@ -126,17 +128,23 @@ static int receive_relayed(void *context, struct slice bytes, struct error *err)
 
 	if (relay->nonce)
 		sha256_add(relay->received, bytes.data, bytes.length);
-	return relay->asked->receive(relay->asked->context, bytes, err);
+	return relay->asked->receive ? relay->asked->receive(relay->asked->context, bytes, err) : 0;
 }
 
-/* What a source shows may depend on who asks. Only a hash makes that harmless. */
+/*
+ * What a source shows may depend on who asks, so a request with credentials bypasses the cache
+ * unless a hash fixes the answer.
+ */
 static bool is_personal(struct http *http, const struct transfer *transfer)
 {
 	return !transfer->sha256 && session_identifies_user(http, transfer->url);
 }
 
-/* Upstream has the last word on a denial, and on the absence of a file that was listed. */
-static bool settles(const struct transfer *transfer, const struct response *response)
+/*
+ * Whether the cache's answer stands. After a denial, or the absence of a file whose hash an index
+ * gave, upstream is asked too.
+ */
+static bool is_final(const struct transfer *transfer, const struct response *response)
 {
 	const int status = response->status;
 
@@ -154,7 +162,7 @@ static int choose_path(struct http *http, const struct relay *relay, bool needs_
 	const struct transfer *asked = relay->asked;
 	/* The cache takes a hash as that of the whole file. */
 	const char *whole = asked->length ? NULL : asked->sha256;
-	const int served = lab_serves(http, relay->url, err);
+	const int served = cache_client_serves(http, relay->url, err);
 
 	if (served < 0 || !lab_is_usable(http))
 		return served < 0 ? -1 : 0;
@@ -166,10 +174,13 @@ static int choose_path(struct http *http, const struct relay *relay, bool needs_
 	*out = fetch_path(relay->arena, relay->url, whole);
 	if (!needs_signature)
 		return 1;
-	/* Bytes that are appended to earlier ones could not be taken back if they proved false. */
-	if (lab_has_trusted_key(http))
+	/*
+	 * A download does not resume through the cache: the signature is checked at the body's end,
+	 * when false bytes would already have been appended.
+	 */
+	if (cache_client_has_trusted_key(http))
 		return asked->offset <= 0 || asked->length;
-	report_warning(session_reporter(http), "cache-unsigned",
+	report_warning(http->reporter, "cache-unsigned",
 		       "pages are read from upstream: '%s' has neither TLS nor a key that you "
 		       "trust\n'envd cache join' adds its key.",
 		       relay->lab->url);
@@ -196,27 +207,27 @@ static int ask_once(struct http *http, struct relay *relay, const char *path, bo
 		VEC_PUSH(arena, &relayed.headers,
 			 arena_printf(arena, "Envd-Nonce: %s", relay->nonce));
 	}
-	if (lab_exchange(arena, http, path, &relayed, out, err) < 0)
+	if (cache_client_exchange(arena, http, path, &relayed, out, err) < 0)
 		return -1;
 	if (out->cache_state || out->status == HTTP_ACCEPTED) {
 		if (needs_signature)
 			return check_answer(relay, out, err);
 		if (out->status != HTTP_ACCEPTED)
 			return 0;
-	} else if (lab_points_upstream(out) ||
+	} else if (cache_client_points_upstream(out) ||
 		   (out->status == HTTP_NOT_FOUND && text_starts(path, "/blobs/"))) {
 		return 0;
 	}
-	return lab_unexpected(http, out->status, err);
+	return cache_client_unexpected(http, out->status, err);
 }
 
-int lab_relay(struct arena *arena, struct http *http, struct transfer *transfer,
-	      struct response *out, struct error *err)
+int cache_client_relay(struct arena *arena, struct http *http, struct transfer *transfer,
+		       struct response *out, struct error *err)
 {
 	const char *url =
 		url_without_fragment(arena, url_without_credentials(arena, transfer->url));
 	struct relay relay = {
-		.arena = arena, .asked = transfer, .lab = &http_settings(http)->lab, .url = url};
+		.arena = arena, .asked = transfer, .lab = &http->settings->lab, .url = url};
 	const struct transfer before = *transfer;
 	bool needs_signature;
 	const char *path;
@@ -238,13 +249,13 @@ int lab_relay(struct arena *arena, struct http *http, struct transfer *transfer,
 			*transfer = before;
 		return lab_give_up(http, err);
 	}
-	if (!out->cache_state || !settles(transfer, out))
+	if (!out->cache_state || !is_final(transfer, out))
 		return 0;
 	if (text_equal(out->cache_state, "stale"))
-		report_warning(session_reporter(http), "cache-stale",
+		report_warning(http->reporter, "cache-stale",
 			       "the lab's cache cannot reach '%s', and gave what it last saw there",
 			       url_origin(arena, url));
-	*out = as_upstreams(&relay, out);
+	*out = as_from_upstream(&relay, out);
 	return 1;
 }
 
@@ -252,12 +263,8 @@ int lab_prime(struct http *http, const char *url, const char *sha256, int64_t pr
 	      struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	struct transfer whole = {.url = url,
-				 .cacheable = true,
-				 .sha256 = sha256,
-				 .length = prefix_bytes,
-				 .begin = lab_begin_anything,
-				 .receive = lab_drop};
+	struct transfer whole = {
+		.url = url, .cacheable = true, .sha256 = sha256, .length = prefix_bytes};
 	struct response response;
 
 	if (!lab_is_usable(http))
@@ -265,7 +272,9 @@ int lab_prime(struct http *http, const char *url, const char *sha256, int64_t pr
 	if (lab_ask(scratch, http, arena_printf(scratch, "/blobs/%s", sha256),
 		    &(struct transfer){.length = 1}, &response, err) < 0)
 		return lab_give_up(http, err);
-	return response_has_body(&response) ? 1 : lab_relay(scratch, http, &whole, &response, err);
+	return response_has_body(&response)
+		       ? 1
+		       : cache_client_relay(scratch, http, &whole, &response, err);
 }
 
 const char *lab_commit_path(struct arena *arena, const char *url, const char *commit)

@@ -22,15 +22,17 @@ static int learn_sources(struct http *http, struct error *err)
 	if (!text.data)
 		return error_set(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED,
 				 "'%s' is not a lab's cache, or runs an earlier release of envd",
-				 http_settings(http)->lab.url);
+				 http->settings->lab.url);
 	if (json_parse(scratch, text, &root, err) < 0 || !json_get(root, "sources"))
-		return lab_unexpected(http, HTTP_OK, err);
+		return cache_client_unexpected(http, HTTP_OK, err);
 	for (size_t i = 0; i < COUNT_OF(lists); i++) {
 		const struct strings list = json_strings(scratch, root, lists[i]);
 
 		strings_extend(scratch, &words, &list);
 	}
-	session_note_lab_sources(http, strings_join(scratch, &words, " "));
+	pthread_mutex_lock(&http->mutex);
+	http->lab_sources = strings_join(http->arena, &words, " ");
+	pthread_mutex_unlock(&http->mutex);
 	return 0;
 }
 
@@ -41,7 +43,7 @@ static int know_sources(struct http *http, struct error *err)
 	int result = 0;
 
 	pthread_mutex_lock(&asking);
-	if (lab_is_usable(http) && !session_lab_sources(http) && learn_sources(http, err) < 0)
+	if (lab_is_usable(http) && !http->lab_sources && learn_sources(http, err) < 0)
 		result = lab_give_up(http, err);
 	pthread_mutex_unlock(&asking);
 	return result < 0 ? -1 : lab_is_usable(http);
@@ -52,7 +54,7 @@ static bool is_below_listed(struct arena *arena, struct http *http, const char *
 {
 	for (const char *end = url;; end++) {
 		end = strchrnul(end, '/');
-		if (strstr(session_lab_sources(http),
+		if (strstr(http->lab_sources,
 			   digest(arena, arena_strndup(arena, url, (size_t)(end - url)))))
 			return true;
 		if (!*end)
@@ -83,7 +85,7 @@ static int is_listed_link(struct arena *arena, struct http *http, const char *ur
 	return answer.data && strstr(answer.data, digest);
 }
 
-int lab_serves(struct http *http, const char *url, struct error *err)
+int cache_client_serves(struct http *http, const char *url, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const int known = know_sources(http, err);
@@ -107,10 +109,10 @@ int lab_serves_repository(struct http *http, const char *url, struct error *err)
 			       lab_repository_digest);
 }
 
-bool lab_has_trusted_key(struct http *http)
+bool cache_client_has_trusted_key(struct http *http)
 {
-	VEC_EACH(key, &http_settings(http)->lab.keys)
-		if (strstr(session_lab_sources(http), *key))
+	VEC_EACH(key, &http->settings->lab.keys)
+		if (strstr(http->lab_sources, *key))
 			return true;
 	return false;
 }

@@ -1,11 +1,10 @@
 /* libcurl reads netrc too, but gives the default entry to any host that a redirect names. */
-#include "net/netrc.h"
-
 #include <strings.h>
 
 #include "base/file.h"
 #include "formats/text/encoding.h"
 #include "formats/web/url.h"
+#include "net/session.h"
 
 #define BLANKS " \t\r\n"
 

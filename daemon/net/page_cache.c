@@ -84,7 +84,7 @@ static bool is_fresh(struct http *http, const char *path, int64_t max_age_second
 	struct stat status;
 
 	/* A file server's clock may be ahead of ours. */
-	return http_settings(http)->offline ||
+	return http->settings->offline ||
 	       (stat(path, &status) == 0 && llabs(time(NULL) - status.st_mtime) < max_age_seconds);
 }
 
@@ -100,20 +100,22 @@ static int fetch(struct arena *arena, struct http *http, const struct http_reque
 	if (http_get(arena, http, &conditional, out, err) < 0)
 		return -1;
 	if (!out->unchanged)
-		save(path_of(arena, http_settings(http), request, NULL), out,
-		     mode_for(http, request));
+		save(path_of(arena, http->settings, request, NULL), out, mode_for(http, request));
 	return 0;
 }
 
-/* A page that was there is the same page, whatever a 403 would have been taken to mean. */
+/*
+ * Offline, a page that was found will do even if it was cached under the other
+ * `forbidden_is_absent`, which only matters for a page that was not.
+ */
 static bool load_offline_stand_in(struct arena *arena, struct http *http,
 				  const struct http_request *request, struct http_page *out)
 {
 	struct http_request other = *request;
 
 	other.forbidden_is_absent = !request->forbidden_is_absent;
-	return http_settings(http)->offline &&
-	       load(arena, path_of(arena, http_settings(http), &other, NULL), out) && !out->absent;
+	return http->settings->offline &&
+	       load(arena, path_of(arena, http->settings, &other, NULL), out) && !out->absent;
 }
 
 int page_cache_get(struct arena *arena, struct http *http, const struct http_request *request,
@@ -127,7 +129,7 @@ int page_cache_get(struct arena *arena, struct http *http, const struct http_req
 		return http_get(arena, http, request, out, err);
 	/* The files that the page links need them, even if the page itself is not fetched. */
 	session_remember_credentials(http, request->url);
-	path = path_of(arena, http_settings(http), request, NULL);
+	path = path_of(arena, http->settings, request, NULL);
 	have_copy = load(arena, path, &copy) || load_offline_stand_in(arena, http, request, &copy);
 	if (have_copy && (is_fresh(http, path, max_age_seconds) ||
 			  (max_age_seconds == PAGE_NEVER_STALE && !copy.absent))) {
@@ -143,7 +145,7 @@ int page_cache_get(struct arena *arena, struct http *http, const struct http_req
 	return 0;
 }
 
-/* A page has a digest for each of its uses, and any of them may have fetched it since. */
+/* A digest that is older than its page is stale: another use of the page has fetched it since. */
 static bool load_digest(struct arena *arena, const char *path, const char *page_path,
 			struct http_page *out)
 {
@@ -162,11 +164,11 @@ bool page_cache_recall_digest(struct arena *arena, struct http *http,
 			      const struct http_request *request, int64_t max_age_seconds,
 			      const struct page_digest *digest, struct http_page *out)
 {
-	const char *path = path_of(arena, http_settings(http), request, digest);
+	const char *path = path_of(arena, http->settings, request, digest);
 
 	session_remember_credentials(http, request->url);
 	return is_fresh(http, path, max_age_seconds) &&
-	       load_digest(arena, path, path_of(arena, http_settings(http), request, NULL), out);
+	       load_digest(arena, path, path_of(arena, http->settings, request, NULL), out);
 }
 
 /* A digest is as old, and as private, as the page that it was made of. */
@@ -186,8 +188,8 @@ int page_cache_get_digest(struct arena *arena, struct http *http,
 			  struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	const char *path = path_of(scratch, http_settings(http), request, digest);
-	const char *page_path = path_of(scratch, http_settings(http), request, NULL);
+	const char *path = path_of(scratch, http->settings, request, digest);
+	const char *page_path = path_of(scratch, http->settings, request, NULL);
 	const bool have_copy = load_digest(arena, path, page_path, out);
 	struct slice body = slice_of("");
 	struct http_page page;
@@ -222,6 +224,6 @@ bool page_cache_doubt(struct http *http, const struct http_request *request,
 
 	if (!lab_is_blamed(http, request->url, why))
 		return false;
-	unlink(path_of(scratch, http_settings(http), request, NULL));
+	unlink(path_of(scratch, http->settings, request, NULL));
 	return true;
 }

@@ -19,9 +19,11 @@ enum {
 int page_cache_get(struct arena *arena, struct http *http, const struct http_request *request,
 		   int64_t max_age_seconds, struct http_page *out, struct error *err);
 
-/* What a caller makes of a page. It is kept as a page is, and spares reading the page again. */
+/*
+ * A caller's parsed form of a page. It is cached as a page is, and spares parsing the page again.
+ */
 struct page_digest {
-	const char *name; /* the same name makes the same of the same page */
+	const char *name; /* part of the cache's key, so it must name all that `make` depends on */
 	int (*make)(const void *context, struct arena *arena, const struct http_page *page,
 		    struct slice *out, struct error *err);
 	const void *context;
@@ -32,7 +34,7 @@ int page_cache_get_digest(struct arena *arena, struct http *http,
 			  const struct http_request *request, int64_t max_age_seconds,
 			  const struct page_digest *digest, struct http_page *out,
 			  struct error *err);
-/* The same if it takes no request and no work; otherwise false. */
+/* The same, but only from a fresh copy of the digest. False if there is none. */
 bool page_cache_recall_digest(struct arena *arena, struct http *http,
 			      const struct http_request *request, int64_t max_age_seconds,
 			      const struct page_digest *digest, struct http_page *out);

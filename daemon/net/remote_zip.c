@@ -1,7 +1,7 @@
-#include "net/remote_zip.h"
-
+/* Reads a member of a zip archive on a server, without downloading the archive. */
 #include "formats/binary/zip.h"
 #include "formats/web/url.h"
+#include "net/http.h"
 
 enum {
 	/* Covers the longest end record, and in most wheels the directory and the metadata too. */

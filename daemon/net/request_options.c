@@ -1,5 +1,3 @@
-#include "net/request_options.h"
-
 #include <inttypes.h>
 #include <sys/stat.h>
 
@@ -7,7 +5,8 @@
 #include "base/process.h"
 #include "defaults.h"
 #include "formats/web/url.h"
-#include "net/netrc.h"
+#include "net/exchange.h"
+#include "net/session.h"
 
 enum {
 	CONNECT_SECONDS = 15,
@@ -45,8 +44,7 @@ static void set_credentials(struct arena *arena, CURL *curl, struct http *http, 
 	}
 }
 
-/* Whether the URL, as it was before any redirect, lies below the conda channel or a mirror of it.
- */
+/* Whether the URL, as it was before any redirect, is below the conda channel or a mirror of it. */
 static bool is_condas(const struct settings *settings, const char *url)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
@@ -61,7 +59,10 @@ static bool is_condas(const struct settings *settings, const char *url)
 	return text_starts(bare, url_without_user(scratch, settings->conda_channel.url));
 }
 
-/* The lab's cache vouches for pages and builds, so its certificate is checked whatever pip does. */
+/*
+ * Whether `trusted-host` turns off the check of this server's certificate. The lab's cache vouches
+ * for pages and builds, so its certificate is always checked.
+ */
 static bool is_trusted(struct arena *arena, const struct settings *settings, const char *url)
 {
 	const char *origin = url_origin(arena, url);
@@ -147,35 +148,10 @@ static void set_body(CURL *curl, const struct transfer *transfer)
 	curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, transfer->method);
 }
 
-void request_options_set(struct arena *arena, CURL *curl, struct http *http, const char *url,
-			 const struct transfer *transfer)
-{
-	const bool quick = transfer->impatient && !session_has_answered(http, url);
-
-	curl_easy_setopt(curl, CURLOPT_URL, escape_unprintable(arena, url));
-	curl_easy_setopt(curl, CURLOPT_USERAGENT, "envd/" ENVD_VERSION);
-	curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-	curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
-	curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT,
-			 (long)(quick ? IMPATIENT_CONNECT_SECONDS : CONNECT_SECONDS));
-	if (!transfer->compressible)
-		curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)RECEIVE_BUFFER_BYTES);
-#if CURL_AT_LEAST_VERSION(7, 87, 0)
-	/* Or a timeout would still wait for a name server that never answers. */
-	curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L);
-#endif
-	set_body(curl, transfer);
-	if (!http_settings(http)->anonymous)
-		set_credentials(arena, curl, http, url, transfer);
-	set_proxy(curl, http_settings(http), url, transfer);
-	if (is_trusted(arena, http_settings(http), url)) {
-		curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, 0L);
-		curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, 0L);
-	}
-	set_headers(arena, curl, transfer);
-}
-
-/* Images often point all these variables at the system's bundle, which must not hide another. */
+/*
+ * The first bundle that a setting or a variable names, other than the system's own. Container
+ * images often point all these variables at the system's.
+ */
 static const char *private_bundle(const char *named_bundle, const char *system_bundle)
 {
 	const char *named[] = {named_bundle, variable_value("SSL_CERT_FILE"),
@@ -249,11 +225,34 @@ bool request_options_trust(CURL *curl, const struct settings *settings, bool wit
 	return set_authorities(curl, settings->ca_bundle, with_bundle);
 }
 
-bool request_options_trust_for(CURL *curl, struct http *http, const struct transfer *transfer)
+bool request_options_set(struct arena *arena, CURL *curl, struct http *http, const char *url,
+			 const struct transfer *transfer)
 {
-	const struct settings *settings = http_settings(http);
+	const struct settings *settings = http->settings;
 	const bool takes_condas = settings->conda_ca_bundle && is_condas(settings, transfer->url);
+	const bool quick = transfer->impatient && !session_has_answered(http, url);
 
+	curl_easy_setopt(curl, CURLOPT_URL, escape_unprintable(arena, url));
+	curl_easy_setopt(curl, CURLOPT_USERAGENT, "envd/" ENVD_VERSION);
+	curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+	curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
+	curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT,
+			 (long)(quick ? IMPATIENT_CONNECT_SECONDS : CONNECT_SECONDS));
+	if (!transfer->compressible)
+		curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)RECEIVE_BUFFER_BYTES);
+#if CURL_AT_LEAST_VERSION(7, 87, 0)
+	/* Or a timeout would still wait for a name server that never answers. */
+	curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L);
+#endif
+	set_body(curl, transfer);
+	if (!settings->anonymous)
+		set_credentials(arena, curl, http, url, transfer);
+	set_proxy(curl, settings, url, transfer);
+	if (is_trusted(arena, settings, url)) {
+		curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, 0L);
+		curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, 0L);
+	}
+	set_headers(arena, curl, transfer);
 	return set_authorities(curl, takes_condas ? settings->conda_ca_bundle : settings->ca_bundle,
-			       session_needs_bundle(http));
+			       http->needs_bundle);
 }

@@ -1,12 +1,8 @@
 #include "net/session.h"
 
-#include <pthread.h>
-#include <stdatomic.h>
 #include <strings.h>
 
-#include "base/map.h"
 #include "formats/web/url.h"
-#include "net/netrc.h"
 
 enum {
 	CONNECTIONS_PER_HANDLE = 8
@@ -15,29 +11,6 @@ enum {
 struct server {
 	bool answered;
 	const struct error *unreachable;
-};
-
-struct login {
-	const char *origin, *url, *credentials;
-};
-
-struct fallback {
-	const char *prefix, *other;
-};
-
-struct http {
-	const struct settings *settings;
-	const struct reporter *reporter;
-	atomic_bool needs_bundle, left_lab;
-	_Atomic(const char *) lab_sources;
-
-	pthread_mutex_t mutex; /* guards all that follows */
-	struct arena *arena;
-	bool curl_started;
-	struct handles VEC(CURLM *) idle;
-	struct logins VEC(struct login) logins;
-	struct VEC(struct fallback) fallbacks;
-	struct map servers; /* by origin */
 };
 
 static void release(void *object)
@@ -87,11 +60,6 @@ struct http *http_new(struct arena *arena, const struct settings *settings,
 const struct settings *http_settings(const struct http *http)
 {
 	return http->settings;
-}
-
-const struct reporter *session_reporter(const struct http *http)
-{
-	return http->reporter;
 }
 
 /* Returns with the mutex held. */
@@ -257,38 +225,6 @@ struct strings session_fallbacks(struct arena *arena, struct http *http, const c
 					      bare + strlen(each->prefix)));
 	pthread_mutex_unlock(&http->mutex);
 	return urls;
-}
-
-bool session_needs_bundle(struct http *http)
-{
-	return http->needs_bundle;
-}
-
-void session_note_needs_bundle(struct http *http)
-{
-	http->needs_bundle = true;
-}
-
-bool session_has_left_lab(struct http *http)
-{
-	return http->left_lab;
-}
-
-bool session_leave_lab(struct http *http)
-{
-	return !atomic_exchange(&http->left_lab, true);
-}
-
-const char *session_lab_sources(struct http *http)
-{
-	return http->lab_sources;
-}
-
-void session_note_lab_sources(struct http *http, const char *text)
-{
-	pthread_mutex_lock(&http->mutex);
-	http->lab_sources = arena_strdup(http->arena, text);
-	pthread_mutex_unlock(&http->mutex);
 }
 
 CURLM *session_borrow(struct http *http)

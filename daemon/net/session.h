@@ -6,10 +6,35 @@
 #pragma once
 
 #include <curl/curl.h>
+#include <pthread.h>
+#include <stdatomic.h>
 
+#include "base/map.h"
 #include "net/http.h"
 
-const struct reporter *session_reporter(const struct http *http);
+struct login {
+	const char *origin, *url, *credentials;
+};
+
+struct fallback {
+	const char *prefix, *other;
+};
+
+struct http {
+	const struct settings *settings;
+	const struct reporter *reporter;
+	atomic_bool needs_bundle; /* the system's folder of certificates has proved too little */
+	atomic_bool left_lab;     /* the job has given the lab's cache up */
+	_Atomic(const char *) lab_sources; /* what that cache serves; NULL until it has said */
+
+	pthread_mutex_t mutex; /* guards all that follows */
+	struct arena *arena;
+	bool curl_started;
+	struct handles VEC(CURLM *) idle;
+	struct logins VEC(struct login) logins;
+	struct VEC(struct fallback) fallbacks;
+	struct map servers; /* by origin */
+};
 
 /* Fails as "source-unreachable" offline, or if the host is not allowed or was found unreachable. */
 int session_admit(struct http *http, const char *url, struct error *err);
@@ -27,17 +52,13 @@ bool session_identifies_user(struct http *http, const char *url);
 /* The other addresses to try for a URL, in order. They live in the arena. */
 struct strings session_fallbacks(struct arena *arena, struct http *http, const char *url);
 
-/* Whether the system's folder of certificates has proved too little, and its bundle is needed. */
-bool session_needs_bundle(struct http *http);
-void session_note_needs_bundle(struct http *http);
-
-/* Whether the job has given the lab's cache up. Leaving returns true the first time only. */
-bool session_has_left_lab(struct http *http);
-bool session_leave_lab(struct http *http);
-/* What the lab's cache has said that it serves; NULL until that is noted, as a copy. */
-const char *session_lab_sources(struct http *http);
-void session_note_lab_sources(struct http *http, const char *text);
-
 /* A handle and its open connections, for this thread alone until it is given back; or NULL. */
 CURLM *session_borrow(struct http *http);
 void session_give_back(struct http *http, CURLM *connections);
+
+/*
+ * "USER:PASSWORD" from $NETRC or ~/.netrc, which is read anew each time; encoded as in a URL, or
+ * NULL. `asked` is the URL that led to `url` by redirects, or the same. The file's default entry
+ * goes only to the host that was asked, and no credentials follow a redirect from https to http.
+ */
+const char *netrc_credentials(struct arena *arena, const char *url, const char *asked);

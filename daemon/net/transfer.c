@@ -47,7 +47,7 @@ static int admit(struct arena *arena, struct http *http, const char *url, struct
 	return session_admit(http, url, err);
 }
 
-/* libcurl could follow them, but would connect before the host is checked. */
+/* libcurl could follow redirects, but would connect before the host is checked. */
 static enum outcome follow_redirects(struct arena *arena, struct http *http,
 				     const struct transfer *transfer, struct response *out,
 				     struct error *err)
@@ -83,7 +83,9 @@ static int64_t pause_ms(int failures, int64_t asked_seconds)
 	return asked > backoff ? asked : backoff;
 }
 
-/* `since` is when the try began that got no further. A long wait must not look like a hang. */
+/*
+ * Says so if the user has waited noticeably `since` the failed try began, lest it look like a hang.
+ */
 static int pause_before_retry(struct http *http, const struct response *response, int failures,
 			      int64_t since, struct error *err)
 {
@@ -92,7 +94,7 @@ static int pause_before_retry(struct http *http, const struct response *response
 	const int64_t end = clock_ms() + pause_ms(failures, response->retry_after_seconds);
 
 	if (failures && end - since >= NOTICEABLE_MS)
-		report_note(session_reporter(http), "trying '%s' again: %s",
+		report_note(http->reporter, "trying '%s' again: %s",
 			    url_origin(scratch, response->url),
 			    is_busy(response)
 				    ? arena_printf(scratch, "it answered HTTP %d", response->status)
@@ -118,7 +120,7 @@ static bool worth_reconnecting(struct http *http, const struct transfer *transfe
 static int run_remote(struct arena *arena, struct http *http, struct transfer *transfer,
 		      struct response *out, struct error *err)
 {
-	const int relayed = lab_relay(arena, http, transfer, out, err);
+	const int relayed = cache_client_relay(arena, http, transfer, out, err);
 	const int64_t first_start = clock_ms();
 	int64_t furthest = transfer->offset;
 
@@ -130,7 +132,8 @@ static int run_remote(struct arena *arena, struct http *http, struct transfer *t
 		const enum outcome outcome = follow_redirects(arena, http, transfer, out, err);
 
 		/*
-		 * A poor line may cut a large file any number of times, if each try gets further.
+		 * A poor line may cut a large file any number of times, as long as each try gets
+		 * further.
 		 */
 		if (transfer->offset > furthest) {
 			furthest = transfer->offset;
@@ -201,8 +204,10 @@ int transfer_run(struct arena *arena, struct http *http, struct transfer *transf
 		other_result = run_at_url(arena, http, transfer, &response, &why);
 		transfer->url = url;
 		has_failed = server_failed(other_result, &response, &why);
-		/* The first failure is the one to report, unless a server says that the file is
-		 * absent. */
+		/*
+		 * The first server's failure is reported, unless another says that the file is
+		 * absent.
+		 */
 		if (has_failed && (other_result < 0 || response.status != HTTP_NOT_FOUND))
 			continue;
 		*out = response;

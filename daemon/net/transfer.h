@@ -1,6 +1,6 @@
 /*
- * One body, streamed to a receiver through whatever redirects and retries it takes: the ground on
- * which pages, ranges, downloads and git stand. A transfer belongs to one thread.
+ * Streams one body to a receiver, through whatever redirects and retries it takes. Pages, ranges,
+ * downloads and git are all fetched this way. A transfer belongs to one thread.
  */
 #pragma once
 
@@ -28,7 +28,7 @@ enum http_status {
 struct response {
 	int status;
 	const char *url; /* the one that answered, without credentials */
-	bool is_signed;  /* so `url` alone may well be refused */
+	bool is_signed;  /* its query had a signature, without which `url` may be refused */
 	bool is_barred;  /* the proxy's rules forbid the host, so another try is of no use */
 	const char *content_type, *etag, *last_modified, *location; /* NULL when absent */
 	int64_t offset;    /* of the body within the file */
@@ -50,7 +50,7 @@ struct transfer {
 	struct slice post;      /* makes it a POST, which must be safe to repeat */
 	const char *method;     /* in place of GET or POST; may be NULL */
 	FILE *upload;           /* makes it a PUT of this file, which is not repeated */
-	bool impatient;         /* there is another way, so a trickle counts as a stall */
+	bool impatient;         /* the caller has another source, so a trickle counts as a stall */
 
 	/* For the lab's cache. */
 	bool cacheable, fresh, forbidden_is_absent;
@@ -62,7 +62,10 @@ struct transfer {
 	int64_t length;       /* 0 for all the rest */
 	const char *if_range; /* the validator of the bytes before `offset`, or NULL */
 
-	/* For a 200 or 206 only. Each retry begins again. They return 0, TRANSFER_ENOUGH or -1. */
+	/*
+	 * The receiver, which is called for a 200 or 206 only. Each retry begins again. They return
+	 * 0, TRANSFER_ENOUGH or -1. In a request of net/lab.h, either may be NULL.
+	 */
 	int (*begin)(void *context, const struct response *response, struct error *err);
 	int (*receive)(void *context, struct slice bytes, struct error *err);
 	void *context;
@@ -73,7 +76,7 @@ static inline bool response_has_body(const struct response *response)
 	return response->status == HTTP_OK || response->status == HTTP_PARTIAL;
 }
 
-/* Succeeds once a server has given its last word, whatever the status. */
+/* Succeeds once a server has given a final answer, whatever its status. */
 int transfer_run(struct arena *arena, struct http *http, struct transfer *transfer,
 		 struct response *out, struct error *err);
 
