@@ -3,11 +3,12 @@
 
 #include "base/file.h"
 #include "base/json.h"
-#include "env/parcel.h"
+#include "env/fileset.h"
 
 /*
- * Each takes what restores the spec's variables, the prefix, the prompt, and what sets them. The
- * old values are kept under the names that Python's venv uses, so that activating one undoes this.
+ * Each script is a format with four strings: the lines that restore the spec's variables, the
+ * prefix, the prompt, and the lines that set those variables. The old values are kept under the
+ * names that Python's venv uses, so that activating a venv undoes this.
  */
 #define ACTIVATE_SH                                                                                \
 	"# Use with \". bin/activate\" in sh, bash or zsh. \"deactivate\" undoes it.\n"            \
@@ -78,7 +79,7 @@
 	"end\n"                                                                                    \
 	"true\n"
 
-/* A shell expands its prompt each time that it shows it, so the name must mean nothing there. */
+/* A shell expands its prompt each time that it shows it, so the name keeps no special character. */
 static const char *prompt_name(struct arena *arena, const char *prefix)
 {
 	char *name = slice_dup(arena, slice_of(path_name(prefix)));
@@ -154,26 +155,24 @@ static const char *restoring(struct arena *arena, const struct env_spec *spec,
 	return buffer_text(&lines);
 }
 
-void activation_plan(const struct target *target, const struct env_spec *spec,
-		     struct parcel *scaffold)
+void activation_plan(const struct target *target, const struct env_spec *spec, struct fileset *venv)
 {
 	struct arena *arena = target->arena;
 	const char *prompt = prompt_name(arena, target->prefix);
 	cJSON *settings = json_new(arena);
 
-	parcel_add_text(arena, scaffold, "bin/activate",
-			arena_printf(arena, ACTIVATE_SH, restoring(arena, spec, &sh),
-				     sh.word(arena, target->prefix), prompt,
-				     setting(arena, spec, &sh)));
-	parcel_add_text(arena, scaffold, "bin/activate.fish",
-			arena_printf(arena, ACTIVATE_FISH, restoring(arena, spec, &fish),
-				     fish.word(arena, target->prefix), prompt,
-				     setting(arena, spec, &fish)));
+	fileset_add_text(arena, venv, "bin/activate",
+			 arena_printf(arena, ACTIVATE_SH, restoring(arena, spec, &sh),
+				      sh.word(arena, target->prefix), prompt,
+				      setting(arena, spec, &sh)));
+	fileset_add_text(arena, venv, "bin/activate.fish",
+			 arena_printf(arena, ACTIVATE_FISH, restoring(arena, spec, &fish),
+				      fish.word(arena, target->prefix), prompt,
+				      setting(arena, spec, &fish)));
 	if (!spec->programs.count && !spec->variables.count)
 		return;
 	cJSON_AddNumberToObject(settings, "format", 1);
 	json_put_strings(settings, "programs", &spec->programs);
 	json_put_strings(settings, "variables", &spec->variables);
-	parcel_add_text(arena, scaffold, "etc/envd/activation.json",
-			json_canonical(arena, settings));
+	fileset_add_text(arena, venv, "etc/envd/activation.json", json_canonical(arena, settings));
 }

@@ -1,43 +1,43 @@
 /* Where a conda package's files go, as its info/ folder says. None of its scripts is run. */
 #include "base/file.h"
 #include "base/json.h"
-#include "env/script.h"
+#include "env/fileset.h"
 
 #define OLDEST_PLACEHOLDER "/opt/anaconda1anaconda2anaconda3"
 
-static bool has_info(const struct parcel *parcel, const char *path)
+static bool has_info(const struct fileset *fileset, const char *path)
 {
-	return store_entry_find(parcel->entry, path) != NULL;
+	return store_entry_find(fileset->entry, path) != NULL;
 }
 
 /* *out is NULL when the package has no such file. */
-static int read_info(struct arena *arena, const struct parcel *parcel, const char *path,
+static int read_info(struct arena *arena, const struct fileset *fileset, const char *path,
 		     cJSON **out, struct error *err)
 {
 	struct slice text;
 
 	*out = NULL;
-	if (has_info(parcel, path) &&
-	    (store_entry_read(arena, parcel->entry, path, &text, err) < 0 ||
+	if (has_info(fileset, path) &&
+	    (store_entry_read(arena, fileset->entry, path, &text, err) < 0 ||
 	     json_parse(arena, text, out, err) < 0))
 		return error_context(err, "in '%s'", path);
 	return 0;
 }
 
-static const char *destination(const struct target *target, const struct parcel *parcel,
+static const char *destination(const struct target *target, const struct fileset *fileset,
 			       const char *path)
 {
-	if (parcel->follows_python && text_starts(path, "site-packages/"))
+	if (fileset->follows_python && text_starts(path, "site-packages/"))
 		return path_join(target->arena, target->site_packages, strchr(path, '/') + 1);
-	if (parcel->follows_python && text_starts(path, "python-scripts/"))
+	if (fileset->follows_python && text_starts(path, "python-scripts/"))
 		return path_join(target->arena, "bin", strchr(path, '/') + 1);
 	return path;
 }
 
-static int add_item(const struct target *target, struct parcel *parcel, struct item item,
+static int add_item(const struct target *target, struct fileset *fileset, struct item item,
 		    struct error *err)
 {
-	item.source = store_entry_find(parcel->entry, item.path);
+	item.source = store_entry_find(fileset->entry, item.path);
 	if (!item.source)
 		return error_input(err, "the package lists '%s' and does not hold it", item.path);
 	if (item.source->kind == STORE_LINK) {
@@ -52,12 +52,12 @@ static int add_item(const struct target *target, struct parcel *parcel, struct i
 			  strlen(target->prefix), item.path, strlen(item.placeholder));
 		return error_advice(err, "Choose a prefix with a shorter path.");
 	}
-	item.path = destination(target, parcel, item.source->path);
-	VEC_PUSH(target->arena, &parcel->items, item);
+	item.path = destination(target, fileset, item.source->path);
+	VEC_PUSH(target->arena, &fileset->items, item);
 	return 0;
 }
 
-static int add_listed(const struct target *target, struct parcel *parcel, const cJSON *row,
+static int add_listed(const struct target *target, struct fileset *fileset, const cJSON *row,
 		      struct error *err)
 {
 	struct arena *arena = target->arena;
@@ -70,23 +70,23 @@ static int add_listed(const struct target *target, struct parcel *parcel, const 
 	if (!path_stays_inside(item.path))
 		return error_input(err, "the path '%s' would lie outside the prefix", item.path);
 	if (!text_equal(json_string(row, "path_type"), "directory"))
-		return add_item(target, parcel, item, err);
-	VEC_PUSH(arena, &parcel->empty_folders,
-		 prefix_relative(arena, "", destination(target, parcel, item.path)));
+		return add_item(target, fileset, item, err);
+	VEC_PUSH(arena, &fileset->empty_folders,
+		 prefix_relative(arena, "", destination(target, fileset, item.path)));
 	return 0;
 }
 
-static int add_from_paths_json(const struct target *target, struct parcel *parcel,
+static int add_from_paths_json(const struct target *target, struct fileset *fileset,
 			       struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const cJSON *row;
 	cJSON *listing;
 
-	if (read_info(scratch, parcel, "info/paths.json", &listing, err) < 0)
+	if (read_info(scratch, fileset, "info/paths.json", &listing, err) < 0)
 		return -1;
 	cJSON_ArrayForEach(row, json_get(listing, "paths"))
-		if (add_listed(target, parcel, row, err) < 0)
+		if (add_listed(target, fileset, row, err) < 0)
 			return -1;
 	return 0;
 }
@@ -111,26 +111,27 @@ static struct item *parse_has_prefix_line(struct arena *arena, const char *line)
 	return item;
 }
 
-static int read_lines(struct arena *arena, const struct parcel *parcel, const char *path,
+static int read_lines(struct arena *arena, const struct fileset *fileset, const char *path,
 		      struct strings *out, struct error *err)
 {
 	struct slice text;
 
-	if (store_entry_read(arena, parcel->entry, path, &text, err) < 0)
+	if (store_entry_read(arena, fileset->entry, path, &text, err) < 0)
 		return -1;
 	*out = strings_split(arena, text.data, "\r\n");
 	return 0;
 }
 
-static int add_from_old_lists(const struct target *target, struct parcel *parcel, struct error *err)
+static int add_from_old_lists(const struct target *target, struct fileset *fileset,
+			      struct error *err)
 {
 	struct arena *arena = target->arena;
 	struct strings paths, lines = {0};
 	struct map patched = {0};
 
-	if (read_lines(arena, parcel, "info/files", &paths, err) < 0 ||
-	    (has_info(parcel, "info/has_prefix") &&
-	     read_lines(arena, parcel, "info/has_prefix", &lines, err) < 0))
+	if (read_lines(arena, fileset, "info/files", &paths, err) < 0 ||
+	    (has_info(fileset, "info/has_prefix") &&
+	     read_lines(arena, fileset, "info/has_prefix", &lines, err) < 0))
 		return -1;
 	VEC_EACH(line, &lines) {
 		const struct item *item = parse_has_prefix_line(arena, *line);
@@ -140,14 +141,14 @@ static int add_from_old_lists(const struct target *target, struct parcel *parcel
 	VEC_EACH(path, &paths) {
 		const struct item *item = map_get(&patched, *path);
 
-		if (add_item(target, parcel, item ? *item : (struct item){.path = *path}, err) < 0)
+		if (add_item(target, fileset, item ? *item : (struct item){.path = *path}, err) < 0)
 			return -1;
 	}
 	return 0;
 }
 
-static int add_entry_points(const struct target *target, struct parcel *parcel, const cJSON *noarch,
-			    struct error *err)
+static int add_entry_points(const struct target *target, struct fileset *fileset,
+			    const cJSON *noarch, struct error *err)
 {
 	const struct strings lines = json_strings(target->arena, noarch, "entry_points");
 
@@ -155,7 +156,7 @@ static int add_entry_points(const struct target *target, struct parcel *parcel, 
 		struct slice reference = slice_of(*line), name = reference;
 
 		slice_next(&reference, '=', &name);
-		if (script_add_entry_point(target, parcel,
+		if (script_add_entry_point(target, fileset,
 					   slice_dup(target->arena, slice_trim(name)),
 					   reference.data, err) < 0)
 			return -1;
@@ -163,34 +164,37 @@ static int add_entry_points(const struct target *target, struct parcel *parcel, 
 	return 0;
 }
 
-/* Among the packages that envd takes from conda, such a script only ever shows a licence notice. */
-static void note_post_link(const struct target *target, const struct parcel *parcel,
+/*
+ * Post-link scripts are not run. In the packages that envd takes from conda, they only show a
+ * licence notice.
+ */
+static void note_post_link(const struct target *target, const struct fileset *fileset,
 			   const cJSON *index)
 {
-	const char *name = json_string_or(index, "name", parcel->name);
+	const char *name = json_string_or(index, "name", fileset->name);
 
-	if (has_info(parcel, arena_printf(target->arena, "bin/.%s-post-link.sh", name)))
+	if (has_info(fileset, arena_printf(target->arena, "bin/.%s-post-link.sh", name)))
 		report_note(target->reporter, "%s %s comes under its own licence terms (%s)", name,
-			    parcel->version, json_string_or(index, "license", "see the package"));
+			    fileset->version, json_string_or(index, "license", "see the package"));
 }
 
-int conda_plan(const struct target *target, struct parcel *parcel, struct error *err)
+int conda_plan(const struct target *target, struct fileset *fileset, struct error *err)
 {
 	cJSON *index, *linking;
 	const cJSON *noarch;
 
-	if (read_info(target->arena, parcel, "info/index.json", &index, err) < 0 ||
-	    read_info(target->arena, parcel, "info/link.json", &linking, err) < 0)
+	if (read_info(target->arena, fileset, "info/index.json", &index, err) < 0 ||
+	    read_info(target->arena, fileset, "info/link.json", &linking, err) < 0)
 		return -1;
 	noarch = json_get(linking, "noarch");
-	parcel->follows_python = text_equal(json_string(index, "noarch"), "python") ||
-				 text_equal(json_string(noarch, "type"), "python");
-	if (parcel->follows_python && !target->python)
+	fileset->follows_python = text_equal(json_string(index, "noarch"), "python") ||
+				  text_equal(json_string(noarch, "type"), "python");
+	if (fileset->follows_python && !target->python)
 		return error_input(err, "the environment has no Python");
-	if ((has_info(parcel, "info/paths.json") ? add_from_paths_json
-						 : add_from_old_lists)(target, parcel, err) < 0 ||
-	    (parcel->follows_python && add_entry_points(target, parcel, noarch, err) < 0))
+	if ((has_info(fileset, "info/paths.json") ? add_from_paths_json
+						  : add_from_old_lists)(target, fileset, err) < 0 ||
+	    (fileset->follows_python && add_entry_points(target, fileset, noarch, err) < 0))
 		return -1;
-	note_post_link(target, parcel, index);
-	return conda_correct_metadata(target, parcel, err);
+	note_post_link(target, fileset, index);
+	return conda_correct_metadata(target, fileset, err);
 }

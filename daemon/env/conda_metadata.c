@@ -1,28 +1,29 @@
 /*
- * A distribution built for conda often calls itself something like 1.11.0a0+git1234, and says that
- * it came from the builder's folder. pip would then find requirements unmet, and freeze a path.
+ * Corrects the Python metadata in a conda package. It often gives a version such as
+ * 1.11.0a0+git1234, and says that it came from the builder's folder. pip would then find
+ * requirements unmet, and freeze a path.
  */
 #include <strings.h>
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "env/parcel.h"
+#include "env/fileset.h"
 #include "formats/python/record.h"
 #include "formats/python/version.h"
 
 struct correction {
 	const struct target *target;
-	struct parcel *parcel;
+	struct fileset *fileset;
 	const char *old_name, *new_name; /* of the metadata folder */
 	struct slice metadata;
 };
 
 /* NULL too when there are several, since the package's version is then not theirs. */
-static const char *only_metadata_folder(const struct target *target, const struct parcel *parcel)
+static const char *only_metadata_folder(const struct target *target, const struct fileset *fileset)
 {
 	struct strings found = {0};
 
-	VEC_EACH(item, &parcel->items) {
+	VEC_EACH(item, &fileset->items) {
 		const char *name = target_metadata_folder(target, item->path);
 
 		if (name)
@@ -79,7 +80,7 @@ static int correct_record(const struct correction *correction, struct item *item
 	struct record rows = {0};
 	struct slice text;
 
-	if (store_entry_read(arena, correction->parcel->entry, item->source->path, &text, err) <
+	if (store_entry_read(arena, correction->fileset->entry, item->source->path, &text, err) <
 		    0 ||
 	    record_parse(arena, text, &rows, err) < 0)
 		return error_context(err, "in '%s'", item->source->path);
@@ -105,26 +106,26 @@ static int correct_version(struct correction *correction, struct item *item, str
 	struct arena *arena = correction->target->arena;
 	struct slice text;
 
-	if (store_entry_read(arena, correction->parcel->entry, item->source->path, &text, err) < 0)
+	if (store_entry_read(arena, correction->fileset->entry, item->source->path, &text, err) < 0)
 		return -1;
 	item->kind = ITEM_TEXT;
 	item->content = correction->metadata =
-		with_version(arena, text, correction->parcel->version);
+		with_version(arena, text, correction->fileset->version);
 	return 0;
 }
 
-int conda_correct_metadata(const struct target *target, struct parcel *parcel, struct error *err)
+int conda_correct_metadata(const struct target *target, struct fileset *fileset, struct error *err)
 {
 	struct correction correction = {
-		target, parcel, only_metadata_folder(target, parcel), NULL, {"", 0}};
-	struct item *record = NULL, *kept = parcel->items.items;
+		target, fileset, only_metadata_folder(target, fileset), NULL, {"", 0}};
+	struct item *record = NULL, *kept = fileset->items.items;
 	struct version version;
 
 	if (!correction.old_name ||
-	    version_parse(target->arena, parcel->version, &version, IGNORE_ERROR) < 0)
+	    version_parse(target->arena, fileset->version, &version, IGNORE_ERROR) < 0)
 		return 0;
-	correction.new_name = renamed(target->arena, correction.old_name, parcel->version);
-	VEC_EACH(item, &parcel->items) {
+	correction.new_name = renamed(target->arena, correction.old_name, fileset->version);
+	VEC_EACH(item, &fileset->items) {
 		const char *tail = NULL;
 
 		if (target_metadata_folder(target, item->path))
@@ -143,6 +144,6 @@ int conda_correct_metadata(const struct target *target, struct parcel *parcel, s
 			record = kept;
 		*kept++ = *item;
 	}
-	parcel->items.count = (size_t)(kept - parcel->items.items);
+	fileset->items.count = (size_t)(kept - fileset->items.items);
 	return record ? correct_record(&correction, record, err) : 0;
 }

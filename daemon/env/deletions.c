@@ -1,8 +1,8 @@
-#include "env/deletions.h"
-
+/* Makes a deletion from one of the two trees of a change hold in the other too. */
 #include <inttypes.h>
 
 #include "base/file.h"
+#include "env/user_files.h"
 #include "store/manifest.h"
 
 enum {
@@ -21,13 +21,12 @@ struct carried_files VEC(struct carried);
 static bool examine(const char *tree, const char *path, struct carried *out)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	struct store_file file;
 	struct stat status;
 
 	if (lstat(path_join(scratch, tree, path), &status) < 0)
 		return false;
-	manifest_describe(&file, &status);
-	*out = (struct carried){file.size, file.mtime, status.st_ino, status.st_ino, path};
+	*out = (struct carried){status.st_size, mtime_of(&status), status.st_ino, status.st_ino,
+				path};
 	return true;
 }
 
@@ -47,7 +46,7 @@ static bool is_unchanged(const struct carried *file, const char *tree)
 	       found.mtime == file->mtime;
 }
 
-/* It may have been written to, as a log is, before it was deleted from the other tree. */
+/* A log, say, may have been written to before it was deleted from the other tree. */
 static bool is_same_file(const struct carried *file, const char *tree)
 {
 	struct carried found;
@@ -80,7 +79,7 @@ static int write_record(const char *record, const struct carried_files *files, s
 	return file_publish(record, buffer_slice(&text), err);
 }
 
-/* A folder comes after what is in it. */
+/* In the record a folder comes after its contents, so that it is empty when its turn comes. */
 static struct carried_files read_record(struct arena *arena, const char *record)
 {
 	struct carried_files files = {0};
@@ -130,7 +129,6 @@ void deletions_apply_to_former(const char *record, const char *prefix, const cha
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const struct carried_files files = read_record(scratch, record);
 	struct carried_files deleted = {0}, others = {0};
-	struct error disk_full;
 
 	VEC_EACH(file, &files) {
 		struct carried_files *list = lacks(prefix, file->path) ? &deleted : &others;
@@ -139,7 +137,7 @@ void deletions_apply_to_former(const char *record, const char *prefix, const cha
 	}
 	/* They leave the record first, so that one that is put back later counts as a new file. */
 	if (deleted.count)
-		write_record(record, &others, &disk_full);
+		write_record(record, &others, IGNORE_ERROR);
 	VEC_EACH(file, &deleted)
 		remove_from(former, file->path, is_same_file(file, former));
 }

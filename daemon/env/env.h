@@ -20,7 +20,7 @@ struct env_package {
 	const char *id; /* the archive's SHA-256 */
 	enum env_package_kind kind;
 	const struct store_entry *entry; /* may be NULL where env_has() is true */
-	/* Files installed before then, in nanoseconds, may not be the archive's. 0 is never. */
+	/* Files installed before this time may have come from a repack (store/repacked.h). */
 	int64_t doubted_until;
 };
 
@@ -52,3 +52,26 @@ int env_populate(const char *folder, const char *prefix, const struct env_spec *
 		 const struct reporter *reporter, struct error *err);
 /* Puts one file of the store at `place`, which must not exist, as a link or a copy. */
 int env_take_stored(const char *stored, const char *place, struct error *err);
+
+struct env_change {
+	const char *package;
+	const char *path; /* absolute */
+	bool is_missing;
+};
+
+struct env_changes VEC(struct env_change);
+
+/*
+ * The files that are no longer as envd placed them, in the order of their packages. Bytecode does
+ * not count, nor does a file that was only touched. It needs no transaction.
+ */
+int env_find_changes(struct arena *arena, const char *prefix, struct env_changes *out,
+		     struct error *err);
+
+/*
+ * These wait until what was written is on the disk, so that a power cut cannot take it. This one
+ * syncs a file, or a folder's list of names. Where that cannot be asked for, it is no failure.
+ */
+int durable_sync(const char *path, struct error *err);
+/* Every file and folder of a tree, but for hard links to the same path in `former`, if given. */
+int durable_sync_tree(const char *root, const char *former, struct error *err);

@@ -1,23 +1,30 @@
-/* Makes the files of arriving parcels. */
+/*
+ * Makes the files of arriving filesets. A write through a hard link to the store would reach every
+ * other environment, so only compiled libraries are linked, and they are made read-only.
+ */
+#include <ar.h>
+#include <elf.h>
 #include <fcntl.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/parallel.h"
-#include "env/placeholder.h"
-#include "env/sharing.h"
+#include "env/fileset.h"
 #include "store/manifest.h"
 
+#define WRITABLE (S_IWUSR | S_IWGRP | S_IWOTH)
+
 enum {
-	/* A thread takes neighbours, so that two seldom wait for the same folder. */
+	/* A thread takes neighbouring items, so that two seldom wait for the same folder's lock. */
 	BATCH_ITEMS = 64,
 	SMALL_FILE_BYTES = 128 * 1024,
 };
 
 struct batch {
-	struct parcel *parcel;
+	struct fileset *fileset;
 	size_t first, end;
 };
 
@@ -28,7 +35,7 @@ struct placing {
 	struct VEC(struct batch) batches;
 };
 
-/* What one thread needs for a batch. Paths from an open folder spare the kernel half its steps. */
+/* What one thread needs for a batch. Paths relative to open folders are quicker to look up. */
 struct worker {
 	const struct placing *placing;
 	struct arena *scratch;
@@ -36,7 +43,55 @@ struct worker {
 	int tree, folder;
 };
 
-/* A copy keeps its date, by which a shipped .pyc file is still valid. A wheel's files have none. */
+static bool is_library(int fd)
+{
+	/* In an ELF file of either width, two bytes for its type follow the identification. */
+	unsigned char start[EI_NIDENT + 2];
+
+	if (fd_read_at(fd, 0, sizeof(start), start) != sizeof(start))
+		return false;
+	if (memcmp(start, ELFMAG, SELFMAG) == 0)
+		return start[EI_NIDENT + (start[EI_DATA] == ELFDATA2MSB)] == ET_DYN;
+	return memcmp(start, ARMAG, SARMAG) == 0;
+}
+
+/*
+ * Whether the open file is an ELF shared object or an ar archive, which it then makes read-only.
+ * False for a library that has to stay writable, since it is another user's.
+ */
+static bool protect_library(int fd)
+{
+	struct stat status;
+
+	return is_library(fd) && fstat(fd, &status) == 0 &&
+	       (!(status.st_mode & WRITABLE) ||
+		fchmod(fd, status.st_mode & ACCESSPERMS & ~WRITABLE) == 0);
+}
+
+bool is_wrongly_shared(const char *path)
+{
+	struct stat status;
+
+	if (lstat(path, &status) < 0 || !S_ISREG(status.st_mode) || status.st_nlink == 1)
+		return false;
+	AUTO_CLOSE const int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	return !protect_library(fd);
+}
+
+int env_take_stored(const char *stored, const char *place, struct error *err)
+{
+	AUTO_CLOSE const int fd = open(stored, O_RDONLY | O_CLOEXEC);
+
+	if (protect_library(fd) && link(stored, place) == 0)
+		return 0;
+	return file_copy(stored, place, access(stored, X_OK) == 0 ? 0777 : 0666, err);
+}
+
+/*
+ * A copy keeps its date, so that a .pyc file that came with it stays valid. A wheel's files, which
+ * are those with a hash, have no dates to keep.
+ */
 static int keep_date(const struct worker *worker, const struct item *item)
 {
 	const int64_t mtime = item->source->mtime;
@@ -80,12 +135,12 @@ static bool link_library(const struct worker *worker, const struct item *item, i
 	const struct store_file *source = item->source;
 
 	if (item->private_copy || (item->executable && !(source->mode & S_IXUSR)) ||
-	    !sharing_protect_library(from) ||
+	    !protect_library(from) ||
 	    linkat(worker->tree, source->path, worker->folder, item->path, 0) < 0)
 		return false;
 	*out = (struct store_file){.path = item->path,
 				   .kind = STORE_FILE,
-				   .mode = source->mode & ~(S_IWUSR | S_IWGRP | S_IWOTH),
+				   .mode = source->mode & ~WRITABLE,
 				   .size = source->size,
 				   .mtime = source->mtime};
 	return true;
@@ -150,9 +205,9 @@ static int place_batch(void *context, size_t index, struct error *err)
 {
 	const struct placing *placing = context;
 	const struct batch *batch = &placing->batches.items[index];
-	const struct parcel *parcel = batch->parcel;
+	const struct fileset *fileset = batch->fileset;
 	AUTO_ARENA struct arena *scratch = arena_new();
-	const char *tree_path = parcel->entry ? parcel->entry->tree : "";
+	const char *tree_path = fileset->entry ? fileset->entry->tree : "";
 	AUTO_CLOSE const int tree = open(tree_path, O_PATH | O_CLOEXEC);
 	AUTO_CLOSE const int folder = open(placing->folder, O_PATH | O_CLOEXEC);
 	const struct worker worker = {placing, scratch, tree_path, tree, folder};
@@ -160,9 +215,10 @@ static int place_batch(void *context, size_t index, struct error *err)
 	if (folder < 0)
 		return error_errno(err, "cannot open '%s'", placing->folder);
 	for (size_t i = batch->first; i < batch->end; i++)
-		if (place_item(&worker, &parcel->items.items[i], &parcel->files.items[i], err) < 0)
-			return error_context(err, "cannot install %s %s", parcel->name,
-					     parcel->version);
+		if (place_item(&worker, &fileset->items.items[i], &fileset->files.items[i], err) <
+		    0)
+			return error_context(err, "cannot install %s %s", fileset->name,
+					     fileset->version);
 	return 0;
 }
 
@@ -192,58 +248,76 @@ static int try_reflink(struct arena *arena, const char *source, struct placing *
 	return unlink(probe) < 0 ? error_errno(err, "cannot remove '%s'", probe) : 0;
 }
 
-static int probe_reflinks(struct arena *arena, const struct parcels *parcels,
+static int probe_reflinks(struct arena *arena, const struct filesets *filesets,
 			  struct placing *placing, struct error *err)
 {
-	VEC_EACH(parcel, parcels)
-		VEC_EACH(item, &(*parcel)->items)
+	VEC_EACH(fileset, filesets)
+		VEC_EACH(item, &(*fileset)->items)
 			if (item->kind == ITEM_STORED && item->source->size)
 				return try_reflink(arena,
-						   path_join(arena, (*parcel)->entry->tree,
+						   path_join(arena, (*fileset)->entry->tree,
 							     item->source->path),
 						   placing, err);
 	return 0;
 }
 
-/* It may have no file to need it. Nothing is made through a package's link. */
-static int make_site_packages(const struct target *target, const struct claims *claims,
+/*
+ * site-packages must exist even when empty, unless a package has a file or link on the way to it.
+ */
+static int make_site_packages(const struct target *target, const struct path_owners *owners,
 			      const char *folder, struct error *err)
 {
 	const char *path = target->site_packages;
 
 	for (; path && !text_equal(path, "."); path = path_parent(target->arena, path))
-		if (map_get(&claims->owners, path))
+		if (map_get(&owners->files, path))
 			return 0;
 	return path ? folder_make(path_join(target->arena, folder, target->site_packages), err) : 0;
 }
 
-static void add_batches(struct arena *arena, struct placing *placing, struct parcel *parcel)
+static void add_batches(struct arena *arena, struct placing *placing, struct fileset *fileset)
 {
-	const size_t count = parcel->items.count;
+	const size_t count = fileset->items.count;
 
 	if (count)
-		parcel->files = (struct store_files){NEW_ARRAY(arena, struct store_file, count),
-						     count, count};
+		fileset->files = (struct store_files){NEW_ARRAY(arena, struct store_file, count),
+						      count, count};
 	for (size_t first = 0; first < count; first += BATCH_ITEMS)
 		VEC_PUSH(arena, &placing->batches,
-			 (struct batch){parcel, first,
+			 (struct batch){fileset, first,
 					count - first < BATCH_ITEMS ? count : first + BATCH_ITEMS});
 }
 
-int parcels_place(const struct target *target, const struct parcels *parcels,
-		  const struct claims *claims, const char *folder, struct error *err)
+int filesets_place(const struct target *target, const struct filesets *filesets,
+		   const struct path_owners *owners, const char *folder, struct error *err)
 {
 	struct arena *arena = target->arena;
 	struct placing placing = {
-		.folder = folder, .prefix = target->prefix, .folders = &claims->folder_order};
+		.folder = folder, .prefix = target->prefix, .folders = &owners->folder_order};
 
 	if (parallel_for(placing.folders->count / BATCH_ITEMS + 1, cpu_count(), make_folders,
 			 &placing, err) < 0 ||
-	    probe_reflinks(arena, parcels, &placing, err) < 0)
+	    probe_reflinks(arena, filesets, &placing, err) < 0)
 		return -1;
-	VEC_EACH(parcel, parcels)
-		add_batches(arena, &placing, *parcel);
+	VEC_EACH(fileset, filesets)
+		add_batches(arena, &placing, *fileset);
 	if (parallel_for(placing.batches.count, cpu_count(), place_batch, &placing, err) < 0)
 		return -1;
-	return make_site_packages(target, claims, folder, err);
+	return make_site_packages(target, owners, folder, err);
+}
+
+int env_populate(const char *folder, const char *prefix, const struct env_spec *spec,
+		 const struct reporter *reporter, struct error *err)
+{
+	AUTO_ARENA struct arena *arena = arena_new();
+	const struct target target =
+		target_of(arena, path_absolute(arena, prefix ? prefix : folder), spec, reporter);
+	struct filesets filesets;
+	struct path_owners owners;
+
+	if (filesets_gather(&target, spec, venv_plan(&target, spec), &(struct map){0}, &filesets,
+			    err) < 0 ||
+	    filesets_assign_paths(arena, &filesets, &owners, err) < 0)
+		return -1;
+	return filesets_place(&target, &filesets, &owners, folder, err);
 }

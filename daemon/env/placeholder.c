@@ -1,7 +1,6 @@
-#include "env/placeholder.h"
-
+/* Puts the prefix where a conda package has the path of its build. */
 #include "base/file.h"
-#include "env/script.h"
+#include "env/fileset.h"
 
 static void add_replaced(struct buffer *out, struct slice text, const char *from, const char *to)
 {

@@ -1,10 +1,10 @@
-#include "env/replaced.h"
-
+/* Where people's files go when they cannot keep their place in a prefix. */
 #include <fcntl.h>
 #include <limits.h>
 
 #include "base/file.h"
 #include "env/state.h"
+#include "env/user_files.h"
 #include "store/manifest.h"
 
 enum {

@@ -1,8 +1,8 @@
-#include "env/script.h"
-
+/* Scripts that start the prefix's own programs, whatever its path holds. */
 #include <ctype.h>
 
 #include "base/file.h"
+#include "env/fileset.h"
 
 enum {
 	SHEBANG_MAX_BYTES = 127 /* before Linux 5.1 */
@@ -36,9 +36,9 @@ static const char *plain_shell_word(struct arena *arena, const char *text)
 }
 
 /*
- * Python skips a form feed, so to it the added line is a comment, and the script keeps its
- * docstring and its __future__ imports. To the shell the line is a command that fails, and then an
- * exec.
+ * Makes a script that is both shell and Python. Python skips a form feed, so to it the added line
+ * is a comment, and the script keeps its docstring and its __future__ imports. To the shell the
+ * line is a command that fails, and then an exec of the interpreter.
  */
 static void start_through_shell(struct buffer *script, const char *interpreter, const char *option,
 				struct slice *body)
@@ -84,7 +84,7 @@ static bool is_dotted_name(const char *text)
 	return *text && *text != '.';
 }
 
-int script_add_entry_point(const struct target *target, struct parcel *parcel, const char *name,
+int script_add_entry_point(const struct target *target, struct fileset *fileset, const char *name,
 			   const char *reference, struct error *err)
 {
 	struct arena *arena = target->arena;
@@ -107,6 +107,6 @@ int script_add_entry_point(const struct target *target, struct parcel *parcel, c
 			    "    sys.exit(%s())\n",
 			    words.items[0], (int)strcspn(object, "."), object, object);
 	item.content = script_with_interpreter(arena, target->python, "", slice_of(body));
-	VEC_PUSH(arena, &parcel->items, item);
+	VEC_PUSH(arena, &fileset->items, item);
 	return 0;
 }

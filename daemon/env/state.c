@@ -25,37 +25,37 @@ bool state_is_bytecode(const char *path)
 	return text_ends(path, ".pyc") && strstr(path, "/__pycache__/");
 }
 
-static const char *list_path(struct arena *arena, const char *folder, const struct parcel *parcel)
+static const char *list_path(struct arena *arena, const char *folder, const struct fileset *fileset)
 {
-	return arena_printf(arena, "%s/" STATE_LISTS "/%s", folder, parcel->id);
+	return arena_printf(arena, "%s/" STATE_LISTS "/%s", folder, fileset->id);
 }
 
-static void read_parcel(struct arena *arena, const char *prefix, const cJSON *row,
-			struct state *state)
+static void read_fileset(struct arena *arena, const char *prefix, const cJSON *row,
+			 struct state *state)
 {
-	struct parcel *parcel = NEW(arena, struct parcel);
+	struct fileset *fileset = NEW(arena, struct fileset);
 	struct store_entry list = {0};
 
-	*parcel = (struct parcel){.name = json_string_or(row, "name", ""),
-				  .version = json_string_or(row, "version", ""),
-				  .id = json_string_or(row, "id", ""),
-				  .rank = (enum parcel_rank)json_integer(row, "rank"),
-				  .follows_python = json_flag(row, "follows_python"),
-				  .hidden = json_strings(arena, row, "hidden")};
-	if (manifest_read(arena, list_path(arena, prefix, parcel), &list, IGNORE_ERROR) == 0)
-		parcel->files = list.files;
+	*fileset = (struct fileset){.name = json_string_or(row, "name", ""),
+				    .version = json_string_or(row, "version", ""),
+				    .id = json_string_or(row, "id", ""),
+				    .rank = (enum fileset_rank)json_integer(row, "rank"),
+				    .follows_python = json_flag(row, "follows_python"),
+				    .hidden = json_strings(arena, row, "hidden")};
+	if (manifest_read(arena, list_path(arena, prefix, fileset), &list, IGNORE_ERROR) == 0)
+		fileset->files = list.files;
 	else
-		map_put(arena, &state->unlisted, parcel->id, parcel);
-	VEC_PUSH(arena, &state->parcels, parcel);
+		map_put(arena, &state->unlisted, fileset->id, fileset);
+	VEC_PUSH(arena, &state->filesets, fileset);
 }
 
 void state_index(struct arena *arena, struct state *state)
 {
 	if (state->owners.count)
 		return;
-	VEC_EACH(parcel, &state->parcels)
-		VEC_EACH(file, &(*parcel)->files) {
-			map_put(arena, &state->owners, file->path, *parcel);
+	VEC_EACH(fileset, &state->filesets)
+		VEC_EACH(file, &(*fileset)->files) {
+			map_put(arena, &state->owners, file->path, *fileset);
 			map_put(arena, &state->files, file->path,
 				arena_memdup(arena, file, sizeof(*file)));
 		}
@@ -112,7 +112,7 @@ int state_read(struct arena *arena, const char *prefix, struct state *out, struc
 	if (out->is_protected)
 		out->filled = read_filled(arena, prefix);
 	cJSON_ArrayForEach(row, json_get(root, "packages"))
-		read_parcel(arena, prefix, row, out);
+		read_fileset(arena, prefix, row, out);
 	return 0;
 }
 
@@ -177,17 +177,17 @@ static int write_locks(struct arena *arena, const char *folder, const char *lock
 			  slice_of(lock_text), 0666, err);
 }
 
-static void describe(cJSON *row, const struct parcel *parcel)
+static void describe(cJSON *row, const struct fileset *fileset)
 {
-	json_put(row, "name", parcel->name);
-	json_put(row, "version", parcel->version);
-	json_put(row, "id", parcel->id);
-	cJSON_AddNumberToObject(row, "rank", parcel->rank);
-	cJSON_AddBoolToObject(row, "follows_python", parcel->follows_python);
-	json_put_strings(row, "hidden", &parcel->hidden);
+	json_put(row, "name", fileset->name);
+	json_put(row, "version", fileset->version);
+	json_put(row, "id", fileset->id);
+	cJSON_AddNumberToObject(row, "rank", fileset->rank);
+	cJSON_AddBoolToObject(row, "follows_python", fileset->follows_python);
+	json_put_strings(row, "hidden", &fileset->hidden);
 }
 
-int state_write(const struct target *target, const struct parcels *parcels, const char *lock_text,
+int state_write(const struct target *target, const struct filesets *filesets, const char *lock_text,
 		const char *lock_file, const char *folder, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
@@ -198,11 +198,11 @@ int state_write(const struct target *target, const struct parcels *parcels, cons
 	json_put(root, "python", target->python_version);
 	json_put(root, "lock_file", lock_file);
 	cJSON_AddTrueToObject(root, "protected");
-	VEC_EACH(parcel, parcels) {
-		struct store_entry list = {.files = (*parcel)->files};
+	VEC_EACH(fileset, filesets) {
+		struct store_entry list = {.files = (*fileset)->files};
 
-		describe(json_append(rows), *parcel);
-		if (manifest_write(list_path(scratch, folder, *parcel), &list, err) < 0)
+		describe(json_append(rows), *fileset);
+		if (manifest_write(list_path(scratch, folder, *fileset), &list, err) < 0)
 			return -1;
 	}
 	if (write_locks(scratch, folder, lock_text, err) < 0)

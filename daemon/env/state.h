@@ -1,8 +1,8 @@
 /*
  * What a prefix knows about itself; private to this layer.
  *
- *	.envd/state.json	its path, Python, lock file and parcels; marks the folder as envd's
- *	.envd/files/ID		a parcel's files, as a manifest
+ *	.envd/state.json	its path, Python, lock file and filesets; marks the folder as envd's
+ *	.envd/files/ID		a fileset's files, as a manifest
  *	.envd/files/filled	when its folders were filled, if nothing was missing then
  *	.envd/lock.json		the lock that it was made from
  *	.envd/previous.json	the one before that
@@ -11,7 +11,7 @@
  */
 #pragma once
 
-#include "env/parcel.h"
+#include "env/fileset.h"
 
 #define STATE_FILE ".envd/state.json"
 #define STATE_LISTS ".envd/files"
@@ -33,23 +33,26 @@ struct state {
 	 * Earlier releases did neither.
 	 */
 	bool is_protected;
-	struct parcels parcels;
+	struct filesets filesets;
 	struct period filled; /* empty when unknown */
-	struct map unlisted;  /* by id, the parcels whose list of files is lost */
+	struct map unlisted;  /* by id, the filesets whose list of files is lost */
 
 	/* From state_index(), which a command with nothing to do is spared. */
-	struct map owners; /* path to parcel */
-	struct map files;  /* path to its description, which outlasts changes to the parcel */
+	struct map owners; /* path to fileset */
+	struct map files;  /* path to its description, which outlasts changes to the fileset */
 };
 
 int state_read(struct arena *arena, const char *prefix, struct state *out, struct error *err);
-/* Says that the prefix's state is lost, and how to mend it. */
+/* Fails, saying that the prefix's state is lost and how to repair it. */
 int state_refuse_lost(const char *prefix, struct error *err);
 void state_index(struct arena *arena, struct state *state);
 /* `folder` already has the former lock files, if there were any. */
-int state_write(const struct target *target, const struct parcels *parcels, const char *lock_text,
+int state_write(const struct target *target, const struct filesets *filesets, const char *lock_text,
 		const char *lock_file, const char *folder, struct error *err);
-/* Afterwards, for a whole `folder` that was made after the last change to its parent. */
+/*
+ * Records the period in which the folders were filled: from the last change to `folder`'s parent
+ * until state_write(). Call it after that, and only if no package's file is missing.
+ */
 int state_write_filled(const char *folder, struct error *err);
 /* When the inode last changed, which for a folder includes its list of names; -1 for no folder. */
 int64_t state_folder_changed_at(int parent, const char *path);
@@ -59,3 +62,12 @@ int state_write_empty(const char *folder, struct error *err);
 
 /* Python rewrites these as it likes, and people delete them: neither is an edit. */
 bool state_is_bytecode(const char *path);
+
+/*
+ * Those of `filesets` whose files are all in the prefix, and with `unedited` are as they were
+ * placed. It costs one stat a file, on all cores. Without `unedited` it skips each folder that last
+ * changed while the prefix was being `filled`, since that has lost no file. After a cancel it
+ * returns fewer.
+ */
+struct filesets filesets_intact(struct arena *arena, const char *prefix, struct period filled,
+				const struct filesets *filesets, bool unedited);

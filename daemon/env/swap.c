@@ -102,7 +102,7 @@ int swap_open(struct arena *arena, struct swap *swap, const char *prefix,
 		VEC_PUSH(arena, &swap->made_parents, parent);
 	if (take_lock(swap, err) < 0)
 		return -1;
-	if (swap_settle(swap, err) == 0)
+	if (swap_finish(swap, err) == 0)
 		return 0;
 	unlock(swap);
 	return error_context(err, "cannot recover from an interrupted change");
@@ -113,7 +113,7 @@ void swap_close(struct swap *swap)
 	struct error why;
 
 	if (swap->lock >= 0) {
-		if (swap_settle(swap, &why) < 0)
+		if (swap_finish(swap, &why) < 0)
 			report_warning(swap->reporter, "unsettled",
 				       "the next command on '%s' has to tidy up after a change: %s",
 				       swap->prefix, why.message);

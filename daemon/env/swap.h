@@ -8,7 +8,7 @@
  *	old	the former prefix, where the filesystem cannot exchange
  *	clone	a whole copy of the former prefix, where it cannot even be renamed
  *	first	says that there was no former prefix
- *	carried	people's files that are in both trees (env/deletions.h)
+ *	carried	people's files that are in both trees (env/user_files.h)
  *	tie	the hash and path of a file that changes together with the prefix
  *	trash-*	what is being removed; on NFS it stays while a program has a file of it open
  *
@@ -41,7 +41,8 @@ void swap_close(struct swap *swap);
 
 /* Puts `new` in the prefix's place, on trial. `carried` is as for deletions_record(). */
 int swap_commit(const struct swap *swap, const struct strings *carried, struct error *err);
+/* From now on, a change to the file at `path` means that the successor is kept. */
 int swap_tie(const struct swap *swap, const char *path, struct error *err);
 int swap_keep(const struct swap *swap, struct error *err);
-/* Ends whatever change the siblings show, one way or the other, and removes them. */
-int swap_settle(const struct swap *swap, struct error *err);
+/* Keeps or undoes whatever change the siblings show, and removes them. */
+int swap_finish(const struct swap *swap, struct error *err);

@@ -1,4 +1,4 @@
-/* Each step is one system call that leaves a state which swap_settle() knows. */
+/* The steps of a swap. Each is one system call, which leaves a state that swap_finish() knows. */
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <limits.h>
@@ -6,11 +6,10 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "env/carry.h"
-#include "env/deletions.h"
-#include "env/durable.h"
-#include "env/strays.h"
+#include "env/env.h"
 #include "env/swap.h"
+#include "env/transaction.h"
+#include "env/user_files.h"
 
 #define TRASH "trash-"
 
@@ -34,10 +33,10 @@ static int sync_renames(const struct swap *swap, struct error *err)
 
 static int move(const struct swap *swap, const char *from, const char *to, struct error *err)
 {
-	return carry_move(from, to, err) < 0 ? -1 : sync_renames(swap, err);
+	return move_path(from, to, err) < 0 ? -1 : sync_renames(swap, err);
 }
 
-static int dismantle_cloned(const struct swap *swap, struct error *err)
+static int remove_cloned_prefix(const struct swap *swap, struct error *err)
 {
 	if (tree_remove(swap->prefix) < 0)
 		return error_errno(err, "cannot remove '%s'", swap->prefix);
@@ -51,12 +50,11 @@ static int set_aside(const struct swap *swap, struct error *err)
 
 	if (move(swap, swap->prefix, swap->old, err) == 0)
 		return 0;
-	if (errno != EXDEV ||
-	    carry_over(scratch, swap->prefix, swap->new, NULL, NULL, NULL, err) < 0 ||
+	if (errno != EXDEV || carry_over_all(scratch, swap->prefix, swap->new, err) < 0 ||
 	    durable_sync_tree(swap->new, swap->prefix, err) < 0 ||
 	    move(swap, swap->new, swap->clone, err) < 0)
 		return -1;
-	return dismantle_cloned(swap, err);
+	return remove_cloned_prefix(swap, err);
 }
 
 int swap_commit(const struct swap *swap, const struct strings *carried, struct error *err)
@@ -126,11 +124,11 @@ static void remove_unpublished(const struct swap *swap)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const char *hash, *path = read_tie(scratch, swap, &hash);
-	struct strings names = {0};
+	struct strings names;
 
 	if (!path)
 		return;
-	folder_list(scratch, path_parent(scratch, path), &names, IGNORE_ERROR);
+	names = folder_names(scratch, path_parent(scratch, path));
 	VEC_EACH(name, &names)
 		if (text_starts(*name, path_name(path)) &&
 		    fnmatch(".????????????????.tmp", *name + strlen(path_name(path)), 0) == 0)
@@ -190,12 +188,12 @@ static int withdraw_successor(const struct swap *swap, struct error *err)
 	return move(swap, swap->prefix, swap->other, err);
 }
 
-/* While the successor is beside the prefix, `old` or `clone` is the true one. */
+/* If the successor has not taken the prefix's place, puts `old` or `clone` back there. */
 static int restore_former(const struct swap *swap, struct error *err)
 {
 	if (!path_exists(swap->other) && !path_exists(swap->new))
 		return 0;
-	if (path_exists(swap->clone) && dismantle_cloned(swap, err) < 0)
+	if (path_exists(swap->clone) && remove_cloned_prefix(swap, err) < 0)
 		return -1;
 	if (!path_exists(swap->old) || move(swap, swap->old, swap->prefix, err) == 0)
 		return 0;
@@ -219,29 +217,34 @@ static int make_empty_prefix(const struct swap *swap, struct error *err)
 						     : move(swap, swap->new, swap->prefix, err);
 }
 
-/* Whoever has removed the prefix or replaced it by their own folder wants nothing of it back. */
+/*
+ * Moves the late files of the leaving tree into the prefix. If someone has removed the prefix, or
+ * put a folder of their own in its place, they want nothing of it back.
+ */
 static int rescue_from(const struct swap *swap, const char *leaving, struct error *err)
 {
 	AUTO_ARENA struct arena *arena = arena_new();
-	const bool is_ours = path_exists(path_join(arena, swap->prefix, STATE_FILE));
+	const bool is_ours = env_is_prefix(swap->prefix);
 	struct strings names = {0};
-	struct strays strays;
+	struct late_files late;
 
 	if (!is_ours && folder_list(arena, swap->prefix, &names, err) < 0)
 		return -1;
 	if (!is_ours && (names.count || !path_exists(path_join(arena, leaving, STATE_ON_TRIAL))))
 		return 0;
-	if (strays_find(arena, leaving, swap->prefix, swap->carried, &strays, err) < 0)
+	if (late_files_find(arena, leaving, swap->prefix, swap->carried, &late, err) < 0)
 		return -1;
-	if (!strays.paths.count)
+	if (!late.paths.count)
 		return 0;
 	if (!is_ours && make_empty_prefix(swap, err) < 0)
 		return -1;
-	return strays_rescue(&strays, swap->reporter, err);
+	return late_files_rescue(&late, swap->reporter, err);
 }
 
-/* A tree that may still hold someone's files stays for good. `err` comes with the reason. */
-static int spare(const struct swap *swap, const char *leaving, struct error *err)
+/*
+ * Keeps a tree that may still hold someone's files. `err` comes with the reason, for the warning.
+ */
+static int keep_for_user(const struct swap *swap, const char *leaving, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const char *place = arena_printf(scratch, "%s.left-%s", swap->prefix, random_hex(scratch));
@@ -256,12 +259,16 @@ static int spare(const struct swap *swap, const char *leaving, struct error *err
 	return 0;
 }
 
-/* It loses its name first: without its lists, all that was left of it would look like strays. */
+/*
+ * The tree is renamed before it is removed. After a kill, what was left of it without its lists
+ * would otherwise be taken for late files.
+ */
 static int discard(const struct swap *swap, const char *leaving, struct error *err)
 {
 	if (!path_exists(leaving))
 		return 0;
-	return (rescue_from(swap, leaving, err) < 0 ? spare : move_to_trash)(swap, leaving, err);
+	return (rescue_from(swap, leaving, err) < 0 ? keep_for_user : move_to_trash)(swap, leaving,
+										     err);
 }
 
 /* What cannot be removed yet must not be in the next change's way. */
@@ -275,13 +282,13 @@ static int clear_work(const struct swap *swap, struct error *err)
 	if (folder_list(scratch, swap->work, &names, err) < 0)
 		return -1;
 	VEC_EACH(name, &names)
-		if (!text_starts(*name, TRASH) && !carry_is_ghost(*name) &&
+		if (!text_starts(*name, TRASH) && !is_deleted_but_open(*name) &&
 		    move_to_trash(swap, path_join(scratch, swap->work, *name), err) < 0)
 			return -1;
 	return 0;
 }
 
-int swap_settle(const struct swap *swap, struct error *err)
+int swap_finish(const struct swap *swap, struct error *err)
 {
 	if (path_exists(swap->on_trial) &&
 	    (must_be_undone(swap) ? withdraw_successor : end_trial)(swap, err) < 0)

@@ -3,10 +3,9 @@
 #include "base/cancel.h"
 #include "base/disk.h"
 #include "base/file.h"
-#include "env/carry.h"
-#include "env/intact.h"
-#include "env/replaced.h"
+#include "env/state.h"
 #include "env/swap.h"
+#include "env/user_files.h"
 #include "store/store.h"
 
 struct env_transaction {
@@ -19,18 +18,18 @@ struct env_transaction {
 
 	/* From env_compare(). */
 	struct target target;
-	struct parcel *scaffold;
+	struct fileset *venv;
 	struct map wanted;  /* ids */
-	struct map staying; /* id to the old state's parcel */
+	struct map staying; /* id to the old state's fileset */
 
-	struct survivors survivors; /* from env_stage() */
+	struct carried_over kept; /* from env_stage() */
 };
 
 static void end(void *object)
 {
 	struct swap *swap = object;
 
-	/* This command has failed, whatever another has done to the tied file. */
+	/* This command has failed, so undo its change even if another has written the tied file. */
 	if (swap->lock >= 0 && path_exists(swap->tie))
 		unlink(swap->tie);
 	swap_close(swap);
@@ -93,18 +92,18 @@ void env_adopt_lock_file(struct env_transaction *transaction, const char *path)
 	transaction->lock_file = path_absolute(transaction->arena, path);
 }
 
-static bool stays_listed(const struct env_transaction *transaction, const struct parcel *parcel)
+static bool stays_listed(const struct env_transaction *transaction, const struct fileset *fileset)
 {
-	return map_get(&transaction->wanted, parcel->id) &&
-	       !map_get(&transaction->old.unlisted, parcel->id);
+	return map_get(&transaction->wanted, fileset->id) &&
+	       !map_get(&transaction->old.unlisted, fileset->id);
 }
 
-/* When a parcel that hid one of its files leaves, linking it again restores that. */
-static bool has_file_to_uncover(const struct env_transaction *transaction,
-				const struct parcel *parcel)
+/* When a fileset that hid one of its files leaves, linking it again restores that. */
+static bool has_hidden_file_to_restore(const struct env_transaction *transaction,
+				       const struct fileset *fileset)
 {
-	VEC_EACH(path, &parcel->hidden) {
-		const struct parcel *owner = map_get(&transaction->old.owners, *path);
+	VEC_EACH(path, &fileset->hidden) {
+		const struct fileset *owner = map_get(&transaction->old.owners, *path);
 
 		if (!owner || !map_get(&transaction->wanted, owner->id))
 			return true;
@@ -112,36 +111,38 @@ static bool has_file_to_uncover(const struct env_transaction *transaction,
 	return false;
 }
 
-/* For a parcel that is wanted. The scaffold comes from no archive. */
-static bool is_doubted(const struct env_transaction *transaction, const struct parcel *parcel)
+/* For a fileset that is wanted. The venv's own files come from no archive. */
+static bool may_be_repacked(const struct env_transaction *transaction,
+			    const struct fileset *fileset)
 {
-	const struct env_package *package = map_get(&transaction->wanted, parcel->id);
+	const struct env_package *package = map_get(&transaction->wanted, fileset->id);
 
-	return !text_equal(parcel->id, transaction->scaffold->id) && package->doubted_until &&
-	       parcel->files.count && parcel->files.items[0].mtime < package->doubted_until;
+	return !text_equal(fileset->id, transaction->venv->id) && package->doubted_until &&
+	       fileset->files.count && fileset->files.items[0].mtime < package->doubted_until;
 }
 
-/* The parcels that can stay, if their files are still there. */
-static struct parcels still_fitting(struct env_transaction *transaction)
+/* The filesets that can stay, if their files are still there. */
+static struct filesets still_fitting(struct env_transaction *transaction)
 {
 	struct state *old = &transaction->old;
 	const struct target *target = &transaction->target;
-	struct parcels fitting = {0};
+	struct filesets fitting = {0};
 	bool any_leaves = false;
 
 	/* After a move, shebangs and placeholders name the wrong place. */
 	if (!text_equal(old->prefix, target->prefix))
 		return fitting;
-	VEC_EACH(parcel, &old->parcels)
-		any_leaves |= !stays_listed(transaction, *parcel);
+	VEC_EACH(fileset, &old->filesets)
+		any_leaves |= !stays_listed(transaction, *fileset);
 	if (any_leaves)
 		state_index(transaction->arena, old);
-	VEC_EACH(parcel, &old->parcels)
-		if (stays_listed(transaction, *parcel) && !is_doubted(transaction, *parcel) &&
-		    (!(*parcel)->follows_python ||
+	VEC_EACH(fileset, &old->filesets)
+		if (stays_listed(transaction, *fileset) &&
+		    !may_be_repacked(transaction, *fileset) &&
+		    (!(*fileset)->follows_python ||
 		     text_equal(old->python_version, target->python_version)) &&
-		    !(any_leaves && has_file_to_uncover(transaction, *parcel)))
-			VEC_PUSH(transaction->arena, &fitting, *parcel);
+		    !(any_leaves && has_hidden_file_to_restore(transaction, *fileset)))
+			VEC_PUSH(transaction->arena, &fitting, *fileset);
 	return fitting;
 }
 
@@ -153,20 +154,20 @@ void env_undo_edits(struct env_transaction *transaction)
 void env_compare(struct env_transaction *transaction, const struct env_spec *spec)
 {
 	struct arena *arena = transaction->arena;
-	struct parcels staying;
+	struct filesets staying;
 
 	transaction->target =
 		target_of(arena, transaction->swap.prefix, spec, transaction->reporter);
-	transaction->scaffold = scaffold_plan(&transaction->target, spec);
+	transaction->venv = venv_plan(&transaction->target, spec);
 	transaction->wanted = transaction->staying = (struct map){0};
-	map_put(arena, &transaction->wanted, transaction->scaffold->id, transaction->scaffold);
+	map_put(arena, &transaction->wanted, transaction->venv->id, transaction->venv);
 	VEC_EACH(package, &spec->packages)
 		map_put(arena, &transaction->wanted, package->id, package);
 	staying = still_fitting(transaction);
-	staying = parcels_intact(arena, transaction->target.prefix, transaction->old.filled,
-				 &staying, transaction->undoes_edits);
-	VEC_EACH(parcel, &staying)
-		map_put(arena, &transaction->staying, (*parcel)->id, *parcel);
+	staying = filesets_intact(arena, transaction->target.prefix, transaction->old.filled,
+				  &staying, transaction->undoes_edits);
+	VEC_EACH(fileset, &staying)
+		map_put(arena, &transaction->staying, (*fileset)->id, *fileset);
 }
 
 bool env_has(const struct env_transaction *transaction, const char *id)
@@ -181,37 +182,22 @@ bool env_is_current(const struct env_transaction *transaction, const char *lock_
 	return transaction->old.is_protected &&
 	       text_equal(transaction->old.lock_file, transaction->lock_file) &&
 	       transaction->staying.count == transaction->wanted.count &&
-	       transaction->staying.count == transaction->old.parcels.count &&
+	       transaction->staying.count == transaction->old.filesets.count &&
 	       env_read_lock(transaction->arena, transaction->swap.prefix, ENV_LOCK_CURRENT,
 			     &installed, IGNORE_ERROR) == 0 &&
 	       text_equal(installed, lock_text);
 }
 
-static int gather_parcels(const struct env_transaction *transaction, const struct env_spec *spec,
-			  struct parcels *out, struct error *err)
-{
-	struct parcel *parcel = map_get(&transaction->staying, transaction->scaffold->id);
-
-	VEC_PUSH(transaction->arena, out, parcel ? parcel : transaction->scaffold);
-	VEC_EACH(package, &spec->packages) {
-		parcel = map_get(&transaction->staying, package->id);
-		if (!parcel && parcel_plan(&transaction->target, package, &parcel, err) < 0)
-			return -1;
-		VEC_PUSH(transaction->arena, out, parcel);
-	}
-	return 0;
-}
-
 /* What can be neither linked nor reflinked. */
-static int64_t least_bytes_written(const struct parcels *parcels, const char *folder)
+static int64_t least_bytes_written(const struct filesets *filesets, const char *folder)
 {
 	int64_t bytes = 0;
 
-	VEC_EACH(parcel, parcels) {
-		const struct store_entry *entry = (*parcel)->entry;
+	VEC_EACH(fileset, filesets) {
+		const struct store_entry *entry = (*fileset)->entry;
 		const bool can_link = entry && disk_is_same(entry->tree, folder);
 
-		VEC_EACH(item, &(*parcel)->items)
+		VEC_EACH(item, &(*fileset)->items)
 			if (item->kind == ITEM_TEXT)
 				bytes += (int64_t)item->content.length;
 			else if (item->kind == ITEM_STORED && (item->placeholder || !can_link))
@@ -221,15 +207,16 @@ static int64_t least_bytes_written(const struct parcels *parcels, const char *fo
 }
 
 /* Someone may have deleted a file since env_compare(). */
-static bool lost_none(const struct env_transaction *transaction, const struct parcels *parcels)
+static bool has_all_staying_files(const struct env_transaction *transaction,
+				  const struct filesets *filesets)
 {
 	struct arena *arena = transaction->arena;
-	struct parcels carried = {0};
+	struct filesets carried = {0};
 
-	VEC_EACH(parcel, parcels)
-		if (env_has(transaction, (*parcel)->id))
-			VEC_PUSH(arena, &carried, *parcel);
-	return parcels_intact(arena, transaction->swap.new, (struct period){0}, &carried, false)
+	VEC_EACH(fileset, filesets)
+		if (env_has(transaction, (*fileset)->id))
+			VEC_PUSH(arena, &carried, *fileset);
+	return filesets_intact(arena, transaction->swap.new, (struct period){0}, &carried, false)
 		       .count == carried.count;
 }
 
@@ -238,45 +225,46 @@ int env_stage(struct env_transaction *transaction, const struct env_spec *spec,
 {
 	const struct target *target = &transaction->target;
 	const char *folder = transaction->swap.new;
-	struct survivors *survivors = &transaction->survivors;
-	struct parcels parcels = {0};
-	struct claims claims;
+	struct carried_over *kept = &transaction->kept;
+	struct filesets filesets = {0};
+	struct path_owners owners;
 
-	if (!transaction->scaffold)
+	if (!transaction->venv)
 		env_compare(transaction, spec);
 	state_index(transaction->arena, &transaction->old);
-	if (gather_parcels(transaction, spec, &parcels, err) < 0 ||
-	    parcels_claim(transaction->arena, &parcels, &claims, err) < 0 ||
-	    require_free_space(target->prefix, least_bytes_written(&parcels, folder),
+	if (filesets_gather(target, spec, transaction->venv, &transaction->staying, &filesets,
+			    err) < 0 ||
+	    filesets_assign_paths(transaction->arena, &filesets, &owners, err) < 0 ||
+	    require_free_space(target->prefix, least_bytes_written(&filesets, folder),
 			       "the packages", err) < 0)
 		return -1;
-	if (path_exists(target->prefix) && carry_survivors(target, &transaction->old, &parcels,
-							   &claims, folder, survivors, err) < 0)
+	if (path_exists(target->prefix) &&
+	    carry_over(target, &transaction->old, &filesets, &owners, folder, kept, err) < 0)
 		return -1;
-	if (parcels_place(target, &parcels, &claims, folder, err) < 0)
+	if (filesets_place(target, &filesets, &owners, folder, err) < 0)
 		return -1;
 	if (!transaction->old.is_protected)
-		replaced_drop_remnants(folder, survivors->saved_folder, &survivors->saved);
-	replaced_warn(target->reporter, target->prefix, survivors->saved_folder, &survivors->saved);
-	if (state_write(target, &parcels, lock_text, transaction->lock_file, folder, err) < 0)
+		replaced_drop_remnants(folder, kept->saved_folder, &kept->saved);
+	replaced_warn(target->reporter, target->prefix, kept->saved_folder, &kept->saved);
+	if (state_write(target, &filesets, lock_text, transaction->lock_file, folder, err) < 0)
 		return -1;
-	return lost_none(transaction, &parcels) ? state_write_filled(folder, err) : 0;
+	return has_all_staying_files(transaction, &filesets) ? state_write_filled(folder, err) : 0;
 }
 
 int env_commit(struct env_transaction *transaction, struct error *err)
 {
 	return cancel_check(err) < 0
 		       ? -1
-		       : swap_commit(&transaction->swap, &transaction->survivors.carried, err);
+		       : swap_commit(&transaction->swap, &transaction->kept.carried, err);
 }
 
 int env_revert(struct env_transaction *transaction, struct error *err)
 {
-	if (swap_settle(&transaction->swap, err) < 0)
+	if (swap_finish(&transaction->swap, err) < 0)
 		return -1;
 	transaction->old = (struct state){0};
-	transaction->scaffold = NULL;
-	transaction->survivors = (struct survivors){0};
+	transaction->venv = NULL;
+	transaction->kept = (struct carried_over){0};
 	return read_prefix(transaction, err);
 }
 

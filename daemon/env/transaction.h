@@ -34,7 +34,7 @@ void env_adopt_lock_file(struct env_transaction *transaction, const char *path);
 
 /* Before env_compare(): a package with an edited file then counts as not installed. */
 void env_undo_edits(struct env_transaction *transaction);
-/* Holds the prefix against a spec, whose entries it does not read. Costs one stat a file. */
+/* Compares the prefix with a spec, whose entries it does not read. Costs one stat a file. */
 void env_compare(struct env_transaction *transaction, const struct env_spec *spec);
 /* True when the package is installed whole and can stay, so that it needs no store entry. */
 bool env_has(const struct env_transaction *transaction, const char *id);
@@ -51,8 +51,7 @@ int env_commit(struct env_transaction *transaction, struct error *err);
 /* From now on, a killed command's change is kept if file_publish() has replaced that file. */
 int env_tie(struct env_transaction *transaction, const char *path, struct error *err);
 int env_keep(struct env_transaction *transaction, struct error *err);
-/* Undoes whatever was staged or committed, and not kept. The lock stays; env_compare() comes next.
- */
+/* Undoes what was staged or committed and not kept. The lock stays; env_compare() is next. */
 int env_revert(struct env_transaction *transaction, struct error *err);
 
 /*
@@ -68,8 +67,8 @@ enum env_lock {
 };
 
 /*
- * These need no transaction. A power cut could empty the files of a prefix that an earlier release
- * made. They then fail with the code "damaged-prefix", and any change mends it.
+ * These need no transaction. A power cut can have emptied the records of a prefix that was never
+ * synced (see env/state.h). They then fail with "damaged-prefix", and any change repairs it.
  */
 
 bool env_is_prefix(const char *folder);

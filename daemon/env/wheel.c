@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "env/script.h"
+#include "env/fileset.h"
 #include "formats/python/metadata.h"
 #include "formats/python/record.h"
 #include "formats/text/ini.h"
@@ -13,7 +13,7 @@
 struct wheel {
 	const struct target *target;
 	struct arena *arena;
-	struct parcel *parcel;
+	struct fileset *fileset;
 	const char *dist_info;
 	struct ini scripts;
 };
@@ -22,7 +22,7 @@ static int find_dist_info(struct wheel *wheel, struct error *err)
 {
 	struct strings found = {0};
 
-	VEC_EACH(file, &wheel->parcel->entry->files) {
+	VEC_EACH(file, &wheel->fileset->entry->files) {
 		const char *end = strstr(file->path, ".dist-info/");
 		const size_t length = strcspn(file->path, "/");
 
@@ -42,7 +42,7 @@ static int check_format(const struct wheel *wheel, struct error *err)
 	const char *path = path_join(wheel->arena, wheel->dist_info, "WHEEL"), *version;
 	struct slice text;
 
-	if (store_entry_read(wheel->arena, wheel->parcel->entry, path, &text, err) < 0)
+	if (store_entry_read(wheel->arena, wheel->fileset->entry, path, &text, err) < 0)
 		return -1;
 	version = metadata_field(wheel->arena, text, "Wheel-Version");
 	if (!version || strtol(version, NULL, 10) != 1)
@@ -57,9 +57,9 @@ static int read_scripts(struct wheel *wheel, struct error *err)
 	struct ini all = {0};
 	struct slice text;
 
-	if (!store_entry_find(wheel->parcel->entry, path))
+	if (!store_entry_find(wheel->fileset->entry, path))
 		return 0;
-	if (store_entry_read(wheel->arena, wheel->parcel->entry, path, &text, err) < 0 ||
+	if (store_entry_read(wheel->arena, wheel->fileset->entry, path, &text, err) < 0 ||
 	    ini_parse(wheel->arena, text, "=", &all, err) < 0)
 		return error_context(err, "in '%s'", path);
 	VEC_EACH(entry, &all)
@@ -93,7 +93,7 @@ static bool asks_for_python(const char *path)
 
 static int make_script(const struct wheel *wheel, struct item *item, struct error *err)
 {
-	const struct store_entry *entry = wheel->parcel->entry;
+	const struct store_entry *entry = wheel->fileset->entry;
 	struct slice body, first_line;
 
 	item->executable = true;
@@ -115,7 +115,7 @@ static const char *scheme_folder(const struct wheel *wheel, struct slice key)
 		return "bin";
 	if (slice_is(key, "headers"))
 		return arena_printf(wheel->arena, "include/site/python%s/%s",
-				    wheel->target->python_version, wheel->parcel->name);
+				    wheel->target->python_version, wheel->fileset->name);
 	return slice_is(key, "data") ? "" : NULL;
 }
 
@@ -144,7 +144,7 @@ static int add_file(struct wheel *wheel, const struct store_file *file, struct e
 		if (make_script(wheel, &item, err) < 0)
 			return -1;
 	}
-	VEC_PUSH(wheel->arena, &wheel->parcel->items, item);
+	VEC_PUSH(wheel->arena, &wheel->fileset->items, item);
 	return 0;
 }
 
@@ -188,45 +188,45 @@ static void add_installer_and_record(struct wheel *wheel)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct arena *arena = wheel->arena;
-	struct parcel *parcel = wheel->parcel;
+	struct fileset *fileset = wheel->fileset;
 	const char *site = wheel->target->site_packages;
 	const char *own_path = path_join(arena, wheel->dist_info, "RECORD");
 	const char *record_path = path_join(arena, site, own_path);
 	struct buffer record = {.arena = scratch};
 	struct map latest = {0};
 
-	parcel_add_text(arena, parcel,
-			arena_printf(arena, "%s/%s/INSTALLER", site, wheel->dist_info), "envd\n");
-	VEC_EACH(item, &parcel->items)
+	fileset_add_text(arena, fileset,
+			 arena_printf(arena, "%s/%s/INSTALLER", site, wheel->dist_info), "envd\n");
+	VEC_EACH(item, &fileset->items)
 		map_put(scratch, &latest, item->path, item);
 	map_put(scratch, &latest, record_path, NULL);
-	VEC_EACH(item, &parcel->items) {
+	VEC_EACH(item, &fileset->items) {
 		const struct record_row row = row_for(scratch, wheel, item);
 
 		if (map_get(&latest, item->path) == item)
 			record_write_row(&record, &row);
 	}
 	record_write_row(&record, &(struct record_row){own_path, NULL, -1});
-	parcel_add_text(arena, parcel, record_path, slice_dup(arena, buffer_slice(&record)));
+	fileset_add_text(arena, fileset, record_path, slice_dup(arena, buffer_slice(&record)));
 }
 
-int wheel_plan(const struct target *target, struct parcel *parcel, struct error *err)
+int wheel_plan(const struct target *target, struct fileset *fileset, struct error *err)
 {
-	struct wheel wheel = {.target = target, .arena = target->arena, .parcel = parcel};
+	struct wheel wheel = {.target = target, .arena = target->arena, .fileset = fileset};
 
-	parcel->follows_python = true;
+	fileset->follows_python = true;
 	if (!target->python)
 		return error_input(err, "the environment has no Python");
 	if (find_dist_info(&wheel, err) < 0 || check_format(&wheel, err) < 0 ||
 	    read_scripts(&wheel, err) < 0)
 		return -1;
-	VEC_EACH(file, &parcel->entry->files)
+	VEC_EACH(file, &fileset->entry->files)
 		if (add_file(&wheel, file, err) < 0)
 			return -1;
 	name_versioned_scripts(&wheel, "pip", "pip");
 	name_versioned_scripts(&wheel, "easy_install", "easy_install-");
 	VEC_EACH(script, &wheel.scripts)
-		if (script_add_entry_point(target, parcel, script->key, script->value, err) < 0)
+		if (script_add_entry_point(target, fileset, script->key, script->value, err) < 0)
 			return -1;
 	add_installer_and_record(&wheel);
 	return 0;

@@ -15,6 +15,5 @@ int cache_client_unexpected(struct http *http, int status, struct error *err);
 
 /* Returns whether the URL, which has no credentials, may be sent to the cache; or -1. */
 int cache_client_serves(struct http *http, const char *url, struct error *err);
-/* Whether it says that it signs with a key of `trusted-keys`. Only after cache_client_serves()
- * gave 1. */
+/* Whether the cache, once it has said what it serves, claims a key of `trusted-keys`. */
 bool cache_client_has_trusted_key(struct http *http);

@@ -77,7 +77,7 @@ static int move_in(int tree, const struct member *member, struct error *err)
 	return 0;
 }
 
-/* From the tree, since a long one has been streamed out of the archive itself. */
+/* It is read from the tree, since a long RECORD was streamed and is not in the remainder. */
 static struct slice read_record(struct arena *arena, const struct unpacking *unpacking)
 {
 	struct slice text;

@@ -30,8 +30,7 @@ int zip_stream_finish(struct zip_stream *stream, struct error *err);
 /* Stops its threads, removes its files, and ignores further bytes. */
 void zip_stream_give_up(struct zip_stream *stream);
 
-/* The rest is for a stream that holds the archive. All but zip_stream_wait() are safe on any
- * thread. */
+/* The rest need a stream that holds the archive. Any thread may call all but the last. */
 struct zip_source zip_stream_remainder(struct zip_stream *stream);
 /* What its numbered files take, once they are whole; 0 for NULL. */
 int64_t zip_stream_bytes(const struct zip_stream *stream);

@@ -8,7 +8,7 @@
 #include "compat/probe.h"
 #include "config/choices.h"
 #include "db/channel_index.h"
-#include "env/placeholder.h"
+#include "env/fileset.h"
 #include "formats/web/url.h"
 #include "fuzz.h"
 #include "net/netrc.h"
@@ -132,13 +132,13 @@ static void plan_package(struct arena *arena, enum env_package_kind kind, struct
 	const struct target target =
 		target_of(arena, "/p", &(struct env_spec){.python_version = "3.9"}, NULL);
 	const struct env_package package = {"a", "1.0", "id", kind, entry_of_files(arena), 0};
-	struct parcel *parcel;
+	struct fileset *fileset;
 
-	if (!accepted(parcel_plan(&target, &package, &parcel, err), err))
+	if (!accepted(fileset_plan(&target, &package, &fileset, err), err))
 		return;
-	VEC_EACH(folder, &parcel->empty_folders)
+	VEC_EACH(folder, &fileset->empty_folders)
 		REQUIRE(*folder && path_stays_inside(*folder));
-	VEC_EACH(item, &parcel->items) {
+	VEC_EACH(item, &fileset->items) {
 		struct slice filled;
 
 		REQUIRE(path_stays_inside(item->path));

@@ -1,13 +1,13 @@
-#include "env/durable.h"
-
+/* Syncs each file by itself: syncfs() would also wait for all that others write to the disk. */
 #include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/parallel.h"
+#include "env/env.h"
 
 enum {
-	/* They wait for the disk, and not for a core. Those that wait together share one flush. */
+	/* These wait for the disk, not for a core, and those that wait together share one flush. */
 	SYNCING_THREADS = 16,
 };
 
@@ -56,7 +56,7 @@ static bool is_carried(struct arena *arena, const struct tree *tree, const char 
 	       before.st_ino == status->st_ino;
 }
 
-/* With all files on their way first, a few commits of the filesystem's journal cover them. */
+/* Once all files are being written, a few commits of the filesystem's journal cover them all. */
 static int start_writing(void *context, size_t index, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
