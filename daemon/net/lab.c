@@ -47,7 +47,9 @@ int lab_token_read(struct arena *arena, const char *path, const char **out, stru
 
 	if (file_read(arena, path, TOKEN_LIMIT, &bytes, err) < 0)
 		return error_reclassify(err, STATUS_USAGE, CAUSE_BAD_INPUT);
-	*out = slice_dup(arena, slice_trim(slice_of(text_as_written(arena, bytes))));
+	if (text_from_file(arena, bytes, out, err) < 0)
+		return error_context(err, "in '%s'", path);
+	*out = slice_dup(arena, slice_trim(slice_of(*out)));
 	for (const char *c = *out; *c > ' ' && *c <= '~'; c++)
 		if (!c[1])
 			return 0;

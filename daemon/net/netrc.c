@@ -72,14 +72,15 @@ static struct entries parse(struct arena *arena, const char *text)
 
 static struct entries read_entries(struct arena *arena)
 {
-	const char *path = getenv("NETRC"), *home = getenv("HOME");
+	const char *path = getenv("NETRC"), *home = getenv("HOME"), *text;
 	struct slice bytes;
 
 	if (!path || !*path)
 		path = home ? path_join(arena, home, ".netrc") : NULL;
-	if (!path || file_read(arena, path, NETRC_LIMIT, &bytes, IGNORE_ERROR) < 0)
+	if (!path || file_read(arena, path, NETRC_LIMIT, &bytes, IGNORE_ERROR) < 0 ||
+	    text_from_file(arena, bytes, &text, IGNORE_ERROR) < 0)
 		return (struct entries){0};
-	return parse(arena, text_replace(arena, text_as_written(arena, bytes), "\r\n", "\n"));
+	return parse(arena, text_replace(arena, text, "\r\n", "\n"));
 }
 
 const char *netrc_credentials(struct arena *arena, const char *url, const char *asked)
