@@ -4,7 +4,6 @@
 #include <time.h>
 
 #include "formats/text/timestamp.h"
-#include "project/history.h"
 #include "project/project.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "project/history.h"
+#include "project/project.h"
 
 #include <git2.h>
 #include <time.h>

@@ -1,8 +1,22 @@
 /* A project's locks and manifests, wherever it keeps them: which to read, and what they ask for. */
 #pragma once
 
-#include "project/project_file.h"
+#include "project/needs.h"
 #include "project/tree.h"
+
+/* Optional parts of a project, by normalised name. */
+struct project_parts {
+	struct strings wanted;
+	struct strings offered; /* by the files read so far */
+};
+
+struct project_choice {
+	struct project_parts extras, groups;
+};
+
+/* Adds the file to *out. Its kind is told by its name, or else by its content. */
+int project_file_read(struct arena *arena, const char *path, struct project_choice *choice,
+		      struct project_needs *out, struct error *err);
 
 /* A file that was not read, since it is for something else or another says the same. */
 struct passed_file {
@@ -31,3 +45,15 @@ struct manifest_hints {
 int manifests_read(struct arena *arena, const struct project_tree *tree,
 		   const struct manifest_hints *hints, struct project_choice *choice,
 		   struct project_needs *needs, struct manifests *out, struct error *err);
+
+/* readers/requirements_txt.c */
+
+/*
+ * Adds the file, and those it includes, to *out: zero it before the first call. An error names the
+ * file and the line. Includes by URL are refused. "URL#egg=NAME" is given as "NAME @ URL".
+ */
+int requirements_file_read(struct arena *arena, const char *path, bool as_constraints,
+			   struct project_needs *out, struct error *err);
+/* The same for decoded text that stands in the file at `path` after `lines_before` lines. */
+int requirements_text_read(struct arena *arena, const char *path, size_t lines_before,
+			   const char *text, struct project_needs *out, struct error *err);

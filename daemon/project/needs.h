@@ -1,8 +1,13 @@
 /* What every reader of a project yields. It all lives as long as the reader's arena. */
 #pragma once
 
+#include "base/events.h"
 #include "config/settings.h"
+#include "db/matrix.h"
+#include "db/names.h"
+#include "formats/python/requirement.h"
 #include "lock/request.h"
+#include "sources/catalog.h"
 
 /* Weaker evidence fills gaps, and never overrules stronger. From a manifest up, it constrains. */
 enum strength {
@@ -56,7 +61,7 @@ struct project_needs {
 	struct strings paths;                  /* the files that were read or looked into */
 	struct strings included;               /* the requirements files that those name */
 	/* While set, a bad line of a requirements file is mended, or else added to `unmet`. */
-	bool forgives_lines;
+	bool repairs_lines;
 	bool has_variables; /* a line depends on the environment, and not on the files alone */
 
 	struct {
@@ -77,3 +82,44 @@ int needs_spend(struct project_needs *needs, size_t items, size_t bytes, struct 
 
 /* "code", "documentation", "manifest", "lock" or "typed", as JSON has them. */
 NEVER_NULL const char *strength_name(enum strength strength);
+
+/* needs/conda_specs.c */
+
+/*
+ * Replaces each NEED_CONDA, in place, by what it means, with the same origin and strength. What pip
+ * was to install from the same file has the last word. What has no meaning here is added to
+ * needs->unmet, unless it is optional. With a NULL catalog, no channel is asked about a name.
+ */
+int conda_terms_translate(struct arena *arena, const struct matrix *matrix, struct catalog *catalog,
+			  struct project_needs *needs, struct error *err);
+
+/* needs/corrections.c */
+
+/* Something that a project asks for, and that envd cannot supply. */
+struct project_gap {
+	const char *name, *origin;
+	const char *advice; /* why not, and what to do, in sentences */
+};
+
+struct project_gaps VEC(struct project_gap);
+
+/*
+ * Mends or drops the needs that came from files, with a warning for each kind of fault. A name
+ * whose package on the index is not the one meant is dropped too, and listed in *refused.
+ */
+int needs_mend(struct arena *arena, const struct matrix *matrix, const struct reporter *reporter,
+	       struct project_needs *needs, struct project_gaps *refused, struct error *err);
+
+/* needs/locations.c */
+
+/* A lock is used from other folders, so a path in it is a file: URL. */
+NEVER_NULL const char *location_lasting(struct arena *arena, const char *location);
+/* Whether the need is a bare path or URL, so that only its source can tell its name. */
+bool need_is_unnamed(const struct project_need *need);
+/* Parses a package's need. A path or URL becomes "NAME @ URL", for which its source may be read. */
+int need_parse(struct catalog *catalog, const struct project_need *need, struct requirement *out,
+	       struct error *err);
+/* "NAME[EXTRAS]", then `middle`, then the requirement's marker. */
+NEVER_NULL const char *requirement_rewrite(struct arena *arena,
+					   const struct requirement *requirement, const char *name,
+					   const char *middle);

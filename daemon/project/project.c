@@ -63,7 +63,7 @@ static void drop_uses_of(struct code_uses *uses, const char *module)
 }
 
 /* A folder with no Python in it looks like a stranger's module, until its extension is known. */
-static void claim_compiled_imports(struct arena *arena, struct project *project)
+static void reclassify_compiled_imports(struct arena *arena, struct project *project)
 {
 	struct project_code *code = &project->code;
 	const struct code_uses *lists[] = {&code->imports, &code->names};
@@ -89,7 +89,7 @@ static int read_code(struct arena *arena, struct project *project, struct error 
 		VEC_PUSH(arena, &hints.documented, (struct entry_point){run->file, run->folder});
 	if (project_code_read(arena, &project->tree, &hints, &project->code, err) < 0)
 		return -1;
-	claim_compiled_imports(arena, project);
+	reclassify_compiled_imports(arena, project);
 	return 0;
 }
 

@@ -4,12 +4,13 @@
  */
 #pragma once
 
+#include "base/text.h"
 #include "formats/python/requirement.h"
 #include "project/code.h"
 #include "project/documents.h"
 #include "project/extensions.h"
 #include "project/manifests.h"
-#include "project/mend.h"
+#include "project/needs.h"
 #include "project/package_info.h"
 #include "project/submodules.h"
 
@@ -30,13 +31,13 @@ struct claim {
 	struct requirement requirement;
 };
 
-struct claims VEC(struct claim);
+struct parsed_needs VEC(struct claim);
 
 struct project_package {
 	const char *name; /* normalised, and a recipe's own for an alias */
 	enum demand demand;
-	struct claims said;            /* everything, the strongest first once it is weighed */
-	struct claims binding;         /* what goes into a request */
+	struct parsed_needs said;      /* everything, the strongest first once it is weighed */
+	struct parsed_needs binding;   /* what goes into a request */
 	const struct claim *preferred; /* a version that only ranks; or NULL */
 	const struct code_use *import; /* the one with the highest reach; or NULL */
 	bool is_own;                   /* a folder of the project itself */
@@ -106,7 +107,7 @@ const char *project_module_file(struct arena *arena, const struct project *proje
 /* Once all is built: adds the main code's modules that are still absent, and that no gap explains.
  */
 void project_find_unmade(struct arena *arena, const struct project *project,
-			 struct project_gaps *gaps);
+			 struct project_gaps *all_missing);
 /* "python train.py", or NULL. *folder is where to run it, from the root. */
 const char *project_first_command(struct arena *arena, const struct project *project,
 				  const char **folder);
@@ -116,3 +117,15 @@ static inline bool module_is_within(const char *name, const char *module)
 {
 	return text_starts(name, module) && (!name[strlen(module)] || name[strlen(module)] == '.');
 }
+
+/* history.c */
+
+/* Author dates of the commits that touch a .py file, as YYYY-MM-DD; NULL where there is none. */
+struct project_history {
+	const char *median; /* NULL in a shallow clone */
+	const char *latest;
+	bool is_shallow;
+};
+
+/* `root` is absolute. One of which git tracks nothing has no history. */
+struct project_history project_history_read(struct arena *arena, const char *root);

@@ -10,7 +10,7 @@
 #include "sources/git_work.h"
 
 #define NOT_THE_PROJECT "@(.*|__pycache__|*.egg-info|build|dist|site-packages|node_modules)"
-#define TELLING_NAME                                                                               \
+#define RELEVANT_NAME                                                                              \
 	"@(*[Dd]ockerfile*|Containerfile*|[Mm]akefile|Pipfile|PKG-INFO|VERSION|README*|INSTALL*|"  \
 	"LICEN[SC]E*|.gitmodules|.python-version)"
 
@@ -36,7 +36,7 @@ struct walk {
 };
 
 /* Labels and logs are often .txt files by the thousand, so those are told by their names. */
-static bool is_telling(const char *folder, const char *name)
+static bool is_relevant(const char *folder, const char *name)
 {
 	static const char *const endings[] = {
 		".py",  ".ipynb", ".pyx", ".pxd",  ".pyi", ".md",    ".rst", ".toml",
@@ -55,7 +55,7 @@ static bool is_telling(const char *folder, const char *name)
 		       strcasestr(name, "readme") || strcasestr(name, "install") ||
 		       strcasestr(name, "licen") || strcasestr(name, "version") ||
 		       text_equal(name, "CMakeLists.txt") || strcasestr(path_name(folder), "req");
-	return path_matches(TELLING_NAME, name);
+	return path_matches(RELEVANT_NAME, name);
 }
 
 /* An environment, or envd's own home. */
@@ -88,7 +88,7 @@ static void visit(struct walk *walk, struct pending here)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const char *folder = path_join(scratch, walk->tree->root, here.folder);
-	struct strings names = {0}, folders = {0}, telling = {0};
+	struct strings names = {0}, folders = {0}, relevant = {0};
 	DIR *listing = opendir(folder);
 	size_t found = 0;
 
@@ -100,14 +100,14 @@ static void visit(struct walk *walk, struct pending here)
 		VEC_PUSH(scratch, &names, name);
 		if (folder_entry_is_folder(listing, entry))
 			VEC_PUSH(scratch, &folders, name);
-		else if (is_telling(here.folder, name))
-			VEC_PUSH(scratch, &telling, name);
+		else if (is_relevant(here.folder, name))
+			VEC_PUSH(scratch, &relevant, name);
 	}
 	if (*here.folder && holds_packages(&names))
-		telling.count = folders.count = 0;
-	strings_sort(&telling);
+		relevant.count = folders.count = 0;
+	strings_sort(&relevant);
 	strings_sort(&folders);
-	VEC_EACH(name, &telling)
+	VEC_EACH(name, &relevant)
 		found += add_file(walk, listing, here.folder, *name);
 	closedir(listing);
 	walk->other_files += names.count - found - folders.count;

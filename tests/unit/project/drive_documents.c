@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 #include "project/documents.h"
-#include "project/history.h"
+#include "project/project.h"
 
 static void put_documents(cJSON *root, const struct documents *documents)
 {

@@ -1,7 +1,7 @@
 #include "support.h"
 
 #include "base/file.h"
-#include "project/requirements_file.h"
+#include "project/manifests.h"
 
 #define HASH "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 

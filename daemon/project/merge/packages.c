@@ -1,0 +1,299 @@
+/* From everything that a project says of each package to what is asked for, and how firmly. */
+#include "base/file.h"
+#include "formats/python/name.h"
+#include "formats/python/wheel.h"
+#include "formats/web/url.h"
+#include "project/merge/merger.h"
+#include "project/needs.h"
+#include "sources/source_tree.h"
+
+struct project_package *merger_package(struct merger *merger, const char *name)
+{
+	struct project *project = merger->project;
+	struct project_package *package;
+
+	name = matrix_canonical_name(merger->matrix, name);
+	package = map_get(&project->by_name, name);
+	if (!package) {
+		package = NEW(merger->arena, struct project_package);
+		package->name = name;
+		map_put(merger->arena, &project->by_name, name, package);
+		VEC_PUSH(merger->arena, &project->packages, package);
+	}
+	return package;
+}
+
+static bool constrains(const struct project_need *need)
+{
+	return need->strength >= STRENGTH_MANIFEST && !need->is_optional;
+}
+
+/* A document's link to a wheel is for one Python and one GPU, so only its version is kept. */
+static const char *without_wheel_link(struct arena *arena, const char *text)
+{
+	const char *url = strstr(text, "@ ") ? strstr(text, "@ ") + strlen("@ ") : text;
+	struct wheel_name wheel;
+
+	if (!text_ends(url, ".whl") || text_ends(url, "-any.whl") ||
+	    wheel_name_parse(arena, url_file_name(arena, url), &wheel, IGNORE_ERROR) < 0)
+		return text;
+	return arena_printf(arena, "%s==%s", wheel.name, version_public(arena, &wheel.version));
+}
+
+/* A source that is out of reach must not stop the rest from being installed. */
+static int check_source(struct merger *merger, const struct requirement *requirement,
+			struct error *err)
+{
+	const char *subdirectory;
+	struct artifact artifact;
+
+	if (!requirement->url || !merger->asks_sources)
+		return 0;
+	return artifact_of_location(merger->catalog, requirement->url, &artifact, &subdirectory,
+				    err);
+}
+
+/* "clip" for "git+https://host/lab/CLIP.git@v1", which is all that is known of one out of reach. */
+static const char *likely_name(struct arena *arena, const char *location)
+{
+	const char *name = url_file_name(arena, url_without_credentials(arena, location));
+
+	return name_normalise(arena, arena_strndup(arena, name, strcspn(name, ".@#[")));
+}
+
+static int note_unavailable(struct merger *merger, const struct project_need *need,
+			    const char *name, struct error *err)
+{
+	struct arena *arena = merger->arena;
+
+	/* A manifest's bad line is the user's to mend, but a source may be down or private. */
+	if (err->status == STATUS_CANCELLED || err->status == STATUS_LOCAL ||
+	    (constrains(need) && err->status == STATUS_USAGE && !strchr(need->text, '/')))
+		return error_context(err, "%s", need->origin);
+	name = name ? name : likely_name(arena, need->text);
+	/* The index's package may stand in for what a document took from git, but not for a fork.
+	 */
+	merger_package(merger, name)->is_out_of_reach |=
+		constrains(need) || need->strength == STRENGTH_CODE;
+	VEC_PUSH(arena, &merger->project->left_out,
+		 (struct project_gap){name, need->origin,
+				      arena_printf(arena, "%s cannot be had: %s%s%s",
+						   text_without_credentials(arena, need->text),
+						   err->message, *err->advice ? "\n" : "",
+						   err->advice)});
+	return 0;
+}
+
+int merger_add(struct merger *merger, const struct project_need *need, struct project_package **out,
+	       struct error *err)
+{
+	struct claim parsed = {.need = *need};
+
+	*out = NULL;
+	if (need->strength == STRENGTH_DOCUMENTATION)
+		parsed.need.text = without_wheel_link(merger->arena, need->text);
+	/* What nothing asks for is no reason to reach a source. */
+	if (need_is_unnamed(&parsed.need) && (!merger->asks_sources || need->is_optional))
+		return 0;
+	if (need_parse(merger->catalog, &parsed.need, &parsed.requirement, err) < 0)
+		return note_unavailable(merger, need, NULL, err);
+	if (!need->is_optional && check_source(merger, &parsed.requirement, err) < 0)
+		return note_unavailable(merger, need, parsed.requirement.name, err);
+	*out = merger_package(merger, parsed.requirement.name);
+	VEC_PUSH(merger->arena, &(*out)->said, parsed);
+	if (need->kind == NEED_PACKAGE && constrains(need))
+		(*out)->demand = DEMAND_DECLARED;
+	else if (need->kind == NEED_PACKAGE && !need->is_optional && !(*out)->demand)
+		(*out)->demand = DEMAND_OPTIONAL;
+	return 0;
+}
+
+static int add_needs(struct merger *merger, struct project_needs *needs, struct error *err)
+{
+	struct project *project = merger->project;
+	struct project_gaps refused = {0};
+	struct project_package *package;
+
+	if (conda_terms_translate(merger->arena, merger->matrix,
+				  merger->asks_sources ? merger->catalog : NULL, needs, err) < 0 ||
+	    needs_mend(merger->arena, merger->matrix, merger->catalog->reporter, needs, &refused,
+		       err) < 0)
+		return -1;
+	VEC_EACH(missing, &refused) {
+		merger_package(merger, missing->name)->is_out_of_reach = true;
+		VEC_PUSH(merger->arena, &project->left_out, *missing);
+	}
+	for (int strength = STRENGTH_LOCK; strength >= STRENGTH_DOCUMENTATION; strength--)
+		VEC_EACH(need, &needs->entries)
+			if (need->kind > NEED_OVERRIDE && (int)need->strength == strength)
+				VEC_PUSH(merger->arena, &project->interpreter, *need);
+	VEC_EACH(need, &needs->entries)
+		if (need->kind <= NEED_OVERRIDE && merger_add(merger, need, &package, err) < 0)
+			return -1;
+	return 0;
+}
+
+/* An override leads whatever its file. The order of equals is kept. */
+static int rank_of(const struct claim *parsed)
+{
+	if (parsed->need.kind == NEED_OVERRIDE)
+		return STRENGTH_TYPED + 1;
+	return constrains(&parsed->need)  ? (int)parsed->need.strength
+	       : parsed->need.is_optional ? -1
+					  : (int)parsed->need.strength;
+}
+
+static struct parsed_needs strongest_first(struct arena *arena,
+					   const struct parsed_needs *parsed_needs)
+{
+	struct parsed_needs sorted = {0};
+
+	for (int rank = STRENGTH_TYPED + 1; rank >= -1; rank--)
+		VEC_EACH(parsed, parsed_needs)
+			if (rank_of(parsed) == rank)
+				VEC_PUSH(arena, &sorted, *parsed);
+	return sorted;
+}
+
+/* Ranges that miss each other are left for the solver, which moves one. */
+static bool can_both_hold(const struct requirement *leader, const struct requirement *other)
+{
+	const struct version *pin = specifiers_pin(&leader->specifiers);
+	const struct version *other_pin = specifiers_pin(&other->specifiers);
+
+	if (leader->url || other->url)
+		return !leader->url && !leader->specifiers.clauses.count;
+	if (pin)
+		return specifiers_match(&other->specifiers, pin);
+	return !other_pin || specifiers_match(&leader->specifiers, other_pin);
+}
+
+static bool is_overruled(const struct project_package *package, const struct claim *parsed)
+{
+	VEC_EACH(leader, &package->binding) {
+		const bool is_same_file = leader->need.kind == parsed->need.kind &&
+					  text_equal(leader->need.manifest, parsed->need.manifest);
+
+		if (leader->need.kind == NEED_OVERRIDE
+			    ? parsed->need.kind != NEED_OVERRIDE
+			    : !is_same_file &&
+				      !can_both_hold(&leader->requirement, &parsed->requirement))
+			return true;
+	}
+	return false;
+}
+
+static void bind_in_any_version(struct arena *arena, struct project_package *package,
+				struct claim parsed)
+{
+	parsed.need.hashes = (struct strings){0};
+	parsed.need.editable = false;
+	parsed.requirement.url = NULL;
+	parsed.requirement.specifiers = (struct specifiers){.text = ""};
+	parsed.requirement.text = requirement_rewrite(arena, &parsed.requirement,
+						      parsed.requirement.written_name, "");
+	VEC_PUSH(arena, &package->binding, parsed);
+}
+
+static bool is_asked_for(const struct project_package *package)
+{
+	VEC_EACH(parsed, &package->binding)
+		if (parsed->need.kind == NEED_PACKAGE)
+			return true;
+	return false;
+}
+
+static bool names_a_release(const struct claim *parsed)
+{
+	return text_starts(parsed->requirement.specifiers.text, "==");
+}
+
+/* The first version leads, but "1.7 or later" is sharpened by a "1.9" that another page gives. */
+static void consider_preferring(struct project_package *package, const struct claim *parsed)
+{
+	const struct claim *first = package->preferred;
+
+	if (!parsed->requirement.specifiers.clauses.count)
+		return;
+	if (!first ||
+	    (!names_a_release(first) && names_a_release(parsed) && !parsed->need.is_optional &&
+	     specifiers_match(&first->requirement.specifiers,
+			      &parsed->requirement.specifiers.clauses.items[0].version)))
+		package->preferred = parsed;
+}
+
+static void choose_binding(struct arena *arena, struct project_package *package)
+{
+	package->said = strongest_first(arena, &package->said);
+	VEC_EACH(parsed, &package->said) {
+		const bool may_ask = parsed->need.kind == NEED_PACKAGE && package->demand;
+
+		if (constrains(&parsed->need) && !is_overruled(package, parsed)) {
+			VEC_PUSH(arena, &package->binding, *parsed);
+		} else if (constrains(&parsed->need)) {
+			if (may_ask && (!is_asked_for(package) || parsed->requirement.extras.count))
+				bind_in_any_version(arena, package, *parsed);
+		} else {
+			consider_preferring(package, parsed);
+			if (!may_ask || is_asked_for(package))
+				continue;
+			if (parsed->requirement.url && !package->binding.count)
+				VEC_PUSH(arena, &package->binding, *parsed);
+			else
+				bind_in_any_version(arena, package, *parsed);
+		}
+	}
+}
+
+/* A frozen list names what its torch brought along, which another torch would not use. */
+static void leave_to_torch(const struct merger *merger, struct project_package *package)
+{
+	const struct project_package *torch = map_get(&merger->project->by_name, "torch");
+	const enum package_role role = matrix_wheel_role(merger->matrix, package->name);
+
+	if (!torch || !torch->demand || package->import ||
+	    (role != ROLE_PART_OF_TORCH && role != ROLE_CUDA_RUNTIME && role != ROLE_CUDNN))
+		return;
+	VEC_EACH(parsed, &package->said)
+		if (!specifiers_pin(&parsed->requirement.specifiers))
+			return;
+	package->demand = DEMAND_NONE;
+	VEC_EACH(parsed, &package->said)
+		if (parsed->need.kind == NEED_PACKAGE)
+			parsed->need.kind = NEED_CONSTRAINT;
+}
+
+/* A source that came from elsewhere after all is no gap. */
+static void drop_supplied(struct project *project)
+{
+	size_t kept = 0;
+
+	VEC_EACH(missing, &project->left_out) {
+		const struct project_package *package = map_get(&project->by_name, missing->name);
+
+		if (!package || !is_asked_for(package))
+			project->left_out.items[kept++] = *missing;
+	}
+	project->left_out.count = kept;
+}
+
+int project_weigh(struct catalog *catalog, bool asks_sources, struct project *project,
+		  struct error *err)
+{
+	struct merger merger = {catalog->arena, catalog, catalog->matrix, .project = project,
+				.asks_sources = asks_sources};
+
+	if (matrix_names(merger.matrix, &merger.names, err) < 0 ||
+	    add_needs(&merger, &project->declared, err) < 0 ||
+	    add_needs(&merger, &project->documents.needs, err) < 0 ||
+	    merge_own_packages(&merger, err) < 0 || merge_imports(&merger, err) < 0)
+		return -1;
+	VEC_EACH(package, &project->packages) {
+		leave_to_torch(&merger, *package);
+		if (!(*package)->is_out_of_reach)
+			choose_binding(merger.arena, *package);
+	}
+	drop_supplied(project);
+	merge_used_names(&merger);
+	return 0;
+}
