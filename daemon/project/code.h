@@ -22,19 +22,13 @@ enum reach {
 /* A module that is not the project's, or a name that is taken from one. */
 struct code_use {
 	const char *name; /* dotted, with aliases resolved: "numpy.float", "scipy.misc" */
+	/* Only for an absent module: where it would lie, with no ending, as "lib/dcn/_ext". */
+	const char *path;
 	/* "FILE:LINE" of the first use that has the highest reach, outside a function if any is. */
 	const char *origin;
 	enum reach reach;
 	bool is_standard; /* of the standard library, in some version of Python */
 	bool in_function; /* every use of that reach is in a function's body, so may never run */
-};
-
-/* An import that leads into the project, where no such module is: unbuilt, or lacking. */
-struct absent_module {
-	const char *name; /* dotted, as the import resolves: "lib.csrc.dcn._ext" */
-	const char *path; /* where it would lie, with no ending: "lib/csrc/dcn/_ext" */
-	const char *origin;
-	enum reach reach;
 };
 
 struct entry_point {
@@ -58,7 +52,7 @@ struct project_code {
 	 */
 	struct code_uses imports, names;
 	/* Compiled modules count as absent whether built or not, so building changes no answer. */
-	struct VEC(struct absent_module) absent;
+	struct code_uses absent;
 	/* Calls of torch.utils.cpp_extension.load and load_inline; `name` is the file. */
 	struct code_uses loaders;
 	/* Folders that the main code has on sys.path; "" is the root. */
@@ -77,3 +71,15 @@ struct project_code {
 /* A file that cannot be read or parsed gives what it can, so only a cancel fails. */
 int project_code_read(struct arena *arena, const struct project_tree *tree,
 		      const struct code_hints *hints, struct project_code *out, struct error *err);
+
+/* Whether a dotted name is the module, or lies below it. */
+static inline bool module_is_within(const char *name, const char *module)
+{
+	return text_starts(name, module) && (!name[strlen(module)] || name[strlen(module)] == '.');
+}
+
+/* "a" for "a.b.c". */
+static inline const char *module_top(struct arena *arena, const char *dotted)
+{
+	return arena_strndup(arena, dotted, strcspn(dotted, "."));
+}

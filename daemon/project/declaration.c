@@ -170,8 +170,6 @@ int declaration_of_setup_config(struct arena *arena, const char *text, struct de
 		out->python_range =
 			(struct declared){.text = range->value, .line = range->lines.items[0]};
 	read_config_list(arena, ini_find(&ini, "options", "install_requires"), &out->requirements);
-	read_config_list(arena, ini_find(&ini, "options", "setup_requires"),
-			 &out->build_requirements);
 	VEC_EACH(entry, &ini)
 		if (text_equal(entry->section, "options.extras_require"))
 			read_config_list(arena, entry, declaration_extra(arena, out, entry->key));

@@ -22,7 +22,7 @@ struct declared_extra {
 struct declaration {
 	const char *name, *version; /* NULL when reading cannot tell */
 	struct declared python_range;
-	struct declared_list requirements, build_requirements;
+	struct declared_list requirements;
 	struct VEC(struct declared_extra) extras;
 	struct strings script_modules;
 	bool hides_requirements; /* only a build can tell some of them */

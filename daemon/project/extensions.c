@@ -30,25 +30,15 @@ struct search {
 	struct project_extensions found;
 };
 
-static const char *folder_of(struct arena *arena, const char *path)
-{
-	return strchr(path, '/') ? path_parent(arena, path) : "";
-}
-
 static bool is_for_use(struct arena *arena, const char *path)
 {
 	const struct strings parts =
-		strings_split(arena, text_lower(arena, folder_of(arena, path)), "/");
+		strings_split(arena, text_lower(arena, tree_folder_of(arena, path)), "/");
 
 	VEC_EACH(part, &parts)
 		if (path_matches(NOT_FOR_USE, *part))
 			return false;
 	return true;
-}
-
-static bool is_below(const char *path, const char *folder)
-{
-	return !*folder || path_is_within(path, folder);
 }
 
 static const char *without_ending(struct arena *arena, const char *path)
@@ -71,10 +61,10 @@ static bool source_matches(struct arena *arena, const char *source, const char *
 static const char *cython_module(const struct search *search, const char *path)
 {
 	struct arena *arena = search->arena;
-	const char *top = folder_of(arena, path);
+	const char *top = tree_folder_of(arena, path);
 
 	while (*top && project_tree_has(search->tree, path_join(arena, top, "__init__.py")))
-		top = folder_of(arena, top);
+		top = tree_folder_of(arena, top);
 	return text_replace(arena, without_ending(arena, path + strlen(top) + (*top != '\0')), "/",
 			    ".");
 }
@@ -97,7 +87,7 @@ static void read_setup(struct search *search, const char *path, const char *text
 {
 	struct arena *arena = search->arena;
 	const struct setup_script script = setup_script_read(arena, text);
-	struct builder builder = {.folder = folder_of(arena, path),
+	struct builder builder = {.folder = tree_folder_of(arena, path),
 				  .takes_any_cython = script.hides_sources &&
 						      strings_contain(&script.imports, "Cython"),
 				  .drives_cmake =
@@ -110,7 +100,7 @@ static void read_setup(struct search *search, const char *path, const char *text
 
 	VEC_EACH(source, &script.sources)
 		VEC_PUSH(arena, &builder.sources,
-			 path_tidy(arena, path_beside(arena, path, *source)));
+			 tree_tidy_path(arena, path_beside(arena, path, *source)));
 	VEC_PUSH(arena, &search->builders, builder);
 	if (!script.has_extensions)
 		return;
@@ -125,7 +115,7 @@ static void read_setup(struct search *search, const char *path, const char *text
 	VEC_EACH(source, &script.unnamed_sources)
 		VEC_EACH(file, &search->cython_files)
 			if (source_matches(arena,
-					   path_tidy(arena, path_beside(arena, path, *source)),
+					   tree_tidy_path(arena, path_beside(arena, path, *source)),
 					   *file))
 				strings_add_once(arena, &extension->modules,
 						 cython_module(search, *file));
@@ -136,7 +126,7 @@ static bool is_cython_covered(const struct search *search, const char *path)
 	AUTO_ARENA struct arena *scratch = arena_new();
 
 	VEC_EACH(builder, &search->builders) {
-		if (is_below(path, builder->folder) &&
+		if (tree_is_within(path, builder->folder) &&
 		    (builder->takes_any_cython || builder->drives_cmake))
 			return true;
 		VEC_EACH(source, &builder->sources)
@@ -150,12 +140,12 @@ static bool is_cython_covered(const struct search *search, const char *path)
 static bool is_cmake_covered(const struct search *search, const char *folder)
 {
 	VEC_EACH(builder, &search->builders) {
-		if (!is_below(folder, builder->folder))
+		if (!tree_is_within(folder, builder->folder))
 			continue;
 		if (builder->drives_cmake)
 			return true;
 		VEC_EACH(source, &builder->sources)
-			if (is_below(*source, folder))
+			if (tree_is_within(*source, folder))
 				return true;
 	}
 	return false;
@@ -243,15 +233,15 @@ static void read_cmake(struct search *search, const char *path)
 			    command->name))
 			continue;
 		/* The build starts at the nearest folder, from here up, that starts a project. */
-		for (const char *folder = folder_of(arena, path); !top;
-		     folder = folder_of(arena, folder)) {
+		for (const char *folder = tree_folder_of(arena, path); !top;
+		     folder = tree_folder_of(arena, folder)) {
 			const struct commands above =
 				read_commands(arena, path_join(arena, folder, "CMakeLists.txt"));
 
 			if (note_variables(arena, &above, &variables))
 				top = folder;
 			else if (!*folder)
-				top = folder_of(arena, path);
+				top = tree_folder_of(arena, path);
 		}
 		if (is_cmake_covered(search, top))
 			return;
@@ -291,7 +281,7 @@ struct project_extensions project_extensions_find(struct arena *arena,
 		/* These backends compile the package's modules when it is installed. */
 		else if (text && (strstr(text, "scikit_build_core.") || strstr(text, "mesonpy")))
 			VEC_PUSH(arena, &search.builders,
-				 (struct builder){.folder = folder_of(arena, *path),
+				 (struct builder){.folder = tree_folder_of(arena, *path),
 						  .drives_cmake = true});
 	}
 	VEC_EACH(path, &tree->files)
@@ -301,7 +291,7 @@ struct project_extensions project_extensions_find(struct arena *arena,
 		if (!is_cython_covered(&search, *path))
 			strings_add_once(arena,
 					 &extension_in(&search, EXTENSION_CYTHON,
-						       folder_of(arena, *path), *path, 1)
+						       tree_folder_of(arena, *path), *path, 1)
 						  ->modules,
 					 cython_module(&search, *path));
 	VEC_SORT(&search.found, by_folder);

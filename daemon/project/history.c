@@ -5,6 +5,7 @@
 
 #include "base/cancel.h"
 #include "base/map.h"
+#include "formats/text/timestamp.h"
 #include "sources/git_work.h"
 
 enum {
@@ -153,18 +154,16 @@ static const git_oid *descend(const struct search *search, git_oid *id)
 	return is_absent ? NULL : id;
 }
 
-/* The index is not asked, since a tree that was exported beside its .git has none. */
-static bool is_committed(const struct search *search)
+/* This asks HEAD and not the index, since a tree that was exported beside its .git has no index. */
+static bool is_committed(struct arena *arena, const struct search *search)
 {
-	git_commit *commit;
-	git_oid id;
+	git_object *folder;
 
-	if (git_reference_name_to_id(&id, search->repository, "HEAD") < 0 ||
-	    git_commit_lookup(&commit, search->repository, &id) < 0)
+	if (git_revparse_single(&folder, search->repository,
+				arena_printf(arena, "HEAD:%s", search->folder)) < 0)
 		return false;
-	id = *git_commit_tree_id(commit);
-	git_commit_free(commit);
-	return descend(search, &id);
+	git_object_free(folder);
+	return true;
 }
 
 static bool touches_python(struct search *search, const struct commit *commit)
@@ -182,16 +181,6 @@ static bool touches_python(struct search *search, const struct commit *commit)
 						 has_parent ? descend(search, &before) : NULL, 0);
 }
 
-static const char *date_of(struct arena *arena, const struct commit *commit)
-{
-	const time_t seconds = commit->time;
-	struct tm parts = {0};
-
-	gmtime_r(&seconds, &parts);
-	return arena_printf(arena, "%04d-%02d-%02d", parts.tm_year + 1900, parts.tm_mon + 1,
-			    parts.tm_mday);
-}
-
 struct project_history project_history_read(struct arena *arena, const char *root)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
@@ -204,14 +193,14 @@ struct project_history project_history_read(struct arena *arena, const char *roo
 	if (!work)
 		return history;
 	search = (struct search){git_work_repository(work), git_work_relative(work, root), 0};
-	if (!is_committed(&search))
+	if (!is_committed(scratch, &search))
 		return history;
 	history.is_shallow = git_repository_is_shallow(search.repository) == 1;
 	commits = list_commits(scratch, search.repository);
 	sampled = commits.count < MOST_COMPARED ? commits.count : MOST_COMPARED;
 	for (size_t i = 0; i < sampled && !history.latest; i++)
 		if (touches_python(&search, &commits.items[i]))
-			history.latest = date_of(arena, &commits.items[i]);
+			history.latest = timestamp_date(arena, commits.items[i].time);
 	for (size_t i = 0; i < sampled && !(history.is_shallow && history.latest); i++) {
 		const struct commit *commit = &commits.items[i * commits.count / sampled];
 
@@ -219,8 +208,9 @@ struct project_history project_history_read(struct arena *arena, const char *roo
 			VEC_PUSH(scratch, &touching, *commit);
 	}
 	if (touching.count && !history.latest)
-		history.latest = date_of(arena, &touching.items[0]);
+		history.latest = timestamp_date(arena, touching.items[0].time);
 	if (touching.count && !history.is_shallow)
-		history.median = date_of(arena, &touching.items[(touching.count - 1) / 2]);
+		history.median =
+			timestamp_date(arena, touching.items[(touching.count - 1) / 2].time);
 	return history;
 }

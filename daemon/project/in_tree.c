@@ -4,7 +4,6 @@
 
 #include "base/file.h"
 #include "base/pattern.h"
-#include "formats/text/encoding.h"
 
 #define HEADER "*.@(h|hh|hpp|hxx|cuh|inl|inc|pxd|pxi|cmake)"
 #define NATIVE_SOURCE "*.@(c|cc|cpp|cxx|cu)"
@@ -66,7 +65,7 @@ int in_tree_find(struct arena *arena, const char *root, size_t most_files, struc
 	return result < 0 && most_files != SIZE_MAX && err->status == STATUS_USAGE ? 0 : result;
 }
 
-static bool lies_in(const char *name, const char *folder)
+static bool is_strictly_below(const char *name, const char *folder)
 {
 	return !*folder || (text_starts(name, folder) && name[strlen(folder)] == '/');
 }
@@ -77,25 +76,23 @@ static struct strings other_extensions(struct arena *arena, const struct folder 
 	struct strings folders = {0};
 
 	VEC_EACH(entry, &inputs->entries) {
-		const char *folder;
-		struct slice bytes;
+		const char *folder, *text;
 
 		if (!text_ends(entry->name, "/setup.py"))
 			continue;
 		folder = path_parent(arena, entry->name);
-		if (!lies_in(extension, folder) &&
-		    file_read(arena, path_join(arena, inputs->root, entry->name), SCRIPT_LIMIT,
-			      &bytes, IGNORE_ERROR) == 0 &&
-		    strstr(text_decode(arena, bytes), "ext_modules"))
+		text = project_text(arena, path_join(arena, inputs->root, entry->name),
+				    SCRIPT_LIMIT);
+		if (!is_strictly_below(extension, folder) && text && strstr(text, "ext_modules"))
 			VEC_PUSH(arena, &folders, folder);
 	}
 	return folders;
 }
 
-static bool lies_in_any(const char *name, const struct strings *folders)
+static bool is_below_any(const char *name, const struct strings *folders)
 {
 	VEC_EACH(folder, folders)
-		if (lies_in(name, *folder))
+		if (is_strictly_below(name, *folder))
 			return true;
 	return false;
 }
@@ -107,10 +104,10 @@ struct folder in_tree_shared(struct arena *arena, const struct folder *inputs,
 	struct folder shared = {.root = inputs->root};
 
 	VEC_EACH(entry, &inputs->entries)
-		if (!lies_in(entry->name, extension) &&
+		if (!is_strictly_below(entry->name, extension) &&
 		    (path_matches(HEADER, entry->name) ||
 		     (path_matches(NATIVE_SOURCE, entry->name) &&
-		      !lies_in_any(entry->name, &others))))
+		      !is_below_any(entry->name, &others))))
 			VEC_PUSH(arena, &shared.entries, *entry);
 	return shared;
 }
@@ -127,7 +124,8 @@ int in_tree_copy(const struct folder *shared, const char *extension, const char 
 		VEC_PUSH(scratch, &outside.entries, *entry);
 	VEC_EACH(entry, &all.entries)
 		if (S_ISREG(entry->status.st_mode) && entry->status.st_size <= SCRIPT_LIMIT &&
-		    !lies_in(entry->name, extension) && !path_matches(HEADER, entry->name) &&
+		    !is_strictly_below(entry->name, extension) &&
+		    !path_matches(HEADER, entry->name) &&
 		    !path_matches(NATIVE_SOURCE, entry->name) &&
 		    path_matches(READ_BY_SCRIPTS, path_name(entry->name)))
 			VEC_PUSH(scratch, &outside.entries, *entry);

@@ -1,12 +1,10 @@
 #include "project/package_info.h"
 
-#include <fnmatch.h>
-
 #include "base/file.h"
 #include "formats/python/version.h"
-#include "formats/text/encoding.h"
 #include "formats/text/toml.h"
 #include "project/setup_script.h"
+#include "project/tree.h"
 #include "sources/code_text.h"
 #include "sources/source_tree.h"
 
@@ -17,32 +15,13 @@ enum {
 /* NULL when there is no such file. */
 static const char *read_text(struct arena *arena, const char *folder, const char *name)
 {
-	struct slice bytes;
-
-	if (file_read(arena, path_join(arena, folder, name), FILE_LIMIT, &bytes, IGNORE_ERROR) < 0)
-		return NULL;
-	return text_decode(arena, bytes);
-}
-
-/* NULL in *out when the folder has none. */
-static int pyproject_read(struct arena *arena, const char *folder, cJSON **out, struct error *err)
-{
-	const char *text = read_text(arena, folder, "pyproject.toml");
-
-	*out = NULL;
-	if (text && toml_parse(arena, slice_of(text), out, err) < 0)
-		return error_context(err, "pyproject.toml");
-	return 0;
+	return project_text(arena, path_join(arena, folder, name), FILE_LIMIT);
 }
 
 /* False if a build may give other requirements. */
-static bool take_declaration(struct arena *arena, const struct declaration *declaration,
-			     struct metadata *metadata)
+static bool take_requirements(struct arena *arena, const struct declaration *declaration,
+			      struct metadata *metadata)
 {
-	if (!metadata->name)
-		metadata->name = declaration->name;
-	if (!metadata->version)
-		metadata->version = declaration->version;
 	if (!metadata->requires_python)
 		metadata->requires_python = declaration->python_range.text;
 	if (!declaration->is_static)
@@ -80,14 +59,13 @@ static void read_metadata(struct arena *arena, const char *folder,
 			    version_text_compare(metadata->metadata_version, "2.2") >= 0 &&
 			    !strings_contain(&metadata->dynamic, "requires-dist");
 	if (!project->is_exact)
-		project->is_exact = take_declaration(arena, pyproject, metadata);
+		project->is_exact = take_requirements(arena, pyproject, metadata);
 	VEC_EACH(file, files) {
 		const char *text;
 
 		if (project->is_exact || metadata->requires_dist.count)
 			break;
-		if (fnmatch("?(src/|lib/)+([!/]).egg-info/requires.txt", *file, FNM_EXTMATCH) ==
-			    0 &&
+		if (path_matches("?(src/|lib/)+([!/]).egg-info/requires.txt", *file) &&
 		    (text = read_text(arena, folder, *file)))
 			metadata_add_egg_requires(arena, slice_of(text), metadata);
 	}
@@ -120,25 +98,26 @@ static void add_declaration(struct arena *arena, const struct declaration *decla
 int package_info_read(struct arena *arena, const char *folder, const struct strings *files,
 		      struct package_info *out, struct error *err)
 {
+	const char *toml = read_text(arena, folder, "pyproject.toml");
 	const char *setup = read_text(arena, folder, "setup.py");
 	const char *config = read_text(arena, folder, "setup.cfg");
 	const struct setup_script script = setup_script_read(arena, setup ? setup : "");
 	struct declaration declared, configured;
-	cJSON *pyproject;
+	cJSON *pyproject = NULL;
 	size_t line;
 
 	*out = (struct package_info){.folder = arena_strdup(arena, folder)};
-	if (pyproject_read(arena, folder, &pyproject, err) < 0)
-		return -1;
+	if (toml && toml_parse(arena, slice_of(toml), &pyproject, err) < 0)
+		return error_context(err, "pyproject.toml");
 	if (!setup && !pyproject)
 		return error_input(err, "it has neither setup.py nor pyproject.toml");
 	/* The backend has the last word on these files, and reports their faults itself. */
 	declaration_of_pyproject(arena, pyproject, &declared, &line, IGNORE_ERROR);
 	declaration_of_setup_config(arena, config ? config : "", &configured, IGNORE_ERROR);
 	read_metadata(arena, folder, &declared, files, out);
+	add_declaration(arena, &declared, out);
 	out->is_exact = out->is_exact && out->metadata.version;
 	read_build_system(arena, json_get(pyproject, "build-system"), out);
-	add_declaration(arena, &declared, out);
 	add_declaration(arena, &configured, out);
 	add_declaration(arena, &script.declaration, out);
 	out->is_package |= script.calls_setup && out->metadata.name;
@@ -151,8 +130,7 @@ int package_info_read(struct arena *arena, const char *folder, const struct stri
 		if (language_of(*file) == LANGUAGE_NATIVE)
 			VEC_PUSH(arena, &out->native_files, arena_strdup(arena, *file));
 		out->has_cuda |= text_ends(*file, ".cu");
-		out->has_native_code |=
-			fnmatch("*.@(c|cc|cpp|cxx|cu|pyx)", *file, FNM_EXTMATCH) == 0;
+		out->has_native_code |= path_matches("*.@(c|cc|cpp|cxx|cu|pyx)", *file);
 	}
 	return 0;
 }

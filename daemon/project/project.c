@@ -29,7 +29,7 @@ bool project_is_here(const struct project_tree *tree)
 
 /* The module of an extension that a dotted name leads to, as it would lie once built in place. */
 static bool find_compiled(struct arena *arena, const struct project *project,
-			  const struct code_use *use, struct absent_module *out)
+			  const struct code_use *use, struct code_use *out)
 {
 	VEC_EACH(extension, &project->extensions) {
 		VEC_EACH(module, &extension->modules) {
@@ -39,11 +39,13 @@ static bool find_compiled(struct arena *arena, const struct project *project,
 			VEC_EACH(root, &project->code.import_roots) {
 				const char *below = **root ? path + strlen(*root) + 1 : path, *name;
 
-				if (**root &&
-				    (!path_is_within(path, *root) || text_equal(path, *root)))
+				if (!tree_is_within(path, *root) || text_equal(path, *root))
 					continue;
 				name = text_replace(arena, below, "/", ".");
-				*out = (struct absent_module){name, path, use->origin, use->reach};
+				*out = (struct code_use){.name = name,
+							 .path = path,
+							 .origin = use->origin,
+							 .reach = use->reach};
 				if (module_is_within(use->name, name))
 					return true;
 			}
@@ -68,7 +70,7 @@ static void reclassify_compiled_imports(struct arena *arena, struct project *pro
 	struct project_code *code = &project->code;
 	const struct code_uses *lists[] = {&code->imports, &code->names};
 	const size_t before = code->absent.count;
-	struct absent_module module;
+	struct code_use module;
 
 	for (size_t i = 0; project->extensions.count && i < COUNT_OF(lists); i++)
 		VEC_EACH(use, lists[i])
@@ -137,9 +139,7 @@ static bool leads_into(struct arena *arena, const struct project *project, const
 			return true;
 	VEC_EACH(import, &project->code.imports)
 		if (import->reach >= REACH_LIKELY &&
-		    text_equal(name,
-			       name_normalise(arena, arena_strndup(arena, import->name,
-								   strcspn(import->name, ".")))))
+		    text_equal(name, name_normalise(arena, module_top(arena, import->name))))
 			return true;
 	VEC_EACH(build, &project->documents.builds)
 		if (!build->is_optional && path_is_within(build->folder, folder))
@@ -150,7 +150,7 @@ static bool leads_into(struct arena *arena, const struct project *project, const
 			return true;
 	/* A build's scripts may take headers from anywhere below their own folder. */
 	VEC_EACH(extension, &project->extensions)
-		if (!*extension->folder || path_is_within(folder, extension->folder))
+		if (tree_is_within(folder, extension->folder))
 			return true;
 	return false;
 }

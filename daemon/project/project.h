@@ -103,7 +103,7 @@ struct project_era project_era(struct arena *arena, const struct name_tables *na
 /* The compiled or generated file that now stands for an absent module, as an absolute path; or
  * NULL. */
 const char *project_module_file(struct arena *arena, const struct project *project,
-				const struct absent_module *module);
+				const struct code_use *module);
 /* Once all is built: adds the main code's modules that are still absent, and that no gap explains.
  */
 void project_find_unmade(struct arena *arena, const struct project *project,
@@ -111,12 +111,6 @@ void project_find_unmade(struct arena *arena, const struct project *project,
 /* "python train.py", or NULL. *folder is where to run it, from the root. */
 const char *project_first_command(struct arena *arena, const struct project *project,
 				  const char **folder);
-
-/* Whether a dotted name is the module, or lies below it. */
-static inline bool module_is_within(const char *name, const char *module)
-{
-	return text_starts(name, module) && (!name[strlen(module)] || name[strlen(module)] == '.');
-}
 
 /* history.c */
 

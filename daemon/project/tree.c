@@ -20,6 +20,7 @@ enum {
 	/* Past this many other files, only folders beside telling files are entered. */
 	MOST_OTHER_FILES = 50000,
 	MOST_FILES = 500000,
+	MAX_GITMODULES_BYTES = 1 << 20,
 };
 
 struct pending {
@@ -158,4 +159,50 @@ const char *project_text(struct arena *arena, const char *path, size_t limit)
 
 	return file_read(arena, path, limit, &bytes, IGNORE_ERROR) < 0 ? NULL
 								       : text_decode(arena, bytes);
+}
+
+const char *tree_folder_of(struct arena *arena, const char *path)
+{
+	return strchr(path, '/') ? path_parent(arena, path) : "";
+}
+
+bool tree_is_within(const char *path, const char *folder)
+{
+	return !*folder || path_is_within(path, folder);
+}
+
+const char *tree_tidy_path(struct arena *arena, const char *path)
+{
+	const struct strings parts = strings_split(arena, path, "/");
+	struct strings kept = {0};
+
+	VEC_EACH(part, &parts) {
+		if (text_equal(*part, "..") && kept.count &&
+		    !text_equal(kept.items[kept.count - 1], ".."))
+			kept.count--;
+		else if (!text_equal(*part, "."))
+			VEC_PUSH(arena, &kept, *part);
+	}
+	return arena_printf(arena, "%s%s", *path == '/' ? "/" : "",
+			    strings_join(arena, &kept, "/"));
+}
+
+struct strings tree_submodule_folders(struct arena *arena, const struct project_tree *tree)
+{
+	const char *text = project_text(arena, path_join(arena, tree->root, ".gitmodules"),
+					MAX_GITMODULES_BYTES);
+	struct slice rest = slice_of(text ? text : ""), line, key;
+	struct strings folders = {0};
+
+	while (slice_next(&rest, '\n', &line)) {
+		const char *path;
+
+		if (!slice_next(&line, '=', &key) || !slice_is(slice_trim(key), "path"))
+			continue;
+		path = tree_tidy_path(
+			arena, text_replace(arena, slice_dup(arena, slice_trim(line)), "\"", ""));
+		if (path_stays_inside(path))
+			VEC_PUSH(arena, &folders, path);
+	}
+	return folders;
 }

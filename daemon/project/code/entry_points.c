@@ -37,24 +37,16 @@ struct finder {
 	bool has_training;
 };
 
-static bool has_any(struct arena *arena, const struct project_tree *tree, const char *folder,
-		    const char *const *names)
+/* A folder with an __init__.py is main code, even if it has a setup.py for its extension. */
+static bool is_subproject(struct arena *arena, const struct project_tree *tree, const char *folder)
 {
-	for (; *names; names++)
-		if (project_tree_has(tree, path_join(arena, folder, *names)))
-			return true;
+	static const char *const manifests[] = {"requirements.txt", "setup.py", "pyproject.toml",
+						"environment.yml", "environment.yaml"};
+
+	for (size_t i = 0; i < COUNT_OF(manifests); i++)
+		if (project_tree_has(tree, path_join(arena, folder, manifests[i])))
+			return !project_tree_has(tree, path_join(arena, folder, "__init__.py"));
 	return false;
-}
-
-/* A package often has a README, or a setup.py for its extension, and is still main code. */
-static bool is_own_project(struct arena *arena, const struct project_tree *tree, const char *folder)
-{
-	static const char *const manifests[] = {"requirements.txt", "setup.py",
-						"pyproject.toml",   "environment.yml",
-						"environment.yaml", NULL};
-
-	return has_any(arena, tree, folder, manifests) &&
-	       !project_tree_has(tree, path_join(arena, folder, "__init__.py"));
 }
 
 bool code_is_peripheral(struct arena *scratch, const struct project_tree *tree, const char *folder,
@@ -66,10 +58,10 @@ bool code_is_peripheral(struct arena *scratch, const struct project_tree *tree, 
 	    text_equal(name, "test.py") || text_equal(name, "setup.py") ||
 	    text_equal(name, "build.py") || text_equal(name, "conftest.py"))
 		return true;
-	for (path = code_folder_of(scratch, path); strlen(path) > strlen(folder);
-	     path = code_folder_of(scratch, path))
+	for (path = tree_folder_of(scratch, path); strlen(path) > strlen(folder);
+	     path = tree_folder_of(scratch, path))
 		if (path_matches(PERIPHERAL_FOLDER, path_name(path)) ||
-		    is_own_project(scratch, tree, path))
+		    is_subproject(scratch, tree, path))
 			return true;
 	return false;
 }
@@ -101,11 +93,11 @@ static bool is_side_tool(const struct finder *finder, const struct code_file *fi
 		return true;
 	if (is_imported)
 		return false;
-	for (const char *folder = code_folder_of(arena, file->path); *folder;
-	     folder = code_folder_of(arena, folder))
+	for (const char *folder = tree_folder_of(arena, file->path); *folder;
+	     folder = tree_folder_of(arena, folder))
 		if ((!trains && names_side_tool(arena, folder)) ||
 		    (!text_equal(folder, "src") &&
-		     is_own_project(arena, finder->modules->tree, folder)))
+		     is_subproject(arena, finder->modules->tree, folder)))
 			return true;
 	return path_matches(SIDE_FOLDER, file->path) ||
 	       (!trains && path_matches(INNER_TOOL, file->path));
@@ -201,7 +193,7 @@ static bool is_variant_of(struct arena *arena, const char *path, const char *oth
 	const char *name = path_name(path), *other_name = path_name(other);
 
 	return path != other &&
-	       text_equal(code_folder_of(arena, path), code_folder_of(arena, other)) &&
+	       text_equal(tree_folder_of(arena, path), tree_folder_of(arena, other)) &&
 	       strstr(arena_printf(arena, "_%.*s_", (int)strcspn(name, "."), name),
 		      arena_printf(arena, "_%.*s_", (int)strcspn(other_name, "."), other_name));
 }
@@ -229,8 +221,8 @@ static void add_packages(struct finder *finder, bool is_main)
 
 		if (!text_ends((*file)->path, "/__init__.py"))
 			continue;
-		folder = code_folder_of(finder->arena, (*file)->path);
-		root = code_folder_of(finder->arena, folder);
+		folder = tree_folder_of(finder->arena, (*file)->path);
+		root = tree_folder_of(finder->arena, folder);
 		for (size_t i = 0; i < COUNT_OF(package_roots); i++)
 			if (text_equal(root, package_roots[i]) &&
 			    !path_matches(PERIPHERAL_FOLDER, path_name(folder)))
@@ -287,7 +279,7 @@ static void fall_back(struct finder *finder, bool (*is_wanted)(const struct code
 			add(finder,
 			    (struct code_start){
 				    .file = *file,
-				    .run_folder = code_folder_of(finder->arena, (*file)->path)},
+				    .run_folder = tree_folder_of(finder->arena, (*file)->path)},
 			    false);
 	VEC_EACH(start, &finder->starts)
 		if (depth_of(start->file->path) == least && is_wanted(start->file))

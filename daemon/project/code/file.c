@@ -120,8 +120,3 @@ bool code_file_binds(const struct code_file *file, const char *name)
 	return file->globals.count && bsearch(name, file->globals.items, file->globals.count,
 					      sizeof(*file->globals.items), compare_name);
 }
-
-const char *code_folder_of(struct arena *arena, const char *path)
-{
-	return strchr(path, '/') ? path_parent(arena, path) : "";
-}

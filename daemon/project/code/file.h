@@ -68,8 +68,6 @@ struct string_pool {
 void code_file_read(struct string_pool *pool, struct code_file *file);
 bool code_file_binds(const struct code_file *file, const char *name);
 
-/* The folder of a file or folder, where "" is the root. */
-NEVER_NULL const char *code_folder_of(struct arena *arena, const char *path);
 /* A step's folder from the root, for a program that is run in `run_folder`; NULL if outside. */
 const char *code_path_folder(struct arena *arena, const char *folder, const char *run_folder);
 

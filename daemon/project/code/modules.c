@@ -3,10 +3,6 @@
 #include "base/cancel.h"
 #include "base/file.h"
 
-enum {
-	MOST_GITMODULES_BYTES = 1 << 20
-};
-
 static struct code_module *module_entry(struct code_modules *modules, const char *path)
 {
 	struct arena *arena = modules->pool.arena;
@@ -36,7 +32,7 @@ static void add_folders_above(struct code_modules *modules, const char *path, bo
 {
 	while (*path) {
 		struct code_module *folder =
-			module_entry(modules, code_folder_of(modules->pool.arena, path));
+			module_entry(modules, tree_folder_of(modules->pool.arena, path));
 
 		if (folder->is_folder && (folder->has_python || !is_python))
 			return;
@@ -71,7 +67,7 @@ static void add_file(struct code_modules *modules, const char *path)
 
 	add_folders_above(modules, path, is_python && !text_equal(name, "setup.py"));
 	if (text_equal(name, "__init__.py")) {
-		module_entry(modules, code_folder_of(arena, path))->init = file;
+		module_entry(modules, tree_folder_of(arena, path))->init = file;
 		return;
 	}
 	if (!text_equal(ending, ".py") && !text_equal(ending, ".pyx") && !text_ends(ending, ".so"))
@@ -90,8 +86,7 @@ static void add_empty_submodule(struct code_modules *modules, const char *path)
 	struct arena *arena = modules->pool.arena;
 	struct code_module *module;
 
-	if (!path || !*path ||
-	    folder_names(arena, path_join(arena, modules->tree->root, path)).count)
+	if (folder_names(arena, path_join(arena, modules->tree->root, path)).count)
 		return;
 	module = module_entry(modules, path);
 	module->is_empty_submodule = true;
@@ -100,32 +95,19 @@ static void add_empty_submodule(struct code_modules *modules, const char *path)
 		text_lower(arena, text_replace(arena, path_name(path), "-", "_")), module);
 }
 
-static void add_empty_submodules(struct code_modules *modules)
-{
-	struct arena *arena = modules->pool.arena;
-	const char *text = project_text(arena, ".gitmodules", MOST_GITMODULES_BYTES);
-	struct slice rest = slice_of(text ? text : ""), line, key;
-
-	while (slice_next(&rest, '\n', &line))
-		if (slice_next(&line, '=', &key) && slice_is(slice_trim(key), "path")) {
-			const char *path = slice_dup(arena, slice_trim(line));
-
-			add_empty_submodule(
-				modules,
-				code_path_folder(arena, text_replace(arena, path, "\"", ""), ""));
-		}
-}
-
 int code_modules_read(struct arena *arena, const struct project_tree *tree,
 		      struct code_modules *out, struct error *err)
 {
+	const struct strings submodules = tree_submodule_folders(arena, tree);
+
 	*out = (struct code_modules){.pool.arena = arena, .tree = tree};
 	VEC_EACH(path, &tree->files) {
 		if (cancel_check(err) < 0)
 			return -1;
 		add_file(out, *path);
 	}
-	add_empty_submodules(out);
+	VEC_EACH(path, &submodules)
+		add_empty_submodule(out, *path);
 	return 0;
 }
 

@@ -78,35 +78,25 @@ struct code_starts code_find_starts(struct code_modules *modules, const struct c
 bool code_is_peripheral(struct arena *scratch, const struct project_tree *tree, const char *folder,
 			const char *path);
 
-/* findings.c */
+/* read.c */
 
-struct finding {
-	const char *name;
-	const char *path; /* of an absent module */
-	const struct code_file *file;
-	uint32_t line;
-	enum reach reach;
-	bool in_function;
-};
-
-struct finding_set {
+/* Each name once, with the strongest use that has been found of it. */
+struct use_set {
 	struct map by_name;
-	struct VEC(struct finding *) all;
+	struct VEC(struct code_use *) all;
 };
 
-/* Start with only `arena` set. */
+/* What the walk collects for the fields of struct project_code with the same names. */
 struct code_findings {
-	struct arena *arena;
-	struct finding_set imports, names, absent, loaders;
+	struct arena *arena; /* that of the result */
+	struct use_set imports, names, absent, loaders;
 	struct map assigned_names; /* what the code itself puts into other modules */
 	struct strings import_roots, assumed_roots;
 };
 
-/* Copies the strings that it keeps. */
-void findings_add(struct code_findings *findings, struct finding_set *set, struct finding finding);
-/* Fills the lists of `out`, in `arena`. */
-void findings_report(const struct code_findings *findings, struct arena *arena,
-		     struct project_code *out);
+/* Gives the use its origin, and copies the strings that it keeps. */
+void findings_add(struct code_findings *findings, struct use_set *set, struct code_use use,
+		  const struct code_file *file, uint32_t line);
 
 /* reach.c */
 

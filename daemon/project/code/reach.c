@@ -42,10 +42,10 @@ static enum reach reach_at(const struct visit *visit, struct code_place place)
 	return weaker(visit->reach, place.is_guarded ? REACH_OPTIONAL : REACH_MAIN);
 }
 
-static void note_root(struct walk *walk, struct strings *list, const char *root)
+static void note_root(struct arena *arena, struct strings *list, const char *root)
 {
 	if (list->count < MOST_ROOTS && !strings_contain(list, root))
-		VEC_PUSH(walk->arena, list, arena_strdup(walk->arena, root));
+		VEC_PUSH(arena, list, arena_strdup(arena, root));
 }
 
 /* What an empty submodule will hold is not known, so any folder in it may exist. */
@@ -55,7 +55,7 @@ static bool may_exist(struct walk *walk, struct arena *scratch, const char *fold
 		return false;
 	if (!*folder || code_module_at(walk->modules, folder)->is_folder)
 		return true;
-	for (; *folder; folder = code_folder_of(scratch, folder))
+	for (; *folder; folder = tree_folder_of(scratch, folder))
 		if (code_module_at(walk->modules, folder)->is_empty_submodule)
 			return true;
 	return false;
@@ -78,57 +78,44 @@ static void change_path(struct walk *walk, struct arena *scratch, const struct v
 	/* A script that counts on being run from its own folder need not say so. */
 	if (!may_exist(walk, scratch, folder))
 		folder = code_path_folder(scratch, step->folder,
-					  code_folder_of(scratch, visit->file->path));
+					  tree_folder_of(scratch, visit->file->path));
 	if (!may_exist(walk, scratch, folder))
 		return;
-	note_root(walk, roots, folder);
+	note_root(walk->arena, roots, folder);
 	if (step->kind == STEP_PATH_FIRST && roots->count > count) {
 		folder = roots->items[count];
 		memmove(roots->items + 1, roots->items, count * sizeof(*roots->items));
 		roots->items[0] = folder;
 	}
 	if (visit->reach == REACH_MAIN)
-		note_root(walk, &walk->findings->import_roots, folder);
+		note_root(walk->findings->arena, &walk->findings->import_roots, folder);
 }
 
-static void add_name(struct walk *walk, struct arena *scratch, const struct code_name *name,
-		     struct finding finding)
+static void add_name(struct walk *walk, struct arena *scratch, const struct visit *visit,
+		     const struct code_name *name, enum reach import_reach)
 {
 	struct code_findings *findings = walk->findings;
+	struct code_use use = {.name = name->dotted,
+			       .reach = weaker(import_reach, reach_at(visit, name->place)),
+			       .in_function = name->place.in_function};
 
 	if (name->use == NAME_ASSIGNED) {
-		if (finding.reach > REACH_OTHER)
+		if (use.reach > REACH_OTHER)
 			map_put(walk->arena, &findings->assigned_names, name->dotted, name->dotted);
 		return;
 	}
-	findings_add(findings, &findings->names, finding);
+	findings_add(findings, &findings->names, use, visit->file, name->place.line);
 	if (name->use != NAME_CALLED || module_is_standard(name->dotted))
 		return;
 	if (name->arguments >= 0) {
-		finding.name = arena_printf(scratch, "%s()/%d", name->dotted, name->arguments);
-		findings_add(findings, &findings->names, finding);
+		use.name = arena_printf(scratch, "%s()/%d", name->dotted, name->arguments);
+		findings_add(findings, &findings->names, use, visit->file, name->place.line);
 	}
 	if (text_equal(name->dotted, "torch.utils.cpp_extension.load") ||
 	    text_equal(name->dotted, "torch.utils.cpp_extension.load_inline")) {
-		finding.name = finding.file->path;
-		findings_add(findings, &findings->loaders, finding);
+		use.name = visit->file->path;
+		findings_add(findings, &findings->loaders, use, visit->file, name->place.line);
 	}
-}
-
-static void add_outside(struct walk *walk, struct arena *scratch, const struct visit *visit,
-			const struct code_step *step, struct finding import)
-{
-	import.name = step->module;
-	findings_add(walk->findings, &walk->findings->imports, import);
-	VEC_EACH(name, &step->names)
-		add_name(walk, scratch, name,
-			 (struct finding){
-				 .name = name->dotted,
-				 .file = visit->file,
-				 .line = name->place.line,
-				 .reach = weaker(import.reach, reach_at(visit, name->place)),
-				 .in_function = name->place.in_function,
-			 });
 }
 
 static bool needs_visit(const struct visit *visit)
@@ -153,26 +140,26 @@ static void follow_import(struct walk *walk, struct arena *scratch, const struct
 		code_resolve(scratch, walk->modules, visit->search, visit->file, step);
 	const enum reach reach = weaker(reach_at(visit, step->place),
 					step->place.in_function ? REACH_LIKELY : REACH_MAIN);
-	struct finding finding = {.file = visit->file,
-				  .line = step->place.line,
-				  .reach = reach,
-				  .in_function = step->place.in_function};
+	struct code_findings *findings = walk->findings;
+	struct code_use use = {.name = found.is_own ? found.absent_name : step->module,
+			       .path = found.absent_path,
+			       .reach = reach,
+			       .in_function = step->place.in_function};
 
 	if (!found.is_own) {
 		if (step->place.in_function && !visit->is_run)
-			finding.reach = weaker(reach, REACH_OPTIONAL);
-		add_outside(walk, scratch, visit, step, finding);
+			use.reach = weaker(reach, REACH_OPTIONAL);
+		findings_add(findings, &findings->imports, use, visit->file, step->place.line);
+		VEC_EACH(name, &step->names)
+			add_name(walk, scratch, visit, name, use.reach);
 		return;
 	}
-	if (found.absent_name) {
-		finding.name = found.absent_name;
-		finding.path = found.absent_path;
-		findings_add(walk->findings, &walk->findings->absent, finding);
-	}
+	if (found.absent_name)
+		findings_add(findings, &findings->absent, use, visit->file, step->place.line);
 	if (reach == REACH_MAIN) {
 		note_package(walk, found.package, visit->search);
 		if (found.root)
-			note_root(walk, &walk->findings->assumed_roots, found.root);
+			note_root(findings->arena, &findings->assumed_roots, found.root);
 	}
 	for (size_t i = found.files.count; i-- > 0;) {
 		const struct visit next = {
@@ -239,8 +226,8 @@ static const char *package_of(struct walk *walk, const struct code_file *file)
 {
 	const char *package = NULL;
 
-	for (const char *folder = code_folder_of(walk->arena, file->path); *folder;
-	     folder = code_folder_of(walk->arena, folder))
+	for (const char *folder = tree_folder_of(walk->arena, file->path); *folder;
+	     folder = tree_folder_of(walk->arena, folder))
 		if (code_module_at(walk->modules, folder)->init)
 			package = folder;
 	return package;
@@ -265,13 +252,13 @@ static struct code_search *search_for(struct walk *walk, const char *first_root,
 		return search;
 	search = NEW(walk->arena, struct code_search);
 	search->run_folder = run_folder;
-	note_root(walk, &search->roots, first_root);
-	note_root(walk, &search->usual_roots, run_folder);
-	note_root(walk, &search->usual_roots, "");
-	note_root(walk, &search->usual_roots, "src");
+	note_root(walk->arena, &search->roots, first_root);
+	note_root(walk->arena, &search->usual_roots, run_folder);
+	note_root(walk->arena, &search->usual_roots, "");
+	note_root(walk->arena, &search->usual_roots, "src");
 	VEC_EACH(root, &walk->findings->import_roots)
 		if (reach == REACH_OTHER)
-			note_root(walk, &search->usual_roots, *root);
+			note_root(walk->arena, &search->usual_roots, *root);
 	map_put(walk->arena, &walk->searches, key, search);
 	return search;
 }
@@ -279,20 +266,20 @@ static struct code_search *search_for(struct walk *walk, const char *first_root,
 static void add_start(struct walk *walk, const struct code_start *start)
 {
 	const char *path = start->file->path, *package = package_of(walk, start->file);
-	const char *folder = code_folder_of(walk->arena, path), *root = folder;
+	const char *folder = tree_folder_of(walk->arena, path), *root = folder;
 	const bool is_module =
 		start->is_imported || has_relative_import(start->file) ||
 		(package && (start->reach == REACH_OTHER || text_ends(path, "/__main__.py")));
 	struct visit visit = {.reach = start->reach};
 
 	if (is_module)
-		root = package                     ? code_folder_of(walk->arena, package)
+		root = package                     ? tree_folder_of(walk->arena, package)
 		       : text_starts(path, "src/") ? "src"
 						   : "";
 	visit.search = search_for(
 		walk, root, text_ends(path, ".ipynb") ? folder : start->run_folder, start->reach);
 	if (start->reach == REACH_MAIN)
-		note_root(walk, &walk->findings->import_roots, root);
+		note_root(walk->findings->arena, &walk->findings->import_roots, root);
 	if (is_module && (start->is_imported || start->reach == REACH_MAIN))
 		note_package(walk, package, visit.search);
 	/* The packages around a module run before it, the outermost first. */
@@ -313,8 +300,8 @@ static struct code_search *search_of_sibling(struct walk *walk, const struct cod
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 
-	for (const char *folder = code_folder_of(scratch, file->path); *folder;
-	     folder = code_folder_of(scratch, folder)) {
+	for (const char *folder = tree_folder_of(scratch, file->path); *folder;
+	     folder = tree_folder_of(scratch, folder)) {
 		struct code_search *search = map_get(&walk->packages, folder);
 
 		if (search)
@@ -357,7 +344,7 @@ static int reach_siblings(struct walk *walk, struct error *err)
 int code_reach(struct code_modules *modules, const struct code_starts *starts,
 	       struct code_findings *findings, struct error *err)
 {
-	struct walk walk = {.arena = findings->arena, .modules = modules, .findings = findings};
+	struct walk walk = {.arena = modules->pool.arena, .modules = modules, .findings = findings};
 
 	VEC_EACH(start, starts)
 		add_start(&walk, start);

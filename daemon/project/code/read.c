@@ -7,6 +7,61 @@ static const char *origin_of(struct arena *arena, const struct code_file *file, 
 	return line ? arena_printf(arena, "%s:%u", file->path, line) : NULL;
 }
 
+/* An absent module goes by its path, since one name may lead to several. */
+static const char *key_of(const struct code_use *use)
+{
+	return use->path ? use->path : use->name;
+}
+
+void findings_add(struct code_findings *findings, struct use_set *set, struct code_use use,
+		  const struct code_file *file, uint32_t line)
+{
+	struct arena *arena = findings->arena;
+	struct code_use *known = map_get(&set->by_name, key_of(&use));
+
+	if (!known) {
+		known = NEW(arena, struct code_use);
+		known->name = arena_strdup(arena, use.name);
+		known->path = arena_strdup(arena, use.path);
+		known->is_standard = set != &findings->loaders && module_is_standard(use.name);
+		map_put(arena, &set->by_name, key_of(known), known);
+		VEC_PUSH(arena, &set->all, known);
+	} else if (use.reach < known->reach ||
+		   (use.reach == known->reach && (use.in_function || !known->in_function))) {
+		return;
+	}
+	known->origin = arena_printf(arena, "%s:%u", file->path, line);
+	known->reach = use.reach;
+	known->in_function = use.in_function;
+}
+
+/* After `np.float = float`, no version of the library needs to have that name. */
+static bool is_assigned(const struct code_findings *findings, const char *name)
+{
+	char *prefix = arena_strndup(findings->arena, name, strcspn(name, "("));
+
+	for (char *dot; (dot = strrchr(prefix, '.')); *dot = '\0')
+		if (map_get(&findings->assigned_names, prefix))
+			return true;
+	return false;
+}
+
+static int compare_uses(const void *a, const void *b)
+{
+	return strcmp(key_of(a), key_of(b));
+}
+
+static struct code_uses sorted_uses(const struct code_findings *findings, const struct use_set *set)
+{
+	struct code_uses uses = {0};
+
+	VEC_EACH(use, &set->all)
+		if (set != &findings->names || !is_assigned(findings, (*use)->name))
+			VEC_PUSH(findings->arena, &uses, **use);
+	VEC_SORT(&uses, compare_uses);
+	return uses;
+}
+
 static void report_syntax(struct arena *arena, const struct code_files *files,
 			  struct project_code *out)
 {
@@ -34,20 +89,26 @@ int project_code_read(struct arena *arena, const struct project_tree *tree,
 		      const struct code_hints *hints, struct project_code *out, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	struct code_findings findings = {.arena = scratch};
+	struct code_findings findings = {.arena = arena};
 	struct code_modules modules;
 	struct code_starts starts;
 
-	*out = (struct project_code){0};
 	if (code_modules_read(scratch, tree, &modules, err) < 0)
 		return -1;
 	starts = code_find_starts(&modules, hints);
 	if (code_reach(&modules, &starts, &findings, err) < 0)
 		return -1;
+	*out = (struct project_code){.imports = sorted_uses(&findings, &findings.imports),
+				     .names = sorted_uses(&findings, &findings.names),
+				     .absent = sorted_uses(&findings, &findings.absent),
+				     .loaders = sorted_uses(&findings, &findings.loaders),
+				     .import_roots = findings.import_roots};
+	VEC_EACH(root, &findings.assumed_roots)
+		if (!strings_contain(&out->import_roots, *root))
+			VEC_PUSH(arena, &out->assumed_roots, *root);
 	VEC_EACH(start, &starts)
 		if (start->reach == REACH_MAIN)
 			VEC_PUSH(arena, &out->entry_points, arena_strdup(arena, start->file->path));
-	findings_report(&findings, arena, out);
 	report_syntax(arena, &modules.files, out);
 	return 0;
 }

@@ -88,8 +88,8 @@ static void add_file(const struct query *query, struct resolution *found,
 /* What a relative import leads to is named from the innermost root that is no package. */
 static const char *root_around(const struct query *query, const char *path)
 {
-	for (const char *folder = code_folder_of(query->arena, path); *folder;
-	     folder = code_folder_of(query->arena, folder))
+	for (const char *folder = tree_folder_of(query->arena, path); *folder;
+	     folder = tree_folder_of(query->arena, folder))
 		if ((strings_contain(&query->search->roots, folder) || text_equal(folder, "src")) &&
 		    !code_module_at(query->modules, folder)->init)
 			return folder;
@@ -190,11 +190,6 @@ static bool try_root(const struct query *query, const char *root, struct resolut
 	return !found.absent_name;
 }
 
-static bool has_top_name(const char *dotted, const char *top)
-{
-	return text_starts(dotted, top) && strcspn(dotted, ".") == strlen(top);
-}
-
 /* A file is often named after the library that it wraps, so the name alone proves nothing. */
 static bool fits_its_use(const struct query *query, const struct code_module *top, bool if_unused)
 {
@@ -206,14 +201,14 @@ static bool fits_its_use(const struct query *query, const struct code_module *to
 	if (query->parts.count > 1)
 		return false;
 	VEC_EACH(step, &file->steps)
-		if (!top->init && step->module && has_top_name(step->module, name))
+		if (!top->init && step->module && module_is_within(step->module, name))
 			return false;
 	VEC_EACH(use, &query->import->names) {
 		const char *member = strchr(use->dotted, '.');
 
 		if (!member || use->use == NAME_ASSIGNED)
 			continue;
-		member = arena_strndup(query->arena, member + 1, strcspn(member + 1, "."));
+		member = module_top(query->arena, member + 1);
 		if (text_starts(member, "__"))
 			continue;
 		return top->cython || code_file_binds(file, member) ||
@@ -225,13 +220,13 @@ static bool fits_its_use(const struct query *query, const struct code_module *to
 static bool try_namesake(const struct query *query, const struct code_module *top,
 			 struct resolution *best)
 {
-	const char *root = code_folder_of(query->arena, top->path);
+	const char *root = tree_folder_of(query->arena, top->path);
 	const bool is_inner = code_module_at(query->modules, root)->init;
 	struct resolution found = {0};
 
 	/* A package's inner module has a longer name, unless its neighbour is run as a script. */
 	if (is_inner && !query->search->has_unknown_root &&
-	    !text_equal(root, code_folder_of(query->arena, query->importer->path)))
+	    !text_equal(root, tree_folder_of(query->arena, query->importer->path)))
 		return false;
 	if (!(file_of(top) || top->has_python) || !fits_its_use(query, top, !is_inner))
 		return false;
@@ -255,7 +250,7 @@ static void try_elsewhere(const struct query *query, struct resolution *best)
 	while (namesakes && *folder) {
 		const struct code_module *top;
 
-		folder = code_folder_of(query->arena, folder);
+		folder = tree_folder_of(query->arena, folder);
 		top = map_get(&query->modules->by_path, path_join(query->arena, folder, name));
 		if (top && try_namesake(query, top, best))
 			return;
@@ -281,7 +276,7 @@ static struct resolution resolve_relative(const struct query *query)
 	for (const char *dot = query->import->module; *dot == '.'; dot++) {
 		if (!*folder)
 			return (struct resolution){.is_own = true};
-		folder = code_folder_of(query->arena, folder);
+		folder = tree_folder_of(query->arena, folder);
 	}
 	return descend(query, folder, false);
 }

@@ -66,12 +66,13 @@ const char *scope_dotted(struct scan *scan, const struct scope *scope,
 			 const struct python_node *node);
 
 /* code_guards.c */
+/* The opposite of a condition is its negative. */
 enum condition {
-	CONDITION_OTHER,
-	CONDITION_TRUE,
-	CONDITION_FALSE,
-	CONDITION_IS_MAIN,
-	CONDITION_IS_IMPORTED,
+	CONDITION_OTHER = 0,
+	CONDITION_TRUE = 1,
+	CONDITION_FALSE = -1,
+	CONDITION_IS_MAIN = 2,
+	CONDITION_IS_IMPORTED = -2,
 };
 
 enum condition condition_of(const struct python_node *test);
@@ -84,7 +85,8 @@ struct scan_context context_protected(struct scan_context context, const struct 
 
 /* code_paths.c */
 /* The value of a string or of a path, or NULL where reading cannot tell. */
-const char *scan_text(struct scan *scan, const struct scope *scope, const struct python_node *node);
+const char *scan_string_value(struct scan *scan, const struct scope *scope,
+			      const struct python_node *node);
 /* Adds steps for a call or an assignment that changes sys.path. */
 void scan_path_change(struct scan *scan, struct scan_context context,
 		      const struct python_node *node);

@@ -9,19 +9,6 @@ static bool is_named(const struct python_node *node, const char *name)
 	return python_is(node, PY_NAME, name) || python_is(node, PY_ATTRIBUTE, name);
 }
 
-static enum condition opposite(enum condition condition)
-{
-	static const enum condition opposites[] = {
-		[CONDITION_OTHER] = CONDITION_OTHER,
-		[CONDITION_TRUE] = CONDITION_FALSE,
-		[CONDITION_FALSE] = CONDITION_TRUE,
-		[CONDITION_IS_MAIN] = CONDITION_IS_IMPORTED,
-		[CONDITION_IS_IMPORTED] = CONDITION_IS_MAIN,
-	};
-
-	return opposites[condition];
-}
-
 static bool are_name_and_main(const struct python_node *a, const struct python_node *b)
 {
 	return python_is(a, PY_NAME, "__name__") && python_is(b, PY_STRING, "__main__");
@@ -36,7 +23,7 @@ enum condition condition_of(const struct python_node *test)
 	    python_is(test, PY_NUMBER, "0"))
 		return CONDITION_FALSE;
 	if (python_is(test, PY_UNARY, "not"))
-		return opposite(condition_of(test->first));
+		return -condition_of(test->first);
 	if (test->kind != PY_BINARY || (!are_name_and_main(test->first, test->last) &&
 					!are_name_and_main(test->last, test->first)))
 		return CONDITION_OTHER;

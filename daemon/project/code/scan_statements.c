@@ -28,8 +28,7 @@ static void scan_import(struct scan *scan, struct scan_context context,
 			const struct python_node *node)
 {
 	PYTHON_EACH(alias, node) {
-		const char *top =
-			arena_strndup(scan->arena, alias->text, strcspn(alias->text, "."));
+		const char *top = module_top(scan->arena, alias->text);
 		const bool is_renamed = alias->first->kind == PY_NAME;
 		const size_t step = scan_add_step(scan, context, node->line,
 						  (struct code_step){.module = alias->text});
@@ -49,7 +48,7 @@ static bool imports_from_itself(struct scan *scan, const char *module)
 	       (text_equal(module, ".") ||
 		(*module != '.' &&
 		 text_equal(dot ? dot + 1 : module,
-			    path_name(code_folder_of(scan->arena, scan->file.path)))));
+			    path_name(tree_folder_of(scan->arena, scan->file.path)))));
 }
 
 static void scan_from(struct scan *scan, struct scan_context context,
@@ -98,7 +97,7 @@ static void scan_assignment(struct scan *scan, struct scan_context context,
 {
 	const struct python_node *value = node->last;
 	const char *text =
-		node->kind == PY_AUGMENTED ? NULL : scan_text(scan, context.scope, value);
+		node->kind == PY_AUGMENTED ? NULL : scan_string_value(scan, context.scope, value);
 
 	scan_path_change(scan, context, node);
 	scan_expression(scan, context, value);

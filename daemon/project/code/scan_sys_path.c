@@ -3,6 +3,7 @@
  * comes from __file__, and a relative one is from the folder that the program is run in.
  */
 #include "base/file.h"
+#include "formats/text/scan.h"
 #include "project/code/scan.h"
 
 #define PROJECT_ROOT "\001"
@@ -15,23 +16,13 @@ enum {
 	MOST_HELPER_STEPS = 2000, /* statements of helpers that are followed, in one file */
 };
 
-/* Removes "." and what ".." undoes. */
-static const char *normal(struct arena *arena, const char *path)
+/* A ".." that would leave the project stays, so that the path is later seen to lie outside it. */
+static const char *tidy(struct arena *arena, const char *path)
 {
-	const struct strings parts = strings_split(arena, path, "/");
-	struct strings kept = {.items = NEW_ARRAY(arena, const char *, parts.count)};
-
-	VEC_EACH(part, &parts) {
-		const char *last = kept.count ? kept.items[kept.count - 1] : "..";
-
-		if (text_equal(*part, "..") && !text_equal(last, "..") &&
-		    !text_equal(last, PROJECT_ROOT))
-			kept.count--;
-		else if (!text_equal(*part, "."))
-			kept.items[kept.count++] = *part;
-	}
-	return arena_printf(arena, "%s%s", *path == '/' ? "/" : "",
-			    strings_join(arena, &kept, "/"));
+	if (!scan_text(&path, PROJECT_ROOT))
+		return tree_tidy_path(arena, path);
+	path = tree_tidy_path(arena, path + strspn(path, "/"));
+	return *path ? path_join(arena, PROJECT_ROOT, path) : PROJECT_ROOT;
 }
 
 const char *code_path_folder(struct arena *arena, const char *folder, const char *run_folder)
@@ -40,7 +31,7 @@ const char *code_path_folder(struct arena *arena, const char *folder, const char
 		folder = path_join(arena, ".", folder + strlen(PROJECT_ROOT));
 	else if (*folder != '/')
 		folder = path_join(arena, run_folder, folder);
-	folder = normal(arena, folder);
+	folder = tidy(arena, folder);
 	return !*folder || path_stays_inside(folder) ? folder : NULL;
 }
 
@@ -63,7 +54,7 @@ static const char *parent(struct scan *scan, const char *path)
 	if (path && text_ends(path, "/"))
 		return arena_strndup(scan->arena, path, strlen(path) - 1);
 	path = join(scan, path, "..");
-	path = path ? normal(scan->arena, path) : NULL;
+	path = path ? tidy(scan->arena, path) : NULL;
 	return path && !*path ? "." : path;
 }
 
@@ -76,7 +67,7 @@ static const char *join_arguments(struct scan *scan, const struct scope *scope, 
 				  const struct python_node *call)
 {
 	for (const struct python_node *part = call->first->next; part && path; part = part->next)
-		path = join(scan, path, scan_text(scan, scope, part));
+		path = join(scan, path, scan_string_value(scan, scope, part));
 	return path;
 }
 
@@ -88,9 +79,9 @@ static const char *call_text(struct scan *scan, const struct scope *scope,
 	const char *name = scope_dotted(scan, scope, function);
 
 	if (python_is(function, PY_NAME, "str"))
-		return scan_text(scan, scope, argument);
+		return scan_string_value(scan, scope, argument);
 	if (!name && function->kind == PY_ATTRIBUTE) {
-		const char *object = scan_text(scan, scope, python_child(function, 0));
+		const char *object = scan_string_value(scan, scope, python_child(function, 0));
 
 		return object && path_matches("@(resolve|absolute|as_posix|expanduser|joinpath)",
 					      function->text)
@@ -105,10 +96,10 @@ static const char *call_text(struct scan *scan, const struct scope *scope,
 	if (text_equal(name, "inspect.currentframe"))
 		return own_path(scan);
 	if (text_equal(name, "os.path.dirname"))
-		return parent(scan, scan_text(scan, scope, argument));
+		return parent(scan, scan_string_value(scan, scope, argument));
 	if (path_matches("@(os.path.join|pathlib.*Path)", name))
 		return join_arguments(scan, scope, "", call);
-	return path_matches(KEEPS_PATH, name) ? scan_text(scan, scope, argument) : NULL;
+	return path_matches(KEEPS_PATH, name) ? scan_string_value(scan, scope, argument) : NULL;
 }
 
 static const char *subscript_text(struct scan *scan, const struct scope *scope,
@@ -120,7 +111,7 @@ static const char *subscript_text(struct scan *scan, const struct scope *scope,
 	if (node->last->kind != PY_NUMBER || strlen(node->last->text) != 1)
 		return NULL;
 	if (python_is(object, PY_ATTRIBUTE, "parents")) {
-		path = scan_text(scan, scope, python_child(object, 0));
+		path = scan_string_value(scan, scope, python_child(object, 0));
 		for (char level = '0'; level <= *node->last->text; level++)
 			path = parent(scan, path);
 		return path;
@@ -129,7 +120,7 @@ static const char *subscript_text(struct scan *scan, const struct scope *scope,
 		return NULL;
 	name = scope_dotted(scan, scope, object->kind == PY_CALL ? object->first : object);
 	if (text_equal(name, "os.path.split"))
-		return parent(scan, scan_text(scan, scope, python_child(object, 1)));
+		return parent(scan, scan_string_value(scan, scope, python_child(object, 1)));
 	if (text_equal(name, "sys.path"))
 		return parent(scan, own_path(scan));
 	return text_equal(name, "sys.argv") ? own_path(scan) : NULL;
@@ -139,7 +130,7 @@ static const char *attribute_text(struct scan *scan, const struct scope *scope,
 				  const struct python_node *node)
 {
 	if (text_equal(node->text, "parent"))
-		return parent(scan, scan_text(scan, scope, python_child(node, 0)));
+		return parent(scan, scan_string_value(scan, scope, python_child(node, 0)));
 	if (text_equal(node->text, "pardir"))
 		return "..";
 	if (text_equal(node->text, "curdir"))
@@ -147,7 +138,8 @@ static const char *attribute_text(struct scan *scan, const struct scope *scope,
 	return text_equal(node->text, "sep") ? "/" : NULL;
 }
 
-const char *scan_text(struct scan *scan, const struct scope *scope, const struct python_node *node)
+const char *scan_string_value(struct scan *scan, const struct scope *scope,
+			      const struct python_node *node)
 {
 	const struct binding *binding;
 	const char *text = "";
@@ -163,17 +155,18 @@ const char *scan_text(struct scan *scan, const struct scope *scope, const struct
 	case PY_FSTRING:
 		for (const struct python_node *piece = node->first; piece && text;
 		     piece = piece->next)
-			text = concatenate(
-				scan, text, "",
-				scan_text(scan, scope, piece->first ? piece->first : piece));
+			text = concatenate(scan, text, "",
+					   scan_string_value(scan, scope,
+							     piece->first ? piece->first : piece));
 		return text;
 	case PY_BINARY:
 		if (!text_equal(node->text, "+") && !text_equal(node->text, "/"))
 			return NULL;
-		text = scan_text(scan, scope, python_child(node, 0));
+		text = scan_string_value(scan, scope, python_child(node, 0));
 		if (text && text_equal(node->text, "/"))
-			return join(scan, text, scan_text(scan, scope, node->last));
-		return text ? concatenate(scan, text, "", scan_text(scan, scope, node->last))
+			return join(scan, text, scan_string_value(scan, scope, node->last));
+		return text ? concatenate(scan, text, "",
+					  scan_string_value(scan, scope, node->last))
 			    : NULL;
 	case PY_ATTRIBUTE:
 		return attribute_text(scan, scope, node);
@@ -200,7 +193,7 @@ static void add_folder(struct scan *scan, struct scan_context context,
 		       const struct python_node *node, bool goes_first)
 {
 	struct code_step step = {.kind = goes_first ? STEP_PATH_FIRST : STEP_PATH_LAST,
-				 .folder = scan_text(scan, context.scope, node)};
+				 .folder = scan_string_value(scan, context.scope, node)};
 
 	/* A function is also read without its arguments, which says nothing about its calls. */
 	if (!step.folder && context.place.in_function)
@@ -256,8 +249,8 @@ static void follow_helper(struct scan *scan, struct scan_context context,
 			note_change(scan, context, node);
 		if (node->kind == PY_ASSIGN && node->first->kind == PY_NAME)
 			scope_bind(scan, context.scope, node->first->text,
-				   (struct binding){
-					   .text = scan_text(scan, context.scope, node->last)});
+				   (struct binding){.text = scan_string_value(scan, context.scope,
+									      node->last)});
 		else if (node->kind == PY_IF || node->kind == PY_BRANCH || node->kind == PY_BLOCK)
 			follow_helper(scan, context, node);
 	}
@@ -277,8 +270,9 @@ static void call_helper(struct scan *scan, struct scan_context context,
 		if (scan->helper_steps++ >= MOST_HELPER_STEPS)
 			return;
 		scope_bind(scan, inside, parameter->text,
-			   (struct binding){.text = scan_text(scan, context.scope,
-							      given ? given : parameter->last)});
+			   (struct binding){
+				   .text = scan_string_value(scan, context.scope,
+							     given ? given : parameter->last)});
 	}
 	context.scope = inside;
 	follow_helper(scan, context, definition->last);

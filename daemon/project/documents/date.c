@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "formats/text/scan.h"
+#include "formats/text/timestamp.h"
 #include "project/documents/reader.h"
 
 enum {
@@ -24,13 +25,9 @@ static int number_at(const char *at, size_t digits)
 	return number;
 }
 
-static struct tm today(void)
+static int this_year(void)
 {
-	const time_t now = time(NULL);
-	struct tm parts = {0};
-
-	gmtime_r(&now, &parts);
-	return parts;
+	return gmtime_r(&(time_t){time(NULL)}, &(struct tm){0})->tm_year + 1900;
 }
 
 /* The first number such as 2001.01629 that shortly follows "arXiv" or "eprint". */
@@ -61,7 +58,7 @@ static struct dated find_year(const char *at, const char *ends)
 		const struct slice digits = scan_while(&at, DIGITS);
 		const int year = digits.length == 4 ? number_at(digits.data, 4) : 0;
 
-		if (year >= FIRST_YEAR && year <= today().tm_year + 1900 + 1)
+		if (year >= FIRST_YEAR && year <= this_year() + 1)
 			found = (struct dated){year, 12, 0, digits.data};
 		at += !digits.length;
 	}
@@ -149,9 +146,7 @@ static bool set_date(struct document_reader *reader, const char *file, const cha
 		     struct dated date)
 {
 	static const int days[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
-	const struct tm now = today();
-	const char *latest = arena_printf(reader->arena, "%04d-%02d-%02d", now.tm_year + 1900,
-					  now.tm_mon + 1, now.tm_mday);
+	const char *latest = timestamp_date(reader->arena, time(NULL));
 	int line = 1;
 
 	if (!date.year)

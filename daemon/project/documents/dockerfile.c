@@ -71,27 +71,23 @@ static const char *leading_version(struct arena *arena, const char *text, size_t
 
 static void read_image(struct terminal *terminal, const char *image)
 {
-	struct document_reader *reader = terminal->reader;
-	struct arena *arena = reader->arena;
-	const struct passage *passage = &terminal->passage;
-	const enum rank rank = document_rank(passage);
+	struct arena *arena = terminal->reader->arena;
 	const char *name = path_name(image), *cuda = NULL, *version;
 
 	if (scan_text(&name, "pytorch:") && !strstr(image, "nvidia/")) {
 		version = leading_version(arena, name, 3);
 		if (version && version_in(version, ">=0"))
-			document_need(reader, passage, rank, NEED_PACKAGE,
+			terminal_need(terminal, NEED_PACKAGE,
 				      arena_printf(arena, "torch==%s%s", version,
 						   path_matches("*.*.*", version) ? "" : ".*"));
 		cuda = strstr(name, "cuda") ? strstr(name, "cuda") + strlen("cuda") : NULL;
 	} else if (scan_text(&name, "cuda:") || scan_text(&name, "cudagl:")) {
 		cuda = name;
 	} else if (scan_text(&name, "python:") && (version = leading_version(arena, name, 2))) {
-		document_need(reader, passage, rank, NEED_PYTHON_VERSION, version);
+		terminal_need(terminal, NEED_PYTHON_VERSION, version);
 	}
 	if (cuda && (version = leading_version(arena, cuda, 2)))
-		document_need(reader, passage, rank, NEED_CUDA,
-			      arena_printf(arena, "==%s.*", version));
+		terminal_need(terminal, NEED_CUDA, arena_printf(arena, "==%s.*", version));
 }
 
 static void read_variables(struct terminal *terminal, struct strings words, bool is_argument)

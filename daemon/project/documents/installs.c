@@ -31,7 +31,6 @@ struct options VEC(struct option);
 /* What holds for all the packages of one command. */
 struct install {
 	struct terminal *terminal;
-	struct passage passage;
 	const char *unknown_source; /* an index or a channel that envd does not take */
 	const char *cuda;
 };
@@ -74,16 +73,16 @@ static bool option_is(const struct option *option, const char *pattern)
 	return option->name && path_matches(pattern, option->name);
 }
 
-static void add_manifest(const struct install *install, const char *word)
+static void add_manifest(const struct terminal *terminal, const char *word)
 {
-	struct document_reader *reader = install->terminal->reader;
-	const char *folder, *file = terminal_find_file(install->terminal, word, &folder);
-	struct strings *list = &reader->manifests[document_rank(&install->passage)];
+	struct document_reader *reader = terminal->reader;
+	const char *folder, *file = terminal_find_file(terminal, word, &folder);
+	struct strings *list = &reader->manifests[document_rank(&terminal->passage)];
 
 	if (!file || list->count >= DOCUMENTS_MAX_RESULTS)
 		return;
-	if (!install->passage.is_for_other_platform)
-		document_origin(reader, &install->passage);
+	if (!terminal->passage.is_for_other_platform)
+		document_origin(reader, &terminal->passage);
 	strings_add_once(reader->arena, list, file);
 }
 
@@ -92,21 +91,20 @@ static void add_package(const struct install *install, enum need_kind kind, cons
 			const char *text, bool is_known)
 {
 	struct document_reader *reader = install->terminal->reader;
-	const struct passage passage = install->passage;
-	const enum rank rank = document_rank(&passage);
+	const struct passage *passage = &install->terminal->passage;
 
 	if (strings_contain(&reader->own_names, name) || path_matches(PLACEHOLDER_NAME, name))
 		return;
 	if (install->unknown_source && !is_known && !document_knows(reader, name)) {
-		if (rank < RANK_STATEMENT && !reader->has_instructions &&
+		if (document_rank(passage) < RANK_STATEMENT && !reader->has_instructions &&
 		    reader->need_count < DOCUMENTS_MAX_RESULTS)
 			strings_add_once(reader->arena, &reader->out->needs.unmet,
 					 arena_printf(reader->arena, "%s from %s (%s)", name,
 						      install->unknown_source,
-						      document_origin(reader, &passage)));
+						      document_origin(reader, passage)));
 		return;
 	}
-	document_need(reader, &passage, rank, kind, text);
+	terminal_need(install->terminal, kind, text);
 }
 
 static void note_source(struct install *install, const char *kind, const char *address)
@@ -125,7 +123,7 @@ static void note_label(struct install *install, const char *label)
 	const size_t digits = text_starts(label, "cu") ? strspn(label + 2, DIGITS) : 0;
 
 	if (path_matches("@(cpu|rocm|xpu)*", label))
-		install->passage.is_for_other_platform = true;
+		install->terminal->passage.is_for_other_platform = true;
 	else if ((digits == 2 || digits == 3) && label[2] != '0')
 		install->cuda = arena_printf(install->terminal->reader->arena, "==%.*s.%c.*",
 					     (int)digits - 1, label + 2, label[digits + 1]);
@@ -209,22 +207,9 @@ static void read_url(const struct install *install, const char *word)
 		/* What stands before the '@' may be a placeholder, and the address is enough. */
 		if (requirement_parse(arena, text, PARSE_STRICT, &requirement, IGNORE_ERROR) < 0)
 			text = url;
-		document_need(reader, &install->passage, document_rank(&install->passage),
-			      NEED_PACKAGE, text_without_credentials(arena, text));
+		terminal_need(install->terminal, NEED_PACKAGE,
+			      text_without_credentials(arena, text));
 	}
-}
-
-static void read_folder(const struct install *install, const char *word)
-{
-	struct terminal *terminal = install->terminal;
-	struct arena *arena = terminal->reader->arena;
-	const char *bracket = word + strcspn(word, "[");
-	const struct passage before = terminal->passage;
-
-	terminal->passage = install->passage;
-	terminal_build(terminal, slice_dup(arena, slice_between(word, bracket)), false,
-		       strings_split(arena, bracket, "[], "));
-	terminal->passage = before;
 }
 
 /* After a word of prose, the rest of the line is prose too. */
@@ -236,7 +221,7 @@ static bool ends_command(const struct option *option)
 void terminal_pip(struct terminal *terminal, struct strings words)
 {
 	struct document_reader *reader = terminal->reader;
-	struct install install = {terminal, terminal->passage, NULL, NULL};
+	struct install install = {.terminal = terminal};
 	struct options options;
 
 	while (*word_at(words, 0) == '-')
@@ -265,19 +250,20 @@ void terminal_pip(struct terminal *terminal, struct strings words)
 		if (ends_command(option))
 			break;
 		if (option_is(option, "@(-r|--requirement?(s))"))
-			add_manifest(&install, value);
+			add_manifest(terminal, value);
 		else if (option->name && !is_editable)
 			continue;
 		else if (strstr(value, "://"))
 			read_url(&install, value);
 		else if (is_editable || *value == '.' || strchr(value, '/'))
-			read_folder(&install, value);
+			terminal_build(
+				terminal, arena_strndup(reader->arena, value, strcspn(value, "[")),
+				false, strings_split(reader->arena, strchrnul(value, '['), "[], "));
 		else
 			read_requirement(&install, value);
 	}
-	if (install.cuda && !install.passage.is_for_other_platform)
-		document_need(reader, &install.passage, document_rank(&install.passage), NEED_CUDA,
-			      install.cuda);
+	if (install.cuda && !terminal->passage.is_for_other_platform)
+		terminal_need(terminal, NEED_CUDA, install.cuda);
 }
 
 static void read_conda_spec(struct install install, const char *word)
@@ -303,8 +289,7 @@ static void read_conda_spec(struct install install, const char *word)
 		word = name;
 	name = name_normalise(arena, name);
 	if (text_equal(name, "python") && word[strlen(name)])
-		document_need(install.terminal->reader, &install.passage,
-			      document_rank(&install.passage), NEED_CONDA, word);
+		terminal_need(install.terminal, NEED_CONDA, word);
 	else
 		add_package(&install, NEED_CONDA, name, word,
 			    path_matches("@(pytorch?(-cuda)|cuda*)", name));
@@ -313,7 +298,7 @@ static void read_conda_spec(struct install install, const char *word)
 void terminal_conda(struct terminal *terminal, struct strings words)
 {
 	const bool is_file = text_equal(word_at(words, 0), "env");
-	struct install install = {terminal, terminal->passage, NULL, NULL};
+	struct install install = {.terminal = terminal};
 	struct options options;
 	bool has_file = false;
 
@@ -327,14 +312,14 @@ void terminal_conda(struct terminal *terminal, struct strings words)
 		    !path_matches(STANDARD_CHANNEL, option->value))
 			note_source(&install, "channel", option->value);
 		else if (!option->name && path_matches("@(cpuonly|pytorch-cpu*)", option->value))
-			install.passage.is_for_other_platform = true;
+			terminal->passage.is_for_other_platform = true;
 	}
 	VEC_EACH(option, &options) {
 		if (ends_command(option))
 			break;
 		if (option_is(option, "@(-f|--file)") ||
 		    (!option->name && path_matches("*.y?(a)ml", option->value))) {
-			add_manifest(&install, option->value);
+			add_manifest(terminal, option->value);
 			has_file = true;
 		} else if (!option->name && (!is_file || strchr(option->value, '=')) &&
 			   !text_equal(option->value, "cpuonly")) {
@@ -342,5 +327,5 @@ void terminal_conda(struct terminal *terminal, struct strings words)
 		}
 	}
 	if (is_file && !has_file)
-		add_manifest(&install, "environment.yml");
+		add_manifest(terminal, "environment.yml");
 }

@@ -58,8 +58,7 @@ static void install_clone(struct terminal *terminal, struct clone *clone, const 
 				      url_encode(reader->arena, below + 1));
 	}
 	if (text.length && shell_is_known(below))
-		document_need(reader, &terminal->passage, document_rank(&terminal->passage),
-			      NEED_PACKAGE, buffer_text(&text));
+		terminal_need(terminal, NEED_PACKAGE, buffer_text(&text));
 }
 
 /* A submodule is taken at its word, since it may not have been filled yet. */
@@ -229,6 +228,7 @@ static void read_python(struct terminal *terminal, struct strings words)
 
 static void read_script(struct terminal *terminal, struct strings words)
 {
+	struct arena *arena = terminal->reader->arena;
 	const size_t builds = terminal->reader->out->builds.count;
 	const char *before = terminal->folder, *folder, *file;
 
@@ -239,16 +239,13 @@ static void read_script(struct terminal *terminal, struct strings words)
 	file = terminal_find_file(terminal, word_at(words, 0), &folder);
 	if (!file)
 		return;
-	terminal->folder =
-		*folder ? path_join(terminal->reader->arena, PROJECT_PATH, folder) : PROJECT_PATH;
+	terminal->folder = *folder ? path_join(arena, PROJECT_PATH, folder) : PROJECT_PATH;
 	terminal_read_script(terminal, file, words_after(words, 1));
 	/* It compiles its own folder by some other means, such as nvcc. */
 	if (builds == terminal->reader->out->builds.count && strchr(file, '/') &&
 	    path_matches("@(make|build|compile).sh", path_name(file)) &&
 	    !text_mentions(file, "docker|doc*|script*|tools"))
-		terminal_build(terminal,
-			       path_parent(terminal->reader->arena,
-					   path_join(terminal->reader->arena, PROJECT_PATH, file)),
+		terminal_build(terminal, path_parent(arena, path_join(arena, PROJECT_PATH, file)),
 			       true, (struct strings){0});
 	terminal->folder = before;
 }
@@ -262,18 +259,9 @@ static void read_environment(struct terminal *terminal, struct strings words)
 		scan_text(&version, "--python=");
 		scan_text(&version, "python");
 		if (path_matches("[23].[0-9]?([0-9])?(.*)", version))
-			document_need(terminal->reader, &terminal->passage,
-				      document_rank(&terminal->passage), NEED_PYTHON_VERSION,
+			terminal_need(terminal, NEED_PYTHON_VERSION,
 				      version_minor(terminal->reader->arena, version));
 	}
-}
-
-static void read_uv(struct terminal *terminal, struct strings words)
-{
-	if (text_equal(word_at(words, 0), "pip"))
-		terminal_pip(terminal, words_after(words, 1));
-	else if (text_equal(word_at(words, 0), "sync"))
-		terminal_build(terminal, ".", false, (struct strings){0});
 }
 
 /* What follows a program that only starts another, such as sudo or "conda run -n NAME". */
@@ -321,10 +309,12 @@ void terminal_program(struct terminal *terminal, struct strings words)
 		read_script(terminal, rest);
 	else if (text_equal(program, "git"))
 		terminal_git(terminal, rest);
-	else if (path_matches("@(poetry|pdm)", program) && text_equal(word_at(rest, 0), "install"))
+	else if ((path_matches("@(poetry|pdm)", program) &&
+		  text_equal(word_at(rest, 0), "install")) ||
+		 (text_equal(program, "uv") && text_equal(word_at(rest, 0), "sync")))
 		terminal_build(terminal, ".", false, (struct strings){0});
-	else if (text_equal(program, "uv"))
-		read_uv(terminal, rest);
+	else if (text_equal(program, "uv") && text_equal(word_at(rest, 0), "pip"))
+		terminal_pip(terminal, words_after(rest, 1));
 	else if (text_equal(program, "make"))
 		read_make(terminal, rest);
 	else if (text_ends(program, ".py") &&

@@ -100,6 +100,8 @@ static void list_known_packages(struct document_reader *reader)
 
 static void list_folders(struct document_reader *reader)
 {
+	const struct strings submodules = tree_submodule_folders(reader->arena, reader->tree);
+
 	map_put(reader->arena, &reader->folders, "", "");
 	VEC_EACH(file, &reader->tree->files) {
 		for (const char *folder = *file; strchr(folder, '/');) {
@@ -111,21 +113,9 @@ static void list_folders(struct document_reader *reader)
 				VEC_PUSH(reader->arena, &reader->top_folders, folder);
 		}
 	}
-}
-
-static void list_submodules(struct document_reader *reader)
-{
-	for (const char *at = file_text(reader, ".gitmodules"); at && *at; scan_until(&at, "\n")) {
-		const char *path;
-
-		scan_spaces(&at);
-		if (!scan_text(&at, "path") || !scan_while(&at, " \t=").length)
-			continue;
-		path = slice_dup(reader->arena, slice_trim(scan_until(&at, "\n")));
-		if (!path_stays_inside(path))
-			continue;
-		map_put(reader->arena, &reader->submodules, path, path);
-		map_put(reader->arena, &reader->folders, path, path);
+	VEC_EACH(path, &submodules) {
+		map_put(reader->arena, &reader->submodules, *path, *path);
+		map_put(reader->arena, &reader->folders, *path, *path);
 	}
 }
 
@@ -342,7 +332,6 @@ int documents_read(struct arena *arena, const struct matrix *matrix,
 	list_candidates(&reader);
 	readme = find_readme(&reader);
 	list_folders(&reader);
-	list_submodules(&reader);
 	list_own_names(&reader);
 	list_known_packages(&reader);
 	document_find_date(&reader, readme);

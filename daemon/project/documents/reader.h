@@ -127,6 +127,8 @@ struct terminal terminal_open(struct document_reader *reader, const char *file, 
 void terminal_read(struct terminal *terminal, const char *text, int line,
 		   enum shell_dialect dialect);
 void terminal_read_script(struct terminal *terminal, const char *file, struct strings arguments);
+/* Adds a need that the present command states. */
+void terminal_need(const struct terminal *terminal, enum need_kind kind, const char *text);
 /* Takes NAME=VALUE as it is written. */
 void terminal_assign(struct terminal *terminal, const char *word, bool exports);
 

@@ -29,6 +29,12 @@ struct terminal terminal_open(struct document_reader *reader, const char *file, 
 				 .clones = NEW(reader->arena, struct clones)};
 }
 
+void terminal_need(const struct terminal *terminal, enum need_kind kind, const char *text)
+{
+	document_need(terminal->reader, &terminal->passage, document_rank(&terminal->passage), kind,
+		      text);
+}
+
 static void expand(struct terminal *terminal, const char *word, bool splits, struct strings *out)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();

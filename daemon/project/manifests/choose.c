@@ -8,8 +8,7 @@
 #include "sources/source_tree.h"
 
 enum {
-	MAX_HINT_FILES = 100,
-	MAX_VERSION_FILE_BYTES = 4096,
+	MAX_HINT_FILES = 100
 };
 
 struct reading {
@@ -129,39 +128,6 @@ static void choose(struct reading *reading)
 		choose_requirements(reading, pip);
 }
 
-/* pyenv also takes the name of an environment, which says nothing. */
-static void read_python_version(struct manifest_reader *reader)
-{
-	const char *text = project_text(reader->arena, reader->path, MAX_VERSION_FILE_BYTES);
-	struct slice rest = slice_of(text ? text : ""), line;
-
-	for (reader->line = 1; slice_next(&rest, '\n', &line); reader->line++) {
-		const char *at = slice_trim(line).data, *start;
-
-		if (scan_text(&at, "cpython"))
-			scan_while(&at, "-@");
-		start = at;
-		if (scan_while(&at, "23").length == 1 && scan_text(&at, ".") &&
-		    scan_while(&at, DIGITS).length) {
-			reader_add(reader, slice_dup(reader->arena, slice_between(start, at)), NULL)
-				->kind = NEED_PYTHON_VERSION;
-			return;
-		}
-	}
-}
-
-static int read_by_kind(struct manifest_reader *reader, const struct manifest_file *file)
-{
-	if (file->kind == MANIFEST_PYTHON_VERSION) {
-		read_python_version(reader);
-		return 0;
-	}
-	if (file->kind == MANIFEST_CONSTRAINTS)
-		return requirements_file_read(reader->arena, file->path, true, reader->out,
-					      reader->err);
-	return reader_read(reader);
-}
-
 static int read_file(struct reading *reading, const struct manifest_file *file,
 		     struct project_needs *needs)
 {
@@ -176,7 +142,7 @@ static int read_file(struct reading *reading, const struct manifest_file *file,
 	int result;
 
 	needs->repairs_lines = true;
-	result = read_by_kind(&reader, file);
+	result = reader_read_found(&reader, file->kind);
 	needs->repairs_lines = false;
 	if (result == 0 && file->kind == MANIFEST_REQUIREMENTS &&
 	    needs->spent.bad_lines > bad_lines && needs->entries.count == first)
@@ -218,7 +184,7 @@ static bool is_included(const struct reading *reading, const struct manifest_fil
 
 	VEC_EACH(path, &reading->needs->included)
 		if (text_ends(*path, path_name(file->path)) &&
-		    text_equal(path_tidy(scratch, *path), file->path))
+		    text_equal(tree_tidy_path(scratch, *path), file->path))
 			return true;
 	return false;
 }
@@ -290,12 +256,11 @@ static bool gives_version_hints(const struct manifest_file *file, bool has_own_n
 static void list_unchosen(struct reading *reading, bool has_own_needs, struct manifests *out)
 {
 	struct project_choice no_choice = {0};
-	struct reading lending = *reading;
-	struct error ignored;
+	struct reading for_hints = *reading;
 	size_t hint_files = 0;
 
-	lending.choice = &no_choice;
-	lending.err = &ignored;
+	for_hints.choice = &no_choice;
+	for_hints.err = IGNORE_ERROR;
 	VEC_EACH(file, &reading->files) {
 		/* A sub-project's own description is no alternative to the project's. */
 		if (file->is_chosen || (file->is_foreign && file->kind > MANIFEST_CONDA) ||
@@ -304,7 +269,7 @@ static void list_unchosen(struct reading *reading, bool has_own_needs, struct ma
 		VEC_PUSH(reading->arena, &out->passed,
 			 (struct passed_file){file->path, reason_not_chosen(reading, file)});
 		if (gives_version_hints(file, has_own_needs) && hint_files++ < MAX_HINT_FILES)
-			read_file(&lending, file, &reading->discovery.version_hints);
+			read_file(&for_hints, file, &reading->discovery.version_hints);
 	}
 }
 

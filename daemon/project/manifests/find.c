@@ -97,7 +97,7 @@ static bool detect_yaml(const char *path, bool is_named, enum manifest_kind *kin
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const char *text = project_text(scratch, path, MAX_FILE_BYTES);
 
-	if (text && strstr(text, " content_hash:") && has_line(text, "package:")) {
+	if (text && is_conda_lock(text)) {
 		*kind = MANIFEST_LOCK;
 		return true;
 	}
@@ -120,16 +120,6 @@ static bool detect_list(const char *path, bool is_named, enum manifest_kind *kin
 /* False if the file is no manifest. */
 static bool detect_kind(const struct search *search, const char *path, enum manifest_kind *kind)
 {
-	static const struct {
-		const char *names;
-		enum manifest_kind kind;
-	} fixed[] = {
-		{"@(pyproject.toml|setup.cfg|setup.py)", MANIFEST_PACKAGE},
-		{"@(uv.lock|poetry.lock|Pipfile.lock|pylock.toml|pylock.*.toml)", MANIFEST_LOCK},
-		{"Pipfile", MANIFEST_PIPFILE},
-		{".python-version", MANIFEST_PYTHON_VERSION},
-		{"constraints*.txt", MANIFEST_CONSTRAINTS},
-	};
 	const bool is_documented = strings_contain(&search->documented, path);
 	struct arena *arena = search->arena;
 	const char *name = path_name(path);
@@ -137,11 +127,8 @@ static bool detect_kind(const struct search *search, const char *path, enum mani
 
 	if (text_ends(name, ".py") && !text_equal(name, "setup.py"))
 		return false;
-	for (size_t i = 0; i < COUNT_OF(fixed); i++) {
-		*kind = fixed[i].kind;
-		if (path_matches(fixed[i].names, name))
-			return true;
-	}
+	if (manifest_kind_of_name(name, kind))
+		return true;
 	if (!path_matches("*.@(txt|in|yml|yaml|lock)", name))
 		return false;
 	words = words_of(arena, name);
@@ -233,7 +220,7 @@ static void read_words(const struct search *search, const char *text, struct man
 static void read_path(const struct search *search, const char *base, struct manifest_file *file)
 {
 	struct arena *arena = search->arena;
-	const bool is_below = !*base || path_is_within(file->path, base);
+	const bool is_below = tree_is_within(file->path, base);
 	const struct strings parts = strings_split(
 		arena, text_lower(arena, file->path + (is_below ? strlen(base) : 0)), "/");
 	const bool has_free_name =
@@ -278,7 +265,7 @@ static const char *main_folder(const struct search *search, const char *base)
 	VEC_EACH(path, &search->tree->files) {
 		size_t length;
 
-		if (!text_ends(*path, ".py") || (*base && !path_is_within(*path, base)))
+		if (!text_ends(*path, ".py") || !tree_is_within(*path, base))
 			continue;
 		total++;
 		length = skipped + strcspn(*path + skipped, "/");
@@ -321,7 +308,7 @@ struct manifest_files manifest_files_find(struct arena *arena, const struct proj
 
 	strings_extend(arena, &paths, &tree->files);
 	VEC_EACH(written, &hints->documented) {
-		const char *path = path_tidy(arena, *written);
+		const char *path = tree_tidy_path(arena, *written);
 
 		if (!project_tree_has(tree, path) && !strings_contain(&search.documented, path) &&
 		    path_stays_inside(path) && path_exists(path))

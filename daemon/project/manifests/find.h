@@ -1,18 +1,7 @@
 /* Private to manifests.c: the manifests in a project, and what their names say they are for. */
 #pragma once
 
-#include "project/manifests.h"
-
-/* In the order in which they are read: those that pin come before those that give ranges. */
-enum manifest_kind {
-	MANIFEST_REQUIREMENTS,
-	MANIFEST_CONDA,
-	MANIFEST_PIPFILE,
-	MANIFEST_PACKAGE, /* pyproject.toml, setup.cfg or setup.py */
-	MANIFEST_CONSTRAINTS,
-	MANIFEST_PYTHON_VERSION,
-	MANIFEST_LOCK,
-};
+#include "project/readers/reader.h"
 
 enum manifest_use {
 	USE_MAIN,

@@ -3,11 +3,6 @@
 #include "formats/python/name.h"
 #include "project/merge/merger.h"
 
-static const char *top_of(struct arena *arena, const char *name)
-{
-	return arena_strndup(arena, name, strcspn(name, "."));
-}
-
 static struct project_package *named_by_project(const struct merger *merger, const char *name)
 {
 	struct project_package *package =
@@ -62,18 +57,17 @@ static int add_import_need(struct merger *merger, const char *name, const struct
 {
 	const struct package_name *row = names_package(merger->names, name);
 	struct project_need need = {.text = name, .origin = use->origin, .strength = STRENGTH_CODE};
-	struct project_package *added;
 
 	if (row && row->kind == NAME_GIT)
 		need.text = arena_printf(merger->arena, "%s @ git+%s", name, row->git);
-	return merger_add(merger, &need, &added, err);
+	return merger_add(merger, &need, err);
 }
 
 static int supply(struct merger *merger, const struct code_use *use, const struct import_name *row,
 		  struct error *err)
 {
 	struct project_package *package =
-		declared_supplier(merger, row, top_of(merger->arena, use->name));
+		declared_supplier(merger, row, module_top(merger->arena, use->name));
 	const enum demand demand = demand_of(merger, use, row);
 
 	if (!package && row && row->distributions.count)
@@ -96,7 +90,7 @@ static int supply(struct merger *merger, const struct code_use *use, const struc
 /* "torch.utils.tensorboard" needs both torch and tensorboard. */
 static int merge_import(struct merger *merger, const struct code_use *use, struct error *err)
 {
-	const char *top = top_of(merger->arena, use->name);
+	const char *top = module_top(merger->arena, use->name);
 	const struct import_name *row = names_import(merger->names, use->name);
 	const struct import_name *top_row = names_import(merger->names, top);
 

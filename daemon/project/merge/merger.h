@@ -21,8 +21,7 @@ NEVER_NULL struct project_package *merger_package(struct merger *merger, const c
  * Adds the need to its package, which *out then is. It is NULL where the need's source cannot be
  * reached or read, which is noted as a gap.
  */
-int merger_add(struct merger *merger, const struct project_need *need, struct project_package **out,
-	       struct error *err);
+int merger_add(struct merger *merger, const struct project_need *need, struct error *err);
 
 /* own_packages.c: the project itself, its other packages and its extensions. */
 int merge_own_packages(struct merger *merger, struct error *err);

@@ -40,12 +40,7 @@ static int add_own(struct merger *merger, struct project_need need, const char *
 	(*out)->demand = DEMAND_NONE;
 	(*out)->is_out_of_reach = false;
 	need.text = arena_printf(arena, "%s @ %s", name, url);
-	return merger_add(merger, &need, &(struct project_package *){NULL}, err);
-}
-
-static bool is_in_folder(const char *path, const char *folder)
-{
-	return !*folder || path_is_within(path, folder);
+	return merger_add(merger, &need, err);
 }
 
 static bool builds_module_at(struct arena *arena, const struct project_extension *extension,
@@ -62,7 +57,7 @@ static bool builds_module_at(struct arena *arena, const struct project_extension
 /* Reading may not tell a module's name, and then the innermost extension around it makes it. */
 static const struct project_extension *extension_of(struct arena *arena,
 						    const struct project *project,
-						    const struct absent_module *module,
+						    const struct code_use *module,
 						    bool *is_installed)
 {
 	const struct project_extension *around = NULL;
@@ -74,11 +69,11 @@ static const struct project_extension *extension_of(struct arena *arena,
 	VEC_EACH(extension, &project->extensions) {
 		if (extension->kind == EXTENSION_SETUP &&
 		    strings_contain(&extension->modules, module->name) &&
-		    !is_in_folder(module->path, path_join(arena, extension->folder, "src"))) {
+		    !tree_is_within(module->path, path_join(arena, extension->folder, "src"))) {
 			*is_installed = true;
 			return extension;
 		}
-		if (is_in_folder(module->path, extension->folder) &&
+		if (tree_is_within(module->path, extension->folder) &&
 		    (!around || strlen(extension->folder) >= strlen(around->folder)))
 			around = extension;
 	}
@@ -88,7 +83,7 @@ static const struct project_extension *extension_of(struct arena *arena,
 static bool supplies_import(struct arena *arena, const struct project_extension *extension,
 			    const char *import)
 {
-	const char *top = arena_strndup(arena, import, strcspn(import, "."));
+	const char *top = module_top(arena, import);
 
 	VEC_EACH(module, &extension->modules)
 		if (module_is_within(*module, top))
@@ -119,7 +114,7 @@ static const char *build_script_near(struct arena *arena, const struct project *
 }
 
 static struct project_gap describe_absent(struct arena *arena, const struct project *project,
-					  const struct absent_module *module)
+					  const struct code_use *module)
 {
 	const char *advice = arena_printf(
 		arena,
@@ -143,7 +138,7 @@ static struct project_gap describe_absent(struct arena *arena, const struct proj
 }
 
 const char *project_module_file(struct arena *arena, const struct project *project,
-				const struct absent_module *module)
+				const struct code_use *module)
 {
 	const char *path = path_join(arena, project->tree.root, module->path);
 	const char *folder = path_parent(arena, path);
@@ -319,7 +314,6 @@ static bool is_extension(const struct project *project, const char *folder)
 static int merge_documented_folders(struct merger *merger, struct error *err)
 {
 	const struct project *project = merger->project;
-	struct project_package *added;
 
 	VEC_EACH(build, &project->documents.builds) {
 		const struct project_need need = {
@@ -329,8 +323,7 @@ static int merge_documented_folders(struct merger *merger, struct error *err)
 			.editable = true};
 
 		if (*build->folder && !build->is_optional && !build->in_place &&
-		    !is_extension(project, build->folder) &&
-		    merger_add(merger, &need, &added, err) < 0)
+		    !is_extension(project, build->folder) && merger_add(merger, &need, err) < 0)
 			return -1;
 	}
 	return 0;

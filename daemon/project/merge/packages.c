@@ -84,12 +84,11 @@ static int note_unavailable(struct merger *merger, const struct project_need *ne
 	return 0;
 }
 
-int merger_add(struct merger *merger, const struct project_need *need, struct project_package **out,
-	       struct error *err)
+int merger_add(struct merger *merger, const struct project_need *need, struct error *err)
 {
 	struct claim parsed = {.need = *need};
+	struct project_package *package;
 
-	*out = NULL;
 	if (need->strength == STRENGTH_DOCUMENTATION)
 		parsed.need.text = without_wheel_link(merger->arena, need->text);
 	/* What nothing asks for is no reason to reach a source. */
@@ -99,12 +98,12 @@ int merger_add(struct merger *merger, const struct project_need *need, struct pr
 		return note_unavailable(merger, need, NULL, err);
 	if (!need->is_optional && check_source(merger, &parsed.requirement, err) < 0)
 		return note_unavailable(merger, need, parsed.requirement.name, err);
-	*out = merger_package(merger, parsed.requirement.name);
-	VEC_PUSH(merger->arena, &(*out)->said, parsed);
+	package = merger_package(merger, parsed.requirement.name);
+	VEC_PUSH(merger->arena, &package->said, parsed);
 	if (need->kind == NEED_PACKAGE && constrains(need))
-		(*out)->demand = DEMAND_DECLARED;
-	else if (need->kind == NEED_PACKAGE && !need->is_optional && !(*out)->demand)
-		(*out)->demand = DEMAND_OPTIONAL;
+		package->demand = DEMAND_DECLARED;
+	else if (need->kind == NEED_PACKAGE && !need->is_optional && !package->demand)
+		package->demand = DEMAND_OPTIONAL;
 	return 0;
 }
 
@@ -112,7 +111,6 @@ static int add_needs(struct merger *merger, struct project_needs *needs, struct 
 {
 	struct project *project = merger->project;
 	struct project_gaps refused = {0};
-	struct project_package *package;
 
 	if (conda_terms_translate(merger->arena, merger->matrix,
 				  merger->asks_sources ? merger->catalog : NULL, needs, err) < 0 ||
@@ -128,7 +126,7 @@ static int add_needs(struct merger *merger, struct project_needs *needs, struct 
 			if (need->kind > NEED_OVERRIDE && (int)need->strength == strength)
 				VEC_PUSH(merger->arena, &project->interpreter, *need);
 	VEC_EACH(need, &needs->entries)
-		if (need->kind <= NEED_OVERRIDE && merger_add(merger, need, &package, err) < 0)
+		if (need->kind <= NEED_OVERRIDE && merger_add(merger, need, err) < 0)
 			return -1;
 	return 0;
 }

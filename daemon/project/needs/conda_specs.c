@@ -1,7 +1,6 @@
 #include "project/needs.h"
 
-#include <fnmatch.h>
-
+#include "base/file.h"
 #include "formats/conda/conda_spec.h"
 #include "formats/python/name.h"
 #include "formats/python/requirement.h"
@@ -195,8 +194,7 @@ static int add_unlisted(struct translation *translation, const struct spec_parts
 	struct arena *arena = translation->arena;
 	const struct conda_records none = {0}, *records = &none;
 	const bool build_tells = *spec->build && !strchr(spec->build, '*');
-	bool is_python =
-		fnmatch("@(py@(pi_|h|_|[0-9])*|*py[23][0-9.]*)", spec->build, FNM_EXTMATCH) == 0;
+	bool is_python = path_matches("@(py@(pi_|h|_|[0-9])*|*py[23][0-9.]*)", spec->build);
 
 	if (!is_python && !build_tells) {
 		if (translation->catalog && !spec->need->is_optional && !spec->need->only_limits &&

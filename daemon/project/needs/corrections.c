@@ -1,7 +1,5 @@
 #include "project/needs.h"
 
-#include <fnmatch.h>
-
 #include "base/file.h"
 #include "formats/web/url.h"
 
@@ -9,20 +7,15 @@
  * Where conda's packages are built. Any other missing path stays an error: it may be a private
  * package, and the index's package of that name a stranger's.
  */
-static const char *const build_folders[] = {
-	"*_[0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9]*/work?(/*)",
-	"/tmp/build/*/work?(/*)",
-	"*/@(conda-bld|croot|feedstock_root)/*",
-};
+#define CONDA_BUILD_FOLDER                                                                         \
+	"@(*_[0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9]*/work?(/*)|"                       \
+	"/tmp/build/*/work?(/*)|*/@(conda-bld|croot|feedstock_root)/*)"
 
 static bool was_built_by_conda(struct arena *arena, const char *url)
 {
 	const char *path = url ? url_to_path(arena, url) : NULL;
 
-	for (size_t i = 0; path && i < COUNT_OF(build_folders); i++)
-		if (fnmatch(build_folders[i], path, FNM_EXTMATCH) == 0)
-			return !path_exists(path);
-	return false;
+	return path && path_matches(CONDA_BUILD_FOLDER, path) && !path_exists(path);
 }
 
 struct corrector {

@@ -5,7 +5,6 @@
 #include <yaml.h>
 
 #include "base/memory.h"
-#include "formats/web/url.h"
 #include "project/readers/linux_targets.h"
 #include "project/readers/reader.h"
 
@@ -34,24 +33,6 @@ struct conda_lock {
 	struct locked package;
 	bool has_packages, has_platform;
 };
-
-const char *conda_spec_of_url(struct arena *arena, const char *url)
-{
-	char *name = arena_strdup(arena, url_scheme(arena, url) ? url_file_name(arena, url) : "");
-	const char *ending = text_ends(name, ".conda") ? ".conda" : ".tar.bz2";
-
-	if (!text_ends(name, ending))
-		return NULL;
-	name[strlen(name) - strlen(ending)] = '\0';
-	for (int i = 0; i < 2; i++) {
-		char *dash = strrchr(name, '-');
-
-		if (!dash)
-			return NULL;
-		*dash = '=';
-	}
-	return name;
-}
 
 static int add_from_pip(struct manifest_reader *reader, const struct locked *package)
 {
@@ -195,19 +176,22 @@ static int read_events(struct conda_lock *lock, yaml_parser_t *parser)
 	return 0;
 }
 
+bool is_conda_lock(const char *text)
+{
+	return strstr(text, " content_hash:") && strstr(text, "\npackage:");
+}
+
 int conda_lock_read(struct manifest_reader *reader, const char *text)
 {
 	struct conda_lock lock = {.reader = reader,
 				  .platform = targets_of_this_machine() & 1 ? "linux-64"
 									    : "linux-aarch64"};
-	const size_t first = reader->out->entries.count;
 	yaml_parser_t parser;
 	int result;
 
 	if (!yaml_parser_initialize(&parser))
 		memory_exhausted();
 	yaml_parser_set_input_string(&parser, (const unsigned char *)text, strlen(text));
-	reader->strength = STRENGTH_LOCK;
 	result = read_events(&lock, &parser);
 	yaml_parser_delete(&parser);
 	if (result < 0)
@@ -215,7 +199,5 @@ int conda_lock_read(struct manifest_reader *reader, const char *text)
 	reader->line = 0;
 	if (lock.has_packages && !lock.has_platform)
 		return error_input(reader->err, "it has no packages for %s", lock.platform);
-	if (reader->discovery)
-		needs_limit_unasked(reader->arena, reader->out, first);
 	return 0;
 }

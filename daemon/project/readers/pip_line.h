@@ -22,6 +22,3 @@ const char *pip_name_by_egg(struct arena *arena, const char *text);
  */
 int requirement_repair(struct arena *arena, const char *path, struct project_need need,
 		       struct project_needs *out, struct error *err);
-
-/* Without "." parts, and without ".." parts but at the start. The current folder is ".". */
-NEVER_NULL const char *path_tidy(struct arena *arena, const char *path);

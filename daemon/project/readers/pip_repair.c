@@ -4,27 +4,10 @@
 #include "formats/python/requirement.h"
 #include "formats/text/scan.h"
 #include "formats/web/url.h"
+#include "project/tree.h"
 #include "sources/source_tree.h"
 
 #define NAME_CHARACTERS LETTERS DIGITS "._-"
-
-const char *path_tidy(struct arena *arena, const char *path)
-{
-	const struct strings parts = strings_split(arena, path, "/");
-	struct strings kept = {0};
-
-	VEC_EACH(part, &parts) {
-		if (text_equal(*part, "..") && kept.count &&
-		    !text_equal(kept.items[kept.count - 1], ".."))
-			kept.count--;
-		else if (!text_equal(*part, "."))
-			VEC_PUSH(arena, &kept, *part);
-	}
-	if (*path != '/' && !kept.count)
-		return ".";
-	return arena_printf(arena, "%s%s", *path == '/' ? "/" : "",
-			    strings_join(arena, &kept, "/"));
-}
 
 static bool is_installable(struct arena *arena, const char *path)
 {
@@ -48,9 +31,12 @@ static int locate(struct arena *arena, const char *file, struct project_need *ne
 		path = written;
 	if (!is_installable(arena, path))
 		return error_input(err, "there is no package at '%s'", written);
-	path = path_tidy(arena, path);
+	path = tree_tidy_path(arena, path);
 	need->text = arena_printf(arena, "%s%s%s",
-				  path_matches("@(.|..|../*|/*)", path) ? "" : "./", path, rest);
+				  !*path                                ? "."
+				  : path_matches("@(..|../*|/*)", path) ? ""
+									: "./",
+				  path, rest);
 	return 0;
 }
 

@@ -165,19 +165,13 @@ int pipfile_read(struct manifest_reader *reader, const cJSON *document)
 int pipfile_lock_read(struct manifest_reader *reader, const char *text)
 {
 	struct pipfile pipfile = {.reader = reader, .text = text, .at = text, .line = 1};
-	const size_t first = reader->out->entries.count;
 	cJSON *document;
 
 	if (json_parse(reader->arena, slice_of(text), &document, reader->err) < 0)
 		return -1;
 	if (!cJSON_IsObject(document) || !cJSON_IsObject(json_get(document, "default")))
 		return error_input(reader->err, "it has no 'default' packages");
-	reader->strength = STRENGTH_LOCK;
 	pipfile.sources = json_get(json_get(document, "_meta"), "sources");
 	add_python(&pipfile, json_get(json_get(document, "_meta"), "requires"));
-	if (add_tables(&pipfile, document, "default", "develop") < 0)
-		return -1;
-	if (reader->discovery)
-		needs_limit_unasked(reader->arena, reader->out, first);
-	return 0;
+	return add_tables(&pipfile, document, "default", "develop");
 }

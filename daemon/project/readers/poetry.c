@@ -172,10 +172,7 @@ static int add_dependency(struct manifest_reader *reader, const cJSON *poetry, c
 static int add_variants(struct manifest_reader *reader, const cJSON *poetry, const cJSON *entry,
 			bool with_optional)
 {
-	const bool is_list = cJSON_IsArray(entry);
-
-	for (const cJSON *value = is_list ? entry->child : entry; value;
-	     value = is_list ? value->next : NULL)
+	for (const cJSON *value = NULL; (value = next_variant(entry, value));)
 		if ((with_optional || !json_flag(value, "optional")) &&
 		    add_dependency(reader, poetry, entry->string, value) < 0)
 			return -1;
@@ -201,8 +198,6 @@ static int add_table(struct manifest_reader *reader, const cJSON *poetry, const 
 {
 	const cJSON *entry;
 
-	if (!cJSON_IsObject(table))
-		return 0;
 	cJSON_ArrayForEach(entry, table) {
 		const char *name = name_normalise(reader->arena, entry->string);
 
@@ -221,15 +216,11 @@ static struct strings wanted_optional(struct manifest_reader *reader, const cJSO
 	struct strings names = {0};
 	const cJSON *extra;
 
-	if (!cJSON_IsObject(extras))
-		return names;
 	cJSON_ArrayForEach(extra, extras) {
-		const struct strings members = json_strings(reader->arena, extras, extra->string);
+		const struct strings members = names_in(reader->arena, extras, extra->string);
 
 		if (reader_offer(reader, &reader->choice->extras, extra->string))
-			VEC_EACH(member, &members)
-				VEC_PUSH(reader->arena, &names,
-					 name_normalise(reader->arena, *member));
+			strings_extend(reader->arena, &names, &members);
 	}
 	return names;
 }
@@ -237,16 +228,11 @@ static struct strings wanted_optional(struct manifest_reader *reader, const cJSO
 /* Beside [project], Poetry's table only says where those dependencies come from. */
 static int add_sources_alone(struct manifest_reader *reader, const cJSON *poetry)
 {
-	const cJSON *table = json_get(poetry, "dependencies"), *entry;
+	const cJSON *table = table_in(poetry, "dependencies"), *entry;
 
-	if (!cJSON_IsObject(table))
-		return 0;
 	cJSON_ArrayForEach(entry, table) {
-		const bool is_list = cJSON_IsArray(entry);
-
 		reader->line = toml_line_of(entry);
-		for (const cJSON *value = is_list ? entry->child : entry; value;
-		     value = is_list ? value->next : NULL) {
+		for (const cJSON *value = NULL; (value = next_variant(entry, value));) {
 			const char *source = json_string(value, "source"), *marker;
 
 			if (source &&
@@ -274,39 +260,35 @@ static void use_general_sources(struct manifest_reader *reader, const cJSON *poe
 /* Optional dependencies that were not asked for. A fault among them is of no concern. */
 static void add_unwanted_optional(const struct manifest_reader *reader, const cJSON *poetry)
 {
-	const cJSON *table = json_get(poetry, "dependencies"), *entry;
-	struct manifest_reader lender = *reader;
-	struct error ignored;
+	const cJSON *table = table_in(poetry, "dependencies"), *entry;
+	struct manifest_reader for_hints = *reader;
 
-	lender.out = &reader->discovery->version_hints;
-	lender.err = &ignored;
-	if (cJSON_IsObject(table))
-		cJSON_ArrayForEach(entry, table) {
-			lender.line = toml_line_of(entry);
-			if (json_flag(entry, "optional"))
-				add_dependency(&lender, poetry, entry->string, entry);
-		}
+	for_hints.out = &reader->discovery->version_hints;
+	for_hints.err = IGNORE_ERROR;
+	cJSON_ArrayForEach(entry, table) {
+		for_hints.line = toml_line_of(entry);
+		if (json_flag(entry, "optional"))
+			add_dependency(&for_hints, poetry, entry->string, entry);
+	}
 }
 
 int poetry_read(struct manifest_reader *reader, const cJSON *poetry, bool with_main)
 {
-	const struct strings optional = wanted_optional(reader, json_get(poetry, "extras"));
-	const cJSON *groups = json_get(poetry, "group"), *group;
-	const cJSON *development = json_get(poetry, "dev-dependencies");
+	const struct strings optional = wanted_optional(reader, table_in(poetry, "extras"));
+	const cJSON *groups = table_in(poetry, "group"), *group;
 
-	if (with_main && add_table(reader, poetry, json_get(poetry, "dependencies"), &optional) < 0)
+	if (with_main && add_table(reader, poetry, table_in(poetry, "dependencies"), &optional) < 0)
 		return -1;
 	if (!with_main && add_sources_alone(reader, poetry) < 0)
 		return -1;
-	if (development && reader_offer(reader, &reader->choice->groups, "dev") &&
-	    add_table(reader, poetry, development, &optional) < 0)
+	if (json_get(poetry, "dev-dependencies") &&
+	    reader_offer(reader, &reader->choice->groups, "dev") &&
+	    add_table(reader, poetry, table_in(poetry, "dev-dependencies"), &optional) < 0)
 		return -1;
-	if (cJSON_IsObject(groups))
-		cJSON_ArrayForEach(group, groups)
-			if (reader_offer(reader, &reader->choice->groups, group->string) &&
-			    add_table(reader, poetry, json_get(group, "dependencies"), &optional) <
-				    0)
-				return -1;
+	cJSON_ArrayForEach(group, groups)
+		if (reader_offer(reader, &reader->choice->groups, group->string) &&
+		    add_table(reader, poetry, table_in(group, "dependencies"), &optional) < 0)
+			return -1;
 	use_general_sources(reader, poetry);
 	if (reader->discovery)
 		add_unwanted_optional(reader, poetry);

@@ -9,19 +9,12 @@
 #include "project/readers/linux_targets.h"
 #include "project/readers/lock_graph.h"
 
-static struct strings normalised(struct arena *arena, struct strings names)
-{
-	VEC_EACH(name, &names)
-		*name = name_normalise(arena, *name);
-	return names;
-}
-
 static int add_edge(struct manifest_reader *reader, const char *name, const cJSON *value,
 		    const char *under_extra, struct lock_package *package)
 {
 	struct arena *arena = reader->arena;
 	struct lock_edge edge = {.name = name,
-				 .extras = normalised(arena, json_strings(arena, value, "extras")),
+				 .extras = names_in(arena, value, "extras"),
 				 .under_extra = under_extra};
 	struct strings in_force = {0};
 
@@ -47,10 +40,8 @@ static int add_edges(struct manifest_reader *reader, const cJSON *entry, const c
 		     struct lock_package *package)
 {
 	const char *name = name_normalise(reader->arena, entry->string);
-	const bool is_list = cJSON_IsArray(entry);
 
-	for (const cJSON *value = is_list ? entry->child : entry; value;
-	     value = is_list ? value->next : NULL)
+	for (const cJSON *value = NULL; (value = next_variant(entry, value));)
 		if (json_flag(value, "optional") == (under_extra != NULL) &&
 		    add_edge(reader, name, value, under_extra, package) < 0)
 			return -1;
@@ -60,30 +51,20 @@ static int add_edges(struct manifest_reader *reader, const cJSON *entry, const c
 static int read_edges(struct manifest_reader *reader, const cJSON *table,
 		      struct lock_package *package)
 {
-	const cJSON *dependencies = json_get(table, "dependencies"),
-		    *extras = json_get(table, "extras");
 	struct arena *arena = reader->arena;
 	struct map by_name = {0};
 	const cJSON *entry, *extra, *member;
 
-	if (!cJSON_IsObject(dependencies))
-		return 0;
-	cJSON_ArrayForEach(entry, dependencies) {
+	cJSON_ArrayForEach(entry, table_in(table, "dependencies")) {
 		map_put(arena, &by_name, name_normalise(arena, entry->string), entry);
 		if (add_edges(reader, entry, NULL, package) < 0)
 			return -1;
 	}
-	if (!cJSON_IsObject(extras))
-		return 0;
-	cJSON_ArrayForEach(extra, extras)
+	cJSON_ArrayForEach(extra, table_in(table, "extras"))
 		cJSON_ArrayForEach(member, extra) {
-			const char *at = cJSON_IsString(member) ? member->valuestring : "";
+			const char *text = cJSON_IsString(member) ? member->valuestring : "";
 
-			entry = map_get(
-				&by_name,
-				name_normalise(
-					arena,
-					slice_dup(arena, scan_while(&at, LETTERS DIGITS "._-"))));
+			entry = map_get(&by_name, leading_name(arena, text));
 			if (entry && add_edges(reader, entry, name_normalise(arena, extra->string),
 					       package) < 0)
 				return -1;
@@ -223,7 +204,6 @@ int poetry_lock_read(struct manifest_reader *reader, const cJSON *document)
 		return error_input(reader->err, "it is a lock of Poetry's, and no manifest");
 	else if (read_roots(reader, manifest, &roots) < 0)
 		return -1;
-	reader->strength = STRENGTH_LOCK;
 	cJSON_ArrayForEach(table, packages)
 		if (read_package(&graph, table, json_get(json_get(document, "metadata"), "files")) <
 		    0)

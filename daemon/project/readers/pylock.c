@@ -1,6 +1,5 @@
 /* pylock.toml (PEP 751), as pins with hashes. Its files are found through envd's own sources. */
 #include "base/file.h"
-#include "base/hash.h"
 #include "formats/python/name.h"
 #include "formats/python/wheel.h"
 #include "formats/text/scan.h"
@@ -84,13 +83,9 @@ static int add_hash(struct manifest_reader *reader, const cJSON *file, struct st
 {
 	const char *sha256 = json_string(json_get(file, "hashes"), "sha256");
 
-	if (!sha256)
+	if (!sha256 || strings_contain(hashes, text_lower(reader->arena, sha256)))
 		return 0;
-	sha256 = text_lower(reader->arena, sha256);
-	if (!sha256_is_valid(sha256))
-		return error_input(reader->err, "'%s' is not a SHA-256", sha256);
-	strings_add_once(reader->arena, hashes, sha256);
-	return 0;
+	return reader_add_hash(reader, arena_printf(reader->arena, "sha256:%s", sha256), hashes);
 }
 
 /* A wheel or an sdist. It gives the version where the package does not. */
@@ -195,11 +190,11 @@ static int add_package(const struct pylock *pylock, const char *name, const cJSO
 static void choose_parts(struct manifest_reader *reader, const cJSON *document, const char *key,
 			 struct project_parts *parts, struct strings *out)
 {
-	const struct strings names = json_strings(reader->arena, document, key);
+	const struct strings names = names_in(reader->arena, document, key);
 
 	VEC_EACH(name, &names)
 		if (reader_offer(reader, parts, *name) || text_equal(key, "default-groups"))
-			VEC_PUSH(reader->arena, out, name_normalise(reader->arena, *name));
+			VEC_PUSH(reader->arena, out, *name);
 }
 
 int pylock_read(struct manifest_reader *reader, const cJSON *document)
@@ -209,7 +204,6 @@ int pylock_read(struct manifest_reader *reader, const cJSON *document)
 	const cJSON *packages = json_get(document, "packages"), *package;
 	struct project_choice *choice = reader->choice;
 	struct pylock pylock = {.reader = reader};
-	const size_t first = reader->out->entries.count;
 
 	if (!*version)
 		return error_input(reader->err, "it has no 'lock-version'");
@@ -218,7 +212,6 @@ int pylock_read(struct manifest_reader *reader, const cJSON *document)
 				   version);
 	if (check_environments(reader, document) < 0)
 		return -1;
-	reader->strength = STRENGTH_LOCK;
 	reader->line = toml_line_of(json_get(document, "requires-python"));
 	if (range)
 		reader_add(reader, range, NULL)->kind = NEED_PYTHON_RANGE;
@@ -236,7 +229,5 @@ int pylock_read(struct manifest_reader *reader, const cJSON *document)
 		if (add_package(&pylock, name_normalise(reader->arena, name), package) < 0)
 			return -1;
 	}
-	if (reader->discovery)
-		needs_limit_unasked(reader->arena, reader->out, first);
 	return 0;
 }

@@ -169,7 +169,7 @@ static int add_requirement(struct package *package, const char *text, const char
 
 static int add_file(struct manifest_reader *reader, const char *name)
 {
-	const char *path = path_tidy(reader->arena, reader_path(reader, name));
+	const char *path = tree_tidy_path(reader->arena, reader_path(reader, name));
 
 	if (needs_spend(reader->out, 1, 0, reader->err) < 0)
 		return -1;
@@ -258,32 +258,30 @@ static int add_wanted_parts(struct package *package)
 		if (reader_offer(reader, &reader->choice->extras, extra->name) &&
 		    add_extra(package, extra->name, NULL) < 0)
 			return -1;
-	if (cJSON_IsObject(package->groups))
-		cJSON_ArrayForEach(group, package->groups) {
-			reader->line = toml_line_of(group);
-			if (reader_offer(reader, &reader->choice->groups, group->string) &&
-			    add_group(package, group->string) < 0)
-				return -1;
-		}
+	cJSON_ArrayForEach(group, package->groups) {
+		reader->line = toml_line_of(group);
+		if (reader_offer(reader, &reader->choice->groups, group->string) &&
+		    add_group(package, group->string) < 0)
+			return -1;
+	}
 	return 0;
 }
 
 /* The extras that were not asked for. A fault among them is of no concern. */
 static void add_unwanted_extras(const struct package *package)
 {
-	struct manifest_reader lender = *package->reader;
-	struct error ignored;
+	struct manifest_reader for_hints = *package->reader;
 
-	if (!lender.discovery)
+	if (!for_hints.discovery)
 		return;
-	lender.out = &lender.discovery->version_hints;
-	lender.err = &ignored;
+	for_hints.out = &for_hints.discovery->version_hints;
+	for_hints.err = IGNORE_ERROR;
 	VEC_EACH(extra, &package->declaration.extras) {
-		struct package lending = *package;
+		struct package copy = *package;
 
-		lending.reader = &lender;
-		if (!strings_contain(&lender.choice->extras.wanted, extra->name))
-			add_extra(&lending, extra->name, NULL);
+		copy.reader = &for_hints;
+		if (!strings_contain(&for_hints.choice->extras.wanted, extra->name))
+			add_extra(&copy, extra->name, NULL);
 	}
 }
 
@@ -345,7 +343,7 @@ int pyproject_file_read(struct manifest_reader *reader, const cJSON *document)
 	const struct strings no_extras = {0};
 	struct workspace workspace = {0};
 	struct package package = {.reader = reader,
-				  .groups = json_get(document, "dependency-groups"),
+				  .groups = table_in(document, "dependency-groups"),
 				  .uv = {.table = json_get(tool, "uv"), .path = reader->path},
 				  .workspace = &workspace};
 

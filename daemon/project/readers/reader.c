@@ -87,11 +87,37 @@ const char *reader_location(const struct manifest_reader *reader, const cJSON *t
 	return url;
 }
 
+const cJSON *table_in(const cJSON *table, const char *key)
+{
+	return cJSON_IsObject(json_get(table, key)) ? json_get(table, key) : NULL;
+}
+
+struct strings names_in(struct arena *arena, const cJSON *table, const char *key)
+{
+	const struct strings names = json_strings(arena, table, key);
+
+	VEC_EACH(name, &names)
+		*name = name_normalise(arena, *name);
+	return names;
+}
+
+const cJSON *next_variant(const cJSON *entry, const cJSON *previous)
+{
+	if (entry && cJSON_IsArray(entry))
+		return previous ? previous->next : entry->child;
+	return previous ? NULL : entry;
+}
+
 const char *markers_both(struct arena *arena, const char *a, const char *b)
 {
 	if (a && b)
 		return arena_printf(arena, "(%s) and (%s)", a, b);
 	return a ? a : b;
+}
+
+const char *leading_name(struct arena *arena, const char *text)
+{
+	return name_normalise(arena, slice_dup(arena, scan_while(&text, LETTERS DIGITS "._-")));
 }
 
 const char *name_with_extras(struct arena *arena, const char *name, const struct strings *extras)
@@ -202,9 +228,8 @@ void needs_limit_unasked(struct arena *arena, struct project_needs *needs, size_
 	for (size_t i = 0; i < needs->entries.count; i++) {
 		struct project_need *need = &needs->entries.items[i];
 		const char *channel = strstr(need->text, "::");
-		const char *at = channel ? channel + strlen("::") : need->text;
-		const char *name = name_normalise(
-			arena, slice_dup(arena, scan_while(&at, LETTERS DIGITS "._-")));
+		const char *name =
+			leading_name(arena, channel ? channel + strlen("::") : need->text);
 
 		if (need->kind != NEED_PACKAGE && need->kind != NEED_CONDA)
 			continue;

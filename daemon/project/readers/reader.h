@@ -6,6 +6,17 @@
 #include "formats/python/specifier.h"
 #include "project/manifests.h"
 
+/* In the order in which they are read: those that pin come before those that give ranges. */
+enum manifest_kind {
+	MANIFEST_REQUIREMENTS,
+	MANIFEST_CONDA,
+	MANIFEST_PIPFILE,
+	MANIFEST_PACKAGE, /* pyproject.toml, setup.cfg or setup.py */
+	MANIFEST_CONSTRAINTS,
+	MANIFEST_PYTHON_VERSION,
+	MANIFEST_LOCK,
+};
+
 /* What the readers share when the files were found, and not named by the user. */
 struct discovery {
 	bool has_gpu;
@@ -28,14 +39,24 @@ struct manifest_reader {
 	bool has_cuda; /* the file has named a CUDA for torch, and only the first counts */
 };
 
-/* Reads reader->path as whatever its name or its content says that it is. */
-int reader_read(struct manifest_reader *reader);
+/* table.c */
+
+/* False unless every file of this name is a manifest or a lock, whose kind *out then is. */
+bool manifest_kind_of_name(const char *name, enum manifest_kind *out);
+/* Reads the file at reader->path, which discovery has found and taken for this kind. */
+int reader_read_found(struct manifest_reader *reader, enum manifest_kind kind);
 /* The file's text as UTF-8, with no control characters. */
 int manifest_load_text(struct arena *arena, const char *path, const char **out, struct error *err);
 /* The same as TOML. Errors name the file. */
 int manifest_load_toml(struct arena *arena, const char *path, cJSON **out, struct error *err);
 
-/* project_reader_read() puts the file's name, and reader->line, before their errors. */
+/* The readers that table.c lists, and what they share with one another. */
+
+int requirements_read(struct manifest_reader *reader, const char *text);
+int constraints_read(struct manifest_reader *reader);
+int environment_file_read(struct manifest_reader *reader, const char *text);
+int conda_list_read(struct manifest_reader *reader, const char *text);
+int conda_lock_read(struct manifest_reader *reader, const char *text);
 int pyproject_file_read(struct manifest_reader *reader, const cJSON *document);
 int setup_file_read(struct manifest_reader *reader, const char *text);
 int pipfile_read(struct manifest_reader *reader, const cJSON *document);
@@ -43,10 +64,10 @@ int pipfile_lock_read(struct manifest_reader *reader, const char *text);
 int pylock_read(struct manifest_reader *reader, const cJSON *document);
 int uv_lock_read(struct manifest_reader *reader, const cJSON *document);
 int poetry_lock_read(struct manifest_reader *reader, const cJSON *document);
-int conda_lock_read(struct manifest_reader *reader, const char *text);
-/* Its errors name the file themselves. */
-int environment_file_read(struct manifest_reader *reader, const char *text);
+int python_version_read(struct manifest_reader *reader);
 
+/* Whether a YAML file is conda-lock's, which may have any name. */
+bool is_conda_lock(const char *text);
 /* The tables below [tool.poetry]. Without `with_main`, only its groups. */
 int poetry_read(struct manifest_reader *reader, const cJSON *poetry, bool with_main);
 /* A constraint of Poetry's, as PEP 440; one with alternatives gives the empty set. */
@@ -55,6 +76,8 @@ int poetry_constraint(struct manifest_reader *reader, const char *text, struct s
 int poetry_python_marker(struct manifest_reader *reader, const char *constraint, const char **out);
 /* "NAME=VERSION=BUILD" for the URL of a conda package; NULL if it is none. */
 const char *conda_spec_of_url(struct arena *arena, const char *url);
+
+/* reader.c */
 
 /* Adds "REQUIREMENT ; MARKER", where the marker may be NULL. The pointer lasts until the next. */
 NEVER_NULL struct project_need *reader_add(struct manifest_reader *reader, const char *requirement,
@@ -69,8 +92,17 @@ int reader_strings(struct manifest_reader *reader, const cJSON *table, const cha
 NEVER_NULL const char *reader_path(const struct manifest_reader *reader, const char *path);
 /* The URL for a table with `git`, `path` or `url`, as Poetry and uv write them; or NULL. */
 const char *reader_location(const struct manifest_reader *reader, const cJSON *table);
+/* The value of the key if that is a table, and else NULL, over which a loop does nothing. */
+const cJSON *table_in(const cJSON *table, const char *key);
+/* The strings of a list, as normalised names. */
+struct strings names_in(struct arena *arena, const cJSON *table, const char *key);
+/* For an entry that is one value or a list of them: the first for NULL, and then each next. */
+const cJSON *next_variant(const cJSON *entry, const cJSON *previous);
+
 /* Either may be NULL, for "always". */
 const char *markers_both(struct arena *arena, const char *a, const char *b);
+/* The name that a requirement starts with, normalised. */
+NEVER_NULL const char *leading_name(struct arena *arena, const char *text);
 /* "NAME[EXTRA,EXTRA]", or the name alone. */
 NEVER_NULL const char *name_with_extras(struct arena *arena, const char *name,
 					const struct strings *extras);

@@ -94,7 +94,7 @@ static const struct file_option *find_option(const char *name)
 
 static int unknown_option(struct reader *reader, const char *name)
 {
-	error_record(reader->err, STATUS_USAGE, CAUSE_BAD_INPUT, "unknown option '%s'", name);
+	error_input(reader->err, "unknown option '%s'", name);
 	for (size_t i = 0; i < COUNT_OF(options); i++)
 		if (text_distance(name, options[i].name) <= 2)
 			return error_advice(reader->err, "did you mean '%s'?", options[i].name);
@@ -123,9 +123,8 @@ static int include(struct reader *reader, const char *location, bool as_constrai
 			     ? url_to_path(reader->arena, location)
 			     : path_beside(reader->arena, reader->path, location);
 	if (!inner.path) {
-		error_record(reader->err, STATUS_USAGE, CAUSE_BAD_INPUT,
-			     "cannot include the URL '%s'",
-			     url_without_credentials(reader->arena, location));
+		error_input(reader->err, "cannot include the URL '%s'",
+			    url_without_credentials(reader->arena, location));
 		return error_advice(reader->err, "download the file, and include it by its path");
 	}
 	cycle = cycle_to(reader, inner.path);
@@ -325,8 +324,7 @@ static int read_line(struct reader *reader, char *line)
 		if (read_option(reader, &words, &next) < 0)
 			return -1;
 	if (!entry->text && entry->hashes.count) {
-		error_record(reader->err, STATUS_USAGE, CAUSE_BAD_INPUT,
-			     "'--hash' has no requirement");
+		error_input(reader->err, "'--hash' has no requirement");
 		return error_advice(reader->err, "end the line before it with a backslash");
 	}
 	if (entry->text)
@@ -402,4 +400,15 @@ int requirements_file_read(struct arena *arena, const char *path, bool as_constr
 				.is_constraint = as_constraints};
 
 	return read_file(&reader);
+}
+
+int requirements_read(struct manifest_reader *reader, const char *text)
+{
+	return requirements_text_read(reader->arena, reader->path, 0, text, reader->out,
+				      reader->err);
+}
+
+int constraints_read(struct manifest_reader *reader)
+{
+	return requirements_file_read(reader->arena, reader->path, true, reader->out, reader->err);
 }

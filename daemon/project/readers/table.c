@@ -10,65 +10,103 @@ enum {
 	MAX_FILE_BYTES = 64 << 20
 };
 
-enum kind {
-	KIND_REQUIREMENTS,
-	KIND_TOML,
-	KIND_YAML,
-	KIND_CONDA_LIST,
-	KIND_CONDA_LOCK,
-	KIND_PIPFILE_LOCK,
-	KIND_SETUP,
+/* A kind of file that lists needs. Fields that do not apply to it are left out. */
+struct format {
+	enum manifest_kind kind;
+	/* A pattern for the names that discovery takes for this format without opening the file. */
+	const char *found_as;
+
+	/* A file that is being read has this format if its name, in lower case, matches... */
+	const char *names;
+	bool (*is_content)(const char *text); /* ...and its text passes any such test. */
+	/* Where no name matches, the first line that starts with one of these decides. */
+	const char *line_starts[4];
+	/*
+	 * For TOML, the tests above only tell that it is TOML. The first row then decides that has
+	 * the name in `found_as`, or whose key is in the document, in `table` if there is one.
+	 */
+	struct {
+		const char *table, *key;
+		int type; /* cJSON's for the key's value; 0 for any */
+	} toml;
+
+	/* A row has one of these three. */
+	int (*read_text)(struct manifest_reader *, const char *text);
+	int (*read_toml)(struct manifest_reader *, const cJSON *document);
+	int (*read_found)(struct manifest_reader *); /* for discovery only; it opens the file */
+
+	bool locates_errors; /* the reader itself puts the file and the line before its errors */
+	bool is_flat_lock;   /* it does not say which of its pins the project asked for */
 };
 
-struct sign {
-	const char *text;
-	enum kind kind;
+/* The first row is for whatever no other takes. pyproject.toml's stays the last of the TOML rows.
+ */
+static const struct format formats[] = {
+	{MANIFEST_REQUIREMENTS, .read_text = requirements_read, .locates_errors = true},
+	{MANIFEST_CONSTRAINTS, "constraints*.txt", .read_found = constraints_read},
+	{MANIFEST_PYTHON_VERSION, ".python-version", .read_found = python_version_read},
+	{MANIFEST_LOCK, .names = "*.y?(a)ml", .is_content = is_conda_lock,
+	 .line_starts = {"content_hash:"}, .read_text = conda_lock_read, .is_flat_lock = true},
+	{MANIFEST_CONDA, .names = "*.y?(a)ml", .line_starts = {"dependencies:"},
+	 .read_text = environment_file_read, .locates_errors = true},
+	{MANIFEST_CONDA, .line_starts = {"# $ conda create --name", "@EXPLICIT"},
+	 .read_text = conda_list_read},
+	{MANIFEST_PACKAGE, "setup.@(py|cfg)", .names = "*.@(py|cfg)", .read_text = setup_file_read},
+	{MANIFEST_LOCK, "Pipfile.lock", .names = "*pipfile.lock",
+	 .line_starts = {"\"pipfile-spec\""}, .read_text = pipfile_lock_read, .is_flat_lock = true},
+	{MANIFEST_LOCK, "pylock?(.*).toml", .line_starts = {"lock-version =", "[[packages]]"},
+	 .toml = {.key = "lock-version"}, .read_toml = pylock_read, .is_flat_lock = true},
+	{MANIFEST_LOCK, "poetry.lock", .names = "*poetry.lock",
+	 .toml = {.table = "metadata", .key = "content-hash"}, .read_toml = poetry_lock_read},
+	{MANIFEST_LOCK, "uv.lock", .names = "*uv.lock", .line_starts = {"[[package]]"},
+	 .toml = {.key = "package", .type = cJSON_Array}, .read_toml = uv_lock_read},
+	{MANIFEST_PIPFILE, "Pipfile", .names = "*pipfile", .line_starts = {"[packages]"},
+	 .toml = {.key = "packages", .type = cJSON_Object}, .read_toml = pipfile_read},
+	{MANIFEST_PACKAGE, "pyproject.toml", .names = "*.toml",
+	 .line_starts = {"[project]", "[tool.", "[build-system]", "[dependency-groups]"},
+	 .read_toml = pyproject_file_read},
 };
 
-static const struct sign name_endings[] = {
-	{"pipfile.lock", KIND_PIPFILE_LOCK},
-	{".toml", KIND_TOML},
-	{".yml", KIND_YAML},
-	{".yaml", KIND_YAML},
-	{".py", KIND_SETUP},
-	{".cfg", KIND_SETUP},
-	{"pipfile", KIND_TOML},
-	{"uv.lock", KIND_TOML},
-	{"poetry.lock", KIND_TOML},
-};
-
-/* No line of a requirements file starts so. */
-static const struct sign line_starts[] = {
-	{"[project]", KIND_TOML},           {"[tool.", KIND_TOML},
-	{"[build-system]", KIND_TOML},      {"[dependency-groups]", KIND_TOML},
-	{"lock-version =", KIND_TOML},      {"[[packages]]", KIND_TOML},
-	{"dependencies:", KIND_YAML},       {"# $ conda create --name", KIND_CONDA_LIST},
-	{"[[package]]", KIND_TOML},         {"[packages]", KIND_TOML},
-	{"@EXPLICIT", KIND_CONDA_LIST},     {"\"pipfile-spec\"", KIND_PIPFILE_LOCK},
-	{"content_hash:", KIND_CONDA_LOCK},
-};
-
-static enum kind kind_of(struct arena *arena, const char *path, const char *text)
+bool manifest_kind_of_name(const char *name, enum manifest_kind *out)
 {
-	const char *name = text_lower(arena, path_name(path));
-	struct slice rest = slice_of(text), line;
-
-	/* conda-lock's file may have any name. */
-	if (path_matches("*.y?(a)ml", name) && strstr(text, " content_hash:") &&
-	    strstr(text, "\npackage:"))
-		return KIND_CONDA_LOCK;
-	for (size_t i = 0; i < COUNT_OF(name_endings); i++)
-		if (text_ends(name, name_endings[i].text))
-			return name_endings[i].kind;
-	while (slice_next(&rest, '\n', &line)) {
-		const char *start = line.data + strspn(line.data, " \t");
-
-		for (size_t i = 0; i < COUNT_OF(line_starts); i++)
-			if (strncasecmp(start, line_starts[i].text, strlen(line_starts[i].text)) ==
-			    0)
-				return line_starts[i].kind;
+	for (size_t i = 0; i < COUNT_OF(formats); i++) {
+		*out = formats[i].kind;
+		if (formats[i].found_as && path_matches(formats[i].found_as, name))
+			return true;
 	}
-	return KIND_REQUIREMENTS;
+	return false;
+}
+
+static bool is_line_of(const struct format *format, const char *line)
+{
+	for (size_t i = 0; i < COUNT_OF(format->line_starts) && format->line_starts[i]; i++)
+		if (strncasecmp(line, format->line_starts[i], strlen(format->line_starts[i])) == 0)
+			return true;
+	return false;
+}
+
+static const struct format *format_of_text(const char *lower_name, const char *text)
+{
+	for (size_t i = 0; i < COUNT_OF(formats); i++)
+		if (formats[i].names && path_matches(formats[i].names, lower_name) &&
+		    (!formats[i].is_content || formats[i].is_content(text)))
+			return &formats[i];
+	for (struct slice rest = slice_of(text), line; slice_next(&rest, '\n', &line);)
+		for (size_t i = 0; i < COUNT_OF(formats); i++)
+			if (is_line_of(&formats[i], line.data + strspn(line.data, " \t")))
+				return &formats[i];
+	return &formats[0];
+}
+
+static bool is_toml_of(const struct format *format, const char *name, const cJSON *document)
+{
+	const cJSON *value;
+
+	if (!format->toml.key || path_matches(format->found_as, name))
+		return true;
+	value = json_get(format->toml.table ? json_get(document, format->toml.table) : document,
+			 format->toml.key);
+	return value && (value->type & format->toml.type) == format->toml.type;
 }
 
 /* A comment in a legacy encoding decodes to control characters, which TOML and YAML forbid. */
@@ -130,69 +168,50 @@ int manifest_load_toml(struct arena *arena, const char *path, cJSON **out, struc
 	return parse_toml(arena, path, text, out, err) < 0 ? error_context(err, "%s", path) : 0;
 }
 
-static int read_toml(struct manifest_reader *reader, const char *text)
+static int read_as(struct manifest_reader *reader, const struct format *format, const char *text)
 {
 	const char *name = path_name(reader->path);
-	cJSON *document;
+	const size_t first = reader->out->entries.count;
+	cJSON *document = NULL;
 
-	if (parse_toml(reader->arena, name, text, &document, reader->err) < 0)
-		return -1;
-	if (json_get(document, "lock-version") || text_starts(name, "pylock."))
-		return pylock_read(reader, document);
-	if (json_get(json_get(document, "metadata"), "content-hash") ||
-	    text_equal(name, "poetry.lock"))
-		return poetry_lock_read(reader, document);
-	if (cJSON_IsArray(json_get(document, "package")) || text_equal(name, "uv.lock"))
-		return uv_lock_read(reader, document);
-	if (cJSON_IsObject(json_get(document, "packages")) || text_equal(name, "Pipfile"))
-		return pipfile_read(reader, document);
-	return pyproject_file_read(reader, document);
-}
-
-/* What `conda list` prints with --export, or with --explicit. */
-static int read_conda_list(struct manifest_reader *reader, const char *text)
-{
-	struct slice rest = slice_of(text), line;
-
-	for (reader->line = 1; slice_next(&rest, '\n', &line); reader->line++) {
-		const char *at = line.data;
-		const char *spec = slice_dup(reader->arena, slice_trim(scan_until(&at, "#\n")));
-		const char *of_url = conda_spec_of_url(reader->arena, spec);
-
-		if (*spec && *spec != '@')
-			reader_add(reader, of_url ? of_url : spec, NULL)->kind = NEED_CONDA;
-		if (needs_spend(reader->out, *spec != '\0', 0, reader->err) < 0)
+	if (format->read_toml) {
+		if (parse_toml(reader->arena, name, text, &document, reader->err) < 0)
 			return -1;
+		for (format = formats; !format->read_toml || !is_toml_of(format, name, document);)
+			format++;
 	}
+	reader->strength = format->kind == MANIFEST_LOCK ? STRENGTH_LOCK : STRENGTH_MANIFEST;
+	if ((format->read_toml ? format->read_toml(reader, document)
+			       : format->read_text(reader, text)) < 0)
+		return -1;
+	if (format->is_flat_lock && reader->discovery)
+		needs_limit_unasked(reader->arena, reader->out, first);
 	return 0;
 }
 
-int reader_read(struct manifest_reader *reader)
+static int read_any(struct manifest_reader *reader)
 {
-	static int (*const readers[])(struct manifest_reader *, const char *) = {
-		[KIND_TOML] = read_toml,
-		[KIND_CONDA_LIST] = read_conda_list,
-		[KIND_CONDA_LOCK] = conda_lock_read,
-		[KIND_PIPFILE_LOCK] = pipfile_lock_read,
-		[KIND_SETUP] = setup_file_read,
-	};
 	const char *path = reader->path, *text;
-	enum kind kind;
+	const struct format *format;
 
 	if (manifest_load_text(reader->arena, path, &text, reader->err) < 0)
 		return -1;
-	reader->strength = STRENGTH_MANIFEST;
-	kind = kind_of(reader->arena, path, text);
-	if (kind == KIND_REQUIREMENTS)
-		return requirements_text_read(reader->arena, path, 0, text, reader->out,
-					      reader->err);
-	if (kind == KIND_YAML)
-		return environment_file_read(reader, text);
-	if (readers[kind](reader, text) == 0)
+	format = format_of_text(text_lower(reader->arena, path_name(path)), text);
+	if (read_as(reader, format, text) == 0)
 		return 0;
+	if (format->locates_errors)
+		return -1;
 	if (reader->line)
 		return error_context(reader->err, "%s:%zu", path, reader->line);
 	return error_context(reader->err, "%s", path);
+}
+
+int reader_read_found(struct manifest_reader *reader, enum manifest_kind kind)
+{
+	for (size_t i = 0; i < COUNT_OF(formats); i++)
+		if (formats[i].kind == kind && formats[i].read_found)
+			return formats[i].read_found(reader);
+	return read_any(reader);
 }
 
 int project_file_read(struct arena *arena, const char *path, struct project_choice *choice,
@@ -202,5 +221,5 @@ int project_file_read(struct arena *arena, const char *path, struct project_choi
 		.arena = arena, .path = path, .choice = choice, .out = out, .err = err};
 
 	strings_add_once(arena, &out->paths, path);
-	return reader_read(&reader);
+	return read_any(&reader);
 }

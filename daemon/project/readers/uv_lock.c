@@ -24,16 +24,14 @@ static int read_edges(struct uv_lock *lock, const cJSON *list, const char *under
 	const cJSON *item;
 
 	cJSON_ArrayForEach(item, list) {
-		const struct strings extras = json_strings(arena, item, "extra");
 		const char *version = json_string(item, "version");
 		struct lock_edge edge = {
 			.name = name_normalise(arena, json_string_or(item, "name", "")),
 			.index = json_string(json_get(item, "source"), "registry"),
+			.extras = names_in(arena, item, "extra"),
 			.under_extra = under_extra};
 
 		reader->line = toml_line_of(item);
-		VEC_EACH(extra, &extras)
-			VEC_PUSH(arena, &edge.extras, name_normalise(arena, *extra));
 		if (targets_of_marker(json_string(item, "marker"), &lock->in_force, &edge.targets,
 				      reader->err) < 0 ||
 		    (version && specifiers_parse(arena, arena_printf(arena, "===%s", version),
@@ -50,13 +48,12 @@ static int read_optional_edges(struct uv_lock *lock, const cJSON *table, const c
 	struct arena *arena = lock->graph.reader->arena;
 	const cJSON *list;
 
-	if (cJSON_IsObject(table))
-		cJSON_ArrayForEach(list, table)
-			if (read_edges(lock, list,
-				       arena_printf(arena, "%s%s", prefix,
-						    name_normalise(arena, list->string)),
-				       out) < 0)
-				return -1;
+	cJSON_ArrayForEach(list, table)
+		if (read_edges(lock, list,
+			       arena_printf(arena, "%s%s", prefix,
+					    name_normalise(arena, list->string)),
+			       out) < 0)
+			return -1;
 	return 0;
 }
 
@@ -116,10 +113,10 @@ static int read_package(struct uv_lock *lock, const cJSON *table)
 		if (read_file(reader, wheel, package) < 0)
 			return -1;
 	if (read_edges(lock, json_get(table, "dependencies"), NULL, &package->edges) < 0 ||
-	    read_optional_edges(lock, json_get(table, "optional-dependencies"), "",
+	    read_optional_edges(lock, table_in(table, "optional-dependencies"), "",
 				&package->edges) < 0)
 		return -1;
-	return read_optional_edges(lock, json_get(table, "dev-dependencies"), GROUP_PREFIX,
+	return read_optional_edges(lock, table_in(table, "dev-dependencies"), GROUP_PREFIX,
 				   &package->edges);
 }
 
@@ -130,8 +127,6 @@ static void choose_parts(struct uv_lock *lock, const cJSON *table, bool are_grou
 	struct arena *arena = reader->arena;
 	const cJSON *part;
 
-	if (!cJSON_IsObject(table))
-		return;
 	cJSON_ArrayForEach(part, table) {
 		const char *name = name_normalise(arena, part->string);
 
@@ -151,8 +146,7 @@ static void choose_parts(struct uv_lock *lock, const cJSON *table, bool are_grou
 static void find_roots(struct uv_lock *lock, const cJSON *document)
 {
 	struct arena *arena = lock->graph.reader->arena;
-	const struct strings members =
-		json_strings(arena, json_get(document, "manifest"), "members");
+	const struct strings members = names_in(arena, json_get(document, "manifest"), "members");
 	const cJSON *table;
 
 	cJSON_ArrayForEach(table, json_get(document, "package")) {
@@ -164,8 +158,8 @@ static void find_roots(struct uv_lock *lock, const cJSON *document)
 		if (!text_equal(json_string(source, "virtual"), ".") &&
 		    !text_equal(json_string(source, "editable"), "."))
 			continue;
-		choose_parts(lock, json_get(table, "optional-dependencies"), false, &root);
-		choose_parts(lock, json_get(table, "dev-dependencies"), true, &root);
+		choose_parts(lock, table_in(table, "optional-dependencies"), false, &root);
+		choose_parts(lock, table_in(table, "dev-dependencies"), true, &root);
 		VEC_PUSH(arena, &lock->roots, root);
 		if (json_get(table, "dependencies"))
 			return;
@@ -173,8 +167,7 @@ static void find_roots(struct uv_lock *lock, const cJSON *document)
 	}
 	VEC_EACH(member, &members)
 		VEC_PUSH(arena, &lock->roots,
-			 (struct lock_edge){.name = name_normalise(arena, *member),
-					    .targets = TARGETS_ALL});
+			 (struct lock_edge){.name = *member, .targets = TARGETS_ALL});
 }
 
 /*
@@ -232,7 +225,6 @@ int uv_lock_read(struct manifest_reader *reader, const cJSON *document)
 
 	if (json_integer(document, "version") != 1)
 		return error_input(reader->err, "envd reads only version 1 of uv's lock");
-	reader->strength = STRENGTH_LOCK;
 	reader->line = toml_line_of(json_get(document, "requires-python"));
 	if (range)
 		reader_add(reader, range, NULL)->kind = NEED_PYTHON_RANGE;

@@ -19,10 +19,9 @@ const cJSON *table_find_name(const cJSON *table, const char *name)
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const cJSON *item;
 
-	if (cJSON_IsObject(table))
-		cJSON_ArrayForEach(item, table)
-			if (text_equal(name_normalise(scratch, item->string), name))
-				return item;
+	cJSON_ArrayForEach(item, table)
+		if (text_equal(name_normalise(scratch, item->string), name))
+			return item;
 	return NULL;
 }
 
@@ -34,7 +33,7 @@ static bool is_wanted(struct arena *arena, const struct project_parts *parts, co
 int uv_sources_of(struct manifest_reader *reader, const struct uv_settings *settings,
 		  const char *name, struct uv_sources *out)
 {
-	const cJSON *entry = table_find_name(json_get(settings->table, "sources"), name);
+	const cJSON *entry = table_find_name(table_in(settings->table, "sources"), name);
 	const bool is_list = entry && cJSON_IsArray(entry);
 	const struct project_choice *choice = reader->choice;
 	uint64_t left = TARGETS_ALL;
@@ -42,8 +41,7 @@ int uv_sources_of(struct manifest_reader *reader, const struct uv_settings *sett
 	*out = (struct uv_sources){0};
 	if (!entry && settings->root)
 		return uv_sources_of(reader, settings->root, name, out);
-	for (const cJSON *table = is_list ? entry->child : entry; table;
-	     table = is_list ? table->next : NULL) {
+	for (const cJSON *table = NULL; (table = next_variant(entry, table));) {
 		uint64_t targets;
 
 		if (needs_spend(reader->out, is_list, 0, reader->err) < 0 ||
@@ -208,7 +206,7 @@ static long suitability(const struct manifest_reader *reader, const struct uv_se
 
 void uv_choose_torch_build(struct manifest_reader *reader, const struct uv_settings *settings)
 {
-	const cJSON *sources = table_find_name(json_get(settings->table, "sources"), "torch"),
+	const cJSON *sources = table_find_name(table_in(settings->table, "sources"), "torch"),
 		    *source;
 	struct project_parts *best_parts = NULL;
 	const char *best_name = NULL;

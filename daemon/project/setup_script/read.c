@@ -133,8 +133,6 @@ static void read_setup(struct reading *reading, const struct value *arguments)
 	declaration->hides_requirements =
 		!flatten(reading, value_find(arguments, -1, "install_requires"), 0,
 			 &declaration->requirements);
-	flatten(reading, value_find(arguments, -1, "setup_requires"), 0,
-		&declaration->build_requirements);
 	if (extras)
 		VEC_EACH(extra, &extras->items)
 			if (extra->key && ++reading->items < MAX_ITEMS)
