@@ -71,13 +71,13 @@ static void copy_file(const struct copier *copier, struct code_file *file)
 static const char *read_notebook(struct arena *arena, const char *path, struct notebook *out)
 {
 	struct slice bytes;
+	const char *json;
 
-	if (file_read(arena, path, MOST_NOTEBOOK_BYTES, &bytes, IGNORE_ERROR) < 0)
+	if (file_read(arena, path, MOST_NOTEBOOK_BYTES, &bytes, IGNORE_ERROR) < 0 ||
+	    text_from_file(arena, bytes, &json, IGNORE_ERROR) < 0)
 		return NULL;
-	/* Decoding megabytes of images is a waste when the file is plainly UTF-8. */
-	*out = notebook_parse(arena, bytes.data[0] == '{' && bytes.data[1]
-					     ? bytes.data
-					     : text_decode(arena, bytes));
+	/* Only the code is decoded in full, since the outputs may be megabytes of images. */
+	*out = notebook_parse(arena, json);
 	return text_decode(arena, slice_of(out->code));
 }
 

@@ -308,10 +308,13 @@ static int load_members(struct package *root)
 	VEC_EACH(file, &files) {
 		struct package *member = NEW(reader->arena, struct package);
 		size_t line = 0;
+		const char *text;
 		cJSON *document;
 
-		if (manifest_load_toml(reader->arena, *file, &document, reader->err) < 0)
+		if (manifest_load_text(reader->arena, *file, &text, reader->err) < 0)
 			return -1;
+		if (manifest_parse_toml(reader->arena, *file, text, &document, reader->err) < 0)
+			return error_context(reader->err, "%s", *file);
 		if (declaration_of_pyproject(reader->arena, document, &member->declaration, &line,
 					     reader->err) < 0)
 			return error_context(reader->err, "%s:%zu", *file, line);

@@ -45,10 +45,20 @@ struct manifest_reader {
 bool manifest_kind_of_name(const char *name, enum manifest_kind *out);
 /* Reads the file at reader->path, which discovery has found and taken for this kind. */
 int reader_read_found(struct manifest_reader *reader, enum manifest_kind kind);
-/* The file's text as UTF-8, with no control characters. */
+
+/* load.c */
+
+/*
+ * Decodes as text_decode() does, but keeps the bytes of any word that names an existing file or
+ * folder, from the current folder or from that of `path`. Fails for a file that is not text.
+ */
+int manifest_decode(struct arena *arena, const char *path, struct slice bytes, const char **out,
+		    struct error *err);
+/* Reads and decodes the file, and makes a space of each control character. */
 int manifest_load_text(struct arena *arena, const char *path, const char **out, struct error *err);
-/* The same as TOML. Errors name the file. */
-int manifest_load_toml(struct arena *arena, const char *path, cJSON **out, struct error *err);
+/* toml_parse(), with a limit on the length of each table and list. */
+int manifest_parse_toml(struct arena *arena, const char *path, const char *text, cJSON **out,
+			struct error *err);
 
 /* The readers that table.c lists, and what they share with one another. */
 
@@ -131,9 +141,3 @@ void reader_use_links(struct manifest_reader *reader, const char *place, const c
  * `first`. If the needs before it ask for packages, pins of other names become constraints.
  */
 void needs_limit_unasked(struct arena *arena, struct project_needs *needs, size_t first);
-
-/*
- * As text_decode() gives it, which mends pasted spaces. A word that names an existing file or
- * folder, from the current folder or from that of `path`, stays as it was written.
- */
-NEVER_NULL const char *manifest_text(struct arena *arena, const char *path, struct slice bytes);

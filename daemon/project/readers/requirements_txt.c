@@ -373,13 +373,15 @@ static int read_lines(struct reader *reader, const char *text, size_t lines_read
 static int read_file(struct reader *reader)
 {
 	struct slice bytes;
+	const char *text;
 
 	if (file_read(reader->arena, reader->path, MAX_FILE_BYTES, &bytes, reader->err) < 0)
 		return error_reclassify(reader->err, STATUS_USAGE, CAUSE_BAD_INPUT);
-	if (needs_spend(reader->out, 0, bytes.length, reader->err) < 0)
+	if (needs_spend(reader->out, 0, bytes.length, reader->err) < 0 ||
+	    manifest_decode(reader->arena, reader->path, bytes, &text, reader->err) < 0)
 		return -1;
 	strings_add_once(reader->arena, &reader->out->included, reader->path);
-	return read_lines(reader, manifest_text(reader->arena, reader->path, bytes), 0);
+	return read_lines(reader, text, 0);
 }
 
 int requirements_text_read(struct arena *arena, const char *path, size_t lines_before,

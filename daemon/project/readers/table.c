@@ -1,14 +1,7 @@
 #include "project/manifests.h"
 
 #include "base/file.h"
-#include "formats/text/encoding.h"
-#include "formats/text/scan.h"
-#include "formats/text/toml.h"
 #include "project/readers/reader.h"
-
-enum {
-	MAX_FILE_BYTES = 64 << 20
-};
 
 /* A kind of file that lists needs. Fields that do not apply to it are left out. */
 struct format {
@@ -109,65 +102,6 @@ static bool is_toml_of(const struct format *format, const char *name, const cJSO
 	return value && (value->type & format->toml.type) == format->toml.type;
 }
 
-/* A comment in a legacy encoding decodes to control characters, which TOML and YAML forbid. */
-static const char *without_controls(struct arena *arena, const char *text)
-{
-	struct buffer plain = {.arena = arena};
-
-	for (struct slice rest = slice_of(text); rest.length;) {
-		uint32_t code = 0;
-		size_t length = utf8_read(rest, &code);
-		const bool is_control = (code < ' ' && code != '\n' && code != '\t') ||
-					(code >= 0x7f && code < 0xa0);
-
-		length += !length;
-		utf8_write(&plain, is_control ? ' ' : code);
-		rest = (struct slice){rest.data + length, rest.length - length};
-	}
-	return buffer_text(&plain);
-}
-
-/* The readers search tables and lists from end to end. */
-static int check_lengths(const cJSON *value, const char *key, struct error *err)
-{
-	const cJSON *member;
-
-	if (cJSON_GetArraySize(value) > NEEDS_MAX_ITEMS)
-		return error_input(err, "'%s' has too many entries; the limit is %d", key,
-				   NEEDS_MAX_ITEMS);
-	cJSON_ArrayForEach(member, value)
-		if (check_lengths(member, member->string ? member->string : key, err) < 0)
-			return -1;
-	return 0;
-}
-
-int manifest_load_text(struct arena *arena, const char *path, const char **out, struct error *err)
-{
-	struct slice bytes;
-
-	if (file_read(arena, path, MAX_FILE_BYTES, &bytes, err) < 0)
-		return error_reclassify(err, STATUS_USAGE, CAUSE_BAD_INPUT);
-	*out = without_controls(arena, manifest_text(arena, path, bytes));
-	return 0;
-}
-
-static int parse_toml(struct arena *arena, const char *path, const char *text, cJSON **out,
-		      struct error *err)
-{
-	if (toml_parse(arena, slice_of(text), out, err) < 0)
-		return -1;
-	return check_lengths(*out, path_name(path), err);
-}
-
-int manifest_load_toml(struct arena *arena, const char *path, cJSON **out, struct error *err)
-{
-	const char *text;
-
-	if (manifest_load_text(arena, path, &text, err) < 0)
-		return -1;
-	return parse_toml(arena, path, text, out, err) < 0 ? error_context(err, "%s", path) : 0;
-}
-
 static int read_as(struct manifest_reader *reader, const struct format *format, const char *text)
 {
 	const char *name = path_name(reader->path);
@@ -175,7 +109,7 @@ static int read_as(struct manifest_reader *reader, const struct format *format, 
 	cJSON *document = NULL;
 
 	if (format->read_toml) {
-		if (parse_toml(reader->arena, name, text, &document, reader->err) < 0)
+		if (manifest_parse_toml(reader->arena, name, text, &document, reader->err) < 0)
 			return -1;
 		for (format = formats; !format->read_toml || !is_toml_of(format, name, document);)
 			format++;

@@ -45,7 +45,7 @@ SAVED_AS = {
     "plain": lambda text: text.encode(),
     "marked": lambda text: codecs.BOM_UTF8 + text.encode(),
     "powershell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "big-endian": lambda text: text.encode("utf-16-be"),
+    "big-endian": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
     "windows-1252": lambda text: text.replace("COMMENT", "café… “x”: y").encode("cp1252"),
     "shift-jis": lambda text: text.replace("COMMENT", "依存の表").encode("shift_jis"),
     "iso-2022": lambda text: text.replace("COMMENT", "依存").encode("iso2022_jp"),
@@ -63,6 +63,13 @@ def test_every_kind_by_name_or_content_however_it_was_saved(user, name):
     user.write(name, SAMPLES[name])
     assert picks(user) == expected
     assert f"Read {name}." in user("resolve").stdout
+
+
+@pytest.mark.parametrize("option", ["-r", "-c"])
+def test_utf_16_with_no_mark_is_refused_by_name(user, option):
+    (user.cwd / "saved").write_bytes("alpha<2\n".encode("utf-16-be"))
+    done = user("resolve", "tqdm", option, "saved", status=2)
+    assert "saved" in done.stderr and "NUL bytes" in done.stderr
 
 
 def test_extras_and_groups(user):
