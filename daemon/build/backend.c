@@ -1,4 +1,5 @@
-#include "build/backend.h"
+/* Runs a source's PEP 517 backend in its workspace, keeping the log and reporting progress. */
+#include "build/workspace.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -39,8 +40,9 @@ static const char *const signs_of_no_network[] = {
 };
 
 /* One run of the backend. */
-struct watch {
-	const struct build_job *job;
+struct backend_attempt {
+	const struct build_job *spec;
+	const struct reporter *progress; /* NULL for a question, which shows none */
 	const char *label;
 	int log;
 	int log_errno; /* of the first write that failed */
@@ -50,23 +52,23 @@ struct watch {
 	struct first_error first_error;
 };
 
-int backend_failure(const struct build_job *job, enum cause cause, const char *headline,
+int backend_failure(const struct build_job *spec, enum cause cause, const char *headline,
 		    const char *detail, struct error *err)
 {
-	error_set(err, STATUS_BUILD, cause, "%s %s%s%s", job->name, headline, *detail ? "\n" : "",
+	error_set(err, STATUS_BUILD, cause, "%s %s%s%s", spec->name, headline, *detail ? "\n" : "",
 		  detail);
-	return error_advice(err, "The whole log is in %s", job->log_path);
+	return error_advice(err, "The whole log is in %s", spec->log_path);
 }
 
-static void log_line(struct watch *watch, struct slice line)
+static void log_line(struct backend_attempt *attempt, struct slice line)
 {
-	if (!watch->log_errno && (fd_write_all(watch->log, line.data, line.length) < 0 ||
-				  fd_write_all(watch->log, "\n", 1) < 0))
-		watch->log_errno = errno;
+	if (!attempt->log_errno && (fd_write_all(attempt->log, line.data, line.length) < 0 ||
+				    fd_write_all(attempt->log, "\n", 1) < 0))
+		attempt->log_errno = errno;
 }
 
 /* ninja says "[3/7] ...". One step is added for what comes after it: linking and packing. */
-static void follow_progress(struct watch *watch, const char *line)
+static void follow_progress(struct backend_attempt *attempt, const char *line)
 {
 	int64_t done, total;
 	char *end;
@@ -79,11 +81,11 @@ static void follow_progress(struct watch *watch, const char *line)
 	total = strtoll(end + 1, &end, 10);
 	if (*end != ']' || done < 0 || done > total || total > STEP_LIMIT)
 		return;
-	watch->steps = total + 1;
-	if (done == total || clock_ms() - watch->reported_at >= PROGRESS_INTERVAL_MS) {
-		report_progress(watch->job->reporter, watch->label, PROGRESS_STEPS, done,
-				watch->steps);
-		watch->reported_at = clock_ms();
+	attempt->steps = total + 1;
+	if (done == total || clock_ms() - attempt->reported_at >= PROGRESS_INTERVAL_MS) {
+		report_progress(attempt->progress, attempt->label, PROGRESS_STEPS, done,
+				attempt->steps);
+		attempt->reported_at = clock_ms();
 	}
 }
 
@@ -97,39 +99,39 @@ static bool holds_any(const char *line, const char *const *signs, size_t count)
 
 static void on_line(void *context, struct slice line)
 {
-	struct watch *watch = context;
+	struct backend_attempt *attempt = context;
 
-	log_line(watch, line);
-	first_error_feed(&watch->first_error, line);
-	follow_progress(watch, line.data);
-	watch->lacked_memory |=
+	log_line(attempt, line);
+	first_error_feed(&attempt->first_error, line);
+	follow_progress(attempt, line.data);
+	attempt->lacked_memory |=
 		slice_is(slice_trim(line), "Killed") ||
 		holds_any(line.data, signs_of_no_memory, COUNT_OF(signs_of_no_memory));
-	watch->lacked_network |=
+	attempt->lacked_network |=
 		holds_any(line.data, signs_of_no_network, COUNT_OF(signs_of_no_network));
 }
 
-static struct strings driver_command(struct arena *arena, const struct build_job *job,
+static struct strings driver_command(struct arena *arena, const struct build_job *spec,
 				     const struct workspace *space, const char *step,
 				     const char *output)
 {
 	struct strings words = {0};
 
-	VEC_PUSH(arena, &words, path_join(arena, job->prefix, "bin/python"));
+	VEC_PUSH(arena, &words, path_join(arena, spec->prefix, "bin/python"));
 	VEC_PUSH(arena, &words, path_join(arena, space->shims, "run_backend.py"));
 	VEC_PUSH(arena, &words, step);
-	VEC_PUSH(arena, &words, job->editable ? "editable" : "wheel");
+	VEC_PUSH(arena, &words, spec->editable ? "editable" : "wheel");
 	VEC_PUSH(arena, &words, output);
-	VEC_PUSH(arena, &words, job->backend ? job->backend : "setuptools.build_meta:__legacy__");
-	strings_extend(arena, &words, &job->backend_path);
+	VEC_PUSH(arena, &words, spec->backend ? spec->backend : "setuptools.build_meta:__legacy__");
+	strings_extend(arena, &words, &spec->backend_path);
 	return words;
 }
 
-/* These two folders are the user's, and cannot be moved to a plainer path. */
-static const char *path_hint(struct arena *arena, const struct build_job *job,
+/* An editable's folder and another environment cannot be moved to a plainer path by envd. */
+static const char *path_hint(struct arena *arena, const struct build_job *spec,
 			     const struct workspace *space)
 {
-	const char *paths[] = {job->editable ? space->source : NULL, job->torch_prefix};
+	const char *paths[] = {spec->editable ? space->source : NULL, spec->torch_prefix};
 
 	for (size_t i = 0; i < COUNT_OF(paths); i++)
 		if (paths[i] && !path_suits_compilers(paths[i]))
@@ -140,33 +142,33 @@ static const char *path_hint(struct arena *arena, const struct build_job *job,
 	return "";
 }
 
-static int explain(struct arena *arena, const struct watch *watch, const struct workspace *space,
-		   struct error *err)
+static int explain(struct arena *arena, const struct backend_attempt *attempt,
+		   const struct workspace *space, struct error *err)
 {
-	const char *detail = first_error_text(&watch->first_error);
-	const char *hint = path_hint(arena, watch->job, space);
+	const char *detail = first_error_text(&attempt->first_error);
+	const char *hint = path_hint(arena, attempt->spec, space);
 	struct match match;
 
-	if (watch->job->missing_module &&
+	if (attempt->spec->missing_module &&
 	    pattern_find(pattern_compile(arena, NO_MODULE, false), slice_of(detail), &match))
-		buffer_add(watch->job->missing_module, match.groups[2].data,
+		buffer_add(attempt->spec->missing_module, match.groups[2].data,
 			   match.groups[2].length);
-	if (watch->lacked_memory)
+	if (attempt->lacked_memory)
 		hint = "\nIt ran out of memory, or was killed, with one compiler at a time.";
-	else if (watch->lacked_network && watch->job->sandbox != SANDBOX_OFF)
+	else if (attempt->lacked_network && attempt->spec->sandbox != SANDBOX_OFF)
 		hint = "\nIt tried to use the network, which a build has only with --sandbox off.";
 	else if (!space->has_compiler)
 		hint = "\nThis machine lacks a C or C++ compiler on PATH, which the source may "
 		       "need.";
-	else if (watch->exit_status > SIGNAL_STATUS)
+	else if (attempt->exit_status > SIGNAL_STATUS)
 		hint = arena_printf(arena, "\nPython ended with: %s",
-				    strsignal(watch->exit_status - SIGNAL_STATUS));
+				    strsignal(attempt->exit_status - SIGNAL_STATUS));
 	detail = arena_printf(arena, "%s%s", detail, hint);
-	return backend_failure(watch->job, CAUSE_BUILD_FAILED, "failed to build",
+	return backend_failure(attempt->spec, CAUSE_BUILD_FAILED, "failed to build",
 			       detail + strspn(detail, "\n"), err);
 }
 
-/* A link on the way would have envd read, for the build, what the sandbox hides from it. */
+/* A link in the path would make envd read, on the build's behalf, a file that the sandbox hides. */
 static bool is_own_file(struct arena *arena, const char *path)
 {
 	struct stat status;
@@ -175,7 +177,7 @@ static bool is_own_file(struct arena *arena, const char *path)
 	       S_ISREG(status.st_mode);
 }
 
-static int find_wheel(struct arena *arena, const struct build_job *job, const char *output,
+static int find_wheel(struct arena *arena, const struct build_job *spec, const char *output,
 		      const char **wheel, struct error *err)
 {
 	struct strings names;
@@ -188,25 +190,25 @@ static int find_wheel(struct arena *arena, const struct build_job *job, const ch
 			*wheel = path_join(arena, output, *name);
 			return 0;
 		}
-	return backend_failure(job, CAUSE_BUILD_FAILED, "failed to build",
+	return backend_failure(spec, CAUSE_BUILD_FAILED, "failed to build",
 			       "Its backend ended without making a wheel.", err);
 }
 
-static int run_driver(struct arena *arena, const struct process *driver, struct watch *watch,
-		      struct error *err)
+static int run_driver(struct arena *arena, const struct process *driver,
+		      struct backend_attempt *attempt, struct error *err)
 {
-	const struct build_job *job = watch->job;
+	const struct build_job *spec = attempt->spec;
 	struct process_result result;
 
 	VEC_EACH(variable, driver->environment)
-		log_line(watch, slice_of(arena_printf(arena, "# %s", *variable)));
-	report_progress(job->reporter, watch->label, PROGRESS_STEPS, 0, 0);
+		log_line(attempt, slice_of(arena_printf(arena, "# %s", *variable)));
+	report_progress(attempt->progress, attempt->label, PROGRESS_STEPS, 0, 0);
 	if (process_run(arena, driver, &result, err) < 0)
 		return -1;
-	watch->exit_status = result.exit_status;
-	watch->lacked_memory |= result.exit_status == SIGNAL_STATUS + SIGKILL;
-	errno = watch->log_errno;
-	return errno ? error_errno(err, "cannot write '%s'", job->log_path) : 0;
+	attempt->exit_status = result.exit_status;
+	attempt->lacked_memory |= result.exit_status == SIGNAL_STATUS + SIGKILL;
+	errno = attempt->log_errno;
+	return errno ? error_errno(err, "cannot write '%s'", spec->log_path) : 0;
 }
 
 /* Returns how many compilers the environment now allows at a time, or 0 if it was one already. */
@@ -229,112 +231,107 @@ static long halve_jobs(struct arena *arena, const struct strings *environment)
 	return most;
 }
 
-static int confine(struct arena *arena, const struct build_job *job, const struct workspace *space,
+static int confine(struct arena *arena, const struct build_job *spec, const struct workspace *space,
 		   struct process *driver, struct error *err)
 {
 	static const char *const tools[] = {"gcc", "g++", "cc", "c++", "as", "ld"};
 	struct sandbox_view view = view_of_system(arena, space->root);
 
 	view.temporary = path_join(arena, space->root, "tmp");
-	view_show(&view, job->prefix);
-	view_show_installation(&view, path_join(arena, job->prefix, "bin/python"));
+	view_show(&view, spec->prefix);
+	view_show_installation(&view, path_join(arena, spec->prefix, "bin/python"));
 	VEC_EACH(variable, &space->environment)
 		if (text_starts(*variable, "LD_LIBRARY_PATH="))
 			view_show_list(&view, strchr(*variable, '=') + 1);
-	view_show(&view, job->compiler_prefix);
-	for (size_t i = 0; !job->compiler_prefix && i < COUNT_OF(tools); i++)
+	view_show(&view, spec->compiler_prefix);
+	for (size_t i = 0; !spec->compiler_prefix && i < COUNT_OF(tools); i++)
 		view_show_installation(&view, process_find(arena, tools[i]));
-	if (job->toolkit)
-		VEC_EACH(tree, &job->toolkit->trees)
+	if (spec->toolkit)
+		VEC_EACH(tree, &spec->toolkit->trees)
 			view_show(&view, *tree);
-	VEC_EACH(path, &job->readable)
+	VEC_EACH(path, &spec->readable)
 		view_show(&view, *path);
 	VEC_EACH(git_folder, &space->git_folders)
 		view_show_borrowed_objects(&view, *git_folder);
-	if (job->follows_links &&
+	if (spec->follows_links &&
 	    view_show_link_targets(&view, space->copy ? space->copy->top : space->source,
-				   job->source, err) < 0)
+				   spec->source, err) < 0)
 		return -1;
 	if (sandbox_enclose(&view, driver, err) < 0)
-		return error_context(err, "cannot build %s", job->name);
+		return error_context(err, "cannot build %s", spec->name);
 	return 0;
 }
 
 /* A retry works in the same folder, so ninja keeps the files that it has finished. */
-static int run_step(struct arena *arena, const struct build_job *job, const struct workspace *space,
-		    const char *step, const char *output, struct error *err)
+static int run_step(struct arena *arena, const struct build_job *spec,
+		    const struct workspace *space, const char *step, const char *output,
+		    struct error *err)
 {
 	struct strings environment = {0};
-	struct watch watch;
-	struct process driver = {.arguments = driver_command(arena, job, space, step, output),
+	struct backend_attempt attempt;
+	struct process driver = {.arguments = driver_command(arena, spec, space, step, output),
 				 .environment = &environment,
 				 .folder = space->project,
 				 .on_line = on_line,
-				 .context = &watch};
+				 .context = &attempt};
 
 	strings_extend(arena, &environment, &space->environment);
 	if (folder_make(output, err) < 0 ||
-	    file_write(job->log_path, slice_of(""), 0666, err) < 0 ||
-	    (job->sandbox != SANDBOX_OFF && confine(arena, job, space, &driver, err) < 0))
+	    file_write(spec->log_path, slice_of(""), 0666, err) < 0 ||
+	    (spec->sandbox != SANDBOX_OFF && confine(arena, spec, space, &driver, err) < 0))
 		return -1;
-	AUTO_CLOSE int log = open(job->log_path, O_WRONLY | O_CLOEXEC);
+	AUTO_CLOSE int log = open(spec->log_path, O_WRONLY | O_CLOEXEC);
 
 	if (log < 0)
-		return error_errno(err, "cannot open '%s'", job->log_path);
+		return error_errno(err, "cannot open '%s'", spec->log_path);
 	for (;;) {
 		long jobs;
 
-		watch = (struct watch){.job = job,
-				       .label = arena_printf(arena, "building %s", job->name),
-				       .log = log,
-				       .steps = 1,
-				       .first_error = {.arena = arena, .source = space->source}};
-		if (run_driver(arena, &driver, &watch, err) < 0)
+		attempt = (struct backend_attempt){
+			.spec = spec,
+			.progress = text_equal(step, "build") ? spec->reporter : NULL,
+			.label = arena_printf(arena, "building %s", spec->name),
+			.log = log,
+			.steps = 1,
+			.first_error = {.arena = arena, .source = space->source}};
+		if (run_driver(arena, &driver, &attempt, err) < 0)
 			return -1;
-		if (watch.exit_status == 0)
+		if (attempt.exit_status == 0)
 			break;
-		jobs = watch.lacked_memory ? halve_jobs(arena, driver.environment) : 0;
+		jobs = attempt.lacked_memory ? halve_jobs(arena, driver.environment) : 0;
 		if (!jobs)
-			return explain(arena, &watch, space, err);
-		report_warning(job->reporter, "out-of-memory",
+			return explain(arena, &attempt, space, err);
+		report_warning(spec->reporter, "out-of-memory",
 			       "%s ran out of memory; going on with %ld compiler%s at a time",
-			       job->name, jobs, jobs > 1 ? "s" : "");
+			       spec->name, jobs, jobs > 1 ? "s" : "");
 	}
-	report_progress(job->reporter, watch.label, PROGRESS_STEPS, watch.steps, watch.steps);
+	report_progress(attempt.progress, attempt.label, PROGRESS_STEPS, attempt.steps,
+			attempt.steps);
 	return 0;
 }
 
-int backend_run(struct arena *arena, const struct build_job *job, const struct workspace *space,
+int backend_run(struct arena *arena, const struct build_job *spec, const struct workspace *space,
 		const char **wheel, struct error *err)
 {
 	const char *output = path_join(arena, space->root, "made");
 
-	if (run_step(arena, job, space, "build", output, err) < 0 ||
-	    (job->sandbox != SANDBOX_OFF && sandbox_record(job->output_folder, err) < 0))
+	if (run_step(arena, spec, space, "build", output, err) < 0 ||
+	    (spec->sandbox != SANDBOX_OFF && sandbox_record(spec->output_folder, err) < 0))
 		return -1;
-	return find_wheel(arena, job, output, wheel, err);
+	return find_wheel(arena, spec, output, wheel, err);
 }
 
-static void pass_warnings(void *context, const struct event *event)
-{
-	const struct build_job *const *job = context;
-
-	if (event->kind == EVENT_WARNING)
-		report_warning((*job)->reporter, event->code, "%s", event->text);
-}
-
-int backend_ask(struct arena *arena, const struct build_job *job, const struct workspace *space,
+int backend_ask(struct arena *arena, const struct build_job *spec, const struct workspace *space,
 		const char *question, struct slice *answer, struct error *err)
 {
 	const char *output = path_join(arena, space->root, "made");
-	struct build_job quiet = *job;
 
-	quiet.reporter = &(struct reporter){pass_warnings, &job};
-	if (run_step(arena, &quiet, space, question, output, err) < 0)
+	if (run_step(arena, spec, space, question, output, err) < 0)
 		return -1;
 	if (!is_own_file(arena, path_join(arena, output, question)) ||
-	    file_read(arena, path_join(arena, output, question), ANSWER_LIMIT, answer, err) < 0)
-		return backend_failure(job, CAUSE_BUILD_FAILED, "failed to build",
+	    file_read(arena, path_join(arena, output, question), ANSWER_LIMIT, answer,
+		      IGNORE_ERROR) < 0)
+		return backend_failure(spec, CAUSE_BUILD_FAILED, "failed to build",
 				       "Its backend ended without saying what it needs.", err);
 	return 0;
 }

@@ -149,7 +149,9 @@ static struct strings variables_of(struct arena *arena, const struct confinement
 	return environment;
 }
 
-/* CUDA has this setuid program make a device at its first start, which it cannot do confined. */
+/*
+ * At its first start CUDA runs this setuid program to make a device, which it cannot do confined.
+ */
 static void make_gpu_devices(struct arena *arena)
 {
 	const char *command[] = {process_find(arena, "nvidia-modprobe"), "-u", "-c=0"};
@@ -157,10 +159,9 @@ static void make_gpu_devices(struct arena *arena)
 		.arguments = {.items = command, .count = COUNT_OF(command)},
 		.timeout_seconds = MODPROBE_SECONDS};
 	struct process_result result;
-	struct error failure;
 
 	if (command[0] && path_exists("/dev/nvidiactl") && !path_exists("/dev/nvidia-uvm"))
-		process_run(arena, &modprobe, &result, &failure);
+		process_run(arena, &modprobe, &result, IGNORE_ERROR);
 }
 
 static int confine(struct arena *arena, const struct confinement *confinement,

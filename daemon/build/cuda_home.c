@@ -1,13 +1,11 @@
 #include "build/cuda_home.h"
 
-#include <fnmatch.h>
 #include <stdio.h>
 
 #include "base/file.h"
-#include "build/shims.h"
-#include "build/torch_libraries.h"
+#include "build/wheel_build.h"
 
-/* These tell CUDA's files from the others in a folder that they share, such as /usr/bin. */
+/* These tell CUDA's files from the others in a shared folder, such as /usr/bin. */
 #define PROGRAMS "@(nv*|__nvcc*|cu@(da*|obj*|++*)|ptxas|fatbinary|bin2c|tileiras|crt)"
 #define LIBRARIES "@(lib@(cu|nv|npp)*|stubs)"
 #define HEADERS                                                                                    \
@@ -19,11 +17,11 @@ enum {
 };
 
 /* The entries of the folder `from` that match `names` go into the folder `to` of the home. */
-struct graft {
+struct link_rule {
 	const char *from, *names, *to;
 };
 
-static const struct graft debian_grafts[] = {
+static const struct link_rule debian_rules[] = {
 	{"usr/lib/nvidia-cuda-toolkit/bin", "@(nvcc|crt)", "bin"},
 	{"usr/lib/nvidia-cuda-toolkit/bin", "cicc", "nvvm/bin"},
 	{"usr/lib/nvidia-cuda-toolkit/libdevice", "*", "nvvm/libdevice"},
@@ -34,7 +32,7 @@ static const struct graft debian_grafts[] = {
 	{0},
 };
 
-static const struct graft conda_grafts[] = {
+static const struct link_rule conda_rules[] = {
 	{"bin", PROGRAMS, "bin"},
 	{"nvvm", "*", "nvvm"},
 	{"targets/x86_64-linux/include", "*", "include"},
@@ -44,12 +42,12 @@ static const struct graft conda_grafts[] = {
 	{0},
 };
 
-static const struct graft nvidia_grafts[] = {
+static const struct link_rule nvidia_rules[] = {
 	{"bin", PROGRAMS, "bin"},      {"nvvm", "*", "nvvm"},       {"include", "*", "include"},
 	{"lib64", LIBRARIES, "lib64"}, {"lib", LIBRARIES, "lib64"}, {0},
 };
 
-/* The first to claim a name keeps it. A link that leads nowhere claims none. */
+/* Links the matching entries into `to`. An existing name stays, and a dangling link is skipped. */
 static int link_entries(const char *from, const char *names, const char *to, int depth,
 			struct error *err)
 {
@@ -64,7 +62,7 @@ static int link_entries(const char *from, const char *names, const char *to, int
 		const char *source = path_join(scratch, from, *name);
 		const char *target = path_join(scratch, to, *name);
 
-		if (fnmatch(names, *name, FNM_EXTMATCH) != 0 || access(source, F_OK) < 0)
+		if (!path_matches(names, *name) || access(source, F_OK) < 0)
 			continue;
 		if (link_entries(source, "*", target, depth + 1, err) < 0)
 			return -1;
@@ -74,12 +72,12 @@ static int link_entries(const char *from, const char *names, const char *to, int
 	return 0;
 }
 
-static int apply(struct arena *arena, const struct graft *grafts, const char *tree,
+static int apply(struct arena *arena, const struct link_rule *rules, const char *tree,
 		 const char *home, struct error *err)
 {
-	for (const struct graft *graft = grafts; graft->from; graft++)
-		if (link_entries(path_join(arena, tree, graft->from), graft->names,
-				 path_join(arena, home, graft->to), 0, err) < 0)
+	for (const struct link_rule *rule = rules; rule->from; rule++)
+		if (link_entries(path_join(arena, tree, rule->from), rule->names,
+				 path_join(arena, home, rule->to), 0, err) < 0)
 			return -1;
 	return 0;
 }
@@ -88,12 +86,12 @@ static int add_archive(struct arena *arena, const char *tree, const char *home, 
 {
 	struct strings top;
 
-	if (apply(arena, nvidia_grafts, tree, home, err) < 0 ||
+	if (apply(arena, nvidia_rules, tree, home, err) < 0 ||
 	    folder_list(arena, tree, &top, err) < 0)
 		return -1;
 	if (top.count != 1 || text_equal(top.items[0], "nvvm"))
 		return 0;
-	return apply(arena, nvidia_grafts, path_join(arena, tree, top.items[0]), home, err);
+	return apply(arena, nvidia_rules, path_join(arena, tree, top.items[0]), home, err);
 }
 
 /* What is installed on a machine may be in any of the other layouts. */
@@ -102,14 +100,14 @@ static int add_installed(struct arena *arena, const char *tree, const char *home
 	const char *debian = strstr(tree, "/usr/lib/nvidia-cuda-toolkit");
 
 	if (debian)
-		return apply(arena, debian_grafts,
+		return apply(arena, debian_rules,
 			     arena_printf(arena, "%.*s/", (int)(debian - tree), tree), home, err);
 	if (path_exists(path_join(arena, tree, "lib/nvidia-cuda-toolkit")))
-		return apply(arena, debian_grafts, path_parent(arena, tree), home, err);
+		return apply(arena, debian_rules, path_parent(arena, tree), home, err);
 	if (path_exists(path_join(arena, tree, "conda-meta")) &&
 	    path_exists(path_join(arena, tree, "targets")))
-		return apply(arena, conda_grafts, tree, home, err);
-	return apply(arena, nvidia_grafts, tree, home, err);
+		return apply(arena, conda_rules, tree, home, err);
+	return apply(arena, nvidia_rules, tree, home, err);
 }
 
 static int add_tree(struct arena *arena, enum toolkit_layout layout, const char *tree,
@@ -117,9 +115,9 @@ static int add_tree(struct arena *arena, enum toolkit_layout layout, const char 
 {
 	switch (layout) {
 	case TOOLKIT_DEBIAN:
-		return apply(arena, debian_grafts, tree, home, err);
+		return apply(arena, debian_rules, tree, home, err);
 	case TOOLKIT_CONDA:
-		return apply(arena, conda_grafts, tree, home, err);
+		return apply(arena, conda_rules, tree, home, err);
 	case TOOLKIT_REDIST:
 		return add_archive(arena, tree, home, err);
 	case TOOLKIT_LOCAL:

@@ -27,3 +27,10 @@ struct cuda_toolkit {
  */
 int cuda_home_assemble(struct arena *arena, const struct cuda_toolkit *toolkit, const char *prefix,
 		       const char *home, struct error *err);
+
+/*
+ * torch_libraries.c: makes `folder`, and in it a link to each of the CUDA libraries of the prefix's
+ * torch, under the name that a linker looks for: libcudart.so for libcudart-80664282.so.10.2. Of
+ * two with the same name, it takes the one that torch loads.
+ */
+int torch_libraries_link(const char *prefix, const char *folder, struct error *err);

@@ -1,4 +1,4 @@
-#include "build/editable_copy.h"
+#include "build/editable.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -17,7 +17,7 @@ enum {
 	BIG_FOLDER_BYTES = 256 << 20,
 };
 
-bool editable_copy_leaves_alone(struct arena *arena, const char *real)
+bool editable_copy_skips(struct arena *arena, const char *real)
 {
 	/* CMake's records hold the paths of one build, and fail any other. */
 	return path_matches("@(.git|__pycache__|.*_cache|envd.lock|CMakeCache.txt|CMakeFiles)",
@@ -63,7 +63,10 @@ static void measure_folder(struct arena *arena, const char *folder, struct measu
 	closedir(listing);
 }
 
-/* A package may hold data, and a build writes in packages and in build/. */
+/*
+ * Whether a folder is a big data set, to be linked and not copied. A folder with source is copied
+ * even if it holds data, as are build/ and src/, since a build writes in them.
+ */
 static bool is_data(const struct git_work *git, const char *folder)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
@@ -80,56 +83,37 @@ static bool is_data(const struct git_work *git, const char *folder)
 	return is_big(&measure) && (is_ignored || !measure.has_source);
 }
 
-static int remember(struct editable_copy *copy, const char *path, struct error *err)
+/*
+ * Copies a file, and links to anything else. Its status later shows whether the build changed it.
+ */
+static int add_file_or_link(struct editable_copy *copy, const char *real, const struct stat *status,
+			    const char *to, struct error *err)
 {
-	struct stat *status = NEW(copy->arena, struct stat);
+	const struct copy_roots roots = {copy->real_top, copy->top};
+	struct stat *copied = NEW(copy->arena, struct stat);
+	/* A build writes over its earlier libraries, so those are copied whatever their size. */
+	const bool is_copied =
+		S_ISREG(status->st_mode) &&
+		(status->st_size < BIG_FILE || path_matches("*.@(a|o|so*(.+([0-9])))", real));
 
-	if (lstat(path, status) < 0)
-		return error_errno(err, "cannot read '%s'", path);
-	map_put(copy->arena, &copy->copied, path, status);
+	if (is_copied ? copy_with_times(real, status, status->st_mode & ACCESSPERMS, to, err) < 0
+		      : copy_as_link(copy->arena, &roots, real, to, err) < 0)
+		return -1;
+	if (lstat(to, copied) < 0)
+		return error_errno(err, "cannot read '%s'", to);
+	map_put(copy->arena, &copy->copied, to, copied);
 	return 0;
 }
 
-/* A link within the tree stays within the copy; one that leaves it keeps its destination. */
-static int add_link(struct editable_copy *copy, const char *real, const char *to, struct error *err)
-{
-	const char *target = path_absolute(copy->arena, real);
-
-	if (access(real, F_OK) < 0)
-		return 0;
-	if (!text_equal(target, real) && path_is_within(target, copy->real_top))
-		target = arena_printf(copy->arena, "%s%s", copy->top,
-				      target + strlen(copy->real_top));
-	if (symlink(target, to) < 0)
-		return error_errno(err, "cannot create '%s'", to);
-	return remember(copy, to, err);
-}
-
-/* Times are kept, since they decide whether generated files are generated again. */
-static int add_file(struct editable_copy *copy, const char *real, const struct stat *status,
-		    const char *to, struct error *err)
-{
-	const struct timespec times[] = {status->st_atim, status->st_mtim};
-
-	/* A build writes over its earlier libraries, whatever their size. */
-	if (status->st_size >= BIG_FILE && !path_matches("*.@(a|o|so*(.+([0-9])))", real))
-		return add_link(copy, real, to, err);
-	if (file_copy(real, to, status->st_mode & ACCESSPERMS, err) < 0)
-		return -1;
-	if (utimensat(AT_FDCWD, to, times, 0) < 0)
-		return error_errno(err, "cannot date '%s'", to);
-	return remember(copy, to, err);
-}
-
-static int lend_history(struct editable_copy *copy, const struct git_work *git, const char *top,
-			struct error *err)
+static int add_git_folder(struct editable_copy *copy, const struct git_work *git, const char *top,
+			  struct error *err)
 {
 	const char *git_folder = path_join(copy->arena, top, ".git");
 
 	if (!git_work_history(copy->arena, git))
 		return 0;
 	VEC_PUSH(copy->arena, &copy->git_folders, git_folder);
-	return git_work_lend(git, top, git_folder, err);
+	return git_work_write_git_folder(git, top, git_folder, err);
 }
 
 static int add_folder(struct editable_copy *copy, const struct git_work *git, const char *real,
@@ -143,16 +127,15 @@ static int add_entry(struct editable_copy *copy, const struct git_work *git, con
 	if (path_is_within(copy->real_source, real))
 		return add_folder(copy, git, real, to, err);
 	if (lstat(real, &status) < 0 || access(real, R_OK) < 0 ||
-	    editable_copy_leaves_alone(copy->arena, real) || path_is_within(copy->top, real) ||
+	    editable_copy_skips(copy->arena, real) || path_is_within(copy->top, real) ||
 	    (*path_name(real) == '.' && git_work_ignores(git, real)))
 		return 0;
-	if (S_ISREG(status.st_mode))
-		return add_file(copy, real, &status, to, err);
 	if (S_ISDIR(status.st_mode) && path_is_within(real, copy->real_source) &&
 	    !is_data(git, real))
 		return add_folder(copy, git, real, to, err);
-	return S_ISDIR(status.st_mode) || S_ISLNK(status.st_mode) ? add_link(copy, real, to, err)
-								  : 0;
+	return S_ISREG(status.st_mode) || S_ISDIR(status.st_mode) || S_ISLNK(status.st_mode)
+		       ? add_file_or_link(copy, real, &status, to, err)
+		       : 0;
 }
 
 static int add_folder(struct editable_copy *copy, const struct git_work *git, const char *real,
@@ -171,7 +154,7 @@ static int add_folder(struct editable_copy *copy, const struct git_work *git, co
 		if (add_entry(copy, git, path_join(arena, real, *name), path_join(arena, to, *name),
 			      err) < 0)
 			return -1;
-	return is_repository ? lend_history(copy, git, to, err) : 0;
+	return is_repository ? add_git_folder(copy, git, to, err) : 0;
 }
 
 /* A repository that holds the home, as one for dotfiles does, is not the project's. */

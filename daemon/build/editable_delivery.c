@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "build/editable_copy.h"
+#include "build/editable.h"
 #include "formats/binary/elf.h"
 
 const char *editable_copy_real(const struct editable_copy *copy, const char *text)
@@ -27,7 +27,10 @@ static const char *python_spelling(struct arena *arena, const char *path)
 	return buffer_text(&spelled);
 }
 
-/* Nothing in a binary may move, and slashes in front of a path make it longer and no different. */
+/*
+ * A binary must keep its offsets, so the real path is padded with leading slashes to the same
+ * length.
+ */
 static void redirect_binary(const struct editable_copy *copy, char *bytes, size_t size)
 {
 	const size_t length = strlen(copy->top), padding = length - strlen(copy->real_top);
@@ -52,7 +55,9 @@ static int redirect_text(const struct editable_copy *copy, const char *path, str
 		mode, err);
 }
 
-/* Other files, such as archives, have checksums, and are left as they are. */
+/*
+ * Rewrites ELF and text files. Others, such as archives, have checksums and are left as they are.
+ */
 static int redirect_file(const struct editable_copy *copy, const char *path, struct error *err)
 {
 	struct stat status;
@@ -110,7 +115,7 @@ static bool is_to_deliver(const struct stat *copied, const struct stat *now, con
 					     users.st_mtim.tv_sec == copied->st_mtim.tv_sec));
 }
 
-/* By a rename, since a running program may have the old one mapped. */
+/* The file is replaced by a rename, since a running program may have the old one mapped. */
 static int deliver_file(const struct editable_copy *copy, const char *path,
 			const struct stat *status, const char *real, struct error *err)
 {
@@ -134,7 +139,8 @@ static int deliver_file(const struct editable_copy *copy, const char *path,
 	return result;
 }
 
-/* Nothing is written through a link of the user's, which the build may have replaced in the copy.
+/*
+ * Nothing is written through a link of the user's, which the build may have replaced in the copy.
  */
 static int deliver_folder(const struct editable_copy *copy, const char *folder, const char *real,
 			  struct error *err)
@@ -152,7 +158,7 @@ static int deliver_folder(const struct editable_copy *copy, const char *folder, 
 			   *to = path_join(arena, real, *name);
 		int result = 0;
 
-		if (editable_copy_leaves_alone(arena, to) || lstat(path, &status) < 0)
+		if (editable_copy_skips(arena, to) || lstat(path, &status) < 0)
 			continue;
 		if (S_ISDIR(status.st_mode))
 			result = deliver_folder(copy, path, to, err);

@@ -87,7 +87,7 @@ void first_error_feed(struct first_error *scan, struct slice line)
 		return;
 	if (scan->source)
 		text = text_replace(scratch, text, arena_printf(scratch, "%s/", scan->source), "");
-	/* setuptools says its last word so, and what came before is then of no interest. */
+	/* setuptools ends with such a line, and what came before is then of no interest. */
 	if (text_starts(text, "error: ")) {
 		scan->tail.count = 0;
 		scan->exception = (struct excerpt){0};

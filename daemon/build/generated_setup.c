@@ -1,8 +1,7 @@
-#include "build/generated_setup.h"
-
+/* A setup.py for an extension that has none, so that it is planned and built like any other. */
 #include "base/file.h"
 #include "base/pattern.h"
-#include "build/shims.h"
+#include "build/wheel_build.h"
 
 /* By this import the planner, and the script itself, know an extension of torch. */
 #define TORCH_IMPORT "from torch.utils.cpp_extension import BuildExtension\n"
@@ -36,7 +35,7 @@ static bool cmake_finds(struct arena *arena, const char *folder, const struct st
 		       arena_printf(arena, "^[^#]*find_package\\s*\\(\\s*%s\\b", package));
 }
 
-/* A link in the copy would lead the write to the user's own file. */
+/* The old file is removed first, since it may be a link to the user's own. NULL only removes. */
 static int replace(struct arena *arena, const char *folder, const char *name, const char *text,
 		   struct error *err)
 {

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/pattern.h"
 #include "build/first_error.h"
-#include "build/shims.h"
+#include "build/wheel_build.h"
 #include "formats/python/version.h"
 
 /* What shims/try_imports.py says before each module. */

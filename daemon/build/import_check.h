@@ -6,7 +6,8 @@
 
 struct import_check {
 	struct confinement confinement;
-	/* Imported in order. A compiled module may be given by its path, and is then only loaded.
+	/*
+	 * Imported in order. A compiled module may be given by its path, and is then only loaded.
 	 */
 	struct strings modules;
 	bool torch_first; /* import torch before them, as its extensions need */

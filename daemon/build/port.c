@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "build/port_edit.h"
 #include "sources/api_scan.h"
 #include "sources/folder.h"
 
@@ -54,12 +53,12 @@ static struct port_flags flags_of(struct arena *arena, const struct torch_apis *
 	return flags;
 }
 
-int port_flags(struct arena *arena, const struct build_job *job, struct port_flags *out,
+int port_flags(struct arena *arena, const struct build_job *spec, struct port_flags *out,
 	       struct error *err)
 {
 	struct torch_apis apis;
 
-	if (ported_apis(arena, job->matrix, job->torch_version, &apis, err) < 0)
+	if (ported_apis(arena, spec->matrix, spec->torch_version, &apis, err) < 0)
 		return -1;
 	*out = flags_of(arena, &apis);
 	return 0;
@@ -87,7 +86,7 @@ int port_rows_digest(struct arena *arena, const struct matrix *matrix, const cha
 }
 
 /* Says what the headers and the wrappers are about to do for this source. */
-static void report_uses(struct arena *arena, const struct build_job *job,
+static void report_uses(struct arena *arena, const struct build_job *spec,
 			const struct torch_apis *apis, const struct api_uses *uses)
 {
 	struct strings supplied = {0};
@@ -100,55 +99,41 @@ static void report_uses(struct arena *arena, const struct build_job *job,
 		if (api->port == PORT_HEADERS)
 			VEC_PUSH(arena, &supplied, use->text);
 		else if (is_define(api))
-			report_note(job->reporter, "%s: using %s in place of %s", job->name,
+			report_note(spec->reporter, "%s: using %s in place of %s", spec->name,
 				    api->rewrite, used);
 		else if (standard_of(api))
-			report_note(job->reporter, "%s: using -std=c++%d in place of %s", job->name,
-				    flags_of(arena, apis).standard, used);
-		else if (api->port == PORT_FLAGS && job->targets.count)
-			report_note(job->reporter, "%s: using the plan's GPUs in place of %s",
-				    job->name, used);
+			report_note(spec->reporter, "%s: using -std=c++%d in place of %s",
+				    spec->name, flags_of(arena, apis).standard, used);
+		else if (api->port == PORT_FLAGS && spec->targets.count)
+			report_note(spec->reporter, "%s: using the plan's GPUs in place of %s",
+				    spec->name, used);
 	}
 	if (supplied.count)
-		report_note(job->reporter, "%s: envd's headers supply what torch %s lacks: %s",
-			    job->name, job->torch_version,
+		report_note(spec->reporter, "%s: envd's headers supply what torch %s lacks: %s",
+			    spec->name, spec->torch_version,
 			    strings_in_words(arena, &supplied, "and"));
 }
 
-/* An editable's project lies among the user's data and environments. */
-static int list_files(struct arena *arena, const struct build_job *job, const char *project,
-		      struct strings *out, struct error *err)
-{
-	struct folder folder;
-
-	if (!job->editable)
-		return tree_list(arena, project, out, err);
-	if (folder_scan(arena, project, FOLDER_SOURCE, &folder, err) < 0)
-		return -1;
-	VEC_EACH(entry, &folder.entries)
-		VEC_PUSH(arena, out, entry->name);
-	return 0;
-}
-
-int port_source(struct arena *arena, const struct build_job *job, const char *project,
+int port_source(struct arena *arena, const struct build_job *spec, const char *project,
 		struct error *err)
 {
 	struct strings files = {0};
 	struct torch_apis apis;
 	struct api_uses uses;
 
-	if ((!job->editable && port_patch(arena, job, project, err) < 0) ||
-	    ported_apis(arena, job->matrix, job->torch_version, &apis, err) < 0)
+	if ((!spec->editable && port_patch(arena, spec, project, err) < 0) ||
+	    ported_apis(arena, spec->matrix, spec->torch_version, &apis, err) < 0)
 		return -1;
 	if (!apis.count)
 		return 0;
-	if (list_files(arena, job, project, &files, err) < 0)
+	/* An editable's project lies among the user's data and environments. */
+	if ((spec->editable ? folder_list_source : tree_list)(arena, project, &files, err) < 0)
 		return -1;
-	uses = api_scan(arena, &apis, project, &files, job->toolkit);
-	report_uses(arena, job, &apis, &uses);
+	uses = api_scan(arena, &apis, project, &files, spec->toolkit);
+	report_uses(arena, spec, &apis, &uses);
 	VEC_EACH(api, &apis)
-		if (!job->editable && api->port == PORT_REWRITE && api->rewrite &&
-		    port_rewrite(job, project, &files, api, err) < 0)
+		if (!spec->editable && api->port == PORT_REWRITE && api->rewrite &&
+		    port_rewrite(spec, project, &files, api, err) < 0)
 			return -1;
 	return 0;
 }

@@ -7,10 +7,10 @@
 #include "build/wheel_build.h"
 
 /*
- * Edits `project`, which is a copy of the job's, and reports what envd applies to it, by any means.
- * An editable's project is only read.
+ * Edits `project`, which is a copy of the source, and reports all that envd applies to it,
+ * including headers and flags. An editable's project is only read.
  */
-int port_source(struct arena *arena, const struct build_job *job, const char *project,
+int port_source(struct arena *arena, const struct build_job *spec, const char *project,
 		struct error *err);
 
 /* What the compilers' wrappers do for any source. */
@@ -20,9 +20,18 @@ struct port_flags {
 	int standard;           /* the oldest C++ that torch accepts, as in 17; 0 for any */
 };
 
-int port_flags(struct arena *arena, const struct build_job *job, struct port_flags *out,
+int port_flags(struct arena *arena, const struct build_job *spec, struct port_flags *out,
 	       struct error *err);
 
 /* For the build key: a SHA-256 over the rows that can alter a build against this torch. */
 int port_rows_digest(struct arena *arena, const struct matrix *matrix, const char *torch_version,
 		     const char **out, struct error *err);
+
+/* port_edit.c */
+
+/* Applies those of the recipe's patches that are for the build's version of torch. */
+int port_patch(struct arena *arena, const struct build_job *spec, const char *project,
+	       struct error *err);
+/* Replaces every use of the API in the code of `files`, which are named from the project. */
+int port_rewrite(const struct build_job *spec, const char *project, const struct strings *files,
+		 const struct torch_api *api, struct error *err);

@@ -4,8 +4,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "build/sandbox_bubblewrap.h"
-#include "build/sandbox_landlock.h"
+#include "build/sandbox/mechanisms.h"
 
 #define MARK_FILE "sandboxed"
 

@@ -1,5 +1,3 @@
-#include "build/shims.h"
-
 #include "base/embedded.h"
 #include "base/file.h"
 #include "base/hash.h"

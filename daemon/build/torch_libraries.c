@@ -1,6 +1,5 @@
-#include "build/torch_libraries.h"
-
-#include <fnmatch.h>
+/* The CUDA libraries that come with a prefix's torch, wherever its packager put them. */
+#include "build/cuda_home.h"
 
 #include "base/file.h"
 #include "formats/binary/elf.h"
@@ -28,7 +27,7 @@ static int add_matches(struct arena *arena, const char *folder, const char *patt
 	if (folder_list(arena, folder, &names, err) < 0)
 		return -1;
 	VEC_EACH(name, &names)
-		if (fnmatch(pattern, *name, FNM_EXTMATCH) == 0)
+		if (path_matches(pattern, *name))
 			VEC_PUSH(arena, paths, path_join(arena, folder, *name));
 	return 0;
 }

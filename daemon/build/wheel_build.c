@@ -2,14 +2,13 @@
 
 #include "base/file.h"
 #include "base/json.h"
-#include "build/backend.h"
-#include "build/in_place.h"
-#include "build/wheel_repack.h"
+#include "build/editable.h"
+#include "build/workspace.h"
 #include "formats/binary/elf.h"
 #include "formats/python/metadata.h"
 #include "formats/web/url.h"
 
-static int add_module(struct arena *arena, const struct build_job *job, const char *project,
+static int add_module(struct arena *arena, const struct build_job *spec, const char *project,
 		      const struct recipe_module *module, const char *tree, struct error *err)
 {
 	const char *own = path_join(arena, project, module->name);
@@ -17,14 +16,14 @@ static int add_module(struct arena *arena, const struct build_job *job, const ch
 
 	if (!path_stays_inside(module->name))
 		return error_input(err, "the module '%s' lies outside the wheel", module->name);
-	if (path_exists(target) || (job->editable && path_exists(own)))
+	if (path_exists(target) || (spec->editable && path_exists(own)))
 		return 0;
 	if (path_exists(own))
 		return file_copy(own, target, 0666, err);
 	if (module->shipped.data)
 		return file_write(target, module->shipped, 0666, err);
 	return error_set(err, STATUS_BUILD, CAUSE_BUILD_FAILED,
-			 "neither the source of %s nor its recipe has '%s'", job->name,
+			 "neither the source of %s nor its recipe has '%s'", spec->name,
 			 module->name);
 }
 
@@ -59,25 +58,25 @@ static int add_direct_url(struct arena *arena, const char *project, const char *
 	return 0;
 }
 
-static int check_gpu_code(struct arena *arena, const struct build_job *job,
+static int check_gpu_code(struct arena *arena, const struct build_job *spec,
 			  const struct strings *binaries, struct error *err)
 {
 	struct gpu_code code = {0};
 
 	/* Many projects build their kernels only on request, and otherwise compile at import. */
-	if (!binaries->count && !job->has_recipe) {
-		report_note(job->reporter,
+	if (!binaries->count && !spec->has_recipe) {
+		report_note(spec->reporter,
 			    "%s has CUDA source, but its build compiled no module; if a variable "
 			    "turns that on, set it with --build-env",
-			    job->name);
+			    spec->name);
 		return 0;
 	}
 	if (coverage_of_files(arena, binaries, &code, err) < 0)
 		return -1;
 	if (!code.cubins.count && !code.ptx.count)
-		return backend_failure(job, CAUSE_CPU_BUILD, "was built without GPU code",
+		return backend_failure(spec, CAUSE_CPU_BUILD, "was built without GPU code",
 				       "Its build script compiled no CUDA source.", err);
-	const struct capabilities gaps = coverage_gaps(arena, job->matrix, &code, &job->targets);
+	const struct capabilities gaps = coverage_gaps(arena, spec->matrix, &code, &spec->targets);
 	const struct strings missing = capabilities_texts(arena, &gaps);
 	const struct strings found = gpu_targets_spell(arena, &code.cubins);
 	const char *headline =
@@ -87,10 +86,10 @@ static int check_gpu_code(struct arena *arena, const struct build_job *job,
 					  found.count ? strings_in_words(arena, &found, "and")
 						      : "PTX and no cubin");
 
-	return gaps.count ? backend_failure(job, CAUSE_EXTENSION_ARCH, headline, detail, err) : 0;
+	return gaps.count ? backend_failure(spec, CAUSE_EXTENSION_ARCH, headline, detail, err) : 0;
 }
 
-static int finish_wheel(struct arena *arena, const struct build_job *job,
+static int finish_wheel(struct arena *arena, const struct build_job *spec,
 			const struct workspace *space, const char *wheel,
 			const struct strings *in_place, struct error *err)
 {
@@ -105,8 +104,8 @@ static int finish_wheel(struct arena *arena, const struct build_job *job,
 	if (wheel_unpack(wheel, tree, err) < 0 ||
 	    (space->copy && editable_copy_redirect(space->copy, tree, err) < 0))
 		return -1;
-	VEC_EACH(module, &job->modules)
-		if (add_module(arena, job, project, module, tree, err) < 0)
+	VEC_EACH(module, &spec->modules)
+		if (add_module(arena, spec, project, module, tree, err) < 0)
 			return -1;
 	VEC_EACH(path, in_place)
 		if (elf_is_file(*path))
@@ -117,15 +116,15 @@ static int finish_wheel(struct arena *arena, const struct build_job *job,
 	VEC_EACH(path, &binaries)
 		if (elf_drop_absolute_search_path(*path, err) < 0 && err->status != STATUS_USAGE)
 			return -1;
-	if (job->needs_cuda && check_gpu_code(arena, job, &binaries, err) < 0)
+	if (spec->needs_cuda && check_gpu_code(arena, spec, &binaries, err) < 0)
 		return -1;
-	if (job->editable && (add_direct_url(arena, project, tree, err) < 0 ||
-			      in_place_record(in_place, job->output_folder, err) < 0))
+	if (spec->editable && (add_direct_url(arena, project, tree, err) < 0 ||
+			       editable_modules_record(in_place, spec->output_folder, err) < 0))
 		return -1;
-	return wheel_pack(tree, path_join(arena, job->output_folder, path_name(wheel)), err);
+	return wheel_pack(tree, path_join(arena, spec->output_folder, path_name(wheel)), err);
 }
 
-int build_wheel(struct arena *arena, const struct build_job *job, const char **wheel,
+int build_wheel(struct arena *arena, const struct build_job *spec, const char **wheel,
 		struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
@@ -134,42 +133,43 @@ int build_wheel(struct arena *arena, const struct build_job *job, const char **w
 	struct folder before;
 	const char *made;
 
-	if (workspace_make(scratch, job, &space, err) < 0 ||
-	    (job->editable &&
-	     folder_scan(scratch, job->source, FOLDER_MODULES, &before, err) < 0) ||
-	    backend_run(scratch, job, &space, &made, err) < 0 ||
+	if (workspace_make(scratch, spec, &space, err) < 0 ||
+	    (spec->editable &&
+	     folder_scan(scratch, spec->source, FOLDER_MODULES, &before, err) < 0) ||
+	    backend_run(scratch, spec, &space, &made, err) < 0 ||
 	    (space.copy && editable_copy_deliver(space.copy, err) < 0) ||
-	    (job->editable && in_place_find(scratch, &before, &in_place, err) < 0))
+	    (spec->editable && editable_modules_find(scratch, &before, &in_place, err) < 0))
 		return -1;
-	if (finish_wheel(scratch, job, &space, made, &in_place, err) < 0) {
+	if (finish_wheel(scratch, spec, &space, made, &in_place, err) < 0) {
 		if (err->status != STATUS_USAGE)
 			return -1;
-		return backend_failure(job, CAUSE_BUILD_FAILED, "made a wheel that cannot be used",
+		return backend_failure(spec, CAUSE_BUILD_FAILED, "made a wheel that cannot be used",
 				       arena_strdup(scratch, err->message), err);
 	}
-	*wheel = path_join(arena, job->output_folder, path_name(made));
+	*wheel = path_join(arena, spec->output_folder, path_name(made));
 	return 0;
 }
 
-int build_ask(struct arena *arena, const struct build_job *job, const char *question,
+int build_ask(struct arena *arena, const struct build_job *spec, const char *question,
 	      struct slice *answer, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	struct build_job quiet = *job;
+	struct build_job quiet = *spec;
 	struct metadata metadata;
 	struct workspace space;
 
 	/* What is ported is said once, by the build. */
 	quiet.reporter = NULL;
 	if (workspace_make(scratch, &quiet, &space, err) < 0 ||
-	    backend_ask(arena, job, &space, question, answer, err) < 0)
+	    backend_ask(arena, spec, &space, question, answer, err) < 0)
 		return -1;
 	if (space.copy)
 		*answer =
 			slice_of(arena_strdup(arena, editable_copy_real(space.copy, answer->data)));
 	if (text_equal(question, ASK_METADATA) &&
 	    metadata_parse(scratch, *answer, &metadata, err) < 0)
-		return backend_failure(job, CAUSE_BUILD_FAILED, "made metadata that cannot be used",
+		return backend_failure(spec, CAUSE_BUILD_FAILED,
+				       "made metadata that cannot be used",
 				       arena_strdup(scratch, err->message), err);
 	return 0;
 }

@@ -1,6 +1,7 @@
 /*
- * Builds one wheel from a source tree, with no root, GPU or installed toolkit. The job's strings
- * are only borrowed, and results live in the arena. Builds may run side by side.
+ * Builds one wheel from a source tree, with no root, GPU or installed toolkit. It makes a workspace
+ * (build/workspace.h), runs the source's backend there, and checks and repacks the wheel. The
+ * spec's strings are only borrowed, and results live in the arena. Builds may run side by side.
  */
 #pragma once
 
@@ -8,6 +9,7 @@
 #include "build/cuda_home.h"
 #include "config/settings.h"
 #include "inspect/coverage.h"
+#include "project/extensions.h"
 
 /* A Python file that the source's own build leaves out of its wheel. */
 struct recipe_module {
@@ -37,11 +39,11 @@ struct build_job {
 	const struct cuda_toolkit *toolkit; /* NULL to build without CUDA */
 	const char *compiler_prefix;        /* conda's GCC; NULL for this machine's compiler */
 	const char *torch_version;          /* NULL when the prefix has no torch */
-	const char *torch_prefix;    /* another environment, that lends it its torch; or NULL */
-	struct capabilities targets; /* to compile for: nvcc and torch must know each */
-	bool needs_cuda;             /* modules with no cubin for a target are a failure */
-	bool has_recipe;             /* then so is a wheel with no compiled module */
-	const struct matrix *matrix; /* needed only with torch or needs_cuda */
+	const char *torch_prefix;           /* another environment whose torch is used; or NULL */
+	struct capabilities targets;        /* to compile for: nvcc and torch must know each */
+	bool needs_cuda;                    /* modules with no cubin for a target are a failure */
+	bool has_recipe;                    /* with needs_cuda, no compiled module is one too */
+	const struct matrix *matrix;        /* needed only with torch or needs_cuda */
 
 	struct strings variables; /* NAME=VALUE, which override envd's own */
 	struct recipe_modules modules;
@@ -63,15 +65,28 @@ struct build_job {
  * Sets *wheel to the new file's path. Failures of the source have STATUS_BUILD and the code
  * "build-failed", "cpu-build" or "extension-arch".
  */
-int build_wheel(struct arena *arena, const struct build_job *job, const char **wheel,
+int build_wheel(struct arena *arena, const struct build_job *spec, const char **wheel,
 		struct error *err);
 
 #define ASK_REQUIRES "requires" /* what the backend needs beyond what is declared, one a line */
 #define ASK_METADATA "metadata" /* the METADATA that the wheel would have */
 
 /* Puts one of these questions to the backend, which may have to build to answer. */
-int build_ask(struct arena *arena, const struct build_job *job, const char *question,
+int build_ask(struct arena *arena, const struct build_job *spec, const char *question,
 	      struct slice *answer, struct error *err);
 
-/* A SHA-256 over the shipped files that take part in builds, for the build key. */
+/*
+ * generated_setup.c: writes a setup.py and a pyproject.toml into `folder`, a copy of an
+ * extension's, over any that are there. `has_torch` is about the environment that the build is for.
+ */
+int generated_setup_write(enum extension_kind kind, const char *folder, bool has_torch,
+			  struct error *err);
+
+/* shims.c: the files of shims/, which take part in builds and are compiled into the binary. */
+
+/* The content of the one with this path; empty if there is none. It is NUL-terminated. */
+struct slice shim_text(const char *path);
+/* Writes them all below `folder`. */
+int shims_write(const char *folder, struct error *err);
+/* A SHA-256 over them all, for the build key. */
 NEVER_NULL const char *build_shims_digest(struct arena *arena);

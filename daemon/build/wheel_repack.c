@@ -1,4 +1,5 @@
-#include "build/wheel_repack.h"
+/* Opens a wheel that a backend has just made, and packs it again. */
+#include "build/workspace.h"
 
 #include <archive.h>
 #include <archive_entry.h>

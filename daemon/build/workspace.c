@@ -4,11 +4,8 @@
 
 #include "base/file.h"
 #include "base/parallel.h"
-#include "build/capacity.h"
-#include "build/compiler.h"
 #include "build/port.h"
-#include "build/shims.h"
-#include "build/source_copy.h"
+#include "build/wheel_build.h"
 #include "formats/text/scan.h"
 #include "sources/interpreter.h"
 
@@ -41,13 +38,13 @@ static void assign(struct arena *arena, struct workspace *space, const char *ass
 
 #define SET(arena, space, ...) assign(arena, space, arena_printf(arena, __VA_ARGS__))
 
-static void set_cuda_variables(struct arena *arena, const struct build_job *job,
+static void set_cuda_variables(struct arena *arena, const struct build_job *spec,
 			       struct workspace *space)
 {
-	const struct strings for_torch = capabilities_texts(arena, &job->targets);
+	const struct strings for_torch = capabilities_texts(arena, &spec->targets);
 	struct strings for_cmake = {0}, for_nvcc = {0};
 
-	VEC_EACH(target, &job->targets) {
+	VEC_EACH(target, &spec->targets) {
 		VEC_PUSH(arena, &for_cmake, arena_printf(arena, "%d-real", *target));
 		VEC_PUSH(arena, &for_nvcc,
 			 arena_printf(arena, "-gencode=arch=compute_%d,code=sm_%d", *target,
@@ -55,7 +52,7 @@ static void set_cuda_variables(struct arena *arena, const struct build_job *job,
 	}
 	SET(arena, space, "CUDA_HOME=%s", space->cuda_home);
 	SET(arena, space, "CUDA_PATH=%s", space->cuda_home);
-	if (!job->targets.count)
+	if (!spec->targets.count)
 		return;
 	SET(arena, space, "FORCE_CUDA=1");
 	SET(arena, space, "TORCH_CUDA_ARCH_LIST=%s", strings_join(arena, &for_torch, ";"));
@@ -63,10 +60,10 @@ static void set_cuda_variables(struct arena *arena, const struct build_job *job,
 	SET(arena, space, "ENVD_GENCODE=%s", strings_join(arena, &for_nvcc, " "));
 }
 
-static void set_compiler_variables(struct arena *arena, const struct build_job *job,
+static void set_compiler_variables(struct arena *arena, const struct build_job *spec,
 				   struct workspace *space)
 {
-	const char *lib = text_shell_word(arena, path_join(arena, job->prefix, "lib"));
+	const char *lib = text_shell_word(arena, path_join(arena, spec->prefix, "lib"));
 
 	assign(arena, space, "CC=gcc");
 	assign(arena, space, "CXX=g++");
@@ -76,27 +73,28 @@ static void set_compiler_variables(struct arena *arena, const struct build_job *
 	SET(arena, space, "LDSHARED=gcc -shared -pthread -L%s", lib);
 	SET(arena, space, "LDCXXSHARED=g++ -shared -pthread -L%s", lib);
 	if (space->cuda_home)
-		set_cuda_variables(arena, job, space);
+		set_cuda_variables(arena, spec, space);
 }
 
 /* shims/site/sitecustomize.py has torch report these to a build script. */
-static void set_pretended_gpus(struct arena *arena, const struct build_job *job,
+static void set_pretended_gpus(struct arena *arena, const struct build_job *spec,
 			       struct workspace *space)
 {
-	const struct strings targets = capabilities_texts(arena, &job->targets);
+	const struct strings targets = capabilities_texts(arena, &spec->targets);
 
 	SET(arena, space, "ENVD_CAPABILITIES=%s", strings_join(arena, &targets, " "));
 	SET(arena, space, "PYTHONPATH=%s/site", space->shims);
 }
 
-static void set_variables(struct arena *arena, const struct build_job *job, struct workspace *space)
+static void set_variables(struct arena *arena, const struct build_job *spec,
+			  struct workspace *space)
 {
-	const size_t jobs =
-		job->jobs ? job->jobs
-			  : capacity_jobs("/", cpu_count(),
-					  job->torch_version || job->toolkit ? TORCH_JOB_BYTES
-									     : PLAIN_JOB_BYTES);
-	const char *libraries = interpreter_library_path(arena, job->prefix);
+	const size_t jobs = spec->jobs ? spec->jobs
+				       : compile_jobs_allowed("/", cpu_count(),
+							      spec->torch_version || spec->toolkit
+								      ? TORCH_JOB_BYTES
+								      : PLAIN_JOB_BYTES);
+	const char *libraries = interpreter_library_path(arena, spec->prefix);
 
 	if (libraries)
 		SET(arena, space, "LD_LIBRARY_PATH=%s", libraries);
@@ -105,51 +103,56 @@ static void set_variables(struct arena *arena, const struct build_job *job, stru
 	SET(arena, space, "HOME=%s/home", space->root);
 	SET(arena, space, "TMPDIR=%s/tmp", space->root);
 	SET(arena, space, "PATH=%s/bin:%s%s/bin:/usr/local/bin:/usr/bin:/bin", space->root,
-	    space->cuda_home ? arena_printf(arena, "%s/bin:", space->cuda_home) : "", job->prefix);
+	    space->cuda_home ? arena_printf(arena, "%s/bin:", space->cuda_home) : "", spec->prefix);
 	SET(arena, space, "MAX_JOBS=%zu", jobs);
 	SET(arena, space, "CMAKE_BUILD_PARALLEL_LEVEL=%zu", jobs);
-	set_compiler_variables(arena, job, space);
-	if (space->cuda_home && job->targets.count && job->torch_version)
-		set_pretended_gpus(arena, job, space);
-	if (text_equal(job->backend, BACKEND_IN_PLACE))
+	set_compiler_variables(arena, spec, space);
+	if (space->cuda_home && spec->targets.count && spec->torch_version)
+		set_pretended_gpus(arena, spec, space);
+	if (text_equal(spec->backend, BACKEND_IN_PLACE))
 		SET(arena, space, "ENVD_TREE=%s", space->source);
-	VEC_EACH(variable, &job->variables)
+	VEC_EACH(variable, &spec->variables)
 		assign(arena, space, *variable);
 }
 
-static int copy_editable(struct arena *arena, const struct build_job *job, struct workspace *space,
+static int copy_editable(struct arena *arena, const struct build_job *spec, struct workspace *space,
 			 struct error *err)
 {
 	space->copy = NEW(arena, struct editable_copy);
-	if (editable_copy_make(arena, job->source, space->root, space->copy, err) < 0)
+	if (editable_copy_make(arena, spec->source, space->root, space->copy, err) < 0)
 		return -1;
 	space->source = space->copy->source;
 	space->git_folders = space->copy->git_folders;
 	return 0;
 }
 
-static int copy_source(struct arena *arena, const struct build_job *job, struct workspace *space,
+static int copy_source(struct arena *arena, const struct build_job *spec, struct workspace *space,
 		       struct error *err)
 {
 	space->source = path_join(arena, space->root, "source");
-	if (source_copy(job->source, space->source, err) < 0)
+	if (source_copy(spec->source, space->source, err) < 0)
 		return -1;
-	/* An archive's own .git may name any objects as borrowed. */
-	if (job->git_folder || job->follows_links)
+	/*
+	 * The sandbox shows the objects that these folders borrow. An archive's own .git is not
+	 * among them, since it could name any objects.
+	 */
+	if (spec->git_folder || spec->follows_links)
 		VEC_PUSH(arena, &space->git_folders, path_join(arena, space->source, ".git"));
-	return job->git_folder ? source_copy(job->git_folder, space->git_folders.items[0], err) : 0;
+	return spec->git_folder ? source_copy(spec->git_folder, space->git_folders.items[0], err)
+				: 0;
 }
 
-static int use_in_place(struct arena *arena, const struct build_job *job, struct workspace *space,
+static int use_in_place(struct arena *arena, const struct build_job *spec, struct workspace *space,
 			struct error *err)
 {
-	space->source = job->source;
+	space->source = spec->source;
 	return file_write(path_join(arena, space->root, "bin/git"), shim_text("git.sh"), 0777, err);
 }
 
 /*
- * git stops at a settings file that it sees and may not read, as under Landlock. It takes a script
- * to say otherwise, since setuptools-scm removes git's variables.
+ * git fails on a settings file that it sees and may not read, as happens under Landlock. The
+ * variables that turn those files off are set by a wrapper, since setuptools-scm removes git's
+ * variables.
  */
 static int wrap_git(struct arena *arena, const struct workspace *space, struct error *err)
 {
@@ -165,25 +168,25 @@ static int wrap_git(struct arena *arena, const struct workspace *space, struct e
 	return 0;
 }
 
-static int place_source(struct arena *arena, const struct build_job *job, struct workspace *space,
+static int place_source(struct arena *arena, const struct build_job *spec, struct workspace *space,
 			struct error *err)
 {
-	const char *below = job->subdirectory && *job->subdirectory ? job->subdirectory : NULL;
+	const char *below = spec->subdirectory && *spec->subdirectory ? spec->subdirectory : NULL;
 	int result;
 
 	if (below &&
-	    (!path_stays_inside(below) || !path_is_folder(path_join(arena, job->source, below))))
-		return error_input(err, "the source of %s has no folder '%s'", job->name, below);
-	if (!job->editable)
-		result = copy_source(arena, job, space, err);
-	else if (job->sandbox == SANDBOX_OFF)
-		result = use_in_place(arena, job, space, err);
+	    (!path_stays_inside(below) || !path_is_folder(path_join(arena, spec->source, below))))
+		return error_input(err, "the source of %s has no folder '%s'", spec->name, below);
+	if (!spec->editable)
+		result = copy_source(arena, spec, space, err);
+	else if (spec->sandbox == SANDBOX_OFF)
+		result = use_in_place(arena, spec, space, err);
 	else
-		result = copy_editable(arena, job, space, err);
-	if (result < 0 || (job->sandbox != SANDBOX_OFF && wrap_git(arena, space, err) < 0))
+		result = copy_editable(arena, spec, space, err);
+	if (result < 0 || (spec->sandbox != SANDBOX_OFF && wrap_git(arena, space, err) < 0))
 		return -1;
 	space->project = below ? path_join(arena, space->source, below) : space->source;
-	return port_source(arena, job, space->project, err);
+	return port_source(arena, spec, space->project, err);
 }
 
 static void lay_out(struct arena *arena, struct workspace *space, bool with_cuda)
@@ -192,26 +195,26 @@ static void lay_out(struct arena *arena, struct workspace *space, bool with_cuda
 	space->cuda_home = with_cuda ? path_join(arena, space->root, "cuda") : NULL;
 }
 
-struct workspace workspace_lasting(struct arena *arena, const struct build_job *job,
+struct workspace workspace_lasting(struct arena *arena, const struct build_job *spec,
 				   const char *root, bool with_cuda)
 {
 	struct workspace space = {.root = root, .source = root, .project = root};
 
 	lay_out(arena, &space, with_cuda);
-	set_compiler_variables(arena, job, &space);
+	set_compiler_variables(arena, spec, &space);
 	return space;
 }
 
-int workspace_furnish(struct arena *arena, const struct build_job *job, struct workspace *space,
+int workspace_furnish(struct arena *arena, const struct build_job *spec, struct workspace *space,
 		      struct error *err)
 {
-	const char *with_torch = job->torch_prefix ? job->torch_prefix : job->prefix;
+	const char *with_torch = spec->torch_prefix ? spec->torch_prefix : spec->prefix;
 
 	if (shims_write(space->shims, err) < 0 ||
-	    (job->toolkit &&
-	     cuda_home_assemble(arena, job->toolkit, with_torch, space->cuda_home, err) < 0))
+	    (spec->toolkit &&
+	     cuda_home_assemble(arena, spec->toolkit, with_torch, space->cuda_home, err) < 0))
 		return -1;
-	return compiler_install(arena, job, space, err);
+	return compiler_wrappers_write(arena, spec, space, err);
 }
 
 bool path_suits_compilers(const char *path)
@@ -239,19 +242,19 @@ int workspace_plain_folder(struct arena *arena, const char *wanted, const char *
 	return chmod(*out, S_IRWXU) < 0 ? error_errno(err, "cannot protect '%s'", *out) : 0;
 }
 
-int workspace_make(struct arena *arena, const struct build_job *job, struct workspace *out,
+int workspace_make(struct arena *arena, const struct build_job *spec, struct workspace *out,
 		   struct error *err)
 {
 	const char *folder;
 
 	*out = (struct workspace){0};
-	if (workspace_plain_folder(arena, job->output_folder, &folder, err) < 0 ||
+	if (workspace_plain_folder(arena, spec->output_folder, &folder, err) < 0 ||
 	    folder_make_temporary(arena, path_join(arena, folder, "build-"), &out->root, err) < 0 ||
-	    place_source(arena, job, out, err) < 0 ||
+	    place_source(arena, spec, out, err) < 0 ||
 	    folder_make(path_join(arena, out->root, "home"), err) < 0 ||
 	    folder_make(path_join(arena, out->root, "tmp"), err) < 0)
 		return -1;
-	lay_out(arena, out, job->toolkit);
-	set_variables(arena, job, out);
-	return workspace_furnish(arena, job, out, err);
+	lay_out(arena, out, spec->toolkit);
+	set_variables(arena, spec, out);
+	return workspace_furnish(arena, spec, out, err);
 }

@@ -1,17 +1,18 @@
 /*
- * The scratch folder of one build, and the environment that its backend runs in. Nothing is
- * inherited from the caller, so the same job builds the same way for anyone.
+ * The scratch folder of one build, the environment that its backend runs in, and the steps that
+ * work there. Nothing is inherited from the caller, so the same spec builds the same way for
+ * anyone.
  */
 #pragma once
 
-#include "build/editable_copy.h"
+#include "build/editable.h"
 #include "build/wheel_build.h"
 
 struct workspace {
 	const char *root;
-	const char *source;         /* a copy, unless the job is editable and has no sandbox */
-	const char *project;        /* the job's subdirectory of it */
-	struct editable_copy *copy; /* NULL unless the job is editable and has a sandbox */
+	const char *source;         /* a copy, except for an editable without a sandbox */
+	const char *project;        /* the project's subdirectory of it */
+	struct editable_copy *copy; /* only for an editable in a sandbox */
 	struct strings git_folders; /* those of envd's making, which borrow their objects */
 	const char *shims;
 	const char *cuda_home; /* NULL with no toolkit */
@@ -20,16 +21,20 @@ struct workspace {
 };
 
 /*
- * One that lasts and has no source, for whatever a person compiles against the job's prefix. Its
- * environment is only what the compilers need. Nothing is written until it is furnished.
+ * The workspace that a prefix keeps, for whatever a person compiles against it. It has no source,
+ * and its environment is only what the compilers need. Nothing is written before
+ * workspace_furnish().
  */
-struct workspace workspace_lasting(struct arena *arena, const struct build_job *job,
+struct workspace workspace_lasting(struct arena *arena, const struct build_job *spec,
 				   const char *root, bool with_cuda);
 /* Writes the shims, the CUDA home and the compilers' wrappers. */
-int workspace_furnish(struct arena *arena, const struct build_job *job, struct workspace *space,
+int workspace_furnish(struct arena *arena, const struct build_job *spec, struct workspace *space,
 		      struct error *err);
 
-/* setuptools, torch, ninja and nvcc each pass some paths to a shell as they are. */
+/*
+ * False for spaces or punctuation: setuptools, torch, ninja and nvcc pass paths to a shell
+ * unquoted.
+ */
 bool path_suits_compilers(const char *path);
 /*
  * The wanted folder if its path suits compilers. Else a private one in $TMPDIR or /var/tmp, which
@@ -38,6 +43,60 @@ bool path_suits_compilers(const char *path);
 int workspace_plain_folder(struct arena *arena, const char *wanted, const char **out,
 			   struct error *err);
 
-/* Makes it inside the job's output folder, if that is plain. arena_free() removes it. */
-int workspace_make(struct arena *arena, const struct build_job *job, struct workspace *out,
+/* Makes it in the output folder, if that path suits compilers. arena_free() removes it. */
+int workspace_make(struct arena *arena, const struct build_job *spec, struct workspace *out,
 		   struct error *err);
+
+/* source_copy.c */
+
+/*
+ * `to` must not exist, and may lie inside `from`. Left out: environments kept in the tree, and
+ * the output of earlier setuptools builds, which would be packed as if it were new.
+ */
+int source_copy(const char *from, const char *to, struct error *err);
+
+/* The tops of a tree and of its copy, both with their links resolved. */
+struct copy_roots {
+	const char *from, *to;
+};
+
+/* Times are kept, since they decide whether generated files are generated again. */
+int copy_with_times(const char *from, const struct stat *status, mode_t mode, const char *to,
+		    struct error *err);
+/*
+ * Makes `to` a link to where `from` leads. A link within the tree stays within the copy, and one
+ * that leads nowhere is left out.
+ */
+int copy_as_link(struct arena *arena, const struct copy_roots *roots, const char *from,
+		 const char *to, struct error *err);
+
+/*
+ * compiler_wrappers.c: fills bin/. A missing compiler is no failure, as the source may need none.
+ */
+int compiler_wrappers_write(struct arena *arena, const struct build_job *spec,
+			    struct workspace *space, struct error *err);
+
+/*
+ * compile_jobs.c: at least 1, and at most what the cores and the free memory allow, within the
+ * limits of this process's control groups. /proc and /sys are looked for below `root`.
+ */
+size_t compile_jobs_allowed(const char *root, size_t cores, int64_t bytes_per_job);
+
+/* backend.c */
+
+/* Sets *wheel to the wheel as the backend made it, inside the workspace. */
+int backend_run(struct arena *arena, const struct build_job *spec, const struct workspace *space,
+		const char **wheel, struct error *err);
+/* See build_ask(). */
+int backend_ask(struct arena *arena, const struct build_job *spec, const struct workspace *space,
+		const char *question, struct slice *answer, struct error *err);
+/* Fails with STATUS_BUILD: "NAME HEADLINE", the lines of `detail`, and where the log is. */
+int backend_failure(const struct build_job *spec, enum cause cause, const char *headline,
+		    const char *detail, struct error *err);
+
+/* wheel_repack.c */
+
+/* Unpacks into a new folder, with every file writable. A damaged wheel is bad input. */
+int wheel_unpack(const char *wheel, const char *tree, struct error *err);
+/* Rewrites the tree's RECORD and creates the wheel. The same files give the same bytes. */
+int wheel_pack(const char *tree, const char *wheel, struct error *err);

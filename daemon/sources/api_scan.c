@@ -1,14 +1,12 @@
 #include "sources/api_scan.h"
 
-#include <fnmatch.h>
-
 #include "base/file.h"
 #include "base/map.h"
 #include "formats/python/version.h"
 #include "sources/code_text.h"
 
 #define BUILD_SCRIPT "setup.py"
-/* Their code is rarely a part of the extension. */
+/* Folders whose code is rarely a part of the extension, and so is not scanned. */
 #define SIDE_FOLDERS                                                                               \
 	"?(*/)@(test?(s)|doc?(s)|example?(s)|bench?(mark)?(s)|third?([_-])party|3rdparty|build|"   \
 	"legacy|deprecated)/*"
@@ -25,7 +23,7 @@ struct native_file {
 	const char *name;
 	struct code_text text; /* once it has been read */
 	bool is_queued;
-	struct native_file *namesake; /* the next with the same last part */
+	struct native_file *namesake; /* the next file with the same base name */
 };
 
 struct scan {
@@ -82,7 +80,7 @@ static bool script_has(const struct scan *scan, const char *text)
 	return strstr(scan->script.with_strings.data, text);
 }
 
-/* In any of its files and under any condition, or by a flag of its build script. */
+/* Whether the source defines the name itself: in any file, or by a flag of its build script. */
 static bool defines_itself(struct scan *scan, const char *name)
 {
 	const char *verdict = map_get(&scan->verdicts, name);
@@ -122,7 +120,7 @@ static bool is_sought(const struct scan *scan, size_t index, enum api_kind kind)
 	       !scan->uses[index].api;
 }
 
-/* As THTensor is in <TH/THTensor.h>. */
+/* Whether the word is only a header's name, as THTensor is in <TH/THTensor.h>. */
 static bool is_file_name(struct slice word)
 {
 	return text_starts(word.data + word.length, ".h") ||
@@ -149,12 +147,15 @@ static void search(struct scan *scan, enum api_kind kind, const char *file, stru
 
 static void enqueue(struct scan *scan, struct native_file *file)
 {
-	if (!file->is_queued && fnmatch(SIDE_FOLDERS, file->name, FNM_EXTMATCH) != 0)
+	if (!file->is_queued && !path_matches(SIDE_FOLDERS, file->name))
 		VEC_PUSH(scan->arena, &scan->queue, file);
 	file->is_queued = true;
 }
 
-/* False if the source has no such header. Of several, only one beside the includer is certain. */
+/*
+ * Queues the header, and returns false if the source has no such file. Of several with that name,
+ * only the one beside the including file is certain to be meant.
+ */
 static bool follow_include(struct scan *scan, const struct native_file *from, const char *header)
 {
 	struct native_file *only = NULL;
@@ -221,7 +222,7 @@ static bool script_names(const struct scan *scan, const char *name)
 	return false;
 }
 
-/* The build script names the file, or lists a folder that it names, or walks the whole tree. */
+/* A guess: the build script names the file, lists its folder, or walks the whole tree. */
 static bool is_compiled(const struct scan *scan, const char *name, bool with_cuda)
 {
 	const bool walks = script_has(scan, "walk(") || script_has(scan, "rglob(") ||
@@ -229,8 +230,7 @@ static bool is_compiled(const struct scan *scan, const char *name, bool with_cud
 	const bool lists = script_has(scan, "glob") || script_has(scan, "listdir(");
 	const char *folder = strchr(name, '/') ? path_name(path_parent(scan->arena, name)) : NULL;
 
-	if (text_ends(name, ".cu") ? !with_cuda
-				   : fnmatch("*.@(c|cc|cpp|cxx)", name, FNM_EXTMATCH) != 0)
+	if (text_ends(name, ".cu") ? !with_cuda : !path_matches("*.@(c|cc|cpp|cxx)", name))
 		return false;
 	if (folder && !walks && !script_names(scan, folder))
 		return false;

@@ -1,5 +1,6 @@
 #include "sources/catalog.h"
 
+#include "base/file.h"
 #include "formats/web/url.h"
 
 enum {
@@ -69,6 +70,17 @@ int catalog_skip(struct catalog *catalog, const struct address *address, const c
 bool catalog_skipped(const struct catalog *catalog, const char *source)
 {
 	return strings_contain(&catalog->skipped, source_title(source));
+}
+
+int catalog_refuse_missing(const struct catalog *catalog, const struct artifact *artifact,
+			   const char *title, struct error *err)
+{
+	const bool is_skipped = strings_contain(&catalog->skipped, title);
+
+	return error_set(err, STATUS_SOURCE,
+			 is_skipped ? CAUSE_SOURCE_UNREACHABLE : CAUSE_NOT_FOUND,
+			 "'%s' comes from %s, which %s", path_name(artifact->path), title,
+			 is_skipped ? "cannot be reached" : "does not have it or is turned off");
 }
 
 const char *address_url(struct arena *arena, const struct address *base, const char *path)

@@ -1,6 +1,7 @@
 /*
- * What one job knows of its sources: the pages and records that it has read, and the built-in
- * sources that it had to skip. Everything lives in the catalog's arena. One thread.
+ * What one command knows of its sources: the pages and records that it has read, what it has
+ * learned about artifacts, and the built-in sources that it had to skip. Everything lives in the
+ * catalog's arena, and only one thread may use it.
  */
 #pragma once
 
@@ -23,7 +24,7 @@
 #define SOURCE_PATH "path"
 #define SOURCE_SYSTEM "system" /* a program of this machine */
 
-/* A file, or a source tree, named so that any mirror can supply it. */
+/* A file or a source tree, named so that any mirror can supply it. A lock stores all but `url`. */
 struct artifact {
 	const char *source;
 	const char *path;   /* within the source; for "url", "git" and "path" the whole location */
@@ -31,7 +32,7 @@ struct artifact {
 	const char *commit; /* git only */
 	int64_t size;       /* 0 when unknown */
 	int64_t prefix_bytes; /* when not 0, only this much of the file is used, and hashed */
-	const char *url;      /* where this job saw it, if it did; never stored */
+	const char *url;      /* NULL until a source lists it; see artifact_locate() */
 	bool is_editable;     /* a folder used where it is; only its build's inputs are hashed */
 };
 
@@ -65,12 +66,17 @@ NEVER_NULL const char *catalog_home_path(const struct catalog *catalog, const ch
 					 const char *name);
 
 /*
- * Decides about a source that has just failed with *err. A built-in one that never answered is
- * skipped with a warning, and 0 returned. Any other is an error, never a fall-through.
+ * Handles a source that has just failed with *err. If it is a built-in one and has never answered,
+ * it is skipped with a warning, and this returns 0. Any other failure stays an error, so that no
+ * other source quietly stands in for one that the user chose.
  */
 int catalog_skip(struct catalog *catalog, const struct address *address, const char *title,
 		 struct error *err);
+/* Records that a source has answered, after which a failure of it is never skipped. */
 void catalog_note_answer(struct catalog *catalog, const struct address *address);
+/* Fails for a locked file that the source with this title has not supplied. */
+int catalog_refuse_missing(const struct catalog *catalog, const struct artifact *artifact,
+			   const char *title, struct error *err);
 
 /* "BASE/PATH", with the path escaped. */
 NEVER_NULL const char *address_url(struct arena *arena, const struct address *base,

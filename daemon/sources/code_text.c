@@ -1,7 +1,8 @@
 #include "sources/code_text.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
+
+#include "base/file.h"
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
@@ -13,9 +14,8 @@ enum language language_of(const char *path)
 {
 	if (text_ends(path, ".py"))
 		return LANGUAGE_PYTHON;
-	return fnmatch("*.@(c|cc|cpp|cxx|cu|h|hh|hpp|hxx|cuh|inl)", path, FNM_EXTMATCH) == 0
-		       ? LANGUAGE_NATIVE
-		       : LANGUAGE_OTHER;
+	return path_matches("*.@(c|cc|cpp|cxx|cu|h|hh|hpp|hxx|cuh|inl)", path) ? LANGUAGE_NATIVE
+									       : LANGUAGE_OTHER;
 }
 
 static void blank(char *from, const char *to)

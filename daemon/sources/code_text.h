@@ -1,6 +1,7 @@
 /*
- * Source files made fit for searching, without a compiler. Each view is as long as the file and has
- * the same line breaks, so that an offset in one holds in all.
+ * Source files with their comments and strings blanked out, so that they can be searched without a
+ * compiler. Each view is as long as the file and has the same line breaks, so an offset in one
+ * holds in all.
  */
 #pragma once
 

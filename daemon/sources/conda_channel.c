@@ -159,7 +159,7 @@ static int open_subdir(struct catalog *catalog, const char *name, struct subdir 
 	return 0;
 }
 
-/* Opening an index does not visit the pages that a query reads, so damage can show only now. */
+/* Opening an index does not read its records, so damage to them may show only in this query. */
 static int read_records(struct catalog *catalog, struct subdir *subdir, const char *name,
 			struct strings *out, struct error *err)
 {
@@ -179,7 +179,7 @@ static int read_records(struct catalog *catalog, struct subdir *subdir, const ch
 	return channel_index_records(catalog->arena, subdir->index, name, out, err);
 }
 
-/* A server may not send its client to the files of this machine. */
+/* Finds where the subdir's files are. A remote channel may not point at this machine's files. */
 static int find_files_url(struct catalog *catalog, struct subdir *subdir, struct error *err)
 {
 	struct arena *arena = catalog->arena;
@@ -232,7 +232,7 @@ static struct strings read_specs(struct arena *arena, const cJSON *record, const
 	return specs;
 }
 
-/* A record that makes no sense is passed over, as other clients do. */
+/* A malformed record is passed over, as other conda clients do. */
 static void add_record(struct catalog *catalog, const struct subdir *subdir, const char *text,
 		       struct conda_records *out)
 {

@@ -7,7 +7,7 @@ struct conda_record {
 	const char *name, *version, *build;
 	int64_t build_number, timestamp;
 	struct strings depends, constrains;
-	bool tracks_features; /* the channel's way to say "only if nothing else will do" */
+	bool tracks_features; /* the channel marks it as a last resort */
 	struct artifact artifact;
 };
 
@@ -18,13 +18,15 @@ int conda_channel_records(struct catalog *catalog, const char *name,
 			  const struct conda_records **out, struct error *err);
 
 /*
- * Gives a locked file the URL that the repodata implies, and returns 1 if that is another than it
- * had. Few channels keep their files elsewhere, so this is for after a failure to fetch.
+ * Sets a locked file's URL from the repodata's base_url, and returns 1 if that changed it. Few
+ * channels have one, so it is worth reading the repodata only after a download has failed.
  */
 int conda_channel_relocate(struct catalog *catalog, struct artifact *artifact, struct error *err);
 
-/* When it was built; 0 if unknown. Channels count in milliseconds, and their oldest records in
- * seconds. */
+/*
+ * When it was built; 0 if unknown. Channels count in milliseconds, and their oldest records in
+ * seconds.
+ */
 static inline int64_t conda_record_seconds(const struct conda_record *record)
 {
 	const int64_t latest_second = INT64_C(253402300799);

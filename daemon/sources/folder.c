@@ -12,9 +12,9 @@
 
 enum {
 	BIG_FILE = 32 << 20,
-	MEMO_LIMIT = 1 << 30,
+	HASH_CACHE_LIMIT = 1 << 30,
 	/* A file that changed this lately may change again within the same timestamp. */
-	SETTLING_SECONDS = 2,
+	RECENT_SECONDS = 2,
 };
 
 struct scan {
@@ -58,7 +58,9 @@ static bool is_package(struct arena *arena, const char *folder)
 	return path_exists(path_join(arena, folder, "__init__.py"));
 }
 
-/* git ignores what a tool writes, such as version.py, but the package does not import without it.
+/*
+ * A generated module, such as version.py, is source even though git ignores it, since the package
+ * does not import without it.
  */
 static bool is_generated_module(struct arena *arena, const char *path, mode_t mode)
 {
@@ -116,42 +118,58 @@ int folder_scan(struct arena *arena, const char *root, enum folder_part part, st
 			  err);
 }
 
-/* Lines of "SHA256 STAMP". A stamp changes with any write, since nobody can set a ctime. */
-struct memo {
+int folder_list_source(struct arena *arena, const char *root, struct strings *out,
+		       struct error *err)
+{
+	struct folder folder;
+
+	if (folder_scan(arena, root, FOLDER_SOURCE, &folder, err) < 0)
+		return -1;
+	VEC_EACH(entry, &folder.entries)
+		if (!S_ISDIR(entry->status.st_mode))
+			VEC_PUSH(arena, out, entry->name);
+	return 0;
+}
+
+/*
+ * The hashes of a folder's files, stored as lines of "SHA256 STAMP". A stamp holds the file's
+ * ctime, which nobody can set, so it changes with any write.
+ */
+struct hash_cache {
 	struct map known;
 	struct buffer next;
-	time_t settled_before;
+	time_t stable_before;
 	bool has_news;
 };
 
-static void read_memo(struct arena *arena, const char *path, struct memo *memo)
+static void read_hash_cache(struct arena *arena, const char *path, struct hash_cache *cache)
 {
 	struct slice text, line;
 
-	if (file_read(arena, path, MEMO_LIMIT, &text, IGNORE_ERROR) < 0)
+	if (file_read(arena, path, HASH_CACHE_LIMIT, &text, IGNORE_ERROR) < 0)
 		return;
 	while (slice_next(&text, '\n', &line))
 		if (line.length > SHA256_HEX_SIZE)
-			map_put(arena, &memo->known, slice_dup(arena, line) + SHA256_HEX_SIZE,
+			map_put(arena, &cache->known, slice_dup(arena, line) + SHA256_HEX_SIZE,
 				arena_strndup(arena, line.data, SHA256_HEX_SIZE - 1));
 }
 
-static int hash_file(struct arena *arena, struct memo *memo, const char *path,
+static int hash_file(struct arena *arena, struct hash_cache *cache, const char *path,
 		     const struct stat *status, char hex[SHA256_HEX_SIZE], struct error *err)
 {
 	const char *stamp = arena_printf(arena, "%ju %jd %jd.%ld %jd.%ld",
 					 (uintmax_t)status->st_ino, (intmax_t)status->st_size,
 					 (intmax_t)status->st_mtim.tv_sec, status->st_mtim.tv_nsec,
 					 (intmax_t)status->st_ctim.tv_sec, status->st_ctim.tv_nsec);
-	const char *known = map_get(&memo->known, stamp);
+	const char *known = map_get(&cache->known, stamp);
 
 	if (known)
 		memcpy(hex, known, SHA256_HEX_SIZE);
 	else if (cancel_check(err) < 0 || sha256_of_file(path, hex, err) < 0)
 		return -1;
-	if (status->st_ctime < memo->settled_before) {
-		buffer_printf(&memo->next, "%s %s\n", hex, stamp);
-		memo->has_news |= !known;
+	if (status->st_ctime < cache->stable_before) {
+		buffer_printf(&cache->next, "%s %s\n", hex, stamp);
+		cache->has_news |= !known;
 	}
 	return 0;
 }
@@ -170,12 +188,13 @@ int folder_hash(struct arena *arena, const char *home, const struct folder *fold
 		const char **out, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	const char *memo_path = arena_printf(scratch, "%s/cache/folders/%s", home,
-					     sha256_of(scratch, slice_of(folder->root)));
-	struct memo memo = {.next.arena = scratch, .settled_before = time(NULL) - SETTLING_SECONDS};
+	const char *cache_file = arena_printf(scratch, "%s/cache/folders/%s", home,
+					      sha256_of(scratch, slice_of(folder->root)));
+	struct hash_cache cache = {.next.arena = scratch,
+				   .stable_before = time(NULL) - RECENT_SECONDS};
 	struct buffer list = {.arena = scratch};
 
-	read_memo(scratch, memo_path, &memo);
+	read_hash_cache(scratch, cache_file, &cache);
 	VEC_EACH(entry, &folder->entries) {
 		const char *path = path_join(scratch, folder->root, entry->name);
 		char content[PATH_MAX];
@@ -184,13 +203,13 @@ int folder_hash(struct arena *arena, const char *home, const struct folder *fold
 			continue;
 		if (S_ISLNK(entry->status.st_mode)
 			    ? read_link(path, content, err) < 0
-			    : hash_file(scratch, &memo, path, &entry->status, content, err) < 0)
+			    : hash_file(scratch, &cache, path, &entry->status, content, err) < 0)
 			return -1;
 		buffer_add(&list, entry->name, strlen(entry->name) + 1);
 		buffer_add(&list, content, strlen(content) + 1);
 	}
-	if (memo.has_news)
-		file_publish(memo_path, buffer_slice(&memo.next), IGNORE_ERROR);
+	if (cache.has_news)
+		file_publish(cache_file, buffer_slice(&cache.next), IGNORE_ERROR);
 	*out = sha256_of(arena, buffer_slice(&list));
 	return 0;
 }
@@ -221,7 +240,7 @@ int folder_copy(const struct folder *folder, const char *to, struct error *err)
 		const char *place = path_join(scratch, to, entry->name);
 		const char *parent = path_parent(scratch, place);
 
-		/* Only a scan of the whole source lists folders. */
+		/* Only a FOLDER_SOURCE scan lists folders, so the parent may be missing. */
 		if (cancel_check(err) < 0 ||
 		    (!path_exists(parent) && folder_make(parent, err) < 0) ||
 		    copy_entry(&entry->status, path_join(scratch, folder->root, entry->name), place,

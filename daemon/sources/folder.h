@@ -1,7 +1,8 @@
 /*
- * A project in a folder of the user's, where it lies among data, logs and environments. Its source
- * is what remains without those, without caches and build output, and without what git ignores,
- * other than a package's generated modules. Paths are absolute, and results live in the arena.
+ * A project in a folder of the user's, where it may lie among data, logs and environments. Its
+ * source is what remains without those, without caches and build output, and without what git
+ * ignores (except a package's generated modules). Paths are absolute, and results live in the
+ * arena.
  */
 #pragma once
 
@@ -17,20 +18,22 @@ struct folder_entry {
 
 struct folder {
 	const char *root;
-	struct VEC(struct folder_entry)
-		entries; /* files, links, and folders before their content */
+	struct VEC(struct folder_entry) entries; /* a folder comes before its content */
 };
 
 enum folder_part {
 	FOLDER_SOURCE,
-	FOLDER_BUILD_INPUTS, /* of the source, what an editable install has to be built anew for */
+	FOLDER_BUILD_INPUTS, /* the files whose change makes an editable build again */
 	FOLDER_MODULES, /* shared libraries and Python files, whether git ignores them or not */
 };
 
 int folder_scan(struct arena *arena, const char *root, enum folder_part part, struct folder *out,
 		struct error *err);
+/* Appends the names of the files and links of its source. */
+int folder_list_source(struct arena *arena, const char *root, struct strings *out,
+		       struct error *err);
 /* Reads only the files that have changed since last time, which HOME/cache/folders remembers. */
 int folder_hash(struct arena *arena, const char *home, const struct folder *folder,
 		const char **out, struct error *err);
-/* Big files become links. */
+/* Copies the scanned entries into `to`. Big files become links to the originals. */
 int folder_copy(const struct folder *folder, const char *to, struct error *err);

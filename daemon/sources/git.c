@@ -6,8 +6,7 @@
 #include "base/cancel.h"
 #include "base/file.h"
 #include "formats/web/url.h"
-#include "sources/git_cache.h"
-#include "sources/git_history.h"
+#include "sources/git/cache.h"
 #include "sources/gitmodules.h"
 
 enum {
@@ -112,7 +111,10 @@ static int write_entry(struct checkout *checkout, const git_tree_entry *entry, c
 				 "'%s' holds the unsafe path '%s'", checkout->cache.name, inside);
 	if (git_tree_entry_type(entry) == GIT_OBJECT_BLOB)
 		return write_blob(checkout, entry, path, err);
-	/* It must be new: a link of the same name would lead out of the tree. */
+	/*
+	 * The folder must be new, since an earlier link of the same name could lead out of the
+	 * tree.
+	 */
 	if (mkdir(path, 0777) < 0)
 		return error_errno(err, "cannot create the folder '%s'", path);
 	if (git_tree_entry_type(entry) == GIT_OBJECT_TREE)
@@ -159,19 +161,22 @@ static int write_commit(struct checkout *checkout, struct http *http, const char
 		       : 0;
 }
 
-/* People record the address that they push to. Others can read it without a key, over HTTPS. */
+/*
+ * A .gitmodules often holds the ssh address that its author pushes to. Others have no key for that,
+ * so the same repository is tried over HTTPS first.
+ */
 static const char *public_address(struct http *http, const char *url, const char *commit,
 				  struct arena *arena)
 {
 	const char *rest = text_starts(url, "ssh://git@") ? url + strlen("ssh://git@") : NULL,
 		   *found;
 	struct git_source source = {.ref = commit};
-	struct error private;
 
 	if (!rest || rest[strcspn(rest, ":/")] != '/')
 		return url;
 	source.url = arena_printf(arena, "https://%s", rest);
-	return git_source_resolve(arena, http, &source, &found, &private) == 0 ? source.url : url;
+	return git_source_resolve(arena, http, &source, &found, IGNORE_ERROR) == 0 ? source.url
+										   : url;
 }
 
 static const struct gitmodule *gitmodule_at(const struct gitmodules *modules, const char *path)
@@ -227,8 +232,8 @@ int git_source_clone(struct http *http, const char *url, const char *commit, con
 	return export_with_submodules(http, url, commit, folder, true, 0, err);
 }
 
-int git_source_lend(struct http *http, const char *url, const char *commit, const char *git_folder,
-		    struct error *err)
+int git_source_write_git_folder(struct http *http, const char *url, const char *commit,
+				const char *git_folder, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	git_commit *found = NULL;
@@ -246,7 +251,7 @@ int git_source_lend(struct http *http, const char *url, const char *commit, cons
 	    git_index_read_tree(index, tree) < 0)
 		result = git_cache_failed(&cache, err);
 	else
-		result = git_history_lend(cache.repository, &id, index, &(struct strings){0},
+		result = git_folder_write(cache.repository, &id, index, &(struct strings){0},
 					  git_folder, err);
 	git_index_free(index);
 	git_tree_free(tree);

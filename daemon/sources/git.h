@@ -29,14 +29,14 @@ int git_source_resolve(struct arena *arena, struct http *http, const struct git_
 int git_source_export(struct http *http, const char *url, const char *commit, const char *folder,
 		      struct error *err);
 /*
- * The same for a submodule, which with each of its own becomes a repository that needs nothing of
- * the cache. A NULL commit is the default branch's.
+ * The same, but the folder and each submodule get a .git that needs nothing of the cache. A NULL
+ * commit is the default branch's.
  */
 int git_source_clone(struct http *http, const char *url, const char *commit, const char *folder,
 		     struct error *err);
-/* Makes a .git for an exported tree, with the repository's tags. See sources/git_history.h. */
-int git_source_lend(struct http *http, const char *url, const char *commit, const char *git_folder,
-		    struct error *err);
+/* Makes a .git for an exported tree, with the repository's tags. See sources/git/git_folder.c. */
+int git_source_write_git_folder(struct http *http, const char *url, const char *commit,
+				const char *git_folder, struct error *err);
 /*
  * Writes the commit and its history as a packfile, without tags or submodules. `path` is created or
  * overwritten, in a folder that exists, and may be left incomplete by a failure. Nobody may

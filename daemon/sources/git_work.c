@@ -5,8 +5,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "formats/web/url.h"
-#include "sources/git_cache.h"
-#include "sources/git_history.h"
+#include "sources/git/cache.h"
 
 struct git_work {
 	struct arena *arena;
@@ -25,7 +24,9 @@ static void release(void *object)
 	git_libgit2_shutdown();
 }
 
-/* Starting libgit2 takes longer than most commands do: it parses every certificate of the system.
+/*
+ * A cheap test first, since starting libgit2 parses every certificate of the system, and so takes
+ * longer than most commands do.
  */
 static bool may_be_in_git(struct arena *arena, const char *folder)
 {
@@ -108,7 +109,7 @@ const char *git_work_history(struct arena *arena, const struct git_work *work)
 	return sha256_of(arena, slice_of(git_history_text(arena, work->repository, &work->head)));
 }
 
-/* What was left out of the copy must not make it look dirty. */
+/* Whether git must look at the copy's file. One that was left out must not make the copy dirty. */
 static bool may_differ(const struct git_work *work, const char *copy, const git_index_entry *entry)
 {
 	struct stat real, copied;
@@ -121,8 +122,8 @@ static bool may_differ(const struct git_work *work, const char *copy, const git_
 		real.st_mtim.tv_nsec != entry->mtime.nanoseconds);
 }
 
-int git_work_lend(const struct git_work *work, const char *copy, const char *git_folder,
-		  struct error *err)
+int git_work_write_git_folder(const struct git_work *work, const char *copy, const char *git_folder,
+			      struct error *err)
 {
 	struct strings touched = {0};
 
@@ -132,6 +133,6 @@ int git_work_lend(const struct git_work *work, const char *copy, const char *git
 		if (may_differ(work, copy, entry))
 			VEC_PUSH(work->arena, &touched, entry->path);
 	}
-	return git_history_lend(work->repository, &work->head, work->index, &touched, git_folder,
+	return git_folder_write(work->repository, &work->head, work->index, &touched, git_folder,
 				err);
 }

@@ -25,6 +25,6 @@ const char *git_work_origin(const struct git_work *work);
 
 /* A hash of the commit and the tags; NULL when `work` is, and before the first commit. */
 const char *git_work_history(struct arena *arena, const struct git_work *work);
-/* Makes a .git for `copy`, which has some of the tree's files. See sources/git_history.h. */
-int git_work_lend(const struct git_work *work, const char *copy, const char *git_folder,
-		  struct error *err);
+/* Makes a .git for `copy`, which has some of the tree's files. See sources/git/git_folder.c. */
+int git_work_write_git_folder(const struct git_work *work, const char *copy, const char *git_folder,
+			      struct error *err);

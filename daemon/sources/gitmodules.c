@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "formats/web/url.h"
-#include "sources/git_cache.h"
+#include "sources/git/cache.h"
 
 #define SECTION "submodule."
 
@@ -61,7 +61,7 @@ int gitmodules_read(struct arena *arena, const char *folder, struct gitmodules *
 		return 0;
 	git_libgit2_init();
 	/* libgit2 would read whatever file an [include] names, which git does not do here. */
-	readable = file_read(arena, path, FILE_LIMIT, &text, err) == 0 &&
+	readable = file_read(arena, path, FILE_LIMIT, &text, IGNORE_ERROR) == 0 &&
 		   strlen(text.data) == text.length && !strcasestr(text.data, "[include") &&
 		   git_config_open_ondisk(&config, path) == 0 &&
 		   git_config_foreach(config, keep_variable, &reading) == 0;

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "sources/index_listing.h"
+#include "sources/python_index.h"
 
 struct chosen_offers {
 	struct offers offers;
@@ -16,6 +16,3 @@ struct chosen_offers {
 /* `machine` is whose wheels are wanted, or NULL for all. */
 int index_choose(struct catalog *catalog, const char *project, const char *machine,
 		 struct chosen_offers *out, struct error *err);
-/* Reads side by side the pages that choosing for these projects will need. */
-int index_choice_prepare(struct catalog *catalog, const struct strings *projects,
-			 struct error *err);

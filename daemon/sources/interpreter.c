@@ -1,8 +1,5 @@
 #include "sources/interpreter.h"
 
-#include <dirent.h>
-#include <fcntl.h>
-#include <fnmatch.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -10,7 +7,6 @@
 #include "base/process.h"
 #include "formats/binary/elf.h"
 #include "formats/python/specifier.h"
-#include "sources/library_path.h"
 
 enum {
 	PROBE_SECONDS = 20
@@ -35,8 +31,92 @@ static const char probe_script[] = "import os, sys, sysconfig\n"
 				   "print(os.path.dirname(os.__file__))\n"
 				   "print(sysconfig.get_config_var('INCLUDEPY') or '-')\n";
 
-/* NULL for a script, such as pyenv's, which starts another interpreter from one day to the next. */
-static const char *cache_path(struct catalog *catalog, const char *path)
+/*
+ * The first line of output says which Python this is and which modules import. Without its own
+ * libpython a Python may load the system's, and without OpenSSL or libffi it starts but lacks
+ * modules. The other lines name the files that it has loaded.
+ */
+static const char libraries_script[] =
+	"import sys\n"
+	"working = [sys.version]\n"
+	"for name in '_ssl _ctypes _sqlite3 _bz2 _lzma zlib pyexpat readline'.split():\n"
+	"    try:\n"
+	"        working.append(__import__(name).__name__)\n"
+	"    except ImportError:\n"
+	"        pass\n"
+	"print(ascii(working))\n"
+	"files = {line[line.find(b'/'):] for line in open('/proc/self/maps', 'rb')}\n"
+	"sys.stdout.flush()\n"
+	"sys.stdout.buffer.writelines(files)\n";
+
+/* `environment` is as in struct process. The output is "" unless the script succeeds. */
+static int run_script(struct arena *arena, const char *python, const char *script,
+		      const struct strings *environment, const char **output, struct error *err)
+{
+	const char *command[] = {python, "-I", "-S", "-B", "-c", script};
+	const struct process process = {.arguments = {.items = command, .count = COUNT_OF(command)},
+					.environment = environment,
+					.timeout_seconds = PROBE_SECONDS,
+					.discard_stderr = true};
+	struct process_result result;
+	const int started = process_run(arena, &process, &result, err);
+
+	*output = started == 0 && result.exit_status == 0 ? result.output : "";
+	return started;
+}
+
+/* Gives no lines if Python does not start. */
+static struct strings probe_libraries(struct arena *arena, const char *python,
+				      const char *library_path)
+{
+	struct strings environment = {0};
+	const char *output;
+
+	if (library_path)
+		VEC_PUSH(arena, &environment,
+			 arena_printf(arena, "LD_LIBRARY_PATH=%s", library_path));
+	run_script(arena, python, libraries_script, &environment, &output, IGNORE_ERROR);
+	return strings_split(arena, output, "\n");
+}
+
+/* The loader reports a library by its real path, and a folder may hold only a link to that. */
+static bool supplies_any(struct arena *arena, const char *folder, const struct strings *loaded)
+{
+	const struct strings names = folder_names(arena, folder);
+
+	VEC_EACH(name, &names)
+		if (strstr(*name, ".so") &&
+		    strings_contain(loaded, path_absolute(arena, path_join(arena, folder, *name))))
+			return true;
+	return false;
+}
+
+/*
+ * Many Pythons that a cluster's modules load work only with $LD_LIBRARY_PATH. Gives the folders of
+ * it that this one cannot do without, joined by colons; NULL if there are none.
+ */
+static const char *library_path_needed(struct arena *arena, const char *python)
+{
+	const char *whole = variable_value("LD_LIBRARY_PATH");
+	struct strings with, without, folders, used = {0};
+
+	if (!whole)
+		return NULL;
+	with = probe_libraries(arena, python, whole);
+	folders = strings_split(arena, whole, ":");
+	VEC_EACH(folder, &folders)
+		if (supplies_any(arena, *folder, &with))
+			strings_add_once(arena, &used, path_absolute(arena, *folder));
+	if (!with.count || !used.count)
+		return NULL;
+	without = probe_libraries(arena, python, NULL);
+	if (without.count && text_equal(without.items[0], with.items[0]))
+		return NULL;
+	return strings_join(arena, &used, ":");
+}
+
+/* NULL for a script, such as pyenv's, since it may start another interpreter tomorrow. */
+static const char *probe_cache_path(struct catalog *catalog, const char *path)
 {
 	struct arena *arena = catalog->arena;
 	struct stat status;
@@ -48,30 +128,24 @@ static const char *cache_path(struct catalog *catalog, const char *path)
 	identity =
 		arena_printf(arena, "%s %lld %lld %s%s", path, (long long)status.st_size,
 			     (long long)status.st_ctime, probe_script, libraries ? libraries : "");
-	return arena_printf(arena, "%s/cache/interpreters/%s", catalog->settings->home,
-			    sha256_of(arena, slice_of(identity)));
+	return catalog_home_path(catalog, "cache/interpreters",
+				 sha256_of(arena, slice_of(identity)));
 }
 
 static int run_probe(struct catalog *catalog, const char *path, struct slice *answer,
 		     struct error *err)
 {
-	struct arena *arena = catalog->arena;
-	const char *cached = cache_path(catalog, path);
-	struct process probe = {.timeout_seconds = PROBE_SECONDS, .discard_stderr = true};
-	const char *const arguments[] = {path, "-I", "-S", "-B", "-c", probe_script};
-	struct process_result result;
+	const char *cached = probe_cache_path(catalog, path), *output;
 
-	if (cached && file_read(arena, cached, 1 << 16, answer, err) == 0)
+	if (cached && file_read(catalog->arena, cached, 1 << 16, answer, IGNORE_ERROR) == 0)
 		return 0;
-	for (size_t i = 0; i < COUNT_OF(arguments); i++)
-		VEC_PUSH(arena, &probe.arguments, arguments[i]);
-	if (process_run(arena, &probe, &result, err) < 0)
+	if (run_script(catalog->arena, path, probe_script, NULL, &output, err) < 0)
 		return err->status == STATUS_LOCAL
 			       ? error_reclassify(err, STATUS_USAGE, CAUSE_BAD_INPUT)
 			       : -1;
-	*answer = slice_of(result.exit_status == 0 ? result.output : "");
+	*answer = slice_of(output);
 	if (cached && answer->length)
-		file_publish(cached, *answer, err);
+		file_publish(cached, *answer, IGNORE_ERROR);
 	return 0;
 }
 
@@ -142,7 +216,7 @@ static struct strings pythons_in(struct arena *arena, const char *folder)
 		return names;
 	for (const struct dirent *entry; (entry = readdir(listing));)
 		if (text_starts(entry->d_name, "python3") &&
-		    fnmatch("python3?(.+([0-9]))", entry->d_name, FNM_EXTMATCH) == 0)
+		    path_matches("python3?(.+([0-9]))", entry->d_name))
 			VEC_PUSH(arena, &names, arena_strdup(arena, entry->d_name));
 	closedir(listing);
 	VEC_SORT(&names, newest_first);

@@ -77,7 +77,8 @@ static bool read_sidecar(struct arena *arena, struct http *http, const struct in
 	       text_equal(sha256_of(arena, page.body), file->metadata_sha256);
 }
 
-/* A failure has no reason here: the whole wheel is fetched next, and its hash gives a better one.
+/*
+ * A failure has no reason here: the whole wheel is fetched next, and its hash gives a better one.
  */
 static bool read_remotely(struct arena *arena, struct http *http, const struct offer *offer,
 			  struct slice *text)
@@ -136,8 +137,9 @@ static int run_prefetch(void *context, size_t index, struct error *err)
 	struct metadata metadata;
 	struct slice text;
 
+	(void)err;
 	prefetch->failed = !read_remotely(scratch, prefetch->http, prefetch->offer, &text);
-	if (!prefetch->failed && metadata_parse(scratch, text, &metadata, err) == 0)
+	if (!prefetch->failed && metadata_parse(scratch, text, &metadata, IGNORE_ERROR) == 0)
 		learned_write_file(prefetch->path, headers_of(text));
 	return 0;
 }

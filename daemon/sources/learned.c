@@ -41,7 +41,8 @@ const char *learned_file_path(struct catalog *catalog, struct learned_key key)
 		identity = url_without_credentials(arena, artifact->url);
 	if (artifact->is_editable)
 		identity = arena_printf(arena, "%s in %s", identity, artifact->path);
-	/* A source may take its version from git, so a new commit or tag can change its metadata.
+	/*
+	 * A source may take its version from git, so a new commit or tag can change its metadata.
 	 */
 	if (history)
 		identity = arena_printf(arena, "%s at %s", identity, history);

@@ -12,14 +12,7 @@
 
 static int missing(struct catalog *catalog, const struct artifact *artifact, struct error *err)
 {
-	if (catalog_skipped(catalog, artifact->source))
-		error_set(err, STATUS_SOURCE, CAUSE_SOURCE_UNREACHABLE,
-			  "'%s' comes from %s, which cannot be reached", path_name(artifact->path),
-			  source_title(artifact->source));
-	else
-		error_set(err, STATUS_SOURCE, CAUSE_NOT_FOUND,
-			  "'%s' comes from %s, which does not have it or is turned off",
-			  path_name(artifact->path), source_title(artifact->source));
+	catalog_refuse_missing(catalog, artifact, source_title(artifact->source), err);
 	return error_advice(err, "Point envd at a source that has it, or install again with "
 				 "--upgrade to choose anew.");
 }

@@ -22,13 +22,12 @@ int artifact_fetch(struct catalog *catalog, struct artifact *artifact,
 
 /* Sets the artifact's URL, unless it has one. Fails with "not-found" if its source lacks it. */
 int artifact_locate(struct catalog *catalog, struct artifact *artifact, struct error *err);
-/* After a failure to fetch: whether its source says that the file is elsewhere, as its URL now is.
- */
+/* After a failed download: true if the file's source gives another URL, which is then set. */
 bool artifact_relocate(struct catalog *catalog, struct artifact *artifact, const struct error *why);
 
 /*
- * A lock cannot tell that a variable in a URL has a new value, which may name other content. So the
- * home notes the address that gave a file or a commit, once its hash or id is known.
+ * A lock keeps ${VARIABLES} in a URL, so it cannot show that one now has a value that names other
+ * content. For that, the address that supplied a file or a commit is kept with its hash or id.
  */
 void artifact_note_address(struct catalog *catalog, const struct artifact *artifact);
 bool artifact_address_has_changed(struct catalog *catalog, const struct artifact *locked);

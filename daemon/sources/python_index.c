@@ -150,8 +150,3 @@ int python_index_locate(struct catalog *catalog, struct artifact *artifact, stru
 	take_listed_url(arena, &general, variant, artifact);
 	return 0;
 }
-
-void python_index_prefetch(struct catalog *catalog, const struct strings *projects)
-{
-	index_choice_prepare(catalog, projects, IGNORE_ERROR);
-}

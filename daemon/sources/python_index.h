@@ -1,16 +1,17 @@
 /* The files that Python indexes, find-links pages and PyTorch's per-CUDA indexes offer. */
 #pragma once
 
-#include "sources/index_listing.h"
+#include "sources/index/listing.h"
 
 /*
  * Appends what the indexes and the find-links pages have: see sources/index_choice.h for which of
  * them count. Most wheels that are not for the catalog's machine are left out: see
- * sources/offer_pack.h.
+ * offers_serialise().
  */
 int python_index_offers(struct catalog *catalog, const char *project, struct offers *out,
 			struct error *err);
-/* Returns 1 if a private index has the name, so that no other source may supply it; else 0 or -1.
+/*
+ * Returns 1 if a private index has the name, so that no other source may supply it; else 0 or -1.
  */
 int python_index_is_private(struct catalog *catalog, const char *project, struct error *err);
 /* Appends what PyTorch's index has for a variant such as "cu113", unless the name is private. */

@@ -47,7 +47,7 @@ int artifact_pin_folder(struct catalog *catalog, struct artifact *artifact, stru
 			   err);
 }
 
-/* A folder is left without its hash. */
+/* A file is hashed here. A folder is not, since only some callers need that. */
 static int pin_path(struct arena *arena, const char *path, struct artifact *out, struct error *err)
 {
 	char *sha256 = NEW_ARRAY(arena, char, SHA256_HEX_SIZE);
@@ -154,25 +154,12 @@ static int open_archive(struct catalog *catalog, struct artifact *artifact, cons
 	return 0;
 }
 
-/* For what is not a folder of the user's. */
+/* Opens a git commit or an archive. */
 static int open_tree(struct catalog *catalog, struct artifact *artifact, const char **out,
 		     struct error *err)
 {
 	return artifact->commit ? open_commit(catalog, artifact, out, err)
 				: open_archive(catalog, artifact, out, err);
-}
-
-static int list_source(struct arena *arena, const char *root, struct strings *out,
-		       struct error *err)
-{
-	struct folder folder;
-
-	if (folder_scan(arena, root, FOLDER_SOURCE, &folder, err) < 0)
-		return -1;
-	VEC_EACH(entry, &folder.entries)
-		if (!S_ISDIR(entry->status.st_mode))
-			VEC_PUSH(arena, out, entry->name);
-	return 0;
 }
 
 int source_list(struct catalog *catalog, struct artifact *artifact, const char *subdirectory,
@@ -184,7 +171,7 @@ int source_list(struct catalog *catalog, struct artifact *artifact, const char *
 		return -1;
 	if (subdirectory)
 		*folder = path_join(catalog->arena, *folder, subdirectory);
-	return is_folder(artifact) ? list_source(catalog->arena, *folder, files, err)
+	return is_folder(artifact) ? folder_list_source(catalog->arena, *folder, files, err)
 				   : tree_list(catalog->arena, *folder, files, err);
 }
 
@@ -203,7 +190,10 @@ static int check_unchanged(struct catalog *catalog, const struct artifact *artif
 	return error_fix(err, "envd install");
 }
 
-/* The copy lies as deep below its .git as the folder does in its working tree. */
+/*
+ * The copy lies as deep below its .git as the folder does in its working tree, so that git sees the
+ * same paths.
+ */
 static int copy_folder(struct catalog *catalog, const struct artifact *artifact,
 		       struct source_tree *out, struct error *err)
 {
@@ -221,7 +211,8 @@ static int copy_folder(struct catalog *catalog, const struct artifact *artifact,
 	    make_scratch(catalog, &out->top, err) < 0 ||
 	    folder_copy(&folder, path_join(scratch, out->top, below), err) < 0)
 		return -1;
-	return has_history ? git_work_lend(git, out->top, path_join(scratch, out->top, ".git"), err)
+	return has_history ? git_work_write_git_folder(git, out->top,
+						       path_join(scratch, out->top, ".git"), err)
 			   : 0;
 }
 
@@ -240,10 +231,10 @@ int source_tree_open(struct catalog *catalog, struct artifact *artifact, const c
 	if (artifact_locate(catalog, artifact, err) < 0 ||
 	    make_scratch(catalog, &out->git_folder, err) < 0)
 		return -1;
-	if (git_source_lend(catalog->http, artifact->url, artifact->commit, out->git_folder, err) ==
-	    0)
+	if (git_source_write_git_folder(catalog->http, artifact->url, artifact->commit,
+					out->git_folder, err) == 0)
 		return 0;
-	/* The tree is here already, and most sources never ask git. */
+	/* The history is optional: the files are here already, and most builds never run git. */
 	out->git_folder = NULL;
 	if (err->status != STATUS_SOURCE)
 		return -1;

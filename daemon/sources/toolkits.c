@@ -6,7 +6,7 @@
 #include "base/process.h"
 #include "net/page_cache.h"
 
-/* An answer is part of build keys, so it must not follow the user's language. */
+/* A compiler's output is part of build keys, so it must not follow the user's language. */
 static struct strings untranslated_environment(struct arena *arena)
 {
 	struct strings variables = {0};
@@ -18,20 +18,19 @@ static struct strings untranslated_environment(struct arena *arena)
 	return variables;
 }
 
-/* "" when the program does not answer. */
+/* "" when the program is NULL or does not answer. */
 static const char *ask_program(struct arena *arena, const char *program, const char *option)
 {
+	const char *command[] = {program, option};
 	const struct strings environment = untranslated_environment(arena);
-	struct process process = {.environment = &environment, .timeout_seconds = 20};
+	const struct process process = {.arguments = {.items = command, .count = COUNT_OF(command)},
+					.environment = &environment,
+					.timeout_seconds = 20};
 	struct process_result result;
-	struct error failure;
 
-	VEC_PUSH(arena, &process.arguments, program);
-	VEC_PUSH(arena, &process.arguments, option);
-	return program && process_run(arena, &process, &result, &failure) == 0 &&
-			       result.exit_status == 0
-		       ? result.output
-		       : "";
+	if (!program || process_run(arena, &process, &result, IGNORE_ERROR) < 0)
+		return "";
+	return result.exit_status == 0 ? result.output : "";
 }
 
 const struct local_toolkits *local_toolkits_find(struct catalog *catalog)

@@ -69,7 +69,9 @@ static bool reaches_path(const char *word, struct slice value)
 	path = strpbrk(server + strlen("://"), "/?");
 	if (!path)
 		return memchr(value.data, '/', value.length);
-	/* A change of the branch or tag has to show as a change of the requirement. */
+	/*
+	 * A variable after a git URL's "@" gets its value, so a new branch changes the requirement.
+	 */
 	return !strstr(word, "git+") || !strchr(path, '@');
 }
 

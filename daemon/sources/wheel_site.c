@@ -13,7 +13,7 @@ static const char *site_title(struct arena *arena, const char *site)
 	return arena_printf(arena, "the wheel site '%s'", site);
 }
 
-/* A lab's own mirror that fails is an error, as its index would be; offline, none can answer. */
+/* An unreachable site is skipped, unless it is a lab's own mirror and the command is online. */
 static struct address site_address(struct catalog *catalog, const char *site)
 {
 	const struct wheel_site *row =
@@ -39,7 +39,7 @@ static bool is_page(const char *place)
 	return text_ends(place, ".html");
 }
 
-/* A release's file is listed nowhere, so it is asked for. */
+/* No page lists the files of a release, so the server is asked whether this one exists. */
 static int probe(struct catalog *catalog, const struct http_request *request, const char *filename,
 		 struct index_files *out, struct error *err)
 {
@@ -91,13 +91,9 @@ int wheel_site_offers(struct catalog *catalog, const char *place, const char *pr
 
 		if (!offer_from_file(arena, file, project, &offer) || !offer.wheel)
 			continue;
-		offer.artifact = (struct artifact){
-			.source = SOURCE_PREBUILT,
-			.path = is_page(place) ? path_join(arena, place, file->filename) : place,
-			.sha256 = file->sha256,
-			.size = file->size,
-			.url = file->url,
-		};
+		offer.artifact.source = SOURCE_PREBUILT;
+		offer.artifact.path =
+			is_page(place) ? path_join(arena, place, file->filename) : place;
 		VEC_PUSH(arena, out, offer);
 	}
 	return 0;
@@ -115,7 +111,6 @@ int wheel_site_locate(struct catalog *catalog, struct artifact *artifact, struct
 	struct arena *arena = catalog->arena;
 	const char *title = site_title(arena, site_of(arena, artifact->path));
 	const struct index_files *files;
-	bool is_skipped;
 
 	if (list_files(catalog, wheel_site_place(arena, artifact), &files, err) < 0)
 		return -1;
@@ -124,10 +119,7 @@ int wheel_site_locate(struct catalog *catalog, struct artifact *artifact, struct
 			artifact->url = file->url;
 	if (artifact->url)
 		return 0;
-	is_skipped = strings_contain(&catalog->skipped, title);
-	error_set(err, STATUS_SOURCE, is_skipped ? CAUSE_SOURCE_UNREACHABLE : CAUSE_NOT_FOUND,
-		  "'%s' comes from %s, which %s", path_name(artifact->path), title,
-		  is_skipped ? "cannot be reached" : "does not have it or is turned off");
+	catalog_refuse_missing(catalog, artifact, title, err);
 	return error_advice(err, "Name a mirror in the matrix's table 'wheel_sites', or install "
 				 "again with --upgrade to choose anew.");
 }

@@ -1,0 +1,244 @@
+/*
+ * Makes the chosen compiler the one that a build finds under every plain name, whatever its scripts
+ * set CC to. nvcc runs it as well, so the flags that are added here reach all source.
+ */
+#include "build/workspace.h"
+
+#include <sys/utsname.h>
+
+#include "base/file.h"
+#include "base/process.h"
+#include "build/port.h"
+
+enum {
+	PROBE_SECONDS = 60
+};
+
+static const char *const languages[][2] = {{"gcc", "cc"}, {"g++", "c++"}};
+static const char *const binutils[] = {"ar",      "as",      "ld",     "nm",
+				       "objcopy", "objdump", "ranlib", "strip"};
+
+/* NULL if there is none. Conda's tools have only their long names. */
+static const char *find_tool(struct arena *arena, const struct build_job *spec, const char *name)
+{
+	struct utsname system;
+	const char *path;
+
+	if (!spec->compiler_prefix) {
+		path = process_find(arena, name);
+		/* Only the folder is resolved, since ccache goes by the name of the link. */
+		return path ? path_join(arena, path_absolute(arena, path_parent(arena, path)), name)
+			    : NULL;
+	}
+	uname(&system);
+	path = arena_printf(arena, "%s/bin/%s-conda-linux-gnu-%s", spec->compiler_prefix,
+			    system.machine, name);
+	return access(path, X_OK) == 0 ? path : NULL;
+}
+
+/* GCC before 8 has no -ffile-prefix-map, and leaves paths in the messages of assertions. */
+static int probe_path_maps(struct arena *arena, const struct build_job *spec, const char *compiler,
+			   const struct workspace *space, bool *supported, struct error *err)
+{
+	const char *words[] = {compiler, "-ffile-prefix-map=a=b", "-E", "-xc", "/dev/null"};
+	const struct process probe = {.arguments = {.items = words, .count = COUNT_OF(words)},
+				      .environment = &space->environment,
+				      .timeout_seconds = PROBE_SECONDS};
+	struct process_result result;
+
+	/*
+	 * A compiler from a package may run only in the sandbox, so its folders tell its version.
+	 */
+	if (spec->compiler_prefix) {
+		const char *root = path_join(arena, spec->compiler_prefix, "lib/gcc");
+		const struct strings machines = folder_names(arena, root);
+
+		*supported = true;
+		VEC_EACH(machine, &machines) {
+			const struct strings versions =
+				folder_names(arena, path_join(arena, root, *machine));
+
+			VEC_EACH(version, &versions)
+				*supported &= !path_matches("[4-7].*", *version);
+		}
+		return 0;
+	}
+	if (process_run(arena, &probe, &result, err) < 0)
+		return -1;
+	*supported = result.exit_status == 0;
+	return 0;
+}
+
+static void add_flag(struct buffer *flags, const char *option, const char *value)
+{
+	buffer_printf(flags, " %s%s", option, text_shell_word(flags->arena, value));
+}
+
+static void add_path_map(struct buffer *flags, const char *path, const char *shown)
+{
+	add_flag(flags, "-ffile-prefix-map=", arena_printf(flags->arena, "%s=%s", path, shown));
+}
+
+/* Of the maps that match a path, the last is used. */
+static void add_path_maps(struct buffer *flags, const struct build_job *spec,
+			  const struct workspace *space)
+{
+	if (spec->toolkit)
+		VEC_EACH(tree, &spec->toolkit->trees)
+			add_path_map(flags, *tree, "cuda");
+	if (spec->compiler_prefix)
+		add_path_map(flags, spec->compiler_prefix, "compiler");
+	if (spec->torch_prefix)
+		add_path_map(flags, spec->torch_prefix, "prefix");
+	add_path_map(flags, spec->prefix, "prefix");
+	add_path_map(flags, path_absolute(flags->arena, spec->prefix), "prefix");
+	add_path_map(flags, space->root, "build");
+	add_path_map(flags, space->source, ".");
+}
+
+/* envd's headers come before torch's folders, and defer to torch's headers where those exist. */
+static const char *leading_flags(struct arena *arena, const struct port_flags *port,
+				 const struct workspace *space)
+{
+	struct buffer flags = {.arena = arena};
+
+	if (port->needs_headers)
+		add_flag(&flags, "-I", path_join(arena, space->shims, "include"));
+	VEC_EACH(define, &port->defines)
+		add_flag(&flags, "-D", *define);
+	return buffer_text(&flags);
+}
+
+/* The lines of a wrapper that raise the C++ standard. */
+static const char *standard_lines(struct arena *arena, const struct port_flags *port,
+				  const struct workspace *space)
+{
+	return port->standard ? arena_printf(arena, "standard=%d\n. %s/standard.sh\n",
+					     port->standard, text_shell_word(arena, space->shims))
+			      : "";
+}
+
+static const char *trailing_flags(struct arena *arena, const struct build_job *spec,
+				  const struct workspace *space, bool maps_paths)
+{
+	struct buffer flags = {.arena = arena};
+
+	buffer_puts(&flags, "-g0");
+	if (maps_paths)
+		add_path_maps(&flags, spec, space);
+	if (spec->compiler_prefix)
+		add_flag(&flags, "-idirafter ", path_join(arena, space->root, "include"));
+	return buffer_text(&flags);
+}
+
+static const char *wrapper_script(struct arena *arena, const struct build_job *spec,
+				  const struct port_flags *port, const struct workspace *space,
+				  const char *compiler, bool maps_paths)
+{
+	struct buffer script = {.arena = arena};
+
+	buffer_printf(&script, "#!/bin/sh\n%s", standard_lines(arena, port, space));
+	/* The compilers that a prefix keeps have no source. */
+	if (spec->torch_version && spec->source)
+		buffer_printf(&script, "project=%s\n. %s/relative_includes.sh\n",
+			      text_shell_word(arena, space->project),
+			      text_shell_word(arena, space->shims));
+	if (space->cuda_home)
+		buffer_printf(&script, "cuda_home=%s\n. %s/own_toolkit.sh\n",
+			      text_shell_word(arena, space->cuda_home),
+			      text_shell_word(arena, space->shims));
+	buffer_printf(&script, "exec %s%s \"$@\" %s\n", text_shell_word(arena, compiler),
+		      leading_flags(arena, port, space),
+		      trailing_flags(arena, spec, space, maps_paths));
+	return buffer_text(&script);
+}
+
+static int wrap_language(struct arena *arena, const struct build_job *spec,
+			 const struct port_flags *port, struct workspace *space,
+			 const char *const names[2], struct error *err)
+{
+	const char *compiler = find_tool(arena, spec, names[0]), *script;
+	bool maps_paths;
+
+	if (!compiler)
+		compiler = find_tool(arena, spec, names[1]);
+	if (!compiler && spec->compiler_prefix)
+		return error_set(err, STATUS_BUILD, CAUSE_COMPILER_MISSING, "'%s' holds no %s",
+				 spec->compiler_prefix, names[0]);
+	if (!compiler) {
+		space->has_compiler = false;
+		return 0;
+	}
+	if (probe_path_maps(arena, spec, compiler, space, &maps_paths, err) < 0)
+		return -1;
+	script = wrapper_script(arena, spec, port, space, compiler, maps_paths);
+	for (size_t i = 0; i < 2; i++)
+		if (file_write(arena_printf(arena, "%s/bin/%s", space->root, names[i]),
+			       slice_of(script), 0777, err) < 0)
+			return -1;
+	return 0;
+}
+
+static int link_header(struct arena *arena, const char *from, const char *name, const char *to,
+		       struct error *err)
+{
+	const char *link = path_join(arena, to, name);
+
+	if (folder_make(path_parent(arena, link), err) < 0)
+		return -1;
+	if (symlink(path_join(arena, from, name), link) < 0)
+		return error_errno(err, "cannot create '%s'", link);
+	return 0;
+}
+
+/*
+ * Conda's compiler sees only its own sysroot, which lacks two things that Python.h may include:
+ * crypt.h, up to Python 3.8, and the pyconfig.h that Debian keeps in a folder for each machine.
+ */
+static int link_python_headers(struct arena *arena, const struct build_job *spec,
+			       const char *include, struct error *err)
+{
+	struct utsname system;
+	struct strings names;
+	const char *machine;
+
+	uname(&system);
+	machine = arena_printf(arena, "%s-linux-gnu", system.machine);
+	if (folder_list(arena, path_join(arena, "/usr/include", machine), &names, err) < 0)
+		return -1;
+	VEC_EACH(name, &names)
+		if (text_starts(*name, "python") &&
+		    link_header(arena, "/usr/include", path_join(arena, machine, *name), include,
+				err) < 0)
+			return -1;
+	return link_header(arena, path_join(arena, spec->compiler_prefix, "include"), "crypt.h",
+			   include, err);
+}
+
+int compiler_wrappers_write(struct arena *arena, const struct build_job *spec,
+			    struct workspace *space, struct error *err)
+{
+	const char *bin = path_join(arena, space->root, "bin");
+	struct port_flags port;
+
+	if (folder_make(bin, err) < 0 || port_flags(arena, spec, &port, err) < 0)
+		return -1;
+	if (space->cuda_home &&
+	    file_write(path_join(arena, space->cuda_home, "bin/nvcc.standard"),
+		       slice_of(standard_lines(arena, &port, space)), 0666, err) < 0)
+		return -1;
+	if (spec->compiler_prefix &&
+	    link_python_headers(arena, spec, path_join(arena, space->root, "include"), err) < 0)
+		return -1;
+	space->has_compiler = true;
+	for (size_t i = 0; i < COUNT_OF(languages); i++)
+		if (wrap_language(arena, spec, &port, space, languages[i], err) < 0)
+			return -1;
+	for (size_t i = 0; i < COUNT_OF(binutils); i++) {
+		const char *tool = find_tool(arena, spec, binutils[i]);
+
+		if (tool && symlink(tool, path_join(arena, bin, binutils[i])) < 0)
+			return error_errno(err, "cannot link '%s' into '%s'", tool, bin);
+	}
+	return 0;
+}
