@@ -8,7 +8,6 @@
 #include <sys/mman.h>
 
 #include "base/memory.h"
-#include "base/sanitizer.h"
 
 #if WITH_ASAN
 /* A block for each allocation, so that the sanitizer sees every overrun. */
@@ -67,7 +66,10 @@ static void *add_block(struct arena *arena, size_t size)
 	return adopt(arena, allocate(sizeof(struct block) + size));
 }
 
-/* One fault in place of 512, where the kernel will: faults were half the time of a large solve. */
+/*
+ * A huge page costs one page fault in place of 512, where the kernel grants it. With small pages,
+ * faults take half the time of a large solve.
+ */
 static void *add_huge_block(struct arena *arena)
 {
 	void *memory = aligned_alloc(HUGE_PAGE_BYTES, HUGE_PAGE_BYTES);

@@ -1,5 +1,4 @@
-#include "base/coprocess.h"
-
+/* A program that envd talks to while it runs. */
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
@@ -7,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
+#include "base/process.h"
 
 static void end_group(void *context)
 {
@@ -16,7 +16,7 @@ static void end_group(void *context)
 	TEMP_FAILURE_RETRY(waitpid(*child, NULL, 0));
 }
 
-/* The arena closes the first end, and the second is returned; or -1. */
+/* Puts our end in *own, which the arena closes, and returns the program's end or -1. */
 static int make_pair(struct arena *arena, int *own, struct error *err)
 {
 	int ends[2];
@@ -59,14 +59,12 @@ int coprocess_start(struct arena *arena, const struct strings *arguments, struct
 {
 	AUTO_CLOSE const int channel = make_pair(arena, &out->channel, err);
 	AUTO_CLOSE const int errors = channel < 0 ? -1 : make_pair(arena, &out->errors, err);
-	const char **words = NEW_ARRAY(arena, const char *, arguments->count + 1);
+	char *const *words = strings_to_argv(arena, arguments);
 	pid_t *child = NEW(arena, pid_t);
 
 	if (errors < 0)
 		return -1;
-	for (size_t i = 0; i < arguments->count; i++)
-		words[i] = arguments->items[i];
-	errno = spawn((char *const *)words, channel, errors, child);
+	errno = spawn(words, channel, errors, child);
 	if (errno)
 		return error_errno(err, "cannot run '%s'", words[0]);
 	arena_defer(arena, end_group, child);

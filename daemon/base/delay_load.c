@@ -1,5 +1,4 @@
-#include "base/delay_load.h"
-
+/* The C half of delay_load.inc, which alone calls it. Any thread may. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdbool.h>
@@ -14,7 +13,18 @@ enum {
 	LARGEST_LIBRARY_BYTES = 64 << 20, /* with all that it needs */
 };
 
-/* dlopen() says only in words why it failed. */
+struct delayed_function {
+	void *_Atomic address;
+	const char *soname, *name;
+};
+
+/*
+ * Opens the library, and returns the function's address after noting it. A library that is missing
+ * ends the process as the dynamic loader would have: there is no caller to give an error to.
+ */
+void *delay_load_bind(struct delayed_function *function);
+
+/* dlopen() gives its reason only as a message, so a lack of memory is found by trying. */
 static bool lacks_room(void)
 {
 	return mmap(NULL, LARGEST_LIBRARY_BYTES, PROT_READ | PROT_WRITE,

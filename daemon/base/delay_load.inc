@@ -1,6 +1,6 @@
 /*
  * x86_64 stubs that open a library at the first call into it. CMake lists the libraries and their
- * functions after this file. A stub jumps through its struct delayed_function (delay_load.h), whose
+ * functions after this file. A stub jumps through its struct delayed_function (delay_load.c), whose
  * address is first_call until delay_load_bind() has put the real one there.
  */
 	.section .note.GNU-stack, "", @progbits

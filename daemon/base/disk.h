@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The bytes that this user may still write, quotas aside; INT64_MAX where it does not say. */
+/* The bytes that this user may still write, quotas aside; INT64_MAX if that is not known. */
 int64_t disk_free(const char *path);
 /* Whether a file at the one path could be linked to the other. */
 bool disk_is_same(const char *a, const char *b);

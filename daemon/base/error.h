@@ -27,7 +27,7 @@ struct error {
 	char message[4096];
 	char advice[512]; /* the next step, in words; may be empty */
 
-	char fix[1024]; /* a command that mends it, shown under the advice; may be empty */
+	char fix[1024]; /* a command that fixes it, shown under the advice; may be empty */
 	char package[128], version[128]; /* of the package whose build failed; else empty */
 };
 

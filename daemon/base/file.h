@@ -1,4 +1,7 @@
-/* Paths, whole files, folders and locks. Safe on any thread, given that thread's own arena. */
+/*
+ * Paths (path.c), whole files (file.c), folders (folder.c) and locks (file_lock.c). Safe on any
+ * thread, given that thread's own arena.
+ */
 #pragma once
 
 #include <dirent.h>
@@ -25,11 +28,11 @@ void remove_with_arena(struct arena *arena, char *path);
 NEVER_NULL char *path_join(struct arena *arena, const char *folder, const char *name);
 NEVER_NULL const char *path_name(const char *path);
 NEVER_NULL const char *path_parent(struct arena *arena, const char *path);
-/* A path as the file that names it means it. */
+/* A path that is written in `file`: a relative one starts from that file's folder. */
 NEVER_NULL const char *path_beside(struct arena *arena, const char *file, const char *path);
 /* Absolute, with links resolved as far as the path exists. */
 NEVER_NULL const char *path_absolute(struct arena *arena, const char *path);
-/* True for a relative path that cannot climb: not empty, and with no ".." part. */
+/* True for a relative path that is not empty and has no ".." part. */
 bool path_stays_inside(const char *path);
 /* Whether the path is the folder or lies below it, by their spelling alone. */
 bool path_is_within(const char *path, const char *folder);
@@ -67,7 +70,7 @@ int folder_make_temporary(struct arena *arena, const char *stem, const char **ou
 int folder_list(struct arena *arena, const char *path, struct strings *out, struct error *err);
 /* The same, where a folder that cannot be read is as good as empty. */
 struct strings folder_names(struct arena *arena, const char *path);
-/* A link to a folder is none. */
+/* False for a link to a folder. */
 bool folder_entry_is_folder(DIR *parent, const struct dirent *entry);
 /* Every file and link below `root`, relative to it and sorted. Links are not followed. */
 int tree_list(struct arena *arena, const char *root, struct strings *out, struct error *err);
@@ -77,6 +80,6 @@ int tree_remove(const char *path);
 /*
  * Waits for an exclusive lock on `path`, which it creates, and returns the descriptor that holds
  * it. Locks exclude threads as well as processes, work over NFS, and die with their holder.
- * With `wait` false, a lock that is taken fails with the code "busy".
+ * With `wait` false, a lock that is taken fails with CAUSE_BUSY.
  */
 int file_lock(const char *path, bool wait, struct error *err);

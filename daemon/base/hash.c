@@ -11,15 +11,44 @@ struct sha256 {
 	EVP_MD_CTX *context;
 };
 
+static const char digits[] = "0123456789abcdef";
+
 static void write_hex(const unsigned char *bytes, size_t count, char *hex)
 {
-	static const char digits[] = "0123456789abcdef";
-
 	for (size_t i = 0; i < count; i++) {
 		*hex++ = digits[bytes[i] >> 4];
 		*hex++ = digits[bytes[i] & 15];
 	}
 	*hex = '\0';
+}
+
+char *hex_encode(struct arena *arena, const unsigned char *bytes, size_t count)
+{
+	char *hex = NEW_ARRAY(arena, char, 2 * count + 1);
+
+	write_hex(bytes, count, hex);
+	return hex;
+}
+
+static bool spells_bytes(const char *hex, size_t count)
+{
+	return hex && strspn(hex, digits) == 2 * count && !hex[2 * count];
+}
+
+/* An install decodes a hash for every file, and a branch here would be missed half the time. */
+static int digit_value(char digit)
+{
+	return (digit & 15) + 9 * (digit >> 6);
+}
+
+bool hex_decode(const char *hex, unsigned char *bytes, size_t count)
+{
+	if (!spells_bytes(hex, count))
+		return false;
+	for (size_t i = 0; i < count; i++)
+		bytes[i] =
+			(unsigned char)(digit_value(hex[2 * i]) << 4 | digit_value(hex[2 * i + 1]));
+	return true;
 }
 
 static void free_context(void *context)
@@ -45,7 +74,7 @@ void sha256_add(struct sha256 *hash, const void *data, size_t size)
 
 void sha256_finish(struct sha256 *hash, char hex[SHA256_HEX_SIZE])
 {
-	unsigned char digest[SHA256_HEX_SIZE / 2];
+	unsigned char digest[SHA256_BYTES];
 
 	EVP_DigestFinal_ex(hash->context, digest, NULL);
 	EVP_DigestInit_ex(hash->context, NULL, NULL);
@@ -54,13 +83,11 @@ void sha256_finish(struct sha256 *hash, char hex[SHA256_HEX_SIZE])
 
 char *sha256_of(struct arena *arena, struct slice data)
 {
-	unsigned char digest[SHA256_HEX_SIZE / 2];
-	char *hex = NEW_ARRAY(arena, char, SHA256_HEX_SIZE);
+	unsigned char digest[SHA256_BYTES];
 
 	if (!EVP_Digest(data.data, data.length, digest, NULL, EVP_sha256(), NULL))
 		memory_exhausted();
-	write_hex(digest, sizeof(digest), hex);
-	return hex;
+	return hex_encode(arena, digest, sizeof(digest));
 }
 
 int sha256_of_file(const char *path, char hex[SHA256_HEX_SIZE], struct error *err)
@@ -83,18 +110,14 @@ int sha256_of_file(const char *path, char hex[SHA256_HEX_SIZE], struct error *er
 
 bool sha256_is_valid(const char *text)
 {
-	const size_t digits = strspn(text, "0123456789abcdef");
-
-	return digits == SHA256_HEX_SIZE - 1 && !text[digits];
+	return spells_bytes(text, SHA256_BYTES);
 }
 
 char *random_hex(struct arena *arena)
 {
 	unsigned char bytes[8];
-	char *hex = NEW_ARRAY(arena, char, sizeof(bytes) * 2 + 1);
 
 	if (RAND_bytes(bytes, sizeof(bytes)) != 1)
 		memory_exhausted();
-	write_hex(bytes, sizeof(bytes), hex);
-	return hex;
+	return hex_encode(arena, bytes, sizeof(bytes));
 }

@@ -1,11 +1,12 @@
-/* SHA-256, always spelled as 64 lower-case hex digits. */
+/* SHA-256 and random names, and the lower-case hex digits in which both are always spelled. */
 #pragma once
 
 #include "base/error.h"
 #include "base/text.h"
 
 enum {
-	SHA256_HEX_SIZE = 65
+	SHA256_BYTES = 32,
+	SHA256_HEX_SIZE = 2 * SHA256_BYTES + 1,
 };
 
 struct sha256;
@@ -22,3 +23,7 @@ bool sha256_is_valid(const char *text);
 
 /* 16 random hex digits, for names that must not collide, even between machines. */
 NEVER_NULL char *random_hex(struct arena *arena);
+
+NEVER_NULL char *hex_encode(struct arena *arena, const unsigned char *bytes, size_t count);
+/* False unless the text, which may be NULL, spells exactly this many bytes. */
+bool hex_decode(const char *hex, unsigned char *bytes, size_t count);

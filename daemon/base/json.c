@@ -1,7 +1,5 @@
 #include "base/json.h"
 
-#include "base/memory.h"
-
 enum {
 	MAX_COMMAS = 5000000 /* each value takes cJSON 80 bytes */
 };
@@ -9,13 +7,6 @@ enum {
 static void delete_tree(void *tree)
 {
 	cJSON_Delete(tree);
-}
-
-static cJSON *checked(cJSON *created)
-{
-	if (!created)
-		memory_exhausted();
-	return created;
 }
 
 static size_t count_of(struct slice text, char wanted)
@@ -60,7 +51,7 @@ int json_parse(struct arena *arena, struct slice text, cJSON **out, struct error
 
 cJSON *json_new(struct arena *arena)
 {
-	cJSON *object = checked(cJSON_CreateObject());
+	cJSON *object = cJSON_CreateObject();
 
 	arena_defer(arena, delete_tree, object);
 	return object;
@@ -70,8 +61,6 @@ const char *json_compact(struct arena *arena, const cJSON *value)
 {
 	char *text = cJSON_PrintUnformatted(value);
 
-	if (!text)
-		memory_exhausted();
 	arena_defer(arena, cJSON_free, text);
 	return text;
 }
@@ -170,7 +159,7 @@ struct strings json_strings(struct arena *arena, const cJSON *object, const char
 void json_put(cJSON *object, const char *key, const char *text)
 {
 	if (text)
-		checked(cJSON_AddStringToObject(object, key, text));
+		cJSON_AddStringToObject(object, key, text);
 }
 
 void json_put_or_null(cJSON *object, const char *key, const char *text)
@@ -178,20 +167,20 @@ void json_put_or_null(cJSON *object, const char *key, const char *text)
 	if (text)
 		json_put(object, key, text);
 	else
-		checked(cJSON_AddNullToObject(object, key));
+		cJSON_AddNullToObject(object, key);
 }
 
 void json_put_strings(cJSON *object, const char *key, const struct strings *list)
 {
-	cJSON *array = checked(cJSON_AddArrayToObject(object, key));
+	cJSON *array = cJSON_AddArrayToObject(object, key);
 
 	VEC_EACH(item, list)
-		cJSON_AddItemToArray(array, checked(cJSON_CreateString(*item)));
+		cJSON_AddItemToArray(array, cJSON_CreateString(*item));
 }
 
 cJSON *json_append(cJSON *array)
 {
-	cJSON *object = checked(cJSON_CreateObject());
+	cJSON *object = cJSON_CreateObject();
 
 	cJSON_AddItemToArray(array, object);
 	return object;

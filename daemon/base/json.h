@@ -1,4 +1,7 @@
-/* cJSON with arena lifetimes, and getters that take NULL and wrong types as absent. */
+/*
+ * cJSON with arena lifetimes, and getters that take NULL and wrong types as absent. cJSON's own
+ * calls need no check for NULL: memory_prepare() gives it an allocator that does not fail.
+ */
 #pragma once
 
 #include <cjson/cJSON.h>

@@ -69,3 +69,20 @@ void map_put(struct arena *arena, struct map *map, const char *key, const void *
 	map->count += !slot->key;
 	*slot = (struct map_slot){key, value, hash};
 }
+
+void *map_entry(struct arena *arena, struct map *map, const char *key, size_t size)
+{
+	void *value = map_get(map, key);
+
+	if (!value)
+		map_put(arena, map, key, value = arena_alloc(arena, 1, size));
+	return value;
+}
+
+bool map_add_key(struct arena *arena, struct map *map, const char *key)
+{
+	if (map_get(map, key))
+		return false;
+	map_put(arena, map, key, key);
+	return true;
+}

@@ -67,8 +67,7 @@ void memory_on_exhaustion(void (*end)(void *context), void *context)
 
 void memory_exhausted(void)
 {
-	/* It is never unlocked, so that other threads wait here for the first to end the process.
-	 */
+	/* Never unlocked, so that other threads wait here for the first to end the process. */
 	static pthread_mutex_t only_one = PTHREAD_MUTEX_INITIALIZER;
 
 	pthread_mutex_lock(&only_one);

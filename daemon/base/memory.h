@@ -19,3 +19,21 @@ int memory_error(struct error *err);
 void memory_on_exhaustion(void (*end)(void *context), void *context);
 /* For an allocation that has failed. Any thread may call; it aborts if nothing was set. */
 _Noreturn void memory_exhausted(void);
+
+/* These show AddressSanitizer the spare room in buffers and vectors. Without it they do nothing. */
+#if defined(__SANITIZE_ADDRESS__)
+#define WITH_ASAN 1
+#elif defined(__has_feature)
+#define WITH_ASAN __has_feature(address_sanitizer)
+#else
+#define WITH_ASAN 0
+#endif
+
+#if WITH_ASAN
+#include <sanitizer/asan_interface.h>
+#define memory_forbid(start, size) __asan_poison_memory_region(start, size)
+#define memory_allow(start, size) __asan_unpoison_memory_region(start, size)
+#else
+#define memory_forbid(start, size) ((void)0)
+#define memory_allow(start, size) ((void)0)
+#endif

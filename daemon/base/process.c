@@ -13,7 +13,6 @@
 #include "base/cancel.h"
 #include "base/events.h"
 #include "base/file.h"
-#include "base/keeper.h"
 
 #ifndef SYS_close_range
 #define SYS_close_range 436
@@ -24,16 +23,9 @@ enum {
 	POLL_MS = 100,
 	FAILURE_FD = 3,
 	USUAL_DESCRIPTOR_LIMIT = 1024,
+	GRACE_MS = 1000,     /* between SIGTERM and SIGKILL */
+	SIGNAL_STATUS = 128, /* plus its number, for a program that a signal has killed */
 };
-
-static char *const *null_terminated(struct arena *arena, const struct strings *list)
-{
-	const char **array = NEW_ARRAY(arena, const char *, list->count + 1);
-
-	for (size_t i = 0; i < list->count; i++)
-		array[i] = list->items[i];
-	return (char *const *)array;
-}
 
 void process_close_descriptors(int first)
 {
@@ -41,6 +33,100 @@ void process_close_descriptors(int first)
 		return;
 	for (int fd = first; fd < USUAL_DESCRIPTOR_LIMIT; fd++)
 		close(fd);
+}
+
+/*
+ * A reaper is a process that stands between a job and each program that the job runs. The program's
+ * descendants become its children when their parents end, whatever group or session they have moved
+ * to. It ends them all when the program ends, when it gets SIGTERM, and when the job dies. It is a
+ * fork of a threaded process, so it neither allocates nor locks.
+ *
+ * This is to be called before the program is forked, with every signal blocked.
+ */
+static void prepare_reaper(pid_t job)
+{
+	setpgid(0, 0);
+	signal(SIGCHLD, SIG_DFL);
+	/* Under another name, it survives `killall -9 envd` and can still clean up. */
+	prctl(PR_SET_NAME, "reaper");
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	prctl(PR_SET_PDEATHSIG, SIGTERM);
+	if (getppid() != job)
+		_exit(SIGNAL_STATUS + SIGTERM);
+}
+
+static int exit_status_of(int status)
+{
+	return WIFEXITED(status) ? WEXITSTATUS(status) : SIGNAL_STATUS + WTERMSIG(status);
+}
+
+/* Returns whether any child is left. */
+static bool reap(pid_t program, int *program_status)
+{
+	int status;
+	pid_t child;
+
+	while ((child = waitpid(-1, &status, WNOHANG)) > 0)
+		if (child == program)
+			*program_status = exit_status_of(status);
+	return child == 0;
+}
+
+/*
+ * Returns whether it found any. A child's id cannot be reused before this process reaps it. Not
+ * every kernel lists a process's children, so all processes are asked for their parent.
+ */
+static bool kill_children(void)
+{
+	AUTO_CLOSE int processes = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	_Alignas(struct dirent64) char entries[4096];
+	bool has_hit = false;
+	long length;
+
+	while ((length = syscall(SYS_getdents64, processes, entries, sizeof(entries))) > 0)
+		for (long at = 0; at < length;) {
+			const struct dirent64 *entry = (const struct dirent64 *)(entries + at);
+			const pid_t process = (pid_t)strtol(entry->d_name, NULL, 10);
+
+			/* One that leads a group of its own takes the group along. */
+			if (process > 0 && process_parent(process) == getpid())
+				has_hit |=
+					kill(-process, SIGKILL) == 0 || kill(process, SIGKILL) == 0;
+			at += entry->d_reclen;
+		}
+	return has_hit;
+}
+
+/* Exits with the program's status. */
+static _Noreturn void reap_until_end(pid_t program)
+{
+	const struct timespec tick = {.tv_nsec = 100L * 1000 * 1000};
+	bool must_stop = false;
+	sigset_t awaited;
+	int status = -1;
+
+	sigemptyset(&awaited);
+	sigaddset(&awaited, SIGCHLD);
+	sigaddset(&awaited, SIGTERM);
+	while (!must_stop && reap(program, &status) && status < 0)
+		must_stop = sigwaitinfo(&awaited, NULL) == SIGTERM;
+	if (must_stop) {
+		const int64_t deadline = clock_ms() + GRACE_MS;
+
+		/* SIGTERM comes first, so that compilers can remove their half-written files. */
+		kill(0, SIGTERM);
+		/* A confined program leads a group of its own. */
+		if (status < 0)
+			kill(-program, SIGTERM);
+		while (reap(program, &status) && clock_ms() < deadline)
+			sigtimedwait(&awaited, NULL, &tick);
+	}
+	while (reap(program, &status) && kill_children())
+		sigtimedwait(&awaited, NULL, &tick);
+	/* Where there is no /proc, the group is all that can be reached. */
+	if (must_stop)
+		kill(0, SIGKILL);
+	_exit(status);
 }
 
 struct launch {
@@ -125,12 +211,12 @@ static _Noreturn void become_program(const struct launch *launch)
 	fail_to_start();
 }
 
-static _Noreturn void become_keeper(const struct launch *launch)
+static _Noreturn void become_reaper(const struct launch *launch)
 {
 	const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
 	pid_t program;
 
-	keeper_take_post(launch->job);
+	prepare_reaper(launch->job);
 	dup2(nothing, STDIN_FILENO);
 	dup2(launch->output, STDOUT_FILENO);
 	dup2(launch->process->discard_stderr ? nothing : launch->output, STDERR_FILENO);
@@ -143,45 +229,45 @@ static _Noreturn void become_keeper(const struct launch *launch)
 	if (program == 0)
 		become_program(launch);
 	close(FAILURE_FD);
-	keeper_watch(program);
+	reap_until_end(program);
 }
 
-/* Returns the keeper's id, which is also that of the program's group. */
+/* Returns the reaper's id, which is also that of the program's group. */
 static pid_t start(struct arena *arena, const struct process *process, int output, int *requests,
 		   struct error *err)
 {
 	struct launch launch = {
 		.process = process,
-		.arguments = null_terminated(arena, &process->arguments),
-		.environment = process->environment ? null_terminated(arena, process->environment)
+		.arguments = strings_to_argv(arena, &process->arguments),
+		.environment = process->environment ? strings_to_argv(arena, process->environment)
 						    : environ,
 		.job = getpid(),
 		.output = output,
 	};
 	int failure[2], number;
 	sigset_t all, before;
-	pid_t keeper;
+	pid_t reaper;
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, failure) < 0)
 		return error_errno(err, "cannot run '%s'", launch.arguments[0]);
 	launch.failure = failure[1];
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	keeper = fork();
-	if (keeper == 0)
-		become_keeper(&launch);
+	reaper = fork();
+	if (reaper == 0)
+		become_reaper(&launch);
 	number = errno;
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	close(failure[1]);
-	if (keeper > 0)
+	if (reaper > 0)
 		number = await_start(failure[0], requests);
-	if (keeper > 0 && number) {
-		waitpid(keeper, NULL, 0);
-		keeper = -1;
+	if (reaper > 0 && number) {
+		waitpid(reaper, NULL, 0);
+		reaper = -1;
 	}
 	close(failure[0]);
 	errno = number;
-	return keeper < 0 ? error_errno(err, "cannot run '%s'", launch.arguments[0]) : keeper;
+	return reaper < 0 ? error_errno(err, "cannot run '%s'", launch.arguments[0]) : reaper;
 }
 
 static void take_output(const struct process *process, struct buffer *held, struct slice chunk)
@@ -217,16 +303,16 @@ int process_run(struct arena *arena, const struct process *process, struct proce
 	const int64_t deadline = clock_ms() + process->timeout_seconds * INT64_C(1000);
 	struct buffer held = {.arena = arena};
 	int ends[2], status = 0, result = 0;
-	pid_t keeper;
+	pid_t reaper;
 
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		return error_errno(err, "cannot make a pipe");
 	AUTO_CLOSE int output = ends[0];
 	AUTO_CLOSE int requests = -1;
 
-	keeper = start(arena, process, ends[1], &requests, err);
+	reaper = start(arena, process, ends[1], &requests, err);
 	close(ends[1]);
-	if (keeper < 0)
+	if (reaper < 0)
 		return -1;
 	struct pollfd watched[] = {{.fd = output, .events = POLLIN},
 				   {.fd = requests, .events = POLLIN}};
@@ -238,36 +324,36 @@ int process_run(struct arena *arena, const struct process *process, struct proce
 		result = cancel_check(err);
 		out->timed_out = process->timeout_seconds && clock_ms() > deadline;
 		if (result < 0 || out->timed_out) {
-			kill(keeper, SIGTERM);
+			kill(reaper, SIGTERM);
 			break;
 		}
 		if (poll(watched, COUNT_OF(watched), POLL_MS) < 0)
 			continue;
 		if (watched[1].revents & POLLIN)
-			process->guard->answer(process->guard->context, requests, keeper);
+			process->guard->answer(process->guard->context, requests, reaper);
 		else if (watched[1].revents)
 			watched[1].fd = -1;
 		if (watched[0].revents) {
 			const ssize_t got = TEMP_FAILURE_RETRY(read(output, chunk, sizeof(chunk)));
 
-			/* The keeper holds the pipe open to the last. */
+			/* The reaper holds the pipe open to the last. */
 			if (got <= 0)
 				break;
 			take_output(process, &held, (struct slice){chunk, (size_t)got});
-		} else if (has_ended(keeper, WNOHANG) && poll(watched, 1, 0) <= 0) {
+		} else if (has_ended(reaper, WNOHANG) && poll(watched, 1, 0) <= 0) {
 			break;
 		}
 	}
 	/* A program that is told to stop must not wait for answers that will never come. */
 	close_cleanup(&requests);
 	requests = -1;
-	has_ended(keeper, 0);
-	/* In case the keeper itself was killed. */
-	kill(-keeper, SIGKILL);
-	TEMP_FAILURE_RETRY(waitpid(keeper, &status, 0));
+	has_ended(reaper, 0);
+	/* In case the reaper itself was killed. */
+	kill(-reaper, SIGKILL);
+	TEMP_FAILURE_RETRY(waitpid(reaper, &status, 0));
 	if (process->on_line && held.length)
 		process->on_line(process->context, buffer_slice(&held));
-	out->exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+	out->exit_status = exit_status_of(status);
 	out->output = process->on_line ? "" : buffer_text(&held);
 	return result;
 }

@@ -1,4 +1,4 @@
-/* The one way to start a program: an argument vector, an explicit environment, no shell. */
+/* Starting programs, always with an argument vector and never through a shell. */
 #pragma once
 
 #include <sys/types.h>
@@ -13,8 +13,8 @@ struct process_guard {
 	 * descriptor on which the program's requests will arrive, or -1 with errno set.
 	 */
 	int (*enter)(void *context);
-	/* Answers one request. The program and all that it starts descend from `keeper`. */
-	void (*answer)(void *context, int requests, pid_t keeper);
+	/* Answers one request. The program and all that it starts descend from `reaper`. */
+	void (*answer)(void *context, int requests, pid_t reaper);
 	void *context;
 };
 
@@ -54,3 +54,16 @@ void process_close_descriptors(int first);
 
 /* A variable of this process's environment; NULL when it is unset or empty. */
 const char *variable_value(const char *name);
+
+/* coprocess.c: a program that envd talks to while it runs, such as ssh. */
+struct coprocess {
+	int channel; /* a socket, which is its input and its output */
+	int errors;  /* what it writes to stderr; reading does not block */
+};
+
+/*
+ * The first argument is the program's path. It gets this process's environment and a group of its
+ * own, which arena_free() ends.
+ */
+int coprocess_start(struct arena *arena, const struct strings *arguments, struct coprocess *out,
+		    struct error *err);

@@ -3,7 +3,7 @@
 #include <openssl/evp.h>
 #include <openssl/rand.h>
 
-#include "base/hex.h"
+#include "base/hash.h"
 
 enum {
 	KEY_BYTES = 32,

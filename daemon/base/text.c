@@ -1,8 +1,9 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <sys/param.h>
 
-#include "base/sanitizer.h"
+#include "base/memory.h"
 
 bool slice_is(struct slice slice, const char *text)
 {
@@ -94,11 +95,6 @@ const char *text_shell_word(struct arena *arena, const char *text)
 	return plain ? text : arena_printf(arena, "'%s'", text_replace(arena, text, "'", "'\\''"));
 }
 
-static size_t smaller(size_t a, size_t b)
-{
-	return a < b ? a : b;
-}
-
 size_t text_distance(const char *a, const char *b)
 {
 	enum {
@@ -114,10 +110,10 @@ size_t text_distance(const char *a, const char *b)
 			size_t best = i + j;
 
 			if (i && j)
-				best = smaller(smaller(cost[i - 1][j], cost[i][j - 1]) + 1,
-					       cost[i - 1][j - 1] + (a[i - 1] != b[j - 1]));
+				best = MIN(MIN(cost[i - 1][j], cost[i][j - 1]) + 1,
+					   cost[i - 1][j - 1] + (a[i - 1] != b[j - 1]));
 			if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-				best = smaller(best, cost[i - 2][j - 2] + 1);
+				best = MIN(best, cost[i - 2][j - 2] + 1);
 			cost[i][j] = best;
 		}
 	}
@@ -183,6 +179,13 @@ void strings_extend(struct arena *arena, struct strings *list, const struct stri
 {
 	VEC_EACH(item, more)
 		VEC_PUSH(arena, list, *item);
+}
+
+char *const *strings_to_argv(struct arena *arena, const struct strings *list)
+{
+	char **array = NEW_ARRAY(arena, char *, list->count + 1);
+
+	return list->count ? memcpy(array, list->items, list->count * sizeof(*array)) : array;
 }
 
 static int compare_strings(const void *a, const void *b)

@@ -67,6 +67,8 @@ bool strings_contain(const struct strings *list, const char *text);
 void strings_add_once(struct arena *arena, struct strings *list, const char *text);
 void strings_extend(struct arena *arena, struct strings *list, const struct strings *more);
 void strings_sort(struct strings *list);
+/* The same strings in an array that ends with NULL, as execve() takes them. */
+NEVER_NULL char *const *strings_to_argv(struct arena *arena, const struct strings *list);
 /* Splits at any of the separators, and drops empty pieces. */
 struct strings strings_split(struct arena *arena, const char *text, const char *separators);
 NEVER_NULL const char *strings_join(struct arena *arena, const struct strings *list,

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/sanitizer.h"
+#include "base/memory.h"
 
 void *vec_reserve(struct arena *arena, void *items, size_t count, size_t *capacity,
 		  size_t item_size)

@@ -6,59 +6,58 @@
 #include "base/file.h"
 #include "base/process.h"
 
-void choices_add(struct choices *choices, struct choice choice)
+void choices_add(struct choices *entries, struct choice entry)
 {
-	if (choice.values.count)
-		VEC_PUSH(choices->arena, choices, choice);
+	if (entry.values.count)
+		VEC_PUSH(entries->arena, entries, entry);
 }
 
-void choices_pass_over(struct choices *choices, const char *path, const struct error *why)
+void setting_entries_skip_file(struct choices *entries, const char *path, const struct error *why)
 {
-	VEC_PUSH(choices->arena, &choices->complaints,
-		 arena_printf(choices->arena, "the settings in '%s' are not used: %s", path,
+	VEC_PUSH(entries->arena, &entries->skipped_files,
+		 arena_printf(entries->arena, "the settings in '%s' are not used: %s", path,
 			      why->message));
 }
 
-const struct choice *choices_find(const struct choices *choices, const char *key)
+const struct choice *choices_find(const struct choices *entries, const char *key)
 {
-	VEC_EACH(choice, choices)
-		if (text_equal(choice->key, key))
-			return choice;
+	VEC_EACH(entry, entries)
+		if (text_equal(entry->key, key))
+			return entry;
 	return NULL;
 }
 
-bool choice_is_none(const struct choice *choice)
+bool setting_entry_is_none(const struct choice *entry)
 {
-	return text_equal(choice->values.items[0], "none");
+	return text_equal(entry->values.items[0], "none");
 }
 
-int choice_blame(const struct choice *choice, struct error *err)
+int choice_blame(const struct choice *entry, struct error *err)
 {
-	return error_context(err, strchr(choice->origin, '/') ? "in '%s'" : "in %s",
-			     choice->origin);
+	return error_context(err, strchr(entry->origin, '/') ? "in '%s'" : "in %s", entry->origin);
 }
 
-int choice_to_flag(struct arena *arena, const struct choice *choice, bool *out, struct error *err)
+int choice_to_flag(struct arena *arena, const struct choice *entry, bool *out, struct error *err)
 {
 	const struct strings yes = values_of(arena, "true yes on 1 y t", " ");
 	const struct strings no = values_of(arena, "false no off 0 n f", " ");
-	const char *word = choice ? text_lower(arena, choice->values.items[0]) : "false";
+	const char *word = entry ? text_lower(arena, entry->values.items[0]) : "false";
 
 	*out = strings_contain(&yes, word);
-	if (!choice || *out || strings_contain(&no, word))
+	if (!entry || *out || strings_contain(&no, word))
 		return 0;
-	error_input(err, "'%s' must be true or false, not '%s'", choice->key, word);
-	return choice_blame(choice, err);
+	error_input(err, "'%s' must be true or false, not '%s'", entry->key, word);
+	return choice_blame(entry, err);
 }
 
-const char *choice_path(struct arena *arena, const struct choice *choice, const char *path)
+const char *choice_path(struct arena *arena, const struct choice *entry, const char *path)
 {
 	const char *expanded = text_starts(path, "~/") ? home_path(arena, path + 2) : NULL;
 
 	if (expanded)
 		path = expanded;
-	else if (*path != '/' && choice->folder)
-		path = path_join(arena, choice->folder, path);
+	else if (*path != '/' && entry->folder)
+		path = path_join(arena, entry->folder, path);
 	return path_absolute(arena, path);
 }
 
@@ -108,7 +107,7 @@ const char *user_config_path(struct arena *arena, const char *name)
 	return path_below(arena, folder ? folder : home_path(arena, ".config"), name);
 }
 
-bool read_if_there(struct arena *arena, const char *path, struct slice *out)
+bool config_file_read(struct arena *arena, const char *path, struct slice *out)
 {
 	return path && file_read(arena, path, CONFIG_FILE_LIMIT, out, IGNORE_ERROR) == 0;
 }

@@ -1,6 +1,7 @@
 /*
- * What the options, variables and files say about each setting, strongest first, still as text.
- * For configure.c, the readers that feed it, and `envd config`.
+ * What the options, variables and files say about each setting, still as text. An entry is one
+ * setting's values from one origin. The from_*.c files add entries, strongest first, and load.c
+ * turns them into a struct settings. `envd config` reads them to show where each value comes from.
  */
 #pragma once
 
@@ -8,7 +9,7 @@
 
 #define BUILT_IN "the built-in defaults" /* as an origin */
 
-/* The keys of choices that are no settings of envd's. */
+/* The keys of entries that have no setting of envd's own. */
 #define CONDA_SSL_VERIFY "conda's ssl_verify"
 #define CONDA_PROXY_FOR "conda's proxy for " /* and a scheme, or "SCHEME://HOST" */
 
@@ -24,7 +25,7 @@ struct setting {
 	enum shape shape;
 	bool is_place;          /* its values may be paths */
 	const char *separators; /* of a list that is given as one string */
-	const char *usual;      /* what holds where nothing is chosen, if a word can say it */
+	const char *usual;      /* the default, if a word can say it */
 };
 
 extern const struct setting setting_table[];
@@ -37,49 +38,49 @@ struct choice {
 	struct strings values; /* never empty; a flag's is a word such as "true" */
 	const char *origin;    /* for messages: "--index-url", "PIP_INDEX_URL" or a file's path */
 	const char *folder;    /* that relative paths start from; NULL for the current one */
-	bool built_in;
-	const char
-		*program; /* whose setting it is: "pip", "uv", "conda" or "apt"; NULL for envd's */
-	struct map files; /* as in struct given_settings */
+	bool built_in;         /* as in struct address */
+	const char *program;   /* "pip", "uv", "conda" or "apt"; NULL for envd's own */
+	struct map files;      /* as in struct given_settings */
 };
 
 struct choices {
 	struct arena *arena;
 	struct choice *items;
 	size_t count, capacity;
-	struct strings complaints; /* about other programs' files that could not be parsed */
+	struct strings skipped_files; /* why other programs' files could not be parsed */
 };
 
-/* Adds nothing where the choice has no values. */
-void choices_add(struct choices *choices, struct choice choice);
-void choices_pass_over(struct choices *choices, const char *path, const struct error *why);
+/* Adds nothing where the entry has no values. */
+void choices_add(struct choices *entries, struct choice entry);
+/* Notes why a file is not used, for a warning. */
+void setting_entries_skip_file(struct choices *entries, const char *path, const struct error *why);
 /* The strongest, or NULL. */
-const struct choice *choices_find(const struct choices *choices, const char *key);
+const struct choice *choices_find(const struct choices *entries, const char *key);
 
-bool choice_is_none(const struct choice *choice);
-/* Puts the choice's origin before the message, and returns -1. */
-int choice_blame(const struct choice *choice, struct error *err);
+bool setting_entry_is_none(const struct choice *entry);
+/* Puts the entry's origin before the message, and returns -1. */
+int choice_blame(const struct choice *entry, struct error *err);
 /* False for NULL. */
-int choice_to_flag(struct arena *arena, const struct choice *choice, bool *out, struct error *err);
+int choice_to_flag(struct arena *arena, const struct choice *entry, bool *out, struct error *err);
 
-/* A path among the choice's values, made absolute. */
-NEVER_NULL const char *choice_path(struct arena *arena, const struct choice *choice,
+/* A path among the entry's values, made absolute. */
+NEVER_NULL const char *choice_path(struct arena *arena, const struct choice *entry,
 				   const char *path);
-/* Whether a place is a path. "host:port/simple" and "https:/host" are slips, and no folder's name.
- */
+/* False for a URL, and for a mistyped one such as "host:port/simple" or "https:/host". */
 bool place_is_path(const char *place);
 
-/* Adds the options, the ENVD_* variables and the config files; or the last alone. */
-int choices_from_envd(struct choices *choices, const struct given_settings *given,
-		      struct error *err);
-int choices_from_files(struct choices *choices, struct error *err);
+/* The first adds the options, the ENVD_* variables and the config files; the second only the files.
+ */
+int setting_entries_from_envd(struct choices *entries, const struct given_settings *given,
+			      struct error *err);
+int setting_entries_from_files(struct choices *entries, struct error *err);
 /* Each adds another program's settings, passing over any file that it cannot read or parse. */
-void choices_from_pip(struct choices *choices);
-void choices_from_uv(struct choices *choices);
-void choices_from_conda(struct choices *choices);
-/* These add the options of these names instead, under those names, as lists of words. */
-void choices_named_from_pip(struct choices *choices, const struct strings *names);
-void choices_named_from_uv(struct choices *choices, const struct strings *names);
+void setting_entries_from_pip(struct choices *entries);
+void setting_entries_from_uv(struct choices *entries);
+void setting_entries_from_conda(struct choices *entries);
+/* These add the program's options that are listed in `names`, each as a list of words. */
+void choices_named_from_pip(struct choices *entries, const struct strings *names);
+void choices_named_from_uv(struct choices *entries, const struct strings *names);
 /* The Debian mirrors that apt uses. */
 struct strings apt_mirrors(struct arena *arena);
 
@@ -98,4 +99,12 @@ const char *path_below(struct arena *arena, const char *folder, const char *name
 const char *home_path(struct arena *arena, const char *name);
 const char *user_config_path(struct arena *arena, const char *name);
 /* False for a NULL path, and for a file that cannot be read. */
-bool read_if_there(struct arena *arena, const char *path, struct slice *out);
+bool config_file_read(struct arena *arena, const char *path, struct slice *out);
+
+/* load_sources.c: fills in the settings that say where packages come from. */
+int settings_load_sources(const struct choices *entries, struct settings *out, struct error *err);
+/* These leave *out alone if the entry is NULL. */
+int setting_entry_to_address(struct arena *arena, const struct choice *entry, struct address *out,
+			     struct error *err);
+int setting_entry_to_proxy(struct arena *arena, const struct choice *entry, const char **out,
+			   struct error *err);

@@ -3,40 +3,40 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "base/signature.h"
-#include "config/configure_sources.h"
+#include "config/choices.h"
 #include "defaults.h"
-#include "formats/text/size.h"
+#include "formats/text/units.h"
 #include "formats/web/url.h"
 
 enum {
 	MOST_JOBS = 4096
 };
 
-static void add_default(struct choices *choices, const char *key, struct strings values)
+static void add_default(struct choices *entries, const char *key, struct strings values)
 {
-	choices_add(choices,
+	choices_add(entries,
 		    (struct choice){
 			    .key = key, .values = values, .origin = BUILT_IN, .built_in = true});
 }
 
-static void add_defaults(struct choices *choices)
+static void add_defaults(struct choices *entries)
 {
-	struct arena *arena = choices->arena;
+	struct arena *arena = entries->arena;
 	const struct strings snapshot = values_of(arena, DEFAULT_DEBIAN_SNAPSHOT, "");
 	struct strings mirrors = apt_mirrors(arena);
 	const bool from_apt = mirrors.count;
 
 	strings_extend(arena, &mirrors, &snapshot);
-	choices_add(choices,
+	choices_add(entries,
 		    (struct choice){.key = "debian-mirror",
 				    .values = mirrors,
 				    .origin = from_apt ? system_path(arena, "/etc/apt") : BUILT_IN,
 				    .built_in = true,
 				    .program = from_apt ? "apt" : NULL});
-	add_default(choices, "index-url", values_of(arena, DEFAULT_INDEX_URL, ""));
-	add_default(choices, "torch-index", values_of(arena, DEFAULT_TORCH_INDEX, ""));
-	add_default(choices, "conda-channel", values_of(arena, DEFAULT_CONDA_CHANNEL, ""));
-	add_default(choices, "nvidia-redist", values_of(arena, DEFAULT_NVIDIA_REDIST, ""));
+	add_default(entries, "index-url", values_of(arena, DEFAULT_INDEX_URL, ""));
+	add_default(entries, "torch-index", values_of(arena, DEFAULT_TORCH_INDEX, ""));
+	add_default(entries, "conda-channel", values_of(arena, DEFAULT_CONDA_CHANNEL, ""));
+	add_default(entries, "nvidia-redist", values_of(arena, DEFAULT_NVIDIA_REDIST, ""));
 }
 
 static void add_if_folder(struct arena *arena, const char *path, struct strings *homes)
@@ -63,40 +63,39 @@ static struct strings find_cuda_homes(struct arena *arena)
 	return homes;
 }
 
-static struct strings choose_cuda_homes(const struct choices *choices)
+static struct strings load_cuda_homes(const struct choices *entries)
 {
-	const struct choice *choice = choices_find(choices, "cuda-home");
+	const struct choice *entry = choices_find(entries, "cuda-home");
 	struct strings homes = {0};
 
-	if (!choice)
-		return find_cuda_homes(choices->arena);
-	if (!choice_is_none(choice))
-		VEC_EACH(path, &choice->values)
-			VEC_PUSH(choices->arena, &homes,
-				 choice_path(choices->arena, choice, *path));
+	if (!entry)
+		return find_cuda_homes(entries->arena);
+	if (!setting_entry_is_none(entry))
+		VEC_EACH(path, &entry->values)
+			VEC_PUSH(entries->arena, &homes, choice_path(entries->arena, entry, *path));
 	return homes;
 }
 
-static int choose_network(const struct choices *choices, struct settings *out, struct error *err)
+static int load_network(const struct choices *entries, struct settings *out, struct error *err)
 {
-	struct arena *arena = choices->arena;
-	const struct choice *hosts = choices_find(choices, "allow-hosts");
-	const struct choice *bundle = choices_find(choices, "ca-bundle");
+	struct arena *arena = entries->arena;
+	const struct choice *hosts = choices_find(entries, "allow-hosts");
+	const struct choice *bundle = choices_find(entries, "ca-bundle");
 
 	if (hosts)
 		out->allow_hosts =
 			values_of(arena, strings_join(arena, &hosts->values, ","), ", []");
-	if (bundle && !choice_is_none(bundle))
+	if (bundle && !setting_entry_is_none(bundle))
 		out->ca_bundle = choice_path(arena, bundle, bundle->values.items[0]);
-	if (choice_to_proxy(arena, choices_find(choices, "proxy"), &out->proxy, err) < 0)
+	if (setting_entry_to_proxy(arena, choices_find(entries, "proxy"), &out->proxy, err) < 0)
 		return -1;
-	return choice_to_flag(arena, choices_find(choices, "offline"), &out->offline, err);
+	return choice_to_flag(arena, choices_find(entries, "offline"), &out->offline, err);
 }
 
-static int choose_building(const struct choices *choices, struct settings *out, struct error *err)
+static int load_building(const struct choices *entries, struct settings *out, struct error *err)
 {
-	const struct choice *jobs = choices_find(choices, "jobs");
-	const struct choice *sandbox = choices_find(choices, "sandbox");
+	const struct choice *jobs = choices_find(entries, "jobs");
+	const struct choice *sandbox = choices_find(entries, "sandbox");
 	const char *wish = sandbox ? sandbox->values.items[0] : "auto";
 
 	if (jobs && !text_equal(jobs->values.items[0], "auto")) {
@@ -116,12 +115,12 @@ static int choose_building(const struct choices *choices, struct settings *out, 
 	return choice_blame(sandbox, err);
 }
 
-static int choose_lab_address(struct arena *arena, const struct choice *choice, const char **out,
-			      struct error *err)
+static int load_lab_address(struct arena *arena, const struct choice *entry, const char **out,
+			    struct error *err)
 {
 	struct address address = {0};
 
-	if (choice_to_address(arena, choice, &address, err) < 0)
+	if (setting_entry_to_address(arena, entry, &address, err) < 0)
 		return -1;
 	*out = address.url;
 	if (!*out ||
@@ -129,18 +128,18 @@ static int choose_lab_address(struct arena *arena, const struct choice *choice, 
 		return 0;
 	error_input(err, "the lab's cache needs an http or https URL with no password or query");
 	error_advice(err, "A token goes into a file, which --token-file names.");
-	return choice_blame(choice, err);
+	return choice_blame(entry, err);
 }
 
 /* A token that was given for one server is not shown to another that a stronger setting names. */
-static const char *choose_token_file(const struct choices *choices, const char *url)
+static const char *load_token_file(const struct choices *entries, const char *url)
 {
-	struct arena *arena = choices->arena;
-	const struct choice *file = choices_find(choices, "token-file");
+	struct arena *arena = entries->arena;
+	const struct choice *file = choices_find(entries, "token-file");
 
-	if (!file || !url || choice_is_none(file))
+	if (!file || !url || setting_entry_is_none(file))
 		return NULL;
-	for (const struct choice *each = file; each < choices->items + choices->count; each++) {
+	for (const struct choice *each = file; each < entries->items + entries->count; each++) {
 		if (!text_equal(each->key, "cache-server"))
 			continue;
 		if (!text_equal(url_origin(arena, each->values.items[0]), url_origin(arena, url)))
@@ -150,56 +149,56 @@ static const char *choose_token_file(const struct choices *choices, const char *
 	return choice_path(arena, file, file->values.items[0]);
 }
 
-static int choose_keys(struct arena *arena, const struct choice *choice, struct strings *out,
-		       struct error *err)
+static int load_keys(struct arena *arena, const struct choice *entry, struct strings *out,
+		     struct error *err)
 {
-	if (!choice || choice_is_none(choice))
+	if (!entry || setting_entry_is_none(entry))
 		return 0;
-	VEC_EACH(text, &choice->values) {
+	VEC_EACH(text, &entry->values) {
 		const char *key = text_lower(arena, *text);
 
 		if (!signing_key_is_valid(key)) {
 			error_input(err, "each of 'trusted-keys' must be 64 hex digits");
-			return choice_blame(choice, err);
+			return choice_blame(entry, err);
 		}
 		VEC_PUSH(arena, out, key);
 	}
 	return 0;
 }
 
-static int choose_lab(const struct choices *choices, struct lab_settings *out, struct error *err)
+static int load_lab(const struct choices *entries, struct lab_settings *out, struct error *err)
 {
-	struct arena *arena = choices->arena;
+	struct arena *arena = entries->arena;
 
-	if (choose_lab_address(arena, choices_find(choices, "cache-server"), &out->url, err) < 0)
+	if (load_lab_address(arena, choices_find(entries, "cache-server"), &out->url, err) < 0)
 		return -1;
-	out->is_named = choices_find(choices, "cache-server");
-	out->token_file = choose_token_file(choices, out->url);
-	if (choose_keys(arena, choices_find(choices, "trusted-keys"), &out->keys, err) < 0)
+	out->is_named = choices_find(entries, "cache-server");
+	out->token_file = load_token_file(entries, out->url);
+	if (load_keys(arena, choices_find(entries, "trusted-keys"), &out->keys, err) < 0)
 		return -1;
-	return choice_to_flag(arena, choices_find(choices, "publish"), &out->publish, err);
+	return choice_to_flag(arena, choices_find(entries, "publish"), &out->publish, err);
 }
 
-static int choose_size(const struct choice *choice, int64_t *out, struct error *err)
+static int load_size(const struct choice *entry, int64_t *out, struct error *err)
 {
-	if (!choice || choice_is_none(choice))
+	if (!entry || setting_entry_is_none(entry))
 		return 0;
-	if (size_parse(choice->values.items[0], out, err) < 0)
-		return choice_blame(choice, err);
+	if (size_parse(entry->values.items[0], out, err) < 0)
+		return choice_blame(entry, err);
 	/* 0 asks for nothing to be kept, and not for no cap. */
 	*out = *out ? *out : 1;
 	return 0;
 }
 
-static int choose_home(const struct choices *choices, const char **out, struct error *err)
+static int load_home(const struct choices *entries, const char **out, struct error *err)
 {
-	struct arena *arena = choices->arena;
-	const struct choice *choice = choices_find(choices, "home");
+	struct arena *arena = entries->arena;
+	const struct choice *entry = choices_find(entries, "home");
 	const char *data = variable_value("XDG_DATA_HOME");
 	const char *usual;
 
-	if (choice) {
-		*out = choice_path(arena, choice, choice->values.items[0]);
+	if (entry) {
+		*out = choice_path(arena, entry, entry->values.items[0]);
 		return 0;
 	}
 	usual = path_below(arena, data ? data : home_path(arena, ".local/share"), "envd");
@@ -214,60 +213,62 @@ static int choose_home(const struct choices *choices, const char **out, struct e
 int configure_home(struct arena *arena, const struct given_settings *given, const char **out,
 		   struct error *err)
 {
-	struct choices choices = {.arena = arena};
+	struct choices entries = {.arena = arena};
 
-	return choices_from_envd(&choices, given, err) < 0 ? -1 : choose_home(&choices, out, err);
+	return setting_entries_from_envd(&entries, given, err) < 0 ? -1
+								   : load_home(&entries, out, err);
 }
 
 int configure_lab_of_files(struct arena *arena, struct lab_settings *out, struct error *err)
 {
-	struct choices choices = {.arena = arena};
+	struct choices entries = {.arena = arena};
 
 	*out = (struct lab_settings){0};
-	return choices_from_files(&choices, err) < 0 ? -1 : choose_lab(&choices, out, err);
+	return setting_entries_from_files(&entries, err) < 0 ? -1 : load_lab(&entries, out, err);
 }
 
-static void add_program(struct choices *choices, const char *program,
-			void (*read_settings)(struct choices *choices))
+static void add_program(struct choices *entries, const char *program,
+			void (*read_settings)(struct choices *entries))
 {
-	size_t next = choices->count;
+	size_t next = entries->count;
 
-	read_settings(choices);
-	while (next < choices->count)
-		choices->items[next++].program = program;
+	read_settings(entries);
+	while (next < entries->count)
+		entries->items[next++].program = program;
 }
 
-int configure_gather(struct choices *choices, const struct given_settings *given,
+int configure_gather(struct choices *entries, const struct given_settings *given,
 		     const struct reporter *reporter, struct error *err)
 {
-	if (choices_from_envd(choices, given, err) < 0)
+	if (setting_entries_from_envd(entries, given, err) < 0)
 		return -1;
-	add_program(choices, "pip", choices_from_pip);
-	add_program(choices, "uv", choices_from_uv);
-	add_program(choices, "conda", choices_from_conda);
-	add_defaults(choices);
-	VEC_EACH(complaint, &choices->complaints)
-		report_warning(reporter, "bad-setting", "%s", *complaint);
+	add_program(entries, "pip", setting_entries_from_pip);
+	add_program(entries, "uv", setting_entries_from_uv);
+	add_program(entries, "conda", setting_entries_from_conda);
+	add_defaults(entries);
+	VEC_EACH(reason, &entries->skipped_files)
+		report_warning(reporter, "bad-setting", "%s", *reason);
 	return 0;
 }
 
-int configure_from(const struct choices *choices, struct settings *out, struct error *err)
+int configure_from(const struct choices *entries, struct settings *out, struct error *err)
 {
-	*out = (struct settings){.cuda_homes = choose_cuda_homes(choices)};
-	if (choose_home(choices, &out->home, err) < 0 || configure_sources(choices, out, err) < 0 ||
-	    choose_building(choices, out, err) < 0 || choose_lab(choices, &out->lab, err) < 0 ||
-	    choose_size(choices_find(choices, "max-size"), &out->max_size, err) < 0)
+	*out = (struct settings){.cuda_homes = load_cuda_homes(entries)};
+	if (load_home(entries, &out->home, err) < 0 ||
+	    settings_load_sources(entries, out, err) < 0 || load_building(entries, out, err) < 0 ||
+	    load_lab(entries, &out->lab, err) < 0 ||
+	    load_size(choices_find(entries, "max-size"), &out->max_size, err) < 0)
 		return -1;
-	return choose_network(choices, out, err);
+	return load_network(entries, out, err);
 }
 
 int configure(struct arena *arena, const struct given_settings *given,
 	      const struct reporter *reporter, struct settings *out, struct error *err)
 {
-	struct choices choices = {.arena = arena};
+	struct choices entries = {.arena = arena};
 
-	if (configure_gather(&choices, given, reporter, err) < 0 ||
-	    configure_from(&choices, out, err) < 0)
+	if (configure_gather(&entries, given, reporter, err) < 0 ||
+	    configure_from(&entries, out, err) < 0)
 		return -1;
 	out->index_uses = given->index_uses;
 	return 0;

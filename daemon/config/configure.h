@@ -37,9 +37,9 @@ int configure(struct arena *arena, const struct given_settings *given,
 
 /* Its two steps, for `envd config`. */
 struct choices;
-int configure_gather(struct choices *choices, const struct given_settings *given,
+int configure_gather(struct choices *entries, const struct given_settings *given,
 		     const struct reporter *reporter, struct error *err);
-int configure_from(const struct choices *choices, struct settings *out, struct error *err);
+int configure_from(const struct choices *entries, struct settings *out, struct error *err);
 
 /* The home alone, which is cheaper: it reads no other program's settings. */
 int configure_home(struct arena *arena, const struct given_settings *given, const char **out,

@@ -45,7 +45,8 @@ static bool lies_at_any(const char *url, const char *places)
 	return false;
 }
 
-/* Old Pipfiles have its former address, on Python's own domain, which still leads to it. */
+/* Old Pipfiles have the public index's former address, on Python's own domain, which still leads to
+ * it. */
 bool index_is_default(const char *url)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();

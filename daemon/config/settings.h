@@ -1,5 +1,4 @@
-/* What one job is configured to do. config/configure.h fills it in; nothing changes it afterwards.
- */
+/* One job's settings. config/configure.h fills them in, and nothing changes them afterwards. */
 #pragma once
 
 #include <stdint.h>
@@ -7,9 +6,9 @@
 #include "base/text.h"
 
 struct address {
-	const char *url;    /* no final slash, but on a page; NULL when the source is turned off */
-	bool built_in;      /* nobody asked for it, so it is skipped when it cannot be reached */
-	bool is_projects;   /* only the project's files name it */
+	const char *url;  /* no final slash, except on a page; NULL when the source is turned off */
+	bool built_in;    /* nobody asked for it, so it is skipped when it cannot be reached */
+	bool is_projects; /* only the project's files name it */
 	const char *origin; /* the flag, variable or file that names it; may be NULL */
 };
 
@@ -33,8 +32,8 @@ struct lab_settings {
 struct index_use {
 	const char *url;     /* NULL for the public index, or whichever mirror stands for it */
 	const char *package; /* normalised; NULL if the index serves any package */
-	bool is_hint; /* a lock found it there, and pins it by hash, so a copy from elsewhere will
-			 do */
+	/* A lock found it there and pins it by hash, so a copy from elsewhere will do. */
+	bool is_hint;
 };
 
 struct index_uses VEC(struct index_use);
@@ -52,12 +51,11 @@ struct settings {
 	const char *conda_ca_bundle, *conda_proxy; /* conda's own, for those alone; or NULL */
 	struct addresses debian_mirrors;           /* tried in order */
 	struct address nvidia_redist;
-	struct strings cuda_homes;  /* where to look for a toolkit on this machine */
-	struct strings allow_hosts; /* when not empty, any other host is unreachable */
-	const char *ca_bundle;      /* NULL for the system's */
-	struct strings
-		trusted_hosts; /* "HOST" or "HOST:PORT", whose certificates are not checked */
-	const char *proxy;     /* NULL leaves it to the usual variables */
+	struct strings cuda_homes;    /* where to look for a toolkit on this machine */
+	struct strings allow_hosts;   /* when not empty, any other host is unreachable */
+	const char *ca_bundle;        /* NULL for the system's */
+	struct strings trusted_hosts; /* HOST[:PORT], whose certificates are not checked */
+	const char *proxy;            /* NULL leaves it to the usual variables */
 	bool offline;
 	bool anonymous; /* no login is sent to any source, whatever the settings and netrc hold */
 	size_t jobs;    /* compilers at a time; 0 goes by cores and free memory */

@@ -1,4 +1,4 @@
-/* Changing settings in the user's config file, and nothing else in it. Private to ops/. */
+/* Changing settings in the user's config file, and nothing else in it.  */
 #pragma once
 
 #include "base/json.h"

@@ -24,8 +24,8 @@ void incompatibility_add(struct solver *solver, struct incompatibility *to, stru
 void incompatibility_watch(struct solver *solver, const struct incompatibility *incompatibility)
 {
 	VEC_EACH(term, &incompatibility->terms)
-		VEC_PUSH(solver->arena, &solver->variables.items[term->package].mentions,
-			 (struct mention){.incompatibility = incompatibility});
+		VEC_PUSH(solver->arena, &solver->variables.items[term->package].occurrences,
+			 (struct occurrence){.incompatibility = incompatibility});
 }
 
 struct solver_reasons solver_proof(const struct solver *solver)

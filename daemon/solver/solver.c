@@ -74,9 +74,9 @@ static void assign(struct solver *solver, size_t package, const struct bitset *s
 }
 
 /* Where all terms but one hold, rules that one out. Returns false where they all hold. */
-static bool enforce(struct solver *solver, struct mention *mention)
+static bool enforce(struct solver *solver, struct occurrence *occurrence)
 {
-	const struct incompatibility *incompatibility = mention->incompatibility;
+	const struct incompatibility *incompatibility = occurrence->incompatibility;
 	const struct term *open = NULL;
 
 	VEC_EACH(term, &incompatibility->terms) {
@@ -86,8 +86,8 @@ static bool enforce(struct solver *solver, struct mention *mention)
 		if (bitset_is_subset(possible, term->set))
 			continue;
 		if (!bitset_intersects(possible, term->set)) {
-			mention->harmless_while = possible;
-			mention->harmless_at = solver->variables.items[term->package].latest;
+			occurrence->harmless_while = possible;
+			occurrence->harmless_at = solver->variables.items[term->package].latest;
 			return true;
 		}
 		if (open)
@@ -102,11 +102,11 @@ static bool enforce(struct solver *solver, struct mention *mention)
 	return open;
 }
 
-/* A package that has been through thousands of versions has as many of these. */
-static bool is_harmless(const struct solver *solver, const struct mention *mention)
+/* A quick test, since a package has an occurrence for each of thousands of versions tried. */
+static bool is_harmless(const struct solver *solver, const struct occurrence *occurrence)
 {
-	return mention->harmless_at < solver->trail.count &&
-	       solver->trail.items[mention->harmless_at].remaining == mention->harmless_while;
+	return occurrence->harmless_at < solver->trail.count &&
+	       solver->trail.items[occurrence->harmless_at].remaining == occurrence->harmless_while;
 }
 
 static void propagate(struct solver *solver)
@@ -116,17 +116,17 @@ static void propagate(struct solver *solver)
 		struct variable *variable = &solver->variables.items[package];
 
 		variable->queued = false;
-		solver->steps += variable->mentions.count;
-		for (size_t i = 0; i < variable->mentions.count; i++) {
-			struct mention *mention = &variable->mentions.items[i];
-			const struct incompatibility *lesson;
+		solver->steps += variable->occurrences.count;
+		for (size_t i = 0; i < variable->occurrences.count; i++) {
+			struct occurrence *occurrence = &variable->occurrences.items[i];
+			const struct incompatibility *learned;
 
-			if (is_harmless(solver, mention) || enforce(solver, mention))
+			if (is_harmless(solver, occurrence) || enforce(solver, occurrence))
 				continue;
 			solver->conflicts++;
-			lesson = conflict_resolve(solver, mention->incompatibility);
-			if (!enforce(solver, &(struct mention){.incompatibility = lesson}))
-				solver->refutation = lesson;
+			learned = conflict_resolve(solver, occurrence->incompatibility);
+			if (!enforce(solver, &(struct occurrence){.incompatibility = learned}))
+				solver->refutation = learned;
 			queue(solver, package);
 			break;
 		}

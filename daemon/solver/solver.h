@@ -51,8 +51,8 @@ void solver_forbid(struct solver *solver, const struct term *terms, size_t count
 		   const void *reason);
 
 /*
- * Returns 1 with a solution, 0 when there is none, and -1 on an error. Too much work is one, with
- * the code "too-complex".
+ * Returns 1 with a solution, 0 when there is none, and -1 on an error. A search that takes too many
+ * steps fails with CAUSE_TOO_COMPLEX.
  */
 int solver_solve(struct solver *solver, struct error *err);
 

@@ -28,10 +28,10 @@ struct assignment {
 	size_t previous;                     /* the same package's assignment before this one */
 };
 
-/* An incompatibility, as one of its packages sees it. */
-struct mention {
+/* An entry in a package's list of the incompatibilities that name it. */
+struct occurrence {
 	const struct incompatibility *incompatibility;
-	/* While the trail has this set at this place, one of the terms cannot hold. */
+	/* As long as the trail has this set at this index, one of the terms cannot hold. */
 	const struct bitset *harmless_while;
 	size_t harmless_at;
 };
@@ -40,7 +40,7 @@ struct variable {
 	const struct bitset *everything;
 	struct solver_order preferred;
 	struct bitset *expanded;
-	struct VEC(struct mention) mentions;
+	struct VEC(struct occurrence) occurrences;
 	size_t latest; /* assignment */
 	int order;
 	bool decided, queued, on_agenda;
@@ -79,8 +79,9 @@ void incompatibility_add(struct solver *solver, struct incompatibility *to, stru
 void incompatibility_watch(struct solver *solver, const struct incompatibility *incompatibility);
 
 /*
- * Given an incompatibility whose terms all hold, learns why and jumps back to where the lesson
- * forces a different value. Returns the lesson, which has no terms when there is no solution.
+ * Given an incompatibility whose terms all hold, derives the one that explains it, and jumps back
+ * to where that forces a different value. Returns the derived one, which has no terms when there is
+ * no solution.
  */
 NEVER_NULL const struct incompatibility *conflict_resolve(struct solver *solver,
 							  const struct incompatibility *conflict);

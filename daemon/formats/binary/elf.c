@@ -1,16 +1,24 @@
 #include "formats/binary/elf.h"
 
 #include <fcntl.h>
+#include <gelf.h>
+#include <limits.h>
 #include <pthread.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "formats/binary/elf_file.h"
 
-/* The dynamic section. A file that has none gives a count of 0. */
-struct dynamic_table {
-	Elf_Data *entries;
-	int count;
+struct elf_file {
+	const char *path;
+	Elf *elf;
+	GElf_Ehdr header;
+	uint64_t size;
+};
+
+/* A section whose entries have their names in another. */
+struct table {
+	const struct elf_file *file;
+	Elf_Data *data; /* NULL when the file has no such section */
 	size_t string_section;
 };
 
@@ -33,12 +41,7 @@ static void release_elf(void *elf)
 	elf_end(elf);
 }
 
-static void release_descriptor(void *fd)
-{
-	close_cleanup(fd);
-}
-
-int elf_file_damaged(const struct elf_file *file, struct error *err)
+static int damaged(const struct elf_file *file, struct error *err)
 {
 	return error_input(err, "'%s' is cut off or damaged", file->path);
 }
@@ -48,30 +51,31 @@ static bool holds(const struct elf_file *file, uint64_t offset, uint64_t size)
 	return offset <= file->size && size <= file->size - offset;
 }
 
-int elf_file_open(struct arena *scratch, const char *path, bool writable, struct elf_file *file,
-		  struct error *err)
+/* The file stays open as long as `scratch`. */
+static int open_file(struct arena *scratch, const char *path, bool writable, struct elf_file *file,
+		     struct error *err)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	int *fd = NEW(scratch, int);
+	const int fd = open(path, (writable ? O_RDWR : O_RDONLY) | O_CLOEXEC | O_NONBLOCK);
 	struct stat status;
 
-	*fd = open(path, (writable ? O_RDWR : O_RDONLY) | O_CLOEXEC | O_NONBLOCK);
-	arena_defer(scratch, release_descriptor, fd);
-	if (*fd < 0 && errno == ENOENT)
+	if (fd >= 0)
+		close_with_arena(scratch, fd);
+	if (fd < 0 && errno == ENOENT)
 		return error_input(err, "'%s' does not exist", path);
-	if (*fd < 0 || fstat(*fd, &status) < 0)
+	if (fd < 0 || fstat(fd, &status) < 0)
 		return error_errno(err, "cannot open '%s'", path);
 	if (!elf_is_file(path))
 		return error_input(err, "'%s' is not a Linux binary (ELF)", path);
 	pthread_once(&once, start_libelf);
 	*file = (struct elf_file){.path = path, .size = (uint64_t)status.st_size};
-	file->elf = elf_begin(*fd, writable ? ELF_C_RDWR : ELF_C_READ, NULL);
+	file->elf = elf_begin(fd, writable ? ELF_C_RDWR : ELF_C_READ, NULL);
 	arena_defer(scratch, release_elf, file->elf);
 	/* libelf takes a section table that lies beyond the end for an empty one. */
 	if (!gelf_getehdr(file->elf, &file->header) ||
 	    !holds(file, file->header.e_shoff,
 		   (uint64_t)file->header.e_shnum * file->header.e_shentsize))
-		return elf_file_damaged(file, err);
+		return damaged(file, err);
 	return 0;
 }
 
@@ -81,18 +85,18 @@ static int read_sections(struct arena *arena, const struct elf_file *file, struc
 	size_t names;
 
 	if (elf_getshdrstrndx(file->elf, &names) < 0)
-		return elf_file_damaged(file, err);
+		return damaged(file, err);
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
 		const char *name;
 		GElf_Shdr header;
 
 		if (!gelf_getshdr(section, &header))
-			return elf_file_damaged(file, err);
+			return damaged(file, err);
 		if (header.sh_type == SHT_NOBITS)
 			continue;
 		name = elf_strptr(file->elf, names, header.sh_name);
 		if (!name || !holds(file, header.sh_offset, header.sh_size))
-			return elf_file_damaged(file, err);
+			return damaged(file, err);
 		VEC_PUSH(arena, out,
 			 (struct elf_section){arena_strdup(arena, name), header.sh_offset,
 					      header.sh_size});
@@ -100,25 +104,96 @@ static int read_sections(struct arena *arena, const struct elf_file *file, struc
 	return 0;
 }
 
-static int find_dynamic_table(const struct elf_file *file, struct dynamic_table *table,
-			      struct error *err)
+static int find_table(const struct elf_file *file, GElf_Word type, struct table *table,
+		      struct error *err)
 {
-	*table = (struct dynamic_table){0};
+	*table = (struct table){.file = file};
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
 		GElf_Shdr header;
-		GElf_Dyn entry;
 
-		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNAMIC)
+		if (!gelf_getshdr(section, &header) || header.sh_type != type)
 			continue;
 		table->string_section = header.sh_link;
-		table->entries = elf_getdata(section, NULL);
-		if (!table->entries)
-			return elf_file_damaged(file, err);
-		while (gelf_getdyn(table->entries, table->count, &entry) && entry.d_tag != DT_NULL)
-			table->count++;
-		break;
+		table->data = elf_getdata(section, NULL);
+		/* libelf takes offsets as ints. */
+		return table->data && table->data->d_size <= INT_MAX ? 0 : damaged(file, err);
 	}
 	return 0;
+}
+
+static const char *name_at(const struct table *table, size_t offset)
+{
+	const char *name = elf_strptr(table->file->elf, table->string_section, offset);
+
+	return name ? name : "";
+}
+
+/* Entries are chained by distances. Gives the next one's offset, or -1 at the end. */
+static int follow(const struct table *table, int offset, GElf_Word distance)
+{
+	return distance && distance < table->data->d_size - (size_t)offset ? offset + (int)distance
+									   : -1;
+}
+
+static void read_needs(struct arena *arena, const struct table *table,
+		       struct elf_version_needs *out)
+{
+	/* In a damaged file chains may share entries, so no more are read than the section can
+	 * hold. */
+	const size_t most = table->data->d_size / sizeof(GElf_Vernaux);
+	GElf_Verneed library;
+	GElf_Vernaux version;
+	size_t seen = 0;
+
+	for (int at = 0; at >= 0 && gelf_getverneed(table->data, at, &library);
+	     at = follow(table, at, library.vn_next)) {
+		const char *name = arena_strdup(arena, name_at(table, library.vn_file));
+
+		for (int each = follow(table, at, library.vn_aux);
+		     each >= 0 && seen++ < most && gelf_getvernaux(table->data, each, &version);
+		     each = follow(table, each, version.vna_next))
+			if (!(version.vna_flags & VER_FLG_WEAK))
+				VEC_PUSH(arena, out,
+					 (struct elf_version_need){
+						 name,
+						 arena_strdup(arena,
+							      name_at(table, version.vna_name))});
+	}
+}
+
+static void read_definitions(struct arena *arena, const struct table *table, struct strings *out)
+{
+	GElf_Verdef version;
+	GElf_Verdaux name;
+
+	for (int at = 0; at >= 0 && gelf_getverdef(table->data, at, &version);
+	     at = follow(table, at, version.vd_next)) {
+		const int first = follow(table, at, version.vd_aux);
+
+		if (first >= 0 && gelf_getverdaux(table->data, first, &name))
+			VEC_PUSH(arena, out, arena_strdup(arena, name_at(table, name.vda_name)));
+	}
+}
+
+static int read_versions(struct arena *arena, const struct elf_file *file, struct elf_info *out,
+			 struct error *err)
+{
+	struct table needs, definitions;
+
+	if (find_table(file, SHT_GNU_verneed, &needs, err) < 0 ||
+	    find_table(file, SHT_GNU_verdef, &definitions, err) < 0)
+		return -1;
+	if (needs.data)
+		read_needs(arena, &needs, &out->version_needs);
+	if (definitions.data)
+		read_definitions(arena, &definitions, &out->versions);
+	return 0;
+}
+
+/* False from the end of the dynamic section on, and in a file that has none. */
+static bool dynamic_entry(const struct table *table, int index, GElf_Dyn *out)
+{
+	return table->data && gelf_getdyn(table->data, index, out) && out->d_tag != DT_NULL;
 }
 
 static bool is_search_path(const GElf_Dyn *entry)
@@ -129,19 +204,19 @@ static bool is_search_path(const GElf_Dyn *entry)
 static int read_dynamic(struct arena *arena, const struct elf_file *file, struct elf_info *out,
 			struct error *err)
 {
-	struct dynamic_table table;
+	struct table table;
 	GElf_Dyn entry;
 
-	if (find_dynamic_table(file, &table, err) < 0)
+	if (find_table(file, SHT_DYNAMIC, &table, err) < 0)
 		return -1;
-	for (int i = 0; i < table.count && gelf_getdyn(table.entries, i, &entry); i++) {
+	for (int i = 0; dynamic_entry(&table, i, &entry); i++) {
 		const char *text;
 
 		if (entry.d_tag != DT_NEEDED && entry.d_tag != DT_SONAME && !is_search_path(&entry))
 			continue;
 		text = elf_strptr(file->elf, table.string_section, entry.d_un.d_val);
 		if (!text)
-			return elf_file_damaged(file, err);
+			return damaged(file, err);
 		if (entry.d_tag == DT_NEEDED) {
 			VEC_PUSH(arena, &out->needed, arena_strdup(arena, text));
 		} else if (entry.d_tag == DT_SONAME) {
@@ -177,11 +252,11 @@ int elf_read(struct arena *arena, const char *path, struct elf_info *out, struct
 	struct elf_file file;
 
 	*out = (struct elf_info){0};
-	if (elf_file_open(scratch, path, false, &file, err) < 0 ||
+	if (open_file(scratch, path, false, &file, err) < 0 ||
 	    read_sections(arena, &file, &out->sections, err) < 0)
 		return -1;
 	out->machine = machine_of(&file.header);
-	if (elf_file_versions(arena, &file, out, err) < 0)
+	if (read_versions(arena, &file, out, err) < 0)
 		return -1;
 	return read_dynamic(arena, &file, out, err);
 }
@@ -214,32 +289,32 @@ static size_t overwrite_search_path(struct arena *scratch, const char *old, char
 
 /* Packs the table, leaving out a search path that has no folder left. */
 static int rewrite_search_paths(struct arena *scratch, const struct elf_file *file,
-				const struct dynamic_table *table, struct error *err)
+				const struct table *table, struct error *err)
 {
 	Elf_Data *strings = elf_getdata(elf_getscn(file->elf, table->string_section), NULL);
 	GElf_Dyn entry, end = {.d_tag = DT_NULL};
-	int packed = 0;
+	int count = 0, packed = 0;
 
 	if (!strings || !strings->d_buf)
-		return elf_file_damaged(file, err);
+		return damaged(file, err);
 	/* RPATH and RUNPATH may be the same bytes, so both are read from a copy. */
 	char *stored = strings->d_buf, *old = arena_alloc(scratch, strings->d_size + 1, 1);
 
 	memcpy(old, stored, strings->d_size);
-	for (int i = 0; i < table->count && gelf_getdyn(table->entries, i, &entry); i++) {
+	for (; dynamic_entry(table, count, &entry); count++) {
 		if (is_search_path(&entry)) {
 			const uint64_t at = entry.d_un.d_val;
 
 			if (at >= strings->d_size)
-				return elf_file_damaged(file, err);
+				return damaged(file, err);
 			entry.d_un.d_val += overwrite_search_path(scratch, old + at, stored + at);
 			if (!stored[entry.d_un.d_val])
 				continue;
 		}
-		gelf_update_dyn(table->entries, packed++, &entry);
+		gelf_update_dyn(table->data, packed++, &entry);
 	}
-	while (packed < table->count)
-		gelf_update_dyn(table->entries, packed++, &end);
+	while (packed < count)
+		gelf_update_dyn(table->data, packed++, &end);
 	elf_flagdata(strings, ELF_C_SET, ELF_F_DIRTY);
 	return 0;
 }
@@ -247,7 +322,7 @@ static int rewrite_search_paths(struct arena *scratch, const struct elf_file *fi
 int elf_drop_absolute_search_path(const char *path, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	struct dynamic_table table;
+	struct table table;
 	struct elf_info info;
 	struct elf_file file;
 	bool has_absolute = false;
@@ -258,13 +333,38 @@ int elf_drop_absolute_search_path(const char *path, struct error *err)
 		has_absolute |= **folder == '/';
 	if (!has_absolute)
 		return 0;
-	if (elf_file_open(scratch, path, true, &file, err) < 0 ||
-	    find_dynamic_table(&file, &table, err) < 0 ||
+	if (open_file(scratch, path, true, &file, err) < 0 ||
+	    find_table(&file, SHT_DYNAMIC, &table, err) < 0 ||
 	    rewrite_search_paths(scratch, &file, &table, err) < 0)
 		return -1;
 	elf_flagelf(file.elf, ELF_C_SET, ELF_F_LAYOUT | ELF_F_PERMISSIVE);
 	if (elf_update(file.elf, ELF_C_WRITE) < 0)
 		return error_set(err, STATUS_LOCAL, CAUSE_LOCAL_FAULT, "cannot write '%s': %s",
 				 path, elf_errmsg(-1));
+	return 0;
+}
+
+static enum elf_symbol_kind kind_of(const GElf_Sym *symbol)
+{
+	if (symbol->st_shndx != SHN_UNDEF)
+		return ELF_DEFINED;
+	return GELF_ST_BIND(symbol->st_info) == STB_WEAK ? ELF_OPTIONAL : ELF_NEEDED;
+}
+
+int elf_each_symbol(const char *path,
+		    void (*visit)(void *context, const char *name, enum elf_symbol_kind kind),
+		    void *context, struct error *err)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	struct elf_file file;
+	struct table table;
+	GElf_Sym symbol;
+
+	if (open_file(scratch, path, false, &file, err) < 0 ||
+	    find_table(&file, SHT_DYNSYM, &table, err) < 0)
+		return -1;
+	for (int i = 1; table.data && gelf_getsym(table.data, i, &symbol); i++)
+		if (GELF_ST_BIND(symbol.st_info) != STB_LOCAL)
+			visit(context, name_at(&table, symbol.st_name), kind_of(&symbol));
 	return 0;
 }

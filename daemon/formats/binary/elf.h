@@ -46,3 +46,12 @@ int elf_each_symbol(const char *path,
 		    void *context, struct error *err);
 /* Erases, in place, the absolute folders of RPATH and RUNPATH; $ORIGIN's stay. */
 int elf_drop_absolute_search_path(const char *path, struct error *err);
+
+/*
+ * ld_cache.c reads /etc/ld.so.cache, the list of a machine's libraries that ldconfig writes.
+ *
+ * Gives the paths listed under a name, in the loader's order and for every architecture, less the
+ * copies tuned for one processor. They point into `cache`, which must be NUL-terminated. As for the
+ * loader, a damaged cache lists nothing.
+ */
+struct strings ld_cache_find(struct arena *arena, struct slice cache, const char *name);

@@ -80,7 +80,7 @@ static int malformed(const struct span *span, const char *how, struct error *err
 
 static int peek(const struct span *span, unsigned char *header, size_t size, struct error *err)
 {
-	const ssize_t got = TEMP_FAILURE_RETRY(pread(span->fd, header, size, (off_t)span->offset));
+	const ssize_t got = fd_read_at(span->fd, (int64_t)span->offset, size, header);
 
 	if (got < 0)
 		return error_errno(err, "cannot read the GPU code");

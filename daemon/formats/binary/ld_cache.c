@@ -1,7 +1,7 @@
 /* The layout is glibc's, in the machine's byte order. */
-#include "formats/binary/ld_cache.h"
-
 #include <stdint.h>
+
+#include "formats/binary/elf.h"
 
 #define MAGIC "glibc-ld.so.cache1.1"
 

@@ -60,11 +60,6 @@ static int read_local(void *context, int64_t offset, size_t length, void *buffer
 				    : 0;
 }
 
-static void close_local(void *file)
-{
-	close(((struct local_file *)file)->fd);
-}
-
 int zip_open(struct arena *arena, const char *path, struct zip_source *out, int *fd,
 	     struct error *err)
 {
@@ -74,7 +69,7 @@ int zip_open(struct arena *arena, const char *path, struct zip_source *out, int 
 	*file = (struct local_file){arena_strdup(arena, path), open(path, O_RDONLY | O_CLOEXEC)};
 	if (file->fd < 0)
 		return error_errno(err, "cannot open '%s'", path);
-	arena_defer(arena, close_local, file);
+	close_with_arena(arena, file->fd);
 	if (fstat(file->fd, &status) < 0)
 		return error_errno(err, "cannot read '%s'", path);
 	*out = (struct zip_source){read_local, file, status.st_size};

@@ -1,7 +1,7 @@
 /*
  * The directory of a zip archive, zip64 included, and small members of it. Bytes come through a
  * callback, so the archive may be a local file or sit on a server. A damaged archive is
- * "bad-input". Safe on several threads where the callback is.
+ * CAUSE_BAD_INPUT. Safe on several threads where the callback is.
  */
 #pragma once
 
@@ -19,7 +19,7 @@ struct zip_source {
 };
 
 enum {
-	/* So many bytes at an archive's end are searched for the way to its directory. */
+	/* The records that locate the directory lie within this many bytes of the archive's end. */
 	ZIP_TAIL_BYTES = 20 + 22 + 0xffff
 };
 

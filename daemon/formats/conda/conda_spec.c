@@ -1,5 +1,7 @@
 #include "formats/conda/conda_spec.h"
 
+#include <fnmatch.h>
+
 #include "formats/text/scan.h"
 
 #define OPERATOR_CHARACTERS "<>=!~"
@@ -96,7 +98,7 @@ static bool read_constraint(struct parser *parser, struct conda_range *range)
 	return true;
 }
 
-/* Spaces count only between the versions and the build, so they are left unless `mark` follows. */
+/* A space also parts the versions from the build, so spaces are skipped only if `mark` follows. */
 static bool read_mark(struct parser *parser, char mark)
 {
 	const char *at = parser->at;
@@ -181,30 +183,6 @@ int conda_spec_parse(struct arena *arena, const char *text, struct conda_spec *o
 	return error_input(err, "'%.300s' is not a conda match spec", out->text);
 }
 
-/* Only '*' is special. On a mismatch, the last star takes one more character. */
-static bool glob_matches(const char *pattern, const char *text)
-{
-	const char *after_star = NULL, *taken = NULL;
-
-	while (*text) {
-		if (*pattern == '*') {
-			after_star = ++pattern;
-			taken = text;
-		} else if (*pattern == *text) {
-			pattern++;
-			text++;
-		} else if (after_star) {
-			pattern = after_star;
-			text = ++taken;
-		} else {
-			return false;
-		}
-	}
-	while (*pattern == '*')
-		pattern++;
-	return !*pattern;
-}
-
 static bool range_holds(const struct conda_range *range, const char *version);
 
 static bool some_term_gives(bool answer, const struct conda_range *group, const char *version)
@@ -242,13 +220,58 @@ static bool range_holds(const struct conda_range *range, const char *version)
 	case ABOVE:
 		return conda_version_compare(version, range->version) > 0;
 	case GLOB:
-		return glob_matches(range->version, version);
+		return fnmatch(range->version, version, 0) == 0;
 	}
 	return false;
 }
 
 bool conda_spec_match(const struct conda_spec *spec, const char *version, const char *build)
 {
-	return (!spec->build || glob_matches(spec->build, build)) &&
+	return (!spec->build || fnmatch(spec->build, build, 0) == 0) &&
 	       (!spec->versions || range_holds(spec->versions, version));
+}
+
+/* NULL where a quote is left open. */
+static const char *read_bracket_value(struct arena *arena, const char **at)
+{
+	const char quote[] = {**at, '\0'};
+	const char *value;
+
+	if (*quote != '"' && *quote != '\'')
+		return slice_dup(arena, slice_trim(scan_until(at, ",]")));
+	scan_text(at, quote);
+	value = slice_dup(arena, scan_until(at, quote));
+	return scan_text(at, quote) ? value : NULL;
+}
+
+const char *conda_spec_without_brackets(struct arena *arena, const char *text)
+{
+	const char *at = text, *version = "*", *build = NULL, *condition = "__linux";
+	const struct slice name = scan_while(&at, LETTERS DIGITS "._-+");
+	bool is_plain = true;
+
+	if (!scan_text(&at, "["))
+		return text;
+	do {
+		const struct slice key = slice_trim(scan_until(&at, "=]"));
+		const char *value = scan_text(&at, "=") ? read_bracket_value(arena, &at) : NULL;
+
+		if (!value)
+			return text;
+		if (slice_is(key, "version"))
+			version = value;
+		else if (slice_is(key, "build"))
+			build = value;
+		else if (slice_is(key, "when"))
+			condition = value;
+		else
+			is_plain = false;
+	} while (scan_text(&at, ","));
+	if (text_equal(condition, "__win") || text_equal(condition, "__osx"))
+		return NULL;
+	if (!is_plain || !text_equal(at, "]") ||
+	    !(text_equal(condition, "__linux") || text_equal(condition, "__unix")))
+		return text;
+	return arena_printf(arena, "%s %s%s%s", slice_dup(arena, name), version, build ? " " : "",
+			    build ? build : "");
 }

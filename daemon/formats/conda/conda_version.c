@@ -2,8 +2,7 @@
  * A version is [EPOCH!]MAIN[+LOCAL]. Each part is segments between dots, and each segment is runs
  * of digits and of letters: its atoms. Whatever one side lacks counts as the number 0.
  */
-#include "formats/conda/conda_version.h"
-
+#include "formats/conda/conda_spec.h"
 #include "formats/text/scan.h"
 
 /* In ascending order. */

@@ -1,5 +1,4 @@
-/* What a lab's server and its clients each compute, and must agree on. Results live in the arena.
- */
+/* What a lab's server and its clients both compute, and must agree on. Results are in the arena. */
 #pragma once
 
 #include "base/text.h"
@@ -7,8 +6,8 @@
 
 enum {
 	/*
-	 * A link is known by the start of its URL's SHA-256. A client asks with the first half of
-	 * that, so the whole shows that the server has the URL already.
+	 * A link is known by the start of its URL's SHA-256. A client sends only the first half of
+	 * those digits, so a server that answers with all of them has shown that it knows the URL.
 	 */
 	LINK_DIGEST_DIGITS = 32,
 	LINK_QUESTION_DIGITS = 16,

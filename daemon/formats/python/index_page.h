@@ -31,7 +31,7 @@ struct index_files VEC(struct index_file);
 /*
  * Appends the page's files to *out. `page_url` is where the page was found, after redirects. JSON
  * is told from HTML by its first character, since mirrors mislabel both. A page that cannot be read
- * is STATUS_SOURCE, "bad-index"; a single entry that makes no sense is dropped.
+ * is STATUS_SOURCE, CAUSE_BAD_INDEX; a single entry that makes no sense is dropped.
  */
 int index_page_parse(struct arena *arena, struct slice page, const char *page_url,
 		     struct index_files *out, struct error *err);

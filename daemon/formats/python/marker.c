@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "formats/python/name.h"
+#include "formats/python/requirement.h"
 #include "formats/python/specifier.h"
 #include "formats/text/scan.h"
 

@@ -1,6 +1,7 @@
 #include "formats/python/record.h"
 
 #include <inttypes.h>
+#include <openssl/evp.h>
 
 #include "base/hash.h"
 #include "formats/text/scan.h"
@@ -75,46 +76,44 @@ void record_write_row(struct buffer *out, const struct record_row *row)
 		buffer_puts(out, ",\n");
 }
 
-static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
-static const char label[] = "sha256=";
+#define HASH_LABEL "sha256="
+
+enum {
+	BASE64_DIGITS = 43 /* of a SHA-256, without the one '=' that pads them */
+};
+
+/* RECORD has the URL-safe alphabet, which differs from OpenSSL's in two digits. */
+static void swap_digits(char *digits, const char from[2], const char to[2])
+{
+	while ((digits = strpbrk(digits, from)))
+		*digits = to[*digits == from[1]];
+}
 
 const char *record_hash(struct arena *arena, const char *sha256_hex)
 {
-	char *hash = NEW_ARRAY(arena, char, sizeof(label) + strlen(sha256_hex) * 4 / 6 + 1);
-	char *end = stpcpy(hash, label);
-	unsigned bits = 0, bit_count = 0;
+	char *hash = NEW_ARRAY(arena, char, sizeof(HASH_LABEL "=") + BASE64_DIGITS);
+	char *digits = stpcpy(hash, HASH_LABEL);
+	unsigned char digest[SHA256_BYTES] = {0};
 
-	for (const char *c = sha256_hex; *c; c++) {
-		/* A digit's value, without a branch that would be missed half the time. */
-		bits = bits << 4 | (unsigned)((*c & 15) + 9 * (*c >> 6));
-		bit_count += 4;
-		if (bit_count >= 6) {
-			bit_count -= 6;
-			*end++ = alphabet[bits >> bit_count & 63];
-		}
-	}
-	if (bit_count)
-		*end = alphabet[bits << (6 - bit_count) & 63];
+	hex_decode(sha256_hex, digest, sizeof(digest));
+	EVP_EncodeBlock((unsigned char *)digits, digest, sizeof(digest));
+	digits[BASE64_DIGITS] = '\0';
+	swap_digits(digits, "+/", "-_");
 	return hash;
 }
 
 const char *record_sha256(struct arena *arena, const char *hash)
 {
-	struct buffer hex = {.arena = arena};
-	unsigned bits = 0, bit_count = 0;
-	const char *digits;
+	unsigned char digest[SHA256_BYTES + 1] = {0};
+	const char *hex;
+	char *digits;
 
-	if (!text_starts(hash, label))
+	if (!text_starts(hash, HASH_LABEL) || strlen(hash) != strlen(HASH_LABEL) + BASE64_DIGITS)
 		return NULL;
-	for (const char *c = hash + strlen(label); *c && strchr(alphabet, *c); c++) {
-		bits = bits << 6 | (unsigned)(strchr(alphabet, *c) - alphabet);
-		bit_count += 6;
-		if (bit_count >= 8) {
-			bit_count -= 8;
-			buffer_printf(&hex, "%02x", bits >> bit_count & 255);
-		}
-	}
-	digits = buffer_text(&hex);
-	return sha256_is_valid(digits) && text_equal(record_hash(arena, digits), hash) ? digits
-										       : NULL;
+	digits = arena_printf(arena, "%s=", hash + strlen(HASH_LABEL));
+	swap_digits(digits, "-_", "+/");
+	if (EVP_DecodeBlock(digest, (unsigned char *)digits, BASE64_DIGITS + 1) < 0)
+		return NULL;
+	hex = hex_encode(arena, digest, SHA256_BYTES);
+	return text_equal(record_hash(arena, hex), hash) ? hex : NULL;
 }

@@ -7,7 +7,7 @@
 #include "base/text.h"
 
 struct record_row {
-	const char *path; /* as written: it may be absolute, or climb */
+	const char *path; /* as written: it may be absolute, or have ".." parts */
 	const char *hash; /* "sha256=" and URL-safe base64; "" when absent */
 	int64_t size;     /* -1 when absent */
 };

@@ -1,6 +1,5 @@
 #include "formats/python/requirement.h"
 
-#include "formats/python/name.h"
 #include "formats/text/scan.h"
 
 enum {
@@ -14,6 +13,26 @@ struct parser {
 	struct requirement *out;
 	struct error *err;
 };
+
+bool name_is_valid(const char *name)
+{
+	const size_t length = strspn(name, LETTERS DIGITS ".-_");
+
+	return length && !name[length] && is_alnum(name[0]) && is_alnum(name[length - 1]);
+}
+
+char *name_normalise(struct arena *arena, const char *name)
+{
+	char *normal = arena_alloc(arena, strlen(name) + 1, 1);
+
+	for (char *end = normal; *name; end++) {
+		if (scan_while(&name, ".-_").length)
+			*end = '-';
+		else
+			*end = to_lower(*name++);
+	}
+	return normal;
+}
 
 static int read_name(struct parser *parser, const char *what, const char **out)
 {

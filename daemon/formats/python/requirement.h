@@ -1,4 +1,4 @@
-/* One requirement (PEP 508). It lives as long as its arena, and never changes. */
+/* Requirements (PEP 508) and the names in them. A result lives in its arena, and never changes. */
 #pragma once
 
 #include "formats/python/marker.h"
@@ -15,6 +15,13 @@ struct requirement {
 	const char *marker_text;     /* what follows ';', or NULL */
 };
 
-/* An error quotes the requirement, and for a common slip its advice gives the right spelling. */
+/* An error quotes the requirement, and for a common mistake its advice gives the right spelling. */
 int requirement_parse(struct arena *arena, const char *text, enum strictness strictness,
 		      struct requirement *out, struct error *err);
+
+/* The names of projects and of their extras (PEP 503 and 685). */
+
+/* Letters, digits and ".-_", with a letter or a digit at each end. */
+bool name_is_valid(const char *name);
+/* Lower case, with each run of ".-_" as one '-'. */
+NEVER_NULL char *name_normalise(struct arena *arena, const char *name);

@@ -97,7 +97,7 @@ static bool cut_wildcard(char *operand, enum tolerance tolerance)
 	return wildcard;
 }
 
-/* Some forms go only with some operators. Tolerated, they are dropped. */
+/* A wildcard or a local label goes only with == and !=. In old metadata, others just drop it. */
 static bool check_clause(struct parser *parser, struct specifier *clause)
 {
 	const struct version *version = &clause->version;
@@ -127,8 +127,8 @@ static bool check_clause(struct parser *parser, struct specifier *clause)
 	return true;
 }
 
-/* Mends ">dev", which means any version, and the stray ".0" of ">=1.0.0a1.0". */
-static const char *mend_operand(struct arena *arena, const char *operand)
+/* Repairs ">dev", which means any version, and the stray ".0" of ">=1.0.0a1.0". */
+static const char *repair_operand(struct arena *arena, const char *operand)
 {
 	struct version version;
 
@@ -155,7 +155,7 @@ static bool read_clause(struct parser *parser, struct specifier *clause)
 	}
 	clause->wildcard = cut_wildcard(operand, parser->tolerance) || excludes_series;
 	if (parser->tolerance != STANDARD)
-		clause->operand = mend_operand(parser->arena, operand);
+		clause->operand = repair_operand(parser->arena, operand);
 	if (version_parse(parser->arena, clause->operand, &clause->version, IGNORE_ERROR) < 0)
 		return fail(parser, "'%s' is not a version", operand);
 	return check_clause(parser, clause);

@@ -1,4 +1,4 @@
-/* What the files of the Python parser share. Its users include python_syntax.h. */
+/* What the files of the Python parser share. Its users include syntax.h. */
 #pragma once
 
 #include "formats/python/syntax.h"
@@ -34,15 +34,15 @@ struct python_parser {
 	unsigned nesting;
 };
 
-/* python_tokens.c */
+/* syntax_tokens.c */
 void python_advance(struct python_parser *p);
 /* The "}" that ends an f-string's field, from just after its "{"; or NULL. */
 const char *python_field_end(const char *at);
 
-/* python_strings.c: one or more adjacent strings. */
+/* syntax_strings.c: one or more adjacent strings. */
 struct python_node *python_strings(struct python_parser *p);
 
-/* python_expressions.c */
+/* syntax_expressions.c */
 struct python_node *python_expression(struct python_parser *p);
 /* Several with commas make a tuple. Also takes "*a", "a := b" and "yield". */
 struct python_node *python_expressions(struct python_parser *p);
@@ -54,13 +54,13 @@ void python_arguments(struct python_parser *p, struct python_node *node);
 struct python_node *python_parameters(struct python_parser *p, bool annotated);
 bool python_at_expression(const struct python_parser *p);
 
-/* python_simple_statements.c */
+/* syntax_simple_statements.c */
 struct python_node *python_simple_statement(struct python_parser *p);
 
-/* python_statements.c */
+/* syntax_statements.c */
 void python_skip_type_parameters(struct python_parser *p);
 
-/* python_syntax.c. Every parsing function returns a node, even once the statement has failed. */
+/* syntax.c. Every parsing function returns a node, even once the statement has failed. */
 NEVER_NULL struct python_node *python_node(struct python_parser *p, enum python_kind kind,
 					   const char *text);
 NEVER_NULL struct python_node *python_absent(struct python_parser *p);

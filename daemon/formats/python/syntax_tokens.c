@@ -3,15 +3,11 @@
  * logical line, which lets the parser go on after a line that is indented wrongly.
  */
 #include "formats/python/syntax_parser.h"
+#include "formats/text/scan.h"
 
 enum {
 	MOST_STRING_NESTING = 8
 };
-
-static bool is_digit(char c)
-{
-	return c >= '0' && c <= '9';
-}
 
 static bool is_word(char c)
 {

@@ -158,7 +158,7 @@ static bool read_version(struct arena *arena, const char *at, struct version *ve
 	struct buffer text = {.arena = arena};
 	size_t public_length;
 
-	/* Nearly all are, and have nothing to normalise. */
+	/* Nearly all versions are plain, and need no normalising. */
 	if (is_plain(at)) {
 		version->text = arena_strdup(arena, at);
 		return read_release(arena, &at, version);

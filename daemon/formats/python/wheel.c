@@ -1,6 +1,6 @@
 #include "formats/python/wheel.h"
 
-#include "formats/python/name.h"
+#include "formats/python/requirement.h"
 #include "formats/text/scan.h"
 
 enum {

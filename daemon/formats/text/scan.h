@@ -1,4 +1,4 @@
-/* Steps that this layer's parsers share. Each moves a cursor along NUL-terminated text. */
+/* Steps that parsers share. Each moves a cursor along NUL-terminated text. */
 #pragma once
 
 #include <ctype.h>

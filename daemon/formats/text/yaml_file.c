@@ -14,7 +14,7 @@ struct extent {
 	size_t values, bytes;
 };
 
-struct survey {
+struct tally {
 	struct arena *arena;
 	struct extent total;
 	struct map anchors; /* to the extents of their values */
@@ -24,56 +24,57 @@ struct survey {
 	size_t depth;
 };
 
-static void open_value(struct survey *survey, const yaml_char_t *anchor)
+static void open_value(struct tally *tally, const yaml_char_t *anchor)
 {
 	struct extent *anchored = NULL;
 
 	if (anchor) {
-		anchored = NEW(survey->arena, struct extent);
-		/* Until the value ends, an alias of it is inside it, and has no end. */
+		anchored = NEW(tally->arena, struct extent);
+		/* An alias that comes before this value ends is recursive, so it is over the limit.
+		 */
 		anchored->values = MAX_VALUES;
-		map_put(survey->arena, &survey->anchors,
-			arena_strdup(survey->arena, (const char *)anchor), anchored);
+		map_put(tally->arena, &tally->anchors,
+			arena_strdup(tally->arena, (const char *)anchor), anchored);
 	}
-	survey->open[survey->depth].before = survey->total;
-	survey->open[survey->depth++].anchored = anchored;
-	survey->total.values++;
+	tally->open[tally->depth].before = tally->total;
+	tally->open[tally->depth++].anchored = anchored;
+	tally->total.values++;
 }
 
-static void close_value(struct survey *survey)
+static void close_value(struct tally *tally)
 {
-	const struct extent before = survey->open[--survey->depth].before;
-	struct extent *anchored = survey->open[survey->depth].anchored;
+	const struct extent before = tally->open[--tally->depth].before;
+	struct extent *anchored = tally->open[tally->depth].anchored;
 
 	if (anchored)
-		*anchored = (struct extent){survey->total.values - before.values,
-					    survey->total.bytes - before.bytes};
+		*anchored = (struct extent){tally->total.values - before.values,
+					    tally->total.bytes - before.bytes};
 }
 
-static void take_event(struct survey *survey, const yaml_event_t *event)
+static void take_event(struct tally *tally, const yaml_event_t *event)
 {
 	const struct extent *aliased;
 
 	switch (event->type) {
 	case YAML_SCALAR_EVENT:
-		open_value(survey, event->data.scalar.anchor);
-		survey->total.bytes += event->data.scalar.length;
-		close_value(survey);
+		open_value(tally, event->data.scalar.anchor);
+		tally->total.bytes += event->data.scalar.length;
+		close_value(tally);
 		break;
 	case YAML_SEQUENCE_START_EVENT:
-		open_value(survey, event->data.sequence_start.anchor);
+		open_value(tally, event->data.sequence_start.anchor);
 		break;
 	case YAML_MAPPING_START_EVENT:
-		open_value(survey, event->data.mapping_start.anchor);
+		open_value(tally, event->data.mapping_start.anchor);
 		break;
 	case YAML_SEQUENCE_END_EVENT:
 	case YAML_MAPPING_END_EVENT:
-		close_value(survey);
+		close_value(tally);
 		break;
 	case YAML_ALIAS_EVENT:
-		aliased = map_get(&survey->anchors, (const char *)event->data.alias.anchor);
-		survey->total.values += aliased ? aliased->values : 1;
-		survey->total.bytes += aliased ? aliased->bytes : 0;
+		aliased = map_get(&tally->anchors, (const char *)event->data.alias.anchor);
+		tally->total.values += aliased ? aliased->values : 1;
+		tally->total.bytes += aliased ? aliased->bytes : 0;
 		break;
 	default:
 		break;
@@ -101,12 +102,12 @@ static yaml_parser_t *parser_of(struct arena *arena, struct slice text)
 	return parser;
 }
 
-/* It ends at a syntax error, which loading then meets too. */
+/* It stops without failing at a syntax error, which yaml_parser_load() then reports. */
 static int check_limits(const char *path, struct slice text, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	yaml_parser_t *parser = parser_of(scratch, text);
-	struct survey survey = {.arena = scratch};
+	struct tally tally = {.arena = scratch};
 	yaml_event_t event;
 
 	for (bool ended = false; !ended && yaml_parser_parse(parser, &event);) {
@@ -114,12 +115,12 @@ static int check_limits(const char *path, struct slice text, struct error *err)
 
 		ended = event.type == YAML_DOCUMENT_END_EVENT ||
 			event.type == YAML_STREAM_END_EVENT;
-		take_event(&survey, &event);
+		take_event(&tally, &event);
 		yaml_event_delete(&event);
-		if (survey.depth > MAX_NESTING)
+		if (tally.depth > MAX_NESTING)
 			return error_input(err, "%s:%zu: it is nested too deeply; the limit is %d",
 					   path, line, MAX_NESTING);
-		if (survey.total.values > MAX_VALUES || survey.total.bytes > MAX_MEBIBYTES << 20)
+		if (tally.total.values > MAX_VALUES || tally.total.bytes > MAX_MEBIBYTES << 20)
 			return error_input(err,
 					   "%s:%zu: with its aliases written out, it is over the "
 					   "limit of %d values or %d MiB",

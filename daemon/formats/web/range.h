@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A negative offset asks for the last bytes, and no length for the rest. */
+/* A negative offset means the last `length` bytes. A length of 0 means up to the end. */
 struct range {
 	int64_t offset, length;
 };

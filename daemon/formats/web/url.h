@@ -51,3 +51,10 @@ const char *url_to_path(struct arena *arena, const char *url);
 NEVER_NULL const char *url_without_credentials(struct arena *arena, const char *url);
 /* The same for every URL in a text. */
 NEVER_NULL const char *text_without_credentials(struct arena *arena, const char *text);
+
+/*
+ * Some private indexes and channels take their token as a part of the path. True for conda's
+ * "/t/TOKEN/", and for a part that looks random. It is meant for the address of a source or a
+ * repository, and not for that of a file, which may hold a hash.
+ */
+bool url_path_has_token(const char *url);

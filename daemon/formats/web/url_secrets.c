@@ -1,4 +1,4 @@
-/* Takes passwords and tokens out of URLs, and out of text that quotes them. */
+/* Finds passwords and tokens in URLs, and takes them out of URLs and of text that quotes them. */
 #include <ctype.h>
 
 #include "formats/web/url.h"
@@ -52,7 +52,10 @@ const char *url_without_credentials(struct arena *arena, const char *url)
 	return without_secret_parameters(arena, url_without_user(arena, url));
 }
 
-/* The '@' that ends the user and password, or NULL. "USER:PASS/WORD" shows by its odd port. */
+/*
+ * The '@' that ends the user and password, or NULL. A password with an unescaped '/' looks like the
+ * end of a host, but is recognised because what would be the port is not a number.
+ */
 static const char *end_of_user(const char *authority)
 {
 	const char *at = memrchr(authority, '@', strcspn(authority, "/?# \t\n\""));
@@ -117,4 +120,42 @@ const char *text_without_credentials(struct arena *arena, const char *text)
 	}
 	buffer_puts(&clean, text);
 	return buffer_text(&clean);
+}
+
+enum {
+	/* "PythonPackages2024" changes between capitals, small letters and digits four times. */
+	MOST_CHANGES_IN_A_NAME = 6,
+	LONGEST_WORD = 24,
+};
+
+static int kind_of(unsigned char c)
+{
+	return isdigit(c) ? 0 : 1 + !!isupper(c);
+}
+
+static bool looks_random(struct slice part)
+{
+	size_t changes = 0, run = 0;
+
+	for (size_t i = 0; i < part.length; i++) {
+		const unsigned char c = (unsigned char)part.data[i];
+
+		run = isalnum(c) ? run + 1 : 0;
+		changes += run > 1 && kind_of(c) != kind_of((unsigned char)part.data[i - 1]);
+		if (run > LONGEST_WORD || changes > MOST_CHANGES_IN_A_NAME)
+			return true;
+	}
+	return false;
+}
+
+bool url_path_has_token(const char *url)
+{
+	const char *authority = strstr(url, "://");
+	struct slice rest = slice_of(authority ? strchrnul(authority + strlen("://"), '/') : "");
+	struct slice part;
+
+	while (slice_next(&rest, '/', &part))
+		if (looks_random(part) || (slice_is(part, "t") && rest.length))
+			return true;
+	return false;
 }

@@ -1,13 +1,12 @@
-#include "support.h"
-
 #include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/map.h"
-#include "base/parallel.h"
 #include "base/process.h"
+#include "base/thread.h"
+#include "support.h"
 
 static void map_keeps_every_key_as_it_grows(void **state)
 {

@@ -1,9 +1,7 @@
 /* What the comparison with packaging cannot show: leniency, advice, and envd's own questions. */
-#include "support.h"
-
-#include "formats/python/name.h"
 #include "formats/python/requirement.h"
 #include "formats/python/wheel.h"
+#include "support.h"
 
 static struct requirement parsed(struct arena *arena, const char *text, enum strictness strictness)
 {

@@ -1,6 +1,5 @@
+#include "formats/text/units.h"
 #include "support.h"
-
-#include "formats/text/size.h"
 
 static void sizes_are_read_as_people_write_them(void **state)
 {

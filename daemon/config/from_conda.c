@@ -89,17 +89,17 @@ static void keep_first(struct choice *kept, struct strings addresses, const char
 			.key = "conda-channel", .values = addresses, .origin = origin};
 }
 
-static void add_text(struct choices *choices, const char *key, const char *text, const char *origin)
+static void add_text(struct choices *entries, const char *key, const char *text, const char *origin)
 {
-	choices_add(choices, (struct choice){.key = key,
-					     .values = values_of(choices->arena, text, ""),
+	choices_add(entries, (struct choice){.key = key,
+					     .values = values_of(entries->arena, text, ""),
 					     .origin = origin});
 }
 
-static void add_proxies(struct choices *choices, yaml_document_t *document,
+static void add_proxies(struct choices *entries, yaml_document_t *document,
 			const yaml_node_t *mapping, const char *path)
 {
-	struct arena *arena = choices->arena;
+	struct arena *arena = entries->arena;
 
 	if (!mapping || mapping->type != YAML_MAPPING_NODE)
 		return;
@@ -109,15 +109,15 @@ static void add_proxies(struct choices *choices, yaml_document_t *document,
 		const char *proxy = scalar(arena, yaml_document_get_node(document, pair->value));
 
 		if (target && proxy)
-			add_text(choices, arena_printf(arena, CONDA_PROXY_FOR "%s", target),
+			add_text(entries, arena_printf(arena, CONDA_PROXY_FOR "%s", target),
 				 path_matches("@(|~|null|[Ff]alse)", proxy) ? "none" : proxy, path);
 	}
 }
 
-static void read_document(struct choices *choices, yaml_document_t *document, const char *path,
+static void read_document(struct choices *entries, yaml_document_t *document, const char *path,
 			  struct condarc *found)
 {
-	struct arena *arena = choices->arena;
+	struct arena *arena = entries->arena;
 	const yaml_node_t *root = yaml_document_get_root_node(document);
 	const yaml_node_t *channels = member(arena, document, root, "channels");
 	const yaml_node_t *mirrors = member(arena, document, root, "mirrored_channels");
@@ -131,34 +131,34 @@ static void read_document(struct choices *choices, yaml_document_t *document, co
 	keep_first(&found->channel, channel_below(arena, scalar(arena, custom)), path);
 	keep_first(&found->alias, channel_below(arena, scalar(arena, alias)), path);
 	keep_first(&found->mirrors, listed_addresses(arena, document, mirrors, NULL), path);
-	add_text(choices, CONDA_SSL_VERIFY,
+	add_text(entries, CONDA_SSL_VERIFY,
 		 scalar(arena, member(arena, document, root, "ssl_verify")), path);
-	add_proxies(choices, document, member(arena, document, root, "proxy_servers"), path);
+	add_proxies(entries, document, member(arena, document, root, "proxy_servers"), path);
 }
 
-static void read_condarc(struct choices *choices, const char *path, struct condarc *found)
+static void read_condarc(struct choices *entries, const char *path, struct condarc *found)
 {
-	struct arena *arena = choices->arena;
+	struct arena *arena = entries->arena;
 	yaml_document_t *document;
 	struct slice bytes;
 	const char *text;
 	struct error why;
 
-	if (!read_if_there(arena, path, &bytes))
+	if (!config_file_read(arena, path, &bytes))
 		return;
 	/* libyaml refuses bytes that are not UTF-8, even in a comment, so they are replaced. */
 	if (text_from_file(arena, bytes, &text, &why) < 0 ||
 	    yaml_file_parse(arena, path_name(path),
 			    slice_of(utf8_map(arena, text_plain_settings(arena, text), NULL)),
 			    &document, &why) < 0)
-		choices_pass_over(choices, path, &why);
+		setting_entries_skip_file(entries, path, &why);
 	else
-		read_document(choices, document, path, found);
+		read_document(entries, document, path, found);
 }
 
-void choices_from_conda(struct choices *choices)
+void setting_entries_from_conda(struct choices *entries)
 {
-	struct arena *arena = choices->arena;
+	struct arena *arena = entries->arena;
 	const char *const paths[] = {
 		variable_value("MAMBARC"),
 		variable_value("CONDARC"),
@@ -178,14 +178,14 @@ void choices_from_conda(struct choices *choices)
 
 	keep_first(&found.channel, channel_below(arena, variable_value("CONDA_CHANNEL_ALIAS")),
 		   "CONDA_CHANNEL_ALIAS");
-	add_text(choices, CONDA_SSL_VERIFY, variable_value("CONDA_SSL_VERIFY"), "CONDA_SSL_VERIFY");
+	add_text(entries, CONDA_SSL_VERIFY, variable_value("CONDA_SSL_VERIFY"), "CONDA_SSL_VERIFY");
 	for (size_t i = 0; i < COUNT_OF(paths); i++)
-		read_condarc(choices, paths[i], &found);
+		read_condarc(entries, paths[i], &found);
 	/*
 	 * The alias serves only a channel whose own address no file gives. Mirrors come last, since
-	 * Miniforge puts a list of them into every installation, and the user's word is elsewhere.
+	 * Miniforge lists some in every installation, and those must not outrank the user's own.
 	 */
-	choices_add(choices, found.channel);
-	choices_add(choices, found.alias);
-	choices_add(choices, found.mirrors);
+	choices_add(entries, found.channel);
+	choices_add(entries, found.alias);
+	choices_add(entries, found.mirrors);
 }

@@ -23,7 +23,7 @@ const struct setting setting_table[] = {
 	{"offline", SHAPE_FLAG, false, "", "false"},
 	{"jobs", SHAPE_NUMBER, false, "", "auto"},
 	{"sandbox", SHAPE_TEXT, false, "", "auto"},
-	/* Before the server, so that the first one after it is the one that it was given for. */
+	/* Before cache-server, so that the next such entry is the server that the token is for. */
 	{"token-file", SHAPE_TEXT, true, "", NULL},
 	{"cache-server", SHAPE_TEXT, false, "", NULL},
 	{"trusted-keys", SHAPE_LIST, false, ", \t\n", NULL},
@@ -58,9 +58,7 @@ static int read_value(struct arena *arena, const struct setting *key, const cJSO
 
 struct strings *given_values(struct arena *arena, struct given_settings *given, const char *name)
 {
-	if (!map_get(&given->values, name))
-		map_put(arena, &given->values, name, NEW(arena, struct strings));
-	return map_get(&given->values, name);
+	return map_entry(arena, &given->values, name, sizeof(struct strings));
 }
 
 int given_settings_parse(struct arena *arena, const cJSON *object, struct given_settings *out,
@@ -78,15 +76,15 @@ int given_settings_parse(struct arena *arena, const cJSON *object, struct given_
 }
 
 /* `path` is that of the config file that gave them, or NULL for flags. */
-static void add_given(struct choices *choices, const struct given_settings *given, const char *path)
+static void add_given(struct choices *entries, const struct given_settings *given, const char *path)
 {
-	struct arena *arena = choices->arena;
+	struct arena *arena = entries->arena;
 
 	for (const struct setting *key = setting_table; key->name; key++) {
 		const struct strings *values = map_get(&given->values, key->name);
 
 		if (values)
-			choices_add(choices,
+			choices_add(entries,
 				    (struct choice){
 					    .key = key->name,
 					    .values = *values,
@@ -97,14 +95,14 @@ static void add_given(struct choices *choices, const struct given_settings *give
 	}
 }
 
-static void add_variables(struct choices *choices)
+static void add_variables(struct choices *entries)
 {
 	for (const struct setting *key = setting_table; key->name; key++) {
-		const char *name = variable_for(choices->arena, "ENVD", key->name);
+		const char *name = variable_for(entries->arena, "ENVD", key->name);
 
-		choices_add(choices,
+		choices_add(entries,
 			    (struct choice){.key = key->name,
-					    .values = values_of(choices->arena, getenv(name),
+					    .values = values_of(entries->arena, getenv(name),
 								key->separators),
 					    .origin = name});
 	}
@@ -126,7 +124,7 @@ int setting_find(const char *name, const struct setting **out, struct error *err
 		       : error_advice(err, "Did you mean '%s'?", nearest->name);
 }
 
-static int add_file(struct choices *choices, const char *path, struct error *err)
+static int add_file(struct choices *entries, const char *path, struct error *err)
 {
 	const struct setting *setting;
 	struct given_settings given;
@@ -136,29 +134,29 @@ static int add_file(struct choices *choices, const char *path, struct error *err
 
 	if (!path || !path_exists(path))
 		return 0;
-	if (file_read(choices->arena, path, CONFIG_FILE_LIMIT, &text, err) < 0)
+	if (file_read(entries->arena, path, CONFIG_FILE_LIMIT, &text, err) < 0)
 		return error_reclassify(err, STATUS_USAGE, CAUSE_BAD_INPUT);
-	if (toml_parse_settings(choices->arena, text, &root, err) < 0 ||
-	    given_settings_parse(choices->arena, root, &given, err) < 0)
+	if (toml_parse_settings(entries->arena, text, &root, err) < 0 ||
+	    given_settings_parse(entries->arena, root, &given, err) < 0)
 		return error_context(err, "in '%s'", path);
-	add_given(choices, &given, path);
+	add_given(entries, &given, path);
 	cJSON_ArrayForEach(member, root)
 		if (setting_find(member->string, &setting, err) < 0)
 			return error_context(err, "in '%s'", path);
 	return 0;
 }
 
-int choices_from_envd(struct choices *choices, const struct given_settings *given,
-		      struct error *err)
+int setting_entries_from_envd(struct choices *entries, const struct given_settings *given,
+			      struct error *err)
 {
-	add_given(choices, given, NULL);
-	add_variables(choices);
-	return choices_from_files(choices, err);
+	add_given(entries, given, NULL);
+	add_variables(entries);
+	return setting_entries_from_files(entries, err);
 }
 
-int choices_from_files(struct choices *choices, struct error *err)
+int setting_entries_from_files(struct choices *entries, struct error *err)
 {
-	if (add_file(choices, user_config_path(choices->arena, "envd/config.toml"), err) < 0)
+	if (add_file(entries, user_config_path(entries->arena, "envd/config.toml"), err) < 0)
 		return -1;
-	return add_file(choices, system_path(choices->arena, "/etc/envd/config.toml"), err);
+	return add_file(entries, system_path(entries->arena, "/etc/envd/config.toml"), err);
 }

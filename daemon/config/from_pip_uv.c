@@ -26,29 +26,29 @@ struct pip_file {
 
 struct pip_files VEC(struct pip_file);
 
-/* Machines name folders of wheels that only some of them have, so those may be missing. */
-static void add(struct choices *choices, const char *key, struct strings values, const char *origin,
+/* Machines that share settings may lack a find-links folder, so those count as built in. */
+static void add(struct choices *entries, const char *key, struct strings values, const char *origin,
 		const char *folder)
 {
-	choices_add(choices, (struct choice){.key = key,
+	choices_add(entries, (struct choice){.key = key,
 					     .values = values,
 					     .origin = origin,
 					     .folder = folder,
 					     .built_in = text_equal(key, "find-links")});
 }
 
-static void read_pip_file(struct choices *choices, const char *path, struct pip_files *files)
+static void read_pip_file(struct choices *entries, const char *path, struct pip_files *files)
 {
 	struct pip_file file = {.path = path};
 	struct slice text;
 	struct error why;
 
-	if (!read_if_there(choices->arena, path, &text))
+	if (!config_file_read(entries->arena, path, &text))
 		return;
-	if (ini_parse(choices->arena, text, "=:", &file.ini, &why) < 0)
-		choices_pass_over(choices, path, &why);
+	if (ini_parse(entries->arena, text, "=:", &file.ini, &why) < 0)
+		setting_entries_skip_file(entries, path, &why);
 	else
-		VEC_PUSH(choices->arena, files, file);
+		VEC_PUSH(entries->arena, files, file);
 }
 
 /* pip takes a comment after an address for more addresses, and passes over those. */
@@ -68,67 +68,67 @@ static struct strings without_comments(struct arena *arena, const char *text,
 }
 
 /* Strongest first, which is the reverse of the order in which pip loads them. */
-static struct pip_files read_pip_files(struct choices *choices)
+static struct pip_files read_pip_files(struct choices *entries)
 {
-	struct arena *arena = choices->arena;
+	struct arena *arena = entries->arena;
 	const char *named = variable_value("PIP_CONFIG_FILE");
 	const struct strings shared = values_of(arena, variable_value("XDG_CONFIG_DIRS"), ":");
 	struct pip_files files = {0};
 
 	if (text_equal(named, "/dev/null"))
 		return files;
-	read_pip_file(choices, named, &files);
-	read_pip_file(choices, path_below(arena, variable_value("VIRTUAL_ENV"), "pip.conf"),
+	read_pip_file(entries, named, &files);
+	read_pip_file(entries, path_below(arena, variable_value("VIRTUAL_ENV"), "pip.conf"),
 		      &files);
 	if (!named || !path_exists(named)) {
-		read_pip_file(choices, user_config_path(arena, "pip/pip.conf"), &files);
-		read_pip_file(choices, home_path(arena, ".pip/pip.conf"), &files);
+		read_pip_file(entries, user_config_path(arena, "pip/pip.conf"), &files);
+		read_pip_file(entries, home_path(arena, ".pip/pip.conf"), &files);
 	}
-	read_pip_file(choices, system_path(arena, "/etc/pip.conf"), &files);
+	read_pip_file(entries, system_path(arena, "/etc/pip.conf"), &files);
 	for (size_t i = shared.count; i--;)
-		read_pip_file(choices, path_join(arena, shared.items[i], "pip/pip.conf"), &files);
+		read_pip_file(entries, path_join(arena, shared.items[i], "pip/pip.conf"), &files);
 	if (!shared.count)
-		read_pip_file(choices, system_path(arena, "/etc/xdg/pip/pip.conf"), &files);
+		read_pip_file(entries, system_path(arena, "/etc/xdg/pip/pip.conf"), &files);
 	return files;
 }
 
-static void add_pip_option(struct choices *choices, const struct pip_files *files,
+static void add_pip_option(struct choices *entries, const struct pip_files *files,
 			   const struct pip_option *option)
 {
 	static const char *const sections[] = {"install", "global"};
-	struct arena *arena = choices->arena;
+	struct arena *arena = entries->arena;
 	const char *variable = variable_for(arena, "PIP", option->name);
 
-	add(choices, option->key, values_of(arena, getenv(variable), option->separators), variable,
+	add(entries, option->key, values_of(arena, getenv(variable), option->separators), variable,
 	    NULL);
 	for (size_t i = 0; i < COUNT_OF(sections); i++)
 		VEC_EACH(file, files)
-			add(choices, option->key,
+			add(entries, option->key,
 			    without_comments(arena, ini_get(&file->ini, sections[i], option->name),
 					     option->separators),
 			    file->path, NULL);
 }
 
-void choices_from_pip(struct choices *choices)
+void setting_entries_from_pip(struct choices *entries)
 {
-	const struct pip_files files = read_pip_files(choices);
+	const struct pip_files files = read_pip_files(entries);
 
 	for (size_t i = 0; i < COUNT_OF(pip_options); i++)
-		add_pip_option(choices, &files, &pip_options[i]);
+		add_pip_option(entries, &files, &pip_options[i]);
 }
 
-void choices_named_from_pip(struct choices *choices, const struct strings *names)
+void choices_named_from_pip(struct choices *entries, const struct strings *names)
 {
-	const struct pip_files files = read_pip_files(choices);
+	const struct pip_files files = read_pip_files(entries);
 
 	VEC_EACH(name, names)
-		add_pip_option(choices, &files, &(struct pip_option){*name, *name, blanks});
+		add_pip_option(entries, &files, &(struct pip_option){*name, *name, blanks});
 }
 
-static void add_uv_variable(struct choices *choices, const char *key, const char *variable,
+static void add_uv_variable(struct choices *entries, const char *key, const char *variable,
 			    const char *separators)
 {
-	struct strings values = values_of(choices->arena, getenv(variable), separators);
+	struct strings values = values_of(entries->arena, getenv(variable), separators);
 
 	/* An index may be given as NAME=URL. */
 	VEC_EACH(value, &values) {
@@ -137,12 +137,12 @@ static void add_uv_variable(struct choices *choices, const char *key, const char
 		if ((*value)[name] == '=')
 			*value += name + 1;
 	}
-	add(choices, key, values, variable, NULL);
+	add(entries, key, values, variable, NULL);
 }
 
-static void add_uv_table(struct choices *choices, const cJSON *table, const char *path)
+static void add_uv_table(struct choices *entries, const cJSON *table, const char *path)
 {
-	struct arena *arena = choices->arena;
+	struct arena *arena = entries->arena;
 	const char *folder = path_parent(arena, path), *main_index = NULL;
 	struct strings extra = {0}, links = json_strings(arena, table, "find-links");
 	const struct strings plain_extra = json_strings(arena, table, "extra-index-url");
@@ -163,12 +163,12 @@ static void add_uv_table(struct choices *choices, const cJSON *table, const char
 	}
 	strings_extend(arena, &extra, &plain_extra);
 	main_index = main_index ? main_index : json_string(table, "index-url");
-	add(choices, "no-index", values_of(arena, json_flag(table, "no-index") ? "true" : NULL, ""),
+	add(entries, "no-index", values_of(arena, json_flag(table, "no-index") ? "true" : NULL, ""),
 	    path, folder);
-	add(choices, "index-url", values_of(arena, main_index, ""), path, folder);
-	add(choices, "extra-index-url", extra, path, folder);
-	add(choices, "find-links", links, path, folder);
-	add(choices, "trusted-host", json_strings(arena, table, "allow-insecure-host"), path,
+	add(entries, "index-url", values_of(arena, main_index, ""), path, folder);
+	add(entries, "extra-index-url", extra, path, folder);
+	add(entries, "find-links", links, path, folder);
+	add(entries, "trusted-host", json_strings(arena, table, "allow-insecure-host"), path,
 	    folder);
 }
 
@@ -179,34 +179,34 @@ struct uv_table {
 
 struct uv_tables VEC(struct uv_table);
 
-static void read_uv_file(struct choices *choices, const char *path, struct uv_tables *out)
+static void read_uv_file(struct choices *entries, const char *path, struct uv_tables *out)
 {
 	struct slice text;
 	struct error why;
 	cJSON *root;
 
-	if (!read_if_there(choices->arena, path, &text))
+	if (!config_file_read(entries->arena, path, &text))
 		return;
-	path = path_absolute(choices->arena, path);
-	if (toml_parse_settings(choices->arena, text, &root, &why) < 0) {
-		choices_pass_over(choices, path, &why);
+	path = path_absolute(entries->arena, path);
+	if (toml_parse_settings(entries->arena, text, &root, &why) < 0) {
+		setting_entries_skip_file(entries, path, &why);
 		return;
 	}
-	VEC_PUSH(choices->arena, out, (struct uv_table){path, json_get(root, "pip")});
-	VEC_PUSH(choices->arena, out, (struct uv_table){path, root});
+	VEC_PUSH(entries->arena, out, (struct uv_table){path, json_get(root, "pip")});
+	VEC_PUSH(entries->arena, out, (struct uv_table){path, root});
 }
 
 /* Strongest first. */
-static struct uv_tables read_uv_files(struct choices *choices)
+static struct uv_tables read_uv_files(struct choices *entries)
 {
 	struct uv_tables tables = {0};
 
 	if (variable_value("UV_CONFIG_FILE")) {
-		read_uv_file(choices, variable_value("UV_CONFIG_FILE"), &tables);
+		read_uv_file(entries, variable_value("UV_CONFIG_FILE"), &tables);
 	} else if (!variable_value("UV_NO_CONFIG")) {
-		read_uv_file(choices, "uv.toml", &tables);
-		read_uv_file(choices, user_config_path(choices->arena, "uv/uv.toml"), &tables);
-		read_uv_file(choices, system_path(choices->arena, "/etc/uv/uv.toml"), &tables);
+		read_uv_file(entries, "uv.toml", &tables);
+		read_uv_file(entries, user_config_path(entries->arena, "uv/uv.toml"), &tables);
+		read_uv_file(entries, system_path(entries->arena, "/etc/uv/uv.toml"), &tables);
 	}
 	return tables;
 }
@@ -224,30 +224,30 @@ static struct strings uv_words(struct arena *arena, const cJSON *table, const ch
 	return values_of(arena, cJSON_IsTrue(value) || value->child ? "true" : "false", "");
 }
 
-void choices_named_from_uv(struct choices *choices, const struct strings *names)
+void choices_named_from_uv(struct choices *entries, const struct strings *names)
 {
-	struct arena *arena = choices->arena;
-	const struct uv_tables tables = read_uv_files(choices);
+	struct arena *arena = entries->arena;
+	const struct uv_tables tables = read_uv_files(entries);
 
 	VEC_EACH(name, names) {
 		const char *variable = variable_for(arena, "UV", *name);
 
-		add(choices, *name, values_of(arena, getenv(variable), blanks), variable, NULL);
+		add(entries, *name, values_of(arena, getenv(variable), blanks), variable, NULL);
 		VEC_EACH(each, &tables)
-			add(choices, *name, uv_words(arena, each->table, *name), each->path, NULL);
+			add(entries, *name, uv_words(arena, each->table, *name), each->path, NULL);
 	}
 }
 
-void choices_from_uv(struct choices *choices)
+void setting_entries_from_uv(struct choices *entries)
 {
-	const struct uv_tables tables = read_uv_files(choices);
+	const struct uv_tables tables = read_uv_files(entries);
 
-	add_uv_variable(choices, "index-url", "UV_DEFAULT_INDEX", "");
-	add_uv_variable(choices, "index-url", "UV_INDEX_URL", "");
-	add_uv_variable(choices, "extra-index-url", "UV_INDEX", blanks);
-	add_uv_variable(choices, "extra-index-url", "UV_EXTRA_INDEX_URL", blanks);
-	add_uv_variable(choices, "find-links", "UV_FIND_LINKS", ",");
-	add_uv_variable(choices, "trusted-host", "UV_INSECURE_HOST", blanks);
+	add_uv_variable(entries, "index-url", "UV_DEFAULT_INDEX", "");
+	add_uv_variable(entries, "index-url", "UV_INDEX_URL", "");
+	add_uv_variable(entries, "extra-index-url", "UV_INDEX", blanks);
+	add_uv_variable(entries, "extra-index-url", "UV_EXTRA_INDEX_URL", blanks);
+	add_uv_variable(entries, "find-links", "UV_FIND_LINKS", ",");
+	add_uv_variable(entries, "trusted-host", "UV_INSECURE_HOST", blanks);
 	VEC_EACH(each, &tables)
-		add_uv_table(choices, each->table, each->path);
+		add_uv_table(entries, each->table, each->path);
 }

@@ -17,7 +17,7 @@ static bool read_text(struct arena *arena, const char *path, struct slice *out)
 {
 	const char *text;
 
-	if (!read_if_there(arena, path, out) ||
+	if (!config_file_read(arena, path, out) ||
 	    text_from_file(arena, *out, &text, IGNORE_ERROR) < 0)
 		return false;
 	*out = slice_of(text_plain_settings(arena, text));
