@@ -1,4 +1,5 @@
 /* What the planner takes for granted about rows, beyond the form of each field. */
+#include "base/file.h"
 #include "base/map.h"
 #include "db/capability.h"
 #include "db/check.h"
@@ -307,6 +308,36 @@ static int check_mistaken_names(const struct document *document, const struct la
 	return 0;
 }
 
+/* A misspelt term, or a GPU's form that marks no name, would silently never match. */
+static int check_report_forms(const struct document *document, const struct layers *layers,
+			      struct error *err)
+{
+	const cJSON *given = json_get(document->tables, "report_forms"), *row;
+	struct arena *arena = document->arena;
+	struct layered_rows forms;
+
+	if (layers_rows(arena, layers, "report_forms", &forms, err) < 0)
+		return -1;
+	cJSON_ArrayForEach(row, given) {
+		const char *rest = json_string(row, "pattern"), *kind = json_string(row, "kind");
+
+		if (path_matches("@(gpu|gpu_series|capability)", kind) && !strstr(rest, "<gpu="))
+			return fault(document, row, err, "this kind's pattern needs <gpu=...>");
+		VEC_EACH(form, &forms)
+			if (text_equal(json_string(form->json, "kind"), "term") &&
+			    !text_equal(kind, "term"))
+				rest = text_replace(arena, rest,
+						    arena_printf(arena, "@%s@",
+								 json_string(form->json, "name")),
+						    "");
+		if (path_matches("*@+([A-Z_])@*", rest))
+			return fault(document, row, err,
+				     "the pattern has a @TERM@ that no row defines, or one within "
+				     "a term");
+	}
+	return 0;
+}
+
 int check_references(const struct document *document, const struct layers *layers,
 		     struct error *err)
 {
@@ -317,7 +348,8 @@ int check_references(const struct document *document, const struct layers *layer
 	    check_toolkits(document, &toolkits, "torch_builds", "cuda", err) < 0 ||
 	    check_toolkits(document, &toolkits, "toolchains", "nvcc", err) < 0 ||
 	    check_companions(document, layers, err) < 0 ||
-	    check_mistaken_names(document, layers, err) < 0)
+	    check_mistaken_names(document, layers, err) < 0 ||
+	    check_report_forms(document, layers, err) < 0)
 		return -1;
 	cJSON_ArrayForEach(recipe, recipes)
 		if (check_recipe_references(document, layers, recipe, err) < 0)

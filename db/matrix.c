@@ -40,6 +40,8 @@ static int write_tables(sqlite3 *database, const struct matrix *matrix, struct e
 		AUTO_ARENA struct arena *scratch = arena_new();
 		struct layered_rows rows;
 
+		if (!table->row_size)
+			continue;
 		if (layers_rows(scratch, matrix->layers, table->name, &rows, err) < 0 ||
 		    table_write(database, table, &rows, err) < 0)
 			return -1;
@@ -55,7 +57,8 @@ static int read_tables(struct arena *arena, sqlite3 *database, struct matrix *ma
 		       struct error *err)
 {
 	for (const struct table *table = matrix_tables; table->name; table++)
-		if (table_read(arena, database, table, (char *)matrix + table->offset, err) < 0)
+		if (table->row_size &&
+		    table_read(arena, database, table, (char *)matrix + table->offset, err) < 0)
 			return -1;
 	names_make_index(arena, &matrix->names);
 	if (!matrix->gpu_packages.count)

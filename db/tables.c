@@ -34,6 +34,29 @@ static const char *const roles[] = {"none",          "ignored", "cuda_runtime", 
 				    "part_of_torch", NULL};
 static const char *const name_kinds[] = {"mistaken", "git",      "namesake", "windows",
 					 "conda",    "standard", NULL};
+static const char *const trusts[] = {"implied", "said", "listed", "printed", NULL};
+static const char *const report_kinds[] = {"term",
+					   "version",
+					   "package",
+					   "cuda_package",
+					   "cudnn_package",
+					   "loose_version",
+					   "gpu",
+					   "capability",
+					   "gpu_series",
+					   "before_other_gpu",
+					   "after_other_gpu",
+					   "negation",
+					   "not_error",
+					   "no_gpu",
+					   "torch_works",
+					   "user_site_torch",
+					   "environment_path",
+					   "pypi_install",
+					   "not_pypi",
+					   "missing_header",
+					   "missing_name",
+					   NULL};
 static const char *const dated_packages[] = {FRAMEWORK_NAME, "python", NULL};
 
 static const struct column gpu_model_columns[] = {
@@ -247,6 +270,15 @@ static const struct column signature_columns[] = {
 	{0},
 };
 
+static const struct column report_form_members[] = {
+	MEMBER(name, TEXT, REQUIRED, .form = &form_words),
+	MEMBER(kind, TEXT, REQUIRED, .choices = report_kinds),
+	MEMBER(trust, TEXT, OPTIONAL, .choices = trusts),
+	MEMBER(pattern, TEXT, REQUIRED, .form = &form_pattern),
+	PROVENANCE,
+	{0},
+};
+
 static const struct column wheel_site_columns[] = {
 	TEXT(wheel_site, name, normal_name, REQUIRED),
 	TEXT(wheel_site, url, site, REQUIRED),
@@ -400,6 +432,7 @@ const struct table matrix_tables[] = {
 	TABLE(sysroots, sysroot, .key = {"nvcc", "machine"}),
 	TABLE(torch_api, torch_api, .key = {"symbol"}),
 	TABLE(signatures, signature, .key = {"name"}),
+	{"report_forms", report_form_members, .key = {"name"}},
 	TABLE(wheel_sites, wheel_site, .key = {"name"}),
 	NAMES_TABLE(import_names, imports, import_name, .key = {"module"}),
 	NAMES_TABLE(package_names, packages, package_name, .key = {"name"}),

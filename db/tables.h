@@ -65,8 +65,8 @@ enum {
 struct table {
 	const char *name; /* NULL ends a list of tables */
 	const struct column *columns;
-	size_t row_size;
-	size_t offset;                     /* of its vector in struct matrix */
+	size_t row_size; /* 0 if it is not in matrix.db, and its one user calls layers_rows() */
+	size_t offset;   /* of its vector in struct matrix */
 	const char *key[MOST_KEY_COLUMNS]; /* a row overrides those that agree with it in these */
 	size_t sorted_by;                  /* rows ascend by so many of the key's columns */
 	bool repeats;                      /* rows of one layer may share a key */

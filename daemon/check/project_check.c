@@ -26,7 +26,6 @@ struct item {
 struct checking {
 	struct arena *arena;
 	const struct matrix *matrix;
-	const struct name_tables *names;
 	const struct project *project;
 	struct project_check *out;
 	struct VEC(struct item) items;
@@ -52,7 +51,7 @@ static void add_failure(struct checking *checking, struct check_failure failure)
 static const char *package_in(const struct checking *checking, const cJSON *report, const char *key)
 {
 	const char *name = json_string(report, key);
-	const struct import_name *row = name ? names_import(checking->names, name) : NULL;
+	const struct import_name *row = name ? names_import(&checking->matrix->names, name) : NULL;
 
 	if (!name)
 		return NULL;
@@ -108,7 +107,7 @@ static void on_line(void *context, struct slice line)
 /* Outside the main code, only the uses of packages that the project asks for are checked. */
 static bool is_worth_checking(const struct checking *checking, const struct code_use *use)
 {
-	const struct import_name *row = names_import(checking->names, use->name);
+	const struct import_name *row = names_import(&checking->matrix->names, use->name);
 
 	/* A name with a bracket stands for a way of calling, which only a matrix row can judge. */
 	if (use->reach < REACH_LIKELY || strchr(use->name, '('))
@@ -290,8 +289,6 @@ int project_check_run(struct arena *arena, const struct settings *settings,
 					  .wish = settings->sandbox};
 
 	*out = (struct project_check){0};
-	if (matrix_names(matrix, &checking.names, err) < 0)
-		return -1;
 	add_uses(&checking, "import", &project->code.imports, true);
 	add_own_modules(&checking);
 	add_uses(&checking, "name", &project->code.names, true);

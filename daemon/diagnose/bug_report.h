@@ -29,6 +29,12 @@ struct fact {
 
 struct facts VEC(struct fact);
 
+/* A row of the matrix's report_forms: one way in which reports say something. */
+struct report_form {
+	const char *name, *kind, *pattern;
+	enum trust trust;
+};
+
 /* A line of the clean text. A long line of the report makes several, with one number. */
 struct text_line {
 	size_t start, number;
@@ -37,6 +43,7 @@ struct text_line {
 struct bug_report {
 	struct arena *arena;
 	const struct matrix *matrix;
+	struct VEC(struct report_form) forms;
 	const char *text; /* with no colours, Markdown, blank lines or runs of spaces */
 	char *unread;     /* the same in lower case, less what hit_consume() has taken */
 	struct VEC(struct text_line) lines; /* the last is empty, and marks the end */
@@ -55,6 +62,7 @@ NEVER_NULL struct bug_report *bug_report_new(struct arena *arena, const struct m
 struct hit {
 	struct match match; /* slices of the report's text */
 	size_t line;
+	const char *const *facts; /* from search_form(): for each group, its fact's name or NULL */
 };
 
 struct hits VEC(struct hit);
@@ -70,6 +78,14 @@ struct hits search_report(const struct bug_report *report, const char *pattern, 
 void hit_consume(struct bug_report *report, const struct hit *hit);
 /* The match with enough of its line to recognise it. */
 NEVER_NULL const char *hit_quote(const struct bug_report *report, const struct hit *hit);
+
+/* forms.c. The rows are read only here, so that no other command pays for them. */
+int forms_read(struct bug_report *report, struct error *err);
+/* Searches for one form's pattern, which may hold placeholders for facts. */
+struct hits search_form(const struct bug_report *report, const char *form, size_t most);
+/* For the kinds that give no facts: all their rows as one pattern, and a search for that. */
+NEVER_NULL const char *forms_joined(const struct bug_report *report, const char *kind);
+struct hits search_kind(const struct bug_report *report, const char *kind, size_t most);
 
 /* facts.c. `hit` is NULL for what an option gave. */
 void fact_add(struct bug_report *report, const char *name, const char *value, enum trust trust,

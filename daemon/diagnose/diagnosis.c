@@ -325,24 +325,13 @@ static void warn_of_conflicts(const struct bug_report *report, const struct repo
 				       conflict->value);
 }
 
-static bool says(const struct bug_report *report, const char *pattern)
+static int read_facts(struct bug_report *report, struct error *err)
 {
-	return search_report(report, pattern, 1).count;
-}
+	const bool denies_gpu = search_kind(report, "no_gpu", 1).count;
 
-static int read_report(struct bug_report *report, struct error *err)
-{
-	const bool denies_gpu =
-		says(report, "(has|have) no (nvidia )?(gpu|graphics card)|(don.t|do not) have (an? "
-			     ")?(nvidia )?gpu|没有(独立)?(显卡|gpu)");
-
-	report->torch_works =
-		says(report, "torch (itself |alone )?(works|is fine|runs fine)|"
-			     "(show|list|is in|appear)[a-z ]*(torch\\.cuda\\.)?get_arch_list|"
-			     "torch ?(本身)?(正常|没问题)");
-	report->mixes_user_site =
-		says(report, "/\\.local/lib/python[0-9.]+/site-packages/torch/") &&
-		says(report, "(/envs/[^/ ]+|venv)/lib/python[0-9.]+/site-packages/");
+	report->torch_works = search_kind(report, "torch_works", 1).count;
+	report->mixes_user_site = search_kind(report, "user_site_torch", 1).count &&
+				  search_kind(report, "environment_path", 1).count;
 	read_versions(report);
 	if (read_gpus(report, err) < 0)
 		return -1;
@@ -356,15 +345,17 @@ int diagnose(struct bug_report *report, const struct reporter *reporter, struct 
 	const struct seen_error *elsewhere;
 	struct seen_errors errors;
 
-	if (read_errors(report, &errors, err) < 0 || read_report(report, err) < 0)
+	if (forms_read(report, err) < 0)
+		return -1;
+	read_errors(report, &errors);
+	if (read_facts(report, err) < 0)
 		return -1;
 	warn_of_conflicts(report, reporter);
 	*out = (struct diagnosis){.report = report, .host = described_host(report)};
 	diagnosis_check_hardware(out);
 	diagnosis_check_software(out);
 	diagnosis_take_circumstances(out, &errors);
-	if (diagnosis_check_apis(out, err) < 0)
-		return -1;
+	diagnosis_check_apis(out);
 	elsewhere = weigh_all(out, &errors, reporter);
 	judge_remaining_faults(out, &errors, elsewhere, reporter);
 	reach_verdict(out, errors.items, elsewhere, reporter);

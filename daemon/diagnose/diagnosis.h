@@ -61,11 +61,11 @@ struct seen_errors VEC(struct seen_error);
 #define ELSEWHERE "none"
 
 /* read_errors.c: the signatures that the text matches, the heaviest first. */
-int read_errors(struct bug_report *report, struct seen_errors *out, struct error *err);
+void read_errors(struct bug_report *report, struct seen_errors *out);
 /* Takes out the signatures that are circumstances and not errors, and adds a fault for each. */
 void diagnosis_take_circumstances(struct diagnosis *diagnosis, struct seen_errors *errors);
 /* Adds a fault for the first API that the report names and its torch lacks. */
-int diagnosis_check_apis(struct diagnosis *diagnosis, struct error *err);
+void diagnosis_check_apis(struct diagnosis *diagnosis);
 
 /* hardware_rules.c and software_rules.c add faults and clear causes. Call them in this order. */
 void diagnosis_check_hardware(struct diagnosis *diagnosis);

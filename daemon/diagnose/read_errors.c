@@ -6,12 +6,6 @@ enum {
 	API_WEIGHT = 8500 /* as that of a signature of weight 85 */
 };
 
-/* The libraries that TensorFlow lists as it is imported, and errors that the writer has mended. */
-#define NOT_ERRORS                                                                                 \
-	"could not load dynamic library.*|"                                                        \
-	"\\bi('ve| have)? (fixed|solved|got past|got rid of) the [^.,;]{1,80} "                    \
-	"(error|problem|issue)"
-
 static const char *evidence_of(const struct bug_report *report, const struct hit *hit)
 {
 	return arena_printf(report->arena, "line %zu: %s", hit->line, hit_quote(report, hit));
@@ -59,17 +53,14 @@ static void put_warnings_last(struct arena *arena, struct seen_errors *errors)
 	*errors = sorted;
 }
 
-int read_errors(struct bug_report *report, struct seen_errors *out, struct error *err)
+void read_errors(struct bug_report *report, struct seen_errors *out)
 {
-	const struct hits noise = search_report(report, NOT_ERRORS, SIZE_MAX);
-	struct signatures signatures;
+	const struct hits noise = search_kind(report, "not_error", SIZE_MAX);
 
 	*out = (struct seen_errors){0};
-	if (matrix_signatures(report->arena, report->matrix, &signatures, err) < 0)
-		return -1;
 	VEC_EACH(hit, &noise)
 		hit_consume(report, hit);
-	VEC_EACH(signature, &signatures) {
+	VEC_EACH(signature, &report->matrix->signatures) {
 		const struct hits hits =
 			search_report(report, allow_wrapping(report->arena, signature->pattern), 1);
 		const char *evidence = hits.count ? evidence_of(report, hits.items) : NULL;
@@ -81,7 +72,6 @@ int read_errors(struct bug_report *report, struct seen_errors *out, struct error
 	}
 	VEC_SORT(out, heaviest_first);
 	put_warnings_last(report->arena, out);
-	return 0;
 }
 
 void diagnosis_take_circumstances(struct diagnosis *diagnosis, struct seen_errors *errors)
@@ -106,17 +96,6 @@ void diagnosis_take_circumstances(struct diagnosis *diagnosis, struct seen_error
 	errors->count = kept;
 }
 
-/* How gcc, clang and nvcc say that a name or a header is not there. */
-static const char *absence_of(struct arena *arena, const struct torch_api *api, const char *name)
-{
-	if (api->kind == API_HEADER)
-		return arena_printf(arena, "%s'?: no such file|%s' file not found", name, name);
-	return arena_printf(arena,
-			    "%s\" is undefined|%s' was not declared|%s' does not name a type|"
-			    "undeclared identifier '%s",
-			    name, name, name, name);
-}
-
 /* Returns whether the report names the API. A mere mention is a cause only of a failed build. */
 static bool check_api(struct diagnosis *diagnosis, const struct torch_api *api, bool is_gone)
 {
@@ -124,7 +103,10 @@ static bool check_api(struct diagnosis *diagnosis, const struct torch_api *api, 
 	struct arena *arena = report->arena;
 	const char *name =
 		arena_printf(arena, "\\b%s\\b", text_replace(arena, api->symbol, ".", "\\."));
-	const struct hits errors = search_report(report, absence_of(arena, api, name), 1);
+	const char *absence =
+		forms_joined(report, api->kind == API_HEADER ? "missing_header" : "missing_name");
+	const struct hits errors =
+		search_report(report, text_replace(arena, absence, "<name>", name), 1);
 	const struct hits hits = errors.count || !fact_find(report, "torch")
 					 ? errors
 					 : search_report(report, name, 1);
@@ -146,16 +128,13 @@ static bool check_api(struct diagnosis *diagnosis, const struct torch_api *api, 
 	return true;
 }
 
-int diagnosis_check_apis(struct diagnosis *diagnosis, struct error *err)
+void diagnosis_check_apis(struct diagnosis *diagnosis)
 {
 	const struct bug_report *report = diagnosis->report;
 	const char *torch = fact_value(report, "torch");
 	const char *minor = torch ? version_minor(report->arena, torch) : NULL;
-	struct torch_apis apis;
 
-	if (matrix_torch_apis(report->arena, report->matrix, &apis, err) < 0)
-		return -1;
-	VEC_EACH(api, &apis) {
+	VEC_EACH(api, &report->matrix->torch_api) {
 		const bool is_gone =
 			api->gone && (!minor || version_text_compare(minor, api->gone) >= 0);
 		const bool is_to_come =
@@ -165,5 +144,4 @@ int diagnosis_check_apis(struct diagnosis *diagnosis, struct error *err)
 		    (is_gone || is_to_come) && check_api(diagnosis, api, is_gone))
 			break;
 	}
-	return 0;
 }

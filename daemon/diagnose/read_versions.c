@@ -1,7 +1,10 @@
-/* Runs the readers of report_forms.h, and those for the packages that the matrix knows. */
+/*
+ * The versions that a report gives. Each form consumes what it matches, so the exact forms run
+ * first and keep the loose ones from misreading the same text.
+ */
 #include <ctype.h>
 
-#include "diagnose/report_forms.h"
+#include "diagnose/bug_report.h"
 #include "formats/python/version.h"
 
 enum {
@@ -95,97 +98,54 @@ static void note(struct bug_report *report, const char *name, struct slice found
 	}
 }
 
-/* Gives the plain expression, and puts each fact's name at the number of its group. */
-static const char *expand(struct arena *arena, const char *reader, const char **names)
+static void read_form(struct bug_report *report, const char *pattern, enum trust trust)
 {
-	struct buffer plain = {.arena = arena};
-	size_t groups = 0;
-	bool in_fact = false;
-
-	for (const char *at = reader; *at; at++) {
-		if (*at == '<') {
-			const size_t length = strcspn(at + 1, "=>");
-
-			names[++groups] = arena_strndup(arena, at + 1, length);
-			at += length + 1;
-			in_fact = *at == '=';
-			buffer_puts(&plain, in_fact ? "(" : "(" NUMBERS ")");
-		} else if (*at == '>' && in_fact) {
-			in_fact = false;
-			buffer_puts(&plain, ")");
-		} else {
-			groups += *at == '(' && (at == reader || at[-1] != '\\');
-			buffer_add(&plain, at, 1);
-		}
-	}
-	return buffer_text(&plain);
-}
-
-static void run_reader(struct bug_report *report, struct reader reader)
-{
-	const char **names =
-		NEW_ARRAY(report->arena, const char *, strlen(reader.pattern) + PATTERN_GROUPS);
-	const struct hits hits =
-		search_report(report, expand(report->arena, reader.pattern, names), MOST_MENTIONS);
+	const struct hits hits = search_form(report, pattern, MOST_MENTIONS);
 
 	VEC_EACH(hit, &hits) {
 		for (size_t i = 1; i < PATTERN_GROUPS; i++)
-			if (names[i] && hit->match.groups[i].data)
-				note(report, names[i], hit->match.groups[i], reader.trust, hit);
+			if (hit->facts[i] && hit->match.groups[i].length)
+				note(report, hit->facts[i], hit->match.groups[i], trust, hit);
 		hit_consume(report, hit);
 	}
 }
 
-/* A line of a list counts for more than a mention, and what pip says is there for more still. */
-static void read_package(struct bug_report *report, const char *spelled, const char *name,
-			 const char *form)
+/* `name` and `version` are the patterns that take the place of <name> and <version>. */
+static void read_kind(struct bug_report *report, const char *kind, const char *name,
+		      const char *version)
 {
-	static const struct {
-		enum trust trust;
-		const char *before, *after;
-	} places[] = {
-		{TRUST_PRINTED, START, "\\.__version__" ANSWER},
-		{TRUST_PRINTED, "but you have ", " "},
-		{TRUST_LISTED, "name: ", "\\sversion: "},
-		{TRUST_LISTED, "successfully installed( | .* )", "-"},
-		{TRUST_LISTED, "^(\\[pip3?\\] |\\[conda\\] )?", GAP},
-		{TRUST_SAID, START, GAP},
-	};
+	struct arena *arena = report->arena;
 
-	for (size_t i = 0; i < COUNT_OF(places); i++)
-		run_reader(report, (struct reader){places[i].trust,
-						   arena_printf(report->arena, "%s%s%s<%s=%s>",
-								places[i].before, spelled,
-								places[i].after, name, form)});
+	VEC_EACH(form, &report->forms)
+		if (text_equal(form->kind, kind))
+			read_form(report,
+				  text_replace(arena,
+					       text_replace(arena, form->pattern, "<name>", name),
+					       "<version>", version),
+				  form->trust);
 }
 
 static void read_packages(struct bug_report *report)
 {
-	const struct matrix *matrix = report->matrix;
+	struct arena *arena = report->arena;
 	struct strings names = {0};
 
-	read_package(report, TORCH_NAME, "torch", RELEASE);
-	read_package(report, "python3?", "python", "[23]\\.[0-9][0-9.]*");
-	VEC_EACH(row, &matrix->companions)
-		strings_add_once(report->arena, &names, row->package);
-	VEC_EACH(row, &matrix->bounds)
-		strings_add_once(report->arena, &names, row->package);
+	read_kind(report, "package", "@TORCH@", "<torch=@RELEASE@>");
+	read_kind(report, "package", "@PYTHON@", "<python=@PYTHON_VERSION@>");
+	VEC_EACH(row, &report->matrix->companions)
+		strings_add_once(arena, &names, row->package);
+	VEC_EACH(row, &report->matrix->bounds)
+		strings_add_once(arena, &names, row->package);
 	VEC_EACH(name, &names)
-		read_package(report, text_replace(report->arena, *name, "-", "[-_]"), *name,
-			     RELEASE "([ =-]py[0-9]+_c[a-z0-9]+)?");
+		read_kind(report, "package", text_replace(arena, *name, "-", "[-_]"),
+			  arena_printf(arena, "<%s=@RELEASE@@CONDA_BUILD@>", *name));
 }
 
-/* A package beside torch says which CUDA it has, where torch itself does not. */
-static void read_role(struct bug_report *report, const char *spelled, enum package_role role)
+/* A package beside torch says which CUDA or cuDNN it has, where torch itself does not. */
+static void read_role(struct bug_report *report, const char *name, enum package_role role)
 {
-	const char *ending = role == ROLE_CUDA_RUNTIME ? GAP "<torch-cuda>"
-			     : role == ROLE_CUDNN      ? GAP "<cudnn>"
-						       : NULL;
-
-	if (ending)
-		run_reader(report,
-			   (struct reader){TRUST_IMPLIED, arena_printf(report->arena, START "%s%s",
-								       spelled, ending)});
+	if (role == ROLE_CUDA_RUNTIME || role == ROLE_CUDNN)
+		read_kind(report, role == ROLE_CUDNN ? "cudnn_package" : "cuda_package", name, "");
 }
 
 static void read_roles(struct bug_report *report)
@@ -206,16 +166,6 @@ static void read_roles(struct bug_report *report)
 	VEC_EACH(row, &report->matrix->wheel_roles)
 		read_role(report, text_replace(arena, row->pattern, "*", "(-cu[0-9]+)?"),
 			  row->role);
-}
-
-/* A plain `pip install torch==1.7.1` gives PyPI's one build, except on Windows and macOS. */
-static struct hits plain_installs(const struct bug_report *report)
-{
-	if (search_report(report,
-			  "index-url|find-links|/whl/|\\b[a-z]:\\\\|windows|\\bwin1[01]|macos", 1)
-		    .count)
-		return (struct hits){0};
-	return search_report(report, "pip3? install[^+]* torch==[0-9.]+($|[ '])", 1);
 }
 
 /* An old cudatoolkit may lie beside a torch that was never built for it. */
@@ -240,15 +190,16 @@ static void check_implied_cuda(struct bug_report *report)
 
 void read_versions(struct bug_report *report)
 {
-	const struct hits installs = plain_installs(report);
+	/* A plain `pip install torch==1.7.1` gives PyPI's one build, whose CUDA is known. */
+	const struct hits installs = search_kind(report, "not_pypi", 1).count
+					     ? (struct hits){0}
+					     : search_kind(report, "pypi_install", 1);
 	const char *torch;
 
-	for (const struct reader *reader = exact_readers; reader->pattern; reader++)
-		run_reader(report, *reader);
+	read_kind(report, "version", "", "");
 	read_packages(report);
 	read_roles(report);
-	for (const struct reader *reader = loose_readers; reader->pattern; reader++)
-		run_reader(report, *reader);
+	read_kind(report, "loose_version", "", "");
 	check_implied_cuda(report);
 	torch = fact_value(report, "torch");
 	if (installs.count && torch && !fact_find(report, "machine") && pypi_cuda(report) &&

@@ -111,7 +111,8 @@ static struct hit hit_of(const struct bug_report *report, struct match match)
 		if (match.groups[i].data)
 			match.groups[i].data =
 				report->text + (match.groups[i].data - report->unread);
-	return (struct hit){match, report->lines.items[line_at(report, last)].number};
+	return (struct hit){.match = match,
+			    .line = report->lines.items[line_at(report, last)].number};
 }
 
 /* The text is in lower case already, and matching it so takes half the time. */

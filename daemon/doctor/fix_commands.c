@@ -220,7 +220,7 @@ static const char *source_of(const struct doctor *doctor, const struct scanned_p
 		source = distribution_source(doctor->arena, package->distribution, &is_editable);
 	if (source && !text_ends(source, ".whl"))
 		return source;
-	return matrix_has_recipe(doctor->matrix, recipe) ? recipe : NULL;
+	return matrix_find_recipe(doctor->matrix, recipe) ? recipe : NULL;
 }
 
 const char *fix_rebuild(const struct doctor *doctor, const struct scanned_package *package)

@@ -126,11 +126,9 @@ static void check_architectures(struct doctor *doctor, const struct scanned_pack
 
 static bool recipe_wants_cuda(const struct doctor *doctor, const struct scanned_package *package)
 {
-	const cJSON *recipe = NULL;
+	const cJSON *recipe = matrix_find_recipe(doctor->matrix, package->name);
 
-	return matrix_recipe(doctor->arena, doctor->matrix, package->name, &recipe, IGNORE_ERROR) ==
-		       0 &&
-	       json_flag(recipe, "cuda") &&
+	return json_flag(recipe, "cuda") &&
 	       (!package->distribution || recipe_covers(recipe, package->distribution->version));
 }
 

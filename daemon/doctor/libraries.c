@@ -128,7 +128,7 @@ void check_extension_libraries(struct doctor *doctor, const struct scanned_packa
 	VEC_EACH(each, &package->binaries)
 		if ((*each)->role == BINARY_EXTENSION && (*each)->binary.torch_symbols.count)
 			any_loads |= !note_absent_needs(doctor, *each, &evidence);
-	if (!evidence.count || (any_loads && !matrix_has_recipe(doctor->matrix, name)))
+	if (!evidence.count || (any_loads && !matrix_find_recipe(doctor->matrix, name)))
 		return;
 	finding =
 		add_finding(doctor, "library-missing", WEIGHT_PAIRING,

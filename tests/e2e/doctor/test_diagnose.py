@@ -220,6 +220,42 @@ def test_a_labs_own_signature(user):
     assert "the file server restarted" in diagnose(user, "OSError: Stale file\n  handle")["summary"]
 
 
+def import_forms(user, *rows, status=0):
+    path = user.write("lab.json", json.dumps({"tables": {"report_forms": rows}}))
+    return user.json("matrix", "import", path, status=status)
+
+
+def test_a_labs_own_forms(user):
+    report = "stack pytorch/1.6.0 on cu102x\ngres/a100"
+    assert not facts(diagnose(user, report))
+    banner = "stack @TORCH@/<torch> on cu<torch-cuda=[0-9]{3}>"
+    import_forms(
+        user,
+        {"name": "our-banner", "kind": "version", "trust": "printed", "pattern": banner},
+        {"name": "our-nodes", "kind": "gpu", "pattern": "gres/<gpu=[a-z][0-9]+>"},
+        {"name": "unclosed", "kind": "version", "pattern": "stack <torch"},
+        {"name": "empty", "kind": "version", "pattern": "stack <python=x?>"},
+    )
+    result = diagnose(user, report + "\nstack here")
+    assert list(facts(result)) == ["torch", "torch-cuda", "gpu"]
+    assert (facts(result)["torch-cuda"], codes(result)) == (("10.2", 1), ["arch-unsupported"])
+
+
+@pytest.mark.parametrize(
+    ("kind", "pattern", "words"),
+    [
+        ("version", "(<torch>", "regular expression"),
+        ("version", "@TROCH@ <torch>", "no row defines"),
+        ("term", "@GAP@", "within a term"),
+        ("gpu", "a100", "<gpu=...>"),
+        ("card", "a100", "'kind' needs"),
+    ],
+)
+def test_a_faulty_form_is_refused(user, kind, pattern, words):
+    result = import_forms(user, {"name": "ours", "kind": kind, "pattern": pattern}, status=2)
+    assert words in result["causes"][0]["message"]
+
+
 def test_standard_input_and_passwords(user):
     report = "Looking in https://me:hunter2@example.org/simple for torch==2.1.0+cpu on a 3090\n"
     process = user.start(user.binary, "diagnose", "-", "--json", stdin=subprocess.PIPE)
