@@ -2,7 +2,7 @@
 #include <ctype.h>
 
 #include "options.h"
-#include "slips.h"
+#include "usage_errors.h"
 
 static bool is_bare_name(const char *text)
 {

@@ -1,6 +1,7 @@
 /* What the command line's files share: one invocation, and the table of commands. */
 #pragma once
 
+#include "output.h"
 #include "service/service.h"
 
 struct invocation {
@@ -8,6 +9,7 @@ struct invocation {
 	const struct command *command; /* NULL for a bare --help or --version */
 	cJSON *options;                /* keyed by long name; a repeatable option is an array */
 	struct strings operands;
+	const struct reporter *reporter; /* prints on stderr; set before prepare() and run() */
 };
 
 enum {
@@ -15,8 +17,8 @@ enum {
 };
 
 /*
- * Operands and options' values are written as a usage line shows them, and completion reads that:
- * a lower-case word stands for itself, and words such as FILE and GPU for what suggest.c lists.
+ * Operands and options' values are written as in a usage line, which completion reads too. A word
+ * in lower case stands for itself; cmd_completion.c lists what FILE, GPU and the like stand for.
  */
 struct verb {
 	const char *name; /* one word or two; NULL ends a list */
@@ -37,11 +39,11 @@ struct command {
 	bool lists_causes; /* the problems that it finds are its result, which show() prints */
 	/* Adds to the options what only the client can read, such as its standard input. */
 	int (*prepare)(const struct invocation *invocation, struct error *err);
-	/* For work that the client does itself; the others go to the daemon. */
-	int (*run)(const struct invocation *invocation, cJSON *result, struct error *err);
-	/* In place of run(), to give the whole outcome. It may name another command to show that.
+	/*
+	 * For work that the client does itself; other commands go to the daemon. *out starts as an
+	 * empty success. It may change the invocation's command, to have that one show the result.
 	 */
-	int (*conduct)(struct invocation *invocation, struct outcome *out, struct error *err);
+	int (*run)(struct invocation *invocation, struct outcome *out, struct error *err);
 	/* Prints a result for a person. A failed one comes here too, with what it has. */
 	void (*show)(struct arena *arena, const cJSON *result);
 };
@@ -76,6 +78,12 @@ extern const struct command build_command, bundle_command, cache_command, comple
 extern const struct command *const commands[];
 /* NULL when there is none. */
 const struct command *command_find(const char *name);
-/* The words that can follow `first` in the command's verbs, or that can come first if it is NULL.
+/*
+ * The words that can follow `first` in the command's verbs. With NULL, those that can come first.
  */
 struct strings verb_words(struct arena *arena, const struct command *command, const char *first);
+
+/* help.c: both are for one command, or with NULL for envd as a whole. */
+void help_print(struct arena *arena, const struct command *command);
+/* A page of section 1, in the macros of man(7). */
+NEVER_NULL const char *manual_roff(struct arena *arena, const struct command *command);

@@ -1,5 +1,4 @@
 #include "client.h"
-#include "output.h"
 
 static const char *outcome_of(const cJSON *build)
 {
@@ -46,8 +45,7 @@ static void show_build(struct arena *arena, const cJSON *result)
 		show_modules(arena, json_get(result, "extensions"));
 	else
 		printf("The wheel, %s:\n  %s\nTo install it:\n  %s\n", outcome_of(result),
-		       printable(arena, json_string_or(result, "wheel", "")),
-		       printable(arena, json_string_or(result, "install", "")));
+		       text_at(arena, result, "wheel"), text_at(arena, result, "install"));
 }
 
 const struct command build_command = {

@@ -1,6 +1,5 @@
 #include "client.h"
 #include "formats/text/size.h"
-#include "output.h"
 
 static void show_bundle(struct arena *arena, const cJSON *result)
 {

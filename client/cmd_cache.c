@@ -1,11 +1,5 @@
 #include "client.h"
 #include "formats/text/size.h"
-#include "output.h"
-
-static const char *text_at(struct arena *arena, const cJSON *object, const char *key)
-{
-	return printable(arena, json_string_or(object, key, ""));
-}
 
 static const char *size_at(struct arena *arena, const cJSON *object, const char *key)
 {

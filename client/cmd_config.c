@@ -1,5 +1,4 @@
 #include "client.h"
-#include "output.h"
 
 /* A list's items are the rows. */
 static struct strings values_of_setting(struct arena *arena, const cJSON *setting)
@@ -28,7 +27,7 @@ static void show_table(struct arena *arena, const cJSON *settings)
 	cJSON_ArrayForEach(setting, settings) {
 		const struct strings values = values_of_setting(arena, setting);
 
-		table_add(&table, json_string_or(setting, "name", ""), origin_of(arena, setting),
+		table_add(&table, json_string(setting, "name"), origin_of(arena, setting),
 			  values.count ? values.items[0] : "none");
 		for (size_t i = 1; i < values.count; i++)
 			table_add(&table, "", "", values.items[i]);
@@ -43,7 +42,7 @@ static void show_config(struct arena *arena, const cJSON *result)
 	if (json_string(result, "file"))
 		printf("%s %s.\n",
 		       json_flag(result, "changed") ? "Changed" : "Nothing had to change in",
-		       printable(arena, json_string(result, "file")));
+		       text_at(arena, result, "file"));
 	if (settings && text_equal(json_string(result, "action"), "get")) {
 		const struct strings values = values_of_setting(arena, settings->child);
 

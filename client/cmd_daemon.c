@@ -1,20 +1,20 @@
 #include "client.h"
-#include "output.h"
 
-static int control_daemon(const struct invocation *invocation, cJSON *result, struct error *err)
+static int control_daemon(struct invocation *invocation, struct outcome *out, struct error *err)
 {
 	const char *verb = invocation->operands.count ? invocation->operands.items[0] : "status";
 	const bool stop = text_equal(verb, "stop");
 	int pid = 0;
 
 	if (text_equal(verb, "run")) {
-		if (service_serve(invocation->arena, invocation->options, err) < 0)
+		if (service_run_daemon(invocation->arena, invocation->options, err) < 0)
 			return -1;
 	} else if (service_control(invocation->arena, invocation->options, stop, &pid, err) < 0) {
 		return -1;
 	}
-	cJSON_AddBoolToObject(result, "running", pid && !stop);
-	cJSON_AddItemToObject(result, "pid", pid ? cJSON_CreateNumber(pid) : cJSON_CreateNull());
+	cJSON_AddBoolToObject(out->result, "running", pid && !stop);
+	cJSON_AddItemToObject(out->result, "pid",
+			      pid ? cJSON_CreateNumber(pid) : cJSON_CreateNull());
 	return 0;
 }
 

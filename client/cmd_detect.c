@@ -1,5 +1,4 @@
 #include "client.h"
-#include "output.h"
 
 static void show_host(struct arena *arena, const cJSON *result)
 {

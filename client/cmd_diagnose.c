@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "client.h"
 #include "formats/text/encoding.h"
-#include "output.h"
 
 enum {
 	REPORT_LIMIT = 16 << 20
@@ -31,18 +30,6 @@ static int read_input(struct arena *arena, struct slice *out, struct error *err)
 	return ferror(stdin) ? error_errno(err, "cannot read the standard input") : 0;
 }
 
-static bool is_utf8(struct slice text)
-{
-	uint32_t ignored;
-
-	for (size_t length; text.length; text.data += length, text.length -= length) {
-		length = utf8_read(text, &ignored);
-		if (!length)
-			return false;
-	}
-	return true;
-}
-
 /* Chinese Windows saves GBK. Any other text comes back as it was. */
 static struct slice from_gbk(struct arena *arena, struct slice bytes)
 {
@@ -50,7 +37,7 @@ static struct slice from_gbk(struct arena *arena, struct slice bytes)
 	char *from = (char *)bytes.data, *text, *to;
 	iconv_t converter;
 
-	if (is_utf8(bytes) || memchr(bytes.data, 0, bytes.length))
+	if (!utf8_invalid_line(bytes.data) || memchr(bytes.data, 0, bytes.length))
 		return bytes;
 	converter = iconv_open("UTF-8", "GB18030");
 	if ((intptr_t)converter == -1)
@@ -106,13 +93,12 @@ static void show_diagnosis(struct arena *arena, const cJSON *result)
 	cJSON_ArrayForEach(fact, facts) {
 		const int64_t line = json_integer(fact, "line");
 
-		table_add(&table, json_string_or(fact, "title", ""),
-			  json_string_or(fact, "value", ""),
+		table_add(&table, json_string(fact, "title"), json_string(fact, "value"),
 			  line ? arena_printf(arena, "line %lld", (long long)line) : "an option");
 	}
 	puts(table.rows.count ? "Facts:" : "The report gives no versions.");
 	table_print(&table);
-	printf("\n%s\n", printable(arena, json_string_or(result, "summary", "")));
+	printf("\n%s\n", text_at(arena, result, "summary"));
 }
 
 const struct command diagnose_command = {

@@ -1,6 +1,4 @@
-#include "client.h"
-#include "output.h"
-#include "show_project.h"
+#include "show.h"
 
 enum {
 	CELL_WIDTH = 8
@@ -112,7 +110,7 @@ static void show_binaries(struct arena *arena, const cJSON *result)
 
 			if (!text_equal(json_string(binary, "role"), roles[i]))
 				continue;
-			table_add(&table, json_string_or(binary, "path", ""), cells,
+			table_add(&table, json_string(binary, "path"), cells,
 				  code_of(arena, binary));
 			library_lacks_code |= strchr(cells, '-') != NULL;
 		}
@@ -129,7 +127,7 @@ static void show_imposed_libraries(struct arena *arena, const cJSON *libraries)
 
 	cJSON_ArrayForEach(library, libraries)
 		if (text_starts(json_string_or(library, "found_by", ""), "LD_"))
-			table_add(&table, json_string_or(library, "name", ""),
+			table_add(&table, json_string(library, "name"),
 				  json_string(library, "found_by"), json_string(library, "path"));
 	if (table.rows.count) {
 		puts("\nLibraries that your variables choose:");
@@ -150,7 +148,7 @@ static void show_runs(struct arena *arena, const cJSON *result)
 	}
 	puts("\nRan on the GPU:");
 	cJSON_ArrayForEach(run, runs)
-		table_add(&table, json_string_or(run, "gpu", ""), json_string_or(run, "step", ""),
+		table_add(&table, json_string(run, "gpu"), json_string(run, "step"),
 			  json_string(run, "outcome"));
 	table_print(&table);
 }

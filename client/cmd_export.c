@@ -1,5 +1,4 @@
 #include "client.h"
-#include "output.h"
 
 const struct command export_command = {
 	.name = "export",

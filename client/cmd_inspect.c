@@ -1,5 +1,4 @@
 #include "client.h"
-#include "output.h"
 
 static const char *listed(struct arena *arena, const cJSON *object, const char *key)
 {
@@ -22,8 +21,8 @@ static void show_members(struct arena *arena, const cJSON *files)
 	table_add(&table, "file", "cubins", "PTX");
 	cJSON_ArrayForEach(file, files)
 		if (has_gpu_code(file))
-			table_add(&table, json_string_or(file, "path", ""),
-				  listed(arena, file, "cubins"), listed(arena, file, "ptx"));
+			table_add(&table, json_string(file, "path"), listed(arena, file, "cubins"),
+				  listed(arena, file, "ptx"));
 	if (table.rows.count > 1) {
 		putchar('\n');
 		table_print(&table);

@@ -2,8 +2,6 @@
 
 #include "client.h"
 #include "formats/text/size.h"
-#include "output.h"
-#include "progress.h"
 #include "service/jobs.h"
 
 enum {
@@ -12,16 +10,14 @@ enum {
 
 static int follow(struct invocation *invocation, int64_t id, struct outcome *out, struct error *err)
 {
-	struct arena *arena = invocation->arena;
-	struct display *display = display_new(arena, json_flag(invocation->options, "quiet"));
-	const char *name = NULL;
-	const int result = jobs_follow(arena, invocation->options, id,
-				       &(struct reporter){display_event, display}, &name, out, err);
+	const char *name;
 
-	display_clear(display);
-	if (result == 0 && command_find(name))
+	if (jobs_follow(invocation->arena, invocation->options, id, invocation->reporter, &name,
+			out, err) < 0)
+		return -1;
+	if (command_find(name))
 		invocation->command = command_find(name);
-	return result;
+	return 0;
 }
 
 static int read_id(const char *text, int64_t *out, struct error *err)
@@ -35,22 +31,20 @@ static int read_id(const char *text, int64_t *out, struct error *err)
 	return error_advice(err, "'envd jobs' lists them.");
 }
 
-static int conduct_jobs(struct invocation *invocation, struct outcome *out, struct error *err)
+static int run_jobs(struct invocation *invocation, struct outcome *out, struct error *err)
 {
 	const struct strings *operands = &invocation->operands;
 	const char *verb = operands->count ? operands->items[0] : "list";
-	cJSON *result = service_result(invocation->arena, NULL);
 	int64_t id = LATEST_JOB;
 
-	*out = (struct outcome){STATUS_OK, result};
 	if (operands->count > 1 && read_id(operands->items[1], &id, err) < 0)
 		return -1;
 	if (text_equal(verb, "list") && id == LATEST_JOB)
-		return jobs_list(invocation->arena, invocation->options, result, err);
+		return jobs_list(invocation->arena, invocation->options, out->result, err);
 	if (text_equal(verb, "follow"))
 		return follow(invocation, id, out, err);
 	if (text_equal(verb, "cancel") && id != LATEST_JOB)
-		return jobs_cancel(invocation->arena, invocation->options, id, result, err);
+		return jobs_cancel(invocation->arena, invocation->options, id, out->result, err);
 	error_input(err, "'envd jobs' takes list, follow [ID] or cancel ID, not '%s'",
 		    strings_join(invocation->arena, operands, " "));
 	return error_advice(err, "'envd jobs' lists the ids.");
@@ -143,6 +137,6 @@ const struct command jobs_command = {
 	.example = "envd jobs\n"
 		   "envd jobs follow",
 	.most_operands = 2,
-	.conduct = conduct_jobs,
+	.run = run_jobs,
 	.show = show_jobs,
 };

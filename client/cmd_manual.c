@@ -1,19 +1,17 @@
 #include "base/file.h"
-#include "help.h"
-#include "output.h"
-#include "slips.h"
+#include "usage_errors.h"
 
 static int write_page(struct arena *arena, const struct command *command, const char *folder,
 		      cJSON *files, struct error *err)
 {
-	const struct page *page = manual_page(arena, command);
-	const char *path = path_join(arena, folder, arena_printf(arena, "%s.1", page->name));
+	const char *name = command ? arena_printf(arena, "envd-%s.1", command->name) : "envd.1";
+	const char *path = path_join(arena, folder, name);
 
 	cJSON_AddItemToArray(files, cJSON_CreateString(path));
-	return file_write(path, slice_of(page_roff(page)), 0644, err);
+	return file_write(path, slice_of(manual_roff(arena, command)), 0644, err);
 }
 
-static int make_manual(const struct invocation *invocation, cJSON *result, struct error *err)
+static int make_manual(struct invocation *invocation, struct outcome *out, struct error *err)
 {
 	struct arena *arena = invocation->arena;
 	const char *folder = json_string(invocation->options, "output");
@@ -24,10 +22,10 @@ static int make_manual(const struct invocation *invocation, cJSON *result, struc
 	if (name && !command)
 		return refuse_command(arena, name, err);
 	if (!folder) {
-		json_put(result, "text", page_roff(manual_page(arena, command)));
+		json_put(out->result, "text", manual_roff(arena, command));
 		return 0;
 	}
-	files = cJSON_AddArrayToObject(result, "files");
+	files = cJSON_AddArrayToObject(out->result, "files");
 	for (const struct command *const *each = commands; !command && *each; each++)
 		if (write_page(arena, *each, folder, files, err) < 0)
 			return -1;

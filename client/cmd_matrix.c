@@ -1,8 +1,5 @@
-#include "client.h"
 #include "formats/envd/matrix_document.h"
-#include "output.h"
-#include "show_grid.h"
-#include "show_recipes.h"
+#include "show.h"
 
 static void show_counts(struct arena *arena, const cJSON *result)
 {
@@ -10,13 +7,12 @@ static void show_counts(struct arena *arena, const cJSON *result)
 
 	printf("%-16s%8s%8s%8s\n", "table", "shipped", "update", "lab");
 	cJSON_ArrayForEach(each, counts)
-		printf("%-16s%8d%8d%8d\n", printable_line(arena, json_string_or(each, "table", "")),
+		printf("%-16s%8d%8d%8d\n", line_at(arena, each, "table"),
 		       (int)json_integer(each, "shipped"), (int)json_integer(each, "update"),
 		       (int)json_integer(each, "lab"));
-	printf("The revision is %s.\n",
-	       printable_line(arena, json_string_or(result, "revision", "")));
+	printf("The revision is %s.\n", line_at(arena, result, "revision"));
 	if (json_string(result, "address"))
-		printf("Updates come from %s.\n", printable(arena, json_string(result, "address")));
+		printf("Updates come from %s.\n", text_at(arena, result, "address"));
 }
 
 static void show_rows(struct arena *arena, const cJSON *result)
@@ -28,7 +24,7 @@ static void show_rows(struct arena *arena, const cJSON *result)
 		return;
 	}
 	cJSON_ArrayForEach(each, rows)
-		printf("%-8s %s\n", printable_line(arena, json_string_or(each, "layer", "")),
+		printf("%-8s %s\n", line_at(arena, each, "layer"),
 		       printable(arena, document_row_text(arena, json_get(each, "row"))));
 }
 
@@ -36,15 +32,14 @@ static void show_change(struct arena *arena, const cJSON *result)
 {
 	printf("Rows: %d added, %d overridden, %d as they were. The revision is %s.\n",
 	       (int)json_integer(result, "added"), (int)json_integer(result, "overridden"),
-	       (int)json_integer(result, "unchanged"),
-	       printable_line(arena, json_string_or(result, "revision", "")));
+	       (int)json_integer(result, "unchanged"), line_at(arena, result, "revision"));
 }
 
 static void show_reset(struct arena *arena, const cJSON *result)
 {
 	if (json_string(result, "kept"))
 		printf("The rows are dropped. A copy is in '%s'.\n",
-		       printable(arena, json_string(result, "kept")));
+		       text_at(arena, result, "kept"));
 	else
 		printf("There were no such rows.\n");
 }

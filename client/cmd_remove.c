@@ -1,5 +1,4 @@
-#include "client.h"
-#include "show_plan.h"
+#include "show.h"
 
 const struct command remove_command = {
 	.name = "remove",

@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "client.h"
-#include "progress.h"
 
 enum {
 	SETTINGS_LIMIT = 1 << 20
@@ -33,17 +32,16 @@ static int apply_settings(struct arena *arena, const char *prefix, struct error 
 }
 
 /* Does what bin/activate does, and becomes the program. It returns only on failure. */
-static int run_in_prefix(const struct invocation *invocation, cJSON *result, struct error *err)
+static int run_in_prefix(struct invocation *invocation, struct outcome *out, struct error *err)
 {
 	struct arena *arena = invocation->arena;
 	const char *given = json_string_or(invocation->options, "prefix", ".venv");
 	const char *prefix, *search = getenv("PATH");
-	struct display *display = display_new(arena, json_flag(invocation->options, "quiet"));
 	const struct strings *words = &invocation->operands;
 	const char **arguments = NEW_ARRAY(arena, const char *, words->count + 1);
 
-	(void)result;
-	if (service_recover(given, &(struct reporter){display_event, display}, err) < 0)
+	(void)out;
+	if (service_recover(given, invocation->reporter, err) < 0)
 		return -1;
 	prefix = path_absolute(arena, given);
 	if (!path_exists(path_join(arena, prefix, "bin/python"))) {

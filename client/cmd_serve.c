@@ -1,24 +1,10 @@
 #include "client.h"
 #include "formats/text/size.h"
-#include "output.h"
-#include "service/lab_server.h"
 
-/* Any of the server's threads may call this. Each message is one write. */
-static void print_event(void *context, const struct event *event)
+static int serve(struct invocation *invocation, struct outcome *out, struct error *err)
 {
-	AUTO_ARENA struct arena *scratch = arena_new();
-	const bool *quiet = context;
-
-	if (!*quiet && event->kind != EVENT_PROGRESS)
-		print_message(scratch, event->kind == EVENT_WARNING ? "warning" : "", event->text);
-}
-
-static int serve(const struct invocation *invocation, cJSON *result, struct error *err)
-{
-	bool quiet = json_flag(invocation->options, "quiet");
-
-	return service_lab_server(invocation->options, &invocation->operands,
-				  &(struct reporter){print_event, &quiet}, result, err);
+	return service_lab_server(invocation->options, &invocation->operands, invocation->reporter,
+				  out->result, err);
 }
 
 static void show_credentials(struct arena *arena, const cJSON *list, const char *field,
@@ -31,8 +17,7 @@ static void show_credentials(struct arena *arena, const cJSON *list, const char 
 	cJSON_ArrayForEach(each, list) {
 		const char *state = json_flag(each, "signs") ? "signs" : "in force";
 
-		table_add(&table, json_string_or(each, field, ""),
-			  json_string_or(each, "created", ""),
+		table_add(&table, json_string(each, field), json_string(each, "created"),
 			  json_flag(each, "revoked") ? "revoked" : state);
 	}
 	table_print(&table);
@@ -45,7 +30,7 @@ static void show_pins(struct arena *arena, const cJSON *pins)
 
 	table_add(&table, "PIN", "BY", "STORED");
 	cJSON_ArrayForEach(each, pins)
-		table_add(&table, json_string_or(each, "name", ""), json_string_or(each, "by", ""),
+		table_add(&table, json_string(each, "name"), json_string(each, "by"),
 			  size_text(arena, json_integer(each, "bytes")));
 	table_print(&table);
 }

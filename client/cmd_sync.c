@@ -1,5 +1,4 @@
-#include "client.h"
-#include "show_plan.h"
+#include "show.h"
 
 const struct command sync_command = {
 	.name = "sync",

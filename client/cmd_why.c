@@ -1,5 +1,4 @@
 #include "client.h"
-#include "output.h"
 
 static void show_need(struct arena *arena, const cJSON *need)
 {
@@ -29,8 +28,7 @@ static void show_why(struct arena *arena, const cJSON *result)
 
 	if (!json_flag(result, "ok"))
 		return;
-	printf("%s %s\n", printable(arena, json_string_or(result, "name", "")),
-	       printable(arena, json_string_or(result, "version", "")));
+	printf("%s %s\n", text_at(arena, result, "name"), text_at(arena, result, "version"));
 	VEC_EACH(text, &asked)
 		printf("  You asked for %s.\n", printable(arena, *text));
 	cJSON_ArrayForEach(need, needs)
@@ -39,9 +37,8 @@ static void show_why(struct arena *arena, const cJSON *result)
 		printf("  It is needed by %s.\n",
 		       printable(arena, strings_in_words(arena, &needed_by, "and")));
 	if (json_string(result, "why_not_newer"))
-		printf("  %s\n",
-		       text_replace(arena, printable(arena, json_string(result, "why_not_newer")),
-				    "\n", "\n    "));
+		printf("  %s\n", text_replace(arena, text_at(arena, result, "why_not_newer"), "\n",
+					      "\n    "));
 }
 
 const struct command why_command = {

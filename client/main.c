@@ -2,14 +2,39 @@
 #include <errno.h>
 #include <signal.h>
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "compat/detect.h"
 #include "defaults.h"
-#include "help.h"
 #include "options.h"
-#include "out_of_memory.h"
-#include "output.h"
-#include "progress.h"
+
+struct out_of_memory_texts {
+	const char *result, *message;
+};
+
+/* Nothing is cleaned up: the next command on the prefix undoes the change, as after a kill. */
+static void print_and_exit(void *context)
+{
+	const struct out_of_memory_texts *texts = context;
+
+	fd_write_all(STDOUT_FILENO, texts->result, strlen(texts->result));
+	fd_write_all(STDERR_FILENO, texts->message, strlen(texts->message));
+	_exit(STATUS_LOCAL);
+}
+
+/* The texts are made now, since that will not be possible when they are needed. */
+static void out_of_memory_prepare(struct arena *arena, bool as_json)
+{
+	struct out_of_memory_texts *texts = NEW(arena, struct out_of_memory_texts);
+	struct error err;
+
+	memory_error(&err);
+	texts->message = arena_printf(arena, "error: %s\n%s\n", err.message, err.advice);
+	texts->result = as_json ? arena_printf(arena, "%s\n",
+					       json_compact(arena, service_result(arena, &err)))
+				: "";
+	memory_on_exhaustion(print_and_exit, texts);
+}
 
 static void on_interrupt(int number)
 {
@@ -17,22 +42,20 @@ static void on_interrupt(int number)
 	service_cancel();
 }
 
-/* A scheduler ends everything with its job, and a daemon would only escape its accounting. */
+/* In a batch job a daemon would be killed with the job anyway, or else escape its accounting. */
 static bool works_in_process(const struct invocation *invocation)
 {
 	return invocation->command->skips_daemon || json_flag(invocation->options, "no-daemon") ||
 	       getenv("SLURM_JOB_ID") || getenv("PBS_JOBID");
 }
 
-static int submit(const struct invocation *invocation, struct outcome *out, struct error *err)
+static int submit(struct invocation *invocation, struct outcome *out, struct error *err)
 {
 	/* A second Ctrl-C ends the client without waiting for the job to clean up. */
 	const struct sigaction cancel = {.sa_handler = on_interrupt,
 					 .sa_flags = SA_RESTART | SA_RESETHAND};
 	struct arena *arena = invocation->arena;
-	struct display *display = display_new(arena, json_flag(invocation->options, "quiet"));
 	cJSON *request = json_new(arena);
-	int result;
 
 	json_put(request, "command", invocation->command->name);
 	json_put_strings(request, "operands", &invocation->operands);
@@ -45,25 +68,25 @@ static int submit(const struct invocation *invocation, struct outcome *out, stru
 	}
 	sigaction(SIGINT, &cancel, NULL);
 	sigaction(SIGTERM, &cancel, NULL);
-	result = service_run(arena, request, works_in_process(invocation),
-			     &(struct reporter){display_event, display}, out, err);
-	display_clear(display);
-	return result;
+	return service_run(arena, request, works_in_process(invocation), invocation->reporter, out,
+			   err);
 }
 
 static int perform(struct invocation *invocation, struct outcome *out, struct error *err)
 {
-	cJSON *result;
+	const struct command *command = invocation->command;
+	struct arena *arena = invocation->arena;
+	struct display *display = display_new(arena, json_flag(invocation->options, "quiet"));
+	const struct reporter reporter = {display_event, display};
+	int result;
 
-	if (invocation->command->prepare && invocation->command->prepare(invocation, err) < 0)
+	invocation->reporter = arena_memdup(arena, &reporter, sizeof(reporter));
+	*out = (struct outcome){STATUS_OK, service_result(arena, NULL)};
+	if (command->prepare && command->prepare(invocation, err) < 0)
 		return -1;
-	if (invocation->command->conduct)
-		return invocation->command->conduct(invocation, out, err);
-	if (!invocation->command->run)
-		return submit(invocation, out, err);
-	result = service_result(invocation->arena, NULL);
-	*out = (struct outcome){STATUS_OK, result};
-	return invocation->command->run(invocation, result, err);
+	result = command->run ? command->run(invocation, out, err) : submit(invocation, out, err);
+	display_clear(display);
+	return result;
 }
 
 static enum status present(const struct invocation *invocation, struct outcome outcome)
@@ -112,7 +135,7 @@ int main(int count, char **arguments)
 			return STATUS_OK;
 		}
 		if (json_flag(invocation.options, "help")) {
-			page_print(help_page(arena, invocation.command));
+			help_print(arena, invocation.command);
 			return STATUS_OK;
 		}
 		out_of_memory_prepare(arena, json_flag(invocation.options, "json"));

@@ -10,7 +10,7 @@ enum {
 	USUAL_WIDTH = 80,
 };
 
-static bool is_control(uint32_t code_point)
+static uint32_t replace_control(uint32_t code_point)
 {
 	/* C0 but for tab and newline, C1, and what breaks a line or changes its direction. */
 	static const uint32_t ranges[][2] = {{0, 8},          {0xb, 0x1f},      {0x7f, 0x9f},
@@ -19,30 +19,29 @@ static bool is_control(uint32_t code_point)
 
 	for (size_t i = 0; i < COUNT_OF(ranges) && code_point >= ranges[i][0]; i++)
 		if (code_point <= ranges[i][1])
-			return true;
-	return false;
+			return REPLACEMENT_CHARACTER;
+	return code_point;
 }
 
 const char *printable(struct arena *arena, const char *text)
 {
-	struct buffer clean = {.arena = arena};
-
-	for (struct slice rest = slice_of(text); rest.length;) {
-		uint32_t code_point = 0;
-		size_t length = utf8_read(rest, &code_point);
-
-		utf8_write(&clean,
-			   length && !is_control(code_point) ? code_point : REPLACEMENT_CHARACTER);
-		length += !length;
-		rest = (struct slice){rest.data + length, rest.length - length};
-	}
-	return buffer_text(&clean);
+	return utf8_map(arena, text, replace_control);
 }
 
 const char *printable_line(struct arena *arena, const char *text)
 {
 	return text_replace(arena, text_replace(arena, printable(arena, text), "\n", " "), "\t",
 			    " ");
+}
+
+const char *text_at(struct arena *arena, const cJSON *object, const char *key)
+{
+	return printable(arena, json_string_or(object, key, ""));
+}
+
+const char *line_at(struct arena *arena, const cJSON *object, const char *key)
+{
+	return printable_line(arena, json_string_or(object, key, ""));
 }
 
 bool is_terminal(FILE *stream)
@@ -85,7 +84,7 @@ void print_causes(struct arena *arena, const cJSON *result)
 		if (json_string(cause, "advice"))
 			print_message(arena, "", json_string(cause, "advice"));
 		if (json_string(cause, "fix"))
-			fprintf(stderr, "  %s\n", printable(arena, json_string(cause, "fix")));
+			fprintf(stderr, "  %s\n", text_at(arena, cause, "fix"));
 	}
 }
 
@@ -105,8 +104,7 @@ void print_findings(struct arena *arena, const cJSON *result)
 		const struct strings evidence = json_strings(arena, cause, "evidence");
 
 		printf("\n%d. %s\n", ++number,
-		       text_replace(arena, printable(arena, json_string_or(cause, "message", "")),
-				    "\n", "\n   "));
+		       text_replace(arena, text_at(arena, cause, "message"), "\n", "\n   "));
 		VEC_EACH(line, &evidence)
 			print_indented(arena, "- ", *line);
 		print_indented(arena, "", json_string(cause, "advice"));
@@ -117,7 +115,7 @@ void print_findings(struct arena *arena, const cJSON *result)
 
 void print_text(struct arena *arena, const cJSON *result)
 {
-	fputs(printable(arena, json_string_or(result, "text", "")), stdout);
+	fputs(text_at(arena, result, "text"), stdout);
 }
 
 void print_json(struct arena *arena, const cJSON *value)
@@ -127,11 +125,11 @@ void print_json(struct arena *arena, const cJSON *value)
 
 void table_add(struct table *table, const char *first, const char *second, const char *last)
 {
-	struct arena *arena = table->arena;
+	struct table_row row = {{first, second, last}};
 
-	VEC_PUSH(arena, &table->rows,
-		 (struct table_row){{printable_line(arena, first), printable_line(arena, second),
-				     printable_line(arena, last ? last : "")}});
+	for (size_t i = 0; i < TABLE_COLUMNS; i++)
+		row.cells[i] = row.cells[i] ? printable_line(table->arena, row.cells[i]) : "";
+	VEC_PUSH(table->arena, &table->rows, row);
 }
 
 void table_print(const struct table *table)

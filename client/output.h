@@ -5,14 +5,18 @@
 
 #include <stdio.h>
 
+#include "base/events.h"
 #include "base/json.h"
 
 /* Valid UTF-8 with no control characters but newlines and tabs. */
 NEVER_NULL const char *printable(struct arena *arena, const char *text);
 /* The same, with spaces for those two. */
 NEVER_NULL const char *printable_line(struct arena *arena, const char *text);
+/* The same two for a string member of a JSON object, with "" where it is absent. */
+NEVER_NULL const char *text_at(struct arena *arena, const cJSON *object, const char *key);
+NEVER_NULL const char *line_at(struct arena *arena, const cJSON *object, const char *key);
 
-/* As Select Graphic Rendition has them. */
+/* Parameters of the terminal's SGR escape sequence. */
 #define STYLE_BOLD "1"
 #define STYLE_ERROR "1;31"
 #define STYLE_WARNING "1;33"
@@ -49,6 +53,19 @@ struct table {
 	struct VEC(struct table_row) rows;
 };
 
-/* `last` may be NULL. */
+/* A NULL cell is empty. */
 void table_add(struct table *table, const char *first, const char *second, const char *last);
 void table_print(const struct table *table);
+
+/*
+ * progress.c shows a job's events on stderr. Notes and warnings are lines. Progress is bars on a
+ * terminal, and elsewhere a plain line now and then for a task that takes long.
+ */
+struct display;
+
+NEVER_NULL struct display *display_new(struct arena *arena, bool quiet);
+/* A reporter's sink, with the display as its context. If progress is reported, calls must not
+ * overlap. */
+void display_event(void *context, const struct event *event);
+/* Takes the bars away. */
+void display_clear(struct display *display);

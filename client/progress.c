@@ -1,5 +1,3 @@
-#include "progress.h"
-
 #include "formats/text/size.h"
 #include "output.h"
 
@@ -39,8 +37,9 @@ struct display *display_new(struct arena *arena, bool quiet)
 
 void display_clear(struct display *display)
 {
-	if (display->lines_drawn)
-		fprintf(stderr, "\r\033[%zuA\033[J", display->lines_drawn);
+	if (!display->lines_drawn)
+		return;
+	fprintf(stderr, "\r\033[%zuA\033[J", display->lines_drawn);
 	display->lines_drawn = 0;
 }
 

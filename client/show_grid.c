@@ -1,7 +1,5 @@
-#include "show_grid.h"
-
 #include "formats/python/version.h"
-#include "output.h"
+#include "show.h"
 
 enum {
 	VERSION_WIDTH = 8,
@@ -149,7 +147,7 @@ static void print_reasons(struct arena *arena, const cJSON *builds)
 		table_add(&table,
 			  arena_printf(arena, "%s %s", json_string_or(build, "version", ""),
 				       json_string_or(build, "variant", "")),
-			  json_string_or(build, "origin", ""), verdict);
+			  json_string(build, "origin"), verdict);
 	}
 	table_print(&table);
 }
@@ -165,7 +163,7 @@ static void print_host(struct arena *arena, const cJSON *host)
 				      json_string_or(gpu, "capability", "")));
 	printf("For %s on %s, driver %s, glibc %s:\n\n",
 	       names.count ? printable(arena, strings_in_words(arena, &names, "and")) : "no GPU",
-	       printable(arena, json_string_or(host, "machine", "")),
+	       text_at(arena, host, "machine"),
 	       printable_line(arena, json_string_or(host, "driver", "unknown")),
 	       printable_line(arena, json_string_or(host, "glibc", "unknown")));
 }

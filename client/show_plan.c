@@ -1,7 +1,4 @@
-#include "show_plan.h"
-
-#include "output.h"
-#include "show_project.h"
+#include "show.h"
 
 static void show_choices(struct arena *arena, const cJSON *result)
 {
@@ -10,8 +7,8 @@ static void show_choices(struct arena *arena, const cJSON *result)
 
 	table_add(&table, "PART", "CHOICE", "REASON");
 	cJSON_ArrayForEach(choice, choices)
-		table_add(&table, json_string_or(choice, "part", ""),
-			  json_string_or(choice, "choice", ""), json_string(choice, "reason"));
+		table_add(&table, json_string(choice, "part"), json_string(choice, "choice"),
+			  json_string(choice, "reason"));
 	table_print(&table);
 }
 
@@ -35,8 +32,7 @@ void show_packages(struct arena *arena, const cJSON *result)
 	cJSON_ArrayForEach(package, packages) {
 		const bool is_toolchain = text_equal(json_string(package, "kind"), "toolchain");
 
-		table_add(&table, json_string_or(package, "name", ""),
-			  json_string_or(package, "version", ""),
+		table_add(&table, json_string(package, "name"), json_string(package, "version"),
 			  arena_printf(arena, "%s%s%s", json_string_or(package, "source", ""),
 				       json_flag(package, "built") ? ", built from source" : "",
 				       is_toolchain ? ", only to build with" : ""));
@@ -61,7 +57,7 @@ void show_installed(struct arena *arena, const cJSON *result)
 {
 	const char *shell = getenv("SHELL");
 	const cJSON *packages = json_get(result, "packages"), *package;
-	const char *prefix = printable(arena, json_string_or(result, "prefix", ""));
+	const char *prefix = text_at(arena, result, "prefix");
 	size_t count = 0;
 
 	if (!json_flag(result, "ok") && !json_get(result, "project"))

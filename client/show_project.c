@@ -1,6 +1,4 @@
-#include "show_project.h"
-
-#include "output.h"
+#include "show.h"
 
 enum {
 	MOST_NAMED = 4,
@@ -17,11 +15,6 @@ static const char *some_of(struct arena *arena, struct strings names)
 	return printable_line(arena, strings_in_words(arena, &names, "and"));
 }
 
-static const char *field(struct arena *arena, const cJSON *object, const char *key)
-{
-	return printable_line(arena, json_string_or(object, key, ""));
-}
-
 static void show_evidence(struct arena *arena, const cJSON *project)
 {
 	const cJSON *files = json_get(project, "passed"), *file;
@@ -33,8 +26,8 @@ static void show_evidence(struct arena *arena, const cJSON *project)
 		printf("Read %s.\n", printable_line(arena, strings_in_words(arena, &read, "and")));
 	cJSON_ArrayForEach(file, files)
 		VEC_PUSH(arena, &passed,
-			 arena_printf(arena, "%s (%s)", field(arena, file, "file"),
-				      field(arena, file, "reason")));
+			 arena_printf(arena, "%s (%s)", line_at(arena, file, "file"),
+				      line_at(arena, file, "reason")));
 	if (passed.count)
 		printf("Passed over %s.\n", some_of(arena, passed));
 	VEC_EACH(note, &notes)
@@ -43,7 +36,7 @@ static void show_evidence(struct arena *arena, const cJSON *project)
 		printf("Followed the imports of %s.\n", some_of(arena, entry_points));
 	if (json_string(project, "era"))
 		printf("Preferred the versions of %s, a date taken from %s.\n",
-		       field(arena, project, "era"), field(arena, project, "era_origin"));
+		       line_at(arena, project, "era"), line_at(arena, project, "era_origin"));
 }
 
 static void show_changes(struct arena *arena, const cJSON *result)
@@ -53,17 +46,17 @@ static void show_changes(struct arena *arena, const cJSON *result)
 	struct strings built = {0};
 
 	cJSON_ArrayForEach(item, moved)
-		printf("Moved %s to %s%s%s%s\n", field(arena, item, "from"),
-		       field(arena, item, "to"), json_string(item, "reason") ? ": " : "",
-		       field(arena, item, "reason"),
-		       text_ends(field(arena, item, "reason"), ".") ? "" : ".");
+		printf("Moved %s to %s%s%s%s\n", line_at(arena, item, "from"),
+		       line_at(arena, item, "to"), json_string(item, "reason") ? ": " : "",
+		       line_at(arena, item, "reason"),
+		       text_ends(line_at(arena, item, "reason"), ".") ? "" : ".");
 	cJSON_ArrayForEach(item, extensions)
 		VEC_PUSH(arena, &built, json_string_or(item, "folder", ""));
 	if (built.count)
 		printf("Built in place: %s.\n", some_of(arena, built));
 }
 
-static void show_doubts(struct arena *arena, const cJSON *project)
+static void show_possible_needs(struct arena *arena, const cJSON *project)
 {
 	const cJSON *doubts = json_get(project, "doubts"), *doubt;
 	int shown = 0;
@@ -78,8 +71,8 @@ static void show_doubts(struct arena *arena, const cJSON *project)
 			       cJSON_GetArraySize(doubts) - MOST_DOUBTS);
 			break;
 		}
-		printf("  %s (%s): %s\n", field(arena, doubt, "name"),
-		       field(arena, doubt, "origin"),
+		printf("  %s (%s): %s\n", line_at(arena, doubt, "name"),
+		       line_at(arena, doubt, "origin"),
 		       printable_line(arena, arena_strndup(arena, advice, strcspn(advice, "\n"))));
 	}
 }
@@ -92,7 +85,7 @@ static void show_check(struct arena *arena, const cJSON *project)
 
 	if (json_string(checked, "not_run"))
 		printf("Found the modules that it imports, and ran none: %s.\n",
-		       field(arena, checked, "not_run"));
+		       line_at(arena, checked, "not_run"));
 	else if (imports)
 		printf("Checked on the CPU: %lld of its imports, and %lld names that it takes from "
 		       "them.\n",
@@ -100,7 +93,7 @@ static void show_check(struct arena *arena, const cJSON *project)
 	if (unchecked.count)
 		printf("Not checked, for want of a GPU, a network or a place to write: %s.\n",
 		       some_of(arena, unchecked));
-	show_doubts(arena, project);
+	show_possible_needs(arena, project);
 }
 
 void show_project(struct arena *arena, const cJSON *result)
@@ -115,7 +108,7 @@ void show_project(struct arena *arena, const cJSON *result)
 	show_check(arena, project);
 	if (json_flag(result, "ok") && json_get(result, "prefix") &&
 	    json_string(project, "command"))
-		printf("Try:\n  %s\n", field(arena, project, "command"));
+		printf("Try:\n  %s\n", line_at(arena, project, "command"));
 }
 
 void show_project_check(struct arena *arena, const cJSON *result)

@@ -1,6 +1,4 @@
-#include "show_recipes.h"
-
-#include "output.h"
+#include "show.h"
 
 /* "torch >=1.12, CUDA >=11.6; never built" */
 static const char *source_terms(struct arena *arena, const cJSON *source)

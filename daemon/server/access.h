@@ -1,10 +1,11 @@
 /*
- * Tokens and signing keys. A root's own database decides each request; with a bucket, roots pass
- * each other what they have. Any thread may call. Results live in the arena.
+ * Tokens and signing keys. Each request is decided by this root's own database. With a bucket, the
+ * servers copy each other's tokens, keys and revocations through it. Any thread may call. Results
+ * live in the arena.
  */
 #pragma once
 
-#include "server/lab.h"
+#include "server/server.h"
 
 #define TOKEN_PREFIX "envd_"
 
@@ -12,32 +13,37 @@ enum {
 	TOKEN_DIGITS = 48
 };
 
-/* Makes the union of this root's and the bucket's the content of both, if there is a bucket. */
-int access_share(const struct lab *lab, struct error *err);
 /*
- * The same at a server's start, for a lab with a bucket. It fails if a key there cannot be read.
- * Where nobody has a key, the first proposal to reach the bucket becomes everyone's.
+ * Copies to the database what only the bucket has, and the other way round, if there is a bucket.
  */
-int access_agree_on_keys(const struct lab *lab, const struct credential *proposal,
+int access_share(const struct server *server, struct error *err);
+/*
+ * The same at a server's start, which fails if a key in the bucket cannot be decrypted. Where no
+ * server has a key yet, the first proposal to reach the bucket becomes everyone's.
+ */
+int access_agree_on_keys(const struct server *server, const struct credential *proposal,
 			 struct error *err);
 
-/* Only its hash is kept. */
-int access_add_token(struct arena *arena, const struct lab *lab, const char *name,
+/* The token is returned this once: only its hash is kept. */
+int access_add_token(struct arena *arena, const struct server *server, const char *name,
 		     const char **token, struct error *err);
 /* The holder's name; NULL in *name for a token that is unknown or revoked. */
-int access_identify(struct arena *arena, const struct lab *lab, const char *token,
+int access_identify(struct arena *arena, const struct server *server, const char *token,
 		    const char **name, struct error *err);
 
-int access_add_key(struct arena *arena, const struct lab *lab, const char **public_key,
+int access_add_key(struct arena *arena, const struct server *server, const char **public_key,
 		   struct error *err);
 /* Gives a new lab its first key. Servers that start together on one bucket get the same. */
-int access_ensure_key(const struct lab *lab, struct error *err);
-/* Those in force, oldest first. The first signs, so a new one can be handed out before it does. */
-int access_keys(struct arena *arena, const struct lab *lab, struct credentials *out,
+int access_ensure_key(const struct server *server, struct error *err);
+/*
+ * The keys in force, oldest first. The oldest signs builds, so clients can be given a new key
+ * before anything depends on it.
+ */
+int access_keys(struct arena *arena, const struct server *server, struct credentials *out,
 		struct error *err);
 
-int access_revoke(const struct lab *lab, const struct credential *subject, struct error *err);
+int access_revoke(const struct server *server, const struct credential *subject, struct error *err);
 
 /* The command by which a client joins, and comes to trust the keys in force. */
-int access_join_command(struct arena *arena, const struct lab *lab, const char *url,
+int access_join_command(struct arena *arena, const struct server *server, const char *url,
 			const char **out, struct error *err);

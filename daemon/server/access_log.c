@@ -1,17 +1,8 @@
-#include "server/access_log.h"
-
 #include <fcntl.h>
 #include <stdatomic.h>
 
 #include "base/file.h"
-#include "server/lab.h"
-
-struct access_log {
-	const char *path;
-	const struct reporter *reporter;
-	int fd;
-	atomic_bool failing;
-};
+#include "server/server.h"
 
 static int open_to_append(const char *path, struct error *err)
 {
@@ -20,45 +11,44 @@ static int open_to_append(const char *path, struct error *err)
 	return fd < 0 ? error_errno(err, "cannot open the access log '%s'", path) : fd;
 }
 
-int access_log_open(struct arena *arena, const char *path, const struct reporter *reporter,
-		    struct access_log **out, struct error *err)
+int access_log_open(struct arena *arena, struct server *server, struct error *err)
 {
-	struct access_log *log = *out = NEW(arena, struct access_log);
-
-	log->path = path;
-	log->reporter = reporter;
-	if (!path)
+	if (!server->options->access_log)
 		return 0;
-	log->fd = open_to_append(path, err);
-	if (log->fd < 0)
+	server->access_log = open_to_append(server->options->access_log, err);
+	if (server->access_log < 0)
 		return -1;
-	close_with_arena(arena, log->fd);
+	close_with_arena(arena, server->access_log);
 	return 0;
 }
 
-int access_log_reopen(struct access_log *log, struct error *err)
+int access_log_reopen(const struct server *server, struct error *err)
 {
-	if (!log->path)
-		return 0;
-	AUTO_CLOSE const int fd = open_to_append(log->path, err);
+	const char *path = server->options->access_log;
 
-	if (fd >= 0 && dup3(fd, log->fd, O_CLOEXEC) < 0)
-		return error_errno(err, "cannot open the access log '%s'", log->path);
+	if (!path)
+		return 0;
+
+	AUTO_CLOSE const int fd = open_to_append(path, err);
+
+	if (fd >= 0 && dup3(fd, server->access_log, O_CLOEXEC) < 0)
+		return error_errno(err, "cannot open the access log '%s'", path);
 	return fd < 0 ? -1 : 0;
 }
 
-void access_log_write(struct arena *arena, struct access_log *log, const char *line)
+void access_log_write(struct arena *arena, const struct server *server, const char *line)
 {
-	struct slice whole;
+	static atomic_bool was_failing;
+	const char *path = server->options->access_log;
 	bool failed;
 
-	if (!log->path) {
-		report_note(log->reporter, "%s", line);
+	if (!path) {
+		report_note(server->reporter, "%s", line);
 		return;
 	}
-	whole = slice_of(arena_printf(arena, "%s\n", line));
-	failed = fd_write_all(log->fd, whole.data, whole.length) < 0;
-	if (!atomic_exchange(&log->failing, failed) && failed)
-		report_warning(log->reporter, "local-fault", "cannot write the access log '%s'",
-			       log->path);
+	line = arena_printf(arena, "%s\n", line);
+	failed = fd_write_all(server->access_log, line, strlen(line)) < 0;
+	if (!atomic_exchange(&was_failing, failed) && failed)
+		report_warning(server->reporter, "local-fault", "cannot write the access log '%s'",
+			       path);
 }

@@ -72,18 +72,11 @@ int bucket_open(struct arena *arena, const struct settings *settings, const char
 		return error_input(
 			err, "the bucket '%s' needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY",
 			bucket->url);
-	bucket->seal = seal_derive(
-		arena, passphrase ? passphrase : bucket->secret_key,
-		arena_printf(arena, "envd %s/%s", strrchr(bucket->url, '/'), bucket->prefix));
+	key_encryption_derive(arena, bucket, passphrase ? passphrase : bucket->secret_key);
 	if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
 		return error_set(err, STATUS_LOCAL, CAUSE_LOCAL_FAULT, "libcurl cannot start");
 	arena_defer(arena, stop_curl, NULL);
 	return 0;
-}
-
-const struct seal *bucket_seal(const struct bucket *bucket)
-{
-	return bucket->seal;
 }
 
 const char *bucket_blob_name(struct arena *arena, const char *sha256)
@@ -92,8 +85,8 @@ const char *bucket_blob_name(struct arena *arena, const char *sha256)
 }
 
 /* Returns 1 for a success and 0 for the status `otherwise`, which may be 0 for none. */
-static int ask(struct arena *arena, struct bucket *bucket, const struct s3_request *request,
-	       long otherwise, struct s3_answer *out, struct error *err)
+static int run_request(struct arena *arena, struct bucket *bucket, const struct s3_request *request,
+		       long otherwise, struct s3_answer *out, struct error *err)
 {
 	if (s3_run(arena, bucket, request, out, err) < 0)
 		return -1;
@@ -104,27 +97,28 @@ static int ask(struct arena *arena, struct bucket *bucket, const struct s3_reque
 	return out->status == otherwise ? 0 : s3_refused(bucket, request, out, err);
 }
 
-static int tell(struct bucket *bucket, const struct s3_request *request, long otherwise,
-		struct error *err)
+static int run_for_status(struct bucket *bucket, const struct s3_request *request, long otherwise,
+			  struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct s3_answer answer;
 
-	return ask(scratch, bucket, request, otherwise, &answer, err);
+	return run_request(scratch, bucket, request, otherwise, &answer, err);
 }
 
 int bucket_has(struct bucket *bucket, const char *name, struct error *err)
 {
-	return tell(bucket, &(struct s3_request){.method = "HEAD", .name = name}, HTTP_NOT_FOUND,
-		    err);
+	return run_for_status(bucket, &(struct s3_request){.method = "HEAD", .name = name},
+			      HTTP_NOT_FOUND, err);
 }
 
 int bucket_read(struct arena *arena, struct bucket *bucket, const char *name, struct slice *out,
 		struct error *err)
 {
 	struct s3_answer answer;
-	const int found = ask(arena, bucket, &(struct s3_request){.method = "GET", .name = name},
-			      HTTP_NOT_FOUND, &answer, err);
+	const int found =
+		run_request(arena, bucket, &(struct s3_request){.method = "GET", .name = name},
+			    HTTP_NOT_FOUND, &answer, err);
 
 	*out = slice_of(found > 0 ? answer.body : "");
 	return found;
@@ -133,9 +127,9 @@ int bucket_read(struct arena *arena, struct bucket *bucket, const char *name, st
 int bucket_stream(struct bucket *bucket, const char *name, const struct bucket_receiver *receiver,
 		  struct error *err)
 {
-	return tell(bucket,
-		    &(struct s3_request){.method = "GET", .name = name, .receiver = receiver},
-		    HTTP_NOT_FOUND, err);
+	return run_for_status(
+		bucket, &(struct s3_request){.method = "GET", .name = name, .receiver = receiver},
+		HTTP_NOT_FOUND, err);
 }
 
 int bucket_create(struct bucket *bucket, const char *name, const char *text, struct error *err)
@@ -145,25 +139,26 @@ int bucket_create(struct bucket *bucket, const char *name, const char *text, str
 					   .header = "If-None-Match: *",
 					   .body = slice_of(text)};
 
-	return tell(bucket, &request, PRECONDITION_FAILED, err);
+	return run_for_status(bucket, &request, PRECONDITION_FAILED, err);
 }
 
 int bucket_remove(struct bucket *bucket, const char *name, struct error *err)
 {
-	return tell(bucket, &(struct s3_request){.method = "DELETE", .name = name}, HTTP_NOT_FOUND,
-		    err);
+	return run_for_status(bucket, &(struct s3_request){.method = "DELETE", .name = name},
+			      HTTP_NOT_FOUND, err);
 }
 
 static int probe(struct bucket *bucket, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	const struct s3_request stranger = {.method = "GET", .name = "probe", .is_anonymous = true};
+	const struct s3_request anonymous = {
+		.method = "GET", .name = "probe", .is_anonymous = true};
 	struct s3_answer answer;
-	int created = bucket_create(bucket, stranger.name, "envd\n", err);
+	int created = bucket_create(bucket, anonymous.name, "envd\n", err);
 
 	if (created > 0)
-		created = bucket_create(bucket, stranger.name, "envd\n", err);
-	if (created < 0 || s3_run(scratch, bucket, &stranger, &answer, err) < 0)
+		created = bucket_create(bucket, anonymous.name, "envd\n", err);
+	if (created < 0 || s3_run(scratch, bucket, &anonymous, &answer, err) < 0)
 		return -1;
 	if (created) {
 		error_input(err, "the store at '%s' ignores If-None-Match", bucket->url);
@@ -208,18 +203,18 @@ static int put_parts(struct arena *arena, struct bucket *bucket, const char *nam
 		};
 		struct s3_answer answer;
 
-		if (ask(arena, bucket, &request, 0, &answer, err) < 0)
+		if (run_request(arena, bucket, &request, 0, &answer, err) < 0)
 			return -1;
 		buffer_printf(&parts, "<Part><PartNumber>%d</PartNumber><ETag>%s</ETag></Part>",
 			      number, html_escape(arena, answer.etag ? answer.etag : ""));
 	}
 	buffer_puts(&parts, "</CompleteMultipartUpload>");
-	return tell(bucket,
-		    &(struct s3_request){.method = "POST",
-					 .name = name,
-					 .query = upload,
-					 .body = buffer_slice(&parts)},
-		    0, err);
+	return run_for_status(bucket,
+			      &(struct s3_request){.method = "POST",
+						   .name = name,
+						   .query = upload,
+						   .body = buffer_slice(&parts)},
+			      0, err);
 }
 
 static int put_in_parts(struct arena *arena, struct bucket *bucket, const char *name,
@@ -229,7 +224,7 @@ static int put_in_parts(struct arena *arena, struct bucket *bucket, const char *
 	struct s3_answer answer;
 	const char *at, *id;
 
-	if (ask(arena, bucket, &request, 0, &answer, err) < 0)
+	if (run_request(arena, bucket, &request, 0, &answer, err) < 0)
 		return -1;
 	at = answer.body;
 	id = s3_element(arena, &at, "UploadId");
@@ -238,10 +233,10 @@ static int put_in_parts(struct arena *arena, struct bucket *bucket, const char *
 	request.query = arena_printf(arena, "uploadId=%s", query_value(arena, id));
 	if (put_parts(arena, bucket, name, request.query, blob, err) > 0)
 		return 0;
-	/* Or the parts would take up room for good. */
+	/* Unless the upload is aborted, its parts take up room for good. */
 	request.method = "DELETE";
 	request.ignores_cancel = true;
-	tell(bucket, &request, 0, IGNORE_ERROR);
+	run_for_status(bucket, &request, 0, IGNORE_ERROR);
 	return -1;
 }
 
@@ -254,9 +249,9 @@ int bucket_put_blob(struct bucket *bucket, const char *sha256, struct blob blob,
 	if (result == 0 && blob.size > PART_BYTES)
 		result = put_in_parts(scratch, bucket, name, blob, err);
 	else if (result == 0)
-		result = tell(bucket,
-			      &(struct s3_request){.method = "PUT", .name = name, .file = &blob}, 0,
-			      err);
+		result = run_for_status(
+			bucket, &(struct s3_request){.method = "PUT", .name = name, .file = &blob},
+			0, err);
 	return result < 0 ? -1 : 0;
 }
 
@@ -271,7 +266,7 @@ int bucket_list(struct arena *arena, struct bucket *bucket, const char *folder, 
 		struct s3_answer answer;
 		const char *at, *name, *next;
 
-		if (ask(arena, bucket, &request, 0, &answer, err) < 0)
+		if (run_request(arena, bucket, &request, 0, &answer, err) < 0)
 			return -1;
 		for (at = answer.body; (name = s3_element(arena, &at, "Key"));)
 			if (scan_text(&name, prefix))

@@ -2,34 +2,37 @@
  * The S3-compatible store that servers share. Any thread may call. Below the prefix of --s3:
  *
  *	v1/blobs/SHA256
- *	v1/public/SHA256		empty: anyone may have that blob (public.h)
+ *	v1/public/SHA256		empty: anyone may have that blob (visibility.h)
  *	v1/builds/SIGNER/KEY		a build's record
  *	v1/access/KIND-ID		a token's hash or a revocation
- *	v1/access/sealed-SEAL-ID	a signing key, encrypted (sealing.h)
- *	v1/first-sealed-key		that of whichever server started first
+ *	v1/access/sealed-SEAL-ID	a signing key, encrypted (key_encryption.c)
+ *	v1/first-sealed-key		the key of whichever server started first
  *
  * Earlier releases wrote keys in the clear, as v1/access/key-ID and v1/first-key.
  */
 #pragma once
 
-#include "server/sealing.h"
-#include "server/shelf.h"
+#include "server/blob_store.h"
 
-/* The variable whose value seals the keys. Without it, the AWS secret key does. */
+/* The variable whose value encrypts the keys. Without it, the AWS secret key does. */
 #define BUCKET_PASSPHRASE "ENVD_BUCKET_PASSPHRASE"
-
-/* The cause code of a store that gives no answer at all. */
 
 /* `url` is ENDPOINT/BUCKET[/PREFIX]. It reads the AWS variables, and asks the store nothing. */
 int bucket_open(struct arena *arena, const struct settings *settings, const char *url,
 		struct bucket **out, struct error *err);
 /*
- * Fails unless it can be written, keeps the first of two writes, and is closed to strangers. Once
- * it has passed, the store is not asked again.
+ * Fails unless the bucket can be written, keeps the first of two writes, and refuses anonymous
+ * requests. Once it has passed, the store is not asked again.
  */
 int bucket_check(struct bucket *bucket, struct error *err);
 
-NEVER_NULL const struct seal *bucket_seal(const struct bucket *bucket);
+/* Names the secret that encrypts this server's signing keys, without revealing it. */
+NEVER_NULL const char *bucket_encryption_id(const struct bucket *bucket);
+NEVER_NULL const char *bucket_encrypt_key(struct arena *arena, const struct bucket *bucket,
+					  const char *secret);
+/* NULL for a text that is NULL, damaged, or encrypted with another secret. */
+const char *bucket_decrypt_key(struct arena *arena, const struct bucket *bucket, const char *text);
+
 NEVER_NULL const char *bucket_blob_name(struct arena *arena, const char *sha256);
 
 struct bucket_receiver {

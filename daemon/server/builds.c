@@ -1,12 +1,11 @@
 #include "server/builds.h"
 
-#include <pthread.h>
 #include <time.h>
 
 #include "server/access.h"
 #include "server/bucket.h"
 #include "server/metrics.h"
-#include "server/public.h"
+#include "server/visibility.h"
 
 enum {
 	LONGEST_BUILD_SECONDS = 30 * 24 * 60 * 60
@@ -34,10 +33,10 @@ static int absent(struct error *err, enum cause cause, const char *reason)
 	return 0;
 }
 
-static int is_sound(struct arena *arena, const struct credentials *keys, const char *key,
-		    struct slice text, struct build_record *out, struct error *err)
+static int is_trusted(struct arena *arena, const struct credentials *keys, const char *key,
+		      struct slice text, struct build_record *out, struct error *err)
 {
-	if (build_record_parse(arena, text, out, err) < 0 || !text_equal(out->key, key) ||
+	if (build_record_parse(arena, text, out, IGNORE_ERROR) < 0 || !text_equal(out->key, key) ||
 	    !build_record_is_signed(out, key))
 		return absent(err, CAUSE_UNTRUSTED_BUILD, "the build's signature does not hold");
 	if (!is_in_force(keys, out->signer))
@@ -46,66 +45,66 @@ static int is_sound(struct arena *arena, const struct credentials *keys, const c
 	return 1;
 }
 
-static int has_wheel(struct arena *arena, const struct lab *lab, const char *sha256,
+static int has_wheel(struct arena *arena, const struct server *server, const char *sha256,
 		     struct error *err)
 {
-	int found = shelf_has(lab, sha256, err);
+	int found = blob_store_has(server, sha256, err);
 
-	if (found == 0 && lab->bucket)
-		found = bucket_has(lab->bucket, bucket_blob_name(arena, sha256), err);
+	if (found == 0 && server->bucket)
+		found = bucket_has(server->bucket, bucket_blob_name(arena, sha256), err);
 	return found ? found : absent(err, CAUSE_NOT_FOUND, "the build's wheel is not stored");
 }
 
-static int keep(struct arena *arena, const struct lab *lab, const struct build_record *record,
+static int keep(struct arena *arena, const struct server *server, const struct build_record *record,
 		struct error *err)
 {
-	if (lab_blob_make_public(lab->db, record->sha256, err) < 0)
+	if (db_blob_make_public(server->db, record->sha256, err) < 0)
 		return -1;
-	return lab_build_put(lab->db,
-			     &(struct build_row){record->key, record->sha256,
-						 build_record_text(arena, record), record->seconds,
-						 record->created},
-			     err);
+	return db_build_put(server->db,
+			    &(struct build_row){record->key, record->sha256,
+						build_record_text(arena, record), record->seconds,
+						record->created},
+			    err);
 }
 
-/* A record that is of no use is removed, or it would keep its key from being published again. */
-static int take_from_bucket(struct arena *arena, const struct lab *lab,
-			    const struct credentials *keys, const char *signer, const char *key,
-			    struct build_record *out, struct error *err)
+/* An unusable record is removed, or else its build could never be published again. */
+static int import_from_bucket(struct arena *arena, const struct server *server,
+			      const struct credentials *keys, const char *signer, const char *key,
+			      struct build_record *out, struct error *err)
 {
 	const char *name = object_name(arena, signer, key);
 	struct slice text;
-	int found = bucket_read(arena, lab->bucket, name, &text, err);
+	int found = bucket_read(arena, server->bucket, name, &text, err);
 
 	if (found <= 0)
 		return found;
-	found = is_sound(arena, keys, key, text, out, err);
+	found = is_trusted(arena, keys, key, text, out, err);
 	if (found == 0)
-		report_warning(lab->reporter, cause_name(err->cause),
+		report_warning(server->reporter, cause_name(err->cause),
 			       "the bucket's '%s' is removed: %s", name, err->message);
 	else
-		found = has_wheel(arena, lab, out->sha256, err);
+		found = has_wheel(arena, server, out->sha256, err);
 	if (found == 0)
-		return bucket_remove(lab->bucket, name, err) < 0 ? -1 : 0;
-	return found < 0 || keep(arena, lab, out, err) < 0 ? -1 : 1;
+		return bucket_remove(server->bucket, name, err) < 0 ? -1 : 0;
+	return found < 0 || keep(arena, server, out, err) < 0 ? -1 : 1;
 }
 
-int builds_find(struct arena *arena, const struct lab *lab, const char *key,
+int builds_find(struct arena *arena, const struct server *server, const char *key,
 		struct build_record *out, struct error *err)
 {
 	struct credentials keys = {0};
 	const char *text;
 	int found;
 
-	if (access_keys(arena, lab, &keys, err) < 0 ||
-	    lab_build_find(arena, lab->db, key, &text, err) < 0)
+	if (access_keys(arena, server, &keys, err) < 0 ||
+	    db_build_find(arena, server->db, key, &text, err) < 0)
 		return -1;
-	found = text ? is_sound(arena, &keys, key, slice_of(text), out, err)
+	found = text ? is_trusted(arena, &keys, key, slice_of(text), out, err)
 		     : absent(err, CAUSE_NOT_FOUND, "nobody has published this build");
 	if (found > 0)
-		found = has_wheel(arena, lab, out->sha256, err);
-	for (size_t i = 0; lab->bucket && found == 0 && i < keys.count; i++)
-		found = take_from_bucket(arena, lab, &keys, keys.items[i].id, key, out, err);
+		found = has_wheel(arena, server, out->sha256, err);
+	for (size_t i = 0; server->bucket && found == 0 && i < keys.count; i++)
+		found = import_from_bucket(arena, server, &keys, keys.items[i].id, key, out, err);
 	return found;
 }
 
@@ -115,8 +114,8 @@ static int wheel_missing(const struct build_record *record, struct error *err)
 			 "upload the wheel to /blobs/%s first", record->sha256);
 }
 
-static int check_claim(struct arena *arena, const struct lab *lab, struct build_record *record,
-		       struct error *err)
+static int check_claim(struct arena *arena, const struct server *server,
+		       struct build_record *record, struct error *err)
 {
 	struct blob wheel;
 	int found;
@@ -128,111 +127,109 @@ static int check_claim(struct arena *arena, const struct lab *lab, struct build_
 		return error_input(err, "no build takes more than %d seconds",
 				   LONGEST_BUILD_SECONDS);
 	/* Naming a withheld file as a build's wheel must not be a way to get it. */
-	found = public_may_give_anywhere(lab, record->sha256, err);
+	found = visibility_allows_anywhere(server, record->sha256, err);
 	if (found <= 0)
 		return found < 0 ? -1 : wheel_missing(record, err);
-	found = shelf_open(arena, lab, record->sha256, &wheel, err);
+	found = blob_store_open(arena, server, record->sha256, &wheel, err);
 	if (found > 0 && wheel.size != record->size)
 		return error_input(err, "the record's size is not that of its wheel");
-	if (found > 0 && lab->bucket)
-		return bucket_put_blob(lab->bucket, record->sha256, wheel, err);
+	if (found > 0 && server->bucket)
+		return bucket_put_blob(server->bucket, record->sha256, wheel, err);
 	if (found == 0)
-		found = has_wheel(arena, lab, record->sha256, err);
+		found = has_wheel(arena, server, record->sha256, err);
 	if (found == 0)
 		return wheel_missing(record, err);
 	return found < 0 ? -1 : 0;
 }
 
-static int publish_if_first(struct arena *arena, const struct lab *lab,
+static int publish_if_first(struct arena *arena, const struct server *server,
 			    const struct build_record *record, struct error *err)
 {
+	AUTO_LOCK(&publishing);
 	struct build_record earlier;
-	const int found = builds_find(arena, lab, record->key, &earlier, err);
+	const int found = builds_find(arena, server, record->key, &earlier, err);
 	int is_first = found < 0 ? -1 : !found;
 
-	if (is_first > 0 && lab->bucket)
-		is_first =
-			bucket_create(lab->bucket, object_name(arena, record->signer, record->key),
-				      build_record_text(arena, record), err);
+	if (is_first > 0 && server->bucket)
+		is_first = bucket_create(server->bucket,
+					 object_name(arena, record->signer, record->key),
+					 build_record_text(arena, record), err);
 	if (is_first == 0)
 		return error_set(err, STATUS_USAGE, CAUSE_EXISTS,
 				 "this build has been published already");
-	if (is_first < 0 || keep(arena, lab, record, err) < 0)
+	if (is_first < 0 || keep(arena, server, record, err) < 0)
 		return -1;
-	metrics_add(lab->metrics, COUNT_BUILDS_PUBLISHED, 1);
+	server->counts[COUNT_BUILDS_PUBLISHED]++;
 	return 0;
 }
 
-int builds_publish(struct arena *arena, const struct lab *lab, struct build_record *record,
+int builds_publish(struct arena *arena, const struct server *server, struct build_record *record,
 		   struct error *err)
 {
 	struct credentials keys = {0};
-	int result;
 
-	if (check_claim(arena, lab, record, err) < 0 || access_keys(arena, lab, &keys, err) < 0)
+	if (check_claim(arena, server, record, err) < 0 ||
+	    access_keys(arena, server, &keys, err) < 0)
 		return -1;
 	if (!keys.count)
 		return error_set(err, STATUS_USAGE, CAUSE_NO_SIGNING_KEY,
 				 "every signing key is revoked; 'envd serve key add' makes one");
 	record->created = time(NULL);
 	build_record_sign(arena, record, keys.items[0].secret);
-	pthread_mutex_lock(&publishing);
-	result = publish_if_first(arena, lab, record, err);
-	pthread_mutex_unlock(&publishing);
-	return result;
+	return publish_if_first(arena, server, record, err);
 }
 
-int builds_list(struct arena *arena, const struct lab *lab, struct build_records *out,
+int builds_list(struct arena *arena, const struct server *server, struct build_records *out,
 		struct error *err)
 {
 	struct credentials keys = {0};
 	struct strings texts = {0};
 
-	if (access_keys(arena, lab, &keys, err) < 0 ||
-	    lab_build_list(arena, lab->db, &texts, err) < 0)
+	if (access_keys(arena, server, &keys, err) < 0 ||
+	    db_build_list(arena, server->db, &texts, err) < 0)
 		return -1;
 	VEC_EACH(text, &texts) {
 		struct build_record record;
 
-		if (build_record_parse(arena, slice_of(*text), &record, err) == 0 &&
+		if (build_record_parse(arena, slice_of(*text), &record, IGNORE_ERROR) == 0 &&
 		    is_in_force(&keys, record.signer) &&
-		    (lab->bucket || shelf_has(lab, record.sha256, err) > 0))
+		    (server->bucket || blob_store_has(server, record.sha256, IGNORE_ERROR) > 0))
 			VEC_PUSH(arena, out, record);
 	}
 	return 0;
 }
 
-static int learn_one(const struct lab *lab, const struct credentials *keys, const char *signer,
-		     const char *key, struct error *err)
+static int import_one(const struct server *server, const struct credentials *keys,
+		      const char *signer, const char *key, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct build_record record;
 	const char *text;
 
-	if (lab_build_find(scratch, lab->db, key, &text, err) < 0)
+	if (db_build_find(scratch, server->db, key, &text, err) < 0)
 		return -1;
-	if (text && build_record_parse(scratch, slice_of(text), &record, err) == 0 &&
+	if (text && build_record_parse(scratch, slice_of(text), &record, IGNORE_ERROR) == 0 &&
 	    is_in_force(keys, record.signer))
 		return 0;
-	return take_from_bucket(scratch, lab, keys, signer, key, &record, err);
+	return import_from_bucket(scratch, server, keys, signer, key, &record, err);
 }
 
-int builds_learn(const struct lab *lab, struct error *err)
+int builds_import_from_bucket(const struct server *server, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct credentials keys = {0};
 
-	if (lab->bucket && access_keys(scratch, lab, &keys, err) < 0)
+	if (server->bucket && access_keys(scratch, server, &keys, err) < 0)
 		return -1;
 	VEC_EACH(signer, &keys) {
 		struct strings published = {0};
 
-		if (bucket_list(scratch, lab->bucket, object_name(scratch, signer->id, ""),
+		if (bucket_list(scratch, server->bucket, object_name(scratch, signer->id, ""),
 				&published, err) < 0)
 			return -1;
 		VEC_EACH(key, &published)
 			if (sha256_is_valid(*key) &&
-			    learn_one(lab, &keys, signer->id, *key, err) < 0)
+			    import_one(server, &keys, signer->id, *key, err) < 0)
 				return -1;
 	}
 	return 0;

@@ -1,4 +1,7 @@
-#include "server/listener.h"
+/*
+ * The listening socket and libmicrohttpd, which gives each connection a thread. Its callbacks take
+ * a request's head and body, and then run its route.
+ */
 
 #include <limits.h>
 #include <netdb.h>
@@ -6,9 +9,12 @@
 #include <sys/resource.h>
 
 #include "base/file.h"
+#include "formats/envd/build_record.h"
 #include "formats/text/encoding.h"
 #include "formats/text/scan.h"
-#include "server/dispatch.h"
+#include "formats/text/size.h"
+#include "server/metrics.h"
+#include "server/routes.h"
 
 #define DEFAULT_ADDRESS "127.0.0.1:8642"
 
@@ -19,6 +25,9 @@ enum {
 	STACK_BYTES = 1 << 20,
 	PEM_LIMIT = 1 << 20,
 	HIGHEST_PORT = 65535,
+	PIN_LIMIT = 1 << 20,
+	/* A client that is still sending would miss a refusal, so this much is read first. */
+	DRAIN_LIMIT = 16 << 20,
 };
 
 struct listener {
@@ -26,6 +35,111 @@ struct listener {
 	int socket;
 	bool is_loopback;
 };
+
+static int check_size(const struct client_request *request, int64_t size, struct error *err)
+{
+	int64_t limit = 0;
+
+	if (request->route->body == BODY_FILE)
+		limit = request->server->max_upload;
+	else if (request->route->body == BODY_DOCUMENT)
+		limit = request->route->answer == route_put_build ? BUILD_RECORD_LIMIT : PIN_LIMIT;
+	if (size <= limit)
+		return 0;
+	return error_set(err, STATUS_USAGE, CAUSE_TOO_LARGE,
+			 "the upload is larger than the limit of %s",
+			 size_text(request->arena, limit));
+}
+
+static struct client_request *new_request(const struct server *server,
+					  struct MHD_Connection *connection, const char *method,
+					  const char *path, const char *version)
+{
+	struct arena *arena = arena_new();
+	struct client_request *request = NEW(arena, struct client_request);
+
+	*request =
+		(struct client_request){.arena = arena,
+					.server = server,
+					.connection = connection,
+					.method = arena_strdup(arena, method),
+					.path = arena_strdup(arena, path),
+					.started_ms = clock_ms(),
+					.takes_chunks = !text_equal(version, MHD_HTTP_VERSION_1_0),
+					.document.arena = arena,
+					.build_seconds = -1};
+	server->counts[COUNT_OPEN_REQUESTS]++;
+	return request;
+}
+
+/* An answer that is sent before the body has been read ends the connection. */
+static enum MHD_Result take_head(struct client_request *request)
+{
+	const char *length = request_header(request, "Content-Length");
+	const int64_t declared = length ? strtoll(length, NULL, 10) : 0;
+	struct error err;
+
+	if (routes_admit(request, &err) == 0 && check_size(request, declared, &err) == 0 &&
+	    (request->route->body != BODY_FILE ||
+	     blob_writer_open(request->arena, request->server, &request->upload, &err) == 0)) {
+		request->upload.expected_size = declared;
+		return MHD_YES;
+	}
+	respond_error(request, &err);
+	return declared > DRAIN_LIMIT || request_header(request, "Expect") ? response_send(request)
+									   : MHD_YES;
+}
+
+static int keep_body(struct client_request *request, struct slice bytes, struct error *err)
+{
+	if (check_size(request, request->received, err) < 0)
+		return -1;
+	if (request->route->body == BODY_FILE)
+		return blob_writer_add(&request->upload, bytes, err);
+	buffer_add(&request->document, bytes.data, bytes.length);
+	return 0;
+}
+
+static enum MHD_Result take_body(struct client_request *request, struct slice bytes)
+{
+	struct error err;
+
+	request->received += (int64_t)bytes.length;
+	if (request->status)
+		return request->received > DRAIN_LIMIT ? MHD_NO : MHD_YES;
+	if (keep_body(request, bytes, &err) < 0) {
+		respond_error(request, &err);
+		request->received = 0;
+	}
+	return MHD_YES;
+}
+
+static enum MHD_Result on_request(void *server, struct MHD_Connection *connection, const char *path,
+				  const char *method, const char *version, const char *data,
+				  size_t *size, void **state)
+{
+	const struct slice bytes = {data, *size};
+	struct client_request *request = *state;
+	struct error err;
+
+	if (!request)
+		return take_head(*state = new_request(server, connection, method, path, version));
+	*size = 0;
+	if (bytes.length)
+		return take_body(request, bytes);
+	if (!request->status && request->route->answer(request, &err) < 0)
+		respond_error(request, &err);
+	return response_send(request);
+}
+
+static void on_request_end(void *unused, struct MHD_Connection *connection, void **state,
+			   enum MHD_RequestTerminationCode reason)
+{
+	(void)unused, (void)connection;
+	if (*state)
+		request_end(*state, reason == MHD_REQUEST_TERMINATED_COMPLETED_OK);
+	*state = NULL;
+}
 
 static int split_address(struct arena *arena, const char *address, const char **host,
 			 const char **port, struct error *err)
@@ -97,10 +211,9 @@ static unsigned connection_limit(void)
 	return MOST_CONNECTIONS;
 }
 
-static int read_pem(struct arena *arena, const cJSON *options, const char *name,
-		    struct MHD_OptionItem *item, struct error *err)
+static int read_pem(struct arena *arena, const char *path, struct MHD_OptionItem *item,
+		    struct error *err)
 {
-	const char *path = json_string(options, name);
 	struct slice bytes;
 
 	if (!path)
@@ -111,9 +224,10 @@ static int read_pem(struct arena *arena, const cJSON *options, const char *name,
 	return 0;
 }
 
-static int start_daemon(struct arena *arena, const cJSON *options, const struct lab *lab,
-			bool with_tls, struct listener *listener, struct error *err)
+static int start_daemon(struct arena *arena, const struct server *server, bool with_tls,
+			struct listener *listener, struct error *err)
 {
+	const char *certificate = server->options->tls_cert, *key = server->options->tls_key;
 	const unsigned connections = connection_limit();
 	struct MHD_OptionItem tls[] = {
 		{MHD_OPTION_HTTPS_MEM_CERT, 0, NULL},
@@ -122,16 +236,16 @@ static int start_daemon(struct arena *arena, const cJSON *options, const struct 
 		{MHD_OPTION_END, 0, NULL},
 	};
 
-	if (with_tls && (read_pem(arena, options, "tls-cert", &tls[0], err) < 0 ||
-			 read_pem(arena, options, "tls-key", &tls[1], err) < 0))
+	if (with_tls && (read_pem(arena, certificate, &tls[0], err) < 0 ||
+			 read_pem(arena, key, &tls[1], err) < 0))
 		return -1;
 	// clang-format off
 	listener->daemon = MHD_start_daemon(
 		MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC |
 			(with_tls ? MHD_USE_TLS : 0),
-		0, NULL, NULL, dispatch_step, (void *)lab,
+		0, NULL, NULL, on_request, (void *)server,
 		MHD_OPTION_LISTEN_SOCKET, listener->socket,
-		MHD_OPTION_NOTIFY_COMPLETED, dispatch_end, NULL,
+		MHD_OPTION_NOTIFY_COMPLETED, on_request_end, NULL,
 		MHD_OPTION_CONNECTION_LIMIT, connections,
 		/* However many one machine opens and leaves stalled, the others get in. */
 		MHD_OPTION_PER_IP_CONNECTION_LIMIT, connections / 4 * 3,
@@ -145,16 +259,16 @@ static int start_daemon(struct arena *arena, const cJSON *options, const struct 
 		return 0;
 	if (!with_tls)
 		return error_errno(err, "cannot start the server");
-	error_input(err, "cannot serve HTTPS with '%s' and '%s'", json_string(options, "tls-cert"),
-		    json_string(options, "tls-key"));
+	error_input(err, "cannot serve HTTPS with '%s' and '%s'", certificate, key);
 	return error_advice(err, "Give a PEM certificate chain, and its key with no passphrase.");
 }
 
-int listener_start(struct arena *arena, const cJSON *options, struct lab *lab,
-		   struct listener **out, struct error *err)
+int listener_start(struct arena *arena, struct server *server, struct listener **out,
+		   struct error *err)
 {
-	const char *address = json_string_or(options, "listen", DEFAULT_ADDRESS), *host, *port;
-	const bool with_tls = json_get(options, "tls-cert") || json_get(options, "tls-key");
+	const char *address = server->options->listen ? server->options->listen : DEFAULT_ADDRESS;
+	const char *host, *port;
+	const bool with_tls = server->options->tls_cert || server->options->tls_key;
 	struct listener *listener = *out = NEW(arena, struct listener);
 
 	if (split_address(arena, address, &host, &port, err) < 0)
@@ -162,13 +276,13 @@ int listener_start(struct arena *arena, const cJSON *options, struct lab *lab,
 	listener->socket = bind_socket(host, port, address, err);
 	if (listener->socket < 0)
 		return -1;
-	lab->url = own_url(arena, listener, host, with_tls);
+	server->url = own_url(arena, listener, host, with_tls);
 	if (!with_tls && !listener->is_loopback)
 		report_warning(
-			lab->reporter, "no-tls",
+			server->reporter, "no-tls",
 			"without --tls-cert, tokens and pip's index pages cross the network in "
 			"the clear");
-	return start_daemon(arena, options, lab, with_tls, listener, err);
+	return start_daemon(arena, server, with_tls, listener, err);
 }
 
 void listener_quiesce(struct listener *listener)

@@ -23,39 +23,25 @@ static const struct {
 	[COUNT_BAD_HASHES] = {"bad_hashes_total", "Files refused or removed for their hash."},
 };
 
-struct metrics {
-	_Atomic int64_t values[COUNTERS];
-};
-
-int metrics_open(struct arena *arena, struct lab_db *db, struct metrics **out, struct error *err)
+int metrics_open(struct arena *arena, struct server *server, struct error *err)
 {
-	*out = NEW(arena, struct metrics);
+	server->counts = NEW_ARRAY(arena, _Atomic int64_t, COUNTERS);
 	for (size_t i = 0; i < COUNT_OF(counters); i++) {
 		int64_t saved;
 
-		if (lab_counter_get(db, counters[i].name, &saved, err) < 0)
+		if (db_counter_get(server->db, counters[i].name, &saved, err) < 0)
 			return -1;
-		(*out)->values[i] = saved;
+		server->counts[i] = saved;
 	}
 	return 0;
 }
 
-int metrics_save(const struct lab *lab, struct error *err)
+int metrics_save(const struct server *server, struct error *err)
 {
 	for (size_t i = 0; i < COUNT_OF(counters); i++)
-		if (lab_counter_set(lab->db, counters[i].name, lab->metrics->values[i], err) < 0)
+		if (db_counter_set(server->db, counters[i].name, server->counts[i], err) < 0)
 			return -1;
 	return 0;
-}
-
-void metrics_add(struct metrics *metrics, enum counter counter, int64_t amount)
-{
-	metrics->values[counter] += amount;
-}
-
-int64_t metrics_get(const struct metrics *metrics, enum counter counter)
-{
-	return metrics->values[counter];
 }
 
 static void write_metric(struct buffer *out, const char *name, const char *help, int64_t value)
@@ -64,18 +50,18 @@ static void write_metric(struct buffer *out, const char *name, const char *help,
 		      help, name, text_ends(name, "_total") ? "counter" : "gauge", name, value);
 }
 
-int metrics_write(const struct lab *lab, struct buffer *out, struct error *err)
+int metrics_write(const struct server *server, struct buffer *out, struct error *err)
 {
 	struct blob_totals stored;
 
-	if (lab_blob_totals(lab->db, &stored, err) < 0)
+	if (db_blob_totals(server->db, &stored, err) < 0)
 		return -1;
 	for (size_t i = 0; i < COUNT_OF(counters); i++)
-		write_metric(out, counters[i].name, counters[i].help, lab->metrics->values[i]);
+		write_metric(out, counters[i].name, counters[i].help, server->counts[i]);
 	write_metric(out, "open_requests", "Requests in progress.",
-		     lab->metrics->values[COUNT_OPEN_REQUESTS]);
+		     server->counts[COUNT_OPEN_REQUESTS]);
 	write_metric(out, "stored_files", "Files and pages on this server's disk.", stored.files);
 	write_metric(out, "stored_bytes", "Their size.", stored.bytes);
-	write_metric(out, "max_bytes", "The cap on that, or 0 for none.", lab->max_size);
+	write_metric(out, "max_bytes", "The cap on that, or 0 for none.", server->max_size);
 	return 0;
 }

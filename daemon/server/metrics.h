@@ -1,7 +1,7 @@
 /* What the server counts. The counts outlive a restart. Any thread may call. */
 #pragma once
 
-#include "server/lab.h"
+#include "server/server.h"
 
 enum counter {
 	COUNT_REQUESTS,
@@ -24,11 +24,8 @@ enum counter {
 	COUNTERS,
 };
 
-int metrics_open(struct arena *arena, struct lab_db *db, struct metrics **out, struct error *err);
-int metrics_save(const struct lab *lab, struct error *err);
-
-void metrics_add(struct metrics *metrics, enum counter counter, int64_t amount);
-int64_t metrics_get(const struct metrics *metrics, enum counter counter);
+int metrics_open(struct arena *arena, struct server *server, struct error *err);
+int metrics_save(const struct server *server, struct error *err);
 
 /* In Prometheus's text format. */
-int metrics_write(const struct lab *lab, struct buffer *out, struct error *err);
+int metrics_write(const struct server *server, struct buffer *out, struct error *err);

@@ -17,12 +17,12 @@ static const char *without_end(struct arena *arena, const char *text, const char
 }
 
 /* A login can be left off a request, but a token in the path cannot. */
-static bool leaves_out(struct arena *arena, struct lab *lab, const char *url)
+static bool leaves_out(struct arena *arena, struct server *server, const char *url)
 {
-	if (lab->is_private || !url_path_has_token(url))
+	if (server->is_private || !url_path_has_token(url))
 		return false;
-	lab->leaves_out_sources = true;
-	report_warning(lab->reporter, "credentials-unused",
+	server->leaves_out_sources = true;
+	report_warning(server->reporter, "credentials-unused",
 		       "a source on '%s' is not served, since its path seems to hold a token\n"
 		       "With --private it is served, to the holders of tokens.",
 		       url_origin(arena, url));
@@ -30,7 +30,7 @@ static bool leaves_out(struct arena *arena, struct lab *lab, const char *url)
 }
 
 static void add_sources(struct arena *arena, const struct address *addresses, size_t count,
-			struct lab *lab)
+			struct server *server)
 {
 	for (size_t i = 0; i < count; i++) {
 		const char *url = addresses[i].url;
@@ -38,11 +38,11 @@ static void add_sources(struct arena *arena, const struct address *addresses, si
 		if (!is_remote(url))
 			continue;
 		url = without_end(arena, url_without_credentials(arena, url), "/");
-		if (!addresses[i].built_in && leaves_out(arena, lab, url))
+		if (!addresses[i].built_in && leaves_out(arena, server, url))
 			continue;
-		strings_add_once(arena, &lab->sources, url);
+		strings_add_once(arena, &server->sources, url);
 		if (addresses[i].built_in)
-			strings_add_once(arena, &lab->built_in_sources, url);
+			strings_add_once(arena, &server->built_in_sources, url);
 	}
 }
 
@@ -52,10 +52,11 @@ static const char *repository_of(struct arena *arena, const char *url)
 			   ".git");
 }
 
-/* Only the folder that holds whatever the path's template can become: a site may be all of GitHub.
+/*
+ * A site may be all of GitHub, so only the folder before the path's first placeholder is allowed.
  */
 static void add_prebuilt(struct arena *arena, const struct matrix *matrix, const cJSON *prebuilt,
-			 struct lab *lab)
+			 struct server *server)
 {
 	const struct wheel_site *site =
 		matrix_wheel_site(matrix, json_string_or(prebuilt, "site", ""));
@@ -68,15 +69,15 @@ static void add_prebuilt(struct arena *arena, const struct matrix *matrix, const
 	folder.url = arena_printf(arena, "%s/%.*s", without_end(arena, site->url, "/"),
 				  end ? (int)(end - path) : 0, path);
 	folder.built_in = !matrix_wheel_site_is_own(matrix, site->name);
-	add_sources(arena, &folder, 1, lab);
+	add_sources(arena, &folder, 1, server);
 }
 
-static int add_recipes(struct arena *arena, struct lab *lab, struct error *err)
+static int add_recipes(struct arena *arena, struct server *server, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const struct matrix *matrix;
 
-	if (matrix_open(scratch, lab->settings.home, &matrix, err) < 0)
+	if (matrix_open(scratch, server->settings.home, &matrix, err) < 0)
 		return -1;
 	VEC_EACH(name, &matrix->recipes) {
 		const cJSON *recipe, *sources, *prebuilt, *each;
@@ -89,40 +90,39 @@ static int add_recipes(struct arena *arena, struct lab *lab, struct error *err)
 			const char *url = arena_strdup(arena, json_string(each, "git"));
 
 			if (is_remote(url))
-				strings_add_once(arena, &lab->git_sources,
+				strings_add_once(arena, &server->git_sources,
 						 repository_of(arena, url));
 		}
 		cJSON_ArrayForEach(each, prebuilt)
-			add_prebuilt(arena, matrix, each, lab);
+			add_prebuilt(arena, matrix, each, server);
 	}
 	return 0;
 }
 
-/* The channel's mirrors are asked for what it fails to give. */
-static void choose_conda_mirrors(struct arena *arena, struct lab *lab)
+/* The channel's mirrors are asked when it fails, so those with a token are left out too. */
+static void choose_conda_mirrors(struct arena *arena, struct server *server)
 {
 	struct addresses kept = {0};
 
-	VEC_EACH(mirror, &lab->settings.conda_mirrors)
-		if (!leaves_out(arena, lab, mirror->url))
+	VEC_EACH(mirror, &server->settings.conda_mirrors)
+		if (!leaves_out(arena, server, mirror->url))
 			VEC_PUSH(arena, &kept, *mirror);
-	lab->settings.conda_mirrors = kept;
+	server->settings.conda_mirrors = kept;
 }
 
-int policy_configure(struct arena *arena, const cJSON *options, struct lab *lab, struct error *err)
+int policy_configure(struct arena *arena, struct server *server, struct error *err)
 {
-	const struct settings *settings = &lab->settings;
-	const struct strings repositories = json_strings(arena, options, "git-source");
+	const struct settings *settings = &server->settings;
 
-	add_sources(arena, &settings->index, 1, lab);
-	add_sources(arena, settings->extra_indexes.items, settings->extra_indexes.count, lab);
-	add_sources(arena, settings->find_links.items, settings->find_links.count, lab);
-	add_sources(arena, &settings->torch_index, 1, lab);
-	add_sources(arena, &settings->conda_channel, 1, lab);
-	choose_conda_mirrors(arena, lab);
-	add_sources(arena, settings->debian_mirrors.items, settings->debian_mirrors.count, lab);
-	add_sources(arena, &settings->nvidia_redist, 1, lab);
-	VEC_EACH(url, &repositories) {
+	add_sources(arena, &settings->index, 1, server);
+	add_sources(arena, settings->extra_indexes.items, settings->extra_indexes.count, server);
+	add_sources(arena, settings->find_links.items, settings->find_links.count, server);
+	add_sources(arena, &settings->torch_index, 1, server);
+	add_sources(arena, &settings->conda_channel, 1, server);
+	choose_conda_mirrors(arena, server);
+	add_sources(arena, settings->debian_mirrors.items, settings->debian_mirrors.count, server);
+	add_sources(arena, &settings->nvidia_redist, 1, server);
+	VEC_EACH(url, &server->options->git_sources) {
 		if (url_check(*url, err) < 0)
 			return error_context(err, "--git-source");
 		if (!is_remote(*url) || url_credentials(arena, *url)) {
@@ -130,16 +130,16 @@ int policy_configure(struct arena *arena, const cJSON *options, struct lab *lab,
 				    "--git-source takes an http or https URL with no password");
 			return error_advice(err, "Put any credentials in ~/.netrc.");
 		}
-		if (!leaves_out(arena, lab, *url))
-			strings_add_once(arena, &lab->git_sources, repository_of(arena, *url));
+		if (!leaves_out(arena, server, *url))
+			strings_add_once(arena, &server->git_sources, repository_of(arena, *url));
 	}
-	return add_recipes(arena, lab, err);
+	return add_recipes(arena, server, err);
 }
 
 int policy_check_path(const char *path, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	/* Proxies before a source may each decode once. */
+	/* Each proxy in front of a source may decode it once more. */
 	const char *plain = url_decode(scratch, url_decode(scratch, path));
 
 	if (strstr(plain, "/..") || strchr(plain, '\\') || strstr(plain, "%00") ||
@@ -160,32 +160,33 @@ static bool is_below_any(const struct strings *roots, const char *url)
 	return false;
 }
 
-bool policy_is_source(const struct lab *lab, const char *url)
+bool policy_is_source(const struct server *server, const char *url)
 {
-	return is_below_any(&lab->sources, url);
+	return is_below_any(&server->sources, url);
 }
 
-bool policy_is_built_in(const struct lab *lab, const char *url)
+bool policy_is_built_in(const struct server *server, const char *url)
 {
-	return is_below_any(&lab->built_in_sources, url);
+	return is_below_any(&server->built_in_sources, url);
 }
 
-int policy_allows(const struct lab *lab, const char *url, struct error *err)
+int policy_allows(const struct server *server, const char *url, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 
-	if (policy_is_source(lab, url))
+	if (policy_is_source(server, url))
 		return 1;
-	return is_remote(url) ? lab_link_find(lab->db, without_end(scratch, url, ".metadata"), err)
-			      : 0;
+	return is_remote(url)
+		       ? db_link_find(server->db, without_end(scratch, url, ".metadata"), err)
+		       : 0;
 }
 
-bool policy_allows_git(const struct lab *lab, const char *url)
+bool policy_allows_git(const struct server *server, const char *url)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 
 	return !url_credentials(scratch, url) && !strpbrk(url, "?#") &&
-	       is_below_any(&lab->git_sources, repository_of(scratch, url));
+	       is_below_any(&server->git_sources, repository_of(scratch, url));
 }
 
 bool policy_names_a_file(struct arena *arena, const char *url)
@@ -202,22 +203,22 @@ bool policy_names_a_file(struct arena *arena, const char *url)
 }
 
 /* Returns what to show for what follows "://". */
-static const char *redact_address(struct arena *arena, const struct lab *lab, const char *url)
+static const char *redact_address(struct arena *arena, const struct server *server, const char *url)
 {
 	const char *authority = strstr(url, "://") + strlen("://");
 	const char *path = authority + strcspn(authority, "/?#");
 	const char *bare = without_end(arena, arena_strndup(arena, url, strcspn(url, "?#")), "/");
 	const bool shows_name =
 		policy_names_a_file(arena, bare) ||
-		(policy_is_source(lab, bare) && !strings_contain(&lab->sources, bare));
+		(policy_is_source(server, bare) && !strings_contain(&server->sources, bare));
 
-	if (!*path || policy_is_built_in(lab, url))
+	if (!*path || policy_is_built_in(server, url))
 		return authority;
 	return arena_printf(arena, "%.*s/...%s", (int)(path - authority), authority,
 			    shows_name ? strrchr(bare, '/') : "");
 }
 
-const char *policy_redact(struct arena *arena, const struct lab *lab, const char *text)
+const char *policy_redact(struct arena *arena, const struct server *server, const char *text)
 {
 	struct buffer clean = {.arena = arena};
 
@@ -229,7 +230,7 @@ const char *policy_redact(struct arena *arena, const struct lab *lab, const char
 			start--;
 		buffer_add(&clean, text, (size_t)(mark - text) + strlen("://"));
 		buffer_puts(&clean,
-			    redact_address(arena, lab,
+			    redact_address(arena, server,
 					   arena_strndup(arena, start, (size_t)(end - start))));
 		text = end;
 	}

@@ -4,6 +4,7 @@
 #include "config/index_address.h"
 #include "formats/python/name.h"
 #include "formats/text/scan.h"
+#include "net/transfer.h"
 
 struct candidate {
 	const struct index_source *index;
@@ -12,41 +13,54 @@ struct candidate {
 
 struct candidates VEC(struct candidate);
 
-static int has_project(const struct lab *lab, const struct index_source *index, const char *name,
-		       struct error *err)
+static struct wanted wanted_page(struct arena *arena, const struct index_source *index,
+				 const char *name, bool revalidate)
+{
+	return wanted_url(arena, arena_printf(arena, "%s/%s/", index->url, name), NULL,
+			  INDEX_PAGE_TYPES, revalidate);
+}
+
+/* A probe asks with the operator's login, and keeps nothing of the page but its status. */
+static int has_project(const struct server *server, const struct index_source *index,
+		       const char *name, bool revalidate, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	const struct wanted wanted = index_wanted_page(scratch, index->url, name, false);
-	struct obtained page;
+	struct wanted wanted = wanted_page(scratch, index, name, revalidate);
+	struct cached page;
 
-	if (index->needs_probe)
-		return index_probe(lab, index->url, name, false, err);
-	return obtain_whole(scratch, lab, &wanted, &page, err) < 0
-		       ? -1
-		       : page.content.resource.sha256 != NULL;
+	wanted.is_probe = index->needs_probe;
+	if (wanted.is_probe)
+		wanted.key = arena_printf(scratch, "probe %s", wanted.url);
+	if (cache_get_whole(scratch, server, &wanted, &page, err) < 0)
+		return -1;
+	return page.content.resource.sha256 || page.content.resource.status == HTTP_OK;
 }
 
 /* Returns the role. Every mirror of the public index has pip, which a lab would not publish. */
-static int find_role(const struct lab *lab, const struct index_source *index, struct error *err)
+static int find_role(const struct server *server, const struct index_source *index,
+		     struct error *err)
 {
 	int has;
 
-	if (index_is_default(index->url) || index_is_declared_public(&lab->settings, index->url))
+	if (index_is_default(index->url) || index_is_declared_public(&server->settings, index->url))
 		return INDEX_PUBLIC;
-	if (index_is_public(&lab->settings, index->url))
-		return INDEX_OF_MAKER;
-	has = has_project(lab, index, "pip", err);
+	if (index_is_public(&server->settings, index->url))
+		return INDEX_VENDOR;
+	has = has_project(server, index, "pip", false, err);
 	if (has != 0)
 		return has < 0 ? -1 : INDEX_MIRROR;
-	has = index_is_named_like_pytorchs(index->url) ? has_project(lab, index, "torch", err) : 0;
+	has = index_is_named_like_pytorchs(index->url)
+		      ? has_project(server, index, "torch", false, err)
+		      : 0;
 	if (has != 0)
-		return has < 0 ? -1 : INDEX_OF_MAKER;
+		return has < 0 ? -1 : INDEX_VENDOR;
 	return INDEX_PRIVATE;
 }
 
 /*
- * The main index stands for the public one, unless an extra index can do that or it needs a login.
- * Of private indexes the extra ones lead, but one with a login is surely a lab's.
+ * The main index is taken for a mirror of the public one, unless an extra index is such a mirror or
+ * it needs a login; then it is examined as they are. Among private indexes the extra ones come
+ * first, except that a main index with a login is surely the lab's own.
  */
 static int list_candidates(const struct project_pages *pages, const struct index_sources *indexes,
 			   struct candidates *out, struct error *err)
@@ -57,7 +71,7 @@ static int list_candidates(const struct project_pages *pages, const struct index
 	bool is_in_doubt = false, leads;
 
 	VEC_EACH(index, indexes) {
-		const int extra = index->is_extra ? find_role(pages->lab, index, err) : 0;
+		const int extra = index->is_extra ? find_role(pages->server, index, err) : 0;
 
 		if (extra < 0)
 			return -1;
@@ -70,7 +84,7 @@ static int list_candidates(const struct project_pages *pages, const struct index
 		return 0;
 	}
 	if (extras.count && (is_in_doubt || first->has_login))
-		role = find_role(pages->lab, first, err);
+		role = find_role(pages->server, first, err);
 	if (role < 0)
 		return -1;
 	leads = first->has_login || role != INDEX_PRIVATE;
@@ -83,25 +97,25 @@ static int list_candidates(const struct project_pages *pages, const struct index
 	return 0;
 }
 
-enum holding {
+enum presence {
 	LACKS,
 	SHOWS,
-	HIDES, /* it has the project for the keeper alone */
+	HIDES, /* it has the project, but shows it only to the operator's login */
 };
 
 static int read_page(struct project_pages *pages, const struct candidate *candidate,
 		     struct error *err)
 {
-	struct wanted wanted = index_wanted_page(pages->arena, candidate->index->url, pages->name,
-						 pages->revalidate);
-	struct obtained page;
+	struct wanted wanted =
+		wanted_page(pages->arena, candidate->index, pages->name, pages->revalidate);
+	struct cached page;
 
 	if (pages->takes_any_age)
 		wanted.checked_since = 0;
-	if (obtain_whole(pages->arena, pages->lab, &wanted, &page, err) < 0)
+	if (cache_get_whole(pages->arena, pages->server, &wanted, &page, err) < 0)
 		return -1;
-	if (page.provenance > pages->provenance)
-		pages->provenance = page.provenance;
+	if (page.cache_status > pages->cache_status)
+		pages->cache_status = page.cache_status;
 	if (!page.content.resource.sha256)
 		return LACKS;
 	VEC_PUSH(pages->arena, &pages->found,
@@ -109,52 +123,51 @@ static int read_page(struct project_pages *pages, const struct candidate *candid
 	return SHOWS;
 }
 
-/* Returns an enum holding, or -1. */
+/* Returns an enum presence, or -1. */
 static int ask(struct project_pages *pages, const struct candidate *candidate, struct error *err)
 {
 	const struct index_source *index = candidate->index;
-	int holding;
+	int presence;
 
 	if (!index->needs_probe)
 		return read_page(pages, candidate, err);
-	holding = index_probe(pages->lab, index->url, pages->name, pages->revalidate, err);
-	if (holding <= 0)
-		return holding < 0 ? -1 : LACKS;
-	holding = index->is_served ? read_page(pages, candidate, err) : LACKS;
-	return holding == LACKS || (holding < 0 && err->cause == CAUSE_SOURCE_DENIED) ? HIDES
-										      : holding;
+	presence = has_project(pages->server, index, pages->name, pages->revalidate, err);
+	if (presence <= 0)
+		return presence < 0 ? -1 : LACKS;
+	presence = index->is_served ? read_page(pages, candidate, err) : LACKS;
+	return presence == LACKS || (presence < 0 && err->cause == CAUSE_SOURCE_DENIED) ? HIDES
+											: presence;
 }
 
 int project_pages_find(struct project_pages *pages, const struct index_sources *indexes,
 		       struct error *err)
 {
 	struct candidates candidates = {0};
-	int holding = LACKS;
+	int presence = LACKS;
 
 	if (list_candidates(pages, indexes, &candidates, err) < 0)
 		return -1;
 	VEC_EACH(candidate, &candidates) {
 		const size_t shown = pages->found.count;
 
-		/* An index that shows a name to strangers has less claim to it than one that hides
-		 * it. */
+		/* The first index to show the project wins, unless a later one hides it. */
 		if (candidate->role != INDEX_PRIVATE || (shown && !candidate->index->needs_probe))
 			continue;
-		holding = ask(pages, candidate, err);
-		if (holding < 0 || holding == HIDES)
+		presence = ask(pages, candidate, err);
+		if (presence < 0 || presence == HIDES)
 			break;
 		if (shown)
 			pages->found.count = shown;
 	}
-	if (holding >= 0 && holding != HIDES && pages->found.count)
+	if (presence >= 0 && presence != HIDES && pages->found.count)
 		return 0;
-	for (size_t i = 0; i < candidates.count && holding >= 0 && holding != HIDES; i++)
+	for (size_t i = 0; i < candidates.count && presence >= 0 && presence != HIDES; i++)
 		if (candidates.items[i].role != INDEX_PRIVATE)
-			holding = ask(pages, &candidates.items[i], err);
+			presence = ask(pages, &candidates.items[i], err);
 	/* What an index hides may be the lab's own, so no namesake is offered in its place. */
-	if (holding == HIDES)
+	if (presence == HIDES)
 		pages->found.count = 0;
-	return holding < 0 ? -1 : 0;
+	return presence < 0 ? -1 : 0;
 }
 
 /* Copies of one project have a file in common, however stale one of them is. */
@@ -175,7 +188,9 @@ static bool are_namesakes(const struct index_files *one, const struct index_file
 	return one->count && other->count;
 }
 
-/* The files of a mirror whose project is not the one of that name on an index of this role. */
+/*
+ * Returns the files of a mirror whose project differs from its namesake on an index of this role.
+ */
 static const struct index_files *find_namesake(const struct project_pages *pages,
 					       const struct index_files *lists,
 					       enum index_role role)
@@ -237,13 +252,12 @@ static const char *project_of(struct arena *arena, const char *file_name)
 	return name_is_valid(name) ? name_normalise(arena, name) : NULL;
 }
 
-void project_pages_look_for(const struct lab *lab, const char *file_name)
+void project_pages_look_for(const struct server *server, const char *file_name)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct project_pages pages = {
-		.arena = scratch, .lab = lab, .name = project_of(scratch, file_name)};
-	struct error reported;
+		.arena = scratch, .server = server, .name = project_of(scratch, file_name)};
 
 	if (pages.name)
-		project_pages_find(&pages, lab->indexes, &reported);
+		project_pages_find(&pages, server->indexes, IGNORE_ERROR);
 }

@@ -10,7 +10,7 @@ enum index_role {
 	INDEX_PRIVATE,
 	INDEX_MIRROR, /* has the public index's projects, and perhaps a lab's own among them */
 	INDEX_PUBLIC,
-	INDEX_OF_MAKER, /* PyTorch's or NVIDIA's, with stale copies of others' projects */
+	INDEX_VENDOR, /* PyTorch's or NVIDIA's, with stale copies of others' projects */
 };
 
 struct project_page_copy {
@@ -21,11 +21,11 @@ struct project_page_copy {
 /* The caller sets the first five. What is found lives in the arena. */
 struct project_pages {
 	struct arena *arena;
-	const struct lab *lab;
+	const struct server *server;
 	const char *name;
 	bool revalidate, takes_any_age;
 	struct VEC(struct project_page_copy) found;
-	enum provenance provenance;
+	enum cache_status cache_status;
 };
 
 int project_pages_find(struct project_pages *pages, const struct index_sources *indexes,
@@ -34,4 +34,4 @@ int project_pages_find(struct project_pages *pages, const struct index_sources *
 int project_pages_list(struct arena *arena, const struct project_pages *pages,
 		       struct index_files *out, struct error *err);
 /* Fetches the pages that would list a file of this name, so that their links are noted. */
-void project_pages_look_for(const struct lab *lab, const char *file_name);
+void project_pages_look_for(const struct server *server, const char *file_name);

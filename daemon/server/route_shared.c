@@ -2,9 +2,8 @@
 #include "formats/text/scan.h"
 #include "server/bucket.h"
 #include "server/builds.h"
-#include "server/public.h"
 #include "server/routes.h"
-#include "server/send.h"
+#include "server/visibility.h"
 
 enum {
 	LONGEST_PIN_NAME = 64
@@ -17,76 +16,76 @@ static int check_hash(const char *text, struct error *err)
 		       : error_input(err, "a hash or a key is 64 lower-case hex digits");
 }
 
-int route_get_blob(struct call *call, struct error *err)
+int route_get_blob(struct client_request *request, struct error *err)
 {
-	const struct wanted wanted = wanted_blob(call->arena, call->rest);
-	struct obtained obtained;
 	int64_t seconds;
-	int is_build;
+	int is_build, found;
 
-	if (check_hash(call->rest, err) < 0 ||
-	    obtain(call->arena, call->lab, &wanted, &obtained, err) < 0)
+	if (check_hash(request->rest, err) < 0)
 		return -1;
-	if (obtained.content.resource.status != MHD_HTTP_OK)
+	is_build = db_build_seconds(request->server->db, request->rest, &seconds, err);
+	found = is_build < 0 ? -1 : send_blob(request, request->rest, err);
+	if (found == 0)
 		return error_set(err, STATUS_USAGE, CAUSE_NOT_FOUND, "there is no such blob");
-	is_build = lab_build_seconds(call->lab->db, call->rest, &seconds, err);
-	if (is_build < 0 || send_obtained(call, &obtained, call->rest, err) < 0)
-		return -1;
-	if (is_build && call_is(call, "GET") && call->status == MHD_HTTP_OK)
-		call->build_seconds = seconds;
-	return 0;
+	if (found > 0 && is_build && request_is(request, "GET") && request->status == MHD_HTTP_OK)
+		request->build_seconds = seconds;
+	return found;
 }
 
-int route_put_blob(struct call *call, struct error *err)
+int route_put_blob(struct client_request *request, struct error *err)
 {
-	const struct lab *lab = call->lab;
+	const struct server *server = request->server;
 
-	if (check_hash(call->rest, err) < 0 || intake_keep(lab, &call->upload, call->rest, err) < 0)
+	if (check_hash(request->rest, err) < 0 ||
+	    blob_writer_commit(&request->upload, request->rest, err) < 0)
 		return error_context(err, "the upload is refused");
-	if (lab_blob_make_public(lab->db, call->rest, err) < 0)
+	if (db_blob_make_public(server->db, request->rest, err) < 0)
 		return -1;
-	if (lab->bucket && (public_tell_bucket(lab, call->rest, err) < 0 ||
-			    bucket_put_blob(lab->bucket, call->rest, call->upload.blob, err) < 0))
+	if (server->bucket &&
+	    (visibility_tell_bucket(server, request->rest, err) < 0 ||
+	     bucket_put_blob(server->bucket, request->rest, request->upload.blob, err) < 0))
 		return -1;
-	return call_answer_json(call, MHD_HTTP_CREATED, call_document(call));
+	return respond_json(request, MHD_HTTP_CREATED, new_document(request));
 }
 
-static int answer_record(struct call *call, unsigned status, const struct build_record *record)
+static int answer_record(struct client_request *request, unsigned status,
+			 const struct build_record *record)
 {
-	return call_answer(call, status, "application/json",
-			   build_record_text(call->arena, record));
+	return respond(request, status, "application/json",
+		       build_record_text(request->arena, record));
 }
 
-int route_get_build(struct call *call, struct error *err)
-{
-	struct build_record record;
-
-	if (check_hash(call->rest, err) < 0 ||
-	    builds_find(call->arena, call->lab, call->rest, &record, err) <= 0)
-		return -1;
-	return answer_record(call, MHD_HTTP_OK, &record);
-}
-
-int route_put_build(struct call *call, struct error *err)
+int route_get_build(struct client_request *request, struct error *err)
 {
 	struct build_record record;
 
-	if (check_hash(call->rest, err) < 0 ||
-	    build_record_parse(call->arena, buffer_slice(&call->document), &record, err) < 0)
+	if (check_hash(request->rest, err) < 0 ||
+	    builds_find(request->arena, request->server, request->rest, &record, err) <= 0)
 		return -1;
-	record.key = call->rest;
-	record.builder = call->user;
-	if (builds_publish(call->arena, call->lab, &record, err) < 0)
-		return -1;
-	return answer_record(call, MHD_HTTP_CREATED, &record);
+	return answer_record(request, MHD_HTTP_OK, &record);
 }
 
-int pins_to_json(struct arena *arena, const struct lab *lab, cJSON *document, struct error *err)
+int route_put_build(struct client_request *request, struct error *err)
+{
+	struct build_record record;
+
+	if (check_hash(request->rest, err) < 0 ||
+	    build_record_parse(request->arena, buffer_slice(&request->document), &record, err) < 0)
+		return -1;
+	record.key = request->rest;
+	record.builder = request->user;
+	if (builds_publish(request->arena, request->server, &record, err) < 0)
+		return -1;
+	return answer_record(request, MHD_HTTP_CREATED, &record);
+}
+
+int pins_to_json(struct arena *arena, const struct server *server, cJSON *document,
+		 struct error *err)
 {
 	cJSON *array = cJSON_AddArrayToObject(document, "pins");
 	struct pins pins = {0};
 
-	if (lab_pin_list(arena, lab->db, &pins, err) < 0)
+	if (db_pin_list(arena, server->db, &pins, err) < 0)
 		return -1;
 	VEC_EACH(pin, &pins) {
 		cJSON *item = json_append(array);
@@ -99,16 +98,16 @@ int pins_to_json(struct arena *arena, const struct lab *lab, cJSON *document, st
 	return 0;
 }
 
-int route_get_pins(struct call *call, struct error *err)
+int route_get_pins(struct client_request *request, struct error *err)
 {
-	cJSON *document = call_document(call);
+	cJSON *document = new_document(request);
 
-	if (pins_to_json(call->arena, call->lab, document, err) < 0)
+	if (pins_to_json(request->arena, request->server, document, err) < 0)
 		return -1;
-	return call_answer_json(call, MHD_HTTP_OK, document);
+	return respond_json(request, MHD_HTTP_OK, document);
 }
 
-/* A list that was passed over would let go of all that the pin holds. */
+/* A malformed list is refused, since reading it as empty would unpin everything. */
 static int read_list(struct arena *arena, const cJSON *document, const char *name,
 		     struct strings *out, struct error *err)
 {
@@ -120,60 +119,60 @@ static int read_list(struct arena *arena, const cJSON *document, const char *nam
 	return 0;
 }
 
-static int read_pinned(struct call *call, struct strings *out, struct error *err)
+static int read_pinned(struct client_request *request, struct strings *out, struct error *err)
 {
 	struct strings commits;
 	cJSON *document;
 
-	if (json_parse(call->arena, buffer_slice(&call->document), &document, err) < 0)
+	if (json_parse(request->arena, buffer_slice(&request->document), &document, err) < 0)
 		return -1;
 	if (json_integer(document, "format") != 1)
 		return error_input(err, "the pin is not of format 1");
-	if (read_list(call->arena, document, "sha256", out, err) < 0 ||
-	    read_list(call->arena, document, "commits", &commits, err) < 0)
+	if (read_list(request->arena, document, "sha256", out, err) < 0 ||
+	    read_list(request->arena, document, "commits", &commits, err) < 0)
 		return -1;
 	VEC_EACH(sha256, out)
 		if (check_hash(*sha256, err) < 0)
 			return -1;
 	VEC_EACH(commit, &commits) {
-		const char *key = commit_key(call->arena, *commit);
+		const char *key = commit_key(request->arena, *commit);
 
 		if (!key)
 			return error_input(err, "a commit is 40 lower-case hex digits");
-		VEC_PUSH(call->arena, out, key);
+		VEC_PUSH(request->arena, out, key);
 	}
 	return 0;
 }
 
-int route_set_pin(struct call *call, struct error *err)
+int route_set_pin(struct client_request *request, struct error *err)
 {
-	const size_t length = strspn(call->rest, LETTERS DIGITS "._-");
+	const size_t length = strspn(request->rest, LETTERS DIGITS "._-");
 	struct strings items = {0};
 
-	if (!length || length > LONGEST_PIN_NAME || call->rest[length])
+	if (!length || length > LONGEST_PIN_NAME || request->rest[length])
 		return error_input(err, "a pin's name is up to %d letters, digits and '._-'",
 				   LONGEST_PIN_NAME);
-	if ((call_is(call, "PUT") && read_pinned(call, &items, err) < 0) ||
-	    lab_pin_set(call->lab->db, call->rest, call->user, &items, err) < 0)
+	if ((request_is(request, "PUT") && read_pinned(request, &items, err) < 0) ||
+	    db_pin_set(request->server->db, request->rest, request->user, &items, err) < 0)
 		return -1;
-	return route_get_pins(call, err);
+	return route_get_pins(request, err);
 }
 
-int route_lab(struct call *call, struct error *err)
+int route_lab(struct client_request *request, struct error *err)
 {
-	cJSON *document = call_document(call);
+	cJSON *document = new_document(request);
 	struct strings in_force = {0}, revoked = {0};
 	struct credentials keys = {0};
 
-	if (lab_credential_list(call->arena, call->lab->db, CREDENTIAL_KEY, &keys, err) < 0)
+	if (db_credential_list(request->arena, request->server->db, CREDENTIAL_KEY, &keys, err) < 0)
 		return -1;
 	VEC_EACH(key, &keys) {
 		struct strings *list = key->revoked ? &revoked : &in_force;
 
-		VEC_PUSH(call->arena, list, key->id);
+		VEC_PUSH(request->arena, list, key->id);
 	}
 	json_put_strings(document, "keys", &in_force);
 	json_put_strings(document, "revoked", &revoked);
-	json_put_or_null(document, "token", call->user);
-	return call_answer_json(call, MHD_HTTP_OK, document);
+	json_put_or_null(document, "token", request->user);
+	return respond_json(request, MHD_HTTP_OK, document);
 }

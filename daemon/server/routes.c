@@ -4,22 +4,22 @@
 #include "server/metrics.h"
 #include "server/policy.h"
 
-static int route_health(struct call *call, struct error *err)
+static int route_health(struct client_request *request, struct error *err)
 {
 	int64_t unused;
 
-	if (lab_counter_get(call->lab->db, "", &unused, err) < 0)
+	if (db_counter_get(request->server->db, "", &unused, err) < 0)
 		return -1;
-	return call_answer(call, MHD_HTTP_OK, "text/plain", "ok\n");
+	return respond(request, MHD_HTTP_OK, "text/plain", "ok\n");
 }
 
-static int route_metrics(struct call *call, struct error *err)
+static int route_metrics(struct client_request *request, struct error *err)
 {
-	struct buffer text = {.arena = call->arena};
+	struct buffer text = {.arena = request->arena};
 
-	if (metrics_write(call->lab, &text, err) < 0)
+	if (metrics_write(request->server, &text, err) < 0)
 		return -1;
-	return call_answer(call, MHD_HTTP_OK, "text/plain; version=0.0.4", buffer_text(&text));
+	return respond(request, MHD_HTTP_OK, "text/plain; version=0.0.4", buffer_text(&text));
 }
 
 // clang-format off
@@ -45,21 +45,21 @@ static const struct route routes[] = {
 };
 // clang-format on
 
-static int find_route(struct call *call, struct error *err)
+static int find_route(struct client_request *request, struct error *err)
 {
-	const char *method = call_is(call, "HEAD") ? "GET" : call->method;
+	const char *method = request_is(request, "HEAD") ? "GET" : request->method;
 	bool knows_path = false;
 
 	for (const struct route *route = routes; route < routes + COUNT_OF(routes); route++) {
 		const size_t length = strcspn(route->path, "*");
 
-		if (strncmp(call->path, route->path, length) != 0 ||
-		    (call->path[length] && !route->path[length]))
+		if (strncmp(request->path, route->path, length) != 0 ||
+		    (request->path[length] && !route->path[length]))
 			continue;
 		knows_path = true;
 		if (text_equal(route->method, method)) {
-			call->route = route;
-			call->rest = call->path + length;
+			request->route = route;
+			request->rest = request->path + length;
 			return 0;
 		}
 	}
@@ -69,26 +69,26 @@ static int find_route(struct call *call, struct error *err)
 	return error_set(err, STATUS_USAGE, CAUSE_NOT_FOUND, "there is no such path");
 }
 
-static int check_token(struct call *call, struct error *err)
+static int check_token(struct client_request *request, struct error *err)
 {
-	const enum audience audience = call->route->audience;
-	const bool offered = call_header(call, "Authorization");
+	const enum audience audience = request->route->audience;
+	const bool offered = request_header(request, "Authorization");
 
-	/* No write may get by on a token or a key that another server has just revoked. */
-	if (audience == FOR_WRITERS && offered && access_share(call->lab, err) < 0)
+	/* Another server may just have revoked the token or the key, so the bucket is asked. */
+	if (audience == FOR_WRITERS && offered && access_share(request->server, err) < 0)
 		return -1;
-	if (call_identify(call, err) < 0)
+	if (request_identify(request, err) < 0)
 		return -1;
-	if (call->user || audience == FOR_ANYONE ||
-	    (audience == FOR_READERS && !call->lab->is_private))
+	if (request->user || audience == FOR_ANYONE ||
+	    (audience == FOR_READERS && !request->server->is_private))
 		return 0;
 	return error_set(err, STATUS_USAGE, CAUSE_UNAUTHORIZED,
 			 offered ? "the token is unknown or revoked" : "this needs a token");
 }
 
-int routes_admit(struct call *call, struct error *err)
+int routes_admit(struct client_request *request, struct error *err)
 {
-	if (policy_check_path(call->path, err) < 0 || find_route(call, err) < 0)
+	if (policy_check_path(request->path, err) < 0 || find_route(request, err) < 0)
 		return -1;
-	return check_token(call, err);
+	return check_token(request, err);
 }

@@ -7,7 +7,6 @@
 #include "formats/text/scan.h"
 #include "formats/web/html.h"
 #include "net/request_options.h"
-#include "server/s3_signature.h"
 
 enum {
 	ATTEMPTS = 3,
@@ -167,8 +166,8 @@ static CURLcode perform(struct arena *arena, const struct bucket *bucket, struct
 	return code;
 }
 
-/* 409 is two conditional writes that met. */
-static bool may_pass(CURLcode code, long status)
+/* 409 means that two conditional writes collided. */
+static bool is_transient(CURLcode code, long status)
 {
 	if (code != CURLE_OK)
 		return code != CURLE_OPERATION_TIMEDOUT;
@@ -190,7 +189,7 @@ int s3_run(struct arena *arena, const struct bucket *bucket, const struct s3_req
 		out->etag = attempt.etag;
 		if (attempt.gave_up)
 			return -1;
-		if (failures == ATTEMPTS || !may_pass(code, out->status))
+		if (failures == ATTEMPTS || !is_transient(code, out->status))
 			break;
 		nanosleep(&(struct timespec){.tv_nsec = 1000000L * PAUSE_MS * failures}, NULL);
 	}

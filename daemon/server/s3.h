@@ -1,4 +1,4 @@
-/* One signed request to an S3-compatible store, with retries. For bucket.c only. */
+/* One signed request to an S3-compatible store, with retries. Others go through bucket.h. */
 #pragma once
 
 #include <stdatomic.h>
@@ -13,7 +13,8 @@ struct bucket {
 	const char *prefix; /* of every object's name: empty, or ending in a slash */
 	const char *region, *access_key, *secret_key;
 	const char *session_token; /* may be NULL */
-	const struct seal *seal;
+	unsigned char encryption_key[32];
+	const char *encryption_id;
 	atomic_bool has_passed_check;
 };
 
@@ -36,7 +37,7 @@ struct s3_answer {
 	const char *body, *etag;
 };
 
-/* Succeeds once the store has given its last word, whatever the status. */
+/* Succeeds once the store has answered and no retry is due, whatever the status. */
 int s3_run(struct arena *arena, const struct bucket *bucket, const struct s3_request *request,
 	   struct s3_answer *out, struct error *err);
 /* Turns an answer that the caller cannot use into an error, and returns -1. */
@@ -45,3 +46,9 @@ int s3_refused(const struct bucket *bucket, const struct s3_request *request,
 
 /* The text of the next such element from *at, which moves past it; NULL when there is none. */
 const char *s3_element(struct arena *arena, const char **at, const char *name);
+
+/* s3_signature.c: the headers, as "Name: value", that authorize a request for this URL now. */
+struct strings s3_signed_headers(struct arena *arena, const struct bucket *bucket,
+				 const struct s3_request *request, const char *url);
+/* key_encryption.c: sets the bucket's encryption key. It is slow, as a passphrase needs. */
+void key_encryption_derive(struct arena *arena, struct bucket *bucket, const char *secret);

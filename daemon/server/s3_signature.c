@@ -1,9 +1,13 @@
-#include "server/s3_signature.h"
+/*
+ * AWS's Signature Version 4. libcurl can sign too, but before 7.87 it ignores the payload's hash in
+ * x-amz-content-sha256, so that a store refuses every upload.
+ */
 
 #include <openssl/hmac.h>
 #include <time.h>
 
 #include "base/hex.h"
+#include "server/s3.h"
 
 enum {
 	DIGEST_BYTES = 32,

@@ -1,16 +1,106 @@
-/* The lab cache. Options are keyed by long flag name, as a job's are. */
+/*
+ * The lab's cache server, and the state that its threads share. The fields of struct server are set
+ * before the first request and never change; each part that they point to does its own locking.
+ *
+ *	ROOT/server.db		db/server_db.h
+ *	ROOT/server.db-reserve	disk space that is given back when the database must be written
+ *	ROOT/blobs/AB/SHA256	blob_store.h
+ *	ROOT/tmp/		files that are still arriving; emptied at each start
+ *	ROOT/bucket		the address that --s3 gave, for `envd serve token` and `key`
+ *	ROOT/lock		held by the one server that runs on this root
+ */
 #pragma once
 
-#include "base/events.h"
-#include "base/json.h"
+#include <pthread.h>
+
+#include "config/configure.h"
+#include "db/server_db.h"
+
+/* The flags of `envd serve`. A text is NULL where its flag was not given. */
+struct server_options {
+	struct given_settings given;
+	const char *root, *listen, *tls_cert, *tls_key, *bucket, *access_log;
+	const char *max_size, *max_upload;
+	struct strings git_sources;
+	bool is_private;
+};
+
+struct server {
+	const struct server_options *options;
+	const char *root;
+	const struct reporter *reporter;
+	struct server_db *db;
+	struct bucket *bucket; /* NULL without --s3 */
+
+	/* The rest is set only for a server that runs. */
+	struct settings settings;
+	const char *url;
+	bool is_private;
+	bool trusts_unrecorded; /* see visibility_allows_offline() */
+	int64_t max_size;       /* 0 for no cap */
+	int64_t max_upload;
+	struct strings sources;          /* the URLs, without credentials, below which it fetches */
+	struct strings built_in_sources; /* those of them that are envd's defaults */
+	struct strings git_sources;      /* the same for repositories, without ".git" */
+	bool leaves_out_sources;         /* some are not served, as their path holds a token */
+	const struct index_sources *indexes;
+	struct download_table *downloads;
+	_Atomic int64_t *counts; /* indexed by enum counter (metrics.h) */
+	int access_log;          /* a descriptor, if the options name a file */
+};
 
 /*
  * Serves until SIGINT or SIGTERM, and then lets transfers finish for a while. The process must have
  * no other thread. The reporter is called from any thread.
  */
-int server_run(struct arena *arena, const cJSON *options, const struct reporter *reporter,
-	       struct error *err);
+int server_run(struct arena *arena, const struct server_options *options,
+	       const struct reporter *reporter, struct error *err);
+/* Reports a fault that does not stop the server. */
+void server_warn(const struct server *server, const struct error *err);
 
-/* `token`, `key` or `pin` and the words after it. It works beside a running server. */
-int server_administer(struct arena *arena, const cJSON *options, const struct strings *words,
-		      const struct reporter *reporter, cJSON *result, struct error *err);
+/* Milliseconds since 1970. */
+int64_t wall_clock_ms(void);
+/* RFC 3339, in UTC. */
+NEVER_NULL const char *time_text(struct arena *arena, int64_t seconds);
+
+static inline void unlock_cleanup(pthread_mutex_t *const *mutex)
+{
+	pthread_mutex_unlock(*mutex);
+}
+
+/* A declaration that locks the mutex until its block ends. */
+#define AUTO_LOCK(mutex)                                                                           \
+	__attribute__((cleanup(unlock_cleanup), unused)) pthread_mutex_t *const held =             \
+		(pthread_mutex_lock(mutex), (mutex))
+
+/* root.c: the caller sets `options` and `reporter` first. What is opened goes with the arena. */
+
+/* Locks the root, and opens all that a running server needs. */
+int server_open(struct arena *arena, struct server *server, struct error *err);
+/* Opens the database, and the bucket if this process can use it. A server may be running. */
+int server_open_to_administer(struct arena *arena, struct server *server, struct error *err);
+/* Warns that changes do not go through the bucket, and stops using it. */
+void server_drop_bucket(struct server *server, const struct error *why);
+/* Brings ROOT/server.db-reserve to its size, if the disk has room to spare. */
+void reserve_fill(const struct server *server);
+/* Takes away all access but the owner's. A missing file is no failure. */
+int close_to_others(const char *path, struct error *err);
+
+/* listener.c */
+
+struct listener;
+
+/* Binds the socket, sets the server's `url`, and starts to answer. */
+int listener_start(struct arena *arena, struct server *server, struct listener **out,
+		   struct error *err);
+/* Refuses new connections from now on. */
+void listener_quiesce(struct listener *listener);
+/* Closes the connections that are left, and waits for their threads. */
+void listener_stop(struct listener *listener);
+
+/* access_log.c: one line for each request, in a file or else as notes. Any thread may write. */
+
+int access_log_open(struct arena *arena, struct server *server, struct error *err);
+/* For a file that has been rotated. */
+int access_log_reopen(const struct server *server, struct error *err);
+void access_log_write(struct arena *arena, const struct server *server, const char *line);

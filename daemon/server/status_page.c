@@ -57,32 +57,31 @@ static const char *counted(struct arena *arena, int64_t count, const char *noun)
 	return arena_printf(arena, "%" PRId64 " %s%s", count, noun, count == 1 ? "" : "s");
 }
 
-static int add_figures(struct buffer *page, const struct lab *lab, struct error *err)
+static int add_figures(struct buffer *page, const struct server *server, struct error *err)
 {
 	struct arena *arena = page->arena;
-	const struct metrics *metrics = lab->metrics;
-	const int64_t hits = metrics_get(metrics, COUNT_HITS) + metrics_get(metrics, COUNT_STALE);
-	const int64_t asked = hits + metrics_get(metrics, COUNT_MISSES);
-	const double hours = (double)metrics_get(metrics, COUNT_SAVED_BUILD_SECONDS) / 3600;
+	const _Atomic int64_t *counts = server->counts;
+	const int64_t hits = counts[COUNT_HITS] + counts[COUNT_STALE];
+	const int64_t asked = hits + counts[COUNT_MISSES];
+	const double hours = (double)counts[COUNT_SAVED_BUILD_SECONDS] / 3600;
 	struct blob_totals stored;
 
-	if (lab_blob_totals(lab->db, &stored, err) < 0)
+	if (db_blob_totals(server->db, &stored, err) < 0)
 		return -1;
 	buffer_puts(page, "<dl>\n");
 	figure(page, "hit-rate", "Hit rate",
 	       asked ? arena_printf(arena, "%.0f%%", 100.0 * (double)hits / (double)asked)
 		     : "&ndash;",
 	       arena_printf(arena, "%" PRId64 " of %s", hits, counted(arena, asked, "request")));
-	figure(page, "bytes-saved", "Downloads saved",
-	       size_text(arena, metrics_get(metrics, COUNT_SAVED_BYTES)),
+	figure(page, "bytes-saved", "Downloads saved", size_text(arena, counts[COUNT_SAVED_BYTES]),
 	       arena_printf(arena, "%s from upstream",
-			    size_text(arena, metrics_get(metrics, COUNT_UPSTREAM_BYTES))));
+			    size_text(arena, counts[COUNT_UPSTREAM_BYTES])));
 	figure(page, "hours-saved", "Build hours saved", arena_printf(arena, "%.1f", hours),
 	       arena_printf(arena, "%s reused",
-			    counted(arena, metrics_get(metrics, COUNT_BUILDS_SERVED), "build")));
+			    counted(arena, counts[COUNT_BUILDS_SERVED], "build")));
 	figure(page, "stored", "Stored", size_text(arena, stored.bytes),
 	       arena_printf(arena, "%s; %s cap", counted(arena, stored.files, "file"),
-			    lab->max_size ? size_text(arena, lab->max_size) : "no"));
+			    server->max_size ? size_text(arena, server->max_size) : "no"));
 	buffer_puts(page, "</dl>\n");
 	return 0;
 }
@@ -108,11 +107,11 @@ static void add_build(struct buffer *page, const struct build_record *build)
 	buffer_puts(page, "</tr>\n");
 }
 
-static int add_builds(struct buffer *page, const struct lab *lab, struct error *err)
+static int add_builds(struct buffer *page, const struct server *server, struct error *err)
 {
 	struct build_records builds = {0};
 
-	if (builds_list(page->arena, lab, &builds, err) < 0)
+	if (builds_list(page->arena, server, &builds, err) < 0)
 		return -1;
 	buffer_puts(page, "<h2>Shared builds</h2>\n");
 	if (!builds.count) {
@@ -131,11 +130,11 @@ static int add_builds(struct buffer *page, const struct lab *lab, struct error *
 	return 0;
 }
 
-static int add_pins(struct buffer *page, const struct lab *lab, struct error *err)
+static int add_pins(struct buffer *page, const struct server *server, struct error *err)
 {
 	struct pins pins = {0};
 
-	if (lab_pin_list(page->arena, lab->db, &pins, err) < 0)
+	if (db_pin_list(page->arena, server->db, &pins, err) < 0)
 		return -1;
 	if (!pins.count)
 		return 0;
@@ -154,29 +153,30 @@ static int add_pins(struct buffer *page, const struct lab *lab, struct error *er
 }
 
 /* The address by which this visitor came, which behind a load balancer is not the server's own. */
-static const char *visited_url(const struct call *call)
+static const char *visited_url(const struct client_request *request)
 {
-	const char *host = call_header(call, "Host");
-	const bool is_secure = text_starts(call->lab->url, "https:") ||
-			       text_equal(call_header(call, "X-Forwarded-Proto"), "https");
+	const char *host = request_header(request, "Host");
+	const bool is_secure = text_starts(request->server->url, "https:") ||
+			       text_equal(request_header(request, "X-Forwarded-Proto"), "https");
 
-	return host ? arena_printf(call->arena, "%s://%s", is_secure ? "https" : "http", host)
-		    : call->lab->url;
+	return host ? arena_printf(request->arena, "%s://%s", is_secure ? "https" : "http", host)
+		    : request->server->url;
 }
 
-int route_status(struct call *call, struct error *err)
+int route_status(struct client_request *request, struct error *err)
 {
-	struct arena *arena = call->arena;
+	struct arena *arena = request->arena;
 	struct buffer page = {.arena = arena};
-	const char *url = visited_url(call), *join;
+	const char *url = visited_url(request), *join;
 	/* pip passes over a plain HTTP index unless it is told otherwise. */
 	const char *host = text_starts(url, "http:") ? url_host(arena, url) : NULL;
 	const char *trust = host ? arena_printf(arena, " --trusted-host %s", host) : "";
 
 	buffer_puts(&page, head);
-	if (add_figures(&page, call->lab, err) < 0 || add_builds(&page, call->lab, err) < 0 ||
-	    add_pins(&page, call->lab, err) < 0 ||
-	    access_join_command(arena, call->lab, url, &join, err) < 0)
+	if (add_figures(&page, request->server, err) < 0 ||
+	    add_builds(&page, request->server, err) < 0 ||
+	    add_pins(&page, request->server, err) < 0 ||
+	    access_join_command(arena, request->server, url, &join, err) < 0)
 		return -1;
 	url = as_text(arena, url);
 	buffer_printf(&page,
@@ -185,5 +185,5 @@ int route_status(struct call *call, struct error *err)
 		      "micromamba install --override-channels --channel %s/conda NAME</pre>\n"
 		      "<p><a href=\"metrics\">Metrics</a></p>\n</body></html>\n",
 		      as_text(arena, join), url, as_text(arena, trust), url);
-	return call_answer(call, MHD_HTTP_OK, "text/html; charset=utf-8", buffer_text(&page));
+	return respond(request, MHD_HTTP_OK, "text/html; charset=utf-8", buffer_text(&page));
 }

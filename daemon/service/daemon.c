@@ -1,4 +1,4 @@
-/* The daemon: accepts connections, forks a worker for each, and leaves when idle. */
+/* The daemon: it accepts connections, forks a worker to serve each, and exits when idle. */
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
@@ -8,16 +8,135 @@
 
 #include "base/cancel.h"
 #include "base/file.h"
+#include "base/memory.h"
+#include "base/thread.h"
 #include "commands/command_table.h"
 #include "db/matrix.h"
 #include "service/endpoint.h"
-#include "service/record.h"
-#include "service/worker.h"
+#include "service/job_record.h"
 
 enum {
 	IDLE_MS = 5 * 60 * 1000,
 	TICK_MS = 1000,
+	REQUEST_TIMEOUT_SECONDS = 30,
+	STOP_TIMEOUT_MS = 2000,
 };
+
+struct job_output {
+	const struct channel *client;
+	struct job_record record;
+	const char *out_of_memory; /* the reply for that, made while there is memory */
+};
+
+static void forward_event(void *context, const struct event *event)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	struct job_output *output = context;
+	struct pollfd writable = {.fd = output->client->fd, .events = POLLOUT};
+
+	job_record_event(&output->record, event);
+	/* A client that is suspended misses some progress, rather than holding the job up. */
+	if (event->kind != EVENT_PROGRESS || poll(&writable, 1, 0) > 0)
+		channel_send(output->client, event_to_message(scratch, event));
+}
+
+static void *watch_for_cancel(void *argument)
+{
+	const struct channel *channel = argument;
+	char byte;
+
+	if (channel->received.length || TEMP_FAILURE_RETRY(read(channel->fd, &byte, 1)) > 0)
+		cancel_request();
+	return NULL;
+}
+
+static cJSON *reply_of(struct arena *arena, enum status status, cJSON *result)
+{
+	cJSON *reply = json_new(arena);
+
+	cJSON_AddNumberToObject(reply, "status", status);
+	cJSON_AddItemReferenceToObject(reply, "result", result);
+	return reply;
+}
+
+/* Nothing is cleaned up: the next command on the prefix undoes the change, as after a kill. */
+static void end_out_of_memory(void *context)
+{
+	const struct job_output *output = context;
+	const size_t length = strlen(output->out_of_memory);
+
+	fd_write_all(output->record.fd, output->out_of_memory, length);
+	fd_write_all(output->client->fd, output->out_of_memory, length);
+	_exit(STATUS_LOCAL);
+}
+
+static const char *out_of_memory_reply(struct arena *arena)
+{
+	struct error err;
+
+	memory_error(&err);
+	return arena_printf(
+		arena, "%s\n",
+		json_compact(arena, reply_of(arena, err.status, commands_result(arena, &err))));
+}
+
+static void serve_job(struct arena *arena, struct channel *channel, const cJSON *request)
+{
+	const char *records = json_string(request, "records");
+	struct job_output output = {channel, job_record_begin(records, request),
+				    out_of_memory_reply(arena)};
+	const struct reporter reporter = {forward_event, &output};
+	cJSON *reply, *result;
+	struct error err = {0};
+	pthread_t watcher;
+	const bool watching = thread_start(&watcher, watch_for_cancel, channel) == 0;
+
+	memory_on_exhaustion(end_out_of_memory, &output);
+	if (context_adopt(arena, request, &err) < 0)
+		result = commands_result(arena, &err);
+	else
+		result = commands_run(arena, request, &reporter, &err.status);
+	reply = reply_of(arena, err.status, result);
+	job_record_end(&output.record, reply);
+	channel_send(channel, reply);
+	memory_on_exhaustion(NULL, NULL);
+	shutdown(channel->fd, SHUT_RDWR);
+	job_records_trim(records);
+	if (watching)
+		pthread_join(watcher, NULL);
+}
+
+static void serve_control(struct arena *arena, pid_t parent, const struct channel *channel,
+			  const char *verb)
+{
+	const int64_t deadline = clock_ms() + STOP_TIMEOUT_MS;
+	cJSON *reply = json_new(arena);
+
+	cJSON_AddNumberToObject(reply, "pid", parent);
+	if (text_equal(verb, "stop") && getppid() == parent && kill(parent, SIGTERM) == 0)
+		while (getppid() == parent && clock_ms() < deadline)
+			poll(NULL, 0, 1);
+	channel_send(channel, reply);
+}
+
+/* Serves one connection's request, in a process that the daemon has forked for it. */
+static void worker_serve(pid_t parent, int connection)
+{
+	AUTO_ARENA struct arena *arena = arena_new();
+	struct channel channel = {.fd = connection, .received = {.arena = arena}};
+	cJSON *greeting = json_new(arena);
+	const cJSON *request;
+
+	/* Signals for the daemon's group, such as its terminal's, are not for the job. */
+	setpgid(0, 0);
+	json_put(greeting, "identity", endpoint_identity(arena));
+	channel_send(&channel, greeting);
+	request = channel_receive_within(arena, &channel, REQUEST_TIMEOUT_SECONDS);
+	if (json_string(request, "control"))
+		serve_control(arena, parent, &channel, json_string(request, "control"));
+	else if (request)
+		serve_job(arena, &channel, request);
+}
 
 static void on_termination(int number)
 {
@@ -46,19 +165,14 @@ static size_t accept_waiting(int listener)
 	return started;
 }
 
-/* The one that systemd or the starting client made; else a new one. */
+/* The socket that systemd or the starting client has passed on, or else a new one. */
 static int take_listener(const struct endpoint *endpoint, struct error *err)
 {
 	const char *owner = getenv("LISTEN_PID");
 
 	if (owner && strtol(owner, NULL, 10) == getpid())
 		return INHERITED_LISTENER;
-	AUTO_CLOSE int lock = file_lock(endpoint->lock, true, err);
-	AUTO_CLOSE int rival = lock < 0 ? -1 : endpoint_connect(endpoint->socket);
-
-	if (rival >= 0)
-		return error_set(err, STATUS_PROBLEM, CAUSE_BUSY, "a daemon is already running");
-	return lock < 0 ? -1 : endpoint_listen(endpoint, err);
+	return endpoint_listen(endpoint, err);
 }
 
 static bool binary_was_replaced(void)
@@ -69,7 +183,7 @@ static bool binary_was_replaced(void)
 	       text_ends(path, " (deleted)");
 }
 
-int service_serve(struct arena *arena, const cJSON *options, struct error *err)
+int service_run_daemon(struct arena *arena, const cJSON *options, struct error *err)
 {
 	const struct sigaction terminate = {.sa_handler = on_termination, .sa_flags = SA_RESTART};
 	int64_t last_busy = clock_ms();
@@ -105,11 +219,11 @@ int service_serve(struct arena *arena, const cJSON *options, struct error *err)
 		while (workers && waitpid(-1, NULL, WNOHANG) > 0)
 			workers--;
 	}
-	/* Whoever connected before the name went is still served. Running jobs go on. */
+	/* Clients that connected before the socket was removed are served. Running jobs go on. */
 	if (!is_shared) {
 		unlink(endpoint.socket);
 		accept_waiting(listener);
 	}
-	records_sweep(path_parent(arena, endpoint.records));
+	job_records_sweep(path_parent(arena, endpoint.records));
 	return 0;
 }

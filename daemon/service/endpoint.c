@@ -10,11 +10,11 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "config/configure.h"
-#include "service/record.h"
+#include "service/job_record.h"
 
 #define SHARED_SOCKET "socket"
 
-/* FNV-1a: SHA-256 would have the client load libcrypto, and no one else can name things here. */
+/* FNV-1a will do in a private folder, and SHA-256 would make the client load libcrypto. */
 static const char *digest(struct arena *arena, struct slice data)
 {
 	uint64_t hash = UINT64_C(0xcbf29ce484222325);
@@ -138,8 +138,15 @@ int endpoint_connect(const char *path)
 int endpoint_listen(const struct endpoint *endpoint, struct error *err)
 {
 	const struct sockaddr_un address = address_of(endpoint->socket);
-	const int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	AUTO_CLOSE const int lock = file_lock(endpoint->lock, true, err);
+	AUTO_CLOSE const int rival = lock < 0 ? -1 : endpoint_connect(endpoint->socket);
+	int fd;
 
+	if (lock < 0)
+		return -1;
+	if (rival >= 0)
+		return error_set(err, STATUS_PROBLEM, CAUSE_BUSY, "a daemon is already running");
+	fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	if (fd < 0)
 		return error_errno(err, "cannot make a socket");
 	unlink(endpoint->socket);

@@ -16,8 +16,8 @@ struct endpoint {
 };
 
 /*
- * A hash of what a job takes from its daemon, since no request can carry it: the binary, the
- * mounts, the network and the group. A daemon serves only clients with its own.
+ * A hash of what a job inherits from its daemon and no request can change: the binary, the mounts,
+ * the network, the group and the memory limit. A daemon serves only clients with the same.
  */
 NEVER_NULL const char *endpoint_identity(struct arena *arena);
 
@@ -25,7 +25,7 @@ int endpoint_find(struct arena *arena, const cJSON *options, struct endpoint *ou
 		  struct error *err);
 /* The connection, or -1 when nobody of this user's listens. */
 int endpoint_connect(const char *path);
-/* With the lock held: the listening socket, in place of any that a dead daemon left. */
+/* The listening socket, in place of any that a dead daemon left. A live one is CAUSE_BUSY. */
 int endpoint_listen(const struct endpoint *endpoint, struct error *err);
 /* Whether this is the shared socket, which is its supervisor's to remove. */
 bool listener_is_shared(int listener);

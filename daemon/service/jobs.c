@@ -7,65 +7,60 @@
 
 #include "base/file.h"
 #include "service/endpoint.h"
-#include "service/record.h"
+#include "service/job_record.h"
 
 enum {
 	POLL_MS = 50
 };
 
-struct reading {
+struct record_reader {
 	int64_t id;
 	struct channel channel;
 	const cJSON *head;
 };
 
-static void close_reading(void *reading)
+/* NULL for a record that has gone, is only just being made, or is in a later format. */
+static struct record_reader *open_reader(struct arena *arena, const char *folder, int64_t id)
 {
-	close(((struct reading *)reading)->channel.fd);
-}
+	struct record_reader *reader = NEW(arena, struct record_reader);
 
-/* NULL for one that has gone, is only just being made, or is in a later format. */
-static struct reading *open_reading(struct arena *arena, const char *folder, int64_t id)
-{
-	struct reading *reading = NEW(arena, struct reading);
-
-	reading->id = id;
-	reading->channel = (struct channel){record_open(folder, id), {.arena = arena}};
-	if (reading->channel.fd < 0)
+	reader->id = id;
+	reader->channel = (struct channel){job_record_open(folder, id), {.arena = arena}};
+	if (reader->channel.fd < 0)
 		return NULL;
-	arena_defer(arena, close_reading, reading);
-	reading->head = channel_receive(arena, &reading->channel);
-	return json_integer(reading->head, "format") == RECORD_FORMAT ? reading : NULL;
+	close_with_arena(arena, reader->channel.fd);
+	reader->head = channel_receive(arena, &reader->channel);
+	return json_integer(reader->head, "format") == RECORD_FORMAT ? reader : NULL;
 }
 
-static bool is_running(const struct reading *reading)
+static bool is_running(const struct record_reader *reader)
 {
-	return record_holder(reading->channel.fd) >= 0;
+	return job_record_holder(reader->channel.fd) >= 0;
 }
 
-static struct reading *open_latest(struct arena *arena, const char *folder)
+static struct record_reader *open_latest(struct arena *arena, const char *folder)
 {
-	const struct job_ids ids = record_ids(arena, folder);
-	struct reading *latest = NULL;
+	const struct job_ids ids = job_record_ids(arena, folder);
+	struct record_reader *latest = NULL;
 
 	VEC_EACH(id, &ids) {
-		struct reading *reading = open_reading(arena, folder, *id);
+		struct record_reader *reader = open_reader(arena, folder, *id);
 
-		if (reading && (!latest || !is_running(latest) || is_running(reading)))
-			latest = reading;
+		if (reader && (!latest || !is_running(latest) || is_running(reader)))
+			latest = reader;
 	}
 	return latest;
 }
 
-static int find_job(struct arena *arena, const cJSON *options, int64_t id, struct reading **out,
-		    struct error *err)
+static int find_job(struct arena *arena, const cJSON *options, int64_t id,
+		    struct record_reader **out, struct error *err)
 {
 	struct endpoint endpoint;
 
 	if (endpoint_find(arena, options, &endpoint, err) < 0)
 		return -1;
 	*out = id == LATEST_JOB ? open_latest(arena, endpoint.records)
-				: open_reading(arena, endpoint.records, id);
+				: open_reader(arena, endpoint.records, id);
 	if (*out)
 		return 0;
 	if (id == LATEST_JOB)
@@ -102,29 +97,29 @@ static cJSON *number_if(bool is_known, int64_t number)
 	return is_known ? cJSON_CreateNumber((double)number) : cJSON_CreateNull();
 }
 
-static void describe(struct reading *reading, cJSON *job)
+static void describe(struct record_reader *reader, cJSON *job)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	/* Asked first, or a job that ends meanwhile would seem to have died. */
-	const pid_t holder = record_holder(reading->channel.fd);
-	const struct strings arguments = json_strings(scratch, reading->head, "arguments");
+	const pid_t holder = job_record_holder(reader->channel.fd);
+	const struct strings arguments = json_strings(scratch, reader->head, "arguments");
 	const cJSON *message, *last_event = NULL;
 	struct stat status = {0};
 	struct event event;
 	bool has_ended;
 
-	while ((message = channel_receive(scratch, &reading->channel)) &&
+	while ((message = channel_receive(scratch, &reader->channel)) &&
 	       !json_get(message, "result"))
 		last_event = message;
 	has_ended = message || holder < 0;
 	event = event_from_message(last_event);
-	fstat(reading->channel.fd, &status);
-	cJSON_AddNumberToObject(job, "id", (double)reading->id);
-	json_put(job, "command", json_string_or(reading->head, "command", ""));
+	fstat(reader->channel.fd, &status);
+	cJSON_AddNumberToObject(job, "id", (double)reader->id);
+	json_put(job, "command", json_string_or(reader->head, "command", ""));
 	json_put_strings(job, "arguments", &arguments);
-	json_put(job, "folder", json_string_or(reading->head, "folder", ""));
+	json_put(job, "folder", json_string_or(reader->head, "folder", ""));
 	json_put(job, "state", state_of(message, json_integer(message, "status"), holder >= 0));
-	cJSON_AddNumberToObject(job, "started", (double)json_integer(reading->head, "started"));
+	cJSON_AddNumberToObject(job, "started", (double)json_integer(reader->head, "started"));
 	cJSON_AddItemToObject(job, "ended", number_if(has_ended, status.st_mtime));
 	cJSON_AddItemToObject(job, "status", number_if(message, json_integer(message, "status")));
 	cJSON_AddItemToObject(job, "pid", number_if(!has_ended && holder, holder));
@@ -140,13 +135,13 @@ int jobs_list(struct arena *arena, const cJSON *options, cJSON *result, struct e
 
 	if (endpoint_find(arena, options, &endpoint, err) < 0)
 		return -1;
-	ids = record_ids(arena, endpoint.records);
+	ids = job_record_ids(arena, endpoint.records);
 	VEC_EACH(id, &ids) {
 		AUTO_ARENA struct arena *scratch = arena_new();
-		struct reading *reading = open_reading(scratch, endpoint.records, *id);
+		struct record_reader *reader = open_reader(scratch, endpoint.records, *id);
 
-		if (reading)
-			describe(reading, json_append(jobs));
+		if (reader)
+			describe(reader, json_append(jobs));
 	}
 	return 0;
 }
@@ -155,14 +150,14 @@ int jobs_follow(struct arena *arena, const cJSON *options, int64_t id,
 		const struct reporter *reporter, const char **command, struct outcome *out,
 		struct error *err)
 {
-	struct reading *reading;
+	struct record_reader *reader;
 
-	if (find_job(arena, options, id, &reading, err) < 0)
+	if (find_job(arena, options, id, &reader, err) < 0)
 		return -1;
-	*command = json_string_or(reading->head, "command", "");
+	*command = json_string_or(reader->head, "command", "");
 	for (bool was_running = true; was_running;) {
-		was_running = is_running(reading);
-		if (channel_relay(arena, &reading->channel, reporter, out))
+		was_running = is_running(reader);
+		if (channel_relay(arena, &reader->channel, reporter, out))
 			return 0;
 		poll(NULL, 0, POLL_MS);
 	}
@@ -172,12 +167,12 @@ int jobs_follow(struct arena *arena, const cJSON *options, int64_t id,
 int jobs_cancel(struct arena *arena, const cJSON *options, int64_t id, cJSON *result,
 		struct error *err)
 {
-	struct reading *reading;
+	struct record_reader *reader;
 	pid_t holder;
 
-	if (find_job(arena, options, id, &reading, err) < 0)
+	if (find_job(arena, options, id, &reader, err) < 0)
 		return -1;
-	holder = record_holder(reading->channel.fd);
+	holder = job_record_holder(reader->channel.fd);
 	if (holder == 0) {
 		error_set(err, STATUS_LOCAL, CAUSE_LOCAL_FAULT,
 			  "job %" PRId64 " runs outside this container", id);
@@ -185,8 +180,8 @@ int jobs_cancel(struct arena *arena, const cJSON *options, int64_t id, cJSON *re
 	}
 	if (holder > 0 && kill(holder, SIGTERM) < 0 && errno != ESRCH)
 		return error_errno(err, "cannot cancel job %" PRId64, id);
-	while (is_running(reading))
+	while (is_running(reader))
 		poll(NULL, 0, POLL_MS);
-	describe(reading, json_append(cJSON_AddArrayToObject(result, "jobs")));
+	describe(reader, json_append(cJSON_AddArrayToObject(result, "jobs")));
 	return 0;
 }

@@ -11,8 +11,7 @@ enum {
 /* Adds "jobs" to the result, the oldest first. */
 int jobs_list(struct arena *arena, const cJSON *options, cJSON *result, struct error *err);
 
-/* Reports what the job has said and goes on saying, and gives its command's name and its outcome.
- */
+/* Reports the job's events, past and future, and gives its command's name and its outcome. */
 int jobs_follow(struct arena *arena, const cJSON *options, int64_t id,
 		const struct reporter *reporter, const char **command, struct outcome *out,
 		struct error *err);

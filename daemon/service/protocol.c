@@ -115,7 +115,7 @@ struct event event_from_message(const cJSON *message)
 	};
 }
 
-/* The number of compilers goes by them. */
+/* The job takes on the client's CPU affinity, which decides how many compilers it runs. */
 static void capture_processors(cJSON *request)
 {
 	cJSON *numbers = cJSON_AddArrayToObject(request, "processors");

@@ -51,7 +51,7 @@ static _Noreturn void become_daemon(const char *home, int listener)
 }
 
 /* False, with nothing sent, unless a daemon that can work for this client answers there. */
-static bool reach(struct arena *arena, const char *socket, struct channel *out)
+static bool connect_to(struct arena *arena, const char *socket, struct channel *out)
 {
 	*out = (struct channel){endpoint_connect(socket), {.arena = arena}};
 	if (out->fd < 0)
@@ -65,24 +65,21 @@ static bool reach(struct arena *arena, const char *socket, struct channel *out)
 	return false;
 }
 
-static bool reach_any(struct arena *arena, const struct endpoint *endpoint, struct channel *out)
+static bool connect_to_either(struct arena *arena, const struct endpoint *endpoint,
+			      struct channel *out)
 {
-	return reach(arena, endpoint->socket, out) || reach(arena, endpoint->shared_socket, out);
+	return connect_to(arena, endpoint->socket, out) ||
+	       connect_to(arena, endpoint->shared_socket, out);
 }
 
 /* The socket exists before the daemon does, so the first client just waits in its queue. */
 static int start_unless_listening(const struct endpoint *endpoint, struct error *err)
 {
-	AUTO_CLOSE int lock = file_lock(endpoint->lock, true, err);
-	AUTO_CLOSE int rival = lock < 0 ? -1 : endpoint_connect(endpoint->socket);
+	AUTO_CLOSE const int listener = endpoint_listen(endpoint, err);
 	pid_t child;
 
-	if (lock < 0 || rival >= 0)
-		return lock < 0 ? -1 : 0;
-	AUTO_CLOSE int listener = endpoint_listen(endpoint, err);
-
 	if (listener < 0)
-		return -1;
+		return err->cause == CAUSE_BUSY ? 0 : -1;
 	if (access("/proc/self/exe", X_OK) < 0 || (child = fork()) < 0)
 		return error_errno(err, "cannot start it");
 	if (child == 0) {
@@ -102,10 +99,10 @@ static int hand_over(struct arena *arena, cJSON *request, struct channel *channe
 	if (endpoint_find(arena, json_get(request, "options"), &endpoint, err) < 0 ||
 	    context_capture(arena, request, err) < 0)
 		return -1;
-	if (!reach_any(arena, &endpoint, channel)) {
+	if (!connect_to_either(arena, &endpoint, channel)) {
 		if (start_unless_listening(&endpoint, err) < 0)
 			return -1;
-		if (!reach(arena, endpoint.socket, channel))
+		if (!connect_to(arena, endpoint.socket, channel))
 			return error_set(err, STATUS_LOCAL, CAUSE_LOCAL_FAULT,
 					 "it does not answer");
 	}
@@ -128,7 +125,7 @@ int service_run(struct arena *arena, cJSON *request, bool in_process,
 		return 0;
 	}
 	job_connection = channel.fd;
-	if (cancel_check(err) < 0)
+	if (cancel_check(IGNORE_ERROR) < 0)
 		service_cancel();
 	has_outcome = channel_relay(arena, &channel, reporter, out);
 	job_connection = -1;
@@ -147,6 +144,12 @@ int service_recover(const char *prefix, const struct reporter *reporter, struct 
 	return env_check_state(prefix, err);
 }
 
+int service_lab_server(const cJSON *options, const struct strings *operands,
+		       const struct reporter *reporter, cJSON *result, struct error *err)
+{
+	return commands_serve(options, operands, reporter, result, err);
+}
+
 int service_control(struct arena *arena, const cJSON *options, bool stop, int *pid,
 		    struct error *err)
 {
@@ -157,7 +160,7 @@ int service_control(struct arena *arena, const cJSON *options, bool stop, int *p
 	*pid = 0;
 	if (endpoint_find(arena, options, &endpoint, err) < 0)
 		return -1;
-	if (!reach_any(arena, &endpoint, &channel))
+	if (!connect_to_either(arena, &endpoint, &channel))
 		return 0;
 	json_put(request, "control", stop ? "stop" : "status");
 	if (channel_send(&channel, request) == 0)

@@ -13,7 +13,7 @@
 
 struct outcome {
 	enum status status;
-	const cJSON *result; /* the object that --json prints */
+	cJSON *result; /* the object that --json prints */
 };
 
 /*
@@ -32,13 +32,17 @@ NEVER_NULL cJSON *service_result(struct arena *arena, const struct error *err);
 
 /*
  * Finishes or undoes a killed command's change to a prefix, for a command that needs no job. Fails
- * if the prefix is damaged, which only a change can mend.
+ * if the prefix is damaged, which only a change can repair.
  */
 int service_recover(const char *prefix, const struct reporter *reporter, struct error *err);
+
+/* `envd serve`, which works in this process. See commands_serve(). */
+int service_lab_server(const cJSON *options, const struct strings *operands,
+		       const struct reporter *reporter, cJSON *result, struct error *err);
 
 /* Asks the daemon for its process id, and with `stop` to leave. *pid is 0 when none is running. */
 int service_control(struct arena *arena, const cJSON *options, bool stop, int *pid,
 		    struct error *err);
 
-/* Is the daemon until it is idle or told to stop. */
-int service_serve(struct arena *arena, const cJSON *options, struct error *err);
+/* Runs the daemon in this process, until it is idle or told to stop. */
+int service_run_daemon(struct arena *arena, const cJSON *options, struct error *err);
