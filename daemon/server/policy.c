@@ -79,13 +79,10 @@ static int add_recipes(struct arena *arena, struct server *server, struct error 
 
 	if (matrix_open(scratch, server->settings.home, &matrix, err) < 0)
 		return -1;
-	VEC_EACH(name, &matrix->recipes) {
-		const cJSON *recipe, *sources, *prebuilt, *each;
+	VEC_EACH(recipe, &matrix->recipes) {
+		const cJSON *sources = json_get(recipe->document, "sources"), *each;
+		const cJSON *prebuilt = json_get(recipe->document, "prebuilt");
 
-		if (matrix_recipe(scratch, matrix, name->name, &recipe, err) < 0)
-			return -1;
-		sources = json_get(recipe, "sources");
-		prebuilt = json_get(recipe, "prebuilt");
 		cJSON_ArrayForEach(each, sources) {
 			const char *url = arena_strdup(arena, json_string(each, "git"));
 

@@ -19,9 +19,7 @@
 
 enum {
 	RESERVE_BYTES = 512 << 10,
-	/*
-	 * It is released in parts, since whatever filled the disk takes any room that is left over.
-	 */
+	/* It is released in parts, since whatever filled the disk takes any spare room. */
 	PART_BYTES = 32 << 10,
 };
 
