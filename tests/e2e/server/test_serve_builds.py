@@ -136,7 +136,7 @@ def test_a_build_whose_wheel_is_gone_can_be_published_again(lab, token):
 
 def test_the_log_holds_any_request_on_one_line_and_can_be_rotated(lab):
     lab.get("/%0a%ff%22")
-    assert lab.logged(path='/\nÿ"')
+    assert lab.logged(path='/\n\ufffd"')
     lab.access_log.rename(lab.access_log.with_suffix(".1"))
     lab.process.send_signal(signal.SIGHUP)
     eventually(lambda: lab.access_log.exists() and lab.get("/healthz") and lab.entries(), "a new log")
