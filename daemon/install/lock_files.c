@@ -26,14 +26,15 @@ int read_lock_file(struct arena *arena, const char *path, const struct locked_se
 		   struct error *err)
 {
 	struct slice bytes;
+	const char *text;
 
 	*out = NULL;
 	if (!path_exists(path))
 		return 0;
 	if (file_read(arena, path, LOCK_LIMIT, &bytes, err) < 0)
 		return error_reclassify(err, STATUS_USAGE, CAUSE_BAD_INPUT);
-	if (!bytes.length ||
-	    parse_set(arena, text_as_written(arena, bytes), folder_of(arena, path), out, err) == 0)
+	if (!bytes.length || (text_from_file(arena, bytes, &text, err) == 0 &&
+			      parse_set(arena, text, folder_of(arena, path), out, err) == 0))
 		return 0;
 	if (!*err->advice)
 		error_advice(err, "Restore or remove it, or name another file with --lock.");
