@@ -241,7 +241,7 @@ def test_a_member_that_holds_up_nothing_is_written_once(user, members):
         process = user.start(user.binary, *command(f"{paused.url}/{NAME}"))
         aside = partial(user.home.glob, "envd/store/v1/tmp/*/0")
         eventually(lambda: any(path.stat().st_size > 24 * MIB for path in aside()), "most of the first half")
-        (on_disk,) = [path.with_name("residue").stat().st_size for path in aside()]
+        (on_disk,) = [path.with_name("remainder").stat().st_size for path in aside()]
         paused.opened.set()
         said = process.communicate()
         assert process.returncode == 0, said
