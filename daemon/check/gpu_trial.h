@@ -15,8 +15,7 @@ struct gpu_check {
 };
 
 struct gpu_step {
-	/* As the JSON has it: "passed", "failed", "crashed", "hung", "busy", "hidden" or
-	 * "confined". */
+	/* "passed", "failed", "crashed", "hung", "busy", "hidden" or "confined" */
 	const char *outcome;
 	const char *gpu, *name;
 	const char *detail; /* may be empty */

@@ -8,8 +8,7 @@
 #define MARGIN " >-*+|$'"
 
 enum {
-	/* Matching takes more than linear time, so a long line is broken, at a space if one comes.
-	 */
+	/* Matching takes more than linear time, so long lines are broken. */
 	LONG_LINE = 400,
 	LONGEST_LINE = 500,
 	OVERLAP = 120, /* so that no phrase is lost where one is broken */

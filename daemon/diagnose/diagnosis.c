@@ -1,5 +1,4 @@
-/* Weighs the faults that the rules found against the errors in the report, and gives the verdict.
- */
+/* Weighs the faults that the rules found against the report's errors, and gives the verdict. */
 #include "diagnose/diagnosis.h"
 
 enum {
@@ -146,8 +145,7 @@ static bool is_accounted_for(const struct seen_errors *errors, const struct seen
 	return false;
 }
 
-/* Returns the error that puts the cause outside the environment, unless a heavier one has a cause.
- */
+/* Returns the error that clears the environment, unless a heavier one has a cause. */
 static const struct seen_error *weigh_all(struct diagnosis *diagnosis,
 					  const struct seen_errors *errors,
 					  const struct reporter *reporter)
@@ -284,8 +282,7 @@ static void conclude_without_cause(struct diagnosis *diagnosis, const struct see
 		conclude(diagnosis, "undecided", "The report does not settle the cause.", error);
 }
 
-/* `error` is the heaviest, and `elsewhere` the one that clears the environment. Either may be NULL.
- */
+/* `error` is the heaviest, and `elsewhere` clears the environment. Either may be NULL. */
 static void reach_verdict(struct diagnosis *diagnosis, const struct seen_error *error,
 			  const struct seen_error *elsewhere, const struct reporter *reporter)
 {
@@ -347,6 +344,7 @@ int diagnose(struct bug_report *report, const struct reporter *reporter, struct 
 
 	if (forms_read(report, err) < 0)
 		return -1;
+	/* The errors come first, since reading the facts hides the text that holds them. */
 	read_errors(report, &errors);
 	if (read_facts(report, err) < 0)
 		return -1;

@@ -72,8 +72,7 @@ static struct torch_builds possible_builds(const struct diagnosis *diagnosis, co
 		VEC_EACH(cubin, &build->cubins)
 			capabilities_add(report->arena, &cubins, *cubin);
 		build->cubins = cubins;
-		/* glibc is checked apart, since the torch may be conda's, which needs an older one.
-		 */
+		/* glibc is checked apart, since conda's builds need an older one. */
 		build->glibc_min = NULL;
 	}
 	return builds;

@@ -219,8 +219,7 @@ static void check_glibc(struct diagnosis *diagnosis, const char *torch)
 		verdict = torch_build_judge(report->arena, report->matrix, build, &host);
 		if (!verdict.cause)
 			return;
-		/* It may be conda's build, which needs an older glibc, so an error has to show it.
-		 */
+		/* It may be conda's build, which needs an older glibc. An error will tell. */
 		diagnosis_add(diagnosis, cause_name(verdict.cause), BLAME_IF_SHOWN, "torch glibc",
 			      "PyPI's %s", verdict.reason)
 			->requirements = "torch";

@@ -65,8 +65,7 @@ static void solve_fix(const struct diagnosis *diagnosis, const struct settings *
 					      plan.set.stack.cuda)
 			       : "A set that agrees:";
 	} else if (*refusal.fix && !strpbrk(request.requirements.items[0], "<>")) {
-		/* The solver's suggestion ignores a bound on torch, so it is offered only without
-		 * one. */
+		/* The solver's suggestion would ignore a bound on torch. */
 		finding->fix = arena_strdup(arena, refusal.fix);
 		lead = arena_strdup(arena, refusal.advice);
 	} else {

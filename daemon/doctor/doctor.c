@@ -84,11 +84,9 @@ int doctor_run(struct doctor *doctor, struct error *err)
 	if (binary_scan_run(doctor->arena, environment, &doctor->records, doctor->loader,
 			    doctor->reporter, &doctor->scan, err) < 0)
 		return -1;
-
 	check_shadowed_packages(doctor);
 	if (environment->torch)
 		check_with_torch(doctor);
-
 	check_extension_code(doctor);
 	return check_changed_files(doctor, err);
 }

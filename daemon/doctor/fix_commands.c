@@ -1,5 +1,4 @@
-/* The commands that fix a finding, for the tool that manages the package: envd, pip, uv or conda.
- */
+/* The commands that fix a finding, for the tool that manages the package. */
 #include "base/file.h"
 #include "base/process.h"
 #include "compat/rules.h"

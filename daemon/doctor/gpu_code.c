@@ -132,8 +132,7 @@ static bool recipe_wants_cuda(const struct doctor *doctor, const struct scanned_
 	       (!package->distribution || recipe_covers(recipe, package->distribution->version));
 }
 
-/* Some extensions are meant for the CPU, so having no GPU code is a fault only with other evidence.
- */
+/* Some extensions are meant for the CPU, so it takes evidence that this one should use a GPU. */
 static void check_cpu_only(struct doctor *doctor, const struct scanned_package *package)
 {
 	const struct pattern *cpu_branch = pattern_compile(doctor->arena, CPU_BRANCH, true);

@@ -160,8 +160,7 @@ static void advise_newer(struct doctor *doctor, const struct library *old, const
 	}
 }
 
-/* Symbol versions. glibc's are left to the checks against the host, which may be another machine.
- */
+/* glibc's symbol versions are checked elsewhere, against a host that may be another machine. */
 static void check_versions(struct doctor *doctor)
 {
 	struct strings reported = {0};

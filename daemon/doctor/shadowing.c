@@ -100,8 +100,7 @@ static const char *is_another_release(struct doctor *doctor, const struct librar
 	    version_text_compare(version, version_minor(arena, expected)) < 0)
 		return arena_printf(arena, "its %s is cuDNN %s, and torch expects %s", name,
 				    version, expected);
-	/* A part that a library opens with dlopen() has to be of the same release as that library.
-	 */
+	/* A part that a library opens with dlopen() has to be of that library's release. */
 	if (!own || !picked->is_late || library_is_override(picked->asker) ||
 	    (version && own_version ? text_equal(version, own_version)
 				    : size_of(own) == size_of(picked->path)))

@@ -8,16 +8,12 @@
 #include "formats/python/requirement.h"
 #include "lock/lock.h"
 
-struct wanted_symbol {
-	bool is_defined;
-};
-
 static void note_definition(void *context, const char *name, enum elf_symbol_kind kind)
 {
-	struct wanted_symbol *symbol = kind == ELF_DEFINED ? map_get(context, name) : NULL;
+	bool *is_defined = kind == ELF_DEFINED ? map_get(context, name) : NULL;
 
-	if (symbol)
-		symbol->is_defined = true;
+	if (is_defined)
+		*is_defined = true;
 }
 
 /* Besides torch/, conda keeps torch's libraries in lib/, and extensions define such symbols too. */
@@ -27,6 +23,7 @@ static bool may_define(const struct scanned_package *package, const struct scann
 	       (!package->folder && torch_files_is_own(each->label));
 }
 
+/* Maps each symbol that extensions expect of torch to a bool: whether something defines it. */
 static struct map resolve_symbols(struct doctor *doctor)
 {
 	struct map wanted = {0};
@@ -36,7 +33,7 @@ static struct map resolve_symbols(struct doctor *doctor)
 			if ((*each)->role == BINARY_EXTENSION)
 				VEC_EACH(name, &(*each)->binary.torch_symbols)
 					map_put(doctor->arena, &wanted, *name,
-						NEW(doctor->arena, struct wanted_symbol));
+						NEW(doctor->arena, bool));
 	VEC_EACH(package, &doctor->scan.packages)
 		VEC_EACH(each, &(*package)->binaries)
 			if (wanted.count && may_define(*package, *each))
@@ -54,7 +51,7 @@ static void note_symbols(struct doctor *doctor, const struct scanned_binary *ext
 	struct strings missing = {0};
 
 	VEC_EACH(name, &extension->binary.torch_symbols) {
-		if (((const struct wanted_symbol *)map_get(symbols, *name))->is_defined)
+		if (*(const bool *)map_get(symbols, *name))
 			continue;
 		VEC_PUSH(doctor->arena, &missing, *name);
 		used |= symbol_cxx_abi(*name);

@@ -36,12 +36,12 @@ int torch_files_read_symbols(struct arena *arena, struct torch_files *files, str
 /* Whether a path is that of one of torch's own libraries, and not of one that it bundles. */
 bool torch_files_is_own(const char *path);
 
-/* torch_measure.c: from an archive of torch to its row of the matrix. The caller sets the first
- * three. */
+/* torch_measure.c: an archive of torch as a row of the matrix. */
 struct torch_measurement {
 	struct arena *arena;
 	const struct matrix *matrix;
 	const struct reporter *reporter;
+	/* The caller fills in those above, and these are the result. */
 	struct torch_build build;
 	struct torch_files files;
 };
