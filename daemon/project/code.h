@@ -1,12 +1,13 @@
 /*
- * What a project's Python files and notebooks import and use, and how much of that its main code
- * reaches. Nothing is run. Results live in the arena.
+ * What a project's Python files and notebooks import and use, and how surely its main code gets to
+ * each use. Nothing is run. Results live in the arena. The work is done in code/, whose steps
+ * code/modules.h lists.
  */
 #pragma once
 
 #include "project/tree.h"
 
-/* In ascending order. Something that is reached in several ways has the highest. */
+/* How surely a run gets to something, in ascending order. Of several ways, the highest counts. */
 enum reach {
 	REACH_OTHER,    /* only from tests, docs, examples or side scripts */
 	REACH_OPTIONAL, /* guarded by try or a condition, or in a function of an imported module */
@@ -19,7 +20,7 @@ enum reach {
 	REACH_MAIN, /* an entry point cannot start without it */
 };
 
-/* A module that is not the project's, or a name that is taken from one. */
+/* An imported module, or a name that the code takes from one. */
 struct code_use {
 	const char *name; /* dotted, with aliases resolved: "numpy.float", "scipy.misc" */
 	/* Only for an absent module: where it would lie, with no ending, as "lib/dcn/_ext". */
@@ -51,7 +52,10 @@ struct project_code {
 	 * "a.b". A call of a third party's name with N arguments, all positional, adds "NAME()/N".
 	 */
 	struct code_uses imports, names;
-	/* Compiled modules count as absent whether built or not, so building changes no answer. */
+	/*
+	 * Imports that lead into the project, where no such module is. A compiled module counts as
+	 * absent even once it is built, so that building changes no answer.
+	 */
 	struct code_uses absent;
 	/* Calls of torch.utils.cpp_extension.load and load_inline; `name` is the file. */
 	struct code_uses loaders;

@@ -1,5 +1,6 @@
 /*
- * What a Python package says of itself, in one form for pyproject.toml, setup.cfg and setup.py.
+ * What a Python package declares in one file, in the same form for pyproject.toml, setup.cfg and
+ * setup.py. package_info.h combines these for a build, and readers/pyproject.c makes needs of them.
  * Results live in the arena.
  */
 #pragma once

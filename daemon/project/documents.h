@@ -28,17 +28,16 @@ struct documented_build {
 
 struct documents {
 	/*
-	 * All of STRENGTH_DOCUMENTATION, the most trustworthy first. `paths` has only the files
-	 * that said something. No index is taken from them: PyTorch's becomes a NEED_CUDA.
-	 * Entries for one package, for Python or for CUDA are alternatives, and must not be
-	 * combined: the first that has a version leads, even if it is optional.
+	 * All have STRENGTH_DOCUMENTATION, and the most trustworthy come first. `paths` lists only
+	 * the files that gave a need. No index is taken from a document, but PyTorch's becomes a
+	 * NEED_CUDA. Entries for the same package, for Python or for CUDA are alternatives and must
+	 * not be combined: the first that has a version wins, even if it is optional.
 	 */
 	struct project_needs needs;
 	struct strings manifests; /* existing files that "pip install -r" or "conda env" name */
 	struct VEC(struct documented_run) runs; /* in the README's order, each file once */
 	struct VEC(struct documented_build) builds;
-	/* YYYY-MM-DD from an arXiv number, a citation or a copyright line; NULL if none gives one.
-	 */
+	/* YYYY-MM-DD from an arXiv number, a citation or a copyright line; or NULL. */
 	const char *date, *date_origin;
 };
 

@@ -1,5 +1,4 @@
-/* A project's date. No one kind of evidence is always there, so they are tried from the best down.
- */
+/* A project's date. Any kind of evidence may be absent, so they are tried from the best down. */
 #include <sys/stat.h>
 #include <time.h>
 
@@ -103,8 +102,7 @@ struct project_era project_era(struct arena *arena, const struct name_tables *na
 	fall_back(&era, project->documents.date, project->documents.date_origin);
 	fall_back(&era, history.latest, "its last commit");
 	fall_back(&era, unpacked, "the times of its files");
-	/* A project that was brought up to date needs packages as new as the torch that it names.
-	 */
+	/* A project that was updated later needs packages as new as the torch that it names. */
 	if (era.date && torch.first && strcmp(era.date, torch.first) < 0)
 		return (struct project_era){while_current(arena, torch.first),
 					    "the torch that it names", era.latest};

@@ -15,7 +15,7 @@ enum {
 	MAX_FILE_BYTES = 4 << 20
 };
 
-/* A folder whose own build may take in what lies below it. */
+/* A folder with a build of its own, which may cover the sources below it. */
 struct builder {
 	const char *folder;
 	struct strings sources; /* paths and patterns, from the root */
@@ -136,7 +136,7 @@ static bool is_cython_covered(const struct search *search, const char *path)
 	return false;
 }
 
-/* A setup.py that compiles the folder's sources itself leaves its CMakeLists.txt to editors. */
+/* If a setup.py compiles the folder's sources itself, its CMakeLists.txt is only for editors. */
 static bool is_cmake_covered(const struct search *search, const char *folder)
 {
 	VEC_EACH(builder, &search->builders) {
@@ -165,7 +165,7 @@ static const char *scan_argument(struct arena *arena, const char **at)
 	return slice_dup(arena, scan_until(at, SPACES "\"()#"));
 }
 
-/* Each command stands at the start of a line. */
+/* Only commands that start a line are read. */
 static struct commands read_commands(struct arena *arena, const char *path)
 {
 	const char *text = project_text(arena, path, MAX_FILE_BYTES);

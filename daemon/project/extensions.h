@@ -5,8 +5,7 @@
 
 enum extension_kind {
 	EXTENSION_SETUP,  /* a setup.py with ext_modules */
-	EXTENSION_CMAKE,  /* a CMakeLists.txt that makes Python modules, and that no setup.py drives
-			   */
+	EXTENSION_CMAKE,  /* a CMakeLists.txt with Python modules, which no setup.py runs */
 	EXTENSION_CYTHON, /* .pyx files that no setup.py builds */
 };
 

@@ -1,3 +1,4 @@
+/* When a project's Python code was written, by its git history. */
 #include "project/project.h"
 
 #include <git2.h>
@@ -94,7 +95,9 @@ static git_tree *open_tree(const struct search *search, const git_oid *id)
 
 static bool python_differs(struct search *search, const git_oid *a, const git_oid *b, int depth);
 
-/* Whether `tree` has a Python file that `other`, which may be NULL, lacks or has otherwise. */
+/*
+ * Whether `tree` has a Python file that differs in `other`, or is not there. `other` may be NULL.
+ */
 static bool has_other_python(struct search *search, const git_tree *tree, const git_tree *other,
 			     bool only_missing, int depth)
 {
@@ -120,7 +123,8 @@ static bool has_other_python(struct search *search, const git_tree *tree, const 
 }
 
 /*
- * Only trees are read, so a clone without its old files will do. One without its old trees shows no
+ * libgit2's diff would walk every folder, where this skips those with equal ids. It reads only
+ * trees, so it works in a clone without its old files. A clone without its old trees shows no
  * difference. Either id may be NULL.
  */
 static bool python_differs(struct search *search, const git_oid *a, const git_oid *b, int depth)

@@ -61,7 +61,7 @@ int in_tree_find(struct arena *arena, const char *root, size_t most_files, struc
 	result = find_here(arena, most_files, out, err);
 	if (fchdir(before) < 0)
 		return error_errno(err, "cannot return from the folder '%s'", root);
-	/* A caller that only glances at a folder does not need it to be a single project. */
+	/* With a limit the caller only wants hints, so a folder that is too large is no error. */
 	return result < 0 && most_files != SIZE_MAX && err->status == STATUS_USAGE ? 0 : result;
 }
 

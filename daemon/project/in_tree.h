@@ -1,6 +1,7 @@
 /*
- * The native code inside any project's tree that no package installs, and the files that a build of
- * it needs. No code is run. Results live in the arena.
+ * Building a project's extensions in place, for a folder that need not be the current one: which
+ * extensions it has, and which of its files a build of each needs. No code is run. Results live in
+ * the arena.
  */
 #pragma once
 

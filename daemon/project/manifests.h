@@ -1,10 +1,14 @@
-/* A project's locks and manifests, wherever it keeps them: which to read, and what they ask for. */
+/*
+ * A project's manifests and other tools' locks, as docs/project-files.md describes them. manifests/
+ * finds them and chooses which to read, and readers/ has a file for each format. Results live as
+ * long as the arena.
+ */
 #pragma once
 
 #include "project/needs.h"
 #include "project/tree.h"
 
-/* Optional parts of a project, by normalised name. */
+/* Extras or dependency groups, by normalised name. */
 struct project_parts {
 	struct strings wanted;
 	struct strings offered; /* by the files read so far */
@@ -14,7 +18,7 @@ struct project_choice {
 	struct project_parts extras, groups;
 };
 
-/* Adds the file to *out. Its kind is told by its name, or else by its content. */
+/* Adds the needs of one file to *out. Its format is told by its name, or else by its content. */
 int project_file_read(struct arena *arena, const char *path, struct project_choice *choice,
 		      struct project_needs *out, struct error *err);
 
@@ -37,20 +41,18 @@ struct manifest_hints {
 };
 
 /*
- * Adds to *needs all the files that apply together, and lists them in needs->paths. A lock's pins
- * are needs of STRENGTH_LOCK. One name may come from several files: the caller weighs them, and
- * of equal strength the earlier leads. The project's own package is not among the needs unless a
- * file asks for it, as "-e ." does.
+ * Adds to *needs the needs of all the files that apply together, and lists those files in
+ * needs->paths. One package may come from several files: the caller merges them, and of two with
+ * equal strength the earlier wins. The project's own package is not among the needs unless a file
+ * asks for it, as "-e ." does.
  */
 int manifests_read(struct arena *arena, const struct project_tree *tree,
 		   const struct manifest_hints *hints, struct project_choice *choice,
 		   struct project_needs *needs, struct manifests *out, struct error *err);
 
-/* readers/requirements_txt.c */
-
 /*
- * Adds the file, and those it includes, to *out: zero it before the first call. An error names the
- * file and the line. Includes by URL are refused. "URL#egg=NAME" is given as "NAME @ URL".
+ * Adds a requirements file of pip's, and those it includes, to *out, which starts zeroed. An error
+ * names the file and the line. Includes by URL are refused. "URL#egg=NAME" becomes "NAME @ URL".
  */
 int requirements_file_read(struct arena *arena, const char *path, bool as_constraints,
 			   struct project_needs *out, struct error *err);

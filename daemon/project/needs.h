@@ -1,4 +1,8 @@
-/* What every reader of a project yields. It all lives as long as the reader's arena. */
+/*
+ * A need is one thing that a file or the user asks for, with its origin and its strength. Every
+ * reader of a project yields a list of them, which lives as long as the reader's arena. The files
+ * of needs/ then prepare that list for a request, in the order in which they are declared below.
+ */
 #pragma once
 
 #include "base/events.h"
@@ -9,7 +13,10 @@
 #include "lock/request.h"
 #include "sources/catalog.h"
 
-/* Weaker evidence fills gaps, and never overrules stronger. From a manifest up, it constrains. */
+/*
+ * Weaker evidence fills in what stronger evidence leaves open, and never overrules it. A manifest
+ * and anything stronger constrains the solver; the rest only says what to prefer.
+ */
 enum strength {
 	STRENGTH_CODE,          /* an import, or a name that the code uses */
 	STRENGTH_DOCUMENTATION, /* a README, a Dockerfile or an install script */
@@ -29,7 +36,7 @@ enum need_kind {
 	NEED_PYTHON_RANGE,   /* PEP 440: the interpreters that the project accepts */
 	NEED_PYTHON_VERSION, /* "3.8": the one that its authors used, which --python overrides */
 	NEED_CUDA,           /* PEP 440 for torch's CUDA, such as "==11.3.*"; or NEED_NO_CUDA */
-	NEED_CONDA, /* a match spec as written, until project/conda_terms.h translates it */
+	NEED_CONDA,          /* a match spec as written, until conda_terms_translate() */
 };
 
 struct project_need {
@@ -60,7 +67,7 @@ struct project_needs {
 	struct strings unmet;                  /* what envd cannot honour, each as a noun phrase */
 	struct strings paths;                  /* the files that were read or looked into */
 	struct strings included;               /* the requirements files that those name */
-	/* While set, a bad line of a requirements file is mended, or else added to `unmet`. */
+	/* While this is set, a bad line of a requirements file is repaired or goes to `unmet`. */
 	bool repairs_lines;
 	bool has_variables; /* a line depends on the environment, and not on the files alone */
 
@@ -86,9 +93,10 @@ NEVER_NULL const char *strength_name(enum strength strength);
 /* needs/conda_specs.c */
 
 /*
- * Replaces each NEED_CONDA, in place, by what it means, with the same origin and strength. What pip
- * was to install from the same file has the last word. What has no meaning here is added to
- * needs->unmet, unless it is optional. With a NULL catalog, no channel is asked about a name.
+ * Replaces each NEED_CONDA by a need for a Python package, an interpreter or a CUDA, with the same
+ * origin and strength. A version that the same file gives to pip wins over conda's. A spec with no
+ * such meaning is added to needs->unmet, unless it is optional. With a NULL catalog, no channel is
+ * asked whether a name is a Python package.
  */
 int conda_terms_translate(struct arena *arena, const struct matrix *matrix, struct catalog *catalog,
 			  struct project_needs *needs, struct error *err);
@@ -104,15 +112,16 @@ struct project_gap {
 struct project_gaps VEC(struct project_gap);
 
 /*
- * Mends or drops the needs that came from files, with a warning for each kind of fault. A name
- * whose package on the index is not the one meant is dropped too, and listed in *refused.
+ * Corrects or drops what people and `pip freeze` write into files and no installer can use:
+ * mistaken names, packages of other systems, and the folders that conda built in. It warns once of
+ * each kind. A name whose package on the index is not the one meant is dropped and put in *refused.
  */
 int needs_mend(struct arena *arena, const struct matrix *matrix, const struct reporter *reporter,
 	       struct project_needs *needs, struct project_gaps *refused, struct error *err);
 
 /* needs/locations.c */
 
-/* A lock is used from other folders, so a path in it is a file: URL. */
+/* Makes a file: URL of a path, since a lock is used from other folders. A URL stays as it is. */
 NEVER_NULL const char *location_lasting(struct arena *arena, const char *location);
 /* Whether the need is a bare path or URL, so that only its source can tell its name. */
 bool need_is_unnamed(const struct project_need *need);

@@ -18,7 +18,7 @@ static const char *read_text(struct arena *arena, const char *folder, const char
 	return project_text(arena, path_join(arena, folder, name), FILE_LIMIT);
 }
 
-/* False if a build may give other requirements. */
+/* Takes the requirements of a pyproject.toml, unless a build may give others: then it is false. */
 static bool take_requirements(struct arena *arena, const struct declaration *declaration,
 			      struct metadata *metadata)
 {
@@ -54,7 +54,10 @@ static void read_metadata(struct arena *arena, const char *folder,
 
 	if (info && metadata_parse(arena, slice_of(info), metadata, IGNORE_ERROR) < 0)
 		*metadata = (struct metadata){0};
-	/* PEP 643 */
+	/*
+	 * From version 2.2 of the format, a field of PKG-INFO that is not dynamic is final (PEP
+	 * 643).
+	 */
 	project->is_exact = metadata->name &&
 			    version_text_compare(metadata->metadata_version, "2.2") >= 0 &&
 			    !strings_contain(&metadata->dynamic, "requires-dist");
@@ -83,7 +86,7 @@ static void read_build_system(struct arena *arena, const cJSON *table, struct pa
 	}
 }
 
-/* pyproject.toml leads, then setup.cfg, then setup.py. */
+/* The first file to give a name or a version wins: pyproject.toml, setup.cfg, then setup.py. */
 static void add_declaration(struct arena *arena, const struct declaration *declaration,
 			    struct package_info *project)
 {

@@ -23,11 +23,14 @@ bool project_is_here(const struct project_tree *tree)
 		}
 		is_repository |= is_at_top && strncasecmp(*file, "readme", strlen("readme")) == 0;
 	}
-	/* People keep their settings in a repository that is their whole home. */
+	/* Some people keep their dotfiles in a repository that is their whole home folder. */
 	return is_repository && has_more && !text_equal(tree->root, getenv("HOME"));
 }
 
-/* The module of an extension that a dotted name leads to, as it would lie once built in place. */
+/*
+ * Finds the extension module that an import means, and gives the path at which a build in place
+ * would leave it.
+ */
 static bool find_compiled(struct arena *arena, const struct project *project,
 			  const struct code_use *use, struct code_use *out)
 {
@@ -64,7 +67,10 @@ static void drop_uses_of(struct code_uses *uses, const char *module)
 	uses->count = kept;
 }
 
-/* A folder with no Python in it looks like a stranger's module, until its extension is known. */
+/*
+ * The scan takes an import from a folder with no Python files for a third party's. If an extension
+ * builds a module there, it is really an absent module of the project.
+ */
 static void reclassify_compiled_imports(struct arena *arena, struct project *project)
 {
 	struct project_code *code = &project->code;
@@ -130,6 +136,7 @@ int project_read(struct arena *arena, const struct matrix *matrix, bool has_gpu,
 	return read_code(arena, project, err);
 }
 
+/* Whether an import, a build or a requirement of the project needs something in the folder. */
 static bool leads_into(struct arena *arena, const struct project *project, const char *folder)
 {
 	const char *name = name_normalise(arena, path_name(folder));

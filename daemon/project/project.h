@@ -1,6 +1,14 @@
 /*
- * The project in the current folder, as a whole: all its evidence read together, and weighed into
- * one answer for each package. Nothing of it is run. Everything lives in the arena.
+ * The project in the current folder: what its files say it needs, merged into one answer for each
+ * package. None of its code is run, and everything lives in the arena. The calling order is:
+ *
+ *   project_tree_list()  lists its files                            tree.c
+ *   project_read()       reads the README, scripts and Dockerfiles  documents/
+ *                        chooses and reads manifests and locks      manifests/, readers/
+ *                        finds its own package and its extensions   package_info.c, extensions.c
+ *                        follows imports from its entry points      code/
+ *   project_weigh()      merges all that, by strength               merge/, needs/
+ *   project_era()        dates it                                   era.c, history.c
  */
 #pragma once
 
@@ -14,7 +22,7 @@
 #include "project/package_info.h"
 #include "project/submodules.h"
 
-/* The first in which "async" is a keyword. */
+/* The first Python in which "async" is a keyword. */
 #define ASYNC_KEYWORD_PYTHON "3.7"
 
 /* How much a package is wanted, in ascending order. */
@@ -25,7 +33,7 @@ enum demand {
 	DEMAND_DECLARED, /* a manifest or a lock asks for it */
 };
 
-/* A need of a package, parsed. */
+/* One need of a package, with its text parsed. */
 struct claim {
 	struct project_need need;
 	struct requirement requirement;
@@ -36,13 +44,14 @@ struct parsed_needs VEC(struct claim);
 struct project_package {
 	const char *name; /* normalised, and a recipe's own for an alias */
 	enum demand demand;
-	struct parsed_needs said;      /* everything, the strongest first once it is weighed */
-	struct parsed_needs binding;   /* what goes into a request */
-	const struct claim *preferred; /* a version that only ranks; or NULL */
+	struct parsed_needs said;      /* every need that names it, the strongest first */
+	struct parsed_needs binding;   /* those of them that go into the request */
+	const struct claim *preferred; /* a version to try first; or NULL */
 	const struct code_use *import; /* the one with the highest reach; or NULL */
 	bool is_own;                   /* a folder of the project itself */
-	bool is_out_of_reach;          /* its source is, and no other may stand in */
-	struct strings variables;      /* NAME=VALUE, for its build */
+	/* Its source cannot be had, and the index's package of that name must not replace it. */
+	bool is_out_of_reach;
+	struct strings variables; /* NAME=VALUE, for its build */
 };
 
 /* An extension that is built where it lies, after the environment is there. */
@@ -62,22 +71,23 @@ struct project {
 	struct package_info package;   /* zeroed unless the root has setup.py or pyproject.toml */
 	struct project_extensions extensions;
 	struct submodules submodules;
-	bool wants_all_submodules; /* since its files could not be read without them */
+	bool wants_all_submodules; /* its manifests could not be read without them */
 	struct project_code code;
 
 	/* From project_weigh(). */
 	struct VEC(struct project_package *) packages; /* in the order that they were first named */
 	struct map by_name;
-	struct VEC(struct project_need)
-		interpreter;                    /* those about Python and CUDA, strongest first */
-	struct VEC(struct project_need) bounds; /* from the names that the code uses */
+	/* The needs that are about Python and CUDA, the strongest first. */
+	struct VEC(struct project_need) interpreter;
+	/* Limits to the versions that have the names which the code uses. */
+	struct VEC(struct project_need) bounds;
 	struct VEC(struct in_place_build) in_place;
-	struct map
-		installed_modules; /* dotted names that its extensions supply by being installed */
-	struct code_uses unknown;  /* imports of the main code that no row or file explains */
-	struct project_gaps
-		left_out;           /* packages, which only matter if the main code imports them */
-	struct project_gaps faults; /* of the project's own: it cannot start */
+	/* The dotted names of the modules that its extensions supply by being installed. */
+	struct map installed_modules;
+	struct code_uses unknown; /* imports that neither the matrix nor a manifest explains */
+	/* Packages that cannot be supplied. One matters only if the main code imports it. */
+	struct project_gaps left_out;
+	struct project_gaps faults; /* defects of the project itself, which keep it from starting */
 };
 
 /* The date whose versions its authors most likely used. Dates are YYYY-MM-DD, or NULL. */
@@ -94,17 +104,21 @@ int project_read(struct arena *arena, const struct matrix *matrix, bool has_gpu,
 		 struct project *project, struct error *err);
 /* The empty submodules that the project's needs, builds or imports lead into. */
 struct submodules project_wanted_submodules(struct arena *arena, const struct project *project);
-/* Without `asks_sources`, needs that only a source could name or translate are passed over. */
+/*
+ * Fills in the second half of *project. Without `asks_sources` no index, channel or repository is
+ * asked, and the needs that only one of those could name or translate are skipped.
+ */
 int project_weigh(struct catalog *catalog, bool asks_sources, struct project *project,
 		  struct error *err);
-/* project/era.c, after project_weigh(). */
+/* Call it after project_weigh(). */
 struct project_era project_era(struct arena *arena, const struct name_tables *names,
 			       const struct project *project);
-/* The compiled or generated file that now stands for an absent module, as an absolute path; or
- * NULL. */
+/* The absolute path of the file that a build has made for an absent module, or NULL. */
 const char *project_module_file(struct arena *arena, const struct project *project,
 				const struct code_use *module);
-/* Once all is built: adds the main code's modules that are still absent, and that no gap explains.
+/*
+ * Call it after all builds. Adds each module that the main code imports and that still does not
+ * exist, unless an entry of the list already explains why.
  */
 void project_find_unmade(struct arena *arena, const struct project *project,
 			 struct project_gaps *all_missing);
@@ -112,14 +126,15 @@ void project_find_unmade(struct arena *arena, const struct project *project,
 const char *project_first_command(struct arena *arena, const struct project *project,
 				  const char **folder);
 
-/* history.c */
-
-/* Author dates of the commits that touch a .py file, as YYYY-MM-DD; NULL where there is none. */
+/*
+ * When its Python code was written: the author dates, as YYYY-MM-DD, of the commits that touch a
+ * .py file. They are NULL where there are no such commits.
+ */
 struct project_history {
 	const char *median; /* NULL in a shallow clone */
 	const char *latest;
 	bool is_shallow;
 };
 
-/* `root` is absolute. One of which git tracks nothing has no history. */
+/* `root` is absolute. A folder that git does not track has no history. Nothing is fetched. */
 struct project_history project_history_read(struct arena *arena, const char *root);

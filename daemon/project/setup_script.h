@@ -8,11 +8,13 @@ struct setup_script {
 	struct strings imports; /* the top-level modules that it imports anywhere */
 	bool calls_setup;
 
-	bool has_extensions;    /* if only with one of the switches */
+	bool has_extensions;    /* even if it takes one of the switches */
 	size_t extension_line;  /* of the first */
 	struct strings modules; /* dotted */
-	/* Paths and patterns from the script's folder: of all modules, and of those that
-	 * cythonize() is to name. */
+	/*
+	 * Paths and patterns, from the script's folder. The unnamed are those whose modules
+	 * cythonize() names after their files.
+	 */
 	struct strings sources, unnamed_sources;
 	bool hides_sources;      /* some could not be worked out */
 	struct strings switches; /* environment variables without which it builds no module */

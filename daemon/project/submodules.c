@@ -8,7 +8,7 @@
 #include "sources/git_work.h"
 #include "sources/gitmodules.h"
 
-/* A link on the way could lead anywhere, and a .git holds programs that git runs. */
+/* A link in the path could lead outside the project, and a .git holds programs that git runs. */
 static bool is_safe_place(struct arena *arena, const char *root, const char *path)
 {
 	const char *place = path_join(arena, root, path);

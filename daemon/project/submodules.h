@@ -18,8 +18,8 @@ struct submodules VEC(struct submodule);
  */
 struct submodules submodules_list(struct arena *arena, const char *root);
 /*
- * Fills an empty one, whole or not at all, as a repository that git takes for its own work. With no
- * commit it gets the default branch. One that is not empty is left as it is.
+ * Clones an empty submodule atomically, laid out as git itself would do it. With no commit it gets
+ * the default branch. One that is not empty is left as it is.
  */
 int submodule_fill(struct catalog *catalog, const char *root, const struct submodule *submodule,
 		   struct error *err);

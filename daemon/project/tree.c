@@ -15,9 +15,9 @@
 	"LICEN[SC]E*|.gitmodules|.python-version)"
 
 enum {
-	/* A folder with this many entries, none of them telling, holds data, as do those below. */
+	/* A folder with this many files, none relevant, holds data and is not entered further. */
 	DATA_ENTRIES = 200,
-	/* Past this many other files, only folders beside telling files are entered. */
+	/* After this many other files in all, the same holds for any folder with none relevant. */
 	MOST_OTHER_FILES = 50000,
 	MOST_FILES = 500000,
 	MAX_GITMODULES_BYTES = 1 << 20,
@@ -36,7 +36,7 @@ struct walk {
 	size_t other_files;
 };
 
-/* Labels and logs are often .txt files by the thousand, so those are told by their names. */
+/* Datasets have .txt files by the thousand, so such a file is relevant only by its name. */
 static bool is_relevant(const char *folder, const char *name)
 {
 	static const char *const endings[] = {
@@ -76,7 +76,7 @@ static bool add_file(struct walk *walk, DIR *parent, const char *folder, const c
 	path = path_join(walk->arena, folder, name);
 	VEC_PUSH(walk->arena, &walk->tree->files, path);
 	map_put(walk->arena, &walk->tree->index, path, path);
-	/* Building a project is no change to it. */
+	/* A built module is left out of the stamp, so that building does not change it. */
 	if (text_ends(name, ".so"))
 		return true;
 	sha256_add(walk->stamp, path, strlen(path) + 1);

@@ -1,6 +1,7 @@
 /*
  * The files of the project in the current folder that can say what it needs, listed once for all
- * readers. Paths are relative to that folder. Results live in the arena.
+ * readers. Paths are relative to that folder, which is the root and is written as "". Results live
+ * in the arena.
  */
 #pragma once
 

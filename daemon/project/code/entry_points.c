@@ -1,3 +1,4 @@
+/* Which files of a project a user starts. Documents say it best, and else the names of files do. */
 #include "project/code/modules.h"
 
 #include "base/file.h"
@@ -17,7 +18,7 @@
 #define SIDE_FOLDER                                                                                \
 	"?(*/)@(test|tests|doc|docs|data|dataset?(s)|preprocess*|deploy*|gradio|benchmark?(s)|"    \
 	"third?([-_])party|3rdparty|extern?(al)|submodules|vendor)/*"
-/* The scripts that matter most lie directly in the root's own folder of them. */
+/* Main scripts lie directly in the top tools/ or scripts/. These lie anywhere else in one. */
 #define INNER_TOOL "@(@(tools|scripts)/*/*|*/@(tools|scripts)/*)"
 #define PERIPHERAL_FOLDER                                                                          \
 	"@(test|tests|testing|doc|docs|example?(s)|demo?(s)|tutorial?(s)|notebook?(s)|script?(s)|" \
@@ -66,6 +67,11 @@ bool code_is_peripheral(struct arena *scratch, const struct project_tree *tree, 
 	return false;
 }
 
+static bool is_notebook(const struct code_file *file)
+{
+	return text_ends(file->path, ".ipynb");
+}
+
 static bool imports_web_interface(const struct code_file *file)
 {
 	VEC_EACH(step, &file->steps)
@@ -82,13 +88,14 @@ static bool names_side_tool(struct arena *arena, const char *path)
 			    text_lower(arena, arena_printf(arena, "_%s", path_name(path))));
 }
 
+/* A side tool is a script that few users run, such as a converter or a web demo. */
 static bool is_side_tool(const struct finder *finder, const struct code_file *file,
 			 bool is_imported)
 {
 	struct arena *arena = finder->arena;
 	const bool trains = text_starts(path_name(file->path), "train");
 
-	if (imports_web_interface(file) || text_ends(file->path, ".ipynb") ||
+	if (imports_web_interface(file) || is_notebook(file) ||
 	    (!trains && names_side_tool(arena, file->path)))
 		return true;
 	if (is_imported)
@@ -159,7 +166,9 @@ static void add_scripts(struct finder *finder, const char *pattern, bool is_main
 		const char *path = (*file)->path, *slash = strchr(path, '/');
 		const struct code_start start = {.file = *file, .run_folder = ""};
 
-		/* At the top, such a name says enough. */
+		/*
+		 * At the top the name is enough. In a folder, the file must also act as a script.
+		 */
 		if ((slash && !(*file)->is_script) ||
 		    (slash != NULL) != (strchr(pattern, '/') != NULL) ||
 		    (slash && strchr(slash + 1, '/')) || !path_matches(pattern, path) ||
@@ -172,7 +181,10 @@ static void add_scripts(struct finder *finder, const char *pattern, bool is_main
 	}
 }
 
-/* Where the documents name a way to start, only a training script is added to it. */
+/*
+ * Adds scripts with conventional names. If the documents have already named an entry point, only a
+ * training script becomes another, and the rest are side tools.
+ */
 static void add_conventional(struct finder *finder)
 {
 	const bool is_documented = finder->entry_points, lacks_training = !finder->has_training;
@@ -198,7 +210,10 @@ static bool is_variant_of(struct arena *arena, const char *path, const char *oth
 		      arena_printf(arena, "_%.*s_", (int)strcspn(other_name, "."), other_name));
 }
 
-/* Beside train.py, train_tpu.py is for those who have what it needs. The first one always stays. */
+/*
+ * Beside train.py, train_tpu.py is a variant that few will run, so it becomes a side tool. The
+ * first entry point is never demoted.
+ */
 static void demote_variants(struct finder *finder)
 {
 	struct VEC(struct code_start *) entry_points = {0};
@@ -242,11 +257,6 @@ static size_t depth_of(const char *path)
 	return depth;
 }
 
-static bool is_notebook(const struct code_file *file)
-{
-	return text_ends(file->path, ".ipynb");
-}
-
 static bool is_module(const struct code_file *file)
 {
 	return text_ends(file->path, ".py") &&
@@ -264,7 +274,7 @@ static bool is_conventional(const struct code_file *file)
 	       !path_matches(SIDE_FOLDER, file->path);
 }
 
-/* Where nothing else is an entry point, those of this kind that lie nearest to the root are. */
+/* If there is no entry point yet, takes the wanted files that lie nearest to the root. */
 static void fall_back(struct finder *finder, bool (*is_wanted)(const struct code_file *))
 {
 	size_t least = SIZE_MAX;

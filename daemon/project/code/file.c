@@ -8,7 +8,10 @@ enum {
 	MOST_NOTEBOOK_BYTES = 64 << 20
 };
 
-/* Moves what a scan found out of its arena. */
+/*
+ * Copies what a scan found out of its scratch arena, and gives a notebook's lines their numbers in
+ * its file.
+ */
 struct copier {
 	struct string_pool *pool;
 	struct notebook notebook; /* empty for a Python file */
@@ -101,8 +104,7 @@ void code_file_read(struct string_pool *pool, struct code_file *file)
 		scan.file.minor_line = module.minor_line;
 	}
 	scan_module(&scan, module.body);
-	/* After "cimport numpy as np", a name such as np.import_array is C's and not the module's.
-	 */
+	/* After "cimport numpy as np", np.import_array is a name in C, not in the module. */
 	if (text_ends(file->path, ".pyx"))
 		VEC_EACH(step, &scan.file.steps)
 			step->names.count = 0;

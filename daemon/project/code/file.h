@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "project/code.h"
 
-/* Where in its file something stands. */
+/* Where in its file an import or a name stands. */
 struct code_place {
 	uint32_t line;
 	bool is_guarded; /* it may be skipped, or its failure is caught */
@@ -55,10 +55,10 @@ struct code_file {
 	/* What code_reach() has found. */
 	bool is_reached, is_imported_under_guard;
 	enum reach reach;
-	const struct code_search *search; /* the last that reached it */
+	const struct code_search *search; /* the sys.path with which it was last reached */
 };
 
-/* Files keep one copy of each string between them. Start with only `arena` set. */
+/* All files share one copy of each string, to save memory. Start with only `arena` set. */
 struct string_pool {
 	struct arena *arena;
 	struct map strings;

@@ -1,4 +1,10 @@
-/* The modules of a project, and where an import leads among them. */
+/*
+ * Private to code/. project_code_read() takes these steps:
+ *
+ *   code_modules_read()  scans each file on its own, and lists the project's modules
+ *   code_find_starts()   chooses the entry points
+ *   code_reach()         follows imports from them, asking code_resolve() where each leads
+ */
 #pragma once
 
 #include "base/text.h"
@@ -6,7 +12,7 @@
 
 struct code_files VEC(struct code_file *);
 
-/* Whatever lies at a path once its ending is taken off. */
+/* Everything that an import of one path, written with no ending, could mean. */
 struct code_module {
 	const char *path;
 	struct code_file *source; /* PATH.py */
@@ -14,9 +20,9 @@ struct code_module {
 	struct code_file *cython; /* PATH.pyx */
 	bool is_compiled;         /* PATH.so, with or without a tag */
 	bool is_folder;
-	bool has_python;         /* a folder with some, other than a setup.py, in or below it */
+	bool has_python; /* a folder with Python files, apart from setup.py, in or below it */
 	bool is_empty_submodule; /* .gitmodules lists it, and it is not checked out */
-	bool was_looked_up;      /* on the disk, where the tree does not list it */
+	bool was_looked_up;      /* on the disk, since the tree does not list it */
 };
 
 struct code_modules {
@@ -38,10 +44,11 @@ struct code_search {
 	bool has_unknown_root;
 };
 
+/* Where an import leads. */
 struct resolution {
-	bool is_own;
-	struct code_files files;               /* what the import runs, in order */
-	const struct code_file *last;          /* the module that is named, if it has a file */
+	bool is_own;                  /* it leads into the project, and not to a third party */
+	struct code_files files;      /* what the import runs, in order */
+	const struct code_file *last; /* the module that is named, if it has a file */
 	const char *absent_name, *absent_path; /* NULL if nothing is absent */
 	const char *root;    /* the folder in which it was found; NULL for a relative import */
 	const char *package; /* the folder of its outermost package; NULL if it has none */
@@ -50,7 +57,7 @@ struct resolution {
 /* Reads every Python file and notebook of the tree. Only a cancel fails. */
 int code_modules_read(struct arena *arena, const struct project_tree *tree,
 		      struct code_modules *out, struct error *err);
-/* Has nothing set where nothing lies at the path. */
+/* Where nothing lies at the path, the result has only its `path` set. */
 NEVER_NULL const struct code_module *code_module_at(struct code_modules *modules, const char *path);
 
 /* The result lives in `scratch`. */
@@ -69,11 +76,11 @@ struct code_start {
 
 struct code_starts VEC(struct code_start);
 
-/* The one to try first leads. */
+/* The one that a user should try first comes first. */
 struct code_starts code_find_starts(struct code_modules *modules, const struct code_hints *hints);
 /*
- * Whether a file below `folder` stands apart from the code there: it is a test, an example, a
- * script or part of a project of its own.
+ * Whether a file below `folder` is no part of the code there, being a test, an example, a script or
+ * part of a subproject.
  */
 bool code_is_peripheral(struct arena *scratch, const struct project_tree *tree, const char *folder,
 			const char *path);

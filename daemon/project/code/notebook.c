@@ -1,3 +1,7 @@
+/*
+ * The Python code in a Jupyter notebook. The JSON is read here, and not by cJSON, because an origin
+ * needs each cell's line in the file, and because the outputs are too large to copy.
+ */
 #include "project/code/file.h"
 
 #include <ctype.h>

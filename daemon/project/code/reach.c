@@ -1,3 +1,4 @@
+/* Follows imports from the entry points, to find how surely each file and each use is reached. */
 #include "project/code/modules.h"
 
 #include "base/cancel.h"
@@ -7,7 +8,7 @@ enum {
 	MOST_ROOTS = 64
 };
 
-/* A file to go through, and how far that has got. */
+/* A file whose steps are being followed, or are waiting to be. */
 struct visit {
 	struct code_file *file;
 	struct code_search *search;
@@ -26,7 +27,7 @@ struct walk {
 	/* Imports are followed depth first, as Python does, since they may change sys.path. */
 	struct visits stack;
 	struct visits waiting[REACH_MAIN + 1];
-	struct map searches; /* programs that start alike share one */
+	struct map searches; /* programs that start with the same sys.path share one */
 	struct map packages; /* from the folder of each that the main code uses to its search */
 };
 
@@ -75,7 +76,7 @@ static void change_path(struct walk *walk, struct arena *scratch, const struct v
 		return;
 	}
 	folder = code_path_folder(scratch, step->folder, visit->search->run_folder);
-	/* A script that counts on being run from its own folder need not say so. */
+	/* A script may assume that it is run from its own folder, though nothing says so. */
 	if (!may_exist(walk, scratch, folder))
 		folder = code_path_folder(scratch, step->folder,
 					  tree_folder_of(scratch, visit->file->path));
@@ -295,7 +296,10 @@ static void add_start(struct walk *walk, const struct code_start *start)
 	wait_for(walk, visit);
 }
 
-/* The search of the used package that a file is a plain module of, or NULL. */
+/*
+ * If the file is an ordinary module of a package that the main code uses, the sys.path with which
+ * that package was found; else NULL.
+ */
 static struct code_search *search_of_sibling(struct walk *walk, const struct code_file *file)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
@@ -313,8 +317,9 @@ static struct code_search *search_of_sibling(struct walk *walk, const struct cod
 }
 
 /*
- * Configuration may load any module of a used package by name. One that another imports under a
- * guard is meant to be optional, which a first, weaker pass finds out.
+ * Configuration may load any module of a used package by name, so those that no import led to
+ * become REACH_LIKELY. The exception is one that a sibling imports under a guard, which is meant to
+ * be optional. A first pass at REACH_OPTIONAL finds those.
  */
 static int reach_siblings(struct walk *walk, struct error *err)
 {

@@ -1,3 +1,4 @@
+/* Runs the steps that code/modules.h lists, and gathers what they find. */
 #include "project/code.h"
 
 #include "project/code/modules.h"

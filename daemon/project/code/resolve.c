@@ -85,7 +85,10 @@ static void add_file(const struct query *query, struct resolution *found,
 		VEC_PUSH(query->arena, &found->files, file_of(module));
 }
 
-/* What a relative import leads to is named from the innermost root that is no package. */
+/*
+ * The folder from which to spell the dotted name of what a relative import leads to: the innermost
+ * one on sys.path that is not itself a package.
+ */
 static const char *root_around(const struct query *query, const char *path)
 {
 	for (const char *folder = tree_folder_of(query->arena, path); *folder;
@@ -109,7 +112,10 @@ static void take_member(const struct query *query, const struct code_module *pac
 			struct resolution *found)
 {
 	const struct code_module *member = child_of(query, package->path, query->member);
-	/* The package's own fallback for a failed import does not make the module exist. */
+	/*
+	 * An __init__.py that imports a name from its own package may bind it in an `except` too.
+	 * That does not make the module exist.
+	 */
 	const bool asks_itself =
 		package->init == query->importer && !query->import->place.in_function;
 
@@ -177,7 +183,7 @@ static bool offers(const struct query *query, const struct code_module *top)
 	       exists(child_of(query, top->path, next));
 }
 
-/* Keeps the first match, unless a later one is whole. Returns true once it has a whole one. */
+/* Keeps the first match, unless a later one has nothing absent, in which case it returns true. */
 static bool try_root(const struct query *query, const char *root, struct resolution *best)
 {
 	struct resolution found;
@@ -190,7 +196,10 @@ static bool try_root(const struct query *query, const char *root, struct resolut
 	return !found.absent_name;
 }
 
-/* A file is often named after the library that it wraps, so the name alone proves nothing. */
+/*
+ * A file is often named after the library that it wraps, so the same name proves nothing. It must
+ * also define the first member that the importer uses.
+ */
 static bool fits_its_use(const struct query *query, const struct code_module *top, bool if_unused)
 {
 	const struct code_file *file = file_of(top);
@@ -224,13 +233,13 @@ static bool try_namesake(const struct query *query, const struct code_module *to
 	const bool is_inner = code_module_at(query->modules, root)->init;
 	struct resolution found = {0};
 
-	/* A package's inner module has a longer name, unless its neighbour is run as a script. */
+	/* A module in a package has no top-level name, except for a script in the same folder. */
 	if (is_inner && !query->search->has_unknown_root &&
 	    !text_equal(root, tree_folder_of(query->arena, query->importer->path)))
 		return false;
 	if (!(file_of(top) || top->has_python) || !fits_its_use(query, top, !is_inner))
 		return false;
-	/* Half a match is more likely a library's namesake than a module that is lacking. */
+	/* A partial match more likely shares a library's name than lacks a submodule. */
 	if (!try_root(query, root, &found) &&
 	    (!found.is_own || best->is_own || is_inner ||
 	     !(top->cython || (top->init && query->search->has_unknown_root))))

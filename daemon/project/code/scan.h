@@ -1,4 +1,7 @@
-/* The walk over one file's syntax tree, which code_file_read() starts. */
+/*
+ * Private to code/: the walk over one file's syntax tree, which code_file_read() starts. It records
+ * the file's imports, its changes of sys.path, and the names that it takes from each import.
+ */
 #pragma once
 
 #include "formats/python/syntax.h"
@@ -20,8 +23,11 @@ struct scope {
 
 struct scan_context {
 	struct scope *scope;
-	struct code_place place; /* as it holds for an import */
-	/* Most conditions in a function guard an import, but only some guard a name. */
+	struct code_place place; /* of an import that would stand here */
+	/*
+	 * Any condition makes an import optional. In a function, only a test of a version or a
+	 * feature does that for a used name.
+	 */
 	bool names_are_guarded;
 	bool in_annotation;
 };
@@ -42,10 +48,10 @@ struct scan {
 	size_t helper_steps;
 };
 
-/* code_statements.c */
+/* scan_statements.c */
 void scan_module(struct scan *scan, const struct python_node *body);
 
-/* code_expressions.c */
+/* scan_expressions.c */
 void scan_expression(struct scan *scan, struct scan_context context,
 		     const struct python_node *node);
 void scan_annotation(struct scan *scan, struct scan_context context,
@@ -65,7 +71,7 @@ const struct binding *scope_find(const struct scope *scope, const char *name);
 const char *scope_dotted(struct scan *scan, const struct scope *scope,
 			 const struct python_node *node);
 
-/* code_guards.c */
+/* scan_guards.c */
 /* The opposite of a condition is its negative. */
 enum condition {
 	CONDITION_OTHER = 0,
@@ -83,7 +89,7 @@ struct scan_context context_under(struct scan_context context, const struct pyth
 /* The context of a PY_TRY's first block, or of a PY_WITH's. */
 struct scan_context context_protected(struct scan_context context, const struct python_node *node);
 
-/* code_paths.c */
+/* scan_sys_path.c */
 /* The value of a string or of a path, or NULL where reading cannot tell. */
 const char *scan_string_value(struct scan *scan, const struct scope *scope,
 			      const struct python_node *node);

@@ -3,7 +3,7 @@
 
 #include "project/code/scan.h"
 
-/* The last part of a name with attributes. */
+/* Whether it is that name, or ends in that attribute. */
 static bool is_named(const struct python_node *node, const char *name)
 {
 	return python_is(node, PY_NAME, name) || python_is(node, PY_ATTRIBUTE, name);
@@ -58,8 +58,7 @@ static bool mentions_feature(const struct python_node *node, unsigned *budget)
 
 bool condition_tests_version(const struct python_node *test)
 {
-	/* Each link of "a and b and c" asks about all before it, which would take quadratic time.
-	 */
+	/* This is asked at each link of "a and b and c", which would take quadratic time. */
 	unsigned budget = 64;
 
 	return mentions_feature(test, &budget);
@@ -83,7 +82,7 @@ static bool catches(const struct python_node *caught, const char *exception)
 	return false;
 }
 
-/* Under a condition, a bare "raise" passes on other errors, and a new error is a refusal. */
+/* Whether a branch raises a new error. A bare "raise" there only passes on other errors. */
 static bool refuses_in_branch(const struct python_node *node)
 {
 	PYTHON_EACH(branch, node)

@@ -14,7 +14,7 @@ static void bind_import(struct scan *scan, struct scope *scope, const char *name
 {
 	const struct binding *earlier = scope_find(scope, name);
 
-	/* "import a.b" under a condition takes nothing from an "import a" that always runs. */
+	/* An "import a.b" under a condition must not hide an "import a" that always runs. */
 	if (earlier && binding.dotted && text_equal(earlier->dotted, binding.dotted)) {
 		const struct code_place *place = &scan->file.steps.items[earlier->step].place;
 

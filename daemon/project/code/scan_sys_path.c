@@ -195,7 +195,7 @@ static void add_folder(struct scan *scan, struct scan_context context,
 	struct code_step step = {.kind = goes_first ? STEP_PATH_FIRST : STEP_PATH_LAST,
 				 .folder = scan_string_value(scan, context.scope, node)};
 
-	/* A function is also read without its arguments, which says nothing about its calls. */
+	/* In a function the folder may be a parameter, which call_helper() gives a value. */
 	if (!step.folder && context.place.in_function)
 		return;
 	if (!step.folder)

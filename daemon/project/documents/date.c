@@ -104,8 +104,7 @@ static struct dated date_of_readme(struct arena *arena, const char *text)
 			cited = find_year(field, ",\n");
 	if (!cited.year)
 		return first;
-	/* The first link is the same paper's preprint, unless it is far from the citation's year.
-	 */
+	/* The page's first arXiv link is the same paper, unless it is far from the cited year. */
 	if (!find_arxiv(entry).year && first.year <= cited.year && first.year >= cited.year - 1)
 		return first;
 	cited.place = start + (cited.place - entry);

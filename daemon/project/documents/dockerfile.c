@@ -103,7 +103,7 @@ static void read_variables(struct terminal *terminal, struct strings words, bool
 		terminal_assign(terminal, *word, !is_argument);
 }
 
-/* The folder that files are copied to stands for the project, unless they keep their paths. */
+/* After "COPY . /app", later commands mean the project by /app, as if it were cloned there. */
 static void read_copy(struct terminal *terminal, struct strings words)
 {
 	struct arena *arena = terminal->reader->arena;
@@ -121,7 +121,7 @@ static void read_copy(struct terminal *terminal, struct strings words)
 		VEC_PUSH(arena, terminal->clones, (struct clone){.path = target});
 }
 
-/* Each starts in the working folder, whatever the one before it did. */
+/* Each RUN starts in WORKDIR, whatever "cd" the one before it did. */
 static void read_run(struct terminal *terminal, const char *text)
 {
 	struct arena *arena = terminal->reader->arena;

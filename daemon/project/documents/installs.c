@@ -86,7 +86,10 @@ static void add_manifest(const struct terminal *terminal, const char *word)
 	strings_add_once(reader->arena, list, file);
 }
 
-/* A package of an unknown source may have a stranger as its namesake on the public index. */
+/*
+ * A package from an index or a channel that envd does not use is left out, unless the matrix knows
+ * it: the public index may have an unrelated package of that name.
+ */
 static void add_package(const struct install *install, enum need_kind kind, const char *name,
 			const char *text, bool is_known)
 {
@@ -150,7 +153,10 @@ static bool is_placeholder(const char *version)
 	       text_mentions(version, "x|xx*|y|latest|version");
 }
 
-/* A version that is a placeholder leaves the name. The label is for note_label() alone. */
+/*
+ * If the version is a placeholder, only the name is taken. A label such as "+cu113" is dropped,
+ * since note_label() has made a NEED_CUDA of it.
+ */
 static void read_requirement(const struct install *install, const char *word)
 {
 	struct arena *arena = install->terminal->reader->arena;
@@ -191,7 +197,7 @@ static void read_url(const struct install *install, const char *word)
 	file = url_file_name(arena, url);
 	name = repository_name(arena, arena_strndup(arena, file, strcspn(file, "@")));
 	if (path_matches("torch?(vision|audio)-[0-9]*.whl", file)) {
-		/* Such a wheel is for one Python, and its version says all that matters. */
+		/* Such a wheel is for one Python, so only its version is kept. */
 		const struct strings parts = strings_split(arena, file, "-");
 
 		read_requirement(install,

@@ -87,7 +87,10 @@ static enum subject subject_of(const char *heading, enum subject above)
 									       : above;
 }
 
-/* "Install X" under a later heading of its own is for that part of the project alone. */
+/*
+ * Whether this section on installing lies under a later heading, such as "Web demo", than the first
+ * one did. It is then only for that part of the project.
+ */
 static bool installs_for_one_part(struct page *page)
 {
 	const struct section *parent = &page->sections[page->depth];
@@ -156,7 +159,7 @@ static struct introduction enter_block(struct page *page, const struct markup_bl
 	return all;
 }
 
-/* Once another repository is installed, the next step is the project's again. */
+/* After installing a cloned repository, pages go on without saying "cd ..". */
 static void read_commands(struct page *page, const char *text, int line)
 {
 	const struct clone *clone = terminal_clone_at(&page->terminal, page->terminal.folder);
@@ -252,7 +255,10 @@ static void read_unmarked_commands(struct page *page, const struct markup_block 
 	}
 }
 
-/* An item ends its siblings and what is below them. A paragraph at the margin ends everything. */
+/*
+ * A list item ends the introductions of its siblings and of their children. A paragraph at the
+ * margin ends them all.
+ */
 static void close_introductions(struct page *page, const struct markup_block *block)
 {
 	for (; page->introduction_count; page->introduction_count--) {

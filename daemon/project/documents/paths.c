@@ -1,5 +1,4 @@
-/* Where the paths in commands lead: into the project, into a clone of something else, or nowhere.
- */
+/* Where the paths in commands lead: into the project, into another clone, or nowhere. */
 #include "base/file.h"
 #include "formats/python/name.h"
 #include "formats/text/scan.h"
@@ -84,7 +83,10 @@ static bool stands_for_root(const struct terminal *terminal, struct slice part)
 			       name_normalise(terminal->reader->arena, text));
 }
 
-/* Pages rarely say when to go back to the root, and they write it in many ways. */
+/*
+ * Looks from the present folder, then from the root, and then from any part of the word that stands
+ * for the root. Pages rarely say when to go back there, and they write it in many ways.
+ */
 static const char *find(const struct terminal *terminal, const struct map *names, const char *word,
 			const char **folder)
 {
@@ -109,7 +111,7 @@ static const char *find(const struct terminal *terminal, const struct map *names
 	return NULL;
 }
 
-/* As from the one folder at the top, such as src/, that has this path. */
+/* Looks below each folder at the top, such as src/, and takes the path if only one has it. */
 static const char *find_below(const struct terminal *terminal, const struct map *names,
 			      const char *word, const char **folder)
 {
@@ -175,7 +177,10 @@ const char *repository_name(struct arena *arena, const char *url)
 	return name_normalise(arena, written_name(arena, url));
 }
 
-/* A folder may be renamed and have no remote, which leaves the title and the project's package. */
+/*
+ * Whether a cloned repository is this project. Its folder may have been renamed and have no remote,
+ * so the README's title and the project's own package are compared too.
+ */
 static bool is_own_repository(const struct document_reader *reader, const char *name)
 {
 	struct arena *arena = reader->arena;
@@ -189,7 +194,7 @@ static bool is_own_repository(const struct document_reader *reader, const char *
 		!document_knows(reader, name));
 }
 
-/* An address that asks for a key is read as the public one of the same host. */
+/* An ssh or git address is read as the https address of the same host, which needs no key. */
 static const char *public_url(struct arena *arena, const char *url)
 {
 	if (scan_text(&url, "git@"))

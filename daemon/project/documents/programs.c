@@ -61,7 +61,7 @@ static void install_clone(struct terminal *terminal, struct clone *clone, const 
 		terminal_need(terminal, NEED_PACKAGE, buffer_text(&text));
 }
 
-/* A submodule is taken at its word, since it may not have been filled yet. */
+/* A submodule is assumed to have the file, since it may not have been cloned yet. */
 static bool has_file(const struct terminal *terminal, const char *folder, const char *name)
 {
 	return map_get(&terminal->reader->submodules, folder) ||
@@ -241,7 +241,7 @@ static void read_script(struct terminal *terminal, struct strings words)
 		return;
 	terminal->folder = *folder ? path_join(arena, PROJECT_PATH, folder) : PROJECT_PATH;
 	terminal_read_script(terminal, file, words_after(words, 1));
-	/* It compiles its own folder by some other means, such as nvcc. */
+	/* A make.sh with no build that envd can see compiles its folder by nvcc or the like. */
 	if (builds == terminal->reader->out->builds.count && strchr(file, '/') &&
 	    path_matches("@(make|build|compile).sh", path_name(file)) &&
 	    !text_mentions(file, "docker|doc*|script*|tools"))

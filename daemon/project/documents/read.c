@@ -196,7 +196,7 @@ static const char *find_readme(const struct document_reader *reader)
 	return NULL;
 }
 
-/* NULL unless the link leads to a page of this project, as against one of its parts. */
+/* NULL unless the link leads to a page about the whole project, and not about one of its parts. */
 static const char *linked_page(struct document_reader *reader, const char *readme, const char *link)
 {
 	struct arena *arena = reader->arena;

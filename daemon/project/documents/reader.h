@@ -1,4 +1,9 @@
-/* What the parts of documents_read() share. Private to documents.c and document_*.c. */
+/*
+ * Private to documents/. read.c chooses the documents. page.c and dockerfile.c walk them, and give
+ * their prose to statements.c and their commands to a `struct terminal`, which follows what a shell
+ * would do without running anything. Each need is filed under a rank, and read.c then lists the
+ * needs by rank.
+ */
 #pragma once
 
 #include "db/names.h"
@@ -17,24 +22,24 @@ enum {
 /* In the names of pages that say how to start the project, and only in passing what to install. */
 #define USAGE_PAGE_WORDS "train*|usage|inference|demo"
 
-/* The most trustworthy first. */
+/* Where a need was found, from the most trustworthy place to the least. */
 enum rank {
 	RANK_README,
 	RANK_PAGE,
 	RANK_SCRIPT,
 	RANK_DOCKERFILE,
-	RANK_STATEMENT,
+	RANK_STATEMENT, /* prose such as "tested with PyTorch 1.4", in a section on installing */
 	RANK_OPTIONAL_COMMAND,
-	RANK_PASSING_STATEMENT,
+	RANK_PASSING_STATEMENT, /* such prose anywhere else */
 	RANK_OTHER_PLATFORM,
 	RANK_COUNT,
 };
 
-/* Where something was said, and how. */
+/* A place in a document, and what the text around it says about it. */
 struct passage {
 	const char *file;
 	int line;
-	enum rank rank; /* of a command here that is neither of the following */
+	enum rank rank; /* of a command here, unless one of the next two lowers it */
 	bool is_optional;
 	bool is_for_other_platform;
 };
@@ -55,7 +60,7 @@ struct document_reader {
 	struct strings manifests[RANK_COUNT];
 	struct map scripts_read;
 	size_t need_count, files, work;
-	/* The pages say how to install, so a file that they never run only offers packages. */
+	/* A better source has said how to install, so packages from this file are only optional. */
 	bool has_instructions;
 	bool has_install_page;
 };
@@ -70,10 +75,10 @@ struct clone {
 
 struct clones VEC(struct clone);
 
-/* The paths that commands name are followed as text, with the project at this one. */
+/* Paths in commands are followed as text, with the project imagined at this path. */
 #define PROJECT_PATH "/\002/\002/\002/project"
 
-/* What one page, script or Dockerfile has done so far. */
+/* The state of an imagined shell in which the commands of one page, script or Dockerfile run. */
 struct terminal {
 	struct document_reader *reader;
 	struct passage passage;
@@ -88,29 +93,29 @@ struct terminal {
 	bool clones_project; /* the prose above says "clone this repository" */
 };
 
-/* documents.c */
+/* read.c */
 
 /* NULL if it cannot be read, or a limit has been reached. */
 const char *document_load(struct document_reader *reader, const char *path);
 /* False once the limit on work is reached. */
 bool document_spend(struct document_reader *reader, size_t bytes);
-/* Also lists the file among those that said something. */
+/* "FILE:LINE". It also adds the file to out->needs.paths. */
 NEVER_NULL const char *document_origin(struct document_reader *reader,
 				       const struct passage *passage);
 enum rank document_rank(const struct passage *passage);
 void document_need(struct document_reader *reader, const struct passage *passage, enum rank rank,
 		   enum need_kind kind, const char *text);
-/* Whether the matrix knows the package, so that its name cannot be a stranger's by mistake. */
+/* Whether the matrix knows the package, so that the public index has the one that is meant. */
 bool document_knows(const struct document_reader *reader, const char *name);
 
-/* document_page.c */
+/* page.c */
 
 /* Adds the targets of the links that lead to instructions to *links. */
 void document_read_page(struct document_reader *reader, const char *path, enum rank rank,
 			struct strings *links);
 bool document_names_other_platform(const char *text);
 
-/* document_statements.c */
+/* statements.c */
 
 /* Versions of Python, CUDA and the frameworks in plain text that starts at the passage. */
 void document_read_statements(struct document_reader *reader, struct passage passage,
@@ -121,7 +126,7 @@ void document_read_item(struct document_reader *reader, struct passage passage, 
 bool document_read_list(struct document_reader *reader, struct passage passage, const char *text,
 			bool is_for_pip);
 
-/* document_shell.c */
+/* shell.c */
 
 struct terminal terminal_open(struct document_reader *reader, const char *file, enum rank rank);
 void terminal_read(struct terminal *terminal, const char *text, int line,
@@ -132,7 +137,7 @@ void terminal_need(const struct terminal *terminal, enum need_kind kind, const c
 /* Takes NAME=VALUE as it is written. */
 void terminal_assign(struct terminal *terminal, const char *word, bool exports);
 
-/* document_paths.c */
+/* paths.c */
 
 /* Absolute, with no "." or ".." part. */
 NEVER_NULL const char *terminal_path(const struct terminal *terminal, const char *word);
@@ -140,7 +145,7 @@ NEVER_NULL const char *terminal_path(const struct terminal *terminal, const char
 struct clone *terminal_clone_at(const struct terminal *terminal, const char *path);
 /* These give a path from the project's root, or NULL if the tree has no such thing. */
 const char *terminal_find_folder(const struct terminal *terminal, const char *word);
-/* Sets *folder to where the word leads to that file. */
+/* Also sets *folder to the folder from which the word leads to that file. */
 const char *terminal_find_file(const struct terminal *terminal, const char *word,
 			       const char **folder);
 void terminal_change_folder(struct terminal *terminal, const char *word);
@@ -148,12 +153,12 @@ void terminal_git(struct terminal *terminal, struct strings words);
 /* The normalised name of the repository at a URL. */
 NEVER_NULL const char *repository_name(struct arena *arena, const char *url);
 
-/* document_installs.c. The words are those after the program's name. */
+/* installs.c. The words are those after the program's name. */
 
 void terminal_pip(struct terminal *terminal, struct strings words);
 void terminal_conda(struct terminal *terminal, struct strings words);
 
-/* document_programs.c */
+/* programs.c */
 
 /* Any command but the shell's own. */
 void terminal_program(struct terminal *terminal, struct strings words);
@@ -161,11 +166,11 @@ void terminal_program(struct terminal *terminal, struct strings words);
 void terminal_build(struct terminal *terminal, const char *word, bool in_place,
 		    struct strings extras);
 
-/* document_docker.c */
+/* dockerfile.c */
 
 void document_read_dockerfile(struct document_reader *reader, const char *path);
 
-/* document_date.c */
+/* date.c */
 
 /* `readme` may be NULL. */
 void document_find_date(struct document_reader *reader, const char *readme);

@@ -90,7 +90,7 @@ void terminal_read_script(struct terminal *terminal, const char *file, struct st
 	inner.clones = terminal->clones;
 	inner.depth = terminal->depth + 1;
 	inner.arguments = arguments;
-	/* The Python files that such a script runs are a part of the build. */
+	/* The Python files that a build script runs are not ways to start the project. */
 	inner.lists_runs = terminal->lists_runs &&
 			   !text_mentions(path_name(file), "make|build|compile|install*|setup");
 	VEC_EACH(name, &terminal->exported) {

@@ -167,7 +167,7 @@ static const char *specifier_text(struct arena *arena, const struct statement *s
 			    statement->first.count < 3 || most < 3 ? ".*" : "");
 }
 
-/* Of two versions that one line gives, as in "0.4 for this, 1.1 for that", the later leads. */
+/* Of two versions on one line, as in "0.4 for this, 1.1 for that", the later is put first. */
 static void put_later_first(struct document_reader *reader, enum rank rank)
 {
 	struct project_need *last, *before, swapped;

@@ -1,3 +1,4 @@
+/* Chooses which of a project's manifests apply together, and reads them in order. */
 #include "project/manifests.h"
 
 #include "base/file.h"
@@ -25,7 +26,7 @@ static bool suits_machine(const struct reading *reading, const struct manifest_f
 	return file->hardware != (reading->discovery.has_gpu ? HARDWARE_CPU : HARDWARE_GPU);
 }
 
-/* Of two alternatives. The first difference decides. */
+/* Whether a is a better choice than b. The first of these criteria that differs decides. */
 static bool is_better(const struct reading *reading, const struct manifest_file *a,
 		      const struct manifest_file *b)
 {
@@ -46,7 +47,7 @@ static bool is_better(const struct reading *reading, const struct manifest_file 
 	return false;
 }
 
-/* What pip-compile makes of NAME.in is NAME.txt, which is then that file's lock. */
+/* The file that has `to` in place of this one's ending `from`, or NULL. */
 static struct manifest_file *with_other_ending(const struct reading *reading,
 					       const struct manifest_file *file, const char *from,
 					       const char *to)
@@ -91,6 +92,7 @@ static void choose_requirements(struct reading *reading, struct manifest_file *b
 	}
 	if (for_machine && best->hardware == HARDWARE_ANY)
 		for_machine->is_chosen = true;
+	/* pip-compile makes NAME.txt of NAME.in, so the one is the lock of the other. */
 	VEC_EACH(file, &reading->files) {
 		struct manifest_file *compiled = with_other_ending(reading, file, ".in", ".txt");
 
@@ -118,11 +120,11 @@ static void choose(struct reading *reading)
 	}
 	if (lock)
 		lock->is_chosen = true;
-	/* A variant that no document names is taken only for want of a plain file. */
+	/* A variant that no document names is taken only if there is no plain file. */
 	if (conda && (!has_main || (suits_machine(reading, conda) &&
 				    (conda->use == USE_MAIN || conda->mention != SIZE_MAX))))
 		conda->is_chosen = true;
-	/* For pip, a package's own list of dependencies counts as a plain file. */
+	/* A variant for pip waits for read_last_resort(), since setup.py may list the needs. */
 	if (pip && (!has_main || suits_machine(reading, pip)) &&
 	    (pip->use == USE_MAIN || pip->mention != SIZE_MAX))
 		choose_requirements(reading, pip);
@@ -160,11 +162,10 @@ static int read_file(struct reading *reading, const struct manifest_file *file,
 	return 0;
 }
 
+/* A lock comes last: the manifests say which of its extras and pins are wanted. */
 static int in_order_of_reading(const void *left, const void *right)
 {
 	const struct manifest_file *a = left, *b = right;
-	/* A lock comes last, since it follows the extras and the names that the manifests ask for.
-	 */
 	const int orders[] = {
 		ORDER_OF(a->kind == MANIFEST_LOCK, b->kind == MANIFEST_LOCK),
 		ORDER_OF(a->mention, b->mention),
@@ -189,7 +190,7 @@ static bool is_included(const struct reading *reading, const struct manifest_fil
 	return false;
 }
 
-/* A file that only holds tools' settings was not read for anything. */
+/* A pyproject.toml or setup.cfg that holds only tools' settings is not listed as read. */
 static int read_chosen(struct reading *reading, const struct manifest_file *file)
 {
 	struct project_needs *needs = reading->needs;
@@ -213,15 +214,14 @@ static bool asks_for_packages(const struct project_needs *needs, size_t first)
 	return false;
 }
 
-/* Such as a project whose only file is environment-dev.yml. */
+/* For a project whose only list is one such as environment-dev.yml. */
 static int read_last_resort(struct reading *reading)
 {
 	struct manifest_file *conda = best_of(reading, MANIFEST_CONDA, USE_OPTIONAL);
 	struct manifest_file *pip = best_of(reading, MANIFEST_REQUIREMENTS, USE_OPTIONAL);
 	struct manifest_file *file = !conda || (pip && pip->mention < conda->mention) ? pip : conda;
 
-	/* Tools for development say nothing of what the code needs, unless a document names them.
-	 */
+	/* A list of development tools is not what the code needs, unless a document names it. */
 	if (!file || file->is_chosen ||
 	    (file == pip && file->use == USE_OPTIONAL && file->mention == SIZE_MAX))
 		return 0;
@@ -245,7 +245,8 @@ static const char *reason_not_chosen(const struct reading *reading,
 	return "an alternative";
 }
 
-/* A sub-project's versions are for another environment, so they count only for want of any others.
+/*
+ * A subproject's versions are for another environment, so they count only if there are no others.
  */
 static bool gives_version_hints(const struct manifest_file *file, bool has_own_needs)
 {

@@ -73,8 +73,7 @@ static bool has_line(const char *text, const char *start)
 	return false;
 }
 
-/* A file such as envs.txt may list anything, so it counts only if most of its lines pin a version.
- */
+/* A file such as envs.txt may list anything, so it counts only if most lines pin a version. */
 static bool lists_pins(const char *text)
 {
 	struct slice rest = slice_of(text), line;
@@ -216,7 +215,10 @@ static void read_words(const struct search *search, const char *text, struct man
 	}
 }
 
-/* `base` is the project's own folder: the root, unless all is one level further down. */
+/*
+ * Judges a file by the words of its path. `base` is the project's own folder: the root, unless the
+ * whole project lies in a folder below it.
+ */
 static void read_path(const struct search *search, const char *base, struct manifest_file *file)
 {
 	struct arena *arena = search->arena;

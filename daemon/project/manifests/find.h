@@ -1,11 +1,11 @@
-/* Private to manifests.c: the manifests in a project, and what their names say they are for. */
+/* Private to manifests/: the manifests in a project, and what their names say they are for. */
 #pragma once
 
 #include "project/readers/reader.h"
 
 enum manifest_use {
 	USE_MAIN,
-	USE_FEATURE,  /* its name has a word of its own, such as "train" */
+	USE_FEATURE,  /* its name has an unknown word, such as "train" */
 	USE_OPTIONAL, /* it is read only if nothing else asks for a package */
 	USE_OTHER,    /* it is never read */
 };

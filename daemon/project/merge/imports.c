@@ -1,5 +1,4 @@
-/* What a project's code says it needs: packages by its imports, and versions by the names it uses.
- */
+/* What the code needs: packages by its imports, and versions by the names that it uses. */
 #include "formats/python/name.h"
 #include "project/merge/merger.h"
 
@@ -17,7 +16,9 @@ static struct project_package *declared_supplier(const struct merger *merger,
 {
 	struct project_package *best = NULL;
 
-	/* A row knows better: the index's `attr` does not supply the module of that name. */
+	/*
+	 * The matrix's row comes first, since the index's `attr` does not supply the module attr.
+	 */
 	if (!row || !row->distributions.count)
 		return named_by_project(merger, name_normalise(merger->arena, module));
 	VEC_EACH(name, &row->distributions) {
@@ -29,7 +30,10 @@ static struct project_package *declared_supplier(const struct merger *merger,
 	return best;
 }
 
-/* A package that lists its dependencies has left the others out on purpose. */
+/*
+ * How much an import calls for its package. If the project is a package that lists its
+ * dependencies, what it leaves out and may not need is left out on purpose.
+ */
 static enum demand demand_of(const struct merger *merger, const struct code_use *use,
 			     const struct import_name *row)
 {
@@ -105,7 +109,7 @@ int merge_imports(struct merger *merger, struct error *err)
 {
 	const struct project_code *code = &merger->project->code;
 
-	/* The origin of a package is then the import that matters most. */
+	/* From the highest reach down, so that a package's origin is its most important import. */
 	for (int reach = REACH_MAIN; reach > REACH_OTHER; reach--) {
 		VEC_EACH(use, &code->imports)
 			if ((int)use->reach == reach && merge_import(merger, use, err) < 0)
@@ -155,7 +159,7 @@ static void add_bound(struct merger *merger, const struct code_use *use, const c
 	if (!version)
 		return;
 	range = arena_printf(arena, "%s%s", sign, version);
-	/* Its authors ran the project without that name, so the code that uses it is dead. */
+	/* The authors used a version without that name, so the code that uses it never ran. */
 	if (documented && !version_in(documented, range) &&
 	    (use->reach < REACH_MAIN || use->in_function))
 		return;
@@ -181,7 +185,7 @@ static void bound_by_uses(struct merger *merger, const struct code_uses *uses, e
 	}
 }
 
-/* The main code's come first, since the later of two bounds that conflict gives way. */
+/* The main code's bounds come first, since the later of two that conflict is dropped. */
 void merge_used_names(struct merger *merger)
 {
 	const struct project_code *code = &merger->project->code;

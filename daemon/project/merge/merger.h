@@ -1,4 +1,8 @@
-/* The steps of project_weigh(). Private to project/. */
+/*
+ * Private to merge/: the steps of project_weigh(). It first collects the needs of each package,
+ * from the manifests, the documents, the project's own folders and its imports, in that order. It
+ * then chooses which of each package's needs go into the request.
+ */
 #pragma once
 
 #include "project/project.h"
@@ -10,22 +14,18 @@ struct merger {
 	const struct name_tables *names;
 	struct project *project;
 	bool asks_sources;
-	struct map own_imports; /* dotted names that the project's own packages and extensions
-				   supply */
+	struct map own_imports; /* dotted names that the project's own extensions supply */
 };
 
-/* weigh.c */
+/* packages.c */
 
 NEVER_NULL struct project_package *merger_package(struct merger *merger, const char *name);
-/*
- * Adds the need to its package, which *out then is. It is NULL where the need's source cannot be
- * reached or read, which is noted as a gap.
- */
+/* Adds the need to its package, or to project->left_out if its source cannot be read. */
 int merger_add(struct merger *merger, const struct project_need *need, struct error *err);
 
 /* own_packages.c: the project itself, its other packages and its extensions. */
 int merge_own_packages(struct merger *merger, struct error *err);
 
-/* imported.c: packages for the code's imports, and bounds for the names that it uses. */
+/* imports.c: packages for the code's imports, and bounds for the names that it uses. */
 int merge_imports(struct merger *merger, struct error *err);
 void merge_used_names(struct merger *merger);

@@ -23,7 +23,10 @@ static const struct documented_build *documented_for(const struct project *proje
 	return NULL;
 }
 
-/* Nothing on the index may stand in for it, as a README's "pip install NAME" would have it. */
+/*
+ * Adds a folder of the project as a package. This replaces its other needs, such as a README's "pip
+ * install NAME", unless one of them already names a local path.
+ */
 static int add_own(struct merger *merger, struct project_need need, const char *name,
 		   const char *folder, struct project_package **out, struct error *err)
 {
@@ -54,7 +57,10 @@ static bool builds_module_at(struct arena *arena, const struct project_extension
 	return false;
 }
 
-/* Reading may not tell a module's name, and then the innermost extension around it makes it. */
+/*
+ * The extension that builds an absent module, or NULL. Its setup.py may not show the names of its
+ * modules, so the last resort is the innermost extension whose folder holds the module.
+ */
 static const struct project_extension *extension_of(struct arena *arena,
 						    const struct project *project,
 						    const struct code_use *module,
@@ -98,7 +104,7 @@ static void note_reach(struct extension_use *use, enum reach reach)
 		use->reach = reach;
 }
 
-/* A script of its own kind in one of the folders around the module, short of the root; or NULL. */
+/* A build script in one of the folders around the module, other than the root; or NULL. */
 static const char *build_script_near(struct arena *arena, const struct project *project,
 				     const char *path)
 {
@@ -201,8 +207,7 @@ static struct extension_use *find_uses(struct merger *merger)
 			continue;
 		}
 		*(is_installed ? &use->installed : &use->in_place) = true;
-		/* A module that its script only writes, such as version.py, is no reason to
-		 * compile. */
+		/* An optional extension is not compiled only for a file such as version.py. */
 		if (is_installed || !extension->switches.count || !extension->modules.count ||
 		    builds_module_at(arena, extension, module->path))
 			note_reach(use, module->reach);
@@ -228,7 +233,9 @@ static struct extension_use *find_uses(struct merger *merger)
 	return uses;
 }
 
-/* Of a document's variables only these are taken: envd knows better what CUDA and GPUs there are.
+/*
+ * Values for the variables that switch the extension on, as a document gives them or else "1". A
+ * document's other variables are not taken, since envd knows the CUDA and the GPUs here.
  */
 static struct strings switches_for(struct arena *arena, const struct project *project,
 				   const struct project_extension *extension, enum reach reach)
@@ -283,7 +290,7 @@ static int merge_extensions(struct merger *merger, struct project_package *itsel
 		const struct strings variables =
 			switches_for(merger->arena, project, extension, use->reach);
 
-		/* An editable leaves its modules in place. */
+		/* The project's own editable install builds these modules in place. */
 		if (itself && !*extension->folder && extension->kind == EXTENSION_SETUP) {
 			itself->variables = variables;
 			continue;

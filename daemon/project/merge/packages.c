@@ -40,7 +40,7 @@ static const char *without_wheel_link(struct arena *arena, const char *text)
 	return arena_printf(arena, "%s==%s", wheel.name, version_public(arena, &wheel.version));
 }
 
-/* A source that is out of reach must not stop the rest from being installed. */
+/* Finds an unavailable source early, so that the other packages can still be installed. */
 static int check_source(struct merger *merger, const struct requirement *requirement,
 			struct error *err)
 {
@@ -53,7 +53,7 @@ static int check_source(struct merger *merger, const struct requirement *require
 				    err);
 }
 
-/* "clip" for "git+https://host/lab/CLIP.git@v1", which is all that is known of one out of reach. */
+/* "clip" for "git+https://host/lab/CLIP.git@v1": a guess, for a source that cannot be read. */
 static const char *likely_name(struct arena *arena, const char *location)
 {
 	const char *name = url_file_name(arena, url_without_credentials(arena, location));
@@ -66,12 +66,14 @@ static int note_unavailable(struct merger *merger, const struct project_need *ne
 {
 	struct arena *arena = merger->arena;
 
-	/* A manifest's bad line is the user's to mend, but a source may be down or private. */
+	/* A bad line in a manifest is an error, but a source may just be down or private. */
 	if (err->status == STATUS_CANCELLED || err->status == STATUS_LOCAL ||
 	    (constrains(need) && err->status == STATUS_USAGE && !strchr(need->text, '/')))
 		return error_context(err, "%s", need->origin);
 	name = name ? name : likely_name(arena, need->text);
-	/* The index's package may stand in for what a document took from git, but not for a fork.
+	/*
+	 * The index's package may replace one that only a document takes from git. One that a
+	 * manifest or an import names there may be a fork, and is not replaced.
 	 */
 	merger_package(merger, name)->is_out_of_reach |=
 		constrains(need) || need->strength == STRENGTH_CODE;
@@ -131,14 +133,12 @@ static int add_needs(struct merger *merger, struct project_needs *needs, struct 
 	return 0;
 }
 
-/* An override leads whatever its file. The order of equals is kept. */
+/* An override ranks above everything, whichever file it is in. */
 static int rank_of(const struct claim *parsed)
 {
 	if (parsed->need.kind == NEED_OVERRIDE)
 		return STRENGTH_TYPED + 1;
-	return constrains(&parsed->need)  ? (int)parsed->need.strength
-	       : parsed->need.is_optional ? -1
-					  : (int)parsed->need.strength;
+	return parsed->need.is_optional ? -1 : (int)parsed->need.strength;
 }
 
 static struct parsed_needs strongest_first(struct arena *arena,
@@ -153,7 +153,7 @@ static struct parsed_needs strongest_first(struct arena *arena,
 	return sorted;
 }
 
-/* Ranges that miss each other are left for the solver, which moves one. */
+/* Only pins and URLs are compared. Two ranges that conflict are left for the solver to relax. */
 static bool can_both_hold(const struct requirement *leader, const struct requirement *other)
 {
 	const struct version *pin = specifiers_pin(&leader->specifiers);
@@ -206,7 +206,7 @@ static bool names_a_release(const struct claim *parsed)
 	return text_starts(parsed->requirement.specifiers.text, "==");
 }
 
-/* The first version leads, but "1.7 or later" is sharpened by a "1.9" that another page gives. */
+/* The first version wins, but "1.7 or later" gives way to a "1.9" that another page gives. */
 static void consider_preferring(struct project_package *package, const struct claim *parsed)
 {
 	const struct claim *first = package->preferred;
@@ -243,7 +243,10 @@ static void choose_binding(struct arena *arena, struct project_package *package)
 	}
 }
 
-/* A frozen list names what its torch brought along, which another torch would not use. */
+/*
+ * `pip freeze` lists the CUDA wheels that its torch pulled in. Another torch needs others, so those
+ * pins become constraints.
+ */
 static void leave_to_torch(const struct merger *merger, struct project_package *package)
 {
 	const struct project_package *torch = map_get(&merger->project->by_name, "torch");
@@ -261,7 +264,7 @@ static void leave_to_torch(const struct merger *merger, struct project_package *
 			parsed->need.kind = NEED_CONSTRAINT;
 }
 
-/* A source that came from elsewhere after all is no gap. */
+/* A package is not left out if another of its needs could be supplied. */
 static void drop_supplied(struct project *project)
 {
 	size_t kept = 0;

@@ -1,3 +1,4 @@
+/* conda's match specs, as needs for Python packages, an interpreter and a CUDA. */
 #include "project/needs.h"
 
 #include "base/file.h"
@@ -12,7 +13,7 @@
 
 /* A match spec, in its written parts. */
 struct spec_parts {
-	struct project_need *need; /* it stays a NEED_CONDA if it comes to mean nothing */
+	struct project_need *need; /* it stays a NEED_CONDA if it has no translation */
 	const char *text, *name;
 	const char *versions, *build; /* "" when absent */
 	const struct conda_name *row; /* NULL when the matrix has none */
@@ -159,7 +160,7 @@ static void add_distribution(struct translation *translation, const struct spec_
 	struct arena *arena = translation->arena;
 	const bool is_torch = text_equal(name, TORCH);
 	const bool of_torch = is_torch || matrix_is_companion(translation->matrix, name);
-	/* A package under another name may count further, as opencv-python's 4.5.1.48 does. */
+	/* A renamed package may have a longer version, as opencv-python 4.5.1.48 has. */
 	const bool is_renamed = !of_torch && !text_equal(name, name_normalise(arena, spec->name));
 
 	if (map_get(&translation->from_pip, name)) {
@@ -187,7 +188,10 @@ static bool needs_python(const struct conda_record *record)
 	return false;
 }
 
-/* A name goes to the Python index only on evidence: its build string, or the channel's record. */
+/*
+ * A name that the matrix lacks is asked of the Python index only if its build string, or the
+ * channel's record, shows it to be a Python package.
+ */
 static int add_unlisted(struct translation *translation, const struct spec_parts *spec,
 			struct error *err)
 {

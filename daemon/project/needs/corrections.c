@@ -1,11 +1,12 @@
+/* Corrects the needs that no installer could use as they are written. */
 #include "project/needs.h"
 
 #include "base/file.h"
 #include "formats/web/url.h"
 
 /*
- * Where conda's packages are built. Any other missing path stays an error: it may be a private
- * package, and the index's package of that name a stranger's.
+ * The folders in which conda's packages are built. Any other missing path stays an error, since it
+ * may be a private package whose name means something else on the index.
  */
 #define CONDA_BUILD_FOLDER                                                                         \
 	"@(*_[0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9]*/work?(/*)|"                       \
@@ -77,7 +78,7 @@ static bool apply_row(struct corrector *corrector, struct project_need *need,
 					     requirement->name,
 					     row->advice ? row->advice
 							 : "Ask for it as 'NAME @ PATH or URL'.")});
-	/* One with a marker says itself where it applies. */
+	/* A package for another system may stay if it has a marker that says so. */
 	else if (is_asked && requirement->marker)
 		return true;
 	else if (is_asked)

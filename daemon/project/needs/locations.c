@@ -1,3 +1,4 @@
+/* Needs that are paths or URLs, in the form that a request keeps. */
 #include "project/needs.h"
 
 #include "formats/python/name.h"

@@ -1,5 +1,5 @@
 /*
- * conda's environment.yml. Its match specs are kept as written, for a layer that knows the names.
+ * conda's environment.yml. Its match specs stay as written, for needs/conda_specs.c to translate.
  */
 #include "formats/text/scan.h"
 #include "formats/text/yaml_file.h"

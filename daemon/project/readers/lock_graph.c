@@ -98,8 +98,7 @@ static bool leads_to(struct arena *arena, const struct lock_edge *edge,
 	       specifiers_match(&edge->versions, &version);
 }
 
-/* A target has one version of a name. Where several would do, it is the last, which is the newest.
- */
+/* Each target gets one version of a name: of several that fit, the last, which is the newest. */
 static void take_step(struct walk *walk, struct visit visit)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();

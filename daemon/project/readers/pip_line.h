@@ -1,4 +1,7 @@
-/* Private to requirements_file.c: the text of its lines, as pip takes it apart. */
+/*
+ * Private to requirements_txt.c: its lines as pip takes them apart, and repairs for those that pip
+ * would refuse.
+ */
 #pragma once
 
 #include "base/error.h"

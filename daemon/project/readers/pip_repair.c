@@ -1,3 +1,4 @@
+/* Lines of a requirements file that pip would refuse, read as their authors meant them. */
 #include "project/readers/pip_line.h"
 
 #include "base/file.h"
@@ -85,7 +86,10 @@ static bool parse_with_typos(struct arena *arena, const char *text, struct requi
 					     PARSE_STRICT, out, IGNORE_ERROR) == 0;
 }
 
-/* Several on one line. Any words would pass for names, so each needs a version, or the command. */
+/*
+ * Reads several requirements on one line. Any prose would pass for a list of names, so each must
+ * have a version, unless the line starts with "pip install".
+ */
 static bool add_each_word(struct arena *arena, const char *text, bool is_command,
 			  struct project_need need, struct project_needs *out)
 {

@@ -59,8 +59,7 @@ static void use_index(struct pipfile *pipfile, const char *name, const char *pac
 
 		if (!url || !(name ? text_equal(json_string(source, "name"), name) : is_first))
 			continue;
-		/* With a variable that is not set, the address stays as written and fails when
-		 * asked. */
+		/* If a variable is not set, the address stays as written and fails in use. */
 		url = line_with_public_values(pipfile->reader->arena, url);
 		location_with_values(pipfile->reader->arena, url, &url, IGNORE_ERROR);
 		if (is_first && is_hashed)

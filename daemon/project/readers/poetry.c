@@ -257,7 +257,7 @@ static void use_general_sources(struct manifest_reader *reader, const cJSON *poe
 	}
 }
 
-/* Optional dependencies that were not asked for. A fault among them is of no concern. */
+/* Adds the optional dependencies as version hints. Errors in them are ignored. */
 static void add_unwanted_optional(const struct manifest_reader *reader, const cJSON *poetry)
 {
 	const cJSON *table = table_in(poetry, "dependencies"), *entry;

@@ -24,8 +24,7 @@ static int add_edge(struct manifest_reader *reader, const char *name, const cJSO
 	if (targets_of_marker(json_string(value, "markers"), &in_force, &edge.targets,
 			      reader->err) < 0)
 		return -1;
-	/* The constraint only tells locked versions apart, so one that cannot be read is no fault.
-	 */
+	/* The constraint only tells locked versions apart, so an unreadable one is ignored. */
 	if (poetry_constraint(reader,
 			      cJSON_IsString(value) ? value->valuestring
 						    : json_string_or(value, "version", "*"),
@@ -122,7 +121,7 @@ static int read_allowed(struct manifest_reader *reader, const cJSON *table,
 	if (!groups.count &&
 	    poetry_python_marker(reader, json_string_or(table, "python-versions", "*"), &python) ==
 		    0 &&
-	    targets_of_marker(python, NULL, &targets, reader->err) == 0)
+	    targets_of_marker(python, NULL, &targets, IGNORE_ERROR) == 0)
 		package->allowed = targets;
 	return 0;
 }
@@ -161,7 +160,7 @@ static int read_roots(struct manifest_reader *reader, const char *path, struct l
 			VEC_PUSH(reader->arena, &reader->out->entries, *need);
 		if (need->kind != NEED_PACKAGE ||
 		    requirement_parse(reader->arena, need->text, PARSE_STRICT, &requirement,
-				      reader->err) < 0)
+				      IGNORE_ERROR) < 0)
 			continue;
 		edge = (struct lock_edge){.name = requirement.name,
 					  .versions = requirement.specifiers,
@@ -174,8 +173,7 @@ static int read_roots(struct manifest_reader *reader, const char *path, struct l
 	return 0;
 }
 
-/* A lock that has lost its pyproject.toml stands for all that is neither optional nor for
- * development. */
+/* Without its pyproject.toml, take every package that is neither optional nor for development. */
 static void take_all(struct manifest_reader *reader, const cJSON *packages,
 		     struct lock_edges *roots)
 {

@@ -43,7 +43,10 @@ static bool has_name(const struct package *package, const char *name)
 	       text_equal(name_normalise(package->reader->arena, package->declaration.name), name);
 }
 
-/* A member's own dependencies are read too: its metadata would not say that they are members. */
+/*
+ * A workspace member's dependencies are read too, since its built metadata would not say which of
+ * them are other members.
+ */
 static int add_member(struct package *package, struct package *member, const struct strings *extras,
 		      const char *marker)
 {
@@ -62,7 +65,9 @@ static int add_member(struct package *package, struct package *member, const str
 	if (++package->workspace->depth > MAX_NESTING)
 		return error_input(reader->err, "members are nested too deeply; the limit is %d",
 				   MAX_NESTING);
-	/* Members may depend on each other. One read under a marker is read again under the next.
+	/*
+	 * This stops cycles. A member that is added under a marker is unmarked again below, so that
+	 * it can be added under another.
 	 */
 	member->is_added = true;
 	inner.path = member->uv.path;
@@ -267,7 +272,7 @@ static int add_wanted_parts(struct package *package)
 	return 0;
 }
 
-/* The extras that were not asked for. A fault among them is of no concern. */
+/* Adds the extras that were not asked for as version hints. Errors in them are ignored. */
 static void add_unwanted_extras(const struct package *package)
 {
 	struct manifest_reader for_hints = *package->reader;
@@ -293,7 +298,7 @@ static int add_main(struct package *package)
 	reader->line = declaration->python_range.line;
 	if (declaration->python_range.text)
 		reader_add(reader, declaration->python_range.text, NULL)->kind = NEED_PYTHON_RANGE;
-	/* Where the files are found together, setup.py and setup.cfg speak for a pyproject.toml. */
+	/* During discovery, a setup.py beside it will give what pyproject.toml leaves out. */
 	if (declaration->hides_requirements && (package->is_setuptools || !reader->discovery ||
 						!path_exists(reader_path(reader, "setup.py"))))
 		reader_unmet(reader, "the dependencies that %s leaves to its build", reader->path);
@@ -377,8 +382,7 @@ int setup_file_read(struct manifest_reader *reader, const char *text)
 	struct workspace none = {0};
 	struct package package = {.reader = reader, .workspace = &none, .is_setuptools = true};
 
-	/* Most setup.cfg files hold only the settings of tools, each of which reads them its own
-	 * way. */
+	/* Most setup.cfg files hold only tools' settings, which need not even be valid INI. */
 	if (reader->discovery && text_ends(reader->path, ".cfg") && !strstr(text, "[options"))
 		return 0;
 	if (text_ends(reader->path, ".py"))

@@ -151,7 +151,7 @@ void reader_note_upload(struct manifest_reader *reader, const char *time)
 const char *torch_index_variant(struct arena *arena, const char *url)
 {
 	const struct strings parts = strings_split(arena, url, "/");
-	/* Others publish under such a path too, so a longer one must be named as a mirror is. */
+	/* Other projects use "/whl/cu118" too, so below the top the URL must mention torch. */
 	const bool is_torch = parts.count == 4 || (parts.count > 4 && strstr(url, "torch"));
 
 	if (is_torch && text_equal(parts.items[parts.count - 2], "whl") &&

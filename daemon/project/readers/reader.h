@@ -1,4 +1,8 @@
-/* Private to the readers of project files: one file being read, and the steps that they share. */
+/*
+ * Private to readers/ and manifests/: one manifest or lock that is being read, and the steps that
+ * all formats share. To add a format, write a file here with a function that calls reader_add() for
+ * each need, declare it below, and give it a row in table.c.
+ */
 #pragma once
 
 #include "base/json.h"
@@ -17,13 +21,16 @@ enum manifest_kind {
 	MANIFEST_LOCK,
 };
 
-/* What the readers share when the files were found, and not named by the user. */
+/* What the readers share during discovery, when envd has found the files itself. */
 struct discovery {
 	bool has_gpu;
 	const char *lock_date;
 	struct strings notes;
 	struct project_needs
-		version_hints; /* from optional files and extras, which only lend versions */
+		/*
+		 * Needs from unchosen files and extras, which count only if the code imports them.
+		 */
+		version_hints;
 };
 
 struct manifest_reader {
@@ -126,18 +133,18 @@ const char *torch_index_variant(struct arena *arena, const char *url);
 /* The text of a NEED_CUDA for "cu118" or "cpu"; NULL for other hardware. */
 const char *cuda_of_variant(struct arena *arena, const char *variant);
 /*
- * PyTorch's index becomes a NEED_CUDA, a folder a place to find links, and any other an extra
- * index. That serves only `package`, which then comes from no other index, or any package for NULL.
- * The public index, which a NULL address also means, is reached by envd's own address for it.
+ * Takes an index that a file names. PyTorch's becomes a NEED_CUDA, a folder becomes a place to find
+ * links, and any other becomes an extra index. If `package` is not NULL, the index serves only that
+ * package, which comes from no other. For the public index, which a NULL `url` also means, envd
+ * uses its own address.
  */
 void reader_use_index(struct manifest_reader *reader, const char *url, const char *package);
-/* The same for a package that a lock pins by hash: its index may be a mirror that is out of reach.
- */
+/* The same for a package pinned by hash, whose index may be a mirror that cannot be reached. */
 void reader_hint_index(struct manifest_reader *reader, const char *url, const char *package);
 /* The same for a flat page or a folder of files. */
 void reader_use_links(struct manifest_reader *reader, const char *place, const char *package);
 /*
- * For a lock that does not say which of its pins were asked for, and that starts at the need
- * `first`. If the needs before it ask for packages, pins of other names become constraints.
+ * For a lock that does not say which of its pins the project asked for. Its needs start at `first`.
+ * If the needs before them ask for packages, its pins of all other names become constraints.
  */
 void needs_limit_unasked(struct arena *arena, struct project_needs *needs, size_t first);

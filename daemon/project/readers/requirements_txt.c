@@ -1,3 +1,4 @@
+/* pip's requirements and constraints files, with their options, includes and ${VARIABLES}. */
 #include "project/manifests.h"
 
 #include "base/file.h"
@@ -162,7 +163,7 @@ static const char *links_location(const struct reader *reader, const char *value
 	return path_exists(path) ? path_absolute(reader->arena, path) : value;
 }
 
-/* A later word overrides an earlier one, in either list. */
+/* For --no-binary and --only-binary. A later name overrides an earlier one, in either list. */
 static void choose_format(struct arena *arena, const char *value, struct strings *chosen,
 			  struct strings *other)
 {
@@ -193,8 +194,8 @@ static int ignore(struct reader *reader, const struct file_option *option, const
 }
 
 /*
- * envd has its own address for PyTorch's indexes, so in a file that was found, theirs says only
- * which build is meant. An extra index merely offers that build.
+ * In a discovered file, the address of one of PyTorch's indexes only says which build is meant,
+ * since envd has its own address for them. As an extra index it is a preference, not a constraint.
  */
 static bool takes_torch_build(struct reader *reader, const struct file_option *option,
 			      const char *url)
@@ -337,7 +338,7 @@ static int read_line(struct reader *reader, char *line)
 	return needs_spend(reader->out, requirement.length > 0, 0, reader->err);
 }
 
-/* Input that is over a limit is never forgiven. */
+/* During discovery a bad line is only listed as unmet, unless the input is over a limit. */
 static bool skip_bad_line(struct reader *reader)
 {
 	struct project_needs *out = reader->out;

@@ -1,5 +1,4 @@
-#include "project/manifests.h"
-
+/* The formats of manifests and locks: how each is recognised, and which function reads it. */
 #include "base/file.h"
 #include "project/readers/reader.h"
 
@@ -15,8 +14,8 @@ struct format {
 	/* Where no name matches, the first line that starts with one of these decides. */
 	const char *line_starts[4];
 	/*
-	 * For TOML, the tests above only tell that it is TOML. The first row then decides that has
-	 * the name in `found_as`, or whose key is in the document, in `table` if there is one.
+	 * For TOML, the tests above only show that it is TOML. Once it is parsed, it goes to the
+	 * first row whose `found_as` matches, or whose key it has: in `table`, or else at the top.
 	 */
 	struct {
 		const char *table, *key;
@@ -32,8 +31,7 @@ struct format {
 	bool is_flat_lock;   /* it does not say which of its pins the project asked for */
 };
 
-/* The first row is for whatever no other takes. pyproject.toml's stays the last of the TOML rows.
- */
+/* The first row takes any file that no other does, and the last takes any other TOML. */
 static const struct format formats[] = {
 	{MANIFEST_REQUIREMENTS, .read_text = requirements_read, .locates_errors = true},
 	{MANIFEST_CONSTRAINTS, "constraints*.txt", .read_found = constraints_read},

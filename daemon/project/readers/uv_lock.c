@@ -171,8 +171,8 @@ static void find_roots(struct uv_lock *lock, const cJSON *document)
 }
 
 /*
- * The lock does not mark the default index, which may be a mirror. It serves the most packages,
- * unless the public index itself serves any.
+ * The lock does not say which index was the default, and that may be a mirror. It is taken to be
+ * the one that serves the most packages, unless the public index itself serves any.
  */
 static const char *commonest_index(const struct lock_graph *graph)
 {

@@ -187,7 +187,7 @@ int uv_add_general(struct manifest_reader *reader, const struct uv_settings *set
 	return add_limits(reader, table, "override-dependencies", NEED_OVERRIDE);
 }
 
-/* Higher is better, and 0 is of no use. With a GPU, the newest CUDA runs on the most of them. */
+/* Scores a source of torch, where 0 is unusable. With a GPU the newest CUDA scores highest. */
 static long suitability(const struct manifest_reader *reader, const struct uv_settings *settings,
 			const cJSON *source)
 {

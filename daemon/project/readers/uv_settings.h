@@ -1,4 +1,4 @@
-/* Private to pyproject_file.c: what [tool.uv] says about where packages come from. */
+/* Private to pyproject.c: what [tool.uv] says about where packages come from. */
 #pragma once
 
 #include "project/readers/reader.h"
@@ -27,8 +27,8 @@ bool uv_use_index(struct manifest_reader *reader, const struct uv_source *source
 /* Adds the constraints, the overrides, and the indexes that serve any package. */
 int uv_add_general(struct manifest_reader *reader, const struct uv_settings *settings);
 /*
- * Where each build of torch has an extra or a group of its own and none is wanted, wants the one
- * that suits the machine, and notes that.
+ * Some projects have an extra or a group for each build of torch. If the user has chosen none, this
+ * chooses the one that suits the machine, and adds a note.
  */
 void uv_choose_torch_build(struct manifest_reader *reader, const struct uv_settings *settings);
 /* The paths of the members' pyproject.toml files. */

@@ -1,7 +1,7 @@
 /*
- * Private to setup_script.c: works out the values in a Python script, as far as its text settles
- * them. Nothing is run and no file is opened. Where a condition is unknown, every branch is
- * followed, and what they change is in doubt.
+ * Private to setup_script/: an interpreter that works out the values in a Python script as far as
+ * its text determines them. Nothing is run and no file is opened. Where a condition is unknown,
+ * every branch is followed, and what a branch adds to a list or a dict is marked as doubtful.
  */
 #pragma once
 
@@ -40,7 +40,7 @@ struct value {
 	const char *text; /* "" where the kind has none */
 	uint32_t line;
 	struct VEC(struct value_item) items;
-	size_t branch; /* in which it was made */
+	size_t branch; /* the value of evaluation->branch when it was made */
 	const struct python_node *definition;
 	const struct scope *scope; /* in which a function was defined */
 	bool is_running;
@@ -74,12 +74,12 @@ struct evaluation {
 	uint32_t line;
 };
 
-/* script_statements.c */
+/* statements.c */
 
 void script_evaluate(struct evaluation *evaluation, const struct python_node *body);
 void script_statement(struct evaluation *evaluation, const struct python_node *node);
 
-/* script_expressions.c */
+/* expressions.c */
 
 /* A statement is followed, and gives an unknown value. */
 NEVER_NULL struct value *script_value(struct evaluation *evaluation,
@@ -91,28 +91,25 @@ void script_bind(struct evaluation *evaluation, const struct python_node *target
 		 struct value *value);
 void script_bind_name(struct evaluation *evaluation, const char *name, struct value *value);
 
-/* script_values.c */
+/* values.c */
 
 /* Counts work against the limit. Once this is false, every value is unknown. */
 bool evaluation_spend(struct evaluation *evaluation, size_t steps);
 NEVER_NULL struct value *value_new(struct evaluation *evaluation, enum value_kind kind,
 				   const char *text);
 NEVER_NULL struct value *value_unknown(struct evaluation *evaluation);
-/* For 1, 0, or -1 for unknown, which is also what value_truth() gives. */
+/* A truth is 1, 0, or -1 for unknown. */
 NEVER_NULL struct value *value_of_truth(struct evaluation *evaluation, int truth);
 int value_truth(const struct value *value);
-/* Whether it is unknown, false or empty. */
 bool value_is_unknown_or_false(const struct value *value);
-/* What a loop over the value goes through. A file, or anything unknown, stands for its own parts.
- */
+/* The items that a loop gets. A file or an unknown value gives one item of the same kind. */
 NEVER_NULL struct value *value_iterate(struct evaluation *evaluation, struct value *value);
 /* Adds to a list, or with a key to a dict. */
 void value_add(struct evaluation *evaluation, struct value *container, const char *key,
 	       struct value *item);
 /* Adds the items of `more`, or `more` itself if they are unknown. */
 void value_extend(struct evaluation *evaluation, struct value *container, struct value *more);
-/* By key, or else by position among those with no key; NULL or -1 rule either out. NULL if absent.
- */
+/* Looks by key unless that is NULL, and then by position unless that is -1. NULL if absent. */
 struct value *value_find(const struct value *container, int position, const char *key);
 NEVER_NULL struct value *value_operate(struct evaluation *evaluation, const char *sign,
 				       struct value *left, struct value *right);
@@ -120,7 +117,7 @@ NEVER_NULL struct value *value_operate(struct evaluation *evaluation, const char
 NEVER_NULL struct value *value_format(struct evaluation *evaluation, const char *format,
 				      char opening, const struct value *arguments);
 
-/* script_library.c: what Python's own functions and methods give. */
+/* library.c: what Python's own functions and methods give. */
 
 NEVER_NULL struct value *library_attribute(struct evaluation *evaluation, struct value *object,
 					   const char *name);

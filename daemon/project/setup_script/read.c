@@ -1,3 +1,4 @@
+/* Evaluates a setup.py, and reads the arguments of its calls of setup() and Extension(). */
 #include "project/setup_script.h"
 
 #include "base/file.h"
@@ -70,8 +71,7 @@ static bool flatten(struct reading *reading, const struct value *value, int dept
 	return is_whole && value->kind == VALUE_LIST;
 }
 
-/* An extra's key may end in ":MARKER", and with no name it holds requirements of the package
- * itself. */
+/* A key may end in ":MARKER". With no name before that, it adds to the main requirements. */
 static void read_extra(struct reading *reading, const char *key, const struct value *value)
 {
 	struct declaration *declaration = &reading->out->declaration;
@@ -178,8 +178,8 @@ static void read_extension(struct reading *reading, const struct noted_call *cal
 }
 
 /*
- * The arguments of setup(), or NULL. A script may call it again without its modules, for where they
- * cannot be built, so a call with modules leads.
+ * The arguments of setup(), or NULL. A script may call it a second time without its extensions, in
+ * case they fail to compile, so a call that has them is preferred.
  */
 static const struct value *setup_arguments(const struct evaluation *evaluation)
 {
