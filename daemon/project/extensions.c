@@ -5,7 +5,6 @@
 #include "base/file.h"
 #include "formats/text/scan.h"
 #include "project/package_info.h"
-#include "project/readers/pip_line.h"
 #include "project/setup_script.h"
 
 /* Copies of the binding libraries hold modules only for their own tests. */

@@ -1,12 +1,10 @@
 /* When a project's Python code was written, by its git history. */
-#include "project/project.h"
-
 #include <git2.h>
 #include <time.h>
 
 #include "base/cancel.h"
-#include "base/map.h"
 #include "formats/text/timestamp.h"
+#include "project/project.h"
 #include "sources/git_work.h"
 
 enum {

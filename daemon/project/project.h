@@ -12,7 +12,6 @@
  */
 #pragma once
 
-#include "base/text.h"
 #include "formats/python/requirement.h"
 #include "project/code.h"
 #include "project/documents.h"

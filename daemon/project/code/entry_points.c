@@ -1,7 +1,6 @@
 /* Which files of a project a user starts. Documents say it best, and else the names of files do. */
-#include "project/code/modules.h"
-
 #include "base/file.h"
+#include "project/code/modules.h"
 
 #define TRAINING "@(*train*|main*|*finetun*|*fine_tun*).py"
 #define CONVENTIONAL                                                                               \

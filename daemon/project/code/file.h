@@ -3,7 +3,6 @@
 
 #include <stdint.h>
 
-#include "base/text.h"
 #include "project/code.h"
 
 /* Where in its file an import or a name stands. */

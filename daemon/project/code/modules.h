@@ -7,7 +7,6 @@
  */
 #pragma once
 
-#include "base/text.h"
 #include "project/code/file.h"
 
 struct code_files VEC(struct code_file *);

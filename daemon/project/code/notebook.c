@@ -2,12 +2,11 @@
  * The Python code in a Jupyter notebook. The JSON is read here, and not by cJSON, because an origin
  * needs each cell's line in the file, and because the outputs are too large to copy.
  */
-#include "project/code/file.h"
-
 #include <ctype.h>
 
 #include "base/file.h"
 #include "formats/text/encoding.h"
+#include "project/code/file.h"
 
 enum {
 	MOST_NESTING = 64

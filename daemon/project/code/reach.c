@@ -1,8 +1,6 @@
 /* Follows imports from the entry points, to find how surely each file and each use is reached. */
-#include "project/code/modules.h"
-
 #include "base/cancel.h"
-#include "base/file.h"
+#include "project/code/modules.h"
 
 enum {
 	MOST_ROOTS = 64

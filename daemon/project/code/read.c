@@ -1,6 +1,5 @@
 /* Runs the steps that code/modules.h lists, and gathers what they find. */
 #include "project/code.h"
-
 #include "project/code/modules.h"
 
 static const char *origin_of(struct arena *arena, const struct code_file *file, uint32_t line)

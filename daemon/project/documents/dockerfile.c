@@ -1,6 +1,5 @@
 /* A Dockerfile's base image and commands. */
 #include "base/file.h"
-#include "base/json.h"
 #include "formats/python/specifier.h"
 #include "formats/text/scan.h"
 #include "project/documents/reader.h"

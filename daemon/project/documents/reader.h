@@ -6,7 +6,6 @@
  */
 #pragma once
 
-#include "db/names.h"
 #include "formats/text/markup.h"
 #include "formats/text/shell.h"
 #include "project/documents.h"

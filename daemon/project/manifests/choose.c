@@ -1,10 +1,8 @@
 /* Chooses which of a project's manifests apply together, and reads them in order. */
-#include "project/manifests.h"
-
 #include "base/file.h"
 #include "formats/text/scan.h"
+#include "project/manifests.h"
 #include "project/manifests/find.h"
-#include "project/readers/pip_line.h"
 #include "project/readers/reader.h"
 #include "sources/source_tree.h"
 

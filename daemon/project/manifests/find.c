@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "formats/text/scan.h"
 #include "project/readers/linux_targets.h"
-#include "project/readers/pip_line.h"
 
 /* The patterns are for one word of a name, in lower case. */
 #define REQUIREMENTS_WORD "@(req|reqs|requi*|*requirements)"

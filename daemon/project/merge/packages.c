@@ -1,5 +1,4 @@
 /* From everything that a project says of each package to what is asked for, and how firmly. */
-#include "base/file.h"
 #include "formats/python/name.h"
 #include "formats/python/wheel.h"
 #include "formats/web/url.h"

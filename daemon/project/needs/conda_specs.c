@@ -1,11 +1,10 @@
 /* conda's match specs, as needs for Python packages, an interpreter and a CUDA. */
-#include "project/needs.h"
-
 #include "base/file.h"
 #include "formats/conda/conda_spec.h"
 #include "formats/python/name.h"
 #include "formats/python/requirement.h"
 #include "formats/text/scan.h"
+#include "project/needs.h"
 #include "sources/conda_channel.h"
 
 #define TORCH "torch"

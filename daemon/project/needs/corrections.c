@@ -1,8 +1,7 @@
 /* Corrects the needs that no installer could use as they are written. */
-#include "project/needs.h"
-
 #include "base/file.h"
 #include "formats/web/url.h"
+#include "project/needs.h"
 
 /*
  * The folders in which conda's packages are built. Any other missing path stays an error, since it

@@ -1,9 +1,8 @@
 /* Needs that are paths or URLs, in the form that a request keeps. */
-#include "project/needs.h"
-
 #include "formats/python/name.h"
 #include "formats/python/wheel.h"
 #include "formats/web/url.h"
+#include "project/needs.h"
 #include "project/package_info.h"
 #include "sources/source_tree.h"
 #include "sources/variables.h"

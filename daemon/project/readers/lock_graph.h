@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "base/map.h"
 #include "project/readers/reader.h"
 
 struct lock_edge {

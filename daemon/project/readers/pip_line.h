@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include "base/error.h"
-#include "base/text.h"
 #include "project/needs.h"
 
 /* Joins the lines that end in a backslash, and counts them. A comment's line never continues. */

@@ -1,10 +1,9 @@
 /* Lines of a requirements file that pip would refuse, read as their authors meant them. */
-#include "project/readers/pip_line.h"
-
 #include "base/file.h"
 #include "formats/python/requirement.h"
 #include "formats/text/scan.h"
 #include "formats/web/url.h"
+#include "project/readers/pip_line.h"
 #include "project/tree.h"
 #include "sources/source_tree.h"
 

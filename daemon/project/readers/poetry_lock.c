@@ -1,9 +1,7 @@
 /* poetry.lock, as pins for what the pyproject.toml beside it reaches. */
 #include "base/file.h"
-#include "base/hash.h"
 #include "formats/python/name.h"
 #include "formats/python/requirement.h"
-#include "formats/text/scan.h"
 #include "formats/text/toml.h"
 #include "formats/web/url.h"
 #include "project/readers/linux_targets.h"

@@ -3,14 +3,12 @@
  * and tools' tables; setup.cfg; and setup.py.
  */
 #include "base/file.h"
-#include "base/map.h"
 #include "formats/python/name.h"
 #include "formats/python/requirement.h"
 #include "formats/text/toml.h"
 #include "formats/web/url.h"
 #include "project/declaration.h"
 #include "project/readers/linux_targets.h"
-#include "project/readers/pip_line.h"
 #include "project/readers/uv_settings.h"
 #include "project/setup_script.h"
 

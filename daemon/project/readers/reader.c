@@ -1,8 +1,6 @@
 #include "project/readers/reader.h"
 
 #include "base/file.h"
-#include "base/hash.h"
-#include "base/map.h"
 #include "config/index_address.h"
 #include "formats/python/name.h"
 #include "formats/text/scan.h"

@@ -5,8 +5,6 @@
  */
 #pragma once
 
-#include "base/json.h"
-#include "base/text.h"
 #include "formats/python/specifier.h"
 #include "project/manifests.h"
 

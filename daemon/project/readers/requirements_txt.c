@@ -1,11 +1,9 @@
 /* pip's requirements and constraints files, with their options, includes and ${VARIABLES}. */
-#include "project/manifests.h"
-
 #include "base/file.h"
-#include "base/hash.h"
 #include "formats/python/name.h"
 #include "formats/text/scan.h"
 #include "formats/web/url.h"
+#include "project/manifests.h"
 #include "project/readers/pip_line.h"
 #include "project/readers/reader.h"
 #include "sources/variables.h"

@@ -5,7 +5,6 @@
 
 #include "base/file.h"
 #include "formats/python/name.h"
-#include "formats/python/requirement.h"
 #include "formats/text/timestamp.h"
 #include "formats/text/toml.h"
 #include "project/readers/linux_targets.h"

@@ -1,10 +1,9 @@
 /* Evaluates a setup.py, and reads the arguments of its calls of setup() and Extension(). */
-#include "project/setup_script.h"
-
 #include "base/file.h"
 #include "formats/python/name.h"
 #include "formats/python/specifier.h"
 #include "formats/text/scan.h"
+#include "project/setup_script.h"
 #include "project/setup_script/evaluation.h"
 
 enum {
