@@ -67,9 +67,8 @@ static struct commits list_commits(struct arena *arena, git_repository *reposito
 
 			listed.parent = *git_commit_parent_id(commit, n);
 			key = arena_strdup(arena, git_oid_tostr_s(&listed.parent));
-			if (!map_get(&seen, key))
+			if (map_add_key(arena, &seen, key))
 				VEC_PUSH(arena, &pending, listed.parent);
-			map_put(arena, &seen, key, key);
 		}
 		/* A clock that was never set, or is set ahead, says nothing. */
 		if (git_commit_parentcount(commit) < 2 && when.time > 86400 &&

@@ -35,7 +35,7 @@ enum need_kind {
 	NEED_OVERRIDE,       /* PEP 508: replaces whatever other packages ask of this one */
 	NEED_PYTHON_RANGE,   /* PEP 440: the interpreters that the project accepts */
 	NEED_PYTHON_VERSION, /* "3.8": the one that its authors used, which --python overrides */
-	NEED_CUDA,           /* PEP 440 for torch's CUDA, such as "==11.3.*"; or NEED_NO_CUDA */
+	NEED_CUDA,           /* PEP 440 for torch's CUDA, such as "==11.3.*"; or REQUEST_NO_CUDA */
 	NEED_CONDA,          /* a match spec as written, until conda_terms_translate() */
 };
 

@@ -32,7 +32,7 @@ struct finder {
 	struct arena *arena;
 	struct code_modules *modules;
 	struct code_starts starts;
-	struct map added; /* from a file's path to itself, once it is among the starts */
+	struct map added; /* the paths of the starts */
 	size_t entry_points;
 	bool has_training;
 };
@@ -120,9 +120,8 @@ static void promote(struct finder *finder, struct code_start *start)
 
 static void add(struct finder *finder, struct code_start start, bool is_main)
 {
-	if (!start.file || map_get(&finder->added, start.file->path))
+	if (!start.file || !map_add_key(finder->arena, &finder->added, start.file->path))
 		return;
-	map_put(finder->arena, &finder->added, start.file->path, start.file->path);
 	start.reach = REACH_LIKELY;
 	if (is_main)
 		promote(finder, &start);

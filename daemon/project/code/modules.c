@@ -19,12 +19,9 @@ static struct code_module *module_entry(struct code_modules *modules, const char
 static void list_by_name(struct code_modules *modules, struct code_module *module)
 {
 	struct arena *arena = modules->pool.arena;
-	struct module_list *list = map_get(&modules->by_name, path_name(module->path));
+	struct module_list *list =
+		map_entry(arena, &modules->by_name, path_name(module->path), sizeof(*list));
 
-	if (!list) {
-		list = NEW(arena, struct module_list);
-		map_put(arena, &modules->by_name, path_name(module->path), list);
-	}
 	VEC_PUSH(arena, list, module);
 }
 

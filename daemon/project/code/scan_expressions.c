@@ -96,10 +96,8 @@ void scan_add_name(struct scan *scan, size_t step, struct code_name name)
 	if (strnlen(name.dotted, MOST_NAME_BYTES) == MOST_NAME_BYTES)
 		return;
 	key = arena_printf(scan->arena, "%zu %d %d %s", step, manner, name.arguments, name.dotted);
-	if (map_get(&scan->seen_names, key))
-		return;
-	map_put(scan->arena, &scan->seen_names, key, key);
-	VEC_PUSH(scan->arena, &scan->file.steps.items[step].names, name);
+	if (map_add_key(scan->arena, &scan->seen_names, key))
+		VEC_PUSH(scan->arena, &scan->file.steps.items[step].names, name);
 }
 
 /* Returns the dotted name, or NULL if the expression does not start at an import. */

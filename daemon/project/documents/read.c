@@ -106,9 +106,8 @@ static void list_folders(struct document_reader *reader)
 	VEC_EACH(file, &reader->tree->files) {
 		for (const char *folder = *file; strchr(folder, '/');) {
 			folder = path_parent(reader->arena, folder);
-			if (map_get(&reader->folders, folder))
+			if (!map_add_key(reader->arena, &reader->folders, folder))
 				break;
-			map_put(reader->arena, &reader->folders, folder, folder);
 			if (!strchr(folder, '/'))
 				VEC_PUSH(reader->arena, &reader->top_folders, folder);
 		}

@@ -292,16 +292,13 @@ static void finish_needs(struct reading *reading, size_t first)
 		const char *key = arena_printf(reading->arena, "%d %d %s %s", (int)need.kind,
 					       (int)need.strength, need.origin, need.text);
 
-		if (!map_get(&seen, key))
+		if (map_add_key(reading->arena, &seen, key))
 			needs->entries.items[kept++] = need;
-		map_put(reading->arena, &seen, key, key);
 	}
 	needs->entries.count = kept;
-	VEC_EACH(text, &needs->unmet) {
-		if (!map_get(&seen, *text))
+	VEC_EACH(text, &needs->unmet)
+		if (map_add_key(reading->arena, &seen, *text))
 			VEC_PUSH(reading->arena, &unmet, *text);
-		map_put(reading->arena, &seen, *text, *text);
-	}
 	needs->unmet = unmet;
 }
 

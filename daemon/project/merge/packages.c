@@ -12,11 +12,9 @@ struct project_package *merger_package(struct merger *merger, const char *name)
 	struct project_package *package;
 
 	name = matrix_canonical_name(merger->matrix, name);
-	package = map_get(&project->by_name, name);
-	if (!package) {
-		package = NEW(merger->arena, struct project_package);
+	package = map_entry(merger->arena, &project->by_name, name, sizeof(*package));
+	if (!package->name) {
 		package->name = name;
-		map_put(merger->arena, &project->by_name, name, package);
 		VEC_PUSH(merger->arena, &project->packages, package);
 	}
 	return package;

@@ -338,9 +338,7 @@ static struct file_needs *file_of(struct arena *arena, struct map *files,
 
 	if (need->strength < STRENGTH_MANIFEST && need->origin)
 		path = arena_strndup(arena, need->origin, strcspn(need->origin, ":"));
-	if (!map_get(files, path))
-		map_put(arena, files, path, NEW(arena, struct file_needs));
-	return map_get(files, path);
+	return map_entry(arena, files, path, sizeof(struct file_needs));
 }
 
 int conda_terms_translate(struct arena *arena, const struct matrix *matrix, struct catalog *catalog,

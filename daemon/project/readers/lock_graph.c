@@ -37,11 +37,7 @@ int lock_graph_add(struct lock_graph *graph, const cJSON *table, struct lock_pac
 					 .version = json_string(table, "version"),
 					 .line = reader->line,
 					 .allowed = TARGETS_ALL};
-	versions = map_get(&graph->by_name, package->name);
-	if (!versions) {
-		versions = NEW(arena, struct versions);
-		map_put(arena, &graph->by_name, package->name, versions);
-	}
+	versions = map_entry(arena, &graph->by_name, package->name, sizeof(*versions));
 	VEC_PUSH(arena, versions, package);
 	VEC_PUSH(arena, &graph->packages, package);
 	*out = package;
@@ -70,14 +66,11 @@ static void mark_reached(struct walk *walk, struct lock_package *package, const 
 	if (visit->is_asked)
 		package->asked |= targets;
 	VEC_EACH(extra, &visit->edge->extras) {
-		uint64_t *reached = map_get(&package->extras_reached, *extra);
+		uint64_t *reached =
+			map_entry(arena, &package->extras_reached, *extra, sizeof(*reached));
 
 		if (walk->steps++ > MAX_STEPS)
 			return;
-		if (!reached) {
-			reached = NEW(arena, uint64_t);
-			map_put(arena, &package->extras_reached, *extra, reached);
-		}
 		if (targets & ~*reached)
 			follow_edges(walk, package, *extra, targets & ~*reached);
 		*reached |= targets;

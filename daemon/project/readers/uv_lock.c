@@ -189,11 +189,7 @@ static const char *commonest_index(const struct lock_graph *graph)
 			continue;
 		if (index_is_default(index))
 			return NULL;
-		count = map_get(&counts, index);
-		if (!count) {
-			count = NEW(arena, size_t);
-			map_put(arena, &counts, index, count);
-		}
+		count = map_entry(arena, &counts, index, sizeof(*count));
 		if (++*count > most) {
 			most = *count;
 			commonest = index;

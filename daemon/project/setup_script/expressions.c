@@ -12,12 +12,10 @@ struct binding {
 /* Under an unknown condition, a name keeps any value that it has from elsewhere. */
 void script_bind_name(struct evaluation *evaluation, const char *name, struct value *value)
 {
-	struct binding *binding = map_get(&evaluation->scope->bindings, name);
+	struct binding *binding =
+		map_entry(evaluation->arena, &evaluation->scope->bindings, name, sizeof(*binding));
 
-	if (!binding) {
-		binding = NEW(evaluation->arena, struct binding);
-		map_put(evaluation->arena, &evaluation->scope->bindings, name, binding);
-	} else if (binding->branch < evaluation->branch) {
+	if (binding->value && binding->branch < evaluation->branch) {
 		const enum value_kind kind = binding->value->kind;
 
 		/* A flag that may have changed is unknown from here on. */
