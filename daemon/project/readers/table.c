@@ -5,6 +5,9 @@
 /* A kind of file that lists needs. Fields that do not apply to it are left out. */
 struct format {
 	enum manifest_kind kind;
+	bool locates_errors; /* the reader itself puts the file and the line before its errors */
+	bool is_flat_lock;   /* it does not say which of its pins the project asked for */
+
 	/* A pattern for the names that discovery takes for this format without opening the file. */
 	const char *found_as;
 
@@ -26,34 +29,34 @@ struct format {
 	int (*read_text)(struct manifest_reader *, const char *text);
 	int (*read_toml)(struct manifest_reader *, const cJSON *document);
 	int (*read_found)(struct manifest_reader *); /* for discovery only; it opens the file */
-
-	bool locates_errors; /* the reader itself puts the file and the line before its errors */
-	bool is_flat_lock;   /* it does not say which of its pins the project asked for */
 };
 
 /* The first row takes any file that no other does, and the last takes any other TOML. */
 static const struct format formats[] = {
 	{MANIFEST_REQUIREMENTS, .read_text = requirements_read, .locates_errors = true},
-	{MANIFEST_CONSTRAINTS, "constraints*.txt", .read_found = constraints_read},
-	{MANIFEST_PYTHON_VERSION, ".python-version", .read_found = python_version_read},
+	{MANIFEST_CONSTRAINTS, .found_as = "constraints*.txt", .read_found = constraints_read},
+	{MANIFEST_PYTHON_VERSION, .found_as = ".python-version", .read_found = python_version_read},
 	{MANIFEST_LOCK, .names = "*.y?(a)ml", .is_content = is_conda_lock,
 	 .line_starts = {"content_hash:"}, .read_text = conda_lock_read, .is_flat_lock = true},
 	{MANIFEST_CONDA, .names = "*.y?(a)ml", .line_starts = {"dependencies:"},
 	 .read_text = environment_file_read, .locates_errors = true},
 	{MANIFEST_CONDA, .line_starts = {"# $ conda create --name", "@EXPLICIT"},
 	 .read_text = conda_list_read},
-	{MANIFEST_PACKAGE, "setup.@(py|cfg)", .names = "*.@(py|cfg)", .read_text = setup_file_read},
-	{MANIFEST_LOCK, "Pipfile.lock", .names = "*pipfile.lock",
+	{MANIFEST_PACKAGE, .found_as = "setup.@(py|cfg)", .names = "*.@(py|cfg)",
+	 .read_text = setup_file_read},
+	{MANIFEST_LOCK, .found_as = "Pipfile.lock", .names = "*pipfile.lock",
 	 .line_starts = {"\"pipfile-spec\""}, .read_text = pipfile_lock_read, .is_flat_lock = true},
-	{MANIFEST_LOCK, "pylock?(.*).toml", .line_starts = {"lock-version =", "[[packages]]"},
-	 .toml = {.key = "lock-version"}, .read_toml = pylock_read, .is_flat_lock = true},
-	{MANIFEST_LOCK, "poetry.lock", .names = "*poetry.lock",
+	{MANIFEST_LOCK, .found_as = "pylock?(.*).toml",
+	 .line_starts = {"lock-version =", "[[packages]]"}, .toml = {.key = "lock-version"},
+	 .read_toml = pylock_read, .is_flat_lock = true},
+	{MANIFEST_LOCK, .found_as = "poetry.lock", .names = "*poetry.lock",
 	 .toml = {.table = "metadata", .key = "content-hash"}, .read_toml = poetry_lock_read},
-	{MANIFEST_LOCK, "uv.lock", .names = "*uv.lock", .line_starts = {"[[package]]"},
+	{MANIFEST_LOCK, .found_as = "uv.lock", .names = "*uv.lock", .line_starts = {"[[package]]"},
 	 .toml = {.key = "package", .type = cJSON_Array}, .read_toml = uv_lock_read},
-	{MANIFEST_PIPFILE, "Pipfile", .names = "*pipfile", .line_starts = {"[packages]"},
-	 .toml = {.key = "packages", .type = cJSON_Object}, .read_toml = pipfile_read},
-	{MANIFEST_PACKAGE, "pyproject.toml", .names = "*.toml",
+	{MANIFEST_PIPFILE, .found_as = "Pipfile", .names = "*pipfile",
+	 .line_starts = {"[packages]"}, .toml = {.key = "packages", .type = cJSON_Object},
+	 .read_toml = pipfile_read},
+	{MANIFEST_PACKAGE, .found_as = "pyproject.toml", .names = "*.toml",
 	 .line_starts = {"[project]", "[tool.", "[build-system]", "[dependency-groups]"},
 	 .read_toml = pyproject_file_read},
 };
