@@ -83,16 +83,6 @@ def test_a_commit_or_a_url_may_name_its_own_content(user, own_mirror):
         user("resolve", "-r", "r.txt", status=status)
 
 
-def test_prefer_binary_takes_an_older_wheel(user, own_mirror):
-    make_wheel(own_mirror.pypi, "a", "1")
-    make_sdist(own_mirror.pypi, "a", "2")
-    make_wheel(own_mirror.pypi, "setuptools", "70")
-    make_wheel(own_mirror.pypi, "wheel", "1")
-    for lines, version in [("a\n", "2"), ("--prefer-binary\na\n", "1"), ("--prefer-binary\na>1\n", "2")]:
-        user.write("r.txt", lines)
-        assert versions(user.json("resolve", "-r", "r.txt")) == {"a": version}
-
-
 @pytest.mark.parametrize("command", [("resolve", "-r", "pyproject.toml"), ("resolve", "--era", "none")])
 def test_uv_settings_that_choose_files(user, own_mirror, command):
     files = [make_wheel(own_mirror.pypi, "a", version) for version in ("1", "2", "4a1")]

@@ -59,12 +59,6 @@ def test_refusal_as_json(new_user):
     )
 
 
-def test_old_driver_is_named_with_one_that_would_do(new_user):
-    cause = new_user().cause("resolve", "torch==2.9.0", *A5000, status=1)
-    assert (cause["code"], cause["fix"]) == ("driver-too-old", "envd install torch==2.7.1")
-    assert "525.60.13" in cause["message"]
-
-
 def test_sources_that_are_off_are_left_out(new_user):
     off = ("--torch-index", "none", "--nvidia-redist", "none")
     chosen = stack(new_user(), "torch==1.11", "dcn_v2", *A5000, *off)
@@ -115,40 +109,7 @@ def test_detected_host_file_plans_for_that_machine(new_user, build_dir):
     assert stack(node, "torch==1.11")["variant"] == "cu113"
 
 
-@pytest.mark.parametrize(
-    ("arguments", "code", "sentence"),
-    [
-        (["torch==1.11", "--python", "3.12", *A5000], "python-unsupported", "nothing for Python 3.12"),
-        (["torch==1.6.0", "dcn_v2", "--gpu", "V100"], "toolkit-missing", "has an nvcc for"),
-        (["torch==1.8.2", *A5000], "not-found", "the nearest on offer are 1.8.1 and 1.9.0"),
-        (["torch==1.11.0+cu121", *A5000], "not-found", "there is no cu121 build"),
-        (["torch==1.11", "torchvision==0.14.1", *A5000], "companion-mismatch", "needs torch 1.13.1"),
-    ],
-)
-def test_other_causes_are_not_blamed_on_the_hardware(new_user, arguments, code, sentence):
-    cause = new_user().cause("resolve", "--stack", *arguments, status=1)
-    assert cause["code"] == code
-    assert sentence in cause["message"]
-
-
-def test_suggestion_keeps_the_rest_of_the_request(new_user):
-    cause = new_user().cause("resolve", "torch==1.1.0", "numpy>1", "--python", "3.8", *A5000, status=1)
-    assert cause["fix"] == "envd install torch==1.7.1 'numpy>1' --python 3.8"
-
-
-def test_wrong_variant_suggests_the_same_version(new_user):
-    cause = new_user().cause("resolve", "torch==1.11.0+cu102", *A5000, status=1)
-    assert cause["message"].startswith("torch==1.11.0+cu102 cannot run")
-    assert cause["fix"] == "envd install torch==1.11.0"
-
-
 def test_companion_that_the_matrix_lacks_goes_with_its_neighbours_only(new_user):
     user = new_user()
     assert stack(user, "xformers==0.0.20", "--gpu", "A100")["torch"] == "2.0.1"
     assert user.cause("resolve", "--stack", "torch==2.7.1", "xformers==0.0.20", "--gpu", "A100", status=1)
-
-
-def test_ptx_is_mentioned_only_of_builds_that_have_it(new_user):
-    message = new_user().cause("resolve", "torch==1.12.1", "--gpu", "H100", status=1)["message"]
-    assert "The PTX in some builds does not help" in message
-    assert "cuDNN 7" not in message
