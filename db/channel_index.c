@@ -25,11 +25,6 @@ static void finalize_statement(void *statement)
 	sqlite3_finalize(statement);
 }
 
-static void remove_file(void *path)
-{
-	unlink(path);
-}
-
 static int prepare_kept(struct arena *arena, sqlite3 *database, const char *sql, sqlite3_stmt **out,
 			struct error *err)
 {
@@ -56,7 +51,7 @@ int channel_writer_begin(struct arena *arena, const char *path, struct channel_w
 	writer->path = arena_strdup(arena, path);
 	writer->temporary = temporary;
 	unlink(temporary);
-	arena_defer(arena, remove_file, temporary);
+	remove_with_arena(arena, temporary);
 	if (folder_make(path_parent(arena, path), err) < 0 ||
 	    sql_open(arena, temporary, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE,
 		     &writer->database, err) < 0 ||

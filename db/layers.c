@@ -223,7 +223,7 @@ static int read_document(struct arena *arena, struct slice bytes, struct documen
 	return document_parse(arena, bytes, out, err) < 0 ? -1 : check_document(out, err);
 }
 
-/* A file that is one recipe is put in an envelope, in a way that leaves its lines as they are. */
+/* A file that is a single recipe is wrapped in {"tables": ...}, without moving any of its lines. */
 static struct slice in_envelope(struct arena *arena, struct slice bytes)
 {
 	struct document bare;
@@ -277,20 +277,20 @@ int layers_import(struct arena *arena, const char *home, struct slice document, 
 	if (lock < 0 || read_document(arena, in_envelope(arena, document), &given, err) < 0 ||
 	    layers_read(arena, home, &layers, err) < 0)
 		return -1;
-	/* `given` stays as it was written, for the lines of its faults. */
+	/* Recipes are filled in on a copy, since faults in `given` are reported by their lines. */
 	cJSON_AddItemToObject(whole, "tables", cJSON_Duplicate(given.tables, true));
 	whole = json_get(whole, "tables");
 	if (take_modules(arena, folder, json_get(whole, "recipes"), out, err) < 0)
 		return -1;
 	for (const struct table *table = matrix_tables; table->name; table++) {
 		const cJSON *rows = json_get(whole, table->name);
-		cJSON *news = json_new(arena);
+		cJSON *changed = json_new(arena);
 		struct layered_rows lab = {0};
 
-		if (rows && keep_changed_rows(arena, &layers, rows, out, news, err) < 0)
+		if (rows && keep_changed_rows(arena, &layers, rows, out, changed, err) < 0)
 			return -1;
 		table_overlay(arena, table, json_get(layers.lab, table->name), LAYER_LAB, &lab);
-		table_overlay(arena, table, json_get(news, table->name), LAYER_LAB, &lab);
+		table_overlay(arena, table, json_get(changed, table->name), LAYER_LAB, &lab);
 		VEC_EACH(row, &lab)
 			put_row(tables, table->name, row->json);
 	}

@@ -312,6 +312,12 @@ static inline const struct gpu_package *matrix_framework(const struct matrix *ma
 	return &matrix->gpu_packages.items[0];
 }
 
+static inline const struct gpu_package *matrix_package_of(const struct matrix *matrix,
+							  const struct torch_build *build)
+{
+	return build->package ? build->package : matrix_framework(matrix);
+}
+
 NEVER_NULL const struct torch_builds *matrix_builds(const struct matrix *matrix,
 						    const struct gpu_package *package);
 /* The content of matrices/recipes/RECIPE/NAME; its data is NULL if there is no such file. */

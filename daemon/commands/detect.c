@@ -17,9 +17,9 @@ int command_detect(struct job *job, struct error *err)
 			     cJSON_AddObjectToObject(job->result, "host"));
 		return 0;
 	}
-	if (detection_from_json(job->arena, job->context->detection, &detection, err) < 0 ||
-	    host_complete(job->arena, job->context->matrix, &detection.host, err) < 0)
+	if (detection_from_json(job->arena, job->context->detection, &detection, err) < 0)
 		return -1;
+	host_complete(job->arena, job->context->matrix, &detection.host);
 	host_to_json(job->arena, &detection.host, cJSON_AddObjectToObject(job->result, "host"));
 	json_put_or_null(job->result, "method", detection.method);
 	return detection_check(job->arena, &detection, err);

@@ -42,9 +42,9 @@ static int fall_back_on_detection(struct job *job, struct doctor *doctor, struct
 		finding.weight = WEIGHT_DRIVER;
 		VEC_PUSH(job->arena, &doctor->findings, finding);
 	}
-	if (detection_from_json(job->arena, job->context->detection, &detection, err) < 0 ||
-	    host_complete(job->arena, job->context->matrix, &detection.host, err) < 0)
+	if (detection_from_json(job->arena, job->context->detection, &detection, err) < 0)
 		return -1;
+	host_complete(job->arena, job->context->matrix, &detection.host);
 	VEC_EACH(gpu, &detection.host.gpus)
 		if (gpu->capability && !options.files.count && !options.gpus.count)
 			VEC_PUSH(job->arena, &known, *gpu);

@@ -79,13 +79,24 @@ static void put_moves(const struct moved_pins *moved, bool with_reasons, cJSON *
 	}
 }
 
+static void put_choices(struct plan_choices choices, cJSON *array)
+{
+	VEC_EACH(choice, &choices) {
+		cJSON *item = json_append(array);
+
+		json_put(item, "part", choice->part);
+		json_put(item, "choice", choice->choice);
+		json_put(item, "reason", choice->reason);
+	}
+}
+
 void put_plan(struct job *job, const struct locked_set *set, const struct moved_pins *moved)
 {
 	cJSON *packages;
 
 	cJSON_AddItemToObject(job->result, "stack", locked_stack_json(job->arena, set));
-	describe_choices(job->arena, job->context->matrix, set,
-			 cJSON_AddArrayToObject(job->result, "choices"));
+	put_choices(describe_choices(job->arena, job->context->matrix, set),
+		    cJSON_AddArrayToObject(job->result, "choices"));
 	packages = cJSON_AddArrayToObject(job->result, "packages");
 	put_packages(&set->packages, packages);
 	put_packages(&set->toolchain.packages, packages);

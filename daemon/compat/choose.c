@@ -6,7 +6,7 @@
 
 #define HOW_TO_DESCRIBE "--gpu NAME (with --driver VERSION), or --host FILE"
 
-static void place_by_pci_id(const struct gpu_models *models, struct gpu *gpu)
+static void identify_by_pci_id(const struct gpu_models *models, struct gpu *gpu)
 {
 	VEC_EACH(model, models) {
 		if (!strings_contain(&model->pci_ids, gpu->pci_id))
@@ -18,23 +18,16 @@ static void place_by_pci_id(const struct gpu_models *models, struct gpu *gpu)
 	}
 }
 
-static int complete_gpu(struct arena *arena, const struct matrix *matrix, struct gpu *gpu,
-			struct error *err)
+static struct gpu complete_gpu(struct arena *arena, const struct matrix *matrix, struct gpu gpu)
 {
-	struct gpu_models models;
 	struct gpu named;
 
-	if (!gpu->capability && gpu->pci_id) {
-		if (matrix_gpus(arena, matrix, &models, err) < 0)
-			return -1;
-		place_by_pci_id(&models, gpu);
-	}
-	if (gpu->capability || !gpu->name)
-		return 0;
-	if (gpu_from_name(arena, matrix, gpu->name, &named, err) < 0)
-		return err->status == STATUS_USAGE ? 0 : -1;
-	gpu->capability = named.capability;
-	return 0;
+	if (!gpu.capability && gpu.pci_id)
+		identify_by_pci_id(&matrix->gpus, &gpu);
+	if (!gpu.capability && gpu.name &&
+	    gpu_from_name(arena, matrix, gpu.name, &named, IGNORE_ERROR) == 0)
+		gpu.capability = named.capability;
+	return gpu;
 }
 
 static void complete_driver(struct arena *arena, const struct matrix *matrix, struct host *host)
@@ -43,7 +36,7 @@ static void complete_driver(struct arena *arena, const struct matrix *matrix, st
 
 	if (!reported)
 		return;
-	/* Where several branches report one version, the first claims the least. */
+	/* Where several branches report the same CUDA version, the oldest is the safe guess. */
 	for (size_t i = 0; !host->driver && i < matrix->drivers.count; i++) {
 		const struct driver_branch *row = &matrix->drivers.items[i];
 
@@ -57,22 +50,15 @@ static void complete_driver(struct arena *arena, const struct matrix *matrix, st
 		host->driver_cuda = reported;
 }
 
-int host_complete(struct arena *arena, const struct matrix *matrix, struct host *host,
-		  struct error *err)
+void host_complete(struct arena *arena, const struct matrix *matrix, struct host *host)
 {
 	struct gpus completed = {0};
 
 	/* Into a new vector, since copies of a host share theirs. */
-	VEC_EACH(found, &host->gpus) {
-		struct gpu gpu = *found;
-
-		if (complete_gpu(arena, matrix, &gpu, err) < 0)
-			return -1;
-		VEC_PUSH(arena, &completed, gpu);
-	}
+	VEC_EACH(gpu, &host->gpus)
+		VEC_PUSH(arena, &completed, complete_gpu(arena, matrix, *gpu));
 	host->gpus = completed;
 	complete_driver(arena, matrix, host);
-	return 0;
 }
 
 int detection_check(struct arena *arena, const struct detection *detection, struct error *err)
@@ -137,7 +123,7 @@ static int check_driver_knows(struct arena *arena, const struct matrix *matrix, 
 	return 0;
 }
 
-static int refuse_unplaced(struct arena *arena, const struct gpu *gpu, struct error *err)
+static int refuse_unidentified(struct arena *arena, const struct gpu *gpu, struct error *err)
 {
 	error_set(err, STATUS_USAGE, CAUSE_GPU_UNKNOWN,
 		  "the compute capability of the %s is unknown", gpu_label(arena, gpu));
@@ -155,11 +141,10 @@ static int add_member(struct arena *arena, const struct matrix *matrix,
 	}
 	if (options->cpu)
 		member = (struct host){.machine = member.machine, .glibc = member.glibc};
-	if (host_complete(arena, matrix, &member, err) < 0)
-		return -1;
+	host_complete(arena, matrix, &member);
 	VEC_EACH(gpu, &member.gpus) {
 		if (!gpu->capability)
-			return refuse_unplaced(arena, gpu, err);
+			return refuse_unidentified(arena, gpu, err);
 		if (check_driver_knows(arena, matrix, member.driver, gpu, err) < 0)
 			return -1;
 	}
@@ -185,7 +170,9 @@ static int add_files(struct arena *arena, const struct matrix *matrix,
 	return 0;
 }
 
-/* They sit in a machine like those of the host files, or else like this one. */
+/*
+ * The GPUs of --gpu are taken to be in a machine like the host files' or, with none, like this one.
+ */
 static int add_named_gpus(struct arena *arena, const struct matrix *matrix,
 			  const struct host *local, const struct host_options *options,
 			  struct host *fleet, struct error *err)
@@ -231,8 +218,7 @@ static int add_detected(struct arena *arena, const struct matrix *matrix,
 	/* The cards are known, and the person has said which driver they will have. */
 	const bool driver_replaced = options->driver && local.host.gpus.count;
 
-	if (host_complete(arena, matrix, &local.host, err) < 0)
-		return -1;
+	host_complete(arena, matrix, &local.host);
 	if (!options->cpu && !driver_replaced && detection_check(arena, &local, err) < 0)
 		return -1;
 	if (!options->cpu && !local.host.gpus.count &&

@@ -5,7 +5,6 @@
 
 #include "base/file.h"
 #include "base/process.h"
-#include "compat/gpu_name.h"
 #include "compat/probe.h"
 #include "formats/binary/ld_cache.h"
 #include "formats/text/encoding.h"
@@ -76,14 +75,14 @@ static const char *system_root(void)
 	return moved && *moved ? moved : "/";
 }
 
-/* Under WSL, NVML of the driver 555 gives bytes that are no text for a name. */
+/* Drops names that are not text, which is what NVML gives under WSL with driver 555. */
 static struct probe with_only_text(struct arena *arena, struct probe probe)
 {
 	const struct gpus found = probe.gpus;
 
 	probe.gpus = (struct gpus){0};
 	VEC_EACH(gpu, &found) {
-		if (gpu->name && !gpu_name_is_text(gpu->name))
+		if (gpu->name && !utf8_is_printable(gpu->name))
 			gpu->name = NULL;
 		if (gpu->name || gpu->capability || gpu->pci_id)
 			VEC_PUSH(arena, &probe.gpus, *gpu);
@@ -113,7 +112,10 @@ static struct probe ask_driver(struct arena *arena, const char *root, const char
 	return gravest;
 }
 
-/* When the driver names no GPU, the kernel's files tell whether it should have. */
+/*
+ * When the driver names no GPU, the kernel's files tell whether there is a card that it should have
+ * named.
+ */
 static struct probe weigh_complaint(const struct probe *complaint, struct probe kernel)
 {
 	if (complaint->state > DETECTED_DRIVER_MISSING) {

@@ -1,14 +1,12 @@
 /*
- * What was typed fits a product if, with spaces and punctuation squeezed out, it can be spelled by
- * joining some of the product's words in any order. So "RTX3090Ti" and "a100 80gb" fit, while
- * "A10" does not fit the A100.
+ * What was typed fits a product if, without its spaces and punctuation, it can be spelled by
+ * joining some of the product's words in any order. So "RTX3090Ti" and "a100 80gb" fit, while "A10"
+ * does not fit the A100.
  */
 #include "compat/gpu_name.h"
 
 #include <fnmatch.h>
 #include <strings.h>
-
-#include "formats/text/encoding.h"
 
 #define SEPARATORS " \t-_/(),:"
 
@@ -23,7 +21,7 @@ enum {
 static const char *const makers[] = {"nvidia", "geforce", "tesla", NULL};
 static const char *const series[] = {"rtx", "gtx", "gt", NULL};
 /* Words that people add and that never decide the capability. */
-static const char *const trimmings[] = {
+static const char *const ignored_words[] = {
 	"quadro", "gpu",    "[0-9]*g", "[0-9]*gb", "[0-9]*gib", "sxm*",   "pcie", "hbm*",
 	"mig",    "laptop", "mobile",  "max",      "q",         "design", "with", NULL,
 };
@@ -54,26 +52,6 @@ static const char *plain_name(const char *name)
 	return name;
 }
 
-bool gpu_name_is_text(const char *name)
-{
-	enum {
-		DELETE = 0x7f,
-		LAST_CONTROL = 0x9f
-	};
-	struct slice rest = slice_of(name);
-
-	while (rest.length) {
-		uint32_t character;
-		const size_t length = utf8_read(rest, &character);
-
-		if (!length || character < ' ' ||
-		    (character >= DELETE && character <= LAST_CONTROL))
-			return false;
-		slice_take(&rest, length);
-	}
-	return true;
-}
-
 const char *gpu_label(struct arena *arena, const struct gpu *gpu)
 {
 	if (gpu->name)
@@ -83,21 +61,21 @@ const char *gpu_label(struct arena *arena, const struct gpu *gpu)
 	return arena_printf(arena, "%s GPU", capability_sm(arena, gpu->capability));
 }
 
-static const char *squeeze(struct arena *arena, const char *text)
+static const char *join_words(struct arena *arena, const char *text)
 {
 	const struct strings words = strings_split(arena, text, SEPARATORS);
 
 	return text_lower(arena, strings_join(arena, &words, ""));
 }
 
-static const char *squeeze_essentials(struct arena *arena, const char *text)
+static const char *join_essential_words(struct arena *arena, const char *text)
 {
 	const struct strings words = strings_split(arena, text, SEPARATORS);
 	struct buffer kept = {.arena = arena};
 
 	VEC_EACH(word, &words)
 		if (!is_among(*word, makers) && !is_among(*word, series) &&
-		    !is_among(*word, trimmings))
+		    !is_among(*word, ignored_words))
 			buffer_puts(&kept, *word);
 	return text_lower(arena, buffer_text(&kept));
 }
@@ -123,9 +101,9 @@ static bool was_typed(const struct match *match, size_t word)
 }
 
 /* "3050" means the RTX 3050, but "TITAN X" need not mean the GTX TITAN X. */
-static bool is_exact(const struct match *match, const char *squeezed)
+static bool is_exact(const struct match *match, const char *joined)
 {
-	const bool bare_number = strchr("123456789", *squeezed);
+	const bool bare_number = strchr("123456789", *joined);
 
 	for (size_t i = 0; i < match->words.count; i++) {
 		const char *word = match->words.items[i];
@@ -139,7 +117,7 @@ static bool is_exact(const struct match *match, const char *squeezed)
 
 /* The exact ones alone, if there are any. */
 static struct matches find_matches(struct arena *arena, const struct gpu_models *models,
-				   const char *squeezed)
+				   const char *joined)
 {
 	struct matches all = {0}, exact = {0};
 
@@ -147,9 +125,9 @@ static struct matches find_matches(struct arena *arena, const struct gpu_models 
 		struct match match = {model, strings_split(arena, model->name, SEPARATORS), 0,
 				      false};
 
-		if (!*squeezed || !spell(squeezed, &match.words, &match.used))
+		if (!*joined || !spell(joined, &match.words, &match.used))
 			continue;
-		match.exact = is_exact(&match, squeezed);
+		match.exact = is_exact(&match, joined);
 		VEC_PUSH(arena, match.exact ? &exact : &all, match);
 	}
 	return exact.count ? exact : all;
@@ -169,7 +147,7 @@ static int compare_matches(const void *a, const void *b)
 	return strcmp(left->name, right->name);
 }
 
-/* Claims no more than was typed: "Tesla V100", not one of its variants. */
+/* The name to show. It says no more than was typed: "Tesla V100", and not one of its variants. */
 static const char *match_name(struct arena *arena, const struct match *match)
 {
 	struct strings kept = {0};
@@ -205,13 +183,13 @@ static int refuse_ambiguous(struct arena *arena, const char *typed, const struct
 static struct strings near_names(struct arena *arena, const struct gpu_models *models,
 				 const char *typed)
 {
-	const char *wanted = squeeze_essentials(arena, typed);
+	const char *wanted = join_essential_words(arena, typed);
 	size_t *distances = NEW_ARRAY(arena, size_t, models->count);
 	struct strings names = {0};
 
 	for (size_t i = 0; i < models->count; i++)
 		distances[i] =
-			text_distance(wanted, squeeze_essentials(arena, models->items[i].name));
+			text_distance(wanted, join_essential_words(arena, models->items[i].name));
 	for (size_t limit = 0; !names.count && limit <= NEAR_DISTANCE && 2 * limit < strlen(wanted);
 	     limit++)
 		for (size_t i = models->count; i-- > 0 && names.count < MOST_NAMES_SHOWN;)
@@ -254,7 +232,7 @@ static int check_capability(struct arena *arena, const struct matrix *matrix, in
 int gpu_from_name(struct arena *arena, const struct matrix *matrix, const char *typed,
 		  struct gpu *out, struct error *err)
 {
-	struct gpu_models models;
+	const struct gpu_models *models = &matrix->gpus;
 	struct matches matches;
 
 	*out = (struct gpu){.capability = capability_parse(typed)};
@@ -262,13 +240,11 @@ int gpu_from_name(struct arena *arena, const struct matrix *matrix, const char *
 		return check_capability(arena, matrix, out->capability, err);
 	if (strlen(typed) > LONGEST_NAME)
 		return error_input(err, "'%.40s...' is too long to be a GPU's name", typed);
-	if (matrix_gpus(arena, matrix, &models, err) < 0)
-		return -1;
-	matches = find_matches(arena, &models, squeeze(arena, typed));
+	matches = find_matches(arena, models, join_words(arena, typed));
 	if (!matches.count)
-		matches = find_matches(arena, &models, squeeze_essentials(arena, typed));
+		matches = find_matches(arena, models, join_essential_words(arena, typed));
 	if (!matches.count)
-		return refuse_unknown(arena, &models, typed, err);
+		return refuse_unknown(arena, models, typed, err);
 	VEC_SORT(&matches, compare_matches);
 	if (matches.items[matches.count - 1].model->capability != matches.items->model->capability)
 		return refuse_ambiguous(arena, typed, &matches, err);

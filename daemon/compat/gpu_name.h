@@ -12,8 +12,5 @@
 int gpu_from_name(struct arena *arena, const struct matrix *matrix, const char *typed,
 		  struct gpu *out, struct error *err);
 
-/* Whether it is UTF-8 with no control character, which what a driver gives may not be. */
-bool gpu_name_is_text(const char *name);
-
 /* To follow "the": "RTX A5000" for "NVIDIA RTX A5000", and "sm_86 GPU" for one with no name. */
 NEVER_NULL const char *gpu_label(struct arena *arena, const struct gpu *gpu);

@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "compat/dotted.h"
-#include "compat/gpu_name.h"
 #include "formats/python/version.h"
 #include "formats/text/encoding.h"
 
@@ -97,7 +96,7 @@ static int read_gpu(struct arena *arena, const cJSON *entry, struct gpu *out, st
 	    read_text(arena, entry, "pci_id", NULL, "2231", &out->pci_id, err) < 0)
 		return -1;
 	/* Locks and host files that were made under WSL's driver 555 may hold such a name. */
-	if (out->name && !gpu_name_is_text(out->name))
+	if (out->name && !utf8_is_printable(out->name))
 		out->name = NULL;
 	if (!out->name && !capability && !out->pci_id)
 		return error_input(err, "a GPU has neither a 'name' nor a 'capability'");
@@ -138,7 +137,7 @@ int host_read(struct arena *arena, const char *path, struct host *out, struct er
 
 	if (file_read(arena, path, HOST_FILE_MAX_BYTES, &bytes, err) < 0)
 		error_reclassify(err, STATUS_USAGE, CAUSE_BAD_INPUT);
-	else if (json_parse(arena, slice_of(text_as_utf8(arena, bytes)), &document, err) < 0 ||
+	else if (json_parse(arena, slice_of(text_decode(arena, bytes)), &document, err) < 0 ||
 		 host_from_json(arena, document, out, err) < 0)
 		error_context(err, "in the host file '%s'", path);
 	else
@@ -165,7 +164,9 @@ static void join_drivers(struct host *fleet, const struct host *member)
 	fleet->driver = lower_known(fleet->driver, member->driver);
 }
 
-/* The oldest limits what a binary may ask for, and the newest what it may get away with. */
+/*
+ * The oldest glibc limits what a binary may need. The newest matters for defects of later glibcs.
+ */
 static void join_glibcs(struct host *fleet, const struct host *member)
 {
 	const char *const versions[] = {fleet->glibc, fleet->newest_glibc, member->glibc,

@@ -1,11 +1,10 @@
 /*
- * A refusal is about the builds that came nearest to running: telling someone to upgrade a driver
- * is of use only if that is all that stands in the way.
+ * Says why no build that the request allows can run. It speaks of the builds that came nearest to
+ * running, because advice to upgrade a driver is of use only if nothing else stands in the way.
  */
-#include "compat/refusal.h"
-
 #include "compat/dotted.h"
 #include "compat/gpu_name.h"
+#include "compat/rules.h"
 #include "formats/python/version.h"
 
 enum {
@@ -18,6 +17,7 @@ struct refusal {
 	struct arena *arena;
 	const struct matrix *matrix;
 	const struct host *host;
+	const char *name;        /* of the GPU package */
 	struct verdicts nearest; /* they share one cause */
 	bool others_lack_code;
 	bool several;     /* versions, among the nearest */
@@ -25,12 +25,12 @@ struct refusal {
 	struct buffer text;
 };
 
-/* "1.1.0", "1.1.0 and 1.2.0" or "1.1.0 to 1.6.0". */
-static const char *span(struct arena *arena, struct strings *versions, size_t most_listed)
+const char *versions_in_words(struct arena *arena, struct strings *versions, size_t most_listed,
+			      const char *conjunction)
 {
 	VEC_SORT(versions, versions_oldest_first);
 	if (versions->count <= most_listed)
-		return strings_in_words(arena, versions, "and");
+		return strings_in_words(arena, versions, conjunction);
 	return arena_printf(arena, "%s to %s", versions->items[0],
 			    versions->items[versions->count - 1]);
 }
@@ -52,7 +52,10 @@ static void explain_cpu_build(struct refusal *refusal)
 		      gpu_label(refusal->arena, refusal->nearest.items->gpu));
 }
 
-/* What the builds for one CUDA version, or for all, hold: as much as shows why they fail. */
+/*
+ * The GPU code in the builds for one CUDA version, or for all if that is NULL: just enough of it to
+ * show why they fail.
+ */
 static const char *describe_cubins(const struct refusal *refusal, const char *cuda)
 {
 	struct arena *arena = refusal->arena;
@@ -83,7 +86,8 @@ static const char *describe_builds(const struct refusal *refusal)
 	struct strings cudas = nearest_cudas(refusal), parts = {0};
 
 	if (cudas.count > MOST_CUDAS_LISTED)
-		return arena_printf(arena, "%s (%s)", span(arena, &cudas, MOST_CUDAS_LISTED),
+		return arena_printf(arena, "%s (%s)",
+				    versions_in_words(arena, &cudas, MOST_CUDAS_LISTED, "and"),
 				    describe_cubins(refusal, NULL));
 	VEC_EACH(cuda, &cudas)
 		VEC_PUSH(arena, &parts,
@@ -173,7 +177,7 @@ static void explain_cudnn(struct refusal *refusal)
 		strings_add_once(refusal->arena, &cudnns, verdict->build->cudnn);
 	introduce_gpus(refusal);
 	buffer_printf(&refusal->text, "%s built with cuDNN %s, which has no code for this GPU.",
-		      refusal->were, span(refusal->arena, &cudnns, 2));
+		      refusal->were, versions_in_words(refusal->arena, &cudnns, 2, "and"));
 }
 
 static void explain_defect(struct refusal *refusal)
@@ -202,20 +206,10 @@ static const char *highest_runnable_cuda(const struct refusal *refusal)
 	return cuda;
 }
 
-static const char *oldest_cuda(const struct refusal *refusal)
-{
-	const char *oldest = refusal->nearest.items->build->cuda;
-
-	VEC_EACH(verdict, &refusal->nearest)
-		if (dotted_compare_minors(verdict->build->cuda, oldest) < 0)
-			oldest = verdict->build->cuda;
-	return oldest;
-}
-
 static void explain_driver(struct refusal *refusal)
 {
 	struct strings cudas = nearest_cudas(refusal);
-	const char *oldest = oldest_cuda(refusal);
+	const char *oldest = cudas.items[0];
 	const char *runnable = highest_runnable_cuda(refusal), *driver = refusal->host->driver;
 	const char *minimum =
 		minimum_driver(refusal->arena, refusal->matrix, oldest, refusal->host);
@@ -227,7 +221,7 @@ static void explain_driver(struct refusal *refusal)
 	else
 		buffer_puts(&refusal->text, "is older than any that envd knows. ");
 	buffer_printf(&refusal->text, "%s built for CUDA %s.", refusal->were,
-		      span(refusal->arena, &cudas, MOST_CUDAS_LISTED));
+		      versions_in_words(refusal->arena, &cudas, MOST_CUDAS_LISTED, "and"));
 	if (minimum)
 		buffer_printf(&refusal->text, "\nDriver %s or later would run CUDA %s.", minimum,
 			      oldest);
@@ -244,7 +238,10 @@ static void explain_glibc(struct refusal *refusal)
 		      refusal->host->glibc, refusal->were, lowest);
 }
 
-/* From the farthest from running to the nearest. */
+/*
+ * The causes, from the one that leaves a build farthest from running to the one that leaves it
+ * nearest.
+ */
 static const struct stage {
 	enum cause cause;
 	void (*explain)(struct refusal *refusal);
@@ -286,12 +283,12 @@ static void name_nearest(struct refusal *refusal)
 	VEC_EACH(verdict, &refusal->nearest)
 		strings_add_once(refusal->arena, &versions, verdict->build->version);
 	refusal->several = versions.count > 1;
-	refusal->were =
-		arena_printf(refusal->arena, "torch %s %s", span(refusal->arena, &versions, 2),
-			     refusal->several ? "were" : "was");
+	refusal->were = arena_printf(refusal->arena, "%s %s %s", refusal->name,
+				     versions_in_words(refusal->arena, &versions, 2, "and"),
+				     refusal->several ? "were" : "was");
 }
 
-static const char *name_all(struct arena *arena, const char *subject,
+static const char *name_all(struct arena *arena, const char *name, const char *subject,
 			    const struct torch_builds *builds)
 {
 	struct strings versions = {0};
@@ -300,27 +297,30 @@ static const char *name_all(struct arena *arena, const char *subject,
 		strings_add_once(arena, &versions, build->version);
 	if (subject && (versions.count != 1 || strchr(subject, '+')))
 		return subject;
-	return arena_printf(arena, "torch %s", span(arena, &versions, 2));
+	return arena_printf(arena, "%s %s", name, versions_in_words(arena, &versions, 2, "and"));
 }
 
 int refusal_explain(struct arena *arena, const struct matrix *matrix, const char *subject,
 		    const struct torch_builds *builds, const struct host *host, struct error *err)
 {
-	struct refusal refusal = {
-		.arena = arena, .matrix = matrix, .host = host, .text = {.arena = arena}};
+	struct refusal refusal = {.arena = arena,
+				  .matrix = matrix,
+				  .host = host,
+				  .name = matrix_package_of(matrix, builds->items)->name,
+				  .text = {.arena = arena}};
 	const struct stage *stage = judge_all(&refusal, builds);
 
 	if (!stage)
 		return error_set(err, STATUS_PROBLEM, CAUSE_NOT_FOUND,
 				 "no build of %s is on offer for this machine",
-				 subject ? subject : "torch");
+				 subject ? subject : refusal.name);
 	name_nearest(&refusal);
 	stage->explain(&refusal);
 	if (refusal.others_lack_code)
 		buffer_printf(&refusal.text, "\nThe other builds have no code for %s.",
 			      host->gpus.count > 1 ? "one of the GPUs" : "this GPU");
 	return error_set(err, STATUS_PROBLEM, stage->cause, "%s cannot %s this machine%s",
-			 name_all(arena, subject, builds),
+			 name_all(arena, refusal.name, subject, builds),
 			 stage->explain == explain_cpu_build ? "use the GPU of" : "run on",
 			 buffer_text(&refusal.text));
 }

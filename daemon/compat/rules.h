@@ -36,21 +36,21 @@ enum driver_fit {
 };
 
 enum driver_fit driver_fit(const struct matrix *matrix, const char *cuda, const struct host *host);
-/*
- * The lowest driver that runs this CUDA and knows the host's GPUs; NULL if the matrix cannot say.
- */
+/* The lowest driver that runs this CUDA and knows the GPUs; NULL if the matrix cannot say. */
 const char *minimum_driver(struct arena *arena, const struct matrix *matrix, const char *cuda,
 			   const struct host *host);
 /* The CUDA version that the host's driver reports; NULL when that is unknown. */
 const char *driver_highest_cuda(const struct matrix *matrix, const struct host *host);
 
-/* Builds of torch. */
+/* Builds of a GPU package, such as torch. */
 
+/* Whether a build runs on a host, and what ranks it among the others. */
 struct verdict {
 	const struct torch_build *build;
 	/*
-	 * CAUSE_NONE if it runs. Otherwise CAUSE_ARCH_UNSUPPORTED, CAUSE_DRIVER_TOO_OLD,
-	 * CAUSE_CUDNN_MISMATCH, CAUSE_GLIBC_TOO_OLD, CAUSE_CPU_BUILD or CAUSE_KNOWN_DEFECT.
+	 * CAUSE_NONE if the build runs. Otherwise the first obstacle, of CAUSE_CPU_BUILD,
+	 * CAUSE_ARCH_UNSUPPORTED, CAUSE_CUDNN_MISMATCH, CAUSE_KNOWN_DEFECT, CAUSE_DRIVER_TOO_OLD
+	 * and CAUSE_GLIBC_TOO_OLD.
 	 */
 	enum cause cause;
 	const char *reason;          /* with a cause or a defect: a sentence, with no final stop */
@@ -59,14 +59,16 @@ struct verdict {
 	bool toolkit_knows_gpus;
 	bool driver_covers;
 	bool needless_cuda; /* a CUDA build, on a host with no GPU */
+	int origin_rank;    /* the place of its origin among its package's; lower is better */
 };
 
-/* A CPU build that was asked for is to be judged against a copy of the host with no GPUs. */
+/* If a CPU build was asked for, judge it against a copy of the host that has no GPUs. */
 struct verdict torch_build_judge(struct arena *arena, const struct matrix *matrix,
 				 const struct torch_build *build, const struct host *host);
 /*
- * Negative if a is the better: it runs; no defect; the newer version; no needless CUDA; a toolkit
- * that knows the GPUs; a driver that covers it; the newer CUDA; PyPI, PyTorch's index, conda-forge.
+ * Negative if a is the better. These count, in this order: it runs; it has no defect; the newer
+ * version; no needless CUDA; a toolkit that knows the GPUs; a driver that covers it; the newer
+ * CUDA; the better origin.
  */
 int torch_build_compare(const struct verdict *a, const struct verdict *b);
 /*
@@ -79,6 +81,18 @@ const struct torch_build *torch_build_assume(struct arena *arena, const struct m
 					     const char *version, const char *machine,
 					     const char *origin, const char *cuda,
 					     const char *cudnn);
+
+/*
+ * Tells a person why none of these builds can run. They are those that the request allows for the
+ * host's machine, and there is at least one. If they are of several versions, `subject`
+ * ("torch<1.7", or NULL) names them in the headline. Always fails, with STATUS_PROBLEM and the
+ * cause, and leaves the advice and the fix to the caller.
+ */
+int refusal_explain(struct arena *arena, const struct matrix *matrix, const char *subject,
+		    const struct torch_builds *builds, const struct host *host, struct error *err);
+/* Sorts them, and gives "1.1.0 and 1.2.0" or, for more than `most_listed`, "1.1.0 to 1.6.0". */
+NEVER_NULL const char *versions_in_words(struct arena *arena, struct strings *versions,
+					 size_t most_listed, const char *conjunction);
 
 /* Compiling extensions. */
 

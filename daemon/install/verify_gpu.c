@@ -10,9 +10,9 @@ static int gpus_present(const struct context *context, const struct host *host,
 	const struct capabilities wanted = host_capabilities(context->arena, host);
 	struct detection detection;
 
-	if (detection_from_json(context->arena, context->detection, &detection, err) < 0 ||
-	    host_complete(context->arena, context->matrix, &detection.host, err) < 0)
+	if (detection_from_json(context->arena, context->detection, &detection, err) < 0)
 		return -1;
+	host_complete(context->arena, context->matrix, &detection.host);
 	VEC_EACH(gpu, &detection.host.gpus)
 		if (detection.state == DETECTED_GPU &&
 		    capabilities_contain(&wanted, gpu->capability))

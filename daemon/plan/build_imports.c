@@ -1,18 +1,10 @@
 #include "plan/build_imports.h"
 
 #include "base/file.h"
-#include "base/pattern.h"
-#include "db/names.h"
 #include "formats/python/syntax.h"
 #include "formats/text/encoding.h"
-#include "sources/known_metadata.h"
+#include "sources/learned.h"
 #include "sources/source_tree.h"
-
-#define NO_MODULE "^(ModuleNotFound|Import)Error: No module named '([A-Za-z0-9_.]+)'"
-
-enum {
-	LEARNED_LIMIT = 1 << 16
-};
 
 static bool tests_for_main(const struct python_node *test)
 {
@@ -21,7 +13,7 @@ static bool tests_for_main(const struct python_node *test)
 	       python_is(python_child(test, 1), PY_STRING, "__main__");
 }
 
-/* One under "try" or a condition is left to the script, which may behave worse for having it. */
+/* An import under "try" or a condition is left out: the script may behave worse if it succeeds. */
 static void add_sure_imports(struct arena *arena, const struct python_node *block,
 			     struct strings *modules)
 {
@@ -67,24 +59,6 @@ static bool lacks_generated_c(struct arena *arena, const char *folder, const str
 	return false;
 }
 
-/* NULL for a source that cannot be told from another. */
-static const char *learned_path(struct catalog *catalog, const struct artifact *artifact,
-				const char *subdirectory)
-{
-	const char *path = metadata_path(catalog, artifact, subdirectory);
-
-	return path ? arena_printf(catalog->arena, "%s.imports", path) : NULL;
-}
-
-static struct strings read_learned(struct arena *arena, const char *path)
-{
-	struct slice text;
-
-	if (!path || file_read(arena, path, LEARNED_LIMIT, &text, IGNORE_ERROR) < 0)
-		return (struct strings){0};
-	return strings_split(arena, text.data, "\n");
-}
-
 static const char *versions_with(struct arena *arena, const struct name_tables *names,
 				 const char *module, const char *package)
 {
@@ -107,28 +81,29 @@ int build_imports_list(struct catalog *catalog, const struct artifact *artifact,
 		       struct build_imports *out, struct error *err)
 {
 	struct arena *arena = catalog->arena;
-	struct strings modules = read_learned(arena, learned_path(catalog, artifact, subdirectory));
+	struct strings modules = learned_lines(
+		catalog,
+		(struct learned_key){.kind = LEARNED_MISSING_MODULES, artifact, subdirectory});
 	struct strings files = {0};
 	struct artifact listed = *artifact;
-	const struct name_tables *names;
+	const struct name_tables *names = &catalog->matrix->names;
 	const char *folder;
 	struct slice script;
 
 	*out = (struct build_imports){0};
 	if (file_read(arena, path_join(arena, project->folder, "setup.py"), PYTHON_MOST_BYTES,
-		      &script, err) == 0)
+		      &script, IGNORE_ERROR) == 0)
 		add_sure_imports(arena, python_parse(arena, text_decode(arena, script)).body,
 				 &modules);
-	if (matrix_names(catalog->matrix, &names, err) < 0 ||
-	    (!project->backend && project->has_native_code &&
-	     source_list(catalog, &listed, subdirectory, &folder, &files, err) < 0))
+	if (!project->backend && project->has_native_code &&
+	    source_list(catalog, &listed, subdirectory, &folder, &files, err) < 0)
 		return -1;
 	if (lacks_generated_c(arena, project->folder, &files))
 		VEC_PUSH(arena, &modules, "Cython");
 	VEC_EACH(module, &modules) {
 		const struct import_name *row = names_import(names, *module);
 
-		/* A name with a row of its own is not the index's package of that name. */
+		/* A name in package_names must not be taken from the index as it is written. */
 		if (row && row->distributions.count &&
 		    !names_package(names, row->distributions.items[0]) &&
 		    !is_own_module(arena, project->folder, *module))
@@ -138,25 +113,4 @@ int build_imports_list(struct catalog *catalog, const struct artifact *artifact,
 								     row->distributions.items[0])});
 	}
 	return 0;
-}
-
-bool build_imports_learn(struct catalog *catalog, const struct artifact *artifact,
-			 const char *subdirectory, const struct error *failure)
-{
-	struct arena *arena = catalog->arena;
-	const char *path = learned_path(catalog, artifact, subdirectory), *module;
-	struct strings learned = read_learned(arena, path);
-	const struct name_tables *names;
-	struct match match;
-
-	if (!path || failure->status != STATUS_BUILD ||
-	    !pattern_find(pattern_compile(arena, NO_MODULE, false), slice_of(failure->message),
-			  &match) ||
-	    matrix_names(catalog->matrix, &names, IGNORE_ERROR) < 0)
-		return false;
-	module = slice_dup(arena, match.groups[2]);
-	if (!names_import(names, module) || strings_contain(&learned, module))
-		return false;
-	VEC_PUSH(arena, &learned, module);
-	return file_publish(path, slice_of(strings_join(arena, &learned, "\n")), IGNORE_ERROR) == 0;
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "db/matrix.h"
 #include "lock/lock.h"
 #include "project/package_info.h"
 
@@ -23,9 +24,3 @@ struct build_imports VEC(struct build_import);
 int build_imports_list(struct catalog *catalog, const struct artifact *artifact,
 		       const char *subdirectory, const struct package_info *project,
 		       struct build_imports *out, struct error *err);
-/*
- * `failure` is that of a build of this source, or of a question to its backend. True if it names a
- * missing module that has a row and that the next plan will be the first to supply.
- */
-bool build_imports_learn(struct catalog *catalog, const struct artifact *artifact,
-			 const char *subdirectory, const struct error *failure);

@@ -1,20 +1,19 @@
-#include "plan/builds.h"
-
+/* What a solution's sources are built with: the requirements of each build, and the toolchain. */
 #include "base/file.h"
 #include "base/process.h"
 #include "db/recipe.h"
 #include "formats/python/name.h"
 #include "formats/python/syntax.h"
 #include "plan/build_imports.h"
-#include "plan/packages.h"
+#include "plan/packages/packages.h"
 #include "plan/solve.h"
 #include "plan/toolchain.h"
 #include "project/setup_script.h"
 #include "project/tree.h"
 #include "sources/known_metadata.h"
 
-/* Of an environment that envd did not make. It is used where it lies, and never fetched. */
-static bool is_lent(const struct locked_package *package)
+/* A package of an environment that envd did not make. It is used in place, and never fetched. */
+static bool is_foreign(const struct locked_package *package)
 {
 	return package && text_equal(package->artifact.source, SOURCE_SYSTEM);
 }
@@ -52,7 +51,7 @@ static int add_imported(struct graph *graph, const struct source_code *source,
 		const struct locked_package *there =
 			locked_find(&set->packages, name_normalise(arena, *module), LOCKED_PYTHON);
 
-		if (there && !there->build && !is_lent(there))
+		if (there && !there->build && !is_foreign(there))
 			VEC_PUSH(arena, out, there->name);
 	}
 	if (build_imports_list(graph->catalog, &source->artifact, source->subdirectory,
@@ -63,14 +62,14 @@ static int add_imported(struct graph *graph, const struct source_code *source,
 		const struct locked_package *there =
 			locked_find(&set->packages, name, LOCKED_PYTHON);
 
-		if (is_lent(there))
+		if (is_foreign(there))
 			continue;
 		if (there && !there->build)
 			strings_add_once(arena, out, name);
 		else if (add_if_offered(graph, name, out, err) < 0)
 			return -1;
 		if (*import->specifier && name == import->distributions->items[0] &&
-		    strings_contain(out, name) && !text_equal(name, TORCH))
+		    strings_contain(out, name) && !text_equal(name, framework_name(graph->matrix)))
 			VEC_PUSH(arena, out, arena_printf(arena, "%s%s", name, import->specifier));
 	}
 	return 0;
@@ -90,13 +89,14 @@ static int list_requirements(struct graph *graph, const struct source_code *sour
 	strings_extend(arena, &declared, &revealed);
 	VEC_EACH(text, &declared)
 		if (!source_uses_torch(source) ||
-		    !text_equal(request_entry_name(arena, graph->matrix, *text), TORCH))
+		    !text_equal(request_entry_name(arena, graph->matrix, *text),
+				framework_name(graph->matrix)))
 			VEC_PUSH(arena, out, *text);
 	if (add_imported(graph, source, set, out, err) < 0)
 		return -1;
 	if (!source_uses_torch(source))
 		return 0;
-	VEC_PUSH(arena, out, TORCH);
+	VEC_PUSH(arena, out, framework_name(graph->matrix));
 	return add_if_offered(graph, NINJA, out, err);
 }
 
@@ -119,15 +119,18 @@ static struct locked_set choices_to_keep(struct graph *graph, const struct locke
 static int explain_requirements(struct graph *refuted, struct error *err)
 {
 	proof_explain(refuted, err);
-	if (!strstr(err->message, "may not be built from source"))
-		return -1;
-	return error_advice(err,
-			    "A build's own requirements are taken only as wheels. Make one with "
-			    "'pip wheel NAME', and name its folder with --find-links.");
+	VEC_EACH(fact, &refuted->proof)
+		if (text_equal(fact->text, MAY_NOT_BUILD) ||
+		    text_equal(fact->text, MAY_NOT_BUILD_LOCATION))
+			return error_advice(err,
+					    "A build's own requirements are taken only as wheels. "
+					    "Make one with 'pip wheel NAME', and name its folder "
+					    "with --find-links.");
+	return -1;
 }
 
-static void use_lent(struct graph *graph, const struct locked_set *set,
-		     const struct locked_package *package)
+static void use_foreign_packages(struct graph *graph, const struct locked_set *set,
+				 const struct locked_package *package)
 {
 	const struct source_code *source = solution_source(graph, package->name);
 	struct arena *arena = graph->arena;
@@ -136,9 +139,9 @@ static void use_lent(struct graph *graph, const struct locked_set *set,
 	VEC_EACH(module, &source->project.imports)
 		VEC_PUSH(arena, &names, name_normalise(arena, *module));
 	if (source_uses_torch(source))
-		VEC_PUSH(arena, &names, TORCH);
+		VEC_PUSH(arena, &names, framework_name(graph->matrix));
 	VEC_EACH(name, &names)
-		if (is_lent(locked_find(&set->packages, *name, LOCKED_PYTHON)) &&
+		if (is_foreign(locked_find(&set->packages, *name, LOCKED_PYTHON)) &&
 		    !locked_find(&package->build->requires, *name, LOCKED_PYTHON))
 			strings_add_once(arena, &package->build->uses, *name);
 }
@@ -161,7 +164,7 @@ static int plan_requirements(struct graph *graph, const struct locked_set *set,
 	struct graph *nested;
 	int found;
 
-	/* They say where the environment's packages come from, and need none of them. */
+	/* A URL or a label says where a package comes from, which holds for the build too. */
 	VEC_EACH(text, &asked->requirements)
 		if (strchr(*text, '@') || strchr(*text, '+'))
 			VEC_PUSH(graph->arena, &request.constraints, *text);
@@ -189,7 +192,7 @@ static int plan_requirements(struct graph *graph, const struct locked_set *set,
 		else
 			VEC_PUSH(graph->arena, &package->build->requires, *needed);
 	}
-	use_lent(graph, set, package);
+	use_foreign_packages(graph, set, package);
 	return 0;
 }
 
@@ -226,7 +229,7 @@ static void add_header_needs(struct arena *arena, const struct locked_package *p
 
 int builds_plan(struct graph *graph, struct locked_set *set, struct error *err)
 {
-	const struct candidate *torch = graph_chosen(graph, graph->torch);
+	const struct candidate *torch = graph_chosen(graph, graph->framework);
 	const bool installs = graph->problem->with_compilers;
 	bool with_toolchain = installs, with_torch = installs && torch;
 	bool with_cuda = with_torch && set->stack.cuda && graph->host->gpus.count;
@@ -239,9 +242,7 @@ int builds_plan(struct graph *graph, struct locked_set *set, struct error *err)
 		if (!build)
 			continue;
 		source = solution_source(graph, package->name);
-		/*
-		 * Plain C is left to this machine's compiler, as pip leaves it, where there is one.
-		 */
+		/* As with pip, plain C is left to this machine's compiler, if it has one. */
 		build->uses_toolchain = build->uses_torch || (source->project.has_native_code &&
 							      !process_find(graph->arena, "g++"));
 		if (compiles_nothing(graph, source, package->name))

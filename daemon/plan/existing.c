@@ -1,5 +1,4 @@
 /* One source, planned for an environment that is there already and stays as it is. */
-#include "plan/builds.h"
 #include "plan/plan.h"
 #include "plan/solve.h"
 
@@ -28,12 +27,13 @@ static const char *suitable_torch(struct graph *graph, const struct package *sou
 		const struct fact *fact = *each;
 		const char *range = fact->text ? strpbrk(fact->text, "<>=!~") : NULL;
 
-		if (fact->subject == source && fact->target == graph->torch && range)
+		if (fact->subject == source && fact->target == graph->framework && range)
 			strings_add_once(graph->arena, &ranges, range);
 	}
 	if (ranges.count > 1 && source->candidates.count > 1)
 		return NULL;
-	return arena_printf(graph->arena, TORCH "%s", strings_join(graph->arena, &ranges, ","));
+	return arena_printf(graph->arena, "%s%s", framework_name(graph->matrix),
+			    strings_join(graph->arena, &ranges, ","));
 }
 
 static int advise_another_torch(struct graph *graph, const char *name, struct error *err)
@@ -53,15 +53,10 @@ static int advise_another_torch(struct graph *graph, const char *name, struct er
 
 static bool needs_another_torch(struct graph *graph)
 {
-	const struct solver_reasons proof = solver_proof(graph->solver);
-
-	VEC_EACH(reason, &proof) {
-		const struct fact *fact = *reason;
-
-		if (fact->kind == FACT_NEEDS && fact->target && fact->target == graph->torch &&
+	VEC_EACH(fact, &graph->proof)
+		if (fact->kind == FACT_NEEDS && fact->target && fact->target == graph->framework &&
 		    bitset_is_empty(fact->allowed) && fact->cause != CAUSE_TOOLKIT_MISSING)
 			return true;
-	}
 	return false;
 }
 
@@ -70,13 +65,13 @@ static int refuse(struct graph *graph, const char *name, struct error *err)
 {
 	const struct existing *existing = graph->problem->existing;
 
-	if (graph->torch && !existing->torch) {
+	if (graph->framework && !existing->torch) {
 		error_set(err, STATUS_PROBLEM, CAUSE_NOT_FOUND,
 			  "%s is an extension of torch, and '%s' has no torch", name,
 			  existing->prefix);
 		return advise_another_torch(graph, name, err);
 	}
-	if (graph->torch && check_hardware(graph, err) < 0)
+	if (graph->framework && check_hardware(graph, err) < 0)
 		return -1;
 	proof_explain(graph, err);
 	if (!strchr(err->message, '\n'))
@@ -91,7 +86,7 @@ static int refuse(struct graph *graph, const char *name, struct error *err)
 	return advise_another_torch(graph, name, err);
 }
 
-/* Of the environment, a build can use what came ready. */
+/* The environment's packages that were not built from source, with the one to build added. */
 static struct locked_set set_around(struct graph *graph, const struct locked_package *source)
 {
 	const struct locked_set *base = graph->problem->existing->set;

@@ -36,17 +36,17 @@ struct package *graph_add_package(struct graph *graph, struct package package, i
 	return added;
 }
 
-const char *fact_waiver_key(struct arena *arena, const struct fact *fact)
+const char *fact_key(struct arena *arena, const struct fact *fact)
 {
 	return arena_printf(arena, "%d %s %s", fact->firmness,
 			    fact->subject ? fact->subject->name : "", fact->text);
 }
 
-static bool is_waived(const struct graph *graph, const struct fact *fact)
+static bool was_dropped(const struct graph *graph, const struct fact *fact)
 {
 	if (fact->firmness != FIRM)
-		VEC_EACH(waiver, &graph->waivers)
-			if (text_equal(waiver->key, fact_waiver_key(graph->arena, fact)))
+		VEC_EACH(dropped, &graph->dropped_facts)
+			if (text_equal(dropped->key, fact_key(graph->arena, fact)))
 				return true;
 	return false;
 }
@@ -57,7 +57,7 @@ void graph_add_fact(struct graph *graph, struct fact fact)
 	struct term terms[4];
 	size_t count = 0;
 
-	if (is_waived(graph, &fact))
+	if (was_dropped(graph, &fact))
 		return;
 	if (fact.subject)
 		terms[count++] = (struct term){fact.subject->id, fact.subjects};
@@ -96,21 +96,25 @@ void graph_link(struct graph *graph, const struct package *subject, const struct
 					    .allowed = allowed});
 }
 
-/* A package that is decided early: its first candidate holds the wish, and its second gives up. */
-void graph_lean(struct graph *graph, const struct package *subject, const struct package *target,
-		const struct bitset *allowed)
+/*
+ * This adds a package of two candidates that is decided early. The first imposes the constraint,
+ * and the solver falls back on the second, which imposes nothing.
+ */
+void graph_add_soft_constraint(struct graph *graph, const struct package *subject,
+			       const struct package *target, const struct bitset *allowed)
 {
-	struct package package = {.kind = PACKAGE_CHOICE, .name = subject->name}, *leaning;
+	struct package package = {.kind = PACKAGE_CHOICE, .name = subject->name}, *switch_package;
 
 	if (!allowed)
 		return;
 	VEC_PUSH(graph->arena, &package.candidates, (struct candidate){0});
 	VEC_PUSH(graph->arena, &package.candidates, (struct candidate){0});
-	leaning = graph_add_package(graph, package, ORDER_LEANING);
-	graph_link(graph, subject, set_of_all(graph, subject), leaning, set_of_all(graph, leaning));
+	switch_package = graph_add_package(graph, package, ORDER_SOFT_CONSTRAINT);
+	graph_link(graph, subject, set_of_all(graph, subject), switch_package,
+		   set_of_all(graph, switch_package));
 	graph_add_fact(graph, (struct fact){.kind = FACT_LINK,
-					    .subject = leaning,
-					    .subjects = set_of_one(graph, leaning, 0),
+					    .subject = switch_package,
+					    .subjects = set_of_one(graph, switch_package, 0),
 					    .target = target,
 					    .allowed = allowed,
 					    .only_constrains = true});
@@ -126,10 +130,28 @@ void graph_prefer(struct graph *graph, const struct package *package, const stru
 	solver_prefer(graph->solver, package->id, order);
 	graph->packages.items[package->id]->preferred = which;
 	if (insist && graph->problem->scope == SCOPE_BUILD)
-		graph_rule_out(graph, package,
-			       bitset_and(graph->arena, set_of_all(graph, package),
-					  bitset_complement(graph->arena, which)),
-			       CAUSE_NONE, "would not be the environment's own");
+		graph_rule_out(graph, package, set_of_others(graph, package, which), CAUSE_NONE,
+			       "would not be the environment's own");
+}
+
+void graph_prefer_locked_version(struct graph *graph, const struct package *package)
+{
+	const struct locked_package *locked = graph_locked(graph, package->name, LOCKED_PYTHON);
+	const struct bitset *same = SET_WHERE(
+		graph, package, each, locked && text_equal(locked->version, each->version.text));
+
+	graph_prefer(graph, package, same, false);
+}
+
+int graph_solve(struct graph *graph, struct error *err)
+{
+	const int solved = solver_solve(graph->solver, err);
+	const struct solver_reasons reasons =
+		solved ? (struct solver_reasons){0} : solver_proof(graph->solver);
+
+	VEC_EACH(reason, &reasons)
+		VEC_PUSH(graph->arena, &graph->proof, *(const struct fact *)*reason);
+	return solved;
 }
 
 struct bitset *set_of_none(struct graph *graph, const struct package *package)
@@ -141,6 +163,13 @@ struct bitset *set_of_all(struct graph *graph, const struct package *package)
 {
 	return bitset_complement(graph->arena,
 				 set_of_one(graph, package, package->candidates.count));
+}
+
+struct bitset *set_of_others(struct graph *graph, const struct package *package,
+			     const struct bitset *which)
+{
+	return bitset_and(graph->arena, set_of_all(graph, package),
+			  bitset_complement(graph->arena, which));
 }
 
 struct bitset *set_of_one(struct graph *graph, const struct package *package, size_t index)

@@ -1,15 +1,19 @@
 /*
- * The one graph that a problem is solved in: packages with ranked candidates, and the facts that
- * bind them. Each fact becomes one incompatibility, and is its reason. Private to plan/.
+ * The graph that a problem is solved in: packages with ranked candidates, and facts about them.
+ * Each fact becomes one of the solver's incompatibilities, and is kept as its reason, so that a
+ * failure can be explained. A graph is built for one solve, and lives in the catalog's arena.
+ * Private to plan/.
  *
- * `torch`, its companions and `python` stand for choices that the matrix can make with no network:
- * a build, or an interpreter. Each candidate of theirs then needs a package that holds real files,
- * so only the source of a build that is actually tried is ever asked.
+ * Python, a GPU package such as torch, and its companions are chosen in two steps. Their own
+ * candidates come from the matrix, with no network: an interpreter, or a build. Each of those then
+ * needs a second package that holds the real files, so a source is asked only about a build that
+ * the solver actually tries.
+ *
+ * The framework is the GPU package that extensions are compiled against (db/matrix.h). It is torch.
  */
 #pragma once
 
 #include "compat/rules.h"
-#include "db/names.h"
 #include "formats/conda/conda_spec.h"
 #include "plan/problem.h"
 #include "project/package_info.h"
@@ -23,23 +27,22 @@ struct place;
 
 enum package_kind {
 	PACKAGE_PYTHON,
-	PACKAGE_TORCH,
-	PACKAGE_COMPANION,
-	PACKAGE_FILES, /* wheels and sources */
-	PACKAGE_NATIVE,
-	PACKAGE_EXTRA,  /* present when someone asks for this extra of a distribution */
-	PACKAGE_CHOICE, /* a step towards a file, or a leaning: nothing that is installed */
+	PACKAGE_GPU,       /* a row of the matrix's gpu_packages; its candidates are builds */
+	PACKAGE_COMPANION, /* compiled against one build of the framework, as torchvision is */
+	PACKAGE_FILES,     /* its candidates are wheels and sources */
+	PACKAGE_CONDA,     /* its candidates are conda-forge's records */
+	PACKAGE_EXTRA,     /* present when someone asks for this extra of a distribution */
+	PACKAGE_CHOICE,    /* never installed: a page of prebuilt wheels, or a soft constraint */
 };
 
 /* Which of two needed packages is decided first, and so gets its way. */
 enum order {
-	/* Those that are to stay near a version or a date, which a recipe's own order must not
-	 * sway. */
-	ORDER_ANCHORED_TORCH,
+	/* These two are to stay near a version or a date, so they go before a recipe's wishes. */
+	ORDER_ANCHORED_GPU,
 	ORDER_ANCHORED_PYTHON,
-	ORDER_LEANING,
+	ORDER_SOFT_CONSTRAINT,
 	ORDER_RECIPE,
-	ORDER_TORCH,
+	ORDER_GPU,
 	ORDER_RELAXED,
 	ORDER_PYTHON,
 	ORDER_COMPANION,
@@ -70,9 +73,9 @@ struct candidate {
 			const struct interpreter *interpreter; /* NULL for one that envd supplies */
 			struct wheel_target target;
 		} python;
-		struct verdict
-			verdict; /* torch; for a companion only the build that it goes with */
-		struct {
+		/* Of a GPU package. A companion has only `build`: the one that it goes with. */
+		struct verdict verdict;
+		struct { /* one of the three is set */
 			struct offer *wheel;
 			struct source_code *source;
 			const cJSON *prebuilt; /* the recipe that says where to look */
@@ -88,44 +91,47 @@ struct package {
 	size_t id;
 	enum package_kind kind;
 	const char *name;
-	bool is_distribution; /* a native package that holds a Python distribution, and is named as
-				 it */
+	bool is_distribution; /* a conda package that holds a Python distribution of this name */
 	bool has_any_version; /* a source meets every range until its backend has been asked */
 	struct candidates candidates; /* best first */
+	/* Adds a candidate's facts, when the solver first tries it. It may be NULL. */
 	int (*expand)(struct graph *graph, struct package *package, size_t index,
 		      struct error *err);
 	const struct bitset *preferred; /* what graph_prefer() was last given, or NULL */
-	struct map handled;             /* what was added for many candidates at once */
+	struct map handled; /* notes of what has been added for many candidates at once */
 };
 
 enum fact_kind {
 	FACT_NEEDS,    /* with no subject, it is the request that does */
 	FACT_PYTHON,   /* the subjects work only with the allowed Pythons */
-	FACT_LINK,     /* ties a choice to its files, which goes without saying */
+	FACT_LINK,     /* like FACT_NEEDS, but too obvious to mention in a refusal */
 	FACT_UNUSABLE, /* the text says why */
-	FACT_HARDWARE, /* builds of torch that cannot run */
+	FACT_HARDWARE, /* a build of a GPU package cannot run on the host */
 	FACT_WITHHELD, /* sources that are only built if nothing else will do */
 };
 
-/* Where there is no set, the weakest fact of the proof that can give way is dropped. */
+/*
+ * How readily a fact gives way. When there is no set, problem_solve() drops the weakest fact of the
+ * proof and solves again. After FIRM, which never gives way, they go from the weakest to the
+ * strongest.
+ */
 enum firmness {
 	FIRM,
 	YIELDS_KNOWN_BOUND, /* from the matrix, where a package's metadata is silent */
 	YIELDS_OPTIONAL,    /* a package that the main code starts without */
-	YIELDS_USED_NAME,
-	YIELDS_DECLARED, /* by the project's own metadata, or asked of a package's substitute */
-	YIELDS_IMPORTED,
+	YIELDS_USED_NAME,   /* a bound that follows from a name in the project's code */
+	YIELDS_DECLARED,    /* by the project's own metadata, or asked of a package's substitute */
+	YIELDS_IMPORTED,    /* a package that the main code imports, and no file declares */
 };
 
 /* A fact that was dropped, so that there could be a set. */
-struct waiver {
-	const char *key;
-	const char *name; /* of its target */
-	const char
-		*obstacle; /* for a requirement of the request: why it cannot be met; else NULL */
+struct dropped_fact {
+	const char *key;      /* from fact_key() */
+	const char *name;     /* of its target */
+	const char *obstacle; /* why a requirement of the request cannot be met; else NULL */
 };
 
-struct waivers VEC(struct waiver);
+struct dropped_facts VEC(struct dropped_fact);
 
 /* "If the subject is one of these, and the conditions hold, the target is one of those." */
 struct fact {
@@ -144,7 +150,7 @@ struct fact {
 };
 
 /* A fact about a Python distribution by name, whose candidates may not be known yet. */
-struct need {
+struct named_fact {
 	struct fact fact;
 	const struct specifiers *specifiers; /* one or the other */
 	const struct conda_spec *conda_spec;
@@ -158,7 +164,7 @@ struct dependency {
 
 struct dependencies VEC(const struct dependency *);
 
-/* A candidate whose requirements are known, kept for extras that are asked for later. */
+/* The requirements of a candidate that has been tried, kept for extras that are asked for later. */
 struct expansion {
 	const struct package *package;
 	const struct bitset *subjects;
@@ -168,6 +174,7 @@ struct expansion {
 
 struct specifier_sets VEC(struct specifiers);
 
+/* A package that needs a distribution, and the date of its version that was tried last. */
 struct dependant {
 	const char *name;
 	int64_t released;
@@ -181,12 +188,12 @@ struct distribution {
 	const char *location;         /* a path or URL in place of the indexes, or NULL */
 	const char *written_location; /* the request's own, with its ${VARIABLES}; else NULL */
 	struct specifier_sets asked;
-	struct specifier_sets anchors; /* what was asked, where that has been relaxed */
+	struct specifier_sets anchors; /* relaxed pins, which it is to stay near */
 	struct specifier_sets preferences;
 	int64_t era; /* the time whose versions come first; 0 for the newest */
 	struct VEC(struct dependant) dependants; /* whose dates may put the era later */
 	struct strings hashes;
-	struct VEC(struct need) waiting; /* constraints on a package that is not there yet */
+	struct VEC(struct named_fact) waiting; /* constraints on a package that is not there yet */
 	struct VEC(const struct package *) extras;
 	struct VEC(const struct expansion *) expansions;
 };
@@ -207,46 +214,62 @@ struct graph {
 	struct catalog *catalog;
 	const struct matrix *matrix;
 	const struct host *host;
-	const struct name_tables *names;
 	enum source_policy source_policy;
-	struct waivers waivers;
+	struct dropped_facts dropped_facts;
 	struct solver *solver;
 	struct VEC(struct package *) packages;
 	struct VEC(const struct fact *) facts;
-	struct map distributions, natives;
-	struct map python_ranges, tag_fits,
-		dependencies; /* what has been worked out, by its text */
-	struct package *python, *torch;
+	struct VEC(struct fact) proof; /* after a solve that found no set: the facts to blame */
+	struct map distributions, conda_packages;
+	struct map python_ranges, tag_fits, dependencies; /* caches, by the text that was read */
+	struct package *python;
+	struct package *framework; /* NULL until something needs it */
 };
 
 NEVER_NULL struct graph *graph_new(const struct problem *problem, enum source_policy policy);
 /* Adds a package whose candidates are final. */
 NEVER_NULL struct package *graph_add_package(struct graph *graph, struct package package,
 					     int order);
-/* Adds nothing for a fact that has been waived. */
+/* Adds nothing if the fact is among the dropped ones. */
 void graph_add_fact(struct graph *graph, struct fact fact);
 /* What identifies a fact that can give way, in every graph of one problem. */
-NEVER_NULL const char *fact_waiver_key(struct arena *arena, const struct fact *fact);
+NEVER_NULL const char *fact_key(struct arena *arena, const struct fact *fact);
 void graph_rule_out(struct graph *graph, const struct package *package, const struct bitset *which,
 		    enum cause cause, const char *text);
-/* Ties these candidates to those of the target, which goes without saying in a refusal. */
+/* Adds a FACT_LINK: these candidates of the subject need one of those of the target. */
 void graph_link(struct graph *graph, const struct package *subject, const struct bitset *subjects,
 		const struct package *target, const struct bitset *allowed);
 /*
- * While the subject is there, the target is one of these (NULL for any) unless no set allows it.
- * Earlier leanings outweigh later ones.
+ * While the subject is in the set, the target is one of `allowed` (NULL for any), unless no set
+ * permits that. Earlier soft constraints outweigh later ones.
  */
-void graph_lean(struct graph *graph, const struct package *subject, const struct package *target,
-		const struct bitset *allowed);
+void graph_add_soft_constraint(struct graph *graph, const struct package *subject,
+			       const struct package *target, const struct bitset *allowed);
 /* These candidates come first. With `insist`, in a build's scope, no others will do. */
 void graph_prefer(struct graph *graph, const struct package *package, const struct bitset *which,
 		  bool insist);
+void graph_prefer_locked_version(struct graph *graph, const struct package *package);
+
+/* Returns 1 with a solution, 0 with graph->proof, or -1. */
+int graph_solve(struct graph *graph, struct error *err);
 
 /* Sets of a package's candidates. */
 NEVER_NULL struct bitset *set_of_none(struct graph *graph, const struct package *package);
 NEVER_NULL struct bitset *set_of_all(struct graph *graph, const struct package *package);
 NEVER_NULL struct bitset *set_of_one(struct graph *graph, const struct package *package,
 				     size_t index);
+NEVER_NULL struct bitset *set_of_others(struct graph *graph, const struct package *package,
+					const struct bitset *which);
+/* The candidates for which the condition holds, with `candidate` pointing at each in turn. */
+#define SET_WHERE(graph, package, candidate, condition)                                            \
+	({                                                                                         \
+		struct bitset *set_ = set_of_none(graph, package);                                 \
+		VEC_EACH(candidate, &(package)->candidates)                                        \
+			if (condition)                                                             \
+				bitset_add(set_,                                                   \
+					   (size_t)((candidate) - (package)->candidates.items));   \
+		set_;                                                                              \
+	})
 
 /* A recipe's aliases all lead to one distribution. */
 NEVER_NULL struct distribution *graph_distribution(struct graph *graph, const char *name);

@@ -1,7 +1,7 @@
-#include "plan/library_headers.h"
-
+/* Finds which of CUDA's optional libraries a source includes the headers of. */
 #include "base/file.h"
 #include "base/pattern.h"
+#include "plan/toolchain.h"
 #include "sources/code_text.h"
 
 /* Their code is rarely a part of the extension. CUTLASS, for one, has cuRAND in its tools. */

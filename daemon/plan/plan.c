@@ -1,8 +1,8 @@
 #include "plan/plan.h"
 
+#include "base/file.h"
 #include "db/recipe.h"
-#include "plan/builds.h"
-#include "plan/hashes.h"
+#include "formats/web/url.h"
 #include "plan/solve.h"
 
 static int refuse(const struct problem *problem, struct graph *graph, struct error *err)
@@ -19,16 +19,14 @@ static int refuse(const struct problem *problem, struct graph *graph, struct err
 	return -1;
 }
 
-/*
- * What the hardware rules out is known from the matrix, whatever the sources hold.
- */
+/* The matrix alone shows what the hardware rules out, so that refusal needs no source. */
 static int check_stack(const struct problem *problem, struct error *err)
 {
 	struct problem stack = *problem;
 	struct graph *graph;
 
 	stack.scope = SCOPE_STACK;
-	if (problem_solve(&stack, &graph, err) == 0 && proof_blame(graph).hardware_alone)
+	if (problem_solve(&stack, &graph, IGNORE_ERROR) == 0 && proof_blame(graph).hardware_alone)
 		return refuse(problem, graph, err);
 	return 0;
 }
@@ -80,7 +78,7 @@ static void warn_of_yanked_files(struct graph *graph)
 static void warn_of_unused_request(const struct problem *problem, const struct locked_set *set)
 {
 	struct arena *arena = problem->catalog->arena;
-	struct strings left_out = {0};
+	const struct strings left_out = names_outside_stack(problem);
 
 	VEC_EACH(entry, &problem->request->sources) {
 		const char *name = request_entry_name(arena, problem->matrix, *entry);
@@ -91,14 +89,7 @@ static void warn_of_unused_request(const struct problem *problem, const struct l
 				       "--source has no effect for '%s', which nothing asks for",
 				       name);
 	}
-	VEC_EACH(entry, &problem->request->requirements) {
-		const char *name = request_entry_name(arena, problem->matrix, *entry);
-
-		if (problem->scope == SCOPE_STACK && !problem->request->project &&
-		    !is_part_of_stack(problem->matrix, name))
-			strings_add_once(arena, &left_out, name);
-	}
-	if (left_out.count)
+	if (left_out.count && !problem->request->project)
 		report_warning(problem->catalog->reporter, "not-in-stack", "--stack leaves out %s",
 			       strings_in_words(arena, &left_out, "and"));
 }
@@ -107,15 +98,13 @@ static bool recipe_compiles_at_import(const struct problem *problem,
 				      const struct locked_package *package)
 {
 	const char *label = package->build ? package->build->label : NULL;
-	const cJSON *recipe = NULL;
+	const cJSON *recipe = matrix_find_recipe(problem->matrix, package->name);
 
 	/* Its makers' own wheels for this torch are compiled already. */
-	if (package->kind == LOCKED_PYTHON &&
-	    !text_equal(package->artifact.source, SOURCE_PREBUILT) &&
-	    matrix_has_recipe(problem->matrix, package->name))
-		matrix_recipe(problem->catalog->arena, problem->matrix, package->name, &recipe,
-			      IGNORE_ERROR);
-	return recipe && recipe_covers(recipe, package->version) &&
+	if (!recipe || package->kind != LOCKED_PYTHON ||
+	    text_equal(package->artifact.source, SOURCE_PREBUILT))
+		return false;
+	return recipe_covers(recipe, package->version) &&
 	       (json_flag(recipe, "compiles_at_import") ||
 		json_flag(recipe_source(recipe, label), "compiles_at_import"));
 }
@@ -127,6 +116,48 @@ static bool could_use_compilers(const struct problem *problem, const struct lock
 	VEC_EACH(package, &set->packages)
 		wanted |= recipe_compiles_at_import(problem, package);
 	return wanted && set->stack.torch;
+}
+
+static bool has_stated_content(struct graph *graph, const struct locked_package *package)
+{
+	const struct distribution *distribution = graph_distribution(graph, package->name);
+	const struct artifact *artifact = &package->artifact;
+	const char *location = distribution->written_location;
+
+	if (artifact->sha256 && strings_contain(&distribution->hashes, artifact->sha256))
+		return true;
+	if (!location)
+		return false;
+	if (artifact->commit)
+		return strstr(location, arena_printf(graph->arena, "@%s", artifact->commit));
+	/* A folder that the user names is their own, and has no hash that they could give. */
+	return url_fragment_value(graph->arena, location, "sha256") ||
+	       (text_equal(artifact->source, SOURCE_PATH) && path_is_folder(artifact->path));
+}
+
+/*
+ * With --require-hashes, fails unless the request names the content of every Python package in the
+ * solution. That has to be known before any source's code runs.
+ */
+static int check_hashes(struct graph *graph, const struct locked_set *solution, struct error *err)
+{
+	struct strings unhashed = {0};
+
+	if (!graph->problem->request->require_hashes || graph->problem->scope == SCOPE_STACK)
+		return 0;
+	VEC_EACH(package, &solution->packages)
+		if (package->kind == LOCKED_PYTHON && !has_stated_content(graph, package))
+			VEC_PUSH(graph->arena, &unhashed,
+				 arena_printf(graph->arena, "%s==%s", package->name,
+					      package->version));
+	if (!unhashed.count)
+		return 0;
+	error_set(err, STATUS_PROBLEM, CAUSE_HASH_MISSING,
+		  "--require-hashes is on, and no hash is given for %s",
+		  strings_in_words(graph->arena, &unhashed, "and"));
+	return error_advice(err,
+			    "Give each a line with --hash=sha256:HASH, as "
+			    "'pip-compile --generate-hashes' does, and a git URL its full commit.");
 }
 
 static int make_set(const struct problem *problem, struct plan *out, struct error *err)
@@ -142,7 +173,7 @@ static int make_set(const struct problem *problem, struct plan *out, struct erro
 				   .matrix_revision = problem->matrix->revision};
 	solution_read(graph, set);
 	out->estimates = solution_estimates(graph, set);
-	if (hashes_check(graph, set, err) < 0)
+	if (check_hashes(graph, set, err) < 0)
 		return -1;
 	warn_of_missing_extras(graph);
 	warn_of_yanked_files(graph);
@@ -153,7 +184,7 @@ static int make_set(const struct problem *problem, struct plan *out, struct erro
 	return builds_plan(graph, set, err);
 }
 
-/* Compilers that nobody insisted on are no reason to refuse a plan that is otherwise good. */
+/* Unless --compilers insists on them, lacking compilers is no reason to refuse a good plan. */
 static int make_set_with_compilers(const struct problem *problem, struct plan *out,
 				   struct error *err)
 {

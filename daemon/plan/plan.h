@@ -1,4 +1,11 @@
-/* From a request to a lock. Results live in the catalog's arena. */
+/*
+ * From a request to a lock. Results live in the catalog's arena.
+ *
+ * plan_make() solves the problem in a graph (graph.h, solve.c), whose candidates and facts come
+ * from packages/. It reads the answer into a set (solution.c), and then plans each source's build
+ * (builds.c, toolchain.c). explain/ puts a plan, or the lack of one, into words. plan_relax() is
+ * called first wherever pins may move.
+ */
 #pragma once
 
 #include "plan/problem.h"
@@ -32,18 +39,19 @@ struct moved_pins VEC(struct moved_pin);
 
 /*
  * relax.c: finds the fewest pins that have to move for there to be a set, and pins them at the
- * nearest versions that work. The problem's leeway says which may. The request comes back as it was
+ * nearest versions that work. The problem says which may. The request comes back as it was
  * when it needs no change.
  */
 int plan_relax(const struct problem *problem, struct request *out, struct moved_pins *moved,
 	       struct error *err);
 
-/* suggest.c: adds to a refusal what --relax would make of the problem, if it would find a set. */
+/* explain/suggest.c: adds to a refusal what --relax would make of the problem, if it would find a
+ * set. */
 void plan_suggest_relaxing(const struct problem *problem, struct error *err);
 
 /*
- * newer.c: why the locked package has no newer version, in a sentence or a few. *fits is the newer
- * version that an upgrade would take, or NULL.
+ * explain/newer.c: why the locked package has no newer version, in a sentence or a few. *fits is
+ * the newer version that an upgrade would take, or NULL.
  */
 int plan_why_not_newer(const struct problem *problem, const struct locked_package *package,
 		       const char **why, const char **fits, struct error *err);

@@ -1,4 +1,4 @@
-/* One question for the solver. The caller owns all that it points to. */
+/* What plan_make() is asked to solve. The caller owns all that it points to. */
 #pragma once
 
 #include "db/matrix.h"
@@ -26,18 +26,20 @@ struct existing {
 	const struct locked_set *set;
 	struct interpreter python;
 	const struct torch_build *torch; /* NULL when it has none */
-	const struct foreign_packages
-		*foreign; /* the set's SOURCE_SYSTEM packages; NULL if envd made it */
+	/* Where the set's SOURCE_SYSTEM packages are. NULL if envd made the environment. */
+	const struct foreign_packages *foreign;
 };
 
-/* What a project's files may be made to give up, without anyone having asked for --relax. */
+/*
+ * What the planner may change or leave out to find a set. A project's files allow some of that by
+ * themselves, since nobody typed them; otherwise it takes --relax.
+ */
 struct leeway {
 	/* Names whose pins may move, and that may be left out if no version can be had. */
 	struct strings movable;
-	struct strings
-		optional; /* requirements that are left out before any bound or pin gives way */
-	struct strings imported; /* those that only the main code asks for, which go before a pin */
-	struct strings unbuildable; /* PEP 508: sources that have failed to build */
+	struct strings optional; /* left out before any used name's bound or any pin gives way */
+	struct strings imported; /* only imported by the main code: left out before a pin moves */
+	struct strings unbuildable; /* "NAME" or "NAME<VERSION": sources that failed to build */
 	struct strings unloadable;  /* names whose prebuilt wheels have failed too often */
 	bool moves_all;             /* --relax */
 };
@@ -53,14 +55,22 @@ struct problem {
 	struct strings upgrades;         /* names to choose anew all the same */
 	struct strings relaxed;          /* names whose asked versions only say what to stay near */
 	struct leeway leeway;
-	const struct existing
-		*existing;   /* what a source is built for; NULL to plan an environment */
-	bool with_compilers; /* the environment itself has to be able to compile */
+	const struct existing *existing; /* what a source is built for; else NULL */
+	bool with_compilers;             /* the environment itself has to be able to compile */
 };
 
-/* A wheel for an existing environment is made whatever else that holds, so only torch counts. */
+static inline const char *framework_name(const struct matrix *matrix)
+{
+	return matrix_framework(matrix)->name;
+}
+
+/*
+ * Whether a dependency on this name is part of the problem. A wheel for an existing environment is
+ * built whatever else that environment holds, so there only the framework counts.
+ */
 static inline bool problem_follows(const struct problem *problem, const char *requirement)
 {
 	return !problem->existing || problem->scope == SCOPE_BUILD ||
-	       (problem->existing->torch && text_equal(requirement, TORCH));
+	       (problem->existing->torch &&
+		text_equal(requirement, framework_name(problem->matrix)));
 }

@@ -5,7 +5,7 @@
  */
 #include <ctype.h>
 
-#include "plan/packages.h"
+#include "plan/packages/packages.h"
 #include "plan/plan.h"
 #include "plan/solve.h"
 
@@ -15,7 +15,7 @@ enum {
 
 struct cores VEC(struct strings);
 
-/* An interpreter given by its path is the user's last word. */
+/* An interpreter that is given by its path never moves. */
 static bool python_is_pinned(const struct problem *problem)
 {
 	const char *python = problem->request->python;
@@ -39,36 +39,29 @@ static bool may_move(const struct problem *problem, const char *name)
 }
 
 /*
- * Other bytes than a lock names are a fault to report, and no reason to move unasked. For torch
- * they may just be another build, so there keeps_its_file() decides.
+ * A file that differs from its stated hash is a fault to report, and no reason to move a pin unless
+ * --relax was given. For torch it may just be another build, so there keeps_its_file() decides.
  */
 static bool rests_on_a_hash(const struct graph *graph)
 {
-	const struct solver_reasons proof = solver_proof(graph->solver);
-
-	VEC_EACH(reason, &proof) {
-		const struct fact *fact = *reason;
-
-		if (fact->cause == CAUSE_HASH_MISMATCH && !text_equal(fact->subject->name, TORCH) &&
+	VEC_EACH(fact, &graph->proof)
+		if (fact->cause == CAUSE_HASH_MISMATCH &&
+		    !matrix_gpu_package(graph->matrix, fact->subject->name) &&
 		    !matrix_is_companion(graph->matrix, fact->subject->name))
 			return !graph->problem->leeway.moves_all;
-	}
 	return false;
 }
 
 static struct strings find_core(struct graph *graph)
 {
-	const struct solver_reasons proof = solver_proof(graph->solver);
 	struct strings core = {0}, movable = {0};
 	bool involves_python = false;
 
-	VEC_EACH(reason, &proof) {
-		const struct fact *fact = *reason;
-
-		if (!fact->subject && fact->target == graph->torch &&
+	VEC_EACH(fact, &graph->proof) {
+		if (!fact->subject && fact->target == graph->framework &&
 		    graph->problem->request->cuda &&
-		    !strings_contain(&graph->problem->relaxed, TORCH))
-			strings_add_once(graph->arena, &core, TORCH);
+		    !strings_contain(&graph->problem->relaxed, framework_name(graph->matrix)))
+			strings_add_once(graph->arena, &core, framework_name(graph->matrix));
 		if (fact->target == graph->python || fact->subject == graph->python)
 			involves_python |= fact->subject || fact->kind != FACT_LINK;
 		else if (!fact->subject && fact->kind == FACT_NEEDS &&
@@ -84,23 +77,20 @@ static struct strings find_core(struct graph *graph)
 }
 
 /*
- * A package of the project's that cannot be had in any version. NULL if the user's own word is part
- * of the proof, since that is for the user to change. Without torch there is no project to speak
- * of.
+ * Finds a package of the project's that cannot be had in any version, to be left out. It gives NULL
+ * if the proof rests on something that the user typed, which only the user may change. It never
+ * gives torch, without which the project is of no use.
  */
 static const char *find_unobtainable(struct graph *graph)
 {
-	const struct solver_reasons proof = solver_proof(graph->solver);
 	const char *found = NULL;
 
-	VEC_EACH(reason, &proof) {
-		const struct fact *fact = *reason;
-
+	VEC_EACH(fact, &graph->proof) {
 		if (fact->subject || fact->kind != FACT_NEEDS || fact->target == graph->python)
 			continue;
 		if (!strings_contain(&graph->problem->leeway.movable, fact->target->name))
 			return NULL;
-		if (!fact->only_constrains && fact->target != graph->torch)
+		if (!fact->only_constrains && fact->target != graph->framework)
 			found = fact->target->name;
 	}
 	return found;
@@ -115,8 +105,9 @@ static bool meets(const struct strings *chosen, const struct strings *core)
 }
 
 /*
- * Later pins move before earlier ones, and the interpreter's before those: a project is written
- * around its first.
+ * Adds at most `most` names to *chosen, so that it has one of every core. The interpreter's pin is
+ * tried first, and then later pins before earlier ones, since a project is written around its
+ * first.
  */
 static bool meet_all(struct arena *arena, const struct cores *cores, struct strings *chosen,
 		     size_t most)
@@ -182,7 +173,7 @@ static struct strings move_pins(struct graph *graph, const struct strings *texts
 /* The CUDA that a project asks for is part of its pin on torch. */
 static void move_cuda(struct graph *graph, struct request *request, struct moved_pins *moved)
 {
-	const struct candidate *torch = graph_chosen(graph, graph->torch);
+	const struct candidate *torch = graph_chosen(graph, graph->framework);
 	struct arena *arena = graph->arena;
 	const char *cuda = torch ? torch->verdict.build->cuda : NULL;
 
@@ -210,7 +201,7 @@ static bool keeps_its_file(struct graph *graph, const struct moved_pins *moved, 
 	if (graph->problem->leeway.moves_all &&
 	    request_asks_for(graph->arena, graph->matrix, graph->problem->request, name))
 		return false;
-	if (!chosen || (package->kind != PACKAGE_TORCH && package->kind != PACKAGE_COMPANION))
+	if (!chosen || (package->kind != PACKAGE_GPU && package->kind != PACKAGE_COMPANION))
 		return true;
 	VEC_EACH(anchor, &distribution->anchors)
 		if (specifiers_local(anchor))
@@ -220,13 +211,13 @@ static bool keeps_its_file(struct graph *graph, const struct moved_pins *moved, 
 
 static void leave_out(struct graph *graph, struct request *request, struct moved_pins *moved)
 {
-	VEC_EACH(waiver, &graph->waivers)
-		if (waiver->obstacle &&
-		    request_remove(graph->arena, graph->matrix, request, waiver->name))
+	VEC_EACH(dropped, &graph->dropped_facts)
+		if (dropped->obstacle &&
+		    request_remove(graph->arena, graph->matrix, request, dropped->name))
 			VEC_PUSH(graph->arena, moved,
-				 (struct moved_pin){.name = waiver->name,
-						    .from = waiver->name,
-						    .reason = waiver->obstacle});
+				 (struct moved_pin){.name = dropped->name,
+						    .from = dropped->name,
+						    .reason = dropped->obstacle});
 }
 
 static void rewrite_request(struct graph *graph, struct request *request, struct moved_pins *moved)
@@ -237,7 +228,7 @@ static void rewrite_request(struct graph *graph, struct request *request, struct
 	leave_out(graph, request, moved);
 	request->requirements = move_pins(graph, &request->requirements, moved);
 	request->constraints = move_pins(graph, &request->constraints, moved);
-	if (request->cuda && strings_contain(relaxed, TORCH))
+	if (request->cuda && strings_contain(relaxed, framework_name(graph->matrix)))
 		move_cuda(graph, request, moved);
 	request->hashes = (struct strings){0};
 	VEC_EACH(entry, &hashes)
@@ -259,7 +250,7 @@ static void rewrite_request(struct graph *graph, struct request *request, struct
 	}
 }
 
-/* What a proof that rested on a pin says of it. */
+/* Why the pins that this proof rests on have to move. */
 static const char *reason_to_move(struct graph *graph)
 {
 	struct error refusal;
@@ -336,7 +327,7 @@ static int relax_fewest(struct problem *attempt, struct graph **out, struct map 
 		attempt->relaxed = (struct strings){0};
 		while (!meet_all(arena, &cores, &attempt->relaxed, most))
 			most++;
-		if (strings_contain(&attempt->relaxed, TORCH))
+		if (strings_contain(&attempt->relaxed, framework_name(attempt->matrix)))
 			free_constraints(attempt);
 	}
 	return 1;
@@ -366,8 +357,9 @@ int plan_relax(const struct problem *problem, struct request *out, struct moved_
 	rewrite_request(graph, out, moved);
 	VEC_EACH(pin, moved) {
 		if (!pin->reason)
-			pin->reason = map_get(&reasons,
-					      text_equal(pin->name, "cuda") ? TORCH : pin->name);
+			pin->reason = map_get(&reasons, text_equal(pin->name, "cuda")
+								? framework_name(problem->matrix)
+								: pin->name);
 		if (!pin->reason)
 			pin->reason = "it goes with the torch that was taken";
 	}

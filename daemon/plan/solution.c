@@ -1,15 +1,14 @@
 /* From the solver's choices to a lock. */
 #include "db/recipe.h"
-#include "plan/packages.h"
+#include "plan/packages/packages.h"
 #include "plan/solve.h"
-#include "plan/wheel_fitness.h"
 
 static enum locked_kind kind_of(const struct graph *graph, const struct package *package)
 {
 	if (graph->problem->scope == SCOPE_TOOLCHAIN)
 		return LOCKED_TOOLCHAIN;
 	return package->kind == PACKAGE_PYTHON ||
-			       (package->kind == PACKAGE_NATIVE && !package->is_distribution)
+			       (package->kind == PACKAGE_CONDA && !package->is_distribution)
 		       ? LOCKED_NATIVE
 		       : LOCKED_PYTHON;
 }
@@ -21,7 +20,7 @@ static const char *name_of(const struct package *package)
 
 static struct locked_build *lock_build(struct graph *graph, const struct source_code *source)
 {
-	const struct candidate *torch = graph_chosen(graph, graph->torch);
+	const struct candidate *torch = graph_chosen(graph, graph->framework);
 	struct locked_build *build = NEW(graph->arena, struct locked_build);
 
 	*build = (struct locked_build){
@@ -55,7 +54,7 @@ static bool describe_package(struct graph *graph, const struct package *package,
 		out->artifact = (struct artifact){.source = SOURCE_SYSTEM,
 						  .path = chosen->python.target.abi};
 		return true;
-	case PACKAGE_TORCH:
+	case PACKAGE_GPU:
 	case PACKAGE_COMPANION:
 		out->artifact.source = chosen->verdict.build->origin;
 		return is_stack;
@@ -68,7 +67,7 @@ static bool describe_package(struct graph *graph, const struct package *package,
 						   : chosen->file.source->artifact;
 		out->build = chosen->file.wheel ? NULL : lock_build(graph, chosen->file.source);
 		return true;
-	case PACKAGE_NATIVE:
+	case PACKAGE_CONDA:
 		out->artifact = chosen->record->artifact;
 		return true;
 	default:
@@ -113,7 +112,7 @@ static int glibc_needed(struct graph *graph, const struct package *package,
 	if (package->kind == PACKAGE_FILES && chosen->file.wheel)
 		wheel_platform_fits(&chosen->file.wheel->wheel->tags, graph->host->machine, &major,
 				    &minor);
-	if (package->kind != PACKAGE_NATIVE)
+	if (package->kind != PACKAGE_CONDA)
 		return minor;
 	VEC_EACH(text, &chosen->record->depends) {
 		struct conda_spec spec;
@@ -158,7 +157,7 @@ static void read_stack(struct graph *graph, const struct torch_build *build, str
 void solution_read(struct graph *graph, struct locked_set *set)
 {
 	const struct candidate *python = graph_chosen(graph, graph->python);
-	const struct candidate *torch = graph_chosen(graph, graph->torch);
+	const struct candidate *torch = graph_chosen(graph, graph->framework);
 	int glibc = 0;
 
 	VEC_EACH(package, &graph->packages) {

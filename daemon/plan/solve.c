@@ -1,6 +1,16 @@
+/*
+ * Solving one problem. A solve that finds no set is repeated, in a new graph, for two reasons:
+ *
+ * 1. Its proof rests on a source that was withheld. solve_admitting_sources() then lets more
+ *    sources in, by the steps of enum source_policy.
+ * 2. Its proof rests on a fact that can give way (enum firmness). problem_solve() then drops the
+ *    weakest such fact, and starts again from the first step.
+ *
+ * Pins never move here. That is the job of relax.c, which calls problem_solve().
+ */
 #include "plan/solve.h"
 
-#include "plan/packages.h"
+#include "plan/packages/packages.h"
 #include "sources/variables.h"
 
 struct asked {
@@ -12,8 +22,22 @@ struct asked_list VEC(struct asked);
 
 bool is_part_of_stack(const struct matrix *matrix, const char *name)
 {
-	return text_equal(name, TORCH) || matrix_is_companion(matrix, name) ||
-	       matrix_has_recipe(matrix, name);
+	return matrix_gpu_package(matrix, name) || matrix_is_companion(matrix, name) ||
+	       matrix_find_recipe(matrix, name);
+}
+
+struct strings names_outside_stack(const struct problem *problem)
+{
+	struct arena *arena = problem->catalog->arena;
+	struct strings names = {0};
+
+	VEC_EACH(entry, &problem->request->requirements) {
+		const char *name = request_entry_name(arena, problem->matrix, *entry);
+
+		if (problem->scope == SCOPE_STACK && !is_part_of_stack(problem->matrix, name))
+			strings_add_once(arena, &names, name);
+	}
+	return names;
 }
 
 static int note_location(struct graph *graph, struct distribution *distribution,
@@ -27,7 +51,8 @@ static int note_location(struct graph *graph, struct distribution *distribution,
 }
 
 /*
- * Ranking a package's candidates takes all that was said of it, so that is noted before any loads.
+ * A package's candidates are ranked when it is loaded, by all that the request says about it. So
+ * the whole request is noted before any package is loaded.
  */
 static int note_asked(struct graph *graph, const struct strings *texts, bool only_constrains,
 		      struct asked_list *out, struct error *err)
@@ -138,28 +163,25 @@ static int add_request(struct graph *graph, struct error *err)
 
 static int solve_once(struct graph *graph, struct error *err)
 {
-	if (matrix_names(graph->matrix, &graph->names, err) < 0)
-		return -1;
 	if (graph->problem->scope != SCOPE_TOOLCHAIN && add_request(graph, err) < 0)
 		return -1;
 	VEC_EACH(spec, &graph->problem->conda_specs)
 		if (conda_spec_add(graph, (struct fact){0}, *spec, err) < 0)
 			return -1;
-	return solver_solve(graph->solver, err);
+	return graph_solve(graph, err);
 }
 
 static bool proof_withholds_sources(const struct graph *graph)
 {
-	const struct solver_reasons proof = solver_proof(graph->solver);
-
-	VEC_EACH(reason, &proof)
-		if (((const struct fact *)*reason)->kind == FACT_WITHHELD)
+	VEC_EACH(fact, &graph->proof)
+		if (fact->kind == FACT_WITHHELD)
 			return true;
 	return false;
 }
 
-static int solve_by_steps(const struct problem *problem, const struct waivers *waivers,
-			  struct graph **out, struct error *err)
+static int solve_admitting_sources(const struct problem *problem,
+				   const struct dropped_facts *dropped_facts, struct graph **out,
+				   struct error *err)
 {
 	const bool python_is_free =
 		(!problem->request->python || strings_contain(&problem->relaxed, PYTHON)) &&
@@ -169,51 +191,50 @@ static int solve_by_steps(const struct problem *problem, const struct waivers *w
 
 	do {
 		*out = graph_new(problem, policy++);
-		(*out)->waivers = *waivers;
+		(*out)->dropped_facts = *dropped_facts;
 		solved = solve_once(*out, err);
 	} while (solved == 0 && policy <= SOURCES_ALL && proof_withholds_sources(*out));
 	return solved;
 }
 
-/* Of equals, the later gives way. False if the proof rests on firm facts alone. */
-static bool waive_weakest(struct graph *refuted, struct waivers *waivers)
+/* Of equally weak facts, the later one is dropped. False if the proof rests on firm facts alone. */
+static bool drop_weakest_fact(struct graph *refuted, struct dropped_facts *dropped_facts)
 {
-	const struct solver_reasons proof = solver_proof(refuted->solver);
 	const struct fact *weakest = NULL;
 	struct error obstacle = {0};
 
-	VEC_EACH(reason, &proof) {
-		const struct fact *fact = *reason;
-
+	VEC_EACH(fact, &refuted->proof)
 		if (fact->firmness != FIRM && (!weakest || fact->firmness <= weakest->firmness))
 			weakest = fact;
-	}
 	if (!weakest)
 		return false;
 	if (weakest->firmness == YIELDS_OPTIONAL || weakest->firmness == YIELDS_IMPORTED)
 		proof_explain(refuted, &obstacle);
-	VEC_PUSH(refuted->arena, waivers,
-		 (struct waiver){fact_waiver_key(refuted->arena, weakest),
-				 request_entry_name(refuted->arena, refuted->matrix, weakest->text),
-				 *obstacle.message ? proof_in_brief(refuted->arena, &obstacle)
-						   : NULL});
+	VEC_PUSH(refuted->arena, dropped_facts,
+		 (struct dropped_fact){
+			 fact_key(refuted->arena, weakest),
+			 request_entry_name(refuted->arena, refuted->matrix, weakest->text),
+			 *obstacle.message ? proof_in_brief(refuted->arena, &obstacle) : NULL});
 	return true;
 }
 
-/* A weak fact is waived for being in a proof, which a later waiver may have broken all the same. */
-static int restore_needless_waivers(const struct problem *problem, struct graph **solution,
-				    struct error *err)
+/*
+ * A fact was dropped because one proof rested on it, but dropping a later fact may have broken that
+ * proof too. So each one but the last is put back if there is still a set with it.
+ */
+static int restore_needless_drops(const struct problem *problem, struct graph **solution,
+				  struct error *err)
 {
-	for (size_t later = (*solution)->waivers.count; later > 1; later--) {
-		const struct waivers *all = &(*solution)->waivers;
-		struct waivers others = {0};
+	for (size_t later = (*solution)->dropped_facts.count; later > 1; later--) {
+		const struct dropped_facts *all = &(*solution)->dropped_facts;
+		struct dropped_facts others = {0};
 		struct graph *graph;
 		int solved;
 
 		for (size_t i = 0; i < all->count; i++)
 			if (i != later - 2)
 				VEC_PUSH((*solution)->arena, &others, all->items[i]);
-		solved = solve_by_steps(problem, &others, &graph, err);
+		solved = solve_admitting_sources(problem, &others, &graph, err);
 		if (solved < 0)
 			return -1;
 		if (solved)
@@ -224,13 +245,13 @@ static int restore_needless_waivers(const struct problem *problem, struct graph 
 
 int problem_solve(const struct problem *problem, struct graph **out, struct error *err)
 {
-	struct waivers waivers = {0};
+	struct dropped_facts dropped_facts = {0};
 	int solved;
 
 	do
-		solved = solve_by_steps(problem, &waivers, out, err);
-	while (solved == 0 && waive_weakest(*out, &waivers));
-	return solved == 1 ? restore_needless_waivers(problem, out, err) : solved;
+		solved = solve_admitting_sources(problem, &dropped_facts, out, err);
+	while (solved == 0 && drop_weakest_fact(*out, &dropped_facts));
+	return solved == 1 ? restore_needless_drops(problem, out, err) : solved;
 }
 
 int blame_skipped_sources(const struct catalog *catalog, struct error *err)

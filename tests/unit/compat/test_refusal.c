@@ -1,6 +1,6 @@
 #include "fixtures.h"
 
-#include "compat/refusal.h"
+#include "compat/rules.h"
 
 struct example {
 	const char *range, *variant, *gpus, *driver, *glibc, *code, *message;

@@ -1,6 +1,9 @@
-/* `torch`: one candidate for each build in the matrix, and for each newer one that an index has. */
+/*
+ * A GPU package, such as torch. It has a candidate for each build in the matrix, and for each
+ * further one that an index has, which is judged from the nearest known build.
+ */
 #include "formats/text/timestamp.h"
-#include "plan/packages.h"
+#include "plan/packages/packages.h"
 #include "sources/known_metadata.h"
 
 /* "cu113" is "11.3". NULL for any other label. */
@@ -21,12 +24,23 @@ static bool asks_for_variant(const struct distribution *distribution, const char
 	return distribution->location;
 }
 
-const char *build_version_text(struct arena *arena, const struct torch_build *build,
+bool build_is_labelled(const struct graph *graph, const struct torch_build *build)
+{
+	return text_equal(build->origin, matrix_package_of(graph->matrix, build)->own_index);
+}
+
+const char *build_version_text(struct graph *graph, const struct torch_build *build,
 			       const char *version)
 {
-	return text_equal(build->origin, SOURCE_PYTORCH)
-		       ? arena_printf(arena, "%s+%s", version, build->variant)
+	return build_is_labelled(graph, build)
+		       ? arena_printf(graph->arena, "%s+%s", version, build->variant)
 		       : version;
+}
+
+struct bitset *builds_in_range(struct graph *graph, const struct package *package,
+			       const char *range)
+{
+	return SET_WHERE(graph, package, each, range_holds(range, each->verdict.build->version));
 }
 
 static void add_build(struct graph *graph, const struct distribution *distribution,
@@ -35,15 +49,16 @@ static void add_build(struct graph *graph, const struct distribution *distributi
 	struct host without_gpus = *graph->host;
 	const bool cpu_by_choice =
 		!build->cuda && (text_equal(graph->problem->request->cuda, REQUEST_NO_CUDA) ||
-				 (text_equal(build->origin, SOURCE_PYTORCH) &&
+				 (build_is_labelled(graph, build) &&
 				  asks_for_variant(distribution, build->variant)));
-	struct candidate candidate = {.released = timestamp_parse(names_release_date(
-					      graph->names, TORCH, build->version))};
+	struct candidate candidate = {
+		.released = timestamp_parse(names_release_date(
+			&graph->matrix->names, distribution->name, build->version))};
 
 	without_gpus.gpus = (struct gpus){0};
 	candidate.verdict = torch_build_judge(graph->arena, graph->matrix, build,
 					      cpu_by_choice ? &without_gpus : graph->host);
-	if (version_parse(graph->arena, build_version_text(graph->arena, build, build->version),
+	if (version_parse(graph->arena, build_version_text(graph, build, build->version),
 			  &candidate.version, IGNORE_ERROR) == 0)
 		VEC_PUSH(graph->arena, list, candidate);
 }
@@ -62,7 +77,8 @@ static int read_pinned_libraries(struct graph *graph, const struct offer *offer,
 		struct requirement requirement;
 		const struct version *pin;
 
-		if (requirement_parse(graph->arena, *text, PARSE_LENIENT, &requirement, err) < 0 ||
+		if (requirement_parse(graph->arena, *text, PARSE_LENIENT, &requirement,
+				      IGNORE_ERROR) < 0 ||
 		    !marker_evaluate(requirement.marker, &environment) ||
 		    !(pin = specifiers_pin(&requirement.specifiers)))
 			continue;
@@ -75,8 +91,9 @@ static int read_pinned_libraries(struct graph *graph, const struct offer *offer,
 }
 
 /* A row for a wheel that the matrix has none for. *out stays NULL where it cannot be judged. */
-static int assume_build(struct graph *graph, const struct offer *offer, const char *version,
-			const char *origin, const struct torch_build **out, struct error *err)
+static int assume_build(struct graph *graph, const struct gpu_package *row,
+			const struct offer *offer, const char *version, const char *origin,
+			const struct torch_build **out, struct error *err)
 {
 	const char *label = offer->version.local, *machine = graph->host->machine;
 	const char *cuda = label ? variant_cuda(graph->arena, label) : NULL, *cudnn = NULL;
@@ -96,7 +113,7 @@ static int assume_build(struct graph *graph, const struct offer *offer, const ch
 		return 0;
 	}
 	if ((label && !cuda && !text_equal(label, "cpu")) ||
-	    version_text_compare(version, graph->matrix->torch_builds.items[0].version) < 0)
+	    version_text_compare(version, matrix_builds(graph->matrix, row)->items[0].version) < 0)
 		return 0;
 	if (!label && read_pinned_libraries(graph, offer, &cuda, &cudnn, err) < 0)
 		return -1;
@@ -109,10 +126,11 @@ static int add_unlisted_builds(struct graph *graph, const struct distribution *d
 			       const struct offers *offers, struct candidates *list,
 			       struct error *err)
 {
+	const struct gpu_package *row = matrix_gpu_package(graph->matrix, distribution->name);
 	struct strings seen = {0};
 
 	VEC_EACH(offer, offers) {
-		const char *origin = offer->version.local ? SOURCE_PYTORCH : SOURCE_INDEX;
+		const char *origin = offer->version.local ? row->own_index : SOURCE_INDEX;
 		const char *version = version_public(graph->arena, &offer->version);
 		const struct torch_build *build = NULL;
 		int major, minor;
@@ -127,7 +145,7 @@ static int add_unlisted_builds(struct graph *graph, const struct distribution *d
 		     !distribution->location &&
 		     !distribution_is_pinned(distribution, &offer->version)))
 			continue;
-		if (assume_build(graph, offer, version, origin, &build, err) < 0)
+		if (assume_build(graph, row, offer, version, origin, &build, err) < 0)
 			return -1;
 		if (build)
 			add_build(graph, distribution, build, list);
@@ -139,10 +157,8 @@ static int add_bounds(struct graph *graph, const struct package *package, struct
 {
 	VEC_EACH(bound, &graph->matrix->bounds) {
 		struct specifiers *specifiers = NEW(graph->arena, struct specifiers);
-		struct bitset *bound_builds = set_of_none(graph, package);
-		const struct fact fact = {
+		struct fact fact = {
 			.subject = package,
-			.subjects = bound_builds,
 			.only_constrains = bound->when == BOUND_ALWAYS,
 			.text = arena_printf(graph->arena, "%s%s", bound->package,
 					     bound->specifier),
@@ -153,45 +169,38 @@ static int add_bounds(struct graph *graph, const struct package *package, struct
 		if (bound->when == BOUND_BUILD && graph->problem->scope != SCOPE_BUILD &&
 		    !graph->problem->with_compilers)
 			continue;
-		for (size_t i = 0; i < package->candidates.count; i++)
-			if (range_holds(bound->torch,
-					package->candidates.items[i].verdict.build->version))
-				bitset_add(bound_builds, i);
+		fact.subjects = builds_in_range(graph, package, bound->torch);
 		if (specifiers_parse(graph->arena, bound->specifier, PARSE_STRICT, specifiers,
 				     err) < 0 ||
-		    need_add(graph, bound->package,
-			     (struct need){.fact = fact, .specifiers = specifiers}, err) < 0)
+		    named_fact_add(graph, bound->package,
+				   (struct named_fact){.fact = fact, .specifiers = specifiers},
+				   err) < 0)
 			return -1;
 	}
 	return 0;
 }
 
 /* With no files to go by, the matrix says which Pythons a build has. */
-static void restrict_python_by_row(struct graph *graph, const struct package *package, size_t index)
+static bool build_has_python(struct arena *arena, const struct torch_build *build,
+			     const struct candidate *python)
 {
-	const struct torch_build *build = package->candidates.items[index].verdict.build;
-	const struct candidates *pythons = &graph->python->candidates;
-	struct bitset *allowed = set_of_none(graph, graph->python);
+	const char *name = arena_printf(arena, "%s%s", version_minor(arena, python->version.text),
+					text_ends(python->python.target.abi, "t") ? "t" : "");
 
-	for (size_t i = 0; i < pythons->count; i++) {
-		const struct candidate *python = &pythons->items[i];
-		const char *name = arena_printf(
-			graph->arena, "%s%s", version_minor(graph->arena, python->version.text),
-			text_ends(python->python.target.abi, "t") ? "t" : "");
-
-		if ((!build->pythons.count || strings_contain(&build->pythons, name)) &&
-		    !(python->python.interpreter && text_equal(build->origin, SOURCE_CONDA)))
-			bitset_add(allowed, i);
-	}
-	python_restrict(graph, package, set_of_one(graph, package, index), allowed);
+	return (!build->pythons.count || strings_contain(&build->pythons, name)) &&
+	       !(python->python.interpreter && text_equal(build->origin, SOURCE_CONDA));
 }
 
-static int expand_torch(struct graph *graph, struct package *package, size_t index,
+static int expand_build(struct graph *graph, struct package *package, size_t index,
 			struct error *err)
 {
+	const struct torch_build *build = package->candidates.items[index].verdict.build;
+
 	if (graph->problem->scope != SCOPE_STACK)
-		return supplier_link(graph, package, index, err);
-	restrict_python_by_row(graph, package, index);
+		return gpu_files_link(graph, package, index, err);
+	python_restrict(
+		graph, package, set_of_one(graph, package, index),
+		SET_WHERE(graph, graph->python, each, build_has_python(graph->arena, build, each)));
 	return 0;
 }
 
@@ -204,8 +213,9 @@ static int best_first(const void *left, const void *right)
 
 static void add_hardware_facts(struct graph *graph, const struct package *package)
 {
-	const struct stack *locked =
-		graph_locked(graph, TORCH, LOCKED_PYTHON) ? &graph->problem->locked->stack : NULL;
+	const struct stack *locked = graph_locked(graph, package->name, LOCKED_PYTHON)
+					     ? &graph->problem->locked->stack
+					     : NULL;
 
 	for (size_t i = 0; i < package->candidates.count; i++) {
 		const struct verdict *verdict = &package->candidates.items[i].verdict;
@@ -241,23 +251,18 @@ static bool goes_with_cuda(const struct graph *graph, const struct torch_build *
 
 static void keep_to_cuda(struct graph *graph, const struct package *package, const char *range)
 {
-	struct bitset *allowed = set_of_none(graph, package), *exact = set_of_none(graph, package);
+	const struct bitset *allowed =
+		SET_WHERE(graph, package, each, goes_with_cuda(graph, each->verdict.build, range));
+	const struct bitset *exact =
+		SET_WHERE(graph, package, each, range_holds(range, each->verdict.build->cuda));
 
-	for (size_t i = 0; i < package->candidates.count; i++) {
-		const struct torch_build *build = package->candidates.items[i].verdict.build;
-
-		if (goes_with_cuda(graph, build, range))
-			bitset_add(allowed, i);
-		if (range_holds(range, build->cuda))
-			bitset_add(exact, i);
-	}
 	graph_prefer(graph, package, exact, false);
 	graph_add_fact(graph, (struct fact){.kind = FACT_NEEDS,
 					    .target = package,
 					    .allowed = allowed,
 					    .only_constrains = true,
 					    .text = arena_printf(
-						    graph->arena, TORCH " built for %s",
+						    graph->arena, "%s built for %s", package->name,
 						    request_cuda_words(graph->arena, range))});
 }
 
@@ -268,27 +273,43 @@ static int add_pinned_variant_offers(struct graph *graph, const struct distribut
 	VEC_EACH(specifiers, &distribution->asked)
 		if (specifiers_local(specifiers) && !distribution->location &&
 		    graph->problem->scope != SCOPE_STACK &&
-		    torch_index_offers(graph->catalog, specifiers_local(specifiers), TORCH, offers,
-				       err) < 0)
+		    torch_index_offers(graph->catalog, specifiers_local(specifiers),
+				       distribution->name, offers, err) < 0)
 			return -1;
 	return 0;
 }
 
-/* It needs no files, and whether it runs here is for the caller to judge. */
+static struct package *add_package(struct graph *graph, struct distribution *distribution,
+				   struct package package, int order)
+{
+	package.kind = PACKAGE_GPU;
+	package.name = distribution->name;
+	distribution->package = graph_add_package(graph, package, order);
+	if (text_equal(package.name, framework_name(graph->matrix)))
+		graph->framework = distribution->package;
+	return distribution->package;
+}
+
+/* An existing environment's build needs no files. The caller judges whether it runs here. */
 static int load_existing(struct graph *graph, struct distribution *distribution, struct error *err)
 {
-	struct package package = {.kind = PACKAGE_TORCH, .name = TORCH};
+	struct package package = {0};
+	const struct package *added;
 
 	if (graph->problem->existing->torch)
 		add_build(graph, distribution, graph->problem->existing->torch,
 			  &package.candidates);
-	graph->torch = distribution->package = graph_add_package(graph, package, ORDER_TORCH);
-	return graph->problem->scope == SCOPE_BUILD ? add_bounds(graph, graph->torch, err) : 0;
+	added = add_package(graph, distribution, package, ORDER_GPU);
+	return graph->problem->scope == SCOPE_BUILD ? add_bounds(graph, added, err) : 0;
 }
 
-int torch_load(struct graph *graph, struct distribution *distribution, struct error *err)
+int gpu_package_load(struct graph *graph, struct distribution *distribution, struct error *err)
 {
-	struct package package = {.kind = PACKAGE_TORCH, .name = TORCH, .expand = expand_torch};
+	const struct torch_builds *builds =
+		matrix_builds(graph->matrix, matrix_gpu_package(graph->matrix, distribution->name));
+	const bool is_anchored =
+		distribution->anchors.count || distribution->preferences.count || distribution->era;
+	struct package package = {.expand = expand_build}, *added;
 	const struct existing *existing = graph->problem->existing;
 	struct offers offers = {0};
 
@@ -297,25 +318,29 @@ int torch_load(struct graph *graph, struct distribution *distribution, struct er
 	if (distribution_offers(graph, distribution, &offers, err) < 0 ||
 	    add_pinned_variant_offers(graph, distribution, &offers, err) < 0)
 		return -1;
-	VEC_EACH(build, &graph->matrix->torch_builds)
+	VEC_EACH(build, builds)
 		if (text_equal(build->machine, graph->host->machine) &&
 		    (!distribution->location ||
 		     (offers.count && !text_equal(build->origin, SOURCE_CONDA) &&
-		      text_equal(build_version_text(graph->arena, build, build->version),
+		      text_equal(build_version_text(graph, build, build->version),
 				 offers.items[0].version.text))))
 			add_build(graph, distribution, build, &package.candidates);
 	if (add_unlisted_builds(graph, distribution, &offers, &package.candidates, err) < 0)
 		return -1;
 	VEC_SORT(&package.candidates, best_first);
-	graph->torch = distribution->package = graph_add_package(
-		graph, package,
-		distribution->anchors.count || distribution->preferences.count || distribution->era
-			? ORDER_ANCHORED_TORCH
-			: ORDER_TORCH);
-	if (graph->problem->request->cuda && !strings_contain(&graph->problem->relaxed, TORCH))
-		keep_to_cuda(graph, graph->torch, graph->problem->request->cuda);
-	add_hardware_facts(graph, graph->torch);
-	suppliers_rule_out_disabled(graph, graph->torch);
-	rule_out_later_releases(graph, graph->torch, &offers);
-	return graph->problem->scope == SCOPE_STACK ? 0 : add_bounds(graph, graph->torch, err);
+	added = add_package(graph, distribution, package,
+			    is_anchored ? ORDER_ANCHORED_GPU : ORDER_GPU);
+	if (graph->problem->request->cuda &&
+	    !strings_contain(&graph->problem->relaxed, added->name))
+		keep_to_cuda(graph, added, graph->problem->request->cuda);
+	add_hardware_facts(graph, added);
+	gpu_files_rule_out_disabled(graph, added);
+	rule_out_later_releases(graph, added, &offers);
+	return graph->problem->scope == SCOPE_STACK ? 0 : add_bounds(graph, added, err);
+}
+
+int framework_load(struct graph *graph, struct error *err)
+{
+	return distribution_load(graph, graph_distribution(graph, framework_name(graph->matrix)),
+				 err);
 }

@@ -2,7 +2,7 @@
  * `python`: this machine's interpreters first, then each minor version that conda-forge supplies.
  */
 #include "formats/text/timestamp.h"
-#include "plan/packages.h"
+#include "plan/packages/packages.h"
 
 /* Stands for whichever patch release the channel has newest. */
 #define NEWEST_PATCH ".99"
@@ -22,8 +22,8 @@ static void add_candidate(struct graph *graph, struct candidates *list, const ch
 	    version_parse(graph->arena, graph->host->glibc ? graph->host->glibc : "2.999", &glibc,
 			  IGNORE_ERROR) < 0)
 		return;
-	candidate.released = timestamp_parse(
-		names_release_date(graph->names, PYTHON, version_minor(graph->arena, version)));
+	candidate.released = timestamp_parse(names_release_date(
+		&graph->matrix->names, PYTHON, version_minor(graph->arena, version)));
 	if (candidate.released)
 		candidate.released += ADOPTION_SECONDS;
 	candidate.python.target = (struct wheel_target){
@@ -163,7 +163,7 @@ static int add_pip(struct graph *graph, struct fact fact, struct error *err)
 		return -1;
 	fact.text = pip->name;
 	return pip->package->candidates.count
-		       ? need_add(graph, pip->name, (struct need){.fact = fact}, err)
+		       ? named_fact_add(graph, pip->name, (struct named_fact){.fact = fact}, err)
 		       : 0;
 }
 
@@ -260,9 +260,7 @@ int python_load(struct graph *graph, struct error *err)
 					  distribution->preferences.count || distribution->era
 						  ? ORDER_ANCHORED_PYTHON
 						  : ORDER_PYTHON);
-	graph_add_fact(graph, (struct fact){.kind = FACT_LINK,
-					    .target = graph->python,
-					    .allowed = set_of_all(graph, graph->python)});
+	graph_link(graph, NULL, NULL, graph->python, set_of_all(graph, graph->python));
 	prefer_locked(graph, graph->python);
 	if (is_relaxed)
 		anchor_at_asked(graph);
@@ -274,7 +272,6 @@ int python_load(struct graph *graph, struct error *err)
 
 const struct bitset *pythons_in_range(struct graph *graph, const char *range)
 {
-	const struct candidates *pythons = &graph->python->candidates;
 	struct bitset *set = map_get(&graph->python_ranges, range ? range : "");
 	struct specifiers specifiers = {0};
 
@@ -283,10 +280,7 @@ const struct bitset *pythons_in_range(struct graph *graph, const char *range)
 	if (range &&
 	    specifiers_parse(graph->arena, range, PARSE_LENIENT, &specifiers, IGNORE_ERROR) < 0)
 		specifiers = (struct specifiers){0};
-	set = set_of_none(graph, graph->python);
-	for (size_t i = 0; i < pythons->count; i++)
-		if (specifiers_match(&specifiers, &pythons->items[i].version))
-			bitset_add(set, i);
+	set = SET_WHERE(graph, graph->python, each, specifiers_match(&specifiers, &each->version));
 	map_put(graph->arena, &graph->python_ranges, range ? range : "", set);
 	return set;
 }
@@ -313,16 +307,11 @@ struct bitset *pythons_for_marker(struct graph *graph, const struct marker *mark
 
 struct bitset *pythons_supplied(struct graph *graph, const char *minor)
 {
-	const struct candidates *pythons = &graph->python->candidates;
-	struct bitset *set = set_of_none(graph, graph->python);
-
-	for (size_t i = 0; i < pythons->count; i++)
-		if (!pythons->items[i].python.interpreter &&
-		    (!minor ||
-		     text_equal(version_minor(graph->arena, pythons->items[i].version.text),
-				minor)))
-			bitset_add(set, i);
-	return set;
+	return SET_WHERE(
+		graph, graph->python, each,
+		!each->python.interpreter &&
+			(!minor ||
+			 text_equal(version_minor(graph->arena, each->version.text), minor)));
 }
 
 void python_restrict(struct graph *graph, const struct package *package,

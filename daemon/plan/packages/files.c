@@ -4,7 +4,7 @@
  */
 #include "base/file.h"
 #include "formats/text/timestamp.h"
-#include "plan/packages.h"
+#include "plan/packages/packages.h"
 #include "sources/known_metadata.h"
 #include "sources/locate.h"
 #include "sources/wheel_code.h"
@@ -17,12 +17,12 @@ struct tag_fit {
 };
 
 /* The best file of one version for one Python, so far. */
-struct pick {
+struct best_file {
 	const struct offer *offer;
 	int64_t rank;
 };
 
-struct drafting {
+struct selection {
 	struct graph *graph;
 	const struct distribution *distribution;
 	const struct locked_package *locked;
@@ -30,9 +30,9 @@ struct drafting {
 	const char *foreign; /* what is wrong with a wheel for another system */
 	bool seen_wheel;     /* for this version or a newer one */
 	int64_t released;    /* when this version's first file was uploaded; 0 without an era */
-	bool has_compiled_wheels; /* this version has, for whichever Python */
-	struct pick *picks;       /* for each Python */
-	struct drafts drafts;
+	bool has_compiled_wheels;     /* this version has, for whichever Python */
+	struct best_file *best_files; /* for each Python */
+	struct pending_candidates selected;
 };
 
 static bool names_cover(const struct strings *names, const char *name)
@@ -50,10 +50,10 @@ bool has_failed_to_build(const struct graph *graph, const char *name, const stru
 	return false;
 }
 
-static bool is_locked(const struct drafting *drafting, const struct offer *offer)
+static bool is_locked(const struct selection *selection, const struct offer *offer)
 {
-	return drafting->locked &&
-	       text_equal(drafting->locked->artifact.path, offer->artifact.path);
+	return selection->locked &&
+	       text_equal(selection->locked->artifact.path, offer->artifact.path);
 }
 
 /* NULL for an sdist. */
@@ -66,7 +66,7 @@ static const struct tag_fit *fit_of(struct graph *graph, const struct offer *off
 
 	if (!wheel)
 		return NULL;
-	/* They follow the name and the version. */
+	/* In a wheel's file name, the tags follow the name and the version. */
 	tags = strchr(strchr(tags, '-') + 1, '-');
 	fit = map_get(&graph->tag_fits, tags);
 	if (fit)
@@ -81,29 +81,29 @@ static const struct tag_fit *fit_of(struct graph *graph, const struct offer *off
 }
 
 /* Why no Python could use this file, or NULL. */
-static const char *find_problem(const struct drafting *drafting, const struct offer *offer,
+static const char *find_problem(const struct selection *selection, const struct offer *offer,
 				const struct tag_fit *fit, enum cause *cause)
 {
-	const struct distribution *distribution = drafting->distribution;
+	const struct distribution *distribution = selection->distribution;
 	const struct wheel_target *target =
-		&drafting->graph->python->candidates.items[0].python.target;
-	struct arena *arena = drafting->graph->arena;
+		&selection->graph->python->candidates.items[0].python.target;
+	struct arena *arena = selection->graph->arena;
 	const int major = fit ? fit->glibc_major : 0, minor = fit ? fit->glibc_minor : 0;
 
 	*cause = CAUSE_NOT_FOUND;
 	if (fit && !fit->fits_machine)
-		return drafting->foreign;
-	if (offer->wheel ? !drafting->takes_wheels : !drafting->takes_sources)
+		return selection->foreign;
+	if (offer->wheel ? !selection->takes_wheels : !selection->takes_sources)
 		return offer->wheel ? "has no source, and --no-binary rules its wheels out"
-				    : "has no wheel that fits, and may not be built from source";
+				    : MAY_NOT_BUILD;
 	if (!offer->wheel &&
-	    has_failed_to_build(drafting->graph, distribution->name, &offer->version))
+	    has_failed_to_build(selection->graph, distribution->name, &offer->version))
 		return FAILED_TO_BUILD;
-	if (offer->listed->yanked && !is_locked(drafting, offer) &&
+	if (offer->listed->yanked && !is_locked(selection, offer) &&
 	    !distribution_is_pinned(distribution, &offer->version))
 		return "was yanked, and is only taken when pinned with ==";
-	if (!distribution->location && drafting->graph->problem->request->exclude_newer &&
-	    is_too_new(drafting->graph, timestamp_parse(offer->listed->upload_time),
+	if (!distribution->location && selection->graph->problem->request->exclude_newer &&
+	    is_too_new(selection->graph, timestamp_parse(offer->listed->upload_time),
 		       offer->artifact.source))
 		return TOO_NEW;
 	*cause = CAUSE_GLIBC_TOO_OLD;
@@ -113,7 +113,7 @@ static const char *find_problem(const struct drafting *drafting, const struct of
 				    minor, target->glibc_major, target->glibc_minor);
 	*cause = CAUSE_EXTENSION_ARCH;
 	if (text_equal(offer->artifact.source, SOURCE_PREBUILT) &&
-	    wheel_gap_recall(drafting->graph->catalog, &offer->artifact, drafting->graph->host))
+	    wheel_gap_recall(selection->graph->catalog, &offer->artifact, selection->graph->host))
 		return "has a prebuilt wheel for this torch, which has no code for one of the GPUs";
 	*cause = CAUSE_HASH_MISMATCH;
 	if (distribution->hashes.count && offer->artifact.sha256 &&
@@ -123,83 +123,85 @@ static const char *find_problem(const struct drafting *drafting, const struct of
 }
 
 /* Lower is better. The locked file leads, and any wheel beats an sdist. */
-static int64_t rank_of(const struct drafting *drafting, const struct offer *offer, int64_t by_tags)
+static int64_t rank_of(const struct selection *selection, const struct offer *offer,
+		       int64_t by_tags)
 {
-	if (is_locked(drafting, offer))
-		return !text_equal(offer->artifact.source, drafting->locked->artifact.source);
+	if (is_locked(selection, offer))
+		return !text_equal(offer->artifact.source, selection->locked->artifact.source);
 	return 2 + (offer->listed->yanked ? by_tags + INT32_MAX : by_tags);
 }
 
 /* Picks the file for each Python that it suits better than the files before it. */
-static void consider(struct drafting *drafting, const struct offer *offer,
+static void consider(struct selection *selection, const struct offer *offer,
 		     const struct tag_fit *fit)
 {
 	const struct bitset *pythons =
-		pythons_in_range(drafting->graph, offer->listed->requires_python);
+		pythons_in_range(selection->graph, offer->listed->requires_python);
 
 	BITSET_EACH(python, pythons) {
 		const int by_tags = fit ? fit->ranks[python] : INT32_MAX;
-		struct pick *best = &drafting->picks[python];
+		struct best_file *best = &selection->best_files[python];
 		int64_t rank;
 
 		if (by_tags < 0)
 			continue;
-		rank = rank_of(drafting, offer, by_tags);
+		rank = rank_of(selection, offer, by_tags);
 		if (!best->offer || rank < best->rank ||
 		    (rank == best->rank && offer->wheel && best->offer->wheel &&
 		     wheel_build_compare(offer->wheel->build, best->offer->wheel->build) > 0))
-			*best = (struct pick){offer, rank};
+			*best = (struct best_file){offer, rank};
 	}
 }
 
-static bool is_withheld(const struct drafting *drafting, const struct offer *sdist, bool has_wheel)
+static bool is_withheld(const struct selection *selection, const struct offer *sdist,
+			bool has_wheel)
 {
-	const enum source_policy policy = drafting->graph->source_policy;
+	const enum source_policy policy = selection->graph->source_policy;
 
-	if (is_locked(drafting, sdist) && drafting->locked->build)
+	if (is_locked(selection, sdist) && selection->locked->build)
 		return false;
 	/* An old release seldom compiles for a Python that its authors made no wheel for. */
 	if (policy == SOURCES_ALL)
-		return drafting->has_compiled_wheels &&
-		       strings_contain(&drafting->graph->problem->leeway.movable,
-				       drafting->distribution->name);
+		return selection->has_compiled_wheels &&
+		       strings_contain(&selection->graph->problem->leeway.movable,
+				       selection->distribution->name);
 	/* With an era, the ranking already puts the sources of compiled packages last. */
-	return has_wheel || (policy == SOURCES_NEWER_THAN_WHEELS && drafting->seen_wheel &&
-			     !drafting->distribution->era &&
-			     !distribution_is_pinned(drafting->distribution, &sdist->version));
+	return has_wheel || (policy == SOURCES_NEWER_THAN_WHEELS && selection->seen_wheel &&
+			     !selection->distribution->era &&
+			     !distribution_is_pinned(selection->distribution, &sdist->version));
 }
 
-static void add_draft(struct drafting *drafting, struct offer *offer, const struct bitset *pythons,
-		      bool has_wheel)
+static void add_pending(struct selection *selection, struct offer *offer,
+			const struct bitset *pythons, bool has_wheel)
 {
-	struct arena *arena = drafting->graph->arena;
-	struct draft draft = {.candidate = {offer->version, drafting->released},
-			      .pythons = pythons};
+	struct arena *arena = selection->graph->arena;
+	struct pending_candidate pending = {.candidate = {offer->version, selection->released},
+					    .pythons = pythons};
 
-	/* Other bytes under a locked name are an error, not a new choice. */
-	if (is_locked(drafting, offer) && !drafting->distribution->location &&
-	    !drafting->distribution->hashes.count && drafting->locked->artifact.sha256)
-		offer->artifact.sha256 = drafting->locked->artifact.sha256;
+	/* The locked hash still applies, so a changed file is an error and not a new choice. */
+	if (is_locked(selection, offer) && !selection->distribution->location &&
+	    !selection->distribution->hashes.count && selection->locked->artifact.sha256)
+		offer->artifact.sha256 = selection->locked->artifact.sha256;
 	if (offer->wheel) {
-		draft.candidate.file.wheel = offer;
+		pending.candidate.file.wheel = offer;
 	} else {
-		draft.candidate.file.source = NEW(arena, struct source_code);
-		draft.candidate.file.source->artifact = offer->artifact;
-		draft.candidate.file.source->yanked = offer->listed->yanked;
-		draft.candidate.file.source->has_compiled_wheels = drafting->has_compiled_wheels;
-		draft.withheld = is_withheld(drafting, offer, has_wheel);
+		pending.candidate.file.source = NEW(arena, struct source_code);
+		pending.candidate.file.source->artifact = offer->artifact;
+		pending.candidate.file.source->yanked = offer->listed->yanked;
+		pending.candidate.file.source->has_compiled_wheels = selection->has_compiled_wheels;
+		pending.withheld = is_withheld(selection, offer, has_wheel);
 	}
-	VEC_PUSH(arena, &drafting->drafts, draft);
+	VEC_PUSH(arena, &selection->selected, pending);
 }
 
 /* NULL when no Python has picked the file. */
-static const struct bitset *served_by(const struct drafting *drafting, const struct offer *offer)
+static const struct bitset *served_by(const struct selection *selection, const struct offer *offer)
 {
-	struct graph *graph = drafting->graph;
+	struct graph *graph = selection->graph;
 	struct bitset *served = NULL;
 
 	for (size_t python = 0; python < graph->python->candidates.count; python++) {
-		if (drafting->picks[python].offer != offer)
+		if (selection->best_files[python].offer != offer)
 			continue;
 		served = served ? served : set_of_none(graph, graph->python);
 		bitset_add(served, python);
@@ -220,52 +222,53 @@ static int64_t first_upload(const struct offer *offers, size_t count)
 	return first;
 }
 
-static void draft_version(struct drafting *drafting, struct offer *offers, size_t count)
+static void select_version(struct selection *selection, struct offer *offers, size_t count)
 {
-	struct graph *graph = drafting->graph;
-	const size_t pythons = graph->python->candidates.count, before = drafting->drafts.count;
-	struct draft refused = {.candidate.version = offers->version};
+	struct graph *graph = selection->graph;
+	const size_t pythons = graph->python->candidates.count, before = selection->selected.count;
+	struct pending_candidate refused = {.candidate.version = offers->version};
 	bool any_usable = false, has_wheel = false;
 
 	if (graph->problem->request->era || graph->problem->request->dates.count)
-		refused.candidate.released = drafting->released = first_upload(offers, count);
-	drafting->has_compiled_wheels = false;
-	memset(drafting->picks, 0, pythons * sizeof(*drafting->picks));
+		refused.candidate.released = selection->released = first_upload(offers, count);
+	selection->has_compiled_wheels = false;
+	memset(selection->best_files, 0, pythons * sizeof(*selection->best_files));
 	for (size_t i = 0; i < count; i++) {
 		const struct tag_fit *fit = fit_of(graph, &offers[i]);
 		enum cause cause;
-		const char *problem = find_problem(drafting, &offers[i], fit, &cause);
+		const char *problem = find_problem(selection, &offers[i], fit, &cause);
 
 		if (!problem) {
-			consider(drafting, &offers[i], fit);
+			consider(selection, &offers[i], fit);
 			any_usable = true;
-			drafting->has_compiled_wheels |= offer_is_compiled(&offers[i]);
-		} else if (!refused.problem || refused.problem == drafting->foreign) {
+			selection->has_compiled_wheels |= offer_is_compiled(&offers[i]);
+		} else if (!refused.problem || refused.problem == selection->foreign) {
 			refused.problem = problem;
 			refused.cause = cause;
 		}
 	}
 	for (size_t python = 0; python < pythons; python++)
-		has_wheel |= drafting->picks[python].offer && drafting->picks[python].offer->wheel;
-	drafting->seen_wheel |= has_wheel;
+		has_wheel |= selection->best_files[python].offer &&
+			     selection->best_files[python].offer->wheel;
+	selection->seen_wheel |= has_wheel;
 	for (size_t i = 0; i < count; i++) {
-		const struct bitset *served = served_by(drafting, &offers[i]);
+		const struct bitset *served = served_by(selection, &offers[i]);
 
 		if (served)
-			add_draft(drafting, &offers[i], served, has_wheel);
+			add_pending(selection, &offers[i], served, has_wheel);
 	}
-	if (drafting->drafts.count > before)
+	if (selection->selected.count > before)
 		return;
 	/* A version with nothing to install stays in the list, so that a refusal can say why. */
 	if (any_usable)
-		refused = (struct draft){.candidate = refused.candidate,
-					 .pythons = set_of_none(graph, graph->python)};
-	VEC_PUSH(graph->arena, &drafting->drafts, refused);
+		refused = (struct pending_candidate){.candidate = refused.candidate,
+						     .pythons = set_of_none(graph, graph->python)};
+	VEC_PUSH(graph->arena, &selection->selected, refused);
 }
 
-static void draft_versions(struct drafting *drafting, const struct offers *offers)
+static void select_versions(struct selection *selection, const struct offers *offers)
 {
-	const bool together = drafting->graph->problem->request->pre;
+	const bool together = selection->graph->problem->request->pre;
 	bool any_late = false;
 
 	/* Without --pre, prereleases come after every stable version. */
@@ -279,12 +282,12 @@ static void draft_versions(struct drafting *drafting, const struct offers *offer
 				to++;
 			any_late |= is_late;
 			if (late == is_late)
-				draft_version(drafting, &offers->items[from], to - from);
+				select_version(selection, &offers->items[from], to - from);
 		}
 	}
 }
 
-static bool same_terms(const struct draft *a, const struct draft *b)
+static bool has_same_facts(const struct pending_candidate *a, const struct pending_candidate *b)
 {
 	return text_equal(a->problem, b->problem) &&
 	       (a->problem || (bitset_is_subset(a->pythons, b->pythons) &&
@@ -292,49 +295,42 @@ static bool same_terms(const struct draft *a, const struct draft *b)
 }
 
 /*
- * One fact for all the candidates that it is true of, so that the solver passes them in one step.
+ * Adds one fact for all the candidates that it is true of, so that the solver can rule them out in
+ * one step.
  */
-static void add_draft_facts(struct graph *graph, const struct drafts *list,
-			    const struct package *package)
+static void add_pending_facts(struct graph *graph, const struct pending_candidates *list,
+			      const struct package *package)
 {
-	const struct locked_package *before = graph_locked(graph, package->name, LOCKED_PYTHON);
-	const struct draft *drafts = list->items;
 	const size_t count = list->count;
 	struct bitset *told = set_of_none(graph, package), *withheld = set_of_none(graph, package);
-	struct bitset *locked = set_of_none(graph, package);
 
 	for (size_t first = 0; first < count; first++) {
-		const struct draft *draft = &drafts[first];
+		const struct pending_candidate *pending = &list->items[first];
 		struct bitset *alike;
 
-		if (draft->withheld)
+		if (pending->withheld)
 			bitset_add(withheld, first);
-		if (before && text_equal(before->version, draft->candidate.version.text))
-			bitset_add(locked, first);
 		if (bitset_has(told, first))
 			continue;
 		alike = set_of_none(graph, package);
 		for (size_t i = first; i < count; i++)
-			if (!bitset_has(told, i) && same_terms(draft, &drafts[i]))
+			if (!bitset_has(told, i) && has_same_facts(pending, &list->items[i]))
 				bitset_add(alike, i);
 		told = bitset_or(graph->arena, told, alike);
-		if (draft->problem)
-			graph_rule_out(graph, package, alike, draft->cause, draft->problem);
+		if (pending->problem)
+			graph_rule_out(graph, package, alike, pending->cause, pending->problem);
 		else
-			python_restrict(graph, package, alike, draft->pythons);
+			python_restrict(graph, package, alike, pending->pythons);
 	}
 	graph_add_fact(graph,
 		       (struct fact){.kind = FACT_WITHHELD,
 				     .subject = package,
 				     .subjects = withheld,
 				     .text = "has wheels only for other versions of Python"});
-	graph_prefer(graph, package, locked, false);
+	graph_prefer_locked_version(graph, package);
 }
 
-/*
- * A hash that the user gave for a file that its index gives none for can only be checked by
- * fetching.
- */
+/* Where the index gives no hash, the user's hashes can be checked only by fetching the file. */
 static int check_given_hashes(struct graph *graph, const struct package *package,
 			      struct artifact *artifact, struct error *err)
 {
@@ -371,11 +367,11 @@ static int expand_file(struct graph *graph, struct package *package, size_t inde
 	if (!wheel)
 		return source_expand(graph, package, index, err);
 	if (!metadata_recall(graph->catalog, &wheel->artifact, NULL, &metadata)) {
-		look_ahead(graph, package, index);
+		prefetch_metadata(graph, package, index);
 		if (wheel_metadata(graph->catalog, wheel, &metadata, err) < 0)
 			return rule_out_if_malformed(graph, package, index, err);
 	}
-	if (prebuilt_recognise(graph, package, index, err) < 0)
+	if (wheel_add_known_limits(graph, package, index, err) < 0)
 		return -1;
 	return metadata_add(graph, package, index, &metadata, err);
 }
@@ -390,11 +386,11 @@ int rule_out_if_malformed(struct graph *graph, const struct package *package, si
 	return 0;
 }
 
-struct drafts files_draft(struct graph *graph, const struct distribution *distribution,
-			  struct offers offers)
+struct pending_candidates files_select(struct graph *graph, const struct distribution *distribution,
+				       struct offers offers)
 {
 	const char *name = distribution->name;
-	struct drafting drafting = {
+	struct selection selection = {
 		.graph = graph,
 		.distribution = distribution,
 		.locked = graph_locked(graph, name, LOCKED_PYTHON),
@@ -402,35 +398,36 @@ struct drafts files_draft(struct graph *graph, const struct distribution *distri
 		.takes_sources = may_build(graph, name),
 		.foreign = arena_printf(graph->arena, "has no file for Linux on %s",
 					graph->host->machine),
-		.picks = NEW_ARRAY(graph->arena, struct pick, graph->python->candidates.count),
+		.best_files =
+			NEW_ARRAY(graph->arena, struct best_file, graph->python->candidates.count),
 	};
 
 	offers_sort(&offers);
-	draft_versions(&drafting, &offers);
-	return drafting.drafts;
+	select_versions(&selection, &offers);
+	return selection.selected;
 }
 
-struct package *files_add(struct graph *graph, const char *name, const struct drafts *drafts,
-			  int order)
+struct package *files_add(struct graph *graph, const char *name,
+			  const struct pending_candidates *list, int order)
 {
 	struct package package = {.kind = PACKAGE_FILES, .name = name, .expand = expand_file};
 	struct package *added;
 
-	package.candidates.items = NEW_ARRAY(graph->arena, struct candidate, drafts->count);
-	package.candidates.capacity = drafts->count;
-	VEC_EACH(draft, drafts)
-		VEC_PUSH(graph->arena, &package.candidates, draft->candidate);
+	package.candidates.items = NEW_ARRAY(graph->arena, struct candidate, list->count);
+	package.candidates.capacity = list->count;
+	VEC_EACH(pending, list)
+		VEC_PUSH(graph->arena, &package.candidates, pending->candidate);
 	added = graph_add_package(graph, package, order);
-	add_draft_facts(graph, drafts, added);
+	add_pending_facts(graph, list, added);
 	return added;
 }
 
 struct package *files_package(struct graph *graph, struct distribution *distribution,
 			      struct offers offers, int order)
 {
-	const struct drafts drafts = files_draft(graph, distribution, offers);
+	const struct pending_candidates list = files_select(graph, distribution, offers);
 
-	return files_add(graph, distribution->name, &drafts, order);
+	return files_add(graph, distribution->name, &list, order);
 }
 
 bool takes_wheels(const struct graph *graph, const char *name)

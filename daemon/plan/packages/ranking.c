@@ -1,8 +1,8 @@
 /* Ranking versions by their distance from a relaxed pin, a preferred version or a date. */
-#include "plan/packages.h"
+#include "plan/packages/packages.h"
 
 /* The fields from `is_kept` on are compared in their order. */
-struct placed {
+struct ranked {
 	size_t index;
 	const struct candidate *candidate;
 	const struct version *version;
@@ -13,11 +13,11 @@ struct placed {
 	bool has_other_cuda;
 };
 
-struct placed_list VEC(struct placed);
+struct ranked_list VEC(struct ranked);
 
 static int oldest_first(const void *left, const void *right)
 {
-	const struct placed *a = left, *b = right;
+	const struct ranked *a = left, *b = right;
 
 	const int order = version_compare_public(a->version, b->version);
 
@@ -26,7 +26,7 @@ static int oldest_first(const void *left, const void *right)
 
 static int nearest_first(const void *left, const void *right)
 {
-	const struct placed *a = left, *b = right;
+	const struct ranked *a = left, *b = right;
 
 	if (a->is_kept != b->is_kept)
 		return b->is_kept - a->is_kept;
@@ -50,7 +50,8 @@ static bool matches_all(const struct specifier_sets *anchors, const struct versi
 }
 
 /*
- * A pinned version may be missing, so a version counts as on the far side of it by a clause alone.
+ * Whether the version is below what was asked. The pinned version itself may not be on offer, so
+ * this goes by the clauses.
  */
 static bool is_below(const struct specifier_sets *anchors, const struct version *version)
 {
@@ -73,14 +74,14 @@ static bool is_pinned_release(const struct specifier_sets *anchors, const struct
 }
 
 /* Counts releases outward from what was asked: upward, and then downward. */
-static void measure_from_anchors(struct placed_list *list, const struct specifier_sets *anchors)
+static void measure_from_anchors(struct ranked_list *list, const struct specifier_sets *anchors)
 {
 	for (int downward = 0; downward < 2; downward++) {
 		const struct version *previous = NULL;
 		size_t distance = 0;
 
 		for (size_t step = 0; step < list->count; step++) {
-			struct placed *each =
+			struct ranked *each =
 				&list->items[downward ? list->count - 1 - step : step];
 
 			if (matches_all(anchors, each->version) ||
@@ -109,14 +110,14 @@ static bool is_same_release(const struct package *package, const struct version 
  * Where the era's release will not do, a later one is likelier to than an earlier one: what rules
  * it out is mostly a newer Python, torch or GPU. A source with no dates leaves the newest first.
  */
-static void measure_from_era(const struct package *package, struct placed_list *list, int64_t era)
+static void measure_from_era(const struct package *package, struct ranked_list *list, int64_t era)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	size_t *releases = NEW_ARRAY(scratch, size_t, list->count), of_era = 0;
 	bool is_dated = false;
 
 	for (size_t i = 0; i < list->count; i++) {
-		const struct placed *each = &list->items[i];
+		const struct ranked *each = &list->items[i];
 
 		if (i)
 			releases[i] = releases[i - 1] +
@@ -136,14 +137,14 @@ static void measure_from_era(const struct package *package, struct placed_list *
  * An old sdist of plain Python builds anywhere, but one with native code seldom does. The nearest
  * wheel, later or else earlier, tells which it is without a download.
  */
-static void demote_compiled_sources(struct placed_list *list)
+static void demote_compiled_sources(struct ranked_list *list)
 {
 	const struct offer *nearest = NULL;
 
 	VEC_EACH(each, list)
 		nearest = each->candidate->file.wheel ? each->candidate->file.wheel : nearest;
 	for (size_t i = list->count; nearest && i-- > 0;) {
-		struct placed *each = &list->items[i];
+		struct ranked *each = &list->items[i];
 
 		if (each->candidate->file.wheel)
 			nearest = each->candidate->file.wheel;
@@ -162,9 +163,9 @@ static bool names_a_release(const struct specifier_sets *anchors)
 	return false;
 }
 
-/* The very torch that the authors used is taken with a partial defect, as a pin on it would be. */
-static void weigh_torch_builds(const struct graph *graph, struct placed_list *list,
-			       const struct distribution *distribution)
+/* A build with a partial defect comes last, unless the project names its very version. */
+static void weigh_gpu_builds(const struct graph *graph, struct ranked_list *list,
+			     const struct distribution *distribution)
 {
 	const char *cuda = graph->problem->request->preferred_cuda;
 	const bool is_named =
@@ -189,9 +190,9 @@ void rank_candidates(struct graph *graph, const struct package *package,
 	const bool keeps_lock =
 		!is_relaxed || strings_contain(&leeway->movable, distribution->name);
 	const bool is_plain =
-		package->kind == PACKAGE_FILES && !matrix_has_recipe(graph->matrix, package->name);
+		package->kind == PACKAGE_FILES && !matrix_find_recipe(graph->matrix, package->name);
 	const bool prefers_wheels = is_plain && graph->problem->request->prefer_binary;
-	struct placed_list list = {0};
+	struct ranked_list list = {0};
 	struct solver_order order = {0};
 
 	if (!is_relaxed && !distribution->preferences.count && !distribution->era &&
@@ -201,7 +202,7 @@ void rank_candidates(struct graph *graph, const struct package *package,
 		const struct candidate *candidate = &package->candidates.items[i];
 
 		VEC_PUSH(graph->arena, &list,
-			 (struct placed){.index = i,
+			 (struct ranked){.index = i,
 					 .candidate = candidate,
 					 .version = &candidate->version,
 					 .is_kept = keeps_lock && package->preferred &&
@@ -215,8 +216,8 @@ void rank_candidates(struct graph *graph, const struct package *package,
 			     is_relaxed ? &distribution->anchors : &distribution->preferences);
 	if (distribution->era)
 		measure_from_era(package, &list, distribution->era);
-	if (package->kind == PACKAGE_TORCH)
-		weigh_torch_builds(graph, &list, distribution);
+	if (package->kind == PACKAGE_GPU)
+		weigh_gpu_builds(graph, &list, distribution);
 	if (is_plain && (distribution->era || leeway->movable.count))
 		demote_compiled_sources(&list);
 	VEC_EACH(each, &list)

@@ -1,7 +1,7 @@
-/* What is on offer under a name: its location, the indexes, and what the earlier lock had. */
+/* The files on offer under a name: at its location, on the indexes, or from the earlier lock. */
 #include "base/file.h"
 #include "formats/web/url.h"
-#include "plan/packages.h"
+#include "plan/packages/packages.h"
 #include "sources/git.h"
 #include "sources/locate.h"
 #include "sources/source_tree.h"

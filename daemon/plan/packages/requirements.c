@@ -1,35 +1,36 @@
 /* From requirements on Python distributions, with their markers and extras, to facts. */
 #include "formats/text/timestamp.h"
 #include "formats/web/url.h"
-#include "plan/packages.h"
+#include "plan/packages/packages.h"
 
 /* A bound that nobody stated is no reason to compile what has wheels only for other Pythons. */
-static bool is_worth_meeting(const struct fact *fact, const struct package *target, size_t index)
+static bool is_worth_meeting(const struct fact *fact, const struct candidate *candidate)
 {
 	const struct source_code *source =
-		target->kind == PACKAGE_FILES ? target->candidates.items[index].file.source : NULL;
+		fact->target->kind == PACKAGE_FILES ? candidate->file.source : NULL;
 
 	return !source || !source->has_compiled_wheels ||
 	       (fact->firmness != YIELDS_KNOWN_BOUND && fact->firmness != YIELDS_USED_NAME);
 }
 
-static void apply_need(struct graph *graph, const struct package *target, struct need need)
+static bool is_in_range(struct graph *graph, const struct named_fact *need,
+			const struct version *version)
 {
-	struct bitset *allowed = set_of_none(graph, target);
+	if (need->conda_spec)
+		return conda_spec_match(
+			&(struct conda_spec){.versions = need->conda_spec->versions},
+			version_public(graph->arena, version), "");
+	return !need->specifiers || need->fact.target->has_any_version ||
+	       specifiers_match(need->specifiers, version);
+}
 
-	for (size_t i = 0; i < target->candidates.count; i++) {
-		const struct version *version = &target->candidates.items[i].version;
-
-		if (is_worth_meeting(&need.fact, target, i) &&
-		    (!need.specifiers || target->has_any_version ||
-		     specifiers_match(need.specifiers, version)) &&
-		    (!need.conda_spec ||
-		     conda_spec_match(&(struct conda_spec){.versions = need.conda_spec->versions},
-				      version_public(graph->arena, version), "")))
-			bitset_add(allowed, i);
-	}
+static void apply_named_fact(struct graph *graph, const struct package *target,
+			     struct named_fact need)
+{
 	need.fact.target = target;
-	need.fact.allowed = allowed;
+	need.fact.allowed = SET_WHERE(graph, target, each,
+				      is_worth_meeting(&need.fact, each) &&
+					      is_in_range(graph, &need, &each->version));
 	graph_add_fact(graph, need.fact);
 }
 
@@ -38,13 +39,13 @@ static int load_by_kind(struct graph *graph, struct distribution *distribution, 
 	const char *location = distribution->location;
 	struct offers offers = {0};
 
-	if (text_equal(distribution->name, TORCH))
-		return torch_load(graph, distribution, err);
+	if (matrix_gpu_package(graph->matrix, distribution->name))
+		return gpu_package_load(graph, distribution, err);
 	if (location && !text_ends(url_file_name(graph->arena, location), ".whl"))
 		return source_package(graph, distribution, err);
 	if (!location && matrix_is_companion(graph->matrix, distribution->name))
 		return companion_load(graph, distribution, err);
-	if (!location && matrix_has_recipe(graph->matrix, distribution->name)) {
+	if (!location && matrix_find_recipe(graph->matrix, distribution->name)) {
 		/* A recipe's repositories and wheel sites are as public as the index is. */
 		const int is_private =
 			graph->problem->scope == SCOPE_STACK
@@ -68,7 +69,7 @@ int distribution_load(struct graph *graph, struct distribution *distribution, st
 		return -1;
 	rank_candidates(graph, distribution->package, distribution);
 	VEC_EACH(need, &distribution->waiting)
-		apply_need(graph, distribution->package, *need);
+		apply_named_fact(graph, distribution->package, *need);
 	return known_bounds_add(graph, distribution->package, err);
 }
 
@@ -113,7 +114,7 @@ static void inherit_era(struct graph *graph, struct distribution *distribution,
 		rank_candidates(graph, distribution->package, distribution);
 }
 
-int need_add(struct graph *graph, const char *name, struct need need, struct error *err)
+int named_fact_add(struct graph *graph, const char *name, struct named_fact need, struct error *err)
 {
 	struct distribution *distribution = graph_distribution(graph, name);
 
@@ -122,11 +123,11 @@ int need_add(struct graph *graph, const char *name, struct need need, struct err
 		return 0;
 	}
 	/* The project's own date holds for torch, whatever else needs it. */
-	if (!text_equal(distribution->name, TORCH))
+	if (!matrix_gpu_package(graph->matrix, distribution->name))
 		inherit_era(graph, distribution, &need.fact);
 	if (distribution_load(graph, distribution, err) < 0)
 		return -1;
-	apply_need(graph, distribution->package, need);
+	apply_named_fact(graph, distribution->package, need);
 	return 0;
 }
 
@@ -230,7 +231,7 @@ void distributions_prefetch(struct graph *graph, const struct strings *names)
 		const struct distribution *distribution = graph_distribution(graph, *name);
 
 		if (!distribution->package && !distribution->location &&
-		    !matrix_has_recipe(graph->matrix, distribution->name))
+		    !matrix_find_recipe(graph->matrix, distribution->name))
 			VEC_PUSH(graph->arena, &unread, distribution->name);
 	}
 	if (graph->problem->scope != SCOPE_STACK)
@@ -290,8 +291,10 @@ static int add_as_written(struct graph *graph, struct fact fact,
 		graph_add_fact(graph, fact);
 		return 0;
 	}
-	if (need_add(graph, requirement->name,
-		     (struct need){.fact = fact, .specifiers = &requirement->specifiers}, err) < 0)
+	if (named_fact_add(
+		    graph, requirement->name,
+		    (struct named_fact){.fact = fact, .specifiers = &requirement->specifiers},
+		    err) < 0)
 		return -1;
 	VEC_EACH(name, &requirement->extras) {
 		struct fact link = fact;
@@ -325,9 +328,12 @@ int requirement_add(struct graph *graph, struct fact fact, const struct requirem
 	const char *substitute = request_value(&request->substitutes, distribution->name);
 
 	if (fact.subject && strings_contain(&request->own, fact.subject->name)) {
-		/* The request has the same in its mended form, or has had to leave it out. */
+		/*
+		 * The request already has this requirement, corrected if need be, or has left it
+		 * out.
+		 */
 		if (distribution->asked.count || requirement->url ||
-		    names_package(graph->names, requirement->name))
+		    names_package(&graph->matrix->names, requirement->name))
 			return 0;
 		fact.firmness = YIELDS_DECLARED;
 	}

@@ -1,23 +1,11 @@
 /* After a refusal: the set that --relax would take, so that the advice and the option agree. */
-#include "plan/packages.h"
+#include "plan/packages/packages.h"
 #include "plan/plan.h"
 #include "plan/solve.h"
 
 enum {
 	MOST_QUOTED = 8 /* requirements, in a command that someone is to read */
 };
-
-static bool is_all_solved(const struct problem *problem)
-{
-	struct arena *arena = problem->catalog->arena;
-
-	VEC_EACH(text, &problem->request->requirements)
-		if (problem->scope == SCOPE_STACK &&
-		    !is_part_of_stack(problem->matrix,
-				      request_entry_name(arena, problem->matrix, *text)))
-			return false;
-	return true;
-}
 
 /* NULL where operands cannot say the request, or would be too many to read. */
 static const char *command_for(struct arena *arena, const struct request *request)
@@ -42,7 +30,7 @@ static const char *cuda_of(const struct problem *problem)
 
 	if (problem_solve(problem, &graph, IGNORE_ERROR) != 1)
 		return "";
-	torch = graph_chosen(graph, graph->torch);
+	torch = graph_chosen(graph, graph->framework);
 	return torch && torch->verdict.build->cuda
 		       ? arena_printf(graph->arena, " (CUDA %s)", torch->verdict.build->cuda)
 		       : "";
@@ -74,9 +62,10 @@ static bool suggest_in_scope(struct problem problem, enum scope scope, struct er
 		return true;
 	}
 	error_advice(err,
-		     is_all_solved(&problem) ? "The nearest set that works%s:"
-					     : "The nearest torch that works%s, with your other "
-					       "packages not yet checked:",
+		     !names_outside_stack(&problem).count
+			     ? "The nearest set that works%s:"
+			     : "The nearest torch that works%s, with your other "
+			       "packages not yet checked:",
 		     cuda_of(&problem));
 	error_fix(err, "%s", command);
 	return true;
@@ -86,7 +75,7 @@ void plan_suggest_relaxing(const struct problem *problem, struct error *err)
 {
 	const struct reporter *reporter = problem->catalog->reporter;
 
-	/* What the sources have to say of a set that nobody has asked for yet is of no interest. */
+	/* Warnings about a set that nobody has asked for yet would only confuse. */
 	problem->catalog->reporter = NULL;
 	if (!suggest_in_scope(*problem, problem->scope, err) && problem->scope != SCOPE_STACK)
 		suggest_in_scope(*problem, SCOPE_STACK, err);

@@ -1,12 +1,19 @@
 /*
  * The kinds of package in the graph. Each lists its candidates when it is first needed, and adds a
- * candidate's facts when the solver first tries it. Private to plan/.
+ * candidate's facts when the solver first tries it. distribution_load() decides which kind a name
+ * is. Private to plan/.
  */
 #pragma once
 
 #include "plan/graph.h"
 
-/* python.c */
+/* Reasons to rule a candidate out, which the planner also recognises in facts. */
+#define FAILED_TO_BUILD "has no wheel that fits, and does not build"
+#define MAY_NOT_BUILD "has no wheel that fits, and may not be built from source"
+#define MAY_NOT_BUILD_LOCATION "has no wheel, and may not be built from source"
+#define TOO_NEW "is newer than --exclude-newer allows"
+
+/* python.c: the interpreter. */
 
 int python_load(struct graph *graph, struct error *err);
 /* The Pythons within a Requires-Python; all of them for NULL or a malformed one. */
@@ -19,13 +26,14 @@ NEVER_NULL struct bitset *pythons_supplied(struct graph *graph, const char *mino
 void python_restrict(struct graph *graph, const struct package *package,
 		     const struct bitset *subjects, const struct bitset *pythons);
 
-/* requirements.c */
+/* requirements.c: from requirements to facts. */
 
 /* The distribution's package, of whatever kind, loaded if need be. */
 int distribution_load(struct graph *graph, struct distribution *distribution, struct error *err);
 /* Reads the index pages of those that are not loaded yet, side by side. */
 void distributions_prefetch(struct graph *graph, const struct strings *names);
-int need_add(struct graph *graph, const char *name, struct need need, struct error *err);
+int named_fact_add(struct graph *graph, const char *name, struct named_fact need,
+		   struct error *err);
 /* `fact` has the subject and the conditions; the requirement's marker is added to them. */
 int requirement_add(struct graph *graph, struct fact fact, const struct requirement *requirement,
 		    struct error *err);
@@ -36,19 +44,17 @@ int metadata_add(struct graph *graph, const struct package *package, size_t inde
 /* Appends the names that the metadata would have loaded, extras aside. */
 void metadata_list_needs(struct graph *graph, const struct metadata *metadata, struct strings *out);
 
-/* look_ahead.c */
+/* prefetch.c */
 
 /*
  * For a wheel whose metadata has to be fetched: fetches that of the wheels likely to be tried next
  * along with it, and then the pages that they name. It changes speed, never the answer.
  */
-void look_ahead(struct graph *graph, const struct package *package, size_t index);
+void prefetch_metadata(struct graph *graph, const struct package *package, size_t index);
 
-/* offers.c */
+/* listing.c: which files the sources have under a name. Each is a struct offer. */
 
-/*
- * What the distribution's location names: the locked commit or file if there is one, else today's.
- */
+/* What the distribution's location names: the locked commit or file if any, or else today's. */
 int distribution_pin(struct graph *graph, const struct distribution *distribution,
 		     struct artifact *out, const char **subdirectory, struct error *err);
 
@@ -60,28 +66,28 @@ int distribution_offers(struct graph *graph, struct distribution *distribution, 
 bool offer_from_store(struct graph *graph, const struct locked_package *locked,
 		      struct offers *offers);
 
-/* files.c */
+/* files.c: from those files to a package of wheels and sdists. */
 
-/* A candidate, with what is to be said of it once its package exists. */
-struct draft {
+/* A candidate of a package that has not been added yet, with the facts to add about it then. */
+struct pending_candidate {
 	struct candidate candidate;
-	const struct bitset *pythons;
-	const char *problem;
+	const struct bitset *pythons; /* those that it is for */
+	const char *problem;          /* why it is ruled out, or NULL */
 	enum cause cause;
-	bool withheld;
+	bool withheld; /* a source that the graph's source_policy keeps out */
 };
 
-struct drafts VEC(struct draft);
+struct pending_candidates VEC(struct pending_candidate);
 
 /* The best file of each version for each Python, newest first. */
-struct drafts files_draft(struct graph *graph, const struct distribution *distribution,
-			  struct offers offers);
+struct pending_candidates files_select(struct graph *graph, const struct distribution *distribution,
+				       struct offers offers);
+/* Adds a package of these candidates, and their facts. */
 NEVER_NULL struct package *files_add(struct graph *graph, const char *name,
-				     const struct drafts *drafts, int order);
+				     const struct pending_candidates *list, int order);
 /* Both steps at once. */
 NEVER_NULL struct package *files_package(struct graph *graph, struct distribution *distribution,
 					 struct offers offers, int order);
-#define FAILED_TO_BUILD "has no wheel that fits, and does not build"
 
 /* Whether this job, or the one that made its lock, has seen the source fail. */
 bool has_failed_to_build(const struct graph *graph, const char *name,
@@ -94,7 +100,7 @@ bool may_build(const struct graph *graph, const char *name);
 int rule_out_if_malformed(struct graph *graph, const struct package *package, size_t index,
 			  struct error *err);
 
-/* recipes.c, recipe_terms.c and prebuilt.c */
+/* recipes.c, recipe_facts.c and prebuilt.c: an extension that the matrix has a recipe for. */
 
 /* For a distribution that has a recipe and no location. */
 int recipe_package(struct graph *graph, struct distribution *distribution, struct error *err);
@@ -107,34 +113,48 @@ bool recipe_add_limits(struct graph *graph, const struct package *package, size_
 int recipe_add_requirements(struct graph *graph, const struct package *package, size_t index,
 			    const cJSON *recipe, const cJSON *row, struct error *err);
 int prebuilt_expand(struct graph *graph, struct package *package, size_t index, struct error *err);
-/* Ties a wheel that the user took from its authors' page to the torch that the page is for. */
-int prebuilt_recognise(struct graph *graph, const struct package *package, size_t index,
-		       struct error *err);
+/* The glibc that a recipe states for the chosen location of prebuilt wheels; otherwise NULL. */
+const char *prebuilt_glibc(const struct package *package, const struct candidate *chosen);
+/*
+ * Adds what is known of an extension's wheel beyond its metadata: what it has failed to load with
+ * and, if the user took it from its authors' page, the torch that the page is for.
+ */
+int wheel_add_known_limits(struct graph *graph, const struct package *package, size_t index,
+			   struct error *err);
 
-/* source_code.c */
+/* source_code.c and source_bounds.c: candidates that have to be built. */
 
 /* For a distribution with a location that is no wheel. */
 int source_package(struct graph *graph, struct distribution *distribution, struct error *err);
 int source_expand(struct graph *graph, struct package *package, size_t index, struct error *err);
+/* Adds a fact for each API of the candidate's source that some torch lacks and envd cannot port. */
+void source_bound_framework(struct graph *graph, const struct package *package, size_t index);
 bool source_uses_torch(const struct source_code *source);
 /* `build` is the chosen torch, or NULL. */
 bool source_compiles_cuda(const struct source_code *source, const struct torch_build *build,
 			  const struct host *host);
 
-/* torch.c and companions.c */
+/* gpu_package.c and companions.c: packages whose candidates are builds in the matrix. */
 
-int torch_load(struct graph *graph, struct distribution *distribution, struct error *err);
-/* A version as requirements see it: with "+cu113" if the build is from PyTorch's index. */
-NEVER_NULL const char *build_version_text(struct arena *arena, const struct torch_build *build,
+int gpu_package_load(struct graph *graph, struct distribution *distribution, struct error *err);
+/* Loads graph->framework, if that has not happened yet. */
+int framework_load(struct graph *graph, struct error *err);
+/* The candidates of a GPU package whose versions are in the range, which may be NULL. */
+NEVER_NULL struct bitset *builds_in_range(struct graph *graph, const struct package *package,
+					  const char *range);
+/* Whether the build is from its package's own index, whose versions have labels like "+cu113". */
+bool build_is_labelled(const struct graph *graph, const struct torch_build *build);
+/* A version as requirements see it: with the build's label, if it has one. */
+NEVER_NULL const char *build_version_text(struct graph *graph, const struct torch_build *build,
 					  const char *version);
 int companion_load(struct graph *graph, struct distribution *distribution, struct error *err);
 
-/* suppliers.c */
+/* gpu_files.c: the packages that hold the real files of those builds. */
 
 /* Ties a candidate of torch or of a companion to the files that its build's source has. */
-int supplier_link(struct graph *graph, struct package *package, size_t index, struct error *err);
+int gpu_files_link(struct graph *graph, struct package *package, size_t index, struct error *err);
 /* Rules out the candidates whose source is turned off. */
-void suppliers_rule_out_disabled(struct graph *graph, const struct package *package);
+void gpu_files_rule_out_disabled(struct graph *graph, const struct package *package);
 
 /* ranking.c */
 
@@ -152,9 +172,7 @@ int known_bounds_add(struct graph *graph, const struct package *package, struct 
 /* Adds the request's bounds. */
 int request_bounds_add(struct graph *graph, struct error *err);
 
-/* dates.c */
-
-#define TOO_NEW "is newer than --exclude-newer allows"
+/* exclude_newer.c */
 
 /* Whether --exclude-newer rules out a file uploaded at this time, in seconds; 0 is unknown. */
 bool is_too_new(struct graph *graph, int64_t uploaded, const char *source);
@@ -165,8 +183,9 @@ void rule_out_later_releases(struct graph *graph, const struct package *package,
 			     const struct offers *offers);
 void rule_out_later_records(struct graph *graph, const struct package *package);
 
-/* natives.c */
+/* conda.c: conda-forge's packages. */
 
-int native_load(struct graph *graph, const char *name, struct package **out, struct error *err);
+int conda_package_load(struct graph *graph, const char *name, struct package **out,
+		       struct error *err);
 /* `fact` has the subject; the match spec gives the target. */
 int conda_spec_add(struct graph *graph, struct fact fact, const char *text, struct error *err);

@@ -1,21 +1,24 @@
-/* The packages that hold the real files of torch and its companions, one for each source. */
-#include "plan/packages.h"
+/*
+ * The real files of a GPU package or a companion. Each source of its builds becomes a package of
+ * wheels or of conda records, called its supplier here, once the solver tries a build from there.
+ */
+#include "plan/packages/packages.h"
 
 #define PRIVATE_ONLY "is not on the private index that has this name, which alone may supply it"
 
-static bool same_source(const struct torch_build *a, const struct torch_build *b)
+/* Where a build's files are listed: its origin or, on its own index, its variant's folder. */
+static const char *source_of(const struct graph *graph, const struct torch_build *build)
 {
-	return text_equal(a->origin, b->origin) &&
-	       (!text_equal(a->origin, SOURCE_PYTORCH) || text_equal(a->variant, b->variant));
+	return build_is_labelled(graph, build) ? build->variant : build->origin;
 }
 
 /* Old wheels have no label, and only their folder on PyTorch's index tells the builds apart. */
-static bool is_of_build(struct arena *arena, const struct offer *offer,
+static bool is_of_build(struct graph *graph, const struct offer *offer,
 			const struct torch_build *build)
 {
-	const char *variant = offer_variant(arena, offer);
+	const char *variant = offer_variant(graph->arena, offer);
 
-	if (text_equal(build->origin, SOURCE_PYTORCH))
+	if (build_is_labelled(graph, build))
 		return text_equal(variant, build->variant);
 	return !offer->version.local && (!variant || text_equal(variant, build->variant));
 }
@@ -24,7 +27,7 @@ static bool is_of_build(struct arena *arena, const struct offer *offer,
 static int load_wheels(struct graph *graph, struct distribution *distribution,
 		       const struct torch_build *build, struct package **out, struct error *err)
 {
-	const char *label = text_equal(build->origin, SOURCE_PYTORCH) ? build->variant : NULL;
+	const char *label = build_is_labelled(graph, build) ? build->variant : NULL;
 	struct offers own = {0}, general = {0}, wheels = {0};
 
 	if (distribution_offers(graph, distribution, &general, err) < 0 ||
@@ -38,7 +41,7 @@ static int load_wheels(struct graph *graph, struct distribution *distribution,
 	VEC_EACH(offer, &general)
 		if (offer->wheel &&
 		    (distribution->location ? text_equal(offer->version.local, label)
-					    : is_of_build(graph->arena, offer, build)))
+					    : is_of_build(graph, offer, build)))
 			VEC_PUSH(graph->arena, &wheels, *offer);
 	*out = files_package(graph, distribution, wheels, ORDER_SUPPLIER);
 	return 0;
@@ -52,7 +55,7 @@ static int load_supplier(struct graph *graph, const char *name, const struct tor
 	VEC_EACH(row, &graph->matrix->conda_names)
 		if (row->supplies && text_equal(row->distribution, name))
 			name = row->name;
-	return native_load(graph, name, out, err);
+	return conda_package_load(graph, name, out, err);
 }
 
 /* conda-forge's builds start with "cuda112" or "cpu". A companion may be for another minor. */
@@ -68,23 +71,17 @@ static bool record_is_variant(const struct conda_record *record, const struct to
 	       (text_starts(cuda, digits) && strspn(cuda, "0123456789") == strlen(digits));
 }
 
-static struct bitset *files_of(struct graph *graph, const struct package *package, size_t index,
-			       const struct package *supplier)
+static struct bitset *files_of(struct graph *graph, const struct package *package,
+			       const struct candidate *choice, const struct package *supplier)
 {
-	const struct candidate *choice = &package->candidates.items[index];
-	struct bitset *files = set_of_none(graph, supplier);
 
-	for (size_t i = 0; i < supplier->candidates.count; i++) {
-		const struct candidate *file = &supplier->candidates.items[i];
-
-		if (supplier->kind == PACKAGE_NATIVE
-			    ? text_equal(file->record->version, choice->version.text) &&
-				      record_is_variant(file->record, choice->verdict.build,
-							package == graph->torch)
-			    : version_compare_public(&file->version, &choice->version) == 0)
-			bitset_add(files, i);
-	}
-	return files;
+	if (supplier->kind != PACKAGE_CONDA)
+		return SET_WHERE(graph, supplier, file,
+				 version_compare_public(&file->version, &choice->version) == 0);
+	return SET_WHERE(graph, supplier, file,
+			 text_equal(file->record->version, choice->version.text) &&
+				 record_is_variant(file->record, choice->verdict.build,
+						   package->kind == PACKAGE_GPU));
 }
 
 static bool is_turned_off(const struct settings *settings, const char *origin)
@@ -107,7 +104,7 @@ static void rule_out_source(struct graph *graph, const struct package *package,
 				    source_title(origin), state));
 }
 
-void suppliers_rule_out_disabled(struct graph *graph, const struct package *package)
+void gpu_files_rule_out_disabled(struct graph *graph, const struct package *package)
 {
 	/* Otherwise the files decide, and they may be on an extra index. */
 	if (graph->problem->scope != SCOPE_STACK ||
@@ -121,11 +118,10 @@ void suppliers_rule_out_disabled(struct graph *graph, const struct package *pack
 	}
 }
 
-int supplier_link(struct graph *graph, struct package *package, size_t index, struct error *err)
+int gpu_files_link(struct graph *graph, struct package *package, size_t index, struct error *err)
 {
 	const struct torch_build *build = package->candidates.items[index].verdict.build;
-	const char *key =
-		text_equal(build->origin, SOURCE_PYTORCH) ? build->variant : build->origin;
+	const char *key = source_of(graph, build);
 	struct package *supplier = map_get(&package->handled, key);
 	const struct bitset *files;
 	int is_private = 0;
@@ -145,15 +141,15 @@ int supplier_link(struct graph *graph, struct package *package, size_t index, st
 		return 0;
 	}
 	if (!supplier) {
-		struct bitset *lacking = set_of_none(graph, package);
+		const struct bitset *lacking;
 
 		if (load_supplier(graph, package->name, build, &supplier, err) < 0)
 			return -1;
 		map_put(graph->arena, &package->handled, key, supplier);
-		for (size_t i = 0; i < package->candidates.count; i++)
-			if (same_source(build, package->candidates.items[i].verdict.build) &&
-			    bitset_is_empty(files_of(graph, package, i, supplier)))
-				bitset_add(lacking, i);
+		lacking = SET_WHERE(
+			graph, package, each,
+			text_equal(key, source_of(graph, each->verdict.build)) &&
+				bitset_is_empty(files_of(graph, package, each, supplier)));
 		if (!bitset_is_empty(lacking) &&
 		    !graph_distribution(graph, package->name)->location)
 			is_private = python_index_is_private(graph->catalog, package->name, err);
@@ -164,12 +160,8 @@ int supplier_link(struct graph *graph, struct package *package, size_t index, st
 		else
 			rule_out_source(graph, package, lacking, build->origin);
 	}
-	files = files_of(graph, package, index, supplier);
+	files = files_of(graph, package, &package->candidates.items[index], supplier);
 	if (!bitset_is_empty(files))
-		graph_add_fact(graph, (struct fact){.kind = FACT_LINK,
-						    .subject = package,
-						    .subjects = set_of_one(graph, package, index),
-						    .target = supplier,
-						    .allowed = files});
+		graph_link(graph, package, set_of_one(graph, package, index), supplier, files);
 	return 0;
 }

@@ -2,8 +2,7 @@
  * Why there is no set. The proof's facts are told plainly, one sentence for all that are about the
  * same two packages; how the solver chained them is left out, since it is longer and adds little.
  */
-#include "compat/refusal.h"
-#include "plan/packages.h"
+#include "plan/packages/packages.h"
 #include "plan/solve.h"
 
 #define NO_SET "no set of versions satisfies the request"
@@ -32,7 +31,7 @@ static void add_versions(struct graph *graph, const struct package *package,
 			text = text_equal(text, graph->problem->request->python)
 				       ? text
 				       : version_minor(graph->arena, text);
-		else if (package->kind == PACKAGE_TORCH || package->kind == PACKAGE_COMPANION)
+		else if (package->kind == PACKAGE_GPU || package->kind == PACKAGE_COMPANION)
 			text = version_without_label(graph->arena, text);
 		strings_add_once(graph->arena, out, text);
 	}
@@ -40,11 +39,7 @@ static void add_versions(struct graph *graph, const struct package *package,
 
 static const char *in_words(struct graph *graph, struct strings versions, const char *conjunction)
 {
-	VEC_SORT(&versions, versions_oldest_first);
-	if (versions.count <= MOST_LISTED)
-		return strings_in_words(graph->arena, &versions, conjunction);
-	return arena_printf(graph->arena, "%s to %s", versions.items[0],
-			    versions.items[versions.count - 1]);
+	return versions_in_words(graph->arena, &versions, MOST_LISTED, conjunction);
 }
 
 static const char *all_versions(struct graph *graph, const struct package *package,
@@ -64,9 +59,7 @@ static bool same_topic(const struct fact *a, const struct fact *b)
 	       (a->target ? a->target == b->target : text_equal(a->text, b->text));
 }
 
-/*
- * A fact may hold for many versions, of which only those that the request allows are of interest.
- */
+/* A fact may hold for many versions. Only those that the request allows are of interest. */
 static const struct bitset *relevant_subjects(struct graph *graph, const struct fact *fact)
 {
 	const struct bitset *relevant = fact->subjects;
@@ -107,18 +100,14 @@ static void add_fact(struct graph *graph, const struct fact *fact, struct statem
 
 static struct statements gather(struct graph *graph)
 {
-	const struct solver_reasons proof = solver_proof(graph->solver);
 	struct statements list = {0};
 
-	for (int with_subject = 0; with_subject < 2; with_subject++) {
-		VEC_EACH(reason, &proof) {
-			const struct fact *fact = *reason;
-
+	/* What the request says is told first. */
+	for (int with_subject = 0; with_subject < 2; with_subject++)
+		VEC_EACH(fact, &graph->proof)
 			if (fact->kind != FACT_LINK && fact->kind != FACT_HARDWARE &&
 			    with_subject == (fact->subject != NULL))
 				add_fact(graph, fact, &list);
-		}
-	}
 	return list;
 }
 
@@ -128,7 +117,10 @@ static bool is_shortage(const struct statement *statement)
 	       !statement->allowed.count;
 }
 
-/* A span would seem to hold a missing version that lies within it, so that gets its neighbours. */
+/*
+ * A span would seem to include a missing version that lies within it, so the version's two
+ * neighbours are named instead.
+ */
 static const char *versions_on_offer(struct graph *graph, const struct fact *fact)
 {
 	const char *pin = fact->text ? strstr(fact->text, "==") : NULL;
@@ -136,9 +128,9 @@ static const char *versions_on_offer(struct graph *graph, const struct fact *fac
 
 	add_versions(graph, fact->target, set_of_all(graph, fact->target), &versions);
 	VEC_SORT(&versions, versions_oldest_first);
-	if (graph->problem->existing && fact->target == graph->torch)
-		return arena_printf(graph->arena, "the environment has torch %s (%s)",
-				    graph->problem->existing->torch->version,
+	if (graph->problem->existing && fact->target == graph->framework)
+		return arena_printf(graph->arena, "the environment has %s %s (%s)",
+				    fact->target->name, graph->problem->existing->torch->version,
 				    graph->problem->existing->torch->variant);
 	if (pin && strchr(pin, '+') &&
 	    strings_contain(&versions, version_without_label(graph->arena, pin + 2)))
@@ -156,17 +148,17 @@ static const char *versions_on_offer(struct graph *graph, const struct fact *fac
 static const char *shortage_clause(struct graph *graph, const struct fact *fact)
 {
 	const struct package *target = fact->target;
-	const bool is_native = target->kind == PACKAGE_NATIVE;
+	const bool is_conda = target->kind == PACKAGE_CONDA;
 	const struct settings *settings = graph->catalog->settings;
 
 	if (target->kind == PACKAGE_PYTHON)
 		return "";
 	if (target->candidates.count)
 		return arena_printf(graph->arena, ", but %s", versions_on_offer(graph, fact));
-	if (catalog_skipped(graph->catalog, is_native ? SOURCE_CONDA : SOURCE_INDEX))
+	if (catalog_skipped(graph->catalog, is_conda ? SOURCE_CONDA : SOURCE_INDEX))
 		return arena_printf(graph->arena, ", and %s cannot be reached",
-				    source_title(is_native ? SOURCE_CONDA : SOURCE_INDEX));
-	if (is_native)
+				    source_title(is_conda ? SOURCE_CONDA : SOURCE_INDEX));
+	if (is_conda)
 		return settings->conda_channel.url ? ", which conda-forge does not have"
 						   : ", and conda-forge is turned off";
 	return ", which no source has";
@@ -177,10 +169,11 @@ static const char *needed_in_words(struct graph *graph, const struct statement *
 	const struct strings *texts = &statement->texts;
 
 	if (!texts->count)
-		return arena_printf(
-			graph->arena, "%s %s%s", statement->first->target->name,
-			in_words(graph, statement->allowed, "or"),
-			statement->first->target == graph->torch ? " from the same source" : "");
+		return arena_printf(graph->arena, "%s %s%s", statement->first->target->name,
+				    in_words(graph, statement->allowed, "or"),
+				    statement->first->target == graph->framework
+					    ? " from the same source"
+					    : "");
 	if (texts->count <= MOST_LISTED)
 		return strings_in_words(graph->arena, texts, "or");
 	return arena_printf(graph->arena, "%s, %s or the like", texts->items[0], texts->items[1]);
@@ -207,22 +200,19 @@ static const char *predicate(struct graph *graph, const struct statement *statem
 			    fact->why ? ": " : "", fact->why ? fact->why : "");
 }
 
-/* "1.6 to 2.1" must not claim what is only true of some of the builds in between. */
+/* "Part of ", where a span such as "1.6 to 2.1" has versions that the statement is not true of. */
 static const char *qualifier(struct graph *graph, const struct statement *statement)
 {
 	const struct package *subject = statement->first->subject;
 	/* A recipe offers one version in several ways, so there only other versions count. */
 	const bool has_recipe =
-		subject->kind == PACKAGE_FILES && matrix_has_recipe(graph->matrix, subject->name);
+		subject->kind == PACKAGE_FILES && matrix_find_recipe(graph->matrix, subject->name);
 	struct strings told = statement->subjects, others = {0};
 
 	if (told.count <= MOST_LISTED || statement->first->kind == FACT_PYTHON)
 		return "";
 	VEC_SORT(&told, versions_oldest_first);
-	add_versions(graph, subject,
-		     bitset_and(graph->arena, set_of_all(graph, subject),
-				bitset_complement(graph->arena, statement->candidates)),
-		     &others);
+	add_versions(graph, subject, set_of_others(graph, subject, statement->candidates), &others);
 	VEC_EACH(version, &others)
 		if (!(has_recipe && strings_contain(&told, *version)) &&
 		    version_text_compare(*version, told.items[0]) >= 0 &&
@@ -261,9 +251,7 @@ static enum cause cause_of(const struct statements *list)
 	enum cause cause = CAUSE_VERSION_CONFLICT;
 	int weight = 0;
 
-	/*
-	 * What stops the last candidate standing says most; that something is missing says least.
-	 */
+	/* An unusable candidate tells most, then a conflict, and something missing least. */
 	VEC_EACH(statement, list) {
 		const struct fact *fact = statement->first;
 		const enum cause own = fact->cause              ? fact->cause
@@ -283,18 +271,19 @@ static enum cause cause_of(const struct statements *list)
 	return cause;
 }
 
-static bool only_chooses_torch(struct graph *graph, const struct statement *statement)
+static bool only_chooses_framework(struct graph *graph, const struct statement *statement)
 {
 	const struct fact *fact = statement->first;
 
 	return fact->kind == FACT_NEEDS && !is_shortage(statement) &&
 	       fact->cause != CAUSE_TOOLKIT_MISSING &&
-	       (!fact->subject || fact->target == graph->torch);
+	       (!fact->subject || fact->target == graph->framework);
 }
 
-static bool is_want_of_a_source(struct graph *graph, const struct statement *statement)
+static bool build_has_no_source(const struct statement *statement)
 {
-	return statement->first->kind == FACT_UNUSABLE && statement->first->subject == graph->torch;
+	return statement->first->kind == FACT_UNUSABLE &&
+	       statement->first->subject->kind == PACKAGE_GPU;
 }
 
 /* A proof may pass through builds that the request rules out anyway. */
@@ -312,37 +301,33 @@ static bool is_ruled_out_by_request(const struct graph *graph, const struct fact
 
 static struct torch_builds refused_builds(struct graph *graph)
 {
-	const struct solver_reasons proof = solver_proof(graph->solver);
 	struct torch_builds builds = {0};
 
-	VEC_EACH(reason, &proof) {
-		const struct fact *fact = *reason;
-
+	VEC_EACH(fact, &graph->proof)
 		if (fact->kind == FACT_HARDWARE && !is_ruled_out_by_request(graph, fact))
 			VEC_PUSH(graph->arena, &builds,
 				 *fact->subject->candidates.items[bitset_next(fact->subjects, 0)]
 					  .verdict.build);
-	}
 	return builds;
 }
 
-struct blame proof_blame(struct graph *graph)
+struct hardware_blame proof_blame(struct graph *graph)
 {
 	const struct statements list = gather(graph);
-	struct blame blame = {.refused = refused_builds(graph), .hardware_alone = true};
+	struct hardware_blame blame = {.refused = refused_builds(graph), .hardware_alone = true};
 	bool other_cause = false, refuses_cuda = false;
 
 	VEC_EACH(statement, &list) {
-		if (is_want_of_a_source(graph, statement))
+		if (build_has_no_source(statement))
 			blame.hardware_alone = false;
-		else if (!only_chooses_torch(graph, statement))
+		else if (!only_chooses_framework(graph, statement))
 			other_cause = true;
 	}
 	VEC_EACH(build, &blame.refused)
 		refuses_cuda |= build->cuda != NULL;
-	/* That a CPU build is no use for a GPU goes without saying, where there is more to say. */
+	/* Beside missing sources, it is not worth saying that a CPU build cannot use the GPU. */
 	if (other_cause || !blame.refused.count || (!blame.hardware_alone && !refuses_cuda))
-		return (struct blame){.mentions_hardware = refuses_cuda};
+		return (struct hardware_blame){.mentions_hardware = refuses_cuda};
 	return blame;
 }
 
@@ -352,7 +337,8 @@ static const char *nearest_name(struct graph *graph, const char *typed)
 	struct strings known = {0};
 	const char *best = NULL;
 
-	VEC_PUSH(graph->arena, &known, TORCH);
+	VEC_EACH(row, &graph->matrix->gpu_packages)
+		VEC_PUSH(graph->arena, &known, row->name);
 	VEC_EACH(recipe, &graph->matrix->recipes)
 		VEC_PUSH(graph->arena, &known, recipe->name);
 	VEC_EACH(row, &graph->matrix->conda_names)
@@ -377,17 +363,18 @@ static int explain_unknown_name(struct graph *graph, const char *name, struct er
 
 /* The headline, with what the hardware has to say below it. */
 static void explain_hardware(struct graph *graph, const struct statements *list,
-			     const struct blame *blame, struct error *err)
+			     const struct hardware_blame *blame, struct error *err)
 {
 	const char *subject = NULL;
 
 	VEC_EACH(statement, list)
-		if (!statement->first->subject && statement->first->target == graph->torch)
+		if (!statement->first->subject && statement->first->target == graph->framework)
 			subject = statement->first->text;
 	refusal_explain(graph->arena, graph->matrix, subject, &blame->refused, graph->host, err);
 	if (!blame->hardware_alone)
 		error_set(err, STATUS_PROBLEM, err->cause,
-			  "no build of torch that fits the request and runs here is within reach%s",
+			  "no build of %s that fits the request and runs here is within reach%s",
+			  framework_name(graph->matrix),
 			  err->message + strcspn(err->message, "\n"));
 }
 
@@ -409,7 +396,7 @@ static void add_advice(struct graph *graph, struct error *err)
 
 int proof_explain(struct graph *graph, struct error *err)
 {
-	const struct blame blame = proof_blame(graph);
+	const struct hardware_blame blame = proof_blame(graph);
 	const struct statements list = gather(graph);
 	struct buffer lines = {.arena = graph->arena};
 	const size_t most = blame.refused.count ? MOST_SENTENCES / 2 : MOST_SENTENCES;
@@ -423,7 +410,7 @@ int proof_explain(struct graph *graph, struct error *err)
 		    !catalog_skipped(graph->catalog, SOURCE_INDEX))
 			return explain_unknown_name(graph, fact->target->name, err);
 		/* The hardware's own headline names the torch that was asked for. */
-		if (blame.refused.count && !fact->subject && fact->target == graph->torch)
+		if (blame.refused.count && !fact->subject && fact->target == graph->framework)
 			continue;
 		/* Nor need the one source of `envd build` be named twice. */
 		if (!fact->subject && graph->problem->existing &&
@@ -435,9 +422,9 @@ int proof_explain(struct graph *graph, struct error *err)
 	if (told > most)
 		buffer_printf(&lines, "\n... and %zu more like these.", told - most);
 	if (blame.mentions_hardware)
-		buffer_puts(
-			&lines,
-			"\nThe other builds of torch that would fit cannot run on this machine.");
+		buffer_printf(&lines,
+			      "\nThe other builds of %s that would fit cannot run on this machine.",
+			      framework_name(graph->matrix));
 	if (blame.refused.count)
 		explain_hardware(graph, &list, &blame, err);
 	else

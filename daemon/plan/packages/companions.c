@@ -2,7 +2,7 @@
  * Packages that are compiled against one build of torch, such as torchvision. A candidate is a
  * version from one source, and goes only with that source's builds of the torch it was paired with.
  */
-#include "plan/packages.h"
+#include "plan/packages/packages.h"
 
 struct pairing {
 	struct graph *graph;
@@ -16,7 +16,7 @@ struct pairing {
 static void read_pairs(struct pairing *pairing)
 {
 	struct graph *graph = pairing->graph;
-	const struct candidates *torches = &graph->torch->candidates;
+	const struct candidates *torches = &graph->framework->candidates;
 
 	pairing->paired = NEW_ARRAY(graph->arena, const char *, torches->count);
 	VEC_EACH(row, &graph->matrix->companions) {
@@ -33,59 +33,61 @@ static void read_pairs(struct pairing *pairing)
 }
 
 /* A version of the companion, and where it stands among those that the matrix lists. */
-struct standing {
+struct neighbours {
 	const struct version *version;
 	const char *below, *above; /* its listed neighbours, or NULL */
 	bool is_listed;
 };
 
-static struct standing find_standing(const struct pairing *pairing, const struct version *version)
+static struct neighbours find_neighbours(const struct pairing *pairing,
+					 const struct version *version)
 {
-	struct standing standing = {.version = version};
+	struct neighbours neighbours = {.version = version};
 
 	VEC_EACH(listed, &pairing->listed) {
 		const int order = version_text_compare(*listed, version->text);
 
-		standing.is_listed |= order == 0;
+		neighbours.is_listed |= order == 0;
 		if (order < 0)
-			standing.below = *listed;
-		if (order > 0 && !standing.above)
-			standing.above = *listed;
+			neighbours.below = *listed;
+		if (order > 0 && !neighbours.above)
+			neighbours.above = *listed;
 	}
-	return standing;
+	return neighbours;
 }
 
 /* Where the matrix has no pair, the companion's own metadata decides among the likely versions. */
-static bool goes_with(const struct pairing *pairing, const struct standing *standing, size_t torch)
+static bool goes_with(const struct pairing *pairing, const struct neighbours *neighbours,
+		      size_t torch)
 {
 	const struct torch_build *build =
-		pairing->graph->torch->candidates.items[torch].verdict.build;
+		pairing->graph->framework->candidates.items[torch].verdict.build;
 	const char *paired = pairing->paired[torch];
 
 	if (!paired)
 		return version_text_compare(build->version, pairing->newest_torch) > 0
-			       ? !standing->above
-			       : !standing->below && !standing->is_listed;
-	if (standing->is_listed)
-		return text_equal(paired, standing->version->text);
-	return text_equal(paired, standing->below) || text_equal(paired, standing->above);
+			       ? !neighbours->above
+			       : !neighbours->below && !neighbours->is_listed;
+	if (neighbours->is_listed)
+		return text_equal(paired, neighbours->version->text);
+	return text_equal(paired, neighbours->below) || text_equal(paired, neighbours->above);
 }
 
 static void add_version(struct pairing *pairing, const struct version *version,
 			struct candidates *list)
 {
 	struct graph *graph = pairing->graph;
-	const struct candidates *torches = &graph->torch->candidates;
-	const struct standing standing = find_standing(pairing, version);
-	struct bitset *left = set_of_none(graph, graph->torch);
+	const struct candidates *torches = &graph->framework->candidates;
+	const struct neighbours neighbours = find_neighbours(pairing, version);
+	struct bitset *left = set_of_none(graph, graph->framework);
 
 	for (size_t i = 0; i < torches->count; i++)
-		if (goes_with(pairing, &standing, i))
+		if (goes_with(pairing, &neighbours, i))
 			bitset_add(left, i);
 	BITSET_EACH(first, left) {
 		const struct torch_build *build = torches->items[first].verdict.build;
 		struct candidate candidate = {.verdict.build = build};
-		struct bitset *alike = set_of_none(graph, graph->torch);
+		struct bitset *alike = set_of_none(graph, graph->framework);
 
 		BITSET_EACH(i, left) {
 			const struct torch_build *other = torches->items[i].verdict.build;
@@ -96,7 +98,7 @@ static void add_version(struct pairing *pairing, const struct version *version,
 				bitset_remove(left, i);
 			}
 		}
-		version_parse(graph->arena, build_version_text(graph->arena, build, version->text),
+		version_parse(graph->arena, build_version_text(graph, build, version->text),
 			      &candidate.version, IGNORE_ERROR);
 		VEC_PUSH(graph->arena, list, candidate);
 		VEC_PUSH(graph->arena, &pairing->torches, alike);
@@ -106,33 +108,24 @@ static void add_version(struct pairing *pairing, const struct version *version,
 static int expand_companion(struct graph *graph, struct package *package, size_t index,
 			    struct error *err)
 {
-	return graph->problem->scope == SCOPE_STACK ? 0 : supplier_link(graph, package, index, err);
+	return graph->problem->scope == SCOPE_STACK ? 0
+						    : gpu_files_link(graph, package, index, err);
 }
 
 static void add_facts(const struct pairing *pairing, const struct package *package)
 {
 	struct graph *graph = pairing->graph;
-	const struct locked_package *locked = graph_locked(graph, package->name, LOCKED_PYTHON);
-	struct bitset *same = set_of_none(graph, package);
-	struct fact fact = {.kind = FACT_LINK,
-			    .subject = package,
-			    .subjects = set_of_all(graph, package),
-			    .target = graph->torch,
-			    .allowed = set_of_all(graph, graph->torch)};
 
-	/* This one makes torch needed at once, so that its ranking leads. */
-	graph_add_fact(graph, fact);
-	fact.kind = FACT_NEEDS;
-	fact.cause = CAUSE_COMPANION_MISMATCH;
-	for (size_t i = 0; i < pairing->torches.count; i++) {
-		fact.subjects = set_of_one(graph, package, i);
-		fact.allowed = pairing->torches.items[i];
-		graph_add_fact(graph, fact);
-		if (locked &&
-		    text_equal(locked->version, package->candidates.items[i].version.text))
-			bitset_add(same, i);
-	}
-	graph_prefer(graph, package, same, false);
+	/* This makes torch needed at once, so that its ranking decides, not the companion's. */
+	graph_link(graph, package, set_of_all(graph, package), graph->framework,
+		   set_of_all(graph, graph->framework));
+	for (size_t i = 0; i < pairing->torches.count; i++)
+		graph_add_fact(graph, (struct fact){.subject = package,
+						    .subjects = set_of_one(graph, package, i),
+						    .target = graph->framework,
+						    .allowed = pairing->torches.items[i],
+						    .cause = CAUSE_COMPANION_MISMATCH});
+	graph_prefer_locked_version(graph, package);
 }
 
 int companion_load(struct graph *graph, struct distribution *distribution, struct error *err)
@@ -143,7 +136,7 @@ int companion_load(struct graph *graph, struct distribution *distribution, struc
 	struct strings versions = {0};
 	struct offers offers = {0};
 
-	if (distribution_load(graph, graph_distribution(graph, TORCH), err) < 0 ||
+	if (framework_load(graph, err) < 0 ||
 	    distribution_offers(graph, distribution, &offers, err) < 0)
 		return -1;
 	read_pairs(&pairing);

@@ -1,7 +1,7 @@
 /* What a recipe's rows ask of the host and of other packages, as facts. */
 #include "compat/gpu_name.h"
 #include "db/recipe.h"
-#include "plan/packages.h"
+#include "plan/packages/packages.h"
 #include "plan/solve.h"
 
 const struct gpu *recipe_unfit_gpu(struct graph *graph, const cJSON *row)
@@ -13,20 +13,14 @@ const struct gpu *recipe_unfit_gpu(struct graph *graph, const cJSON *row)
 	return NULL;
 }
 
+/* On a host with GPUs, a CPU build has no cause against it only if it was asked for. */
 static void need_cuda(struct graph *graph, struct fact fact, const char *range)
 {
-	struct bitset *allowed = set_of_none(graph, graph->torch);
-
-	for (size_t i = 0; i < graph->torch->candidates.count; i++) {
-		const struct verdict *verdict = &graph->torch->candidates.items[i].verdict;
-
-		/* A CPU build has no cause against it only where it was asked for. */
-		if (verdict->build->cuda ? version_in(verdict->build->cuda, range)
-					 : !verdict->cause)
-			bitset_add(allowed, i);
-	}
-	fact.target = graph->torch;
-	fact.allowed = allowed;
+	fact.target = graph->framework;
+	fact.allowed =
+		SET_WHERE(graph, graph->framework, each,
+			  each->verdict.build->cuda ? version_in(each->verdict.build->cuda, range)
+						    : !each->verdict.cause);
 	fact.text = arena_printf(graph->arena, "a torch built for CUDA %s", range);
 	fact.cause = CAUSE_TOOLKIT_MISMATCH;
 	graph_add_fact(graph, fact);

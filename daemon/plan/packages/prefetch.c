@@ -2,7 +2,7 @@
  * The solver asks for one candidate's metadata at a time, and each answer is a round trip away. So
  * when it asks for one that is not at hand, its next questions are guessed and sent along.
  */
-#include "plan/packages.h"
+#include "plan/packages/packages.h"
 #include "sources/known_metadata.h"
 
 enum {
@@ -31,7 +31,7 @@ static void add_older_versions(struct graph *graph, const struct package *packag
 		add_wheel(graph, package, index, out);
 }
 
-void look_ahead(struct graph *graph, const struct package *package, size_t index)
+void prefetch_metadata(struct graph *graph, const struct package *package, size_t index)
 {
 	struct wheels wheels = {0};
 	struct strings names = {0};

@@ -1,14 +1,13 @@
 /* Candidates that have to be built: a recipe's sources, a path or URL, or an index's sdist. */
 #include "base/file.h"
 #include "db/recipe.h"
-#include "plan/packages.h"
-#include "plan/source_bounds.h"
+#include "plan/packages/packages.h"
 #include "plan/toolchain.h"
 #include "sources/git.h"
 #include "sources/known_metadata.h"
 #include "sources/source_tree.h"
 
-/* What its backend or its wheel has said replaces what the source let envd estimate. */
+/* What the source's backend or its built wheel has said replaces the estimate from its files. */
 static int read_source(struct graph *graph, struct source_code *source, struct error *err)
 {
 	if (source->is_read)
@@ -43,8 +42,8 @@ int source_package(struct graph *graph, struct distribution *distribution, struc
 	struct candidate candidate = {.file.source = source};
 	const char *version;
 
-	if (matrix_recipe(graph->arena, graph->matrix, package.name, &source->recipe, err) < 0 ||
-	    read_location(graph, distribution, source, err) < 0)
+	source->recipe = matrix_find_recipe(graph->matrix, package.name);
+	if (read_location(graph, distribution, source, err) < 0)
 		return -1;
 	version = source->project.metadata.version;
 	if (!version || version_parse(graph->arena, version, &candidate.version, IGNORE_ERROR) < 0)
@@ -58,7 +57,7 @@ int source_package(struct graph *graph, struct distribution *distribution, struc
 	if (!may_build(graph, package.name))
 		graph_rule_out(graph, distribution->package,
 			       set_of_all(graph, distribution->package), CAUSE_NOT_FOUND,
-			       "has no wheel, and may not be built from source");
+			       MAY_NOT_BUILD_LOCATION);
 	return 0;
 }
 
@@ -125,22 +124,20 @@ static int locate_recipe_source(struct graph *graph, const char *name,
 	return 0;
 }
 
-/* The same for every source, and slow to find. A build that cannot run is refused for that. */
+/*
+ * The builds of torch that envd has an nvcc for, which is slow to find and so is kept. A build that
+ * cannot run counts too, so that it is refused for that reason.
+ */
 static const struct bitset *torches_with_nvcc(struct graph *graph)
 {
-	struct bitset *found = map_get(&graph->torch->handled, "with nvcc");
+	struct bitset *found = map_get(&graph->framework->handled, "with nvcc");
 
 	if (found)
 		return found;
-	found = set_of_none(graph, graph->torch);
-	for (size_t i = 0; i < graph->torch->candidates.count; i++) {
-		const struct verdict *verdict = &graph->torch->candidates.items[i].verdict;
-
-		if (verdict->cause || !verdict->build->cuda ||
-		    toolchain_has_nvcc(graph->problem, verdict->build))
-			bitset_add(found, i);
-	}
-	map_put(graph->arena, &graph->torch->handled, "with nvcc", found);
+	found = SET_WHERE(graph, graph->framework, each,
+			  each->verdict.cause || !each->verdict.build->cuda ||
+				  toolchain_has_nvcc(graph->problem, each->verdict.build));
+	map_put(graph->arena, &graph->framework->handled, "with nvcc", found);
 	return found;
 }
 
@@ -156,28 +153,29 @@ static int need_torch(struct graph *graph, const struct package *package, size_t
 	struct fact fact = {.subject = package, .subjects = set_of_one(graph, package, index)};
 	struct bitset *suited, *proven, *compilable;
 
-	if (distribution_load(graph, graph_distribution(graph, TORCH), err) < 0)
+	if (framework_load(graph, err) < 0)
 		return -1;
-	fact.target = graph->torch;
-	suited = set_of_none(graph, graph->torch);
-	proven = set_of_none(graph, graph->torch);
-	compilable = set_of_none(graph, graph->torch);
-	for (size_t i = 0; i < graph->torch->candidates.count; i++) {
-		const struct torch_build *build = graph->torch->candidates.items[i].verdict.build;
+	fact.target = graph->framework;
+	suited = set_of_none(graph, graph->framework);
+	proven = set_of_none(graph, graph->framework);
+	compilable = set_of_none(graph, graph->framework);
+	for (size_t i = 0; i < graph->framework->candidates.count; i++) {
+		const struct torch_build *build =
+			graph->framework->candidates.items[i].verdict.build;
 
 		if (!range_holds(range, build->version))
 			continue;
 		bitset_add(suited, i);
 		/* Having been built before does not outweigh a known defect on these GPUs. */
 		if (!source->torch_range || (range_holds(source->torch_range, build->version) &&
-					     !graph->torch->candidates.items[i].verdict.defect))
+					     !graph->framework->candidates.items[i].verdict.defect))
 			bitset_add(proven, i);
 		if (!source_compiles_cuda(source, build, graph->host) ||
 		    bitset_has(torches_with_nvcc(graph), i))
 			bitset_add(compilable, i);
 	}
 	fact.allowed = suited;
-	fact.text = arena_printf(graph->arena, TORCH "%s", range ? range : "");
+	fact.text = arena_printf(graph->arena, "%s%s", graph->framework->name, range ? range : "");
 	fact.cause = range ? CAUSE_EXTENSION_SOURCE : CAUSE_NONE;
 	graph_add_fact(graph, fact);
 	fact.allowed = compilable;
@@ -192,13 +190,10 @@ static int need_torch(struct graph *graph, const struct package *package, size_t
 
 static void need_python_headers(struct graph *graph, const struct package *package, size_t index)
 {
-	const struct candidates *pythons = &graph->python->candidates;
-	struct bitset *with_headers = pythons_supplied(graph, NULL);
+	const struct bitset *with_headers =
+		SET_WHERE(graph, graph->python, each,
+			  !each->python.interpreter || each->python.interpreter->has_headers);
 
-	for (size_t i = 0; i < pythons->count; i++)
-		if (pythons->items[i].python.interpreter &&
-		    pythons->items[i].python.interpreter->has_headers)
-			bitset_add(with_headers, i);
 	graph_add_fact(
 		graph,
 		(struct fact){.subject = package,
@@ -263,7 +258,7 @@ int source_expand(struct graph *graph, struct package *package, size_t index, st
 			       FAILED_TO_BUILD);
 		return 0;
 	}
-	if (source->recipe && distribution_load(graph, graph_distribution(graph, TORCH), err) < 0)
+	if (source->recipe && framework_load(graph, err) < 0)
 		return -1;
 	if (source->recipe && !recipe_add_limits(graph, package, index))
 		return 0;
@@ -278,9 +273,11 @@ int source_expand(struct graph *graph, struct package *package, size_t index, st
 	}
 	if (read_source(graph, source, err) < 0)
 		return rule_out_if_malformed(graph, package, index, err);
-	if (source_uses_torch(source) && (need_torch(graph, package, index, err) < 0 ||
-					  source_bound_torch(graph, package, index, err) < 0))
-		return -1;
+	if (source_uses_torch(source)) {
+		if (need_torch(graph, package, index, err) < 0)
+			return -1;
+		source_bound_framework(graph, package, index);
+	}
 	if (source_uses_torch(source) || source->project.has_native_code)
 		need_python_headers(graph, package, index);
 	if (recipe_add_requirements(graph, package, index, source->recipe, source->recipe_source,

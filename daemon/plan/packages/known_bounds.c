@@ -2,7 +2,7 @@
  * Bounds that nobody has declared: those that the matrix knows a package's metadata to lack, and
  * those that follow from the names that a project's code uses. Each gives way to a stated pin.
  */
-#include "plan/packages.h"
+#include "plan/packages/packages.h"
 #include "plan/solve.h"
 
 static int add_bound(struct graph *graph, struct fact fact, const char *name, const char *range,
@@ -20,28 +20,24 @@ static int add_bound(struct graph *graph, struct fact fact, const char *name, co
 	}
 	if (specifiers_parse(graph->arena, range, PARSE_LENIENT, specifiers, err) < 0)
 		return -1;
-	return need_add(graph, substitute ? substitute : name,
-			(struct need){.fact = fact, .specifiers = specifiers}, err);
+	return named_fact_add(graph, substitute ? substitute : name,
+			      (struct named_fact){.fact = fact, .specifiers = specifiers}, err);
 }
 
 static const struct bitset *versions_within(struct graph *graph, const struct package *package,
 					    const char *range)
 {
-	struct bitset *within = set_of_none(graph, package);
 	struct specifiers specifiers = {0};
 
 	if (range &&
 	    specifiers_parse(graph->arena, range, PARSE_LENIENT, &specifiers, IGNORE_ERROR) < 0)
-		return within;
-	for (size_t i = 0; i < package->candidates.count; i++)
-		if (specifiers_match(&specifiers, &package->candidates.items[i].version))
-			bitset_add(within, i);
-	return within;
+		return set_of_none(graph, package);
+	return SET_WHERE(graph, package, each, specifiers_match(&specifiers, &each->version));
 }
 
 int known_bounds_add(struct graph *graph, const struct package *package, struct error *err)
 {
-	const struct dependency_bounds rows = names_bounds(graph->names, package->name);
+	const struct dependency_bounds rows = names_bounds(&graph->matrix->names, package->name);
 
 	if (graph->problem->scope == SCOPE_STACK || package->has_any_version)
 		return 0;

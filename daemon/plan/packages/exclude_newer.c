@@ -1,8 +1,8 @@
 /* --exclude-newer: solving as of a date, as far as the sources give dates. */
 #include "formats/text/timestamp.h"
-#include "plan/packages.h"
+#include "plan/packages/packages.h"
 
-/* A toolchain is envd's own business, and the old ones may no longer run. */
+/* Toolchains are exempt: the user does not choose them, and old ones may no longer run. */
 static int64_t cutoff_of(const struct graph *graph)
 {
 	return graph->problem->scope == SCOPE_TOOLCHAIN
@@ -25,8 +25,8 @@ void rule_out_later_releases(struct graph *graph, const struct package *package,
 			     const struct offers *offers)
 {
 	const int64_t cutoff = cutoff_of(graph);
-	struct bitset *later = set_of_none(graph, package);
 	const struct version *newest = NULL;
+	const struct bitset *later;
 	bool any_later = false;
 
 	if (!cutoff)
@@ -39,22 +39,17 @@ void rule_out_later_releases(struct graph *graph, const struct package *package,
 		    (!newest || version_compare(&offer->version, newest) > 0))
 			newest = &offer->version;
 	}
-	for (size_t i = 0; (newest || any_later) && i < package->candidates.count; i++)
-		if (!newest ||
-		    version_compare_public(&package->candidates.items[i].version, newest) > 0)
-			bitset_add(later, i);
+	later = SET_WHERE(graph, package, each,
+			  newest ? version_compare_public(&each->version, newest) > 0 : any_later);
 	graph_rule_out(graph, package, later, CAUSE_NOT_FOUND, TOO_NEW);
 }
 
 void rule_out_later_records(struct graph *graph, const struct package *package)
 {
-	struct bitset *later = set_of_none(graph, package);
-
-	for (size_t i = 0; graph->problem->request->exclude_newer && i < package->candidates.count;
-	     i++) {
-		if (is_too_new(graph, conda_record_seconds(package->candidates.items[i].record),
-			       SOURCE_CONDA))
-			bitset_add(later, i);
-	}
-	graph_rule_out(graph, package, later, CAUSE_NOT_FOUND, TOO_NEW);
+	if (graph->problem->request->exclude_newer)
+		graph_rule_out(graph, package,
+			       SET_WHERE(graph, package, each,
+					 is_too_new(graph, conda_record_seconds(each->record),
+						    SOURCE_CONDA)),
+			       CAUSE_NOT_FOUND, TOO_NEW);
 }

@@ -1,6 +1,5 @@
-#include "plan/source_bounds.h"
-
-#include "formats/python/version.h"
+/* The versions of torch that a source's own code allows, judging by the APIs that it uses. */
+#include "plan/packages/packages.h"
 #include "sources/api_scan.h"
 
 /*
@@ -18,18 +17,16 @@ static bool can_port(const struct graph *graph, const struct torch_api *api,
 static void add_bound(struct graph *graph, const struct package *package, size_t index,
 		      const char *range, const char *why)
 {
-	struct bitset *allowed = set_of_none(graph, graph->torch);
 
-	for (size_t i = 0; i < graph->torch->candidates.count; i++)
-		if (range_holds(range, graph->torch->candidates.items[i].verdict.build->version))
-			bitset_add(allowed, i);
-	graph_add_fact(graph, (struct fact){.subject = package,
-					    .subjects = set_of_one(graph, package, index),
-					    .target = graph->torch,
-					    .allowed = allowed,
-					    .text = arena_printf(graph->arena, TORCH "%s", range),
-					    .why = why,
-					    .cause = CAUSE_EXTENSION_SOURCE});
+	graph_add_fact(graph,
+		       (struct fact){.subject = package,
+				     .subjects = set_of_one(graph, package, index),
+				     .target = graph->framework,
+				     .allowed = builds_in_range(graph, graph->framework, range),
+				     .text = arena_printf(graph->arena, "%s%s",
+							  graph->framework->name, range),
+				     .why = why,
+				     .cause = CAUSE_EXTENSION_SOURCE});
 }
 
 static const char *use_in_words(struct arena *arena, const struct api_use *use)
@@ -37,22 +34,19 @@ static const char *use_in_words(struct arena *arena, const struct api_use *use)
 	return arena_printf(arena, "%s:%zu uses %s", use->file, use->line, use->text);
 }
 
-int source_bound_torch(struct graph *graph, const struct package *package, size_t index,
-		       struct error *err)
+void source_bound_framework(struct graph *graph, const struct package *package, size_t index)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const struct source_code *source = package->candidates.items[index].file.source;
 	struct arena *arena = graph->arena;
 	const struct api_use *newest = NULL, *oldest = NULL;
-	struct torch_apis apis, bounding = {0};
+	struct torch_apis bounding = {0};
 	struct api_uses uses;
 
-	/* A recipe's own range is trusted, and its patches may mend what a scan would find. */
+	/* A recipe's own range is trusted, and its patches may remove what a scan would find. */
 	if (json_get(source->recipe_source, "torch") || json_get(source->recipe_source, "patches"))
-		return 0;
-	if (matrix_torch_apis(scratch, graph->matrix, &apis, err) < 0)
-		return -1;
-	VEC_EACH(api, &apis)
+		return;
+	VEC_EACH(api, &graph->matrix->torch_api)
 		if (api->first || (api->gone && !can_port(graph, api, source)))
 			VEC_PUSH(scratch, &bounding, *api);
 	uses = api_scan(scratch, &bounding, source->project.folder, &source->project.native_files,
@@ -80,5 +74,4 @@ int source_bound_torch(struct graph *graph, const struct package *package, size_
 					       : "does not rewrite in an editable",
 				       oldest->api->advice ? "; " : "",
 				       oldest->api->advice ? oldest->api->advice : ""));
-	return 0;
 }

@@ -3,7 +3,7 @@
  * at Python's level becomes an ordinary requirement, so that each distribution has one identity.
  */
 #include "formats/python/name.h"
-#include "plan/packages.h"
+#include "plan/packages/packages.h"
 #include "sources/known_metadata.h"
 
 static enum package_role role_of(const struct graph *graph, const char *name)
@@ -70,7 +70,6 @@ int conda_spec_add(struct graph *graph, struct fact fact, const char *text, stru
 	struct conda_spec *spec = NEW(graph->arena, struct conda_spec);
 	const char *distribution, *problem;
 	struct package *target;
-	struct bitset *allowed;
 
 	if (conda_spec_parse(graph->arena, text, spec, err) < 0) {
 		if (!fact.subject)
@@ -91,19 +90,14 @@ int conda_spec_add(struct graph *graph, struct fact fact, const char *text, stru
 	if (find_distribution(graph, spec->name, &distribution, err) < 0)
 		return -1;
 	if (distribution)
-		return need_add(graph, distribution,
-				(struct need){.fact = fact, .conda_spec = spec}, err);
-	if (native_load(graph, spec->name, &target, err) < 0)
+		return named_fact_add(graph, distribution,
+				      (struct named_fact){.fact = fact, .conda_spec = spec}, err);
+	if (conda_package_load(graph, spec->name, &target, err) < 0)
 		return -1;
-	allowed = set_of_none(graph, target);
-	for (size_t i = 0; i < target->candidates.count; i++) {
-		const struct conda_record *record = target->candidates.items[i].record;
-
-		if (conda_spec_match(spec, record->version, record->build))
-			bitset_add(allowed, i);
-	}
 	fact.target = target;
-	fact.allowed = allowed;
+	fact.allowed =
+		SET_WHERE(graph, target, each,
+			  conda_spec_match(spec, each->record->version, each->record->build));
 	graph_add_fact(graph, fact);
 	return 0;
 }
@@ -119,27 +113,20 @@ static int add_specs(struct graph *graph, struct package *package, size_t index,
 {
 	VEC_EACH(text, specs_of(&package->candidates.items[index], constraints)) {
 		const char *key = arena_printf(graph->arena, "%d%s", constraints, *text);
-		struct bitset *sharing;
+		struct fact fact = {.subject = package, .only_constrains = constraints};
 
 		if (map_get(&package->handled, key))
 			continue;
 		map_put(graph->arena, &package->handled, key, key);
-		sharing = set_of_none(graph, package);
-		for (size_t i = 0; i < package->candidates.count; i++)
-			if (strings_contain(specs_of(&package->candidates.items[i], constraints),
-					    *text))
-				bitset_add(sharing, i);
-		if (conda_spec_add(graph,
-				   (struct fact){.subject = package,
-						 .subjects = sharing,
-						 .only_constrains = constraints},
-				   *text, err) < 0)
+		fact.subjects = SET_WHERE(graph, package, each,
+					  strings_contain(specs_of(each, constraints), *text));
+		if (conda_spec_add(graph, fact, *text, err) < 0)
 			return -1;
 	}
 	return 0;
 }
 
-static int expand_native(struct graph *graph, struct package *package, size_t index,
+static int expand_record(struct graph *graph, struct package *package, size_t index,
 			 struct error *err)
 {
 	const struct conda_record *record = package->candidates.items[index].record;
@@ -196,30 +183,31 @@ static void rank_runtimes(struct graph *graph, struct candidates *list)
 	}
 }
 
+static bool cudnn_fits_gpus(const struct graph *graph, const char *cudnn)
+{
+	VEC_EACH(gpu, &graph->host->gpus)
+		if (cudnn_fit(graph->matrix, cudnn, NULL, gpu->capability) != CUDNN_FITS)
+			return false;
+	return true;
+}
+
 static void add_hardware_facts(struct graph *graph, const struct package *package,
 			       enum package_role role)
 {
-	struct bitset *unfit = set_of_none(graph, package);
-
-	for (size_t i = 0; i < package->candidates.count; i++) {
-		const char *version = package->candidates.items[i].record->version;
-
-		if (role == ROLE_CUDA_RUNTIME &&
-		    driver_fit(graph->matrix, version, graph->host) == DRIVER_TOO_OLD)
-			bitset_add(unfit, i);
-		VEC_EACH(gpu, &graph->host->gpus)
-			if (role == ROLE_CUDNN &&
-			    cudnn_fit(graph->matrix, version, NULL, gpu->capability) != CUDNN_FITS)
-				bitset_add(unfit, i);
-	}
 	if (role == ROLE_CUDNN)
-		graph_rule_out(graph, package, unfit, CAUSE_CUDNN_MISMATCH,
-			       "has no code for this GPU");
+		graph_rule_out(graph, package,
+			       SET_WHERE(graph, package, each,
+					 !cudnn_fits_gpus(graph, each->record->version)),
+			       CAUSE_CUDNN_MISMATCH, "has no code for this GPU");
 	else if (role == ROLE_CUDA_RUNTIME)
-		graph_rule_out(graph, package, unfit, CAUSE_DRIVER_TOO_OLD, "needs a newer driver");
+		graph_rule_out(graph, package,
+			       SET_WHERE(graph, package, each,
+					 driver_fit(graph->matrix, each->record->version,
+						    graph->host) == DRIVER_TOO_OLD),
+			       CAUSE_DRIVER_TOO_OLD, "needs a newer driver");
 }
 
-/* The channel's `python` is only ever the one that the graph's own has chosen to supply. */
+/* conda-forge's `python` goes only with the graph's supplied Python of the same minor version. */
 static void tie_to_python(struct graph *graph, const struct package *package)
 {
 	struct bitset *left = set_of_all(graph, package);
@@ -236,11 +224,7 @@ static void tie_to_python(struct graph *graph, const struct package *package)
 				bitset_remove(left, i);
 			}
 		}
-		graph_add_fact(graph, (struct fact){.kind = FACT_LINK,
-						    .subject = package,
-						    .subjects = alike,
-						    .target = graph->python,
-						    .allowed = pythons_supplied(graph, minor)});
+		graph_link(graph, package, alike, graph->python, pythons_supplied(graph, minor));
 	}
 }
 
@@ -267,18 +251,19 @@ static void prefer_locked(struct graph *graph, const struct package *package)
 			graph_prefer(graph, package, set_of_one(graph, package, i), false);
 }
 
-int native_load(struct graph *graph, const char *name, struct package **out, struct error *err)
+int conda_package_load(struct graph *graph, const char *name, struct package **out,
+		       struct error *err)
 {
 	const struct conda_name *row = matrix_conda_name(graph->matrix, name);
 	const enum package_role role = role_of(graph, name);
 	const bool is_python = graph->python && text_equal(name, PYTHON);
-	struct package package = {.kind = PACKAGE_NATIVE,
+	struct package package = {.kind = PACKAGE_CONDA,
 				  .is_distribution = row && row->supplies,
 				  .name = row && row->supplies ? row->distribution : name,
-				  .expand = expand_native};
+				  .expand = expand_record};
 	const struct conda_records *records;
 
-	*out = map_get(&graph->natives, name);
+	*out = map_get(&graph->conda_packages, name);
 	if (*out)
 		return 0;
 	if (conda_channel_records(graph->catalog, name, &records, err) < 0)
@@ -298,7 +283,7 @@ int native_load(struct graph *graph, const char *name, struct package **out, str
 				 package.is_distribution || is_python ? ORDER_SUPPLIER
 				 : role == ROLE_CUDA_RUNTIME          ? ORDER_CUDA_RUNTIME
 								      : ORDER_OTHER);
-	map_put(graph->arena, &graph->natives, name, *out);
+	map_put(graph->arena, &graph->conda_packages, name, *out);
 	if (has_gpus(graph))
 		add_hardware_facts(graph, *out, role);
 	rule_out_later_records(graph, *out);

@@ -1,14 +1,14 @@
 /*
  * Wheels that an extension's authors have built, each for one build of torch. There are too many
- * pages to read them all, so the choice has three steps: a version; a place that the recipe's
- * templates give for it, which fixes torch; and one of the files there. Only a place that the
- * solver tries is asked.
+ * pages to read them all, so the choice has three steps, each a package in the graph: a version; a
+ * place, which is a page or a file that the recipe's templates give for it, and which fixes torch;
+ * and one of the files there. Only a place that the solver tries is fetched.
  */
 #include "base/file.h"
 #include "db/recipe.h"
 #include "formats/web/url.h"
-#include "plan/packages.h"
-#include "plan/wheel_fitness.h"
+#include "plan/packages/packages.h"
+#include "sources/wheel_code.h"
 #include "sources/wheel_site.h"
 
 struct place {
@@ -74,7 +74,7 @@ static struct place *place_at(struct graph *graph, const char *address, struct p
 			return place;
 	VEC_PUSH(graph->arena, places,
 		 (struct place){.address = address,
-				.torches = set_of_none(graph, graph->torch),
+				.torches = set_of_none(graph, graph->framework),
 				.pythons = set_of_none(graph, graph->python)});
 	return &places->items[places->count - 1];
 }
@@ -116,8 +116,8 @@ static struct places list_places(struct graph *graph, const char *name,
 	cJSON_ArrayForEach(row, rows)
 		if (row_is_open(graph, name, row, &candidate->version))
 			VEC_PUSH(graph->arena, &open, row);
-	for (size_t i = 0; i < graph->torch->candidates.count; i++) {
-		choice.torch = graph->torch->candidates.items[i].verdict.build;
+	for (size_t i = 0; i < graph->framework->candidates.count; i++) {
+		choice.torch = graph->framework->candidates.items[i].verdict.build;
 		VEC_EACH(each, &open)
 			if (suits_build(graph->arena, recipe, *each, choice.torch) &&
 			    suits_label(graph->arena, candidate, *each, &choice))
@@ -164,7 +164,7 @@ static int list_wheels(struct graph *graph, const char *name, const struct candi
 	return 0;
 }
 
-/* That a wheel is missing is only worth saying where its source cannot stand in. */
+/* A refusal mentions a missing wheel only if this version cannot be built from source either. */
 static bool has_source(const struct graph *graph, const char *name, const struct version *version)
 {
 	const struct distribution *distribution = map_get(&graph->distributions, name);
@@ -208,6 +208,63 @@ static int expand_place(struct graph *graph, struct package *package, size_t ind
 				       package->candidates.items[index].place->row, err);
 }
 
+/* Rules the candidate out if the host's glibc is older than `needed`, which may be NULL. */
+static void require_glibc(struct graph *graph, const struct package *package, size_t index,
+			  const char *needed)
+{
+	const char *glibc = graph->host->glibc;
+
+	if (needed && glibc && version_text_compare(glibc, needed) < 0)
+		graph_rule_out(graph, package, set_of_one(graph, package, index),
+			       CAUSE_GLIBC_TOO_OLD,
+			       arena_printf(graph->arena,
+					    "has a prebuilt wheel that needs glibc %s, and the "
+					    "host has %s",
+					    needed, glibc));
+}
+
+static void exclude_torch(struct graph *graph, const struct package *package, size_t index,
+			  const struct load_failure *failure)
+{
+	const struct bitset *others =
+		SET_WHERE(graph, graph->framework, each,
+			  !text_equal(each->verdict.build->version, failure->torch) ||
+				  !text_equal(each->verdict.build->origin, failure->origin) ||
+				  !text_equal(each->verdict.build->variant, failure->variant));
+
+	graph_add_fact(
+		graph,
+		(struct fact){.subject = package,
+			      .subjects = set_of_one(graph, package, index),
+			      .target = graph->framework,
+			      .allowed = others,
+			      .only_constrains = true,
+			      .text = arena_printf(graph->arena, "another torch than %s (%s)",
+						   failure->torch, failure->variant),
+			      .why = arena_printf(graph->arena,
+						  "its prebuilt wheel does not load here: %s",
+						  failure->reason),
+			      .cause = CAUSE_EXTENSION_ABI});
+}
+
+/* Keeps a wheel from the hosts and the builds of torch that it has been found not to load with. */
+static int exclude_known_failures(struct graph *graph, const struct package *package, size_t index,
+				  struct error *err)
+{
+	const struct artifact *wheel = &package->candidates.items[index].file.wheel->artifact;
+	struct load_failures failures;
+
+	if (!matrix_find_recipe(graph->matrix, package->name))
+		return 0;
+	require_glibc(graph, package, index, wheel_glibc_recall(graph->catalog, wheel));
+	failures = wheel_failures_recall(graph->catalog, wheel);
+	if (failures.count && framework_load(graph, err) < 0)
+		return -1;
+	VEC_EACH(failure, &failures)
+		exclude_torch(graph, package, index, failure);
+	return 0;
+}
+
 static struct package *add_place_package(struct graph *graph, const char *name,
 					 const struct version *version, const struct places *places)
 {
@@ -227,7 +284,7 @@ static struct package *add_place_package(struct graph *graph, const char *name,
 		graph_add_fact(graph, (struct fact){.kind = is_silent ? FACT_LINK : FACT_NEEDS,
 						    .subject = added,
 						    .subjects = one,
-						    .target = graph->torch,
+						    .target = graph->framework,
 						    .allowed = places->items[i].torches,
 						    .text = "one of the official builds of torch "
 							    "that it has prebuilt wheels for",
@@ -236,8 +293,7 @@ static struct package *add_place_package(struct graph *graph, const char *name,
 			graph_link(graph, added, one, graph->python, places->items[i].pythons);
 		else
 			python_restrict(graph, added, one, places->items[i].pythons);
-		wheel_require_glibc(graph, added, i,
-				    json_string(places->items[i].row, "glibc_min"));
+		require_glibc(graph, added, i, json_string(places->items[i].row, "glibc_min"));
 	}
 	return added;
 }
@@ -270,9 +326,9 @@ int prebuilt_expand(struct graph *graph, struct package *package, size_t index, 
 	graph_link(graph, package, one, choice, set_of_all(graph, choice));
 	graph_add_fact(graph, (struct fact){.subject = package,
 					    .subjects = one,
-					    .target = graph->torch,
-					    .allowed = set_of_all(graph, graph->torch),
-					    .text = TORCH});
+					    .target = graph->framework,
+					    .allowed = set_of_all(graph, graph->framework),
+					    .text = graph->framework->name});
 	return recipe_add_requirements(graph, package, index, candidate->file.prebuilt, NULL, err);
 }
 
@@ -284,53 +340,49 @@ static const char *page_folder(struct arena *arena, const char *page)
 	return arena_printf(arena, "/%.*s/", (int)(strlen(page) - strlen(".html")), page);
 }
 
-static void add_torches_of_url(struct graph *graph, const char *folder, const char *url,
-			       const char *version, struct bitset *out)
+static bool url_names_build(struct arena *arena, const struct offer *wheel,
+			    const struct strings *folders, const struct torch_build *build)
 {
-	for (size_t i = 0; i < graph->torch->candidates.count; i++) {
-		const struct wheel_choice choice = {
-			version, graph->torch->candidates.items[i].verdict.build, ""};
+	const struct wheel_choice choice = {version_public(arena, &wheel->version), build, ""};
+	const char *url = url_decode(arena, wheel->artifact.url);
 
-		if (!text_equal(choice.torch->origin, SOURCE_CONDA) &&
-		    strstr(url, recipe_address(graph->arena, folder, &choice)))
-			bitset_add(out, i);
-	}
+	VEC_EACH(folder, folders)
+		if (!text_equal(build->origin, SOURCE_CONDA) &&
+		    strstr(url, recipe_address(arena, *folder, &choice)))
+			return true;
+	return false;
 }
 
-int prebuilt_recognise(struct graph *graph, const struct package *package, size_t index,
-		       struct error *err)
+int wheel_add_known_limits(struct graph *graph, const struct package *package, size_t index,
+			   struct error *err)
 {
 	const struct offer *wheel = package->candidates.items[index].file.wheel;
 	struct arena *arena = graph->arena;
-	const cJSON *recipe, *rows, *row;
+	const cJSON *rows, *row;
 	struct strings folders = {0};
 	struct bitset *torches;
 
-	if (wheel_exclude_known_failures(graph, package, index, err) < 0)
+	if (exclude_known_failures(graph, package, index, err) < 0)
 		return -1;
 	if (!wheel->artifact.url || text_equal(wheel->artifact.source, SOURCE_PREBUILT))
 		return 0;
-	if (matrix_recipe(arena, graph->matrix, package->name, &recipe, err) < 0)
-		return -1;
-	rows = json_get(recipe, "prebuilt");
+	rows = json_get(matrix_find_recipe(graph->matrix, package->name), "prebuilt");
 	cJSON_ArrayForEach(row, rows)
 		if (text_ends(json_string_or(row, "path", ""), ".html"))
 			strings_add_once(arena, &folders,
 					 page_folder(arena, json_string(row, "path")));
 	if (!folders.count)
 		return 0;
-	if (distribution_load(graph, graph_distribution(graph, TORCH), err) < 0)
+	if (framework_load(graph, err) < 0)
 		return -1;
-	torches = set_of_none(graph, graph->torch);
-	VEC_EACH(folder, &folders)
-		add_torches_of_url(graph, *folder, url_decode(arena, wheel->artifact.url),
-				   version_public(arena, &wheel->version), torches);
+	torches = SET_WHERE(graph, graph->framework, each,
+			    url_names_build(arena, wheel, &folders, each->verdict.build));
 	if (!bitset_is_empty(torches))
 		graph_add_fact(
 			graph,
 			(struct fact){.subject = package,
 				      .subjects = set_of_one(graph, package, index),
-				      .target = graph->torch,
+				      .target = graph->framework,
 				      .allowed = torches,
 				      .only_constrains = true,
 				      .text = "the build of torch that its wheel's address names",

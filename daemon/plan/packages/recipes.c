@@ -4,19 +4,22 @@
  * decided before torch, so this order steers it.
  */
 #include "db/recipe.h"
-#include "plan/packages.h"
+#include "plan/packages/packages.h"
 
 struct listing {
 	struct graph *graph;
 	struct distribution *distribution;
 	const cJSON *recipe;
-	struct drafts on_index;   /* what the indexes have under its name */
-	struct strings named;     /* the versions that the request and the lock mention */
-	struct strings mentioned; /* those and the recipe's own, newest first */
-	struct drafts drafts;
+	struct pending_candidates on_index; /* what the indexes have under its name */
+	struct strings named;               /* the versions that the request and the lock mention */
+	struct strings mentioned;           /* those and the recipe's own, newest first */
+	struct pending_candidates candidates;
 };
 
-/* PyPI takes no version with a label, so such a wheel cannot be a stranger's project from there. */
+/*
+ * Whether the wheel is from the user's own sources. PyPI accepts no version with a label, so such a
+ * wheel cannot be a stranger's project of the same name.
+ */
 static bool is_users_wheel(const struct offer *offer)
 {
 	return offer && offer->wheel &&
@@ -38,7 +41,7 @@ static int read_indexes(struct listing *listing, struct error *err)
 	VEC_EACH(offer, &offers)
 		if (is_published || is_users_wheel(offer))
 			VEC_PUSH(listing->graph->arena, &trusted, *offer);
-	listing->on_index = files_draft(listing->graph, listing->distribution, trusted);
+	listing->on_index = files_select(listing->graph, listing->distribution, trusted);
 	return 0;
 }
 
@@ -68,12 +71,12 @@ static void note_named_versions(struct listing *listing)
 				 version_without_label(arena, locked->version));
 }
 
-static struct draft new_draft(struct graph *graph, const char *version)
+static struct pending_candidate new_pending(struct graph *graph, const char *version)
 {
-	struct draft draft = {.pythons = pythons_in_range(graph, NULL)};
+	struct pending_candidate pending = {.pythons = pythons_in_range(graph, NULL)};
 
-	version_parse(graph->arena, version, &draft.candidate.version, IGNORE_ERROR);
-	return draft;
+	version_parse(graph->arena, version, &pending.candidate.version, IGNORE_ERROR);
+	return pending;
 }
 
 static void add_row_versions(struct arena *arena, const cJSON *rows, struct strings *out)
@@ -124,59 +127,59 @@ static void add_prebuilt(struct listing *listing)
 	struct strings versions = {0}, too_new = {0};
 
 	strings_extend(graph->arena, &versions, &listing->mentioned);
-	VEC_EACH(draft, &listing->on_index)
+	VEC_EACH(pending, &listing->on_index)
 		strings_add_once(graph->arena,
-				 text_equal(draft->problem, TOO_NEW) ? &too_new : &versions,
-				 version_public(graph->arena, &draft->candidate.version));
+				 text_equal(pending->problem, TOO_NEW) ? &too_new : &versions,
+				 version_public(graph->arena, &pending->candidate.version));
 	VEC_SORT(&versions, versions_newest_first);
 	VEC_EACH(version, &versions) {
-		struct draft draft = new_draft(graph, *version);
+		struct pending_candidate pending = new_pending(graph, *version);
 
-		draft.candidate.file.prebuilt = listing->recipe;
+		pending.candidate.file.prebuilt = listing->recipe;
 		if (has_prebuilt_row(listing->recipe, *version) &&
 		    !strings_contain(&too_new, *version) &&
-		    (request->pre || !version_is_prerelease(&draft.candidate.version) ||
+		    (request->pre || !version_is_prerelease(&pending.candidate.version) ||
 		     strings_contain(&listing->named, *version)))
-			VEC_PUSH(graph->arena, &listing->drafts, draft);
+			VEC_PUSH(graph->arena, &listing->candidates, pending);
 	}
 }
 
 /* `torch_range` is one to try first, or NULL for any. */
-static void add_source(struct listing *listing, struct draft draft, const cJSON *row,
+static void add_source(struct listing *listing, struct pending_candidate pending, const cJSON *row,
 		       const char *torch_range)
 {
 	struct graph *graph = listing->graph;
 	struct source_code *source = NEW(graph->arena, struct source_code);
 
-	if (draft.candidate.file.source)
-		source->artifact = draft.candidate.file.source->artifact;
+	if (pending.candidate.file.source)
+		source->artifact = pending.candidate.file.source->artifact;
 	source->recipe = row ? listing->recipe : NULL;
 	source->recipe_source = row;
 	source->torch_range = torch_range;
-	draft.candidate.file.source = source;
+	pending.candidate.file.source = source;
 	if (!may_build(graph, listing->distribution->name)) {
-		draft.problem = "has no wheel that fits, and may not be built from source";
-		draft.cause = CAUSE_NOT_FOUND;
+		pending.problem = MAY_NOT_BUILD;
+		pending.cause = CAUSE_NOT_FOUND;
 	}
-	VEC_PUSH(graph->arena, &listing->drafts, draft);
+	VEC_PUSH(graph->arena, &listing->candidates, pending);
 }
 
-/* Porting that nobody has tried on this source comes after a torch that needs none. */
-static void add_untried(struct listing *listing, struct draft draft, const cJSON *row)
+/* A torch that needs no porting comes first, since nobody has tried porting this source. */
+static void add_untried(struct listing *listing, struct pending_candidate pending, const cJSON *row)
 {
 	if (json_string(row, "unported"))
-		add_source(listing, draft, row, json_string(row, "unported"));
-	add_source(listing, draft, row, NULL);
+		add_source(listing, pending, row, json_string(row, "unported"));
+	add_source(listing, pending, row, NULL);
 }
 
-static void add_release(struct listing *listing, struct draft draft, const cJSON *row)
+static void add_release(struct listing *listing, struct pending_candidate pending, const cJSON *row)
 {
 	const struct strings built = json_strings(listing->graph->arena, row, "built");
 
-	if (version_text_compare(draft.candidate.version.text, json_string(row, "version")) == 0)
+	if (version_text_compare(pending.candidate.version.text, json_string(row, "version")) == 0)
 		VEC_EACH(range, &built)
-			add_source(listing, draft, row, *range);
-	add_untried(listing, draft, row);
+			add_source(listing, pending, row, *range);
+	add_untried(listing, pending, row);
 }
 
 /* A lock from before the recipe existed keeps the build that it has. */
@@ -207,28 +210,31 @@ static void add_index_releases(struct listing *listing, const cJSON *row)
 {
 	struct graph *graph = listing->graph;
 
-	VEC_EACH(draft, &listing->on_index) {
-		if (row_for_release(listing, draft->candidate.version.text) != row ||
-		    is_users_wheel(draft->candidate.file.wheel))
+	VEC_EACH(pending, &listing->on_index) {
+		if (row_for_release(listing, pending->candidate.version.text) != row ||
+		    is_users_wheel(pending->candidate.file.wheel))
 			continue;
-		if (row && draft->candidate.file.source)
-			add_release(listing, *draft, row);
+		if (row && pending->candidate.file.source)
+			add_release(listing, *pending, row);
 		else
-			VEC_PUSH(graph->arena, &listing->drafts, *draft);
+			VEC_PUSH(graph->arena, &listing->candidates, *pending);
 	}
 	VEC_EACH(version, row ? &listing->mentioned : &listing->named) {
 		if (graph->problem->scope != SCOPE_STACK || names_a_build(*version) ||
 		    row_for_release(listing, *version) != row)
 			continue;
 		if (row)
-			add_release(listing, new_draft(graph, *version), row);
+			add_release(listing, new_pending(graph, *version), row);
 		else if (!recipe_covers(listing->recipe, *version) ||
 			 is_locked_without_recipe(listing, *version))
-			add_source(listing, new_draft(graph, *version), NULL, NULL);
+			add_source(listing, new_pending(graph, *version), NULL, NULL);
 	}
 }
 
-/* One fork that has been built vouches for that torch, whichever fork is then within reach. */
+/*
+ * If one fork has been built against a torch, every fork is first tried with that torch, since the
+ * built one may be out of reach.
+ */
 static void add_proven_forks(struct listing *listing)
 {
 	const cJSON *sources = json_get(listing->recipe, "sources"), *row;
@@ -245,7 +251,7 @@ static void add_proven_forks(struct listing *listing)
 	VEC_EACH(range, &ranges)
 		cJSON_ArrayForEach(row, sources)
 			if (!json_get(row, "releases"))
-				add_source(listing, new_draft(graph, json_string(row, "version")),
+				add_source(listing, new_pending(graph, json_string(row, "version")),
 					   row, *range);
 }
 
@@ -253,7 +259,7 @@ static void add_tags(struct listing *listing, const cJSON *row)
 {
 	VEC_EACH(version, &listing->mentioned)
 		if (!names_a_build(*version) && version_in(*version, json_string(row, "releases")))
-			add_release(listing, new_draft(listing->graph, *version), row);
+			add_release(listing, new_pending(listing->graph, *version), row);
 }
 
 static void add_sources(struct listing *listing)
@@ -267,8 +273,8 @@ static void add_sources(struct listing *listing)
 		else if (json_get(row, "releases"))
 			add_tags(listing, row);
 		else
-			add_untried(listing, new_draft(listing->graph, json_string(row, "version")),
-				    row);
+			add_untried(listing,
+				    new_pending(listing->graph, json_string(row, "version")), row);
 	}
 	add_index_releases(listing, NULL);
 }
@@ -292,71 +298,63 @@ static bool is_as_locked(struct arena *arena, const struct candidate *candidate,
 static void prefer_locked(struct graph *graph, const struct package *package)
 {
 	const struct locked_package *locked = graph_locked(graph, package->name, LOCKED_PYTHON);
-	struct bitset *same = set_of_none(graph, package);
 	struct version version;
 
-	if (!locked || version_parse(graph->arena, locked->version, &version, IGNORE_ERROR) < 0)
-		return;
-	for (size_t i = 0; i < package->candidates.count; i++)
-		if (is_as_locked(graph->arena, &package->candidates.items[i], locked, &version))
-			bitset_add(same, i);
-	graph_prefer(graph, package, same, false);
+	if (locked && version_parse(graph->arena, locked->version, &version, IGNORE_ERROR) == 0)
+		graph_prefer(graph, package,
+			     SET_WHERE(graph, package, each,
+				       is_as_locked(graph->arena, each, locked, &version)),
+			     false);
 }
 
 /*
- * What outranks a recipe's own order: the locked torch and Python, a torch with no defect, and one
- * without CUDA where there is no GPU.
+ * A recipe's order steers the choice of torch, but these wishes outrank it: the locked torch and
+ * Python, a torch with no defect, and one without CUDA where there is no GPU.
  */
 static int limit_steering(struct graph *graph, const struct package *package, struct error *err)
 {
-	struct bitset *sound, *for_cpu;
-
-	if (distribution_load(graph, graph_distribution(graph, TORCH), err) < 0)
+	if (framework_load(graph, err) < 0)
 		return -1;
-	sound = set_of_none(graph, graph->torch);
-	for_cpu = set_of_none(graph, graph->torch);
-	for (size_t i = 0; i < graph->torch->candidates.count; i++) {
-		const struct verdict *verdict = &graph->torch->candidates.items[i].verdict;
-
-		if (!verdict->defect)
-			bitset_add(sound, i);
-		if (!verdict->build->cuda && !text_equal(verdict->build->origin, SOURCE_CONDA))
-			bitset_add(for_cpu, i);
-	}
-	if (graph_locked(graph, TORCH, LOCKED_PYTHON))
-		graph_lean(graph, package, graph->torch, graph->torch->preferred);
+	if (graph_locked(graph, graph->framework->name, LOCKED_PYTHON))
+		graph_add_soft_constraint(graph, package, graph->framework,
+					  graph->framework->preferred);
 	if (graph_locked(graph, PYTHON, LOCKED_NATIVE))
-		graph_lean(graph, package, graph->python, graph->python->preferred);
-	graph_lean(graph, package, graph->torch, sound);
+		graph_add_soft_constraint(graph, package, graph->python, graph->python->preferred);
+	graph_add_soft_constraint(graph, package, graph->framework,
+				  SET_WHERE(graph, graph->framework, each, !each->verdict.defect));
 	if (!graph->host->gpus.count)
-		graph_lean(graph, package, graph->torch, for_cpu);
+		graph_add_soft_constraint(
+			graph, package, graph->framework,
+			SET_WHERE(graph, graph->framework, each,
+				  !each->verdict.build->cuda &&
+					  !text_equal(each->verdict.build->origin, SOURCE_CONDA)));
 	return 0;
 }
 
 int recipe_package(struct graph *graph, struct distribution *distribution, struct error *err)
 {
-	struct listing listing = {.graph = graph, .distribution = distribution};
+	struct listing listing = {graph, distribution,
+				  .recipe = matrix_find_recipe(graph->matrix, distribution->name)};
 	const char *instead;
 
-	if (matrix_recipe(graph->arena, graph->matrix, distribution->name, &listing.recipe, err) <
-		    0 ||
-	    read_indexes(&listing, err) < 0)
+	if (read_indexes(&listing, err) < 0)
 		return -1;
 	note_named_versions(&listing);
 	listing.mentioned = mentioned_versions(&listing);
-	VEC_EACH(draft, &listing.on_index)
-		if (is_users_wheel(draft->candidate.file.wheel))
-			VEC_PUSH(graph->arena, &listing.drafts, *draft);
+	VEC_EACH(pending, &listing.on_index)
+		if (is_users_wheel(pending->candidate.file.wheel))
+			VEC_PUSH(graph->arena, &listing.candidates, *pending);
 	/* Hashes that the user gave are of files that the user knows of. */
 	if (takes_wheels(graph, distribution->name) && !distribution->hashes.count &&
 	    (graph->host->gpus.count || !recipe_needs_gpu(listing.recipe)))
 		add_prebuilt(&listing);
 	add_sources(&listing);
 	instead = json_string(listing.recipe, "instead");
-	if (instead && !listing.drafts.count)
+	if (instead && !listing.candidates.count)
 		return error_set(err, STATUS_PROBLEM, CAUSE_NOT_INSTALLABLE, "%s %s",
 				 distribution->name, instead);
-	distribution->package = files_add(graph, distribution->name, &listing.drafts, ORDER_RECIPE);
+	distribution->package =
+		files_add(graph, distribution->name, &listing.candidates, ORDER_RECIPE);
 	prefer_locked(graph, distribution->package);
 	return limit_steering(graph, distribution->package, err);
 }

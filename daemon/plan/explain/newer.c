@@ -1,6 +1,6 @@
 /* Why a locked package has no newer version: the same problem, asking for one. */
 #include "formats/text/timestamp.h"
-#include "plan/packages.h"
+#include "plan/packages/packages.h"
 #include "plan/plan.h"
 #include "plan/solve.h"
 
@@ -14,7 +14,10 @@ static bool has_newer(const struct package *package, const char *version)
 	return false;
 }
 
-/* The explanation's sentences, less its headline and what it says of our own question. */
+/*
+ * The explanation, without its headline and without the sentence about the requirement that was
+ * added to ask the question.
+ */
 static const char *obstacles(struct graph *graph, const char *question)
 {
 	const char *asked = arena_printf(graph->arena, "You asked for %s.", question);
