@@ -346,12 +346,8 @@ enum package_role matrix_wheel_role(const struct matrix *matrix, const char *nam
 bool range_holds(const char *range, const char *version);
 
 /* The same as reading the matrix's fields, or matrix_find_recipe(). None of these can fail. */
-#define matrix_gpus(arena, matrix, out, err)                                                       \
-	((void)(arena), (void)(err), *(out) = (matrix)->gpus, error_result() + 1)
 #define matrix_torch_apis(arena, matrix, out, err)                                                 \
 	((void)(arena), (void)(err), *(out) = (matrix)->torch_api, error_result() + 1)
-#define matrix_signatures(arena, matrix, out, err)                                                 \
-	((void)(arena), (void)(err), *(out) = (matrix)->signatures, error_result() + 1)
 #define matrix_recipe(arena, matrix, name, out, err)                                               \
 	((void)(arena), (void)(err), *(out) = matrix_find_recipe(matrix, name), error_result() + 1)
 #define matrix_has_recipe(matrix, name) (matrix_find_recipe(matrix, name) != NULL)

@@ -28,12 +28,10 @@ static void add_gpu(struct job *job, const char *name, int capability, struct st
 static int name_gpus(struct job *job, struct error *err)
 {
 	struct strings added = {0};
-	struct gpu_models models;
 
-	if (context_open(job->context, err) < 0 ||
-	    matrix_gpus(job->arena, job->context->matrix, &models, err) < 0)
+	if (context_open(job->context, err) < 0)
 		return -1;
-	VEC_EACH(model, &models) {
+	VEC_EACH(model, &job->context->matrix->gpus) {
 		const char *name = gpu_label(job->arena, &(struct gpu){.name = model->name});
 
 		add_gpu(job, name, model->capability, &added);
@@ -47,13 +45,9 @@ static int name_extensions(struct job *job, struct error *err)
 {
 	if (context_open(job->context, err) < 0)
 		return -1;
-	VEC_EACH(each, &job->context->matrix->recipes) {
-		const cJSON *recipe;
-
-		if (matrix_recipe(job->arena, job->context->matrix, each->name, &recipe, err) < 0)
-			return -1;
-		add_name(job, json_string(recipe, "name"), json_string(recipe, "summary"));
-	}
+	VEC_EACH(recipe, &job->context->matrix->recipes)
+		add_name(job, json_string(recipe->document, "name"),
+			 json_string(recipe->document, "summary"));
 	return 0;
 }
 

@@ -209,6 +209,7 @@ static const char *highest_runnable_cuda(const struct refusal *refusal)
 static void explain_driver(struct refusal *refusal)
 {
 	struct strings cudas = nearest_cudas(refusal);
+	// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): there is always a nearest build
 	const char *oldest = cudas.items[0];
 	const char *runnable = highest_runnable_cuda(refusal), *driver = refusal->host->driver;
 	const char *minimum =

@@ -85,7 +85,7 @@ static bool is_refusal(const struct error *err)
 	return err->status == STATUS_PROBLEM && err->cause != CAUSE_TOO_COMPLEX;
 }
 
-/* Changes the problem's request, if --relax or a project's leeway lets its pins move. */
+/* Changes the problem's request, if --relax or a project lets its pins move. */
 static int move_pins(const struct problem *problem, struct request *request,
 		     struct moved_pins *moved, struct error *err)
 {
@@ -135,9 +135,9 @@ int plan_once(struct context *context, const struct planning *planning,
 	VEC_EACH(name, upgrades)
 		VEC_PUSH(context->arena, &problem.upgrades,
 			 request_entry_name(context->arena, context->matrix, *name));
-	if (apply_date(context, planning->scope, &request, err) < 0 ||
-	    substitutes_choose(context, &request, err) < 0)
+	if (apply_date(context, planning->scope, &request, err) < 0)
 		return -1;
+	substitutes_choose(context, &request);
 	result->could_move_pins = problem.leeway.moves_all || problem.leeway.movable.count;
 	result->moved = (struct moved_pins){0};
 	next = result->could_move_pins ? move_pins(&problem, &request, &result->moved, err)

@@ -22,7 +22,7 @@ int plan_once(struct context *context, const struct planning *planning,
  * substitutes.c: some packages own the same files, as OpenCV's builds do. Of each such group that
  * the request names, this chooses the one that stands in for the others.
  */
-int substitutes_choose(struct context *context, struct request *request, struct error *err);
+void substitutes_choose(struct context *context, struct request *request);
 
 /* fleet.c: the machines that the options name, one by one. */
 

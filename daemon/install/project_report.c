@@ -67,12 +67,8 @@ static void add_left_out(const struct context *context, struct project_report *r
 
 static const char *advice_on_absent(const struct context *context, const char *module)
 {
+	const struct import_name *row = names_import(&context->matrix->names, module);
 
-	const struct import_name *row = NULL;
-	const struct name_tables *names;
-
-	if (matrix_names(context->matrix, &names, IGNORE_ERROR) == 0)
-		row = names_import(names, module);
 	if (row && row->advice)
 		return row->advice;
 	if (row && row->distributions.count)

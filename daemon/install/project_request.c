@@ -327,11 +327,9 @@ int project_plan_request(struct context *context, const struct locked_set *earli
 		earlier ? record_changed_names(context, needs, &earlier->request)
 			: (struct strings){0};
 	const struct locked_set *locks[] = {other, earlier};
-	const struct name_tables *names;
 	struct request typed = {0}, now;
 
-	if (request_from_options(context, &now, nearby, err) < 0 ||
-	    matrix_names(context->matrix, &names, err) < 0)
+	if (request_from_options(context, &now, nearby, err) < 0)
 		return -1;
 	for (size_t i = 0; i < COUNT_OF(locks); i++) {
 		const struct request part =
@@ -353,7 +351,7 @@ int project_plan_request(struct context *context, const struct locked_set *earli
 		return -1;
 	add_typed(context, &typed, &plan->request);
 	request_warn_of_unmet(context, &project->declared);
-	plan->era = project_era(arena, names, project);
+	plan->era = project_era(arena, &context->matrix->names, project);
 	if (!plan->request.era)
 		plan->request.era = plan->era.date;
 	else if (!text_equal(plan->request.era, plan->era.date))

@@ -177,7 +177,7 @@ static const char *sources_to_avoid(const struct project_trials *trials, const c
 {
 	const struct project_package *package = map_get(&trials->plan->project.by_name, name);
 	struct context *context = trials->context;
-	bool is_final = matrix_has_recipe(context->matrix, name);
+	bool is_final = matrix_find_recipe(context->matrix, name);
 
 	VEC_EACH(gap, &trials->unbuilt)
 		is_final |= text_equal(gap->name, name);
@@ -277,7 +277,7 @@ static const struct locked_package *movable_package(const struct project_trials 
 		return NULL;
 	if (failure->is_fatal)
 		return package;
-	if (is_of_torch(matrix, name) || matrix_has_recipe(matrix, name) ||
+	if (is_of_torch(matrix, name) || matrix_find_recipe(matrix, name) ||
 	    (trials->earlier && locked_find(&trials->earlier->packages, name, LOCKED_PYTHON)))
 		return NULL;
 	return package;
@@ -351,11 +351,10 @@ static void propose(struct project_trials *trials, const struct locked_set *set,
 		movable_package(trials, set, failure->lacking, failure);
 	const struct locked_package *user = movable_package(trials, set, failure->user, failure);
 	const struct import_name *row;
-	const struct name_tables *names;
+	const struct name_tables *names = &trials->context->matrix->names;
 
 	/* If the matrix has a row on the name, the planner has already tried to keep to it. */
-	if (matrix_names(trials->context->matrix, &names, IGNORE_ERROR) < 0 ||
-	    has_row_on(names, failure))
+	if (has_row_on(names, failure))
 		return;
 	row = failure->absent && failure->user ? names_import(names, failure->absent) : NULL;
 	if (row && row->distributions.count && !names_package(names, row->distributions.items[0])) {

@@ -57,15 +57,10 @@ static void choose_among(struct context *context, const struct import_name *row,
 			       chosen);
 }
 
-int substitutes_choose(struct context *context, struct request *request, struct error *err)
+void substitutes_choose(struct context *context, struct request *request)
 {
-	const struct name_tables *names;
-
-	if (matrix_names(context->matrix, &names, err) < 0)
-		return -1;
 	request->substitutes = (struct strings){0};
-	VEC_EACH(row, &names->imports)
+	VEC_EACH(row, &context->matrix->names.imports)
 		if (row->shares_files)
 			choose_among(context, row, request);
-	return 0;
 }

@@ -20,17 +20,14 @@ static int gpus_present(const struct context *context, const struct host *host,
 	return 0;
 }
 
-static int add_check(const struct context *context, const struct release *package,
-		     struct gpu_trial *trial, struct error *err)
+static void add_check(const struct context *context, const struct release *package,
+		      struct gpu_trial *trial)
 {
-	const cJSON *recipe;
+	const cJSON *recipe = matrix_find_recipe(context->matrix, package->name);
 
-	if (matrix_recipe(context->arena, context->matrix, package->name, &recipe, err) < 0)
-		return -1;
 	if (json_string(recipe, "check") && recipe_covers(recipe, package->version))
 		VEC_PUSH(context->arena, &trial->checks,
 			 (struct gpu_check){package->name, json_string(recipe, "check")});
-	return 0;
 }
 
 int try_on_gpus(const struct context *context, const struct host *host, const char *python,
@@ -48,8 +45,7 @@ int try_on_gpus(const struct context *context, const struct host *host, const ch
 		return 0;
 	}
 	VEC_EACH(package, packages)
-		if (add_check(context, package, &trial, err) < 0)
-			return -1;
+		add_check(context, package, &trial);
 	return gpu_trial_run(context->arena, &trial, context->reporter, &out->steps, findings, err);
 }
 

@@ -49,7 +49,7 @@ static int list_modules(const struct context *context, const struct locked_set *
 	const char *site =
 		arena_printf(arena, "%s/lib/python%s/site-packages", prefix, set->python);
 	const struct locked_build *build = package->build;
-	const cJSON *recipe;
+	const cJSON *recipe = matrix_find_recipe(context->matrix, package->name);
 
 	if (!has_recipe(set, package)) {
 		/* The project's own Python files are not run. */
@@ -58,8 +58,7 @@ static int list_modules(const struct context *context, const struct locked_set *
 								    package->artifact.is_editable);
 		return 0;
 	}
-	if ((build ? build_recipe(context->arena, context->matrix, build, &recipe, err)
-		   : matrix_recipe(arena, context->matrix, package->name, &recipe, err)) < 0)
+	if (build && build_recipe(context->arena, context->matrix, build, &recipe, err) < 0)
 		return -1;
 	*out = recipe_list(arena, recipe, build ? recipe_source(recipe, build->label) : NULL,
 			   "imports");

@@ -12,18 +12,16 @@
 bool is_prebuilt_extension(const struct context *context, const struct locked_set *set,
 			   const struct locked_package *package)
 {
-	const cJSON *recipe = NULL;
+	const cJSON *recipe = matrix_find_recipe(context->matrix, package->name);
 
 	if (package->build || !set->stack.torch)
 		return false;
 	if (text_equal(package->artifact.source, SOURCE_PREBUILT))
 		return true;
-	return matrix_has_recipe(context->matrix, package->name) &&
-	       !matrix_is_companion(context->matrix, package->name) &&
+	return recipe && !matrix_is_companion(context->matrix, package->name) &&
 	       text_ends(package->artifact.path, ".whl") &&
 	       !text_ends(package->artifact.path, "-any.whl") &&
-	       matrix_recipe(context->arena, context->matrix, package->name, &recipe,
-			     IGNORE_ERROR) == 0 &&
+
 	       recipe_covers(recipe, package->version);
 }
 

@@ -61,11 +61,11 @@ static void names_are_read_as_people_type_them(void **state)
 /* A name may be refused only if the table itself gives it to two capabilities. */
 static void full_names_find_their_own_row(void **state)
 {
-	struct gpu_models models;
+	const struct gpu_models models = shipped->gpus;
 	struct error err;
 	struct gpu gpu;
 
-	assert_ok(matrix_gpus(*state, shipped, &models, &err), &err);
+	(void)state;
 	VEC_EACH(model, &models) {
 		AUTO_ARENA struct arena *scratch = arena_new();
 		bool shared = false;

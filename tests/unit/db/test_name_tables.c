@@ -130,11 +130,7 @@ static void every_recipe_is_reached_by_an_import(void **state)
 	VEC_EACH(row, &matrix->names.imports)
 		strings_extend(*state, &reached, &row->distributions);
 	VEC_EACH(name, &matrix->recipes) {
-		const cJSON *recipe;
-		struct error err;
-
-		assert_ok(matrix_recipe(*state, matrix, name->name, &recipe, &err), &err);
-		if (!json_get(recipe, "instead") && !strings_contain(&reached, name->name))
+		if (!json_get(name->document, "instead") && !strings_contain(&reached, name->name))
 			fail_msg("no import leads to the recipe '%s'", name->name);
 		assert_null(names_package(&matrix->names, name->name));
 	}
