@@ -136,6 +136,16 @@ def test_undeclared_imports_come_from_rows_and_never_from_guesses(user, own_mirr
     user("build", "./indirect")
 
 
+def test_a_backends_answers_reach_the_next_plan_without_the_cache(user, own_mirror):
+    make_wheel(own_mirror.pypi, "needed", "1")
+    script = (
+        "from setuptools import setup\nsetup(name='old', version='1', install_requires=['dedeen'[::-1]])\n"
+    )
+    make_sdist(own_mirror.pypi, "old", "1", files={"setup.py": script, "PKG-INFO": ""})
+    user.write(user.home / "envd/cache/metadata", "a file, so nothing can be kept in it")
+    assert versions(user.json("resolve", "old")) == {"old": "1", "needed": "1"}
+
+
 def test_cython_of_an_earlier_time(user, offer):
     offer("cython-3.3.2")
     user.write("old/half.pyx", "def half(int n):\n    cdef int result = n / 2\n    print 'is', result\n")
