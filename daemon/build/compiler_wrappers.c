@@ -219,9 +219,9 @@ int compiler_wrappers_write(struct arena *arena, const struct build_job *spec,
 			    struct workspace *space, struct error *err)
 {
 	const char *bin = path_join(arena, space->root, "bin");
-	struct port_flags port;
+	const struct port_flags port = port_flags(arena, spec->matrix, spec->torch_version);
 
-	if (folder_make(bin, err) < 0 || port_flags(arena, spec, &port, err) < 0)
+	if (folder_make(bin, err) < 0)
 		return -1;
 	if (space->cuda_home &&
 	    file_write(path_join(arena, space->cuda_home, "bin/nvcc.standard"),

@@ -6,21 +6,18 @@
 #include "sources/folder.h"
 
 /* The rows that this torch needs ported. One with no bounds holds for every torch. */
-static int ported_apis(struct arena *arena, const struct matrix *matrix, const char *torch_version,
-		       struct torch_apis *out, struct error *err)
+static struct torch_apis ported_apis(struct arena *arena, const struct matrix *matrix,
+				     const char *torch_version)
 {
-	struct torch_apis all;
+	struct torch_apis apis = {0};
 
-	*out = (struct torch_apis){0};
 	if (!torch_version)
-		return 0;
-	if (matrix_torch_apis(arena, matrix, &all, err) < 0)
-		return -1;
-	VEC_EACH(api, &all)
+		return apis;
+	VEC_EACH(api, &matrix->torch_api)
 		if (api->port != PORT_NONE &&
 		    (api_is_gone(api, torch_version) || (!api->gone && !api->first)))
-			VEC_PUSH(arena, out, *api);
-	return 0;
+			VEC_PUSH(arena, &apis, *api);
+	return apis;
 }
 
 static bool is_define(const struct torch_api *api)
@@ -38,11 +35,13 @@ static int standard_of(const struct torch_api *api)
 		       : 0;
 }
 
-static struct port_flags flags_of(struct arena *arena, const struct torch_apis *apis)
+struct port_flags port_flags(struct arena *arena, const struct matrix *matrix,
+			     const char *torch_version)
 {
+	const struct torch_apis apis = ported_apis(arena, matrix, torch_version);
 	struct port_flags flags = {0};
 
-	VEC_EACH(api, apis) {
+	VEC_EACH(api, &apis) {
 		flags.needs_headers |= api->port == PORT_HEADERS;
 		if (is_define(api))
 			VEC_PUSH(arena, &flags.defines,
@@ -53,27 +52,13 @@ static struct port_flags flags_of(struct arena *arena, const struct torch_apis *
 	return flags;
 }
 
-int port_flags(struct arena *arena, const struct build_job *spec, struct port_flags *out,
-	       struct error *err)
+const char *port_rows_digest(struct arena *arena, const struct matrix *matrix,
+			     const char *torch_version)
 {
-	struct torch_apis apis;
-
-	if (ported_apis(arena, spec->matrix, spec->torch_version, &apis, err) < 0)
-		return -1;
-	*out = flags_of(arena, &apis);
-	return 0;
-}
-
-int port_rows_digest(struct arena *arena, const struct matrix *matrix, const char *torch_version,
-		     const char **out, struct error *err)
-{
+	const struct torch_apis apis = ported_apis(arena, matrix, torch_version);
+	struct port_flags flags = port_flags(arena, matrix, torch_version);
 	struct buffer effects = {.arena = arena};
-	struct torch_apis apis;
-	struct port_flags flags;
 
-	if (ported_apis(arena, matrix, torch_version, &apis, err) < 0)
-		return -1;
-	flags = flags_of(arena, &apis);
 	strings_sort(&flags.defines);
 	buffer_printf(&effects, "%d %d %s\n", flags.needs_headers, flags.standard,
 		      strings_join(arena, &flags.defines, " "));
@@ -81,14 +66,14 @@ int port_rows_digest(struct arena *arena, const struct matrix *matrix, const cha
 		if (api->port == PORT_REWRITE && api->rewrite)
 			buffer_printf(&effects, "%d\n%s\n%s\n", api->kind,
 				      api->pattern ? api->pattern : api->symbol, api->rewrite);
-	*out = sha256_of(arena, buffer_slice(&effects));
-	return 0;
+	return sha256_of(arena, buffer_slice(&effects));
 }
 
 /* Says what the headers and the wrappers are about to do for this source. */
 static void report_uses(struct arena *arena, const struct build_job *spec,
-			const struct torch_apis *apis, const struct api_uses *uses)
+			const struct api_uses *uses)
 {
+	const int standard = port_flags(arena, spec->matrix, spec->torch_version).standard;
 	struct strings supplied = {0};
 
 	VEC_EACH(use, uses) {
@@ -103,7 +88,7 @@ static void report_uses(struct arena *arena, const struct build_job *spec,
 				    api->rewrite, used);
 		else if (standard_of(api))
 			report_note(spec->reporter, "%s: using -std=c++%d in place of %s",
-				    spec->name, flags_of(arena, apis).standard, used);
+				    spec->name, standard, used);
 		else if (api->port == PORT_FLAGS && spec->targets.count)
 			report_note(spec->reporter, "%s: using the plan's GPUs in place of %s",
 				    spec->name, used);
@@ -117,12 +102,11 @@ static void report_uses(struct arena *arena, const struct build_job *spec,
 int port_source(struct arena *arena, const struct build_job *spec, const char *project,
 		struct error *err)
 {
+	const struct torch_apis apis = ported_apis(arena, spec->matrix, spec->torch_version);
 	struct strings files = {0};
-	struct torch_apis apis;
 	struct api_uses uses;
 
-	if ((!spec->editable && port_patch(arena, spec, project, err) < 0) ||
-	    ported_apis(arena, spec->matrix, spec->torch_version, &apis, err) < 0)
+	if (!spec->editable && port_patch(arena, spec, project, err) < 0)
 		return -1;
 	if (!apis.count)
 		return 0;
@@ -130,7 +114,7 @@ int port_source(struct arena *arena, const struct build_job *spec, const char *p
 	if ((spec->editable ? folder_list_source : tree_list)(arena, project, &files, err) < 0)
 		return -1;
 	uses = api_scan(arena, &apis, project, &files, spec->toolkit);
-	report_uses(arena, spec, &apis, &uses);
+	report_uses(arena, spec, &uses);
 	VEC_EACH(api, &apis)
 		if (!spec->editable && api->port == PORT_REWRITE && api->rewrite &&
 		    port_rewrite(spec, project, &files, api, err) < 0)

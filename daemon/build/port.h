@@ -1,6 +1,6 @@
 /*
  * Makes old source fit the torch that it is built against, by the rows of the matrix's torch_api
- * and the recipe's patches. These query the matrix, so call them on its thread.
+ * and the recipe's patches.
  */
 #pragma once
 
@@ -20,12 +20,13 @@ struct port_flags {
 	int standard;           /* the oldest C++ that torch accepts, as in 17; 0 for any */
 };
 
-int port_flags(struct arena *arena, const struct build_job *spec, struct port_flags *out,
-	       struct error *err);
+/* `torch_version` is NULL for a build without torch, which then needs no matrix. */
+struct port_flags port_flags(struct arena *arena, const struct matrix *matrix,
+			     const char *torch_version);
 
 /* For the build key: a SHA-256 over the rows that can alter a build against this torch. */
-int port_rows_digest(struct arena *arena, const struct matrix *matrix, const char *torch_version,
-		     const char **out, struct error *err);
+NEVER_NULL const char *port_rows_digest(struct arena *arena, const struct matrix *matrix,
+					const char *torch_version);
 
 /* port_edit.c */
 

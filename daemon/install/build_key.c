@@ -133,13 +133,13 @@ int build_key(struct catalog *catalog, const struct source_build *source, const 
 	      struct error *err)
 {
 	const struct locked_build *build = source->package->build;
-	const char *torch = build->uses_torch ? source->set->stack.torch : NULL, *porting;
+	const char *torch = build->uses_torch ? source->set->stack.torch : NULL;
 	const cJSON *recipe;
 
-	if (build_recipe(catalog->arena, catalog->matrix, build, &recipe, err) < 0 ||
-	    port_rows_digest(catalog->arena, catalog->matrix, torch, &porting, err) < 0)
+	if (build_recipe(catalog->arena, catalog->matrix, build, &recipe, err) < 0)
 		return -1;
-	*out = make_key(catalog, source, recipe, porting);
+	*out = make_key(catalog, source, recipe,
+			port_rows_digest(catalog->arena, catalog->matrix, torch));
 	return 0;
 }
 

@@ -34,10 +34,8 @@ static const char *identity_of(struct catalog *catalog, const struct locked_set 
 {
 	struct arena *arena = catalog->arena;
 	cJSON *inputs = json_new(arena);
-	const char *porting;
 
-	if (port_rows_digest(arena, catalog->matrix, set->stack.torch, &porting, IGNORE_ERROR) == 0)
-		json_put(inputs, "porting", porting);
+	json_put(inputs, "porting", port_rows_digest(arena, catalog->matrix, set->stack.torch));
 	json_put(inputs, "prefix", prefix);
 	json_put(inputs, "shims", build_shims_digest(arena));
 	json_put(inputs, "nvcc_origin", set->toolchain.nvcc_origin);

@@ -30,11 +30,9 @@ static int keep_variable(const git_config_entry *entry, void *payload)
 		return 0;
 	name = entry->name + strlen(SECTION);
 	name = arena_strndup(arena, name, (size_t)(key - name));
-	module = map_get(&reading->by_name, name);
-	if (!module) {
-		module = NEW(arena, struct gitmodule);
+	module = map_entry(arena, &reading->by_name, name, sizeof(*module));
+	if (!module->name) {
 		module->name = name;
-		map_put(arena, &reading->by_name, name, module);
 		VEC_PUSH(arena, &reading->modules, module);
 	}
 	if (text_equal(key, ".path"))

@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/parallel.h"
-#include "db/names.h"
+#include "db/matrix.h"
 #include "net/remote_zip.h"
 #include "sources/locate.h"
 
@@ -223,9 +223,8 @@ bool missing_module_keep(struct catalog *catalog, const struct artifact *artifac
 {
 	const struct learned_key key = {.kind = LEARNED_MISSING_MODULES, artifact, subdirectory};
 	struct strings modules = learned_lines(catalog, key);
-	const struct name_tables *names;
 
-	if (matrix_names(catalog->matrix, &names, IGNORE_ERROR) < 0 || !names_import(names, module))
+	if (!names_import(&catalog->matrix->names, module))
 		return false;
 	strings_add_once(catalog->arena, &modules, module);
 	return learned_keep(catalog, key, slice_of(strings_join(catalog->arena, &modules, "\n")));

@@ -188,11 +188,7 @@ static void index_by_project(struct index_listing *listing, const struct index_f
 		if (file->filename[end] != '-')
 			continue;
 		project = name_normalise(arena, arena_strndup(arena, file->filename, end));
-		files = map_get(&listing->by_project, project);
-		if (!files) {
-			files = NEW(arena, struct index_files);
-			map_put(arena, &listing->by_project, project, files);
-		}
+		files = map_entry(arena, &listing->by_project, project, sizeof(*files));
 		VEC_PUSH(arena, files, *file);
 	}
 }
