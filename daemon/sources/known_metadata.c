@@ -28,12 +28,6 @@ static struct learned_key metadata_key(const struct artifact *artifact, const ch
 	return (struct learned_key){.kind = LEARNED_METADATA, artifact, subdirectory};
 }
 
-const char *metadata_path(struct catalog *catalog, const struct artifact *artifact,
-			  const char *subdirectory)
-{
-	return learned_file_path(catalog, metadata_key(artifact, subdirectory));
-}
-
 /* Only the headers: the description after them can be a hundred times as long. */
 static struct slice headers_of(struct slice text)
 {

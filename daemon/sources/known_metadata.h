@@ -34,8 +34,6 @@ bool metadata_learn(struct catalog *catalog, const struct artifact *artifact,
 		    const char *subdirectory, const struct store_entry *entry);
 int metadata_of_entry(struct arena *arena, const struct store_entry *entry, struct metadata *out,
 		      struct error *err);
-const char *metadata_path(struct catalog *catalog, const struct artifact *artifact,
-			  const char *subdirectory);
 
 /* What a source's backend has asked for beyond the build requirements that the source declares. */
 struct strings build_requires_recall(struct catalog *catalog, const struct artifact *artifact,
