@@ -1,5 +1,5 @@
 #include "client.h"
-#include "formats/text/size.h"
+#include "formats/text/units.h"
 
 static void show_bundle(struct arena *arena, const cJSON *result)
 {

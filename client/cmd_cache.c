@@ -1,5 +1,5 @@
 #include "client.h"
-#include "formats/text/size.h"
+#include "formats/text/units.h"
 
 static const char *size_at(struct arena *arena, const cJSON *object, const char *key)
 {

@@ -1,7 +1,7 @@
 #include <time.h>
 
 #include "client.h"
-#include "formats/text/size.h"
+#include "formats/text/units.h"
 #include "service/jobs.h"
 
 enum {

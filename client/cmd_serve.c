@@ -1,5 +1,5 @@
 #include "client.h"
-#include "formats/text/size.h"
+#include "formats/text/units.h"
 
 static int serve(struct invocation *invocation, struct outcome *out, struct error *err)
 {

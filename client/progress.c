@@ -1,4 +1,4 @@
-#include "formats/text/size.h"
+#include "formats/text/units.h"
 #include "output.h"
 
 enum {

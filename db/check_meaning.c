@@ -3,7 +3,7 @@
 #include "base/map.h"
 #include "db/capability.h"
 #include "db/check.h"
-#include "formats/python/name.h"
+#include "formats/python/requirement.h"
 #include "formats/python/specifier.h"
 
 /* Each of these says what is wrong with a row, or gives NULL. */

@@ -1,7 +1,7 @@
 /* What the planner takes for granted about a recipe, beyond the form of each field. */
 #include "db/check.h"
 #include "db/recipe.h"
-#include "formats/python/name.h"
+#include "formats/python/requirement.h"
 
 struct strings recipe_names(struct arena *arena, const cJSON *recipe)
 {

@@ -7,7 +7,6 @@
 #include "base/pattern.h"
 #include "db/tables.h"
 #include "formats/conda/conda_spec.h"
-#include "formats/python/name.h"
 #include "formats/python/requirement.h"
 #include "formats/web/url.h"
 

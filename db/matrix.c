@@ -18,7 +18,7 @@
 /* Earlier releases may share the file. They would migrate a lower number, and refuse a higher. */
 #define SET_VERSION "PRAGMA user_version = 4;"
 
-/* What matrix_read_ahead() has read, or NULL. It lives as long as the process. */
+/* What matrix_preload() has read, or NULL. It lives as long as the process. */
 static const struct matrix *preloaded;
 
 /* 1 if the database holds the matrix's revision, else 0. */
@@ -140,7 +140,7 @@ static int matrix_new(struct arena *arena, const char *home, struct matrix **out
 	return 0;
 }
 
-void matrix_read_ahead(const char *home)
+void matrix_preload(const char *home)
 {
 	struct arena *arena;
 	struct matrix *matrix;

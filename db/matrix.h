@@ -304,7 +304,7 @@ int matrix_open(struct arena *arena, const char *home, const struct matrix **out
  * and keeps them for every matrix_open() of the same revision. It changes no file, and leaves none
  * open.
  */
-void matrix_read_ahead(const char *home);
+void matrix_preload(const char *home);
 
 /* The GPU package that extensions are compiled against, and that a lock's stack describes. */
 static inline const struct gpu_package *matrix_framework(const struct matrix *matrix)
@@ -344,10 +344,3 @@ enum package_role matrix_wheel_role(const struct matrix *matrix, const char *nam
 
 /* version_in(), where a NULL range matches everything. */
 bool range_holds(const char *range, const char *version);
-
-/* The same as reading the matrix's fields, or matrix_find_recipe(). None of these can fail. */
-#define matrix_torch_apis(arena, matrix, out, err)                                                 \
-	((void)(arena), (void)(err), *(out) = (matrix)->torch_api, error_result() + 1)
-#define matrix_recipe(arena, matrix, name, out, err)                                               \
-	((void)(arena), (void)(err), *(out) = matrix_find_recipe(matrix, name), error_result() + 1)
-#define matrix_has_recipe(matrix, name) (matrix_find_recipe(matrix, name) != NULL)

@@ -89,7 +89,3 @@ struct used_names names_used(struct arena *arena, const struct name_tables *name
 			     const char *name);
 /* The rows for all versions of the package. Empty where there is none. */
 struct dependency_bounds names_bounds(const struct name_tables *names, const char *package);
-
-/* The same as reading the field. It cannot fail. */
-#define matrix_names(matrix, out, err) ((void)(err), *(out) = &(matrix)->names, error_result() + 1)
-#include "db/matrix.h"

@@ -1,7 +1,7 @@
 /* Laying one layer's rows over another's. */
 #include "base/map.h"
 #include "db/tables.h"
-#include "formats/python/name.h"
+#include "formats/python/requirement.h"
 #include "formats/python/version.h"
 
 /* Spaces and the order of a list or of a range's clauses make no difference. */

@@ -4,7 +4,7 @@
  * cannot have stored counts as damage.
  */
 #include "db/tables.h"
-#include "formats/python/name.h"
+#include "formats/python/requirement.h"
 
 /* Each row also says in which layer it lies. Overridden rows are not stored. */
 static int create_table(sqlite3 *database, const struct table *table, sqlite3_stmt **insert,

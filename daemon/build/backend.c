@@ -9,7 +9,7 @@
 #include "base/pattern.h"
 #include "base/process.h"
 #include "build/first_error.h"
-#include "build/sandbox.h"
+#include "build/sandbox/sandbox.h"
 
 #define NO_MODULE "^(ModuleNotFound|Import)Error: No module named '([A-Za-z0-9_.]+)'"
 
@@ -41,7 +41,7 @@ static const char *const signs_of_no_network[] = {
 
 /* One run of the backend. */
 struct backend_attempt {
-	const struct build_job *spec;
+	const struct build_spec *spec;
 	const struct reporter *progress; /* NULL for a question, which shows none */
 	const char *label;
 	int log;
@@ -52,7 +52,7 @@ struct backend_attempt {
 	struct first_error first_error;
 };
 
-int backend_failure(const struct build_job *spec, enum cause cause, const char *headline,
+int backend_failure(const struct build_spec *spec, enum cause cause, const char *headline,
 		    const char *detail, struct error *err)
 {
 	error_set(err, STATUS_BUILD, cause, "%s %s%s%s", spec->name, headline, *detail ? "\n" : "",
@@ -111,7 +111,7 @@ static void on_line(void *context, struct slice line)
 		holds_any(line.data, signs_of_no_network, COUNT_OF(signs_of_no_network));
 }
 
-static struct strings driver_command(struct arena *arena, const struct build_job *spec,
+static struct strings driver_command(struct arena *arena, const struct build_spec *spec,
 				     const struct workspace *space, const char *step,
 				     const char *output)
 {
@@ -128,7 +128,7 @@ static struct strings driver_command(struct arena *arena, const struct build_job
 }
 
 /* An editable's folder and another environment cannot be moved to a plainer path by envd. */
-static const char *path_hint(struct arena *arena, const struct build_job *spec,
+static const char *path_hint(struct arena *arena, const struct build_spec *spec,
 			     const struct workspace *space)
 {
 	const char *paths[] = {spec->editable ? space->source : NULL, spec->torch_prefix};
@@ -177,7 +177,7 @@ static bool is_own_file(struct arena *arena, const char *path)
 	       S_ISREG(status.st_mode);
 }
 
-static int find_wheel(struct arena *arena, const struct build_job *spec, const char *output,
+static int find_wheel(struct arena *arena, const struct build_spec *spec, const char *output,
 		      const char **wheel, struct error *err)
 {
 	struct strings names;
@@ -197,7 +197,7 @@ static int find_wheel(struct arena *arena, const struct build_job *spec, const c
 static int run_driver(struct arena *arena, const struct process *driver,
 		      struct backend_attempt *attempt, struct error *err)
 {
-	const struct build_job *spec = attempt->spec;
+	const struct build_spec *spec = attempt->spec;
 	struct process_result result;
 
 	VEC_EACH(variable, driver->environment)
@@ -231,8 +231,8 @@ static long halve_jobs(struct arena *arena, const struct strings *environment)
 	return most;
 }
 
-static int confine(struct arena *arena, const struct build_job *spec, const struct workspace *space,
-		   struct process *driver, struct error *err)
+static int confine(struct arena *arena, const struct build_spec *spec,
+		   const struct workspace *space, struct process *driver, struct error *err)
 {
 	static const char *const tools[] = {"gcc", "g++", "cc", "c++", "as", "ld"};
 	struct sandbox_view view = view_of_system(arena, space->root);
@@ -263,7 +263,7 @@ static int confine(struct arena *arena, const struct build_job *spec, const stru
 }
 
 /* A retry works in the same folder, so ninja keeps the files that it has finished. */
-static int run_step(struct arena *arena, const struct build_job *spec,
+static int run_step(struct arena *arena, const struct build_spec *spec,
 		    const struct workspace *space, const char *step, const char *output,
 		    struct error *err)
 {
@@ -310,7 +310,7 @@ static int run_step(struct arena *arena, const struct build_job *spec,
 	return 0;
 }
 
-int backend_run(struct arena *arena, const struct build_job *spec, const struct workspace *space,
+int backend_run(struct arena *arena, const struct build_spec *spec, const struct workspace *space,
 		const char **wheel, struct error *err)
 {
 	const char *output = path_join(arena, space->root, "made");
@@ -321,7 +321,7 @@ int backend_run(struct arena *arena, const struct build_job *spec, const struct 
 	return find_wheel(arena, spec, output, wheel, err);
 }
 
-int backend_ask(struct arena *arena, const struct build_job *spec, const struct workspace *space,
+int backend_ask(struct arena *arena, const struct build_spec *spec, const struct workspace *space,
 		const char *question, struct slice *answer, struct error *err)
 {
 	const char *output = path_join(arena, space->root, "made");

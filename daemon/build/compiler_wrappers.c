@@ -19,7 +19,7 @@ static const char *const binutils[] = {"ar",      "as",      "ld",     "nm",
 				       "objcopy", "objdump", "ranlib", "strip"};
 
 /* NULL if there is none. Conda's tools have only their long names. */
-static const char *find_tool(struct arena *arena, const struct build_job *spec, const char *name)
+static const char *find_tool(struct arena *arena, const struct build_spec *spec, const char *name)
 {
 	struct utsname system;
 	const char *path;
@@ -37,7 +37,7 @@ static const char *find_tool(struct arena *arena, const struct build_job *spec, 
 }
 
 /* GCC before 8 has no -ffile-prefix-map, and leaves paths in the messages of assertions. */
-static int probe_path_maps(struct arena *arena, const struct build_job *spec, const char *compiler,
+static int probe_path_maps(struct arena *arena, const struct build_spec *spec, const char *compiler,
 			   const struct workspace *space, bool *supported, struct error *err)
 {
 	const char *words[] = {compiler, "-ffile-prefix-map=a=b", "-E", "-xc", "/dev/null"};
@@ -80,7 +80,7 @@ static void add_path_map(struct buffer *flags, const char *path, const char *sho
 }
 
 /* Of the maps that match a path, the last is used. */
-static void add_path_maps(struct buffer *flags, const struct build_job *spec,
+static void add_path_maps(struct buffer *flags, const struct build_spec *spec,
 			  const struct workspace *space)
 {
 	if (spec->toolkit)
@@ -118,7 +118,7 @@ static const char *standard_lines(struct arena *arena, const struct port_flags *
 			      : "";
 }
 
-static const char *trailing_flags(struct arena *arena, const struct build_job *spec,
+static const char *trailing_flags(struct arena *arena, const struct build_spec *spec,
 				  const struct workspace *space, bool maps_paths)
 {
 	struct buffer flags = {.arena = arena};
@@ -131,7 +131,7 @@ static const char *trailing_flags(struct arena *arena, const struct build_job *s
 	return buffer_text(&flags);
 }
 
-static const char *wrapper_script(struct arena *arena, const struct build_job *spec,
+static const char *wrapper_script(struct arena *arena, const struct build_spec *spec,
 				  const struct port_flags *port, const struct workspace *space,
 				  const char *compiler, bool maps_paths)
 {
@@ -153,7 +153,7 @@ static const char *wrapper_script(struct arena *arena, const struct build_job *s
 	return buffer_text(&script);
 }
 
-static int wrap_language(struct arena *arena, const struct build_job *spec,
+static int wrap_language(struct arena *arena, const struct build_spec *spec,
 			 const struct port_flags *port, struct workspace *space,
 			 const char *const names[2], struct error *err)
 {
@@ -195,7 +195,7 @@ static int link_header(struct arena *arena, const char *from, const char *name, 
  * Conda's compiler sees only its own sysroot, which lacks two things that Python.h may include:
  * crypt.h, up to Python 3.8, and the pyconfig.h that Debian keeps in a folder for each machine.
  */
-static int link_python_headers(struct arena *arena, const struct build_job *spec,
+static int link_python_headers(struct arena *arena, const struct build_spec *spec,
 			       const char *include, struct error *err)
 {
 	struct utsname system;
@@ -215,7 +215,7 @@ static int link_python_headers(struct arena *arena, const struct build_job *spec
 			   include, err);
 }
 
-int compiler_wrappers_write(struct arena *arena, const struct build_job *spec,
+int compiler_wrappers_write(struct arena *arena, const struct build_spec *spec,
 			    struct workspace *space, struct error *err)
 {
 	const char *bin = path_join(arena, space->root, "bin");

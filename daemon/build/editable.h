@@ -44,4 +44,4 @@ int editable_modules_find(struct arena *arena, const struct folder *before, stru
 int editable_modules_record(const struct strings *modules, const char *wheel_folder,
 			    struct error *err);
 /* False once one of them has been deleted, or a compiled one replaced by another build's. */
-bool in_place_is_intact(const char *wheel_folder);
+bool editable_modules_are_intact(const char *wheel_folder);

@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "build/workspace.h"
-#include "sources/git_work.h"
+#include "sources/git/git_work.h"
 
 #define SOURCE_FILES "*.@(py|pyx|pxd|c|cc|cpp|cxx|cu|cuh|h|hh|hpp|f|f90|rs|cmake)"
 

@@ -61,7 +61,7 @@ int editable_modules_record(const struct strings *modules, const char *wheel_fol
 	return file_publish(path_join(scratch, wheel_folder, LIST_NAME), buffer_slice(&list), err);
 }
 
-bool in_place_is_intact(const char *wheel_folder)
+bool editable_modules_are_intact(const char *wheel_folder)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct slice list, line, recorded;

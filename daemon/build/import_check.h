@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/events.h"
-#include "build/confined.h"
+#include "build/sandbox/confined.h"
 
 struct import_check {
 	struct confinement confinement;

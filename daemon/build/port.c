@@ -70,7 +70,7 @@ const char *port_rows_digest(struct arena *arena, const struct matrix *matrix,
 }
 
 /* Says what the headers and the wrappers are about to do for this source. */
-static void report_uses(struct arena *arena, const struct build_job *spec,
+static void report_uses(struct arena *arena, const struct build_spec *spec,
 			const struct api_uses *uses)
 {
 	const int standard = port_flags(arena, spec->matrix, spec->torch_version).standard;
@@ -99,7 +99,7 @@ static void report_uses(struct arena *arena, const struct build_job *spec,
 			    strings_in_words(arena, &supplied, "and"));
 }
 
-int port_source(struct arena *arena, const struct build_job *spec, const char *project,
+int port_source(struct arena *arena, const struct build_spec *spec, const char *project,
 		struct error *err)
 {
 	const struct torch_apis apis = ported_apis(arena, spec->matrix, spec->torch_version);

@@ -10,7 +10,7 @@
  * Edits `project`, which is a copy of the source, and reports all that envd applies to it,
  * including headers and flags. An editable's project is only read.
  */
-int port_source(struct arena *arena, const struct build_job *spec, const char *project,
+int port_source(struct arena *arena, const struct build_spec *spec, const char *project,
 		struct error *err);
 
 /* What the compilers' wrappers do for any source. */
@@ -31,8 +31,8 @@ NEVER_NULL const char *port_rows_digest(struct arena *arena, const struct matrix
 /* port_edit.c */
 
 /* Applies those of the recipe's patches that are for the build's version of torch. */
-int port_patch(struct arena *arena, const struct build_job *spec, const char *project,
+int port_patch(struct arena *arena, const struct build_spec *spec, const char *project,
 	       struct error *err);
 /* Replaces every use of the API in the code of `files`, which are named from the project. */
-int port_rewrite(const struct build_job *spec, const char *project, const struct strings *files,
+int port_rewrite(const struct build_spec *spec, const char *project, const struct strings *files,
 		 const struct torch_api *api, struct error *err);

@@ -8,14 +8,14 @@
 
 #include "base/file.h"
 #include "sources/api_scan.h"
-#include "sources/code_text.h"
+#include "sources/stripped_code.h"
 
 enum {
 	FILE_LIMIT = 16 << 20
 };
 
 /* A link to a folder may lead out of the copy, and the project's own folder may be such a link. */
-static bool lies_in_copy(struct arena *arena, const struct build_job *spec, const char *project,
+static bool lies_in_copy(struct arena *arena, const struct build_spec *spec, const char *project,
 			 const char *path)
 {
 	const char *below = spec->subdirectory && text_ends(project, spec->subdirectory)
@@ -27,7 +27,7 @@ static bool lies_in_copy(struct arena *arena, const struct build_job *spec, cons
 	return path_is_within(path_absolute(arena, path_parent(arena, path)), top);
 }
 
-static int replace_file(struct arena *arena, const struct build_job *spec, const char *project,
+static int replace_file(struct arena *arena, const struct build_spec *spec, const char *project,
 			const char *name, struct slice content, struct error *err)
 {
 	const char *path = path_join(arena, project, name);
@@ -49,7 +49,7 @@ static const char *files_in_words(struct arena *arena, const struct strings *fil
 				: strings_in_words(arena, files, "and");
 }
 
-static int refuse_patch(const struct build_job *spec, const cJSON *patch, const char *fault,
+static int refuse_patch(const struct build_spec *spec, const cJSON *patch, const char *fault,
 			struct error *err)
 {
 	error_set(err, STATUS_BUILD, CAUSE_PATCH_MISMATCH,
@@ -59,7 +59,7 @@ static int refuse_patch(const struct build_job *spec, const cJSON *patch, const 
 	return error_advice(err, "Correct the recipe, or name another source with --source.");
 }
 
-static int apply_patch(struct arena *arena, const struct build_job *spec, const char *project,
+static int apply_patch(struct arena *arena, const struct build_spec *spec, const char *project,
 		       const cJSON *patch, struct error *err)
 {
 	const char *name = json_string_or(patch, "file", "");
@@ -85,14 +85,14 @@ static int apply_patch(struct arena *arena, const struct build_job *spec, const 
 			    slice_of(text_replace(arena, text.data, find, replace)), err);
 }
 
-static bool is_for_torch(const struct build_job *spec, const cJSON *patch)
+static bool is_for_torch(const struct build_spec *spec, const cJSON *patch)
 {
 	const char *range = json_string(patch, "torch");
 
 	return !range || (spec->torch_version && range_holds(range, spec->torch_version));
 }
 
-static void report_patches(struct arena *arena, const struct build_job *spec, const cJSON *patches,
+static void report_patches(struct arena *arena, const struct build_spec *spec, const cJSON *patches,
 			   const char *reason)
 {
 	struct strings files = {0};
@@ -106,7 +106,7 @@ static void report_patches(struct arena *arena, const struct build_job *spec, co
 		    reason);
 }
 
-int port_patch(struct arena *arena, const struct build_job *spec, const char *project,
+int port_patch(struct arena *arena, const struct build_spec *spec, const char *project,
 	       struct error *err)
 {
 	const cJSON *patches = json_get(spec->recipe_source, "patches"), *patch;
@@ -143,7 +143,7 @@ static void add_replacement(struct buffer *out, const char *rewrite, const struc
 static struct slice rewritten(struct arena *arena, const struct pattern *pattern,
 			      const char *rewrite, struct slice text, enum language language)
 {
-	const struct slice view = code_text_read(arena, text, language).code;
+	const struct slice view = strip_code(arena, text, language).code;
 	struct buffer out = {.arena = arena};
 	struct match match;
 	size_t done = 0;
@@ -163,7 +163,7 @@ static struct slice rewritten(struct arena *arena, const struct pattern *pattern
 	return buffer_slice(&out);
 }
 
-int port_rewrite(const struct build_job *spec, const char *project, const struct strings *files,
+int port_rewrite(const struct build_spec *spec, const char *project, const struct strings *files,
 		 const struct torch_api *api, struct error *err)
 {
 	AUTO_ARENA struct arena *arena = arena_new();

@@ -8,7 +8,7 @@
 #include "formats/python/metadata.h"
 #include "formats/web/url.h"
 
-static int add_module(struct arena *arena, const struct build_job *spec, const char *project,
+static int add_module(struct arena *arena, const struct build_spec *spec, const char *project,
 		      const struct recipe_module *module, const char *tree, struct error *err)
 {
 	const char *own = path_join(arena, project, module->name);
@@ -58,7 +58,7 @@ static int add_direct_url(struct arena *arena, const char *project, const char *
 	return 0;
 }
 
-static int check_gpu_code(struct arena *arena, const struct build_job *spec,
+static int check_gpu_code(struct arena *arena, const struct build_spec *spec,
 			  const struct strings *binaries, struct error *err)
 {
 	struct gpu_code code = {0};
@@ -89,7 +89,7 @@ static int check_gpu_code(struct arena *arena, const struct build_job *spec,
 	return gaps.count ? backend_failure(spec, CAUSE_EXTENSION_ARCH, headline, detail, err) : 0;
 }
 
-static int finish_wheel(struct arena *arena, const struct build_job *spec,
+static int finish_wheel(struct arena *arena, const struct build_spec *spec,
 			const struct workspace *space, const char *wheel,
 			const struct strings *in_place, struct error *err)
 {
@@ -124,7 +124,7 @@ static int finish_wheel(struct arena *arena, const struct build_job *spec,
 	return wheel_pack(tree, path_join(arena, spec->output_folder, path_name(wheel)), err);
 }
 
-int build_wheel(struct arena *arena, const struct build_job *spec, const char **wheel,
+int build_wheel(struct arena *arena, const struct build_spec *spec, const char **wheel,
 		struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
@@ -150,11 +150,11 @@ int build_wheel(struct arena *arena, const struct build_job *spec, const char **
 	return 0;
 }
 
-int build_ask(struct arena *arena, const struct build_job *spec, const char *question,
+int build_ask(struct arena *arena, const struct build_spec *spec, const char *question,
 	      struct slice *answer, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	struct build_job quiet = *spec;
+	struct build_spec quiet = *spec;
 	struct metadata metadata;
 	struct workspace space;
 

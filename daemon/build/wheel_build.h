@@ -8,7 +8,7 @@
 #include "base/events.h"
 #include "build/cuda_home.h"
 #include "config/settings.h"
-#include "inspect/coverage.h"
+#include "inspect/binary.h"
 #include "project/extensions.h"
 
 /* A Python file that the source's own build leaves out of its wheel. */
@@ -26,7 +26,7 @@ struct recipe_modules VEC(struct recipe_module);
 #define BACKEND_IN_PLACE "envd-in-place"
 
 /* Paths are absolute. */
-struct build_job {
+struct build_spec {
 	const char *name;         /* for messages */
 	const char *source;       /* only read, unless editable */
 	const char *subdirectory; /* of the project within the source; NULL for its top */
@@ -65,14 +65,14 @@ struct build_job {
  * Sets *wheel to the new file's path. Failures of the source have STATUS_BUILD and the code
  * "build-failed", "cpu-build" or "extension-arch".
  */
-int build_wheel(struct arena *arena, const struct build_job *spec, const char **wheel,
+int build_wheel(struct arena *arena, const struct build_spec *spec, const char **wheel,
 		struct error *err);
 
 #define ASK_REQUIRES "requires" /* what the backend needs beyond what is declared, one a line */
 #define ASK_METADATA "metadata" /* the METADATA that the wheel would have */
 
 /* Puts one of these questions to the backend, which may have to build to answer. */
-int build_ask(struct arena *arena, const struct build_job *spec, const char *question,
+int build_ask(struct arena *arena, const struct build_spec *spec, const char *question,
 	      struct slice *answer, struct error *err);
 
 /*

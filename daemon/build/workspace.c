@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "base/parallel.h"
+#include "base/thread.h"
 #include "build/port.h"
 #include "build/wheel_build.h"
 #include "formats/text/scan.h"
@@ -38,7 +38,7 @@ static void assign(struct arena *arena, struct workspace *space, const char *ass
 
 #define SET(arena, space, ...) assign(arena, space, arena_printf(arena, __VA_ARGS__))
 
-static void set_cuda_variables(struct arena *arena, const struct build_job *spec,
+static void set_cuda_variables(struct arena *arena, const struct build_spec *spec,
 			       struct workspace *space)
 {
 	const struct strings for_torch = capabilities_texts(arena, &spec->targets);
@@ -60,7 +60,7 @@ static void set_cuda_variables(struct arena *arena, const struct build_job *spec
 	SET(arena, space, "ENVD_GENCODE=%s", strings_join(arena, &for_nvcc, " "));
 }
 
-static void set_compiler_variables(struct arena *arena, const struct build_job *spec,
+static void set_compiler_variables(struct arena *arena, const struct build_spec *spec,
 				   struct workspace *space)
 {
 	const char *lib = text_shell_word(arena, path_join(arena, spec->prefix, "lib"));
@@ -77,7 +77,7 @@ static void set_compiler_variables(struct arena *arena, const struct build_job *
 }
 
 /* shims/site/sitecustomize.py has torch report these to a build script. */
-static void set_pretended_gpus(struct arena *arena, const struct build_job *spec,
+static void set_pretended_gpus(struct arena *arena, const struct build_spec *spec,
 			       struct workspace *space)
 {
 	const struct strings targets = capabilities_texts(arena, &spec->targets);
@@ -86,7 +86,7 @@ static void set_pretended_gpus(struct arena *arena, const struct build_job *spec
 	SET(arena, space, "PYTHONPATH=%s/site", space->shims);
 }
 
-static void set_variables(struct arena *arena, const struct build_job *spec,
+static void set_variables(struct arena *arena, const struct build_spec *spec,
 			  struct workspace *space)
 {
 	const size_t jobs = spec->jobs ? spec->jobs
@@ -115,8 +115,8 @@ static void set_variables(struct arena *arena, const struct build_job *spec,
 		assign(arena, space, *variable);
 }
 
-static int copy_editable(struct arena *arena, const struct build_job *spec, struct workspace *space,
-			 struct error *err)
+static int copy_editable(struct arena *arena, const struct build_spec *spec,
+			 struct workspace *space, struct error *err)
 {
 	space->copy = NEW(arena, struct editable_copy);
 	if (editable_copy_make(arena, spec->source, space->root, space->copy, err) < 0)
@@ -126,7 +126,7 @@ static int copy_editable(struct arena *arena, const struct build_job *spec, stru
 	return 0;
 }
 
-static int copy_source(struct arena *arena, const struct build_job *spec, struct workspace *space,
+static int copy_source(struct arena *arena, const struct build_spec *spec, struct workspace *space,
 		       struct error *err)
 {
 	space->source = path_join(arena, space->root, "source");
@@ -142,7 +142,7 @@ static int copy_source(struct arena *arena, const struct build_job *spec, struct
 				: 0;
 }
 
-static int use_in_place(struct arena *arena, const struct build_job *spec, struct workspace *space,
+static int use_in_place(struct arena *arena, const struct build_spec *spec, struct workspace *space,
 			struct error *err)
 {
 	space->source = spec->source;
@@ -168,7 +168,7 @@ static int wrap_git(struct arena *arena, const struct workspace *space, struct e
 	return 0;
 }
 
-static int place_source(struct arena *arena, const struct build_job *spec, struct workspace *space,
+static int place_source(struct arena *arena, const struct build_spec *spec, struct workspace *space,
 			struct error *err)
 {
 	const char *below = spec->subdirectory && *spec->subdirectory ? spec->subdirectory : NULL;
@@ -195,8 +195,8 @@ static void lay_out(struct arena *arena, struct workspace *space, bool with_cuda
 	space->cuda_home = with_cuda ? path_join(arena, space->root, "cuda") : NULL;
 }
 
-struct workspace workspace_lasting(struct arena *arena, const struct build_job *spec,
-				   const char *root, bool with_cuda)
+struct workspace workspace_for_prefix(struct arena *arena, const struct build_spec *spec,
+				      const char *root, bool with_cuda)
 {
 	struct workspace space = {.root = root, .source = root, .project = root};
 
@@ -205,8 +205,8 @@ struct workspace workspace_lasting(struct arena *arena, const struct build_job *
 	return space;
 }
 
-int workspace_furnish(struct arena *arena, const struct build_job *spec, struct workspace *space,
-		      struct error *err)
+int workspace_write_tools(struct arena *arena, const struct build_spec *spec,
+			  struct workspace *space, struct error *err)
 {
 	const char *with_torch = spec->torch_prefix ? spec->torch_prefix : spec->prefix;
 
@@ -242,7 +242,7 @@ int workspace_plain_folder(struct arena *arena, const char *wanted, const char *
 	return chmod(*out, S_IRWXU) < 0 ? error_errno(err, "cannot protect '%s'", *out) : 0;
 }
 
-int workspace_make(struct arena *arena, const struct build_job *spec, struct workspace *out,
+int workspace_make(struct arena *arena, const struct build_spec *spec, struct workspace *out,
 		   struct error *err)
 {
 	const char *folder;
@@ -256,5 +256,5 @@ int workspace_make(struct arena *arena, const struct build_job *spec, struct wor
 		return -1;
 	lay_out(arena, out, spec->toolkit);
 	set_variables(arena, spec, out);
-	return workspace_furnish(arena, spec, out, err);
+	return workspace_write_tools(arena, spec, out, err);
 }

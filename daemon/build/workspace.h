@@ -23,13 +23,13 @@ struct workspace {
 /*
  * The workspace that a prefix keeps, for whatever a person compiles against it. It has no source,
  * and its environment is only what the compilers need. Nothing is written before
- * workspace_furnish().
+ * workspace_write_tools().
  */
-struct workspace workspace_lasting(struct arena *arena, const struct build_job *spec,
-				   const char *root, bool with_cuda);
+struct workspace workspace_for_prefix(struct arena *arena, const struct build_spec *spec,
+				      const char *root, bool with_cuda);
 /* Writes the shims, the CUDA home and the compilers' wrappers. */
-int workspace_furnish(struct arena *arena, const struct build_job *spec, struct workspace *space,
-		      struct error *err);
+int workspace_write_tools(struct arena *arena, const struct build_spec *spec,
+			  struct workspace *space, struct error *err);
 
 /*
  * False for spaces or punctuation: setuptools, torch, ninja and nvcc pass paths to a shell
@@ -44,7 +44,7 @@ int workspace_plain_folder(struct arena *arena, const char *wanted, const char *
 			   struct error *err);
 
 /* Makes it in the output folder, if that path suits compilers. arena_free() removes it. */
-int workspace_make(struct arena *arena, const struct build_job *spec, struct workspace *out,
+int workspace_make(struct arena *arena, const struct build_spec *spec, struct workspace *out,
 		   struct error *err);
 
 /* source_copy.c */
@@ -73,7 +73,7 @@ int copy_as_link(struct arena *arena, const struct copy_roots *roots, const char
 /*
  * compiler_wrappers.c: fills bin/. A missing compiler is no failure, as the source may need none.
  */
-int compiler_wrappers_write(struct arena *arena, const struct build_job *spec,
+int compiler_wrappers_write(struct arena *arena, const struct build_spec *spec,
 			    struct workspace *space, struct error *err);
 
 /*
@@ -85,13 +85,13 @@ size_t compile_jobs_allowed(const char *root, size_t cores, int64_t bytes_per_jo
 /* backend.c */
 
 /* Sets *wheel to the wheel as the backend made it, inside the workspace. */
-int backend_run(struct arena *arena, const struct build_job *spec, const struct workspace *space,
+int backend_run(struct arena *arena, const struct build_spec *spec, const struct workspace *space,
 		const char **wheel, struct error *err);
 /* See build_ask(). */
-int backend_ask(struct arena *arena, const struct build_job *spec, const struct workspace *space,
+int backend_ask(struct arena *arena, const struct build_spec *spec, const struct workspace *space,
 		const char *question, struct slice *answer, struct error *err);
 /* Fails with STATUS_BUILD: "NAME HEADLINE", the lines of `detail`, and where the log is. */
-int backend_failure(const struct build_job *spec, enum cause cause, const char *headline,
+int backend_failure(const struct build_spec *spec, enum cause cause, const char *headline,
 		    const char *detail, struct error *err);
 
 /* wheel_repack.c */

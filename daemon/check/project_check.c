@@ -2,8 +2,8 @@
 
 #include "base/embedded.h"
 #include "base/file.h"
-#include "build/confined.h"
-#include "formats/python/name.h"
+#include "build/sandbox/confined.h"
+#include "formats/python/requirement.h"
 #include "formats/web/url.h"
 #include "store/scratch.h"
 
@@ -174,11 +174,11 @@ static struct strings own_folders(struct arena *arena, const struct project *pro
 
 	VEC_PUSH(arena, &folders, project->tree.root);
 	VEC_EACH(package, &project->packages)
-		VEC_EACH(claim, &(*package)->binding)
-			if (claim->need.editable && claim->requirement.url &&
-			    url_to_path(arena, claim->requirement.url))
+		VEC_EACH(parsed, &(*package)->binding)
+			if (parsed->need.editable && parsed->requirement.url &&
+			    url_to_path(arena, parsed->requirement.url))
 				VEC_PUSH(arena, &folders,
-					 url_to_path(arena, claim->requirement.url));
+					 url_to_path(arena, parsed->requirement.url));
 	return folders;
 }
 

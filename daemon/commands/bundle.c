@@ -1,7 +1,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "base/parallel.h"
+#include "base/thread.h"
 #include "commands/job.h"
 #include "formats/web/url.h"
 #include "install/bundle_contents.h"

@@ -1,7 +1,7 @@
 #include <sys/utsname.h>
 
 #include "commands/cache_verbs.h"
-#include "net/lab.h"
+#include "net/cache_client.h"
 
 static const struct verb {
 	const char *name;
@@ -35,28 +35,28 @@ int cache_open(struct job *job, struct error *err)
 
 int cache_require_lab(struct job *job, struct error *err)
 {
-	struct lab_facts facts;
+	struct cache_server_facts facts;
 
 	if (!job->context->settings.lab.url) {
 		error_input(err, "you have not joined a lab's cache");
 		return error_advice(err, "Run 'envd cache join URL --key KEY', or name one with "
 					 "--cache-server.");
 	}
-	if (lab_describe(job->arena, job->context->catalog->http, &facts, err) < 0)
+	if (cache_client_describe(job->arena, job->context->catalog->http, &facts, err) < 0)
 		return error_context(err, "cannot use the lab's cache");
 	return 0;
 }
 
-bool cache_ask_lab(struct job *job, struct lab_facts *out)
+bool cache_ask_lab(struct job *job, struct cache_server_facts *out)
 {
 	struct http *http = job->context->catalog->http;
 	struct error why;
 
-	if (!lab_is_usable(http))
+	if (!cache_client_is_usable(http))
 		return false;
-	if (lab_describe(job->arena, http, out, &why) == 0)
+	if (cache_client_describe(job->arena, http, out, &why) == 0)
 		return true;
-	lab_give_up(http, &why);
+	cache_client_give_up(http, &why);
 	return false;
 }
 

@@ -3,11 +3,11 @@
 #include "base/process.h"
 #include "base/signature.h"
 #include "commands/cache_verbs.h"
-#include "config/choices.h"
-#include "config/configure.h"
+#include "config/entries.h"
+#include "config/load.h"
 #include "config/user_config.h"
 #include "formats/web/url.h"
-#include "net/lab.h"
+#include "net/cache_client.h"
 #include "store/scratch.h"
 
 static int read_key(struct arena *arena, const char *text, const char **out, struct error *err)
@@ -45,8 +45,8 @@ static int save(struct job *job, const struct user_config *config, struct error 
 	return user_config_write(config, err);
 }
 
-static int check_keys(struct job *job, const struct lab_facts *facts, const struct strings *keys,
-		      struct error *err)
+static int check_keys(struct job *job, const struct cache_server_facts *facts,
+		      const struct strings *keys, struct error *err)
 {
 	VEC_EACH(key, keys) {
 		const bool revoked = strings_contain(&facts->revoked, *key);
@@ -67,7 +67,7 @@ static int check_server(struct job *job, const struct strings *keys, const char 
 			struct error *err)
 {
 	struct lab_settings *lab = &job->context->settings.lab;
-	struct lab_facts facts;
+	struct cache_server_facts facts;
 	const char *folder;
 
 	if (!lab->url)
@@ -79,7 +79,7 @@ static int check_server(struct job *job, const struct strings *keys, const char 
 		if (file_write(lab->token_file, slice_of(token), 0600, err) < 0)
 			return -1;
 	}
-	if (lab_describe(job->arena, job->context->catalog->http, &facts, err) < 0)
+	if (cache_client_describe(job->arena, job->context->catalog->http, &facts, err) < 0)
 		return error_context(err, "cannot join");
 	if (token && facts.refuses_token) {
 		error_set(err, STATUS_SOURCE, CAUSE_SOURCE_DENIED,
@@ -125,8 +125,8 @@ int cache_join(struct job *job, struct error *err)
 	}
 	*given_values(arena, &job->context->given, "cache-server") =
 		values_of(arena, job->operands.items[0], "");
-	if ((token_file && lab_token_read(arena, token_file, &token, err) < 0) ||
-	    configure_lab_of_files(arena, &before, err) < 0 || cache_open(job, err) < 0 ||
+	if ((token_file && cache_client_read_token(arena, token_file, &token, err) < 0) ||
+	    settings_load_lab_from_files(arena, &before, err) < 0 || cache_open(job, err) < 0 ||
 	    check_server(job, &keys, token, err) < 0 || user_config_read(arena, &config, err) < 0)
 		return -1;
 	/* Another lab's keys, token and `publish` setting do not carry over. */
@@ -154,7 +154,7 @@ int cache_leave(struct job *job, struct error *err)
 	struct lab_settings before;
 	struct user_config config;
 
-	if (configure_lab_of_files(job->arena, &before, err) < 0 ||
+	if (settings_load_lab_from_files(job->arena, &before, err) < 0 ||
 	    user_config_read(job->arena, &config, err) < 0)
 		return -1;
 	json_put_or_null(job->result, "server", before.url);
@@ -177,8 +177,8 @@ int cache_distrust(struct job *job, struct error *err)
 	const char *key;
 
 	if (read_key(job->arena, job->operands.items[0], &key, err) < 0 ||
-	    configure_lab_of_files(job->arena, &before, err) < 0 || cache_open(job, err) < 0 ||
-	    user_config_read(job->arena, &config, err) < 0)
+	    settings_load_lab_from_files(job->arena, &before, err) < 0 ||
+	    cache_open(job, err) < 0 || user_config_read(job->arena, &config, err) < 0)
 		return -1;
 	VEC_EACH(trusted, &before.keys)
 		if (!text_equal(*trusted, key))

@@ -6,7 +6,7 @@
 #include "install/build_run.h"
 #include "install/fetch_list.h"
 #include "install/lock_files.h"
-#include "net/lab.h"
+#include "net/cache_client.h"
 #include "store/ownership.h"
 
 #define PIN_SUFFIX ".json"
@@ -175,8 +175,8 @@ static int add_shared_wheel(struct job *job, const struct locked_package *packag
 	struct build_record record;
 	struct slice text = {0};
 
-	if (key && lab_get(job->arena, job->context->catalog->http,
-			   arena_printf(job->arena, "/builds/%s", key), &text, err) < 0)
+	if (key && cache_client_get(job->arena, job->context->catalog->http,
+				    arena_printf(job->arena, "/builds/%s", key), &text, err) < 0)
 		return -1;
 	if (text.data && build_record_parse(job->arena, text, &record, err) == 0)
 		strings_add_once(job->arena, hashes, record.sha256);
@@ -190,8 +190,8 @@ static int add_shared_wheel(struct job *job, const struct locked_package *packag
 static int change_in_lab(struct job *job, const char *name, const struct transfer *transfer,
 			 struct error *err)
 {
-	if (lab_change(job->context->catalog->http, arena_printf(job->arena, "/pins/%s", name),
-		       transfer, err) < 0)
+	if (cache_client_change(job->context->catalog->http,
+				arena_printf(job->arena, "/pins/%s", name), transfer, err) < 0)
 		return error_context(err, "cannot change the pin '%s'", name);
 	return 0;
 }

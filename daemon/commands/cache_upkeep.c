@@ -1,13 +1,13 @@
 /* What the home keeps: how much it is, and keeping it below a cap. */
 #include "base/cancel.h"
 #include "commands/cache_verbs.h"
-#include "formats/text/size.h"
-#include "net/lab.h"
-#include "store/holdings.h"
+#include "formats/text/units.h"
+#include "net/cache_client.h"
+#include "store/cache_items.h"
 #include "store/scratch.h"
 
 struct inventory {
-	struct holdings holdings;
+	struct cache_items cache_items;
 	struct strings pins;
 	struct map pinned;
 	int64_t bytes, pinned_bytes;
@@ -16,12 +16,12 @@ struct inventory {
 static int take_inventory(struct job *job, struct inventory *out, struct error *err)
 {
 	*out = (struct inventory){0};
-	if (holdings_list(job->arena, job->context->settings.home, &out->holdings, err) < 0 ||
+	if (cache_items_list(job->arena, job->context->settings.home, &out->cache_items, err) < 0 ||
 	    pins_read(job, &out->pins, &out->pinned, err) < 0)
 		return -1;
-	VEC_EACH(holding, &out->holdings) {
-		out->bytes += holding->size;
-		out->pinned_bytes += map_get(&out->pinned, holding->id) ? holding->size : 0;
+	VEC_EACH(cache_item, &out->cache_items) {
+		out->bytes += cache_item->size;
+		out->pinned_bytes += map_get(&out->pinned, cache_item->id) ? cache_item->size : 0;
 	}
 	return 0;
 }
@@ -31,17 +31,17 @@ static void put_number(cJSON *object, const char *key, int64_t value)
 	cJSON_AddNumberToObject(object, key, (double)value);
 }
 
-static void show_kinds(const struct holdings *holdings, cJSON *array)
+static void show_kinds(const struct cache_items *cache_items, cJSON *array)
 {
-	static const char *const names[HOLDING_KINDS] = {"packages", "builds", "git", "indexes"};
+	static const char *const names[CACHE_ITEM_KINDS] = {"packages", "builds", "git", "indexes"};
 
-	for (enum holding_kind kind = 0; kind < HOLDING_KINDS; kind++) {
+	for (enum cache_item_kind kind = 0; kind < CACHE_ITEM_KINDS; kind++) {
 		cJSON *item = json_append(array);
 		int64_t count = 0, bytes = 0;
 
-		VEC_EACH(holding, holdings) {
-			count += holding->kind == kind;
-			bytes += holding->kind == kind ? holding->size : 0;
+		VEC_EACH(cache_item, cache_items) {
+			count += cache_item->kind == kind;
+			bytes += cache_item->kind == kind ? cache_item->size : 0;
 		}
 		json_put(item, "kind", names[kind]);
 		put_number(item, "count", count);
@@ -52,7 +52,7 @@ static void show_kinds(const struct holdings *holdings, cJSON *array)
 static void show_lab(struct job *job, cJSON *object)
 {
 	const struct lab_settings *lab = &job->context->settings.lab;
-	struct lab_facts facts = {0};
+	struct cache_server_facts facts = {0};
 
 	json_put(object, "server", lab->url);
 	cJSON_AddBoolToObject(object, "answers", cache_ask_lab(job, &facts));
@@ -72,7 +72,7 @@ int cache_status(struct job *job, struct error *err)
 	if (cache_open(job, err) < 0 || take_inventory(job, &inventory, err) < 0)
 		return -1;
 	json_put(job->result, "home", job->context->settings.home);
-	show_kinds(&inventory.holdings, cJSON_AddArrayToObject(job->result, "kinds"));
+	show_kinds(&inventory.cache_items, cJSON_AddArrayToObject(job->result, "kinds"));
 	put_number(job->result, "bytes", inventory.bytes);
 	put_number(job->result, "pinned_bytes", inventory.pinned_bytes);
 	json_put_strings(job->result, "pins", &inventory.pins);
@@ -95,19 +95,19 @@ static int trim(struct job *job, struct trimming *out, struct error *err)
 	if (take_inventory(job, &inventory, err) < 0)
 		return -1;
 	*out = (struct trimming){.left = inventory.bytes};
-	VEC_EACH(holding, &inventory.holdings) {
+	VEC_EACH(cache_item, &inventory.cache_items) {
 		int evicted;
 
-		if (!cap || out->left <= cap || map_get(&inventory.pinned, holding->id))
+		if (!cap || out->left <= cap || map_get(&inventory.pinned, cache_item->id))
 			continue;
 		evicted = cancel_check(err) < 0
 				  ? -1
-				  : holding_evict(job->context->settings.home, holding, err);
+				  : cache_item_evict(job->context->settings.home, cache_item, err);
 		if (evicted < 0)
 			return -1;
 		out->evicted += evicted;
-		out->freed += evicted * holding->size;
-		out->left -= evicted * holding->size;
+		out->freed += evicted * cache_item->size;
+		out->left -= evicted * cache_item->size;
 	}
 	if (cap && out->left > cap)
 		report_warning(
@@ -124,7 +124,7 @@ int cache_gc(struct job *job, struct error *err)
 	if (cache_open(job, err) < 0 || trim(job, &trimming, err) < 0)
 		return -1;
 	scratch_sweep(job->context->settings.home);
-	holdings_sweep(&job->context->catalog->store);
+	cache_items_sweep(&job->context->catalog->store);
 	if (!job->context->settings.max_size)
 		report_note(job->reporter, "no cap is set, so nothing is evicted; see --max-size");
 	put_number(job->result, "evicted", trimming.evicted);

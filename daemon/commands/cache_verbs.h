@@ -2,7 +2,7 @@
 #pragma once
 
 #include "commands/job.h"
-#include "net/lab.h"
+#include "net/cache_client.h"
 
 /* cache_membership.c */
 int cache_join(struct job *job, struct error *err);
@@ -36,4 +36,4 @@ int cache_open(struct job *job, struct error *err);
 /* Fails unless a lab's cache is configured and answers. */
 int cache_require_lab(struct job *job, struct error *err);
 /* False where there is none, and with a warning where it does not answer. */
-bool cache_ask_lab(struct job *job, struct lab_facts *out);
+bool cache_ask_lab(struct job *job, struct cache_server_facts *out);

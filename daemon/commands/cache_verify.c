@@ -3,37 +3,40 @@
 #include "base/file.h"
 #include "commands/cache_verbs.h"
 #include "install/kept_build.h"
-#include "store/holdings.h"
+#include "store/cache_items.h"
 #include "store/repacked.h"
 
 /* What a running command uses cannot be removed, and is reported as a problem. */
-static int drop(struct job *job, const struct holding *holding, const char *why, struct error *err)
+static int drop(struct job *job, const struct cache_item *cache_item, const char *why,
+		struct error *err)
 {
-	const int dropped = holding_evict(job->context->settings.home, holding, err);
+	const int dropped = cache_item_evict(job->context->settings.home, cache_item, err);
 	cJSON *item;
 
 	if (dropped < 0)
 		return -1;
 	if (!dropped) {
 		put_cause(job->arena, job->result, cause_name(CAUSE_BUSY),
-			  arena_printf(job->arena, "'%s' is in use, though %s", holding->path, why),
+			  arena_printf(job->arena, "'%s' is in use, though %s", cache_item->path,
+				       why),
 			  "Run this again once the other command has ended.", NULL);
 		return 0;
 	}
 	item = json_append(json_get(job->result, "dropped"));
-	json_put(item, "path", holding->path);
+	json_put(item, "path", cache_item->path);
 	json_put(item, "reason", why);
 	return 0;
 }
 
-static const char *distrust_of(struct job *job, const struct holding *holding,
+static const char *distrust_of(struct job *job, const struct cache_item *cache_item,
 			       const struct strings *keys)
 {
-	const struct build_record *record = holding->kind == HOLDING_BUILD
-						    ? kept_build_record(job->arena, holding->path)
-						    : NULL;
+	const struct build_record *record =
+		cache_item->kind == CACHE_ITEM_BUILD
+			? kept_build_record(job->arena, cache_item->path)
+			: NULL;
 
-	if (holding->kind == HOLDING_ARCHIVE && entry_is_repacked(holding->path))
+	if (cache_item->kind == CACHE_ITEM_ARCHIVE && entry_is_repacked(cache_item->path))
 		return "this wheel came as a repack, which its hash does not vouch for";
 	if (!record || !record->signer || !strings_contain(keys, record->signer))
 		return NULL;
@@ -43,31 +46,31 @@ static const char *distrust_of(struct job *job, const struct holding *holding,
 
 int cache_drop_signed(struct job *job, const struct strings *keys, struct error *err)
 {
-	struct holdings holdings;
+	struct cache_items cache_items;
 
-	if (holdings_list(job->arena, job->context->settings.home, &holdings, err) < 0)
+	if (cache_items_list(job->arena, job->context->settings.home, &cache_items, err) < 0)
 		return -1;
 	cJSON_AddArrayToObject(job->result, "dropped");
-	VEC_EACH(holding, &holdings) {
-		const char *why = distrust_of(job, holding, keys);
+	VEC_EACH(cache_item, &cache_items) {
+		const char *why = distrust_of(job, cache_item, keys);
 
-		if (why && drop(job, holding, why, err) < 0)
+		if (why && drop(job, cache_item, why, err) < 0)
 			return -1;
 	}
 	return 0;
 }
 
-static int find_change(struct job *job, const struct holding *holding, const char **out,
+static int find_change(struct job *job, const struct cache_item *cache_item, const char **out,
 		       struct error *err)
 {
 	const struct build_record *record;
 	char sha256[SHA256_HEX_SIZE];
 	const char *wheel;
 
-	if (holding->kind == HOLDING_ARCHIVE)
-		return holding_find_change(job->arena, holding, out, err);
-	record = kept_build_record(job->arena, holding->path);
-	wheel = kept_build_wheel(job->arena, holding->path);
+	if (cache_item->kind == CACHE_ITEM_ARCHIVE)
+		return cache_item_find_change(job->arena, cache_item, out, err);
+	record = kept_build_record(job->arena, cache_item->path);
+	wheel = kept_build_wheel(job->arena, cache_item->path);
 	*out = !record ? "record.json" : wheel ? path_name(wheel) : "*.whl";
 	if (record && wheel && sha256_of_file(wheel, sha256, err) == 0 &&
 	    text_equal(sha256, record->sha256))
@@ -77,24 +80,24 @@ static int find_change(struct job *job, const struct holding *holding, const cha
 
 int cache_verify(struct job *job, struct error *err)
 {
-	struct lab_facts facts = {0};
-	struct holdings holdings;
+	struct cache_server_facts facts = {0};
+	struct cache_items cache_items;
 	int checked = 0;
 
 	if (cache_open(job, err) < 0)
 		return -1;
 	cache_ask_lab(job, &facts);
 	if (cache_drop_signed(job, &facts.revoked, err) < 0 ||
-	    holdings_list(job->arena, job->context->settings.home, &holdings, err) < 0)
+	    cache_items_list(job->arena, job->context->settings.home, &cache_items, err) < 0)
 		return -1;
-	VEC_EACH(holding, &holdings) {
+	VEC_EACH(cache_item, &cache_items) {
 		const char *file;
 
-		if (holding->kind != HOLDING_ARCHIVE && holding->kind != HOLDING_BUILD)
+		if (cache_item->kind != CACHE_ITEM_ARCHIVE && cache_item->kind != CACHE_ITEM_BUILD)
 			continue;
-		if (cancel_check(err) < 0 || find_change(job, holding, &file, err) < 0 ||
-		    (file && drop(job, holding, arena_printf(job->arena, "'%s' has changed", file),
-				  err) < 0))
+		if (cancel_check(err) < 0 || find_change(job, cache_item, &file, err) < 0 ||
+		    (file && drop(job, cache_item,
+				  arena_printf(job->arena, "'%s' has changed", file), err) < 0))
 			return -1;
 		checked++;
 	}

@@ -10,7 +10,7 @@
 #include "install/loop.h"
 #include "install/planning.h"
 #include "install/request_reader.h"
-#include "net/lab.h"
+#include "net/cache_client.h"
 
 static int send_to_lab(struct job *job, struct locked_package *package, struct error *err)
 {
@@ -24,10 +24,11 @@ static int send_to_lab(struct job *job, struct locked_package *package, struct e
 		return -1;
 	if (url_to_path(job->arena, artifact->commit ? artifact->path : artifact->url))
 		return 0;
-	kept = artifact->commit ? lab_prime_commit(http, artifact->path, artifact->commit, err)
-				: lab_prime(http, artifact->url, artifact->sha256,
+	kept = artifact->commit
+		       ? cache_client_prime_commit(http, artifact->path, artifact->commit, err)
+		       : cache_client_prime(http, artifact->url, artifact->sha256,
 					    artifact->prefix_bytes, err);
-	if (kept == 0 && lab_is_usable(http))
+	if (kept == 0 && cache_client_is_usable(http))
 		report_warning(job->reporter, "not-cached",
 			       "the lab's cache does not keep %s %s: its source is not among the "
 			       "server's, or out of its reach",
@@ -157,7 +158,7 @@ int cache_warm(struct job *job, struct error *err)
 {
 	if ((takes_lock(job) ? warm_lock : warm_request)(job, err) < 0)
 		return -1;
-	if (!lab_is_usable(job->context->catalog->http))
+	if (!cache_client_is_usable(job->context->catalog->http))
 		return error_set(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED,
 				 "the lab's cache failed on the way, so it is not warm");
 	return 0;

@@ -6,7 +6,7 @@
 #include "commands/cache_verbs.h"
 #include "commands/job.h"
 #include "install/prefix_compilers.h"
-#include "store/durability.h"
+#include "store/integrity.h"
 #include "store/scratch.h"
 #include "store/usage.h"
 
@@ -180,7 +180,7 @@ static int run_job(const cJSON *request, const struct reporter *reporter, cJSON 
 			  .result = result};
 
 	arena_defer(arena, usage_release, NULL);
-	arena_defer(arena, durability_finish, NULL);
+	arena_defer(arena, integrity_mark_synced, NULL);
 	*job.context = (struct context){.arena = arena,
 					.reporter = reporter,
 					.options = read_options(arena, job.options, job.operands),

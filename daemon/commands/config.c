@@ -1,7 +1,7 @@
 /* `envd config`: each setting with its origin, and changes to the user's file. */
 #include "commands/job.h"
-#include "config/choices.h"
-#include "config/configure.h"
+#include "config/entries.h"
+#include "config/load.h"
 #include "config/user_config.h"
 #include "formats/web/url.h"
 
@@ -14,10 +14,10 @@ static const char *const usual_variables[][2] = {
 };
 
 static const char *placed(struct arena *arena, const struct setting *setting,
-			  const struct choice *choice, const char *value)
+			  const struct setting_entry *entry, const char *value)
 {
 	return setting->is_place && place_is_path(value) && !text_equal(value, "none")
-		       ? choice_path(arena, choice, value)
+		       ? setting_entry_path(arena, entry, value)
 		       : value;
 }
 
@@ -32,12 +32,13 @@ static const char *shown_value(struct arena *arena, const char *name, const char
 }
 
 /* Extra indexes add up from several places. `found` is the strongest, or NULL. */
-static struct choice extra_indexes_in_force(const struct job *job, const struct choices *choices,
-					    const struct choice *found)
+static struct setting_entry extra_indexes_in_force(const struct job *job,
+						   const struct setting_entries *entries,
+						   const struct setting_entry *found)
 {
-	const struct choice *off = choices_find(choices, "no-index");
+	const struct setting_entry *off = setting_entries_find(entries, "no-index");
 	struct strings origins = {0}, values = {0};
-	struct choice choice = found ? *found : (struct choice){.program = "uv"};
+	struct setting_entry entry = found ? *found : (struct setting_entry){.program = "uv"};
 
 	VEC_EACH(index, &job->context->settings.extra_indexes) {
 		const char *path = url_to_path(job->arena, index->url);
@@ -46,106 +47,106 @@ static struct choice extra_indexes_in_force(const struct job *job, const struct 
 		strings_add_once(job->arena, &origins, index->origin);
 	}
 	if (values.count)
-		choice.origin = strings_join(job->arena, &origins, ", ");
+		entry.origin = strings_join(job->arena, &origins, ", ");
 	else if (off && off < found)
-		choice = *off;
-	choice.values = values;
-	return choice;
+		entry = *off;
+	entry.values = values;
+	return entry;
 }
 
 /* The strongest choice, as the other settings and the machine leave it. It may have no values. */
-static struct choice in_force(const struct job *job, const struct choices *choices,
-			      const struct setting *setting)
+static struct setting_entry in_force(const struct job *job, const struct setting_entries *entries,
+				     const struct setting *setting)
 {
 	const struct settings *settings = &job->context->settings;
 	const char *name = setting->name;
-	const struct choice *found = choices_find(choices, name);
-	struct choice choice = {.values = values_of(job->arena, setting->usual, ""),
-				.origin = BUILT_IN};
+	const struct setting_entry *found = setting_entries_find(entries, name);
+	struct setting_entry entry = {.values = values_of(job->arena, setting->usual, ""),
+				      .origin = BUILT_IN};
 
 	if (text_equal(name, "extra-index-url") && (found || settings->extra_indexes.count))
-		return extra_indexes_in_force(job, choices, found);
+		return extra_indexes_in_force(job, entries, found);
 	if (!found) {
 		if (text_equal(name, "home"))
-			choice.values = values_of(job->arena, settings->home, "");
+			entry.values = values_of(job->arena, settings->home, "");
 		else if (text_equal(name, "cuda-home"))
-			choice.values = settings->cuda_homes;
+			entry.values = settings->cuda_homes;
 		else if (text_equal(name, "trusted-host") && settings->trusted_hosts.count)
-			choice = (struct choice){
+			entry = (struct setting_entry){
 				.values = settings->trusted_hosts,
-				.origin = choices_find(choices, CONDA_SSL_VERIFY)->origin,
+				.origin = setting_entries_find(entries, CONDA_SSL_VERIFY)->origin,
 				.program = "conda"};
-		return choice;
+		return entry;
 	}
-	choice = *found;
+	entry = *found;
 	if (text_equal(name, "public-index")) {
-		choice.values = settings->public_indexes;
+		entry.values = settings->public_indexes;
 	} else if (text_equal(name, "trusted-host")) {
-		choice.values = settings->trusted_hosts;
-	} else if (text_equal(choice.values.items[0], "none")) {
-		choice.values.count = 0;
+		entry.values = settings->trusted_hosts;
+	} else if (text_equal(entry.values.items[0], "none")) {
+		entry.values.count = 0;
 	} else if (text_equal(name, "token-file") && !settings->lab.token_file) {
-		choice = (struct choice){.origin = BUILT_IN};
+		entry = (struct setting_entry){.origin = BUILT_IN};
 	} else if ((text_equal(name, "index-url") && !settings->index.url) ||
 		   (text_equal(name, "torch-index") && !settings->torch_index.url)) {
-		choice = *choices_find(choices, "no-index");
-		choice.values.count = 0;
+		entry = *setting_entries_find(entries, "no-index");
+		entry.values.count = 0;
 	}
-	return choice;
+	return entry;
 }
 
-static const char *origin_kind(const struct choice *choice)
+static const char *origin_kind(const struct setting_entry *entry)
 {
-	if (text_equal(choice->origin, BUILT_IN))
+	if (text_equal(entry->origin, BUILT_IN))
 		return "default";
-	if (text_starts(choice->origin, "--"))
+	if (text_starts(entry->origin, "--"))
 		return "flag";
-	return strpbrk(choice->origin, "/.") ? "file" : "variable";
+	return strpbrk(entry->origin, "/.") ? "file" : "variable";
 }
 
 static void show_setting(struct job *job, const struct setting *setting,
-			 const struct choice *choice, cJSON *item)
+			 const struct setting_entry *entry, cJSON *item)
 {
 	struct strings values = {0};
 
-	VEC_EACH(value, &choice->values)
+	VEC_EACH(value, &entry->values)
 		VEC_PUSH(job->arena, &values,
 			 shown_value(job->arena, setting->name,
-				     placed(job->arena, setting, choice, *value)));
+				     placed(job->arena, setting, entry, *value)));
 	json_put(item, "name", setting->name);
 	if (setting->shape == SHAPE_LIST)
 		json_put_strings(item, "value", &values);
 	else
 		json_put_or_null(item, "value", values.count ? values.items[0] : NULL);
-	json_put(item, "origin", origin_kind(choice));
-	json_put_or_null(item, "from",
-			 text_equal(choice->origin, BUILT_IN) ? NULL : choice->origin);
-	json_put(item, "program", choice->program ? choice->program : "envd");
+	json_put(item, "origin", origin_kind(entry));
+	json_put_or_null(item, "from", text_equal(entry->origin, BUILT_IN) ? NULL : entry->origin);
+	json_put(item, "program", entry->program ? entry->program : "envd");
 }
 
 /* The one with this name, or all where it is NULL. */
 static int show_settings(struct job *job, const char *name, struct error *err)
 {
-	struct choices choices = {.arena = job->arena};
+	struct setting_entries entries = {.arena = job->arena};
 	cJSON *array;
 
-	if (configure_gather(&choices, &job->context->given, job->reporter, err) < 0 ||
-	    configure_from(&choices, &job->context->settings, err) < 0)
+	if (settings_gather(&entries, &job->context->given, job->reporter, err) < 0 ||
+	    settings_from_entries(&entries, &job->context->settings, err) < 0)
 		return -1;
 	for (size_t i = 0; i < COUNT_OF(usual_variables); i++) {
 		const char *variable = usual_variables[i][1];
 
-		choices_add(&choices,
-			    (struct choice){.key = usual_variables[i][0],
+		setting_entries_add(&entries,
+				    (struct setting_entry){
+					    .key = usual_variables[i][0],
 					    .values = values_of(job->arena, getenv(variable), ""),
 					    .origin = variable});
 	}
 	array = cJSON_AddArrayToObject(job->result, "settings");
 	for (const struct setting *setting = setting_table; setting->name; setting++) {
-		const struct choice choice = in_force(job, &choices, setting);
+		const struct setting_entry entry = in_force(job, &entries, setting);
 
 		if (!name || text_equal(name, setting->name))
-			show_setting(job, setting, &choice, json_append(array));
+			show_setting(job, setting, &entry, json_append(array));
 	}
 	return 0;
 }
@@ -180,8 +181,8 @@ static int save(struct job *job, const struct user_config *config, const char *b
 static int read_values(struct job *job, const struct setting *setting, cJSON *holder,
 		       struct error *err)
 {
-	struct choice choice = {.key = setting->name, .origin = "the new value"};
-	struct choices alone = {.arena = job->arena};
+	struct setting_entry entry = {.key = setting->name, .origin = "the new value"};
+	struct setting_entries alone = {.arena = job->arena};
 	struct settings tried;
 
 	for (size_t i = 2; i < job->operands.count; i++) {
@@ -189,18 +190,18 @@ static int read_values(struct job *job, const struct setting *setting, cJSON *ho
 			values_of(job->arena, job->operands.items[i], setting->separators);
 
 		VEC_EACH(value, &values)
-			VEC_PUSH(job->arena, &choice.values,
-				 placed(job->arena, setting, &choice, *value));
+			VEC_PUSH(job->arena, &entry.values,
+				 placed(job->arena, setting, &entry, *value));
 	}
-	if (!choice.values.count || (choice.values.count > 1 && setting->shape != SHAPE_LIST))
+	if (!entry.values.count || (entry.values.count > 1 && setting->shape != SHAPE_LIST))
 		return error_input(err, "'%s' takes one value%s", setting->name,
 				   setting->shape == SHAPE_LIST ? " or more" : "");
 	if (setting->shape == SHAPE_LIST)
-		json_put_strings(holder, "value", &choice.values);
+		json_put_strings(holder, "value", &entry.values);
 	else
-		json_put(holder, "value", choice.values.items[0]);
-	choices_add(&alone, choice);
-	return configure_from(&alone, &tried, err);
+		json_put(holder, "value", entry.values.items[0]);
+	setting_entries_add(&alone, entry);
+	return settings_from_entries(&alone, &tried, err);
 }
 
 /* Refuses to name another server while the file has a token, which would then be sent to it. */

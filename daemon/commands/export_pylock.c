@@ -4,8 +4,8 @@
 #include "base/file.h"
 #include "commands/export.h"
 #include "formats/web/url.h"
+#include "sources/index/python_index.h"
 #include "sources/locate.h"
-#include "sources/python_index.h"
 
 /* Adds nothing for NULL. Every string of JSON is one of TOML too. */
 static void put(struct buffer *out, const char *key, const char *value)

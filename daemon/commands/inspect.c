@@ -1,7 +1,7 @@
 #include "base/cancel.h"
 #include "base/file.h"
 #include "commands/job.h"
-#include "config/configure.h"
+#include "config/load.h"
 
 #include "inspect/binary.h"
 #include "store/scratch.h"
@@ -45,7 +45,8 @@ static int inspect_wheel(struct job *job, const char *path, struct binary_summar
 	const struct store_entry *entry;
 	struct strings own = {0}, needed = {0};
 
-	if (configure(job->arena, &job->context->given, NULL, &job->context->settings, err) < 0 ||
+	if (settings_load(job->arena, &job->context->given, NULL, &job->context->settings, err) <
+		    0 ||
 	    unpack_aside(job, path, &entry, err) < 0)
 		return -1;
 	cJSON_AddArrayToObject(job->result, "files");

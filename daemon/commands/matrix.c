@@ -1,7 +1,7 @@
 /* `envd matrix`: its verbs, and those of them that read or change the layers. */
 #include "base/file.h"
 #include "commands/job.h"
-#include "config/configure.h"
+#include "config/load.h"
 #include "db/layers.h"
 #include "formats/envd/matrix_document.h"
 #include "formats/web/url.h"
@@ -222,8 +222,8 @@ int command_matrix(struct job *job, struct error *err)
 			continue;
 		if (!operand && verbs[i].needs)
 			return error_input(err, "'envd matrix %s' needs %s", verb, verbs[i].needs);
-		if (configure(job->arena, &job->context->given, NULL, &job->context->settings,
-			      err) < 0)
+		if (settings_load(job->arena, &job->context->given, NULL, &job->context->settings,
+				  err) < 0)
 			return -1;
 		return verbs[i].run(job, operand, err);
 	}

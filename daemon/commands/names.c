@@ -1,7 +1,7 @@
 /* The names that a shell can complete. Each is one word that needs no quotes. */
 #include "commands/job.h"
 #include "compat/gpu_name.h"
-#include "config/choices.h"
+#include "config/entries.h"
 #include "db/layers.h"
 #include "install/lock_files.h"
 

@@ -2,8 +2,8 @@
 #include "commands/job.h"
 #include "formats/web/url.h"
 #include "install/project_record.h"
-#include "plan/describe.h"
-#include "sources/variables.h"
+#include "plan/explain/describe.h"
+#include "sources/url_variables.h"
 
 /* Parsers quote what they refuse, and that may be a URL with a password. */
 const char *without_secrets(struct arena *arena, const char *message)
@@ -148,7 +148,7 @@ void put_extensions(cJSON *object, const struct built_extensions *extensions)
 	}
 }
 
-static void put_gaps(cJSON *object, const char *key, const struct project_gaps *gaps)
+static void put_gaps(cJSON *object, const char *key, const struct missing_needs *gaps)
 {
 	cJSON *array = cJSON_AddArrayToObject(object, key);
 

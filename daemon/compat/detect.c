@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "compat/probe.h"
-#include "formats/binary/ld_cache.h"
+#include "formats/binary/elf.h"
 #include "formats/text/encoding.h"
 
 enum {

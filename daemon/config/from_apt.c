@@ -2,7 +2,7 @@
 #include <strings.h>
 
 #include "base/file.h"
-#include "config/choices.h"
+#include "config/entries.h"
 #include "formats/text/encoding.h"
 #include "formats/web/url.h"
 

@@ -1,7 +1,7 @@
 /* Where conda and mamba are set to find conda-forge, and how they reach it. */
 #include "base/file.h"
 #include "base/process.h"
-#include "config/choices.h"
+#include "config/entries.h"
 #include "formats/text/encoding.h"
 #include "formats/text/scan.h"
 #include "formats/text/yaml_file.h"
@@ -10,7 +10,7 @@ static const char channel_name[] = "conda-forge";
 
 /* What the strongest file to mention each says. */
 struct condarc {
-	struct choice channel, alias, mirrors;
+	struct setting_entry channel, alias, mirrors;
 };
 
 /* As in conda, "$NAME" and "${NAME}" stay as they are where the variable is not set. */
@@ -82,21 +82,23 @@ static struct strings channel_below(struct arena *arena, const char *base)
 			 "");
 }
 
-static void keep_first(struct choice *kept, struct strings addresses, const char *origin)
+static void keep_first(struct setting_entry *kept, struct strings addresses, const char *origin)
 {
 	if (!kept->values.count)
-		*kept = (struct choice){
+		*kept = (struct setting_entry){
 			.key = "conda-channel", .values = addresses, .origin = origin};
 }
 
-static void add_text(struct choices *entries, const char *key, const char *text, const char *origin)
+static void add_text(struct setting_entries *entries, const char *key, const char *text,
+		     const char *origin)
 {
-	choices_add(entries, (struct choice){.key = key,
-					     .values = values_of(entries->arena, text, ""),
-					     .origin = origin});
+	setting_entries_add(entries,
+			    (struct setting_entry){.key = key,
+						   .values = values_of(entries->arena, text, ""),
+						   .origin = origin});
 }
 
-static void add_proxies(struct choices *entries, yaml_document_t *document,
+static void add_proxies(struct setting_entries *entries, yaml_document_t *document,
 			const yaml_node_t *mapping, const char *path)
 {
 	struct arena *arena = entries->arena;
@@ -114,8 +116,8 @@ static void add_proxies(struct choices *entries, yaml_document_t *document,
 	}
 }
 
-static void read_document(struct choices *entries, yaml_document_t *document, const char *path,
-			  struct condarc *found)
+static void read_document(struct setting_entries *entries, yaml_document_t *document,
+			  const char *path, struct condarc *found)
 {
 	struct arena *arena = entries->arena;
 	const yaml_node_t *root = yaml_document_get_root_node(document);
@@ -136,7 +138,7 @@ static void read_document(struct choices *entries, yaml_document_t *document, co
 	add_proxies(entries, document, member(arena, document, root, "proxy_servers"), path);
 }
 
-static void read_condarc(struct choices *entries, const char *path, struct condarc *found)
+static void read_condarc(struct setting_entries *entries, const char *path, struct condarc *found)
 {
 	struct arena *arena = entries->arena;
 	yaml_document_t *document;
@@ -156,7 +158,7 @@ static void read_condarc(struct choices *entries, const char *path, struct conda
 		read_document(entries, document, path, found);
 }
 
-void setting_entries_from_conda(struct choices *entries)
+void setting_entries_from_conda(struct setting_entries *entries)
 {
 	struct arena *arena = entries->arena;
 	const char *const paths[] = {
@@ -185,7 +187,7 @@ void setting_entries_from_conda(struct choices *entries)
 	 * The alias serves only a channel whose own address no file gives. Mirrors come last, since
 	 * Miniforge lists some in every installation, and those must not outrank the user's own.
 	 */
-	choices_add(entries, found.channel);
-	choices_add(entries, found.alias);
-	choices_add(entries, found.mirrors);
+	setting_entries_add(entries, found.channel);
+	setting_entries_add(entries, found.alias);
+	setting_entries_add(entries, found.mirrors);
 }

@@ -1,6 +1,6 @@
 /* What envd itself is told: by options, by variables and in its config files. */
 #include "base/file.h"
-#include "config/choices.h"
+#include "config/entries.h"
 #include "formats/text/toml.h"
 
 /* no-index is first, so that it outranks the indexes that are given beside it. */
@@ -76,7 +76,8 @@ int given_settings_parse(struct arena *arena, const cJSON *object, struct given_
 }
 
 /* `path` is that of the config file that gave them, or NULL for flags. */
-static void add_given(struct choices *entries, const struct given_settings *given, const char *path)
+static void add_given(struct setting_entries *entries, const struct given_settings *given,
+		      const char *path)
 {
 	struct arena *arena = entries->arena;
 
@@ -84,27 +85,29 @@ static void add_given(struct choices *entries, const struct given_settings *give
 		const struct strings *values = map_get(&given->values, key->name);
 
 		if (values)
-			choices_add(entries,
-				    (struct choice){
-					    .key = key->name,
-					    .values = *values,
-					    .origin = path ? path
-							   : arena_printf(arena, "--%s", key->name),
-					    .folder = path ? path_parent(arena, path) : NULL,
-					    .files = given->files});
+			setting_entries_add(
+				entries,
+				(struct setting_entry){
+					.key = key->name,
+					.values = *values,
+					.origin = path ? path
+						       : arena_printf(arena, "--%s", key->name),
+					.folder = path ? path_parent(arena, path) : NULL,
+					.files = given->files});
 	}
 }
 
-static void add_variables(struct choices *entries)
+static void add_variables(struct setting_entries *entries)
 {
 	for (const struct setting *key = setting_table; key->name; key++) {
 		const char *name = variable_for(entries->arena, "ENVD", key->name);
 
-		choices_add(entries,
-			    (struct choice){.key = key->name,
-					    .values = values_of(entries->arena, getenv(name),
-								key->separators),
-					    .origin = name});
+		setting_entries_add(
+			entries,
+			(struct setting_entry){
+				.key = key->name,
+				.values = values_of(entries->arena, getenv(name), key->separators),
+				.origin = name});
 	}
 }
 
@@ -124,7 +127,7 @@ int setting_find(const char *name, const struct setting **out, struct error *err
 		       : error_advice(err, "Did you mean '%s'?", nearest->name);
 }
 
-static int add_file(struct choices *entries, const char *path, struct error *err)
+static int add_file(struct setting_entries *entries, const char *path, struct error *err)
 {
 	const struct setting *setting;
 	struct given_settings given;
@@ -146,7 +149,7 @@ static int add_file(struct choices *entries, const char *path, struct error *err
 	return 0;
 }
 
-int setting_entries_from_envd(struct choices *entries, const struct given_settings *given,
+int setting_entries_from_envd(struct setting_entries *entries, const struct given_settings *given,
 			      struct error *err)
 {
 	add_given(entries, given, NULL);
@@ -154,7 +157,7 @@ int setting_entries_from_envd(struct choices *entries, const struct given_settin
 	return setting_entries_from_files(entries, err);
 }
 
-int setting_entries_from_files(struct choices *entries, struct error *err)
+int setting_entries_from_files(struct setting_entries *entries, struct error *err)
 {
 	if (add_file(entries, user_config_path(entries->arena, "envd/config.toml"), err) < 0)
 		return -1;

@@ -1,7 +1,7 @@
 /* What pip and uv are set to use. */
 #include "base/file.h"
 #include "base/process.h"
-#include "config/choices.h"
+#include "config/entries.h"
 #include "formats/text/ini.h"
 #include "formats/text/toml.h"
 
@@ -27,17 +27,19 @@ struct pip_file {
 struct pip_files VEC(struct pip_file);
 
 /* Machines that share settings may lack a find-links folder, so those count as built in. */
-static void add(struct choices *entries, const char *key, struct strings values, const char *origin,
-		const char *folder)
+static void add(struct setting_entries *entries, const char *key, struct strings values,
+		const char *origin, const char *folder)
 {
-	choices_add(entries, (struct choice){.key = key,
-					     .values = values,
-					     .origin = origin,
-					     .folder = folder,
-					     .built_in = text_equal(key, "find-links")});
+	setting_entries_add(entries,
+			    (struct setting_entry){.key = key,
+						   .values = values,
+						   .origin = origin,
+						   .folder = folder,
+						   .built_in = text_equal(key, "find-links")});
 }
 
-static void read_pip_file(struct choices *entries, const char *path, struct pip_files *files)
+static void read_pip_file(struct setting_entries *entries, const char *path,
+			  struct pip_files *files)
 {
 	struct pip_file file = {.path = path};
 	struct slice text;
@@ -68,7 +70,7 @@ static struct strings without_comments(struct arena *arena, const char *text,
 }
 
 /* Strongest first, which is the reverse of the order in which pip loads them. */
-static struct pip_files read_pip_files(struct choices *entries)
+static struct pip_files read_pip_files(struct setting_entries *entries)
 {
 	struct arena *arena = entries->arena;
 	const char *named = variable_value("PIP_CONFIG_FILE");
@@ -92,7 +94,7 @@ static struct pip_files read_pip_files(struct choices *entries)
 	return files;
 }
 
-static void add_pip_option(struct choices *entries, const struct pip_files *files,
+static void add_pip_option(struct setting_entries *entries, const struct pip_files *files,
 			   const struct pip_option *option)
 {
 	static const char *const sections[] = {"install", "global"};
@@ -109,7 +111,7 @@ static void add_pip_option(struct choices *entries, const struct pip_files *file
 			    file->path, NULL);
 }
 
-void setting_entries_from_pip(struct choices *entries)
+void setting_entries_from_pip(struct setting_entries *entries)
 {
 	const struct pip_files files = read_pip_files(entries);
 
@@ -117,7 +119,7 @@ void setting_entries_from_pip(struct choices *entries)
 		add_pip_option(entries, &files, &pip_options[i]);
 }
 
-void choices_named_from_pip(struct choices *entries, const struct strings *names)
+void setting_entries_named_from_pip(struct setting_entries *entries, const struct strings *names)
 {
 	const struct pip_files files = read_pip_files(entries);
 
@@ -125,7 +127,7 @@ void choices_named_from_pip(struct choices *entries, const struct strings *names
 		add_pip_option(entries, &files, &(struct pip_option){*name, *name, blanks});
 }
 
-static void add_uv_variable(struct choices *entries, const char *key, const char *variable,
+static void add_uv_variable(struct setting_entries *entries, const char *key, const char *variable,
 			    const char *separators)
 {
 	struct strings values = values_of(entries->arena, getenv(variable), separators);
@@ -140,7 +142,7 @@ static void add_uv_variable(struct choices *entries, const char *key, const char
 	add(entries, key, values, variable, NULL);
 }
 
-static void add_uv_table(struct choices *entries, const cJSON *table, const char *path)
+static void add_uv_table(struct setting_entries *entries, const cJSON *table, const char *path)
 {
 	struct arena *arena = entries->arena;
 	const char *folder = path_parent(arena, path), *main_index = NULL;
@@ -179,7 +181,7 @@ struct uv_table {
 
 struct uv_tables VEC(struct uv_table);
 
-static void read_uv_file(struct choices *entries, const char *path, struct uv_tables *out)
+static void read_uv_file(struct setting_entries *entries, const char *path, struct uv_tables *out)
 {
 	struct slice text;
 	struct error why;
@@ -197,7 +199,7 @@ static void read_uv_file(struct choices *entries, const char *path, struct uv_ta
 }
 
 /* Strongest first. */
-static struct uv_tables read_uv_files(struct choices *entries)
+static struct uv_tables read_uv_files(struct setting_entries *entries)
 {
 	struct uv_tables tables = {0};
 
@@ -224,7 +226,7 @@ static struct strings uv_words(struct arena *arena, const cJSON *table, const ch
 	return values_of(arena, cJSON_IsTrue(value) || value->child ? "true" : "false", "");
 }
 
-void choices_named_from_uv(struct choices *entries, const struct strings *names)
+void setting_entries_named_from_uv(struct setting_entries *entries, const struct strings *names)
 {
 	struct arena *arena = entries->arena;
 	const struct uv_tables tables = read_uv_files(entries);
@@ -238,7 +240,7 @@ void choices_named_from_uv(struct choices *entries, const struct strings *names)
 	}
 }
 
-void setting_entries_from_uv(struct choices *entries)
+void setting_entries_from_uv(struct setting_entries *entries)
 {
 	const struct uv_tables tables = read_uv_files(entries);
 

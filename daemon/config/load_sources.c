@@ -1,19 +1,20 @@
 /* The settings that say where packages come from: indexes, channels, mirrors and their proxies. */
 #include "base/file.h"
-#include "config/choices.h"
+#include "config/entries.h"
 #include "config/index_address.h"
 #include "formats/web/url.h"
 
-static int to_address(struct arena *arena, const struct choice *entry, const char *text,
+static int to_address(struct arena *arena, const struct setting_entry *entry, const char *text,
 		      struct address *out, struct error *err)
 {
-	const char *url =
-		place_is_path(text) ? url_from_path(arena, choice_path(arena, entry, text)) : text;
+	const char *url = place_is_path(text)
+				  ? url_from_path(arena, setting_entry_path(arena, entry, text))
+				  : text;
 	const char *files = map_get(&entry->files, text);
 	size_t length = strlen(url);
 
 	if (url_check_download(url, err) < 0)
-		return choice_blame(entry, err);
+		return setting_entry_blame(entry, err);
 	while (length > strlen("file:///") && url[length - 1] == '/')
 		length--;
 	*out = (struct address){.url = arena_strndup(arena, url, length),
@@ -24,7 +25,7 @@ static int to_address(struct arena *arena, const struct choice *entry, const cha
 }
 
 /* A page keeps its final slash: servers tell the two apart, and relative links depend on it. */
-static int to_addresses(struct arena *arena, const struct choice *entry, bool are_pages,
+static int to_addresses(struct arena *arena, const struct setting_entry *entry, bool are_pages,
 			struct addresses *out, struct error *err)
 {
 	if (!entry || setting_entry_is_none(entry))
@@ -41,8 +42,8 @@ static int to_addresses(struct arena *arena, const struct choice *entry, bool ar
 	return 0;
 }
 
-int setting_entry_to_address(struct arena *arena, const struct choice *entry, struct address *out,
-			     struct error *err)
+int setting_entry_to_address(struct arena *arena, const struct setting_entry *entry,
+			     struct address *out, struct error *err)
 {
 	return !entry || setting_entry_is_none(entry)
 		       ? 0
@@ -50,15 +51,16 @@ int setting_entry_to_address(struct arena *arena, const struct choice *entry, st
 }
 
 /* no-index turns off each index that is not given somewhere stronger. */
-static const struct choice *find_index(const struct choices *entries, const char *key,
-				       bool no_index)
+static const struct setting_entry *find_index(const struct setting_entries *entries,
+					      const char *key, bool no_index)
 {
-	const struct choice *entry = choices_find(entries, key);
+	const struct setting_entry *entry = setting_entries_find(entries, key);
 
-	return entry && no_index && choices_find(entries, "no-index") < entry ? NULL : entry;
+	return entry && no_index && setting_entries_find(entries, "no-index") < entry ? NULL
+										      : entry;
 }
 
-static int add_extra_index(struct arena *arena, const struct choice *entry, const char *text,
+static int add_extra_index(struct arena *arena, const struct setting_entry *entry, const char *text,
 			   struct settings *out, struct error *err)
 {
 	struct address index = {.url = ""};
@@ -87,11 +89,12 @@ static int add_extra_index(struct arena *arena, const struct choice *entry, cons
  * PyTorch's index in a project would drop the lab's, and let its names come from the public one.
  * For the same reason, uv's main index is kept where pip's takes its place.
  */
-static int load_extra_indexes(const struct choices *entries, bool no_index, struct settings *out,
-			      struct error *err)
+static int load_extra_indexes(const struct setting_entries *entries, bool no_index,
+			      struct settings *out, struct error *err)
 {
-	const struct choice *last = no_index ? choices_find(entries, "no-index") : NULL;
-	const struct choice *first = choices_find(entries, "index-url");
+	const struct setting_entry *last =
+		no_index ? setting_entries_find(entries, "no-index") : NULL;
+	const struct setting_entry *first = setting_entries_find(entries, "index-url");
 	bool wants_uvs = first && text_equal(first->program, "pip");
 
 	VEC_EACH(entry, entries) {
@@ -115,7 +118,7 @@ static int load_extra_indexes(const struct choices *entries, bool no_index, stru
 }
 
 /* The values that every place gives, down to the first "none". */
-static struct strings all_values(const struct choices *entries, const char *key)
+static struct strings all_values(const struct setting_entries *entries, const char *key)
 {
 	struct strings values = {0};
 
@@ -131,13 +134,13 @@ static struct strings all_values(const struct choices *entries, const char *key)
 	return values;
 }
 
-static int load_conda_channel(const struct choices *entries, struct settings *out,
+static int load_conda_channel(const struct setting_entries *entries, struct settings *out,
 			      struct error *err)
 {
 	struct addresses all = {0};
 
-	if (to_addresses(entries->arena, choices_find(entries, "conda-channel"), false, &all, err) <
-	    0)
+	if (to_addresses(entries->arena, setting_entries_find(entries, "conda-channel"), false,
+			 &all, err) < 0)
 		return -1;
 	VEC_EACH(address, &all)
 		if (address == all.items)
@@ -147,24 +150,24 @@ static int load_conda_channel(const struct choices *entries, struct settings *ou
 	return 0;
 }
 
-static bool is_set_for_envd(const struct choices *entries, const char *key)
+static bool is_set_for_envd(const struct setting_entries *entries, const char *key)
 {
-	const struct choice *entry = choices_find(entries, key);
+	const struct setting_entry *entry = setting_entries_find(entries, key);
 
 	return entry && !entry->program && !entry->built_in;
 }
 
 /* conda's ssl_verify is true, false, "truststore" or the path of a bundle. */
-static void inherit_conda_trust(const struct choices *entries, struct settings *out)
+static void inherit_conda_trust(const struct setting_entries *entries, struct settings *out)
 {
 	struct arena *arena = entries->arena;
-	const struct choice *entry = choices_find(entries, CONDA_SSL_VERIFY);
+	const struct setting_entry *entry = setting_entries_find(entries, CONDA_SSL_VERIFY);
 	bool verifies;
 
 	if (!entry || !out->conda_channel.url || text_equal(entry->values.items[0], "truststore"))
 		return;
-	if (choice_to_flag(arena, entry, &verifies, IGNORE_ERROR) < 0) {
-		const char *path = choice_path(arena, entry, entry->values.items[0]);
+	if (setting_entry_to_flag(arena, entry, &verifies, IGNORE_ERROR) < 0) {
+		const char *path = setting_entry_path(arena, entry, entry->values.items[0]);
 
 		if (!is_set_for_envd(entries, "ca-bundle") && !path_is_folder(path))
 			out->conda_ca_bundle = path;
@@ -176,24 +179,25 @@ static void inherit_conda_trust(const struct choices *entries, struct settings *
 	}
 }
 
-static int inherit_conda_proxy(const struct choices *entries, struct settings *out,
+static int inherit_conda_proxy(const struct setting_entries *entries, struct settings *out,
 			       struct error *err)
 {
 	struct arena *arena = entries->arena;
 	const char *url = out->conda_channel.url, *scheme;
-	const struct choice *entry;
+	const struct setting_entry *entry;
 
 	if (!url || !text_starts(url, "http") || is_set_for_envd(entries, "proxy"))
 		return 0;
 	scheme = url_scheme(arena, url);
-	entry = choices_find(entries, arena_printf(arena, CONDA_PROXY_FOR "%s://%s", scheme,
-						   url_host(arena, url)));
+	entry = setting_entries_find(entries, arena_printf(arena, CONDA_PROXY_FOR "%s://%s", scheme,
+							   url_host(arena, url)));
 	if (!entry)
-		entry = choices_find(entries, arena_printf(arena, CONDA_PROXY_FOR "%s", scheme));
+		entry = setting_entries_find(entries,
+					     arena_printf(arena, CONDA_PROXY_FOR "%s", scheme));
 	return setting_entry_to_proxy(arena, entry, &out->conda_proxy, err);
 }
 
-int setting_entry_to_proxy(struct arena *arena, const struct choice *entry, const char **out,
+int setting_entry_to_proxy(struct arena *arena, const struct setting_entry *entry, const char **out,
 			   struct error *err)
 {
 	if (!entry)
@@ -203,16 +207,18 @@ int setting_entry_to_proxy(struct arena *arena, const struct choice *entry, cons
 	if (**out &&
 	    url_check(arena_printf(arena, "%s%s", strstr(*out, "://") ? "" : "http://", *out),
 		      err) < 0)
-		return choice_blame(entry, err);
+		return setting_entry_blame(entry, err);
 	return 0;
 }
 
-int settings_load_sources(const struct choices *entries, struct settings *out, struct error *err)
+int settings_load_sources(const struct setting_entries *entries, struct settings *out,
+			  struct error *err)
 {
 	struct arena *arena = entries->arena;
 	bool no_index;
 
-	if (choice_to_flag(arena, choices_find(entries, "no-index"), &no_index, err) < 0 ||
+	if (setting_entry_to_flag(arena, setting_entries_find(entries, "no-index"), &no_index,
+				  err) < 0 ||
 	    setting_entry_to_address(arena, find_index(entries, "index-url", no_index), &out->index,
 				     err) < 0)
 		return -1;
@@ -221,12 +227,12 @@ int settings_load_sources(const struct choices *entries, struct settings *out, s
 	if (load_extra_indexes(entries, no_index, out, err) < 0 ||
 	    setting_entry_to_address(arena, find_index(entries, "torch-index", no_index),
 				     &out->torch_index, err) < 0 ||
-	    to_addresses(arena, choices_find(entries, "find-links"), true, &out->find_links, err) <
-		    0 ||
-	    load_conda_channel(entries, out, err) < 0 ||
-	    to_addresses(arena, choices_find(entries, "debian-mirror"), false, &out->debian_mirrors,
+	    to_addresses(arena, setting_entries_find(entries, "find-links"), true, &out->find_links,
 			 err) < 0 ||
-	    setting_entry_to_address(arena, choices_find(entries, "nvidia-redist"),
+	    load_conda_channel(entries, out, err) < 0 ||
+	    to_addresses(arena, setting_entries_find(entries, "debian-mirror"), false,
+			 &out->debian_mirrors, err) < 0 ||
+	    setting_entry_to_address(arena, setting_entries_find(entries, "nvidia-redist"),
 				     &out->nvidia_redist, err) < 0)
 		return -1;
 	out->public_indexes = all_values(entries, "public-index");

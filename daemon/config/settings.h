@@ -1,4 +1,4 @@
-/* One job's settings. config/configure.h fills them in, and nothing changes them afterwards. */
+/* One job's settings. config/load.h fills them in, and nothing changes them afterwards. */
 #pragma once
 
 #include <stdint.h>

@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "config/choices.h"
+#include "config/entries.h"
 #include "formats/text/encoding.h"
 #include "formats/text/toml.h"
 

@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "doctor/doctor.h"
-#include "env/changes.h"
+#include "env/env.h"
 #include "formats/python/record.h"
 
 static bool is_as_recorded(struct arena *arena, const struct recorded_file *file,

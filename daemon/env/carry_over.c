@@ -10,7 +10,7 @@
 
 #include "base/cancel.h"
 #include "base/file.h"
-#include "base/parallel.h"
+#include "base/thread.h"
 #include "env/fileset.h"
 #include "env/user_files.h"
 #include "store/manifest.h"

@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "base/parallel.h"
+#include "base/thread.h"
 #include "env/env.h"
 
 enum {
@@ -17,7 +17,7 @@ struct tree {
 	struct strings paths; /* below the root; NULL for one that needs no sync */
 };
 
-int durable_sync(const char *path, struct error *err)
+int env_sync_path(const char *path, struct error *err)
 {
 	/* Some filesystems sync no folders, and a prefix's parent may be closed to reading. */
 	return file_sync(path, err) == 0 || errno == EINVAL || errno == EACCES ? 0 : -1;
@@ -83,10 +83,10 @@ static int finish_writing(void *context, size_t index, struct error *err)
 	const struct tree *tree = context;
 	const char *name = tree->paths.items[index];
 
-	return name ? durable_sync(path_join(scratch, tree->root, name), err) : 0;
+	return name ? env_sync_path(path_join(scratch, tree->root, name), err) : 0;
 }
 
-int durable_sync_tree(const char *root, const char *former, struct error *err)
+int env_sync_tree(const char *root, const char *former, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct tree tree = {.arena = scratch, .root = root, .former = former};

@@ -21,7 +21,7 @@ struct env_package {
 	enum env_package_kind kind;
 	const struct store_entry *entry; /* may be NULL where env_has() is true */
 	/* Files installed before this time may have come from a repack (store/repacked.h). */
-	int64_t doubted_until;
+	int64_t repacked_until;
 };
 
 struct env_packages VEC(struct env_package);
@@ -72,6 +72,6 @@ int env_find_changes(struct arena *arena, const char *prefix, struct env_changes
  * These wait until what was written is on the disk, so that a power cut cannot take it. This one
  * syncs a file, or a folder's list of names. Where that cannot be asked for, it is no failure.
  */
-int durable_sync(const char *path, struct error *err);
+int env_sync_path(const char *path, struct error *err);
 /* Every file and folder of a tree, but for hard links to the same path in `former`, if given. */
-int durable_sync_tree(const char *root, const char *former, struct error *err);
+int env_sync_tree(const char *root, const char *former, struct error *err);

@@ -1,8 +1,8 @@
 #include "env/fileset.h"
 
 #include "base/file.h"
-#include "formats/python/name.h"
 #include "formats/python/record.h"
+#include "formats/python/requirement.h"
 
 enum {
 	LISTING_MAX_BYTES = 64 << 20,

@@ -7,7 +7,7 @@
 #include "base/cancel.h"
 #include "base/file.h"
 #include "base/hash.h"
-#include "base/parallel.h"
+#include "base/thread.h"
 #include "env/state.h"
 #include "store/manifest.h"
 

@@ -11,7 +11,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "base/parallel.h"
+#include "base/thread.h"
 #include "env/fileset.h"
 #include "store/manifest.h"
 

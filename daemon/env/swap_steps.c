@@ -22,13 +22,13 @@ static int sync_folder_of(const char *path, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 
-	return durable_sync(path_parent(scratch, path), err);
+	return env_sync_path(path_parent(scratch, path), err);
 }
 
 /* Every rename here is within the work folder, or between that and the prefix's parent. */
 static int sync_renames(const struct swap *swap, struct error *err)
 {
-	return durable_sync(swap->work, err) < 0 ? -1 : sync_folder_of(swap->prefix, err);
+	return env_sync_path(swap->work, err) < 0 ? -1 : sync_folder_of(swap->prefix, err);
 }
 
 static int move(const struct swap *swap, const char *from, const char *to, struct error *err)
@@ -51,7 +51,7 @@ static int set_aside(const struct swap *swap, struct error *err)
 	if (move(swap, swap->prefix, swap->old, err) == 0)
 		return 0;
 	if (errno != EXDEV || carry_over_all(scratch, swap->prefix, swap->new, err) < 0 ||
-	    durable_sync_tree(swap->new, swap->prefix, err) < 0 ||
+	    env_sync_tree(swap->new, swap->prefix, err) < 0 ||
 	    move(swap, swap->new, swap->clone, err) < 0)
 		return -1;
 	return remove_cloned_prefix(swap, err);
@@ -68,7 +68,7 @@ int swap_commit(const struct swap *swap, const struct strings *carried, struct e
 	if (file_write(path_join(scratch, swap->new, STATE_ON_TRIAL), slice_of(""), 0666, err) <
 		    0 ||
 	    (!replacing && file_write(swap->first, slice_of(""), 0666, err) < 0) ||
-	    durable_sync_tree(swap->new, swap->prefix, err) < 0 ||
+	    env_sync_tree(swap->new, swap->prefix, err) < 0 ||
 	    deletions_record(swap->carried, carried, swap->prefix, swap->new, err) < 0 ||
 	    move(swap, swap->new, swap->other, err) < 0)
 		return -1;
@@ -96,7 +96,7 @@ int swap_tie(const struct swap *swap, const char *path, struct error *err)
 	/* Its final NUL shows that it is whole. */
 	if (file_publish(swap->tie, (struct slice){text, strlen(text) + 1}, err) < 0)
 		return -1;
-	return durable_sync(swap->work, err);
+	return env_sync_path(swap->work, err);
 }
 
 /* The tied file, and its hash at the time; or NULL. */

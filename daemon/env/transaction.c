@@ -117,8 +117,8 @@ static bool may_be_repacked(const struct env_transaction *transaction,
 {
 	const struct env_package *package = map_get(&transaction->wanted, fileset->id);
 
-	return !text_equal(fileset->id, transaction->venv->id) && package->doubted_until &&
-	       fileset->files.count && fileset->files.items[0].mtime < package->doubted_until;
+	return !text_equal(fileset->id, transaction->venv->id) && package->repacked_until &&
+	       fileset->files.count && fileset->files.items[0].mtime < package->repacked_until;
 }
 
 /* The filesets that can stay, if their files are still there. */

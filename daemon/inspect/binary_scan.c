@@ -4,8 +4,8 @@
 
 #include "base/cancel.h"
 #include "base/file.h"
-#include "base/parallel.h"
-#include "formats/python/name.h"
+#include "base/thread.h"
+#include "formats/python/requirement.h"
 
 enum {
 	DEEPEST = 16,

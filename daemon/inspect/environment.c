@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "formats/python/metadata.h"
-#include "formats/python/name.h"
+#include "formats/python/requirement.h"
 #include "formats/python/specifier.h"
 #include "formats/web/url.h"
 

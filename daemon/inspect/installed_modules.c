@@ -1,6 +1,6 @@
 /* The modules that a distribution has installed, by the lists in its dist-info. */
 #include "base/file.h"
-#include "formats/python/name.h"
+#include "formats/python/requirement.h"
 #include "inspect/binary.h"
 #include "inspect/environment.h"
 

@@ -98,7 +98,7 @@ int installed_torch_read(struct arena *arena, const struct matrix *matrix,
 		return 0;
 	torch->folder = folder;
 	torch->build.machine = environment->machine;
-	if (torch_files_read_gpu_code(arena, folder, &torch->files, err) < 0 ||
+	if (torch_files_read_installed(arena, folder, &torch->files, err) < 0 ||
 	    torch_files_read_symbols(arena, &torch->files, err) < 0)
 		return -1;
 	identify(arena, matrix, environment, torch);

@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "formats/binary/ld_cache.h"
+#include "formats/binary/elf.h"
 
 enum {
 	CACHE_LIMIT = 64 << 20

@@ -95,8 +95,8 @@ int torch_files_read(struct arena *arena, const char *root, const struct strings
 	return 0;
 }
 
-int torch_files_read_gpu_code(struct arena *arena, const char *folder, struct torch_files *out,
-			      struct error *err)
+int torch_files_read_installed(struct arena *arena, const char *folder, struct torch_files *out,
+			       struct error *err)
 {
 	static const char *const settings[] = {"torch/version.py",
 					       "torch/include/caffe2/core/macros.h",

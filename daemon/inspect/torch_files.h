@@ -29,8 +29,8 @@ struct torch_files {
 int torch_files_read(struct arena *arena, const char *root, const struct strings *paths,
 		     struct torch_files *out, struct error *err);
 /* The same for the torch/ that lies in `folder`, such as site-packages. */
-int torch_files_read_gpu_code(struct arena *arena, const char *folder, struct torch_files *out,
-			      struct error *err);
+int torch_files_read_installed(struct arena *arena, const char *folder, struct torch_files *out,
+			       struct error *err);
 /* Adds `glibc` and `cxx11_abi`, which those two leave out because they take most of the time. */
 int torch_files_read_symbols(struct arena *arena, struct torch_files *files, struct error *err);
 /* Whether a path is that of one of torch's own libraries, and not of one that it bundles. */

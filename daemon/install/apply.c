@@ -5,7 +5,7 @@
 #include "install/built_requirements.h"
 #include "install/lock_files.h"
 #include "install/prefix_compilers.h"
-#include "plan/describe.h"
+#include "plan/explain/describe.h"
 #include "sources/known_metadata.h"
 #include "sources/source_tree.h"
 

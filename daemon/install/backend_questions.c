@@ -12,8 +12,8 @@ struct inquiry {
 	struct catalog *catalog;
 	struct source_build source;
 	bool is_estimate, may_fetch_torch;
-	struct build_job *work; /* NULL until the backend has to run */
-	struct arena *scratch;  /* holds the build's prefix */
+	struct build_spec *work; /* NULL until the backend has to run */
+	struct arena *scratch;   /* holds the build's prefix */
 };
 
 /* A setup.py may answer differently under another Python, torch or set of variables. */
@@ -66,7 +66,7 @@ static int ask(struct inquiry *inquiry, const char *question, struct slice *out,
 
 		if (shared != 0)
 			return shared;
-		inquiry->work = NEW(catalog->arena, struct build_job);
+		inquiry->work = NEW(catalog->arena, struct build_spec);
 		report_note(catalog->reporter, "asking %s's source what it needs",
 			    inquiry->source.package->name);
 		if (build_prepare(catalog, inquiry->scratch, &inquiry->source, inquiry->work, err) <

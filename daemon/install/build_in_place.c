@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "base/file.h"
-#include "build/generated_setup.h"
-#include "formats/python/name.h"
+#include "build/wheel_build.h"
+#include "formats/python/requirement.h"
 #include "install/loop.h"
 #include "install/request_reader.h"
 #include "project/in_tree.h"

@@ -3,7 +3,7 @@
 
 #include "build/port.h"
 #include "db/recipe.h"
-#include "formats/python/name.h"
+#include "formats/python/requirement.h"
 #include "install/build_run.h"
 #include "sources/toolkits.h"
 
@@ -13,8 +13,7 @@ int build_recipe(struct arena *arena, const struct matrix *matrix, const struct 
 	*out = NULL;
 	if (!build->recipe)
 		return 0;
-	if (matrix_recipe(arena, matrix, name_normalise(arena, build->recipe), out, err) < 0)
-		return -1;
+	*out = matrix_find_recipe(matrix, name_normalise(arena, build->recipe));
 	return *out ? 0 : error_input(err, "this envd has no recipe '%s'", build->recipe);
 }
 

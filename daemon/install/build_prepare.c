@@ -54,7 +54,7 @@ static int find_toolkit(struct catalog *catalog, const struct toolchain *toolcha
 /* `list` holds what this build adds to the lock's toolchain. */
 static int prepare_toolchain(struct catalog *catalog, const struct locked_set *set,
 			     struct fetch_list list, bool with_cuda, const char *folder,
-			     struct build_job *work, struct error *err)
+			     struct build_spec *work, struct error *err)
 {
 	struct cuda_toolkit *toolkit = NEW(catalog->arena, struct cuda_toolkit);
 
@@ -73,7 +73,7 @@ static int prepare_toolchain(struct catalog *catalog, const struct locked_set *s
 }
 
 int build_prepare_toolchain(struct catalog *catalog, const struct locked_set *set, bool with_cuda,
-			    const char *folder, struct build_job *work, struct error *err)
+			    const char *folder, struct build_spec *work, struct error *err)
 {
 	return prepare_toolchain(catalog, set, (struct fetch_list){0}, with_cuda, folder, work,
 				 err);
@@ -114,7 +114,7 @@ static int prepare_prefix(struct catalog *catalog, const struct locked_set *set,
 
 /* The build's own requirements come first on its import path, and the environment's after. */
 static int add_foreign_packages(struct arena *arena, const struct source_build *source,
-				struct build_job *work, struct error *err)
+				struct build_spec *work, struct error *err)
 {
 	const struct foreign_packages *foreign = source->foreign;
 
@@ -128,7 +128,7 @@ static int add_foreign_packages(struct arena *arena, const struct source_build *
 }
 
 static int prepare_source(struct catalog *catalog, const struct source_build *source,
-			  struct build_job *work, struct error *err)
+			  struct build_spec *work, struct error *err)
 {
 	struct arena *arena = catalog->arena;
 	struct locked_package *package = source->package;
@@ -170,7 +170,7 @@ static int prepare_source(struct catalog *catalog, const struct source_build *so
 }
 
 int build_prepare(struct catalog *catalog, struct arena *arena, const struct source_build *source,
-		  struct build_job *work, struct error *err)
+		  struct build_spec *work, struct error *err)
 {
 	const struct locked_set *set = source->set;
 	const struct locked_package *package = source->package;
@@ -183,7 +183,7 @@ int build_prepare(struct catalog *catalog, struct arena *arena, const struct sou
 		request_build_variables(arena, &set->request, package->name);
 	const char *scratch, *tools;
 
-	*work = (struct build_job){
+	*work = (struct build_spec){
 		.name = text_equal(package->version, "0")
 				? package->name
 				: arena_printf(arena, "%s %s", package->name, package->version),

@@ -1,8 +1,8 @@
 #include "install/build_run.h"
 
 #include "base/file.h"
-#include "build/in_place.h"
-#include "build/sandbox.h"
+#include "build/editable.h"
+#include "build/sandbox/sandbox.h"
 #include "install/kept_build.h"
 #include "install/shared_builds.h"
 
@@ -11,7 +11,7 @@ static int load_kept(struct catalog *catalog, const struct locked_package *packa
 {
 	const char *folder = kept_build_folder(catalog, package->build->key);
 
-	if (package->artifact.is_editable && !in_place_is_intact(folder))
+	if (package->artifact.is_editable && !editable_modules_are_intact(folder))
 		return 0;
 	if (kept_build_load(catalog, folder, entry, err) < 0)
 		return -1;
@@ -47,7 +47,7 @@ static int make_wheel(struct catalog *catalog, const struct source_build *source
 {
 	AUTO_ARENA struct arena *arena = arena_new();
 	struct build_record record;
-	struct build_job work;
+	struct build_spec work;
 	const char *wheel;
 	int64_t start;
 

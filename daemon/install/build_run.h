@@ -14,7 +14,7 @@ struct source_build {
 	const struct foreign_packages *foreign; /* NULL unless the environment is not envd's */
 	/* For a build in place: a copy of the source, of which only the modules are made. */
 	const char *copy;
-	struct buffer *missing_module; /* see struct build_job; may be NULL */
+	struct buffer *missing_module; /* see struct build_spec; may be NULL */
 };
 
 /* Sets *entry if the package has been built before, here or by the lab. It needs its key. */
@@ -40,7 +40,7 @@ int build_recipe(struct arena *arena, const struct matrix *matrix, const struct 
 
 /* Makes the prefix and the toolchain of a build, which last as long as the arena. */
 int build_prepare(struct catalog *catalog, struct arena *arena, const struct source_build *source,
-		  struct build_job *work, struct error *err);
+		  struct build_spec *work, struct error *err);
 /* Fetches the set's toolchain, links its conda packages in `folder`, and names it in `work`. */
 int build_prepare_toolchain(struct catalog *catalog, const struct locked_set *set, bool with_cuda,
-			    const char *folder, struct build_job *work, struct error *err);
+			    const char *folder, struct build_spec *work, struct error *err);

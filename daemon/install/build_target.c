@@ -10,7 +10,7 @@
 #include "install/lock_files.h"
 #include "install/loop.h"
 #include "install/request_reader.h"
-#include "plan/describe.h"
+#include "plan/explain/describe.h"
 #include "store/scratch.h"
 
 enum {

@@ -12,8 +12,8 @@ void context_open_sources(struct context *context, const char *machine)
 
 int context_configure(struct context *context, struct error *err)
 {
-	if (configure(context->arena, &context->given, context->reporter, &context->settings, err) <
-	    0)
+	if (settings_load(context->arena, &context->given, context->reporter, &context->settings,
+			  err) < 0)
 		return -1;
 	if (context->catalog)
 		context_open_sources(context, context->catalog->machine);

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "compat/choose.h"
-#include "config/configure.h"
+#include "config/load.h"
 #include "lock/lock.h"
 
 #define DEFAULT_PREFIX ".venv"

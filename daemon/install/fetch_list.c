@@ -99,7 +99,7 @@ int fetch_list_env_spec(struct catalog *catalog, const struct locked_set *set,
 		struct env_package package = fetch_item_for_env(item);
 
 		if (package.kind == ENV_WHEEL && package.id)
-			package.doubted_until = repacked_until(&catalog->store, package.id);
+			package.repacked_until = repacked_until(&catalog->store, package.id);
 		VEC_PUSH(catalog->arena, &out->packages, package);
 	}
 	return 0;

@@ -1,10 +1,10 @@
 /* The settings of pip and uv that change what is installed, other than where it comes from. */
 #include "base/file.h"
-#include "config/choices.h"
-#include "formats/python/name.h"
-#include "formats/text/timestamp.h"
+#include "config/entries.h"
+#include "formats/python/requirement.h"
+#include "formats/text/units.h"
 #include "install/request_reader.h"
-#include "project/requirements_file.h"
+#include "project/manifests.h"
 
 enum effect {
 	PRE,
@@ -76,11 +76,11 @@ static const struct inherited_option uv_options[] = {
 };
 
 /* A flag that is on stands for every package. */
-static void add_names(struct arena *arena, const struct choice *choice, bool is_on,
+static void add_names(struct arena *arena, const struct setting_entry *entry, bool is_on,
 		      struct strings *out)
 {
 	const struct strings names =
-		values_of(arena, is_on ? ":all:" : strings_join(arena, &choice->values, ","), ",");
+		values_of(arena, is_on ? ":all:" : strings_join(arena, &entry->values, ","), ",");
 
 	VEC_EACH(name, &names) {
 		if (text_equal(*name, ":none:"))
@@ -93,10 +93,10 @@ static void add_names(struct arena *arena, const struct choice *choice, bool is_
 
 /* Returns 1 if it is honoured, and 0 if it is not. */
 static int apply(struct arena *arena, const struct inherited_option *option,
-		 const struct choice *choice, bool is_on, struct project_needs *needs,
+		 const struct setting_entry *entry, bool is_on, struct project_needs *needs,
 		 struct error *err)
 {
-	const char *value = strings_join(arena, &choice->values, " ");
+	const char *value = strings_join(arena, &entry->values, " ");
 
 	switch (option->effect) {
 	case PRE:
@@ -110,15 +110,15 @@ static int apply(struct arena *arena, const struct inherited_option *option,
 		needs->require_hashes |= is_on;
 		return is_on;
 	case NO_BINARY:
-		add_names(arena, choice, is_on, &needs->no_binary);
+		add_names(arena, entry, is_on, &needs->no_binary);
 		return 1;
 	case ONLY_BINARY:
-		add_names(arena, choice, is_on, &needs->only_binary);
+		add_names(arena, entry, is_on, &needs->only_binary);
 		return 1;
 	case CONSTRAINT:
-		VEC_EACH(path, &choice->values)
+		VEC_EACH(path, &entry->values)
 			if (requirements_file_read(arena, *path, true, needs, err) < 0)
-				return choice_blame(choice, err);
+				return setting_entry_blame(entry, err);
 		return 1;
 	case EXCLUDE_NEWER:
 		if (!needs->exclude_newer && timestamp_parse(value))
@@ -130,43 +130,45 @@ static int apply(struct arena *arena, const struct inherited_option *option,
 	return 0;
 }
 
-static int read_program(struct context *context, const char *program,
-			const struct inherited_option *options,
-			void (*gather)(struct choices *choices, const struct strings *names),
-			struct project_needs *needs, struct error *err)
+static int
+read_program(struct context *context, const char *program, const struct inherited_option *options,
+	     void (*gather)(struct setting_entries *entries, const struct strings *names),
+	     struct project_needs *needs, struct error *err)
 {
-	struct choices choices = {.arena = context->arena};
+	struct setting_entries entries = {.arena = context->arena};
 	struct strings names = {0};
 
 	for (const struct inherited_option *option = options; option->name; option++)
 		VEC_PUSH(context->arena, &names, option->name);
-	gather(&choices, &names);
+	gather(&entries, &names);
 	for (const struct inherited_option *option = options; option->name; option++) {
-		const struct choice *choice = choices_find(&choices, option->name);
+		const struct setting_entry *entry = setting_entries_find(&entries, option->name);
 		bool is_on;
 		int honoured;
 
-		if ((choice_to_flag(context->arena, choice, &is_on, IGNORE_ERROR) == 0 && !is_on) ||
-		    (option->usual && choice->values.count == 1 &&
-		     path_matches(option->usual, choice->values.items[0])))
+		if ((setting_entry_to_flag(context->arena, entry, &is_on, IGNORE_ERROR) == 0 &&
+		     !is_on) ||
+		    (option->usual && entry->values.count == 1 &&
+		     path_matches(option->usual, entry->values.items[0])))
 			continue;
-		honoured = apply(context->arena, option, choice, is_on, needs, err);
+		honoured = apply(context->arena, option, entry, is_on, needs, err);
 		if (honoured < 0)
 			return -1;
 		if (honoured)
 			report_note(context->reporter, "following %s's %s, from %s", program,
-				    option->name, choice->origin);
+				    option->name, entry->origin);
 		else
 			report_warning(context->reporter, "option-ignored",
 				       "%s's %s, from %s, has no effect in envd", program,
-				       option->name, choice->origin);
+				       option->name, entry->origin);
 	}
 	return 0;
 }
 
 int inherited_options_read(struct context *context, struct project_needs *needs, struct error *err)
 {
-	if (read_program(context, "pip", pip_options, choices_named_from_pip, needs, err) < 0)
+	if (read_program(context, "pip", pip_options, setting_entries_named_from_pip, needs, err) <
+	    0)
 		return -1;
-	return read_program(context, "uv", uv_options, choices_named_from_uv, needs, err);
+	return read_program(context, "uv", uv_options, setting_entries_named_from_uv, needs, err);
 }

@@ -3,8 +3,8 @@
 #include "install/build_run.h"
 #include "install/project_install.h"
 #include "install/request_reader.h"
-#include "plan/describe.h"
-#include "sources/variables.h"
+#include "plan/explain/describe.h"
+#include "sources/url_variables.h"
 
 static int resolve_named(struct context *context, struct project_needs *asked,
 			 struct install_task task, struct install_result *result, struct error *err)

@@ -5,7 +5,7 @@
 #include "install/backend_questions.h"
 #include "install/planning.h"
 #include "install/verify.h"
-#include "plan/describe.h"
+#include "plan/explain/describe.h"
 
 enum {
 	MOST_PLANS = 200,      /* for one request */
@@ -75,8 +75,8 @@ static int plan(struct loop *loop, struct error *err)
 	int next;
 
 	if (task->project)
-		planning.leeway = task->project->plan->leeway;
-	planning.leeway.unloadable = loop->unloadable;
+		planning.relax_policy = task->project->plan->relax_policy;
+	planning.relax_policy.unloadable = loop->unloadable;
 	next = plan_once(loop->context, &planning, loop->result, err);
 	if (next || !task->project)
 		return next;

@@ -1,6 +1,6 @@
 #include "install/planning.h"
 
-#include "formats/text/timestamp.h"
+#include "formats/text/units.h"
 #include "install/loop.h"
 
 static int apply_date(struct context *context, enum scope scope, struct request *request,
@@ -89,13 +89,13 @@ static bool is_refusal(const struct error *err)
 static int move_pins(const struct problem *problem, struct request *request,
 		     struct moved_pins *moved, struct error *err)
 {
-	const bool is_projects = problem->leeway.movable.count;
+	const bool is_projects = problem->relax_policy.movable.count;
 	struct request relaxed;
 
 	if (plan_relax(problem, &relaxed, moved, err) < 0) {
 		if (is_refusal(err) && forget_cached_pages(problem->catalog))
 			return REPLAN_STALE_PAGES;
-		if (!problem->leeway.moves_all)
+		if (!problem->relax_policy.moves_all)
 			plan_suggest_relaxing(problem, err);
 		return -1;
 	}
@@ -126,26 +126,27 @@ int plan_once(struct context *context, const struct planning *planning,
 				  .matrix = context->matrix,
 				  .host = &context->host,
 				  .request = &request,
-				  .leeway = planning->leeway,
+				  .relax_policy = planning->relax_policy,
 				  .locked =
 					  strings_contain(upgrades, "") ? NULL : planning->earlier};
 	int next;
 
-	problem.leeway.moves_all = context->options.relax;
+	problem.relax_policy.moves_all = context->options.relax;
 	VEC_EACH(name, upgrades)
 		VEC_PUSH(context->arena, &problem.upgrades,
 			 request_entry_name(context->arena, context->matrix, *name));
 	if (apply_date(context, planning->scope, &request, err) < 0)
 		return -1;
 	substitutes_choose(context, &request);
-	result->could_move_pins = problem.leeway.moves_all || problem.leeway.movable.count;
+	result->could_move_pins =
+		problem.relax_policy.moves_all || problem.relax_policy.movable.count;
 	result->moved = (struct moved_pins){0};
 	next = result->could_move_pins ? move_pins(&problem, &request, &result->moved, err)
 				       : REPLAN_NONE;
 	if (next)
 		return next;
 	/* What is still asked for has been found to fit, and must not go missing unnoticed. */
-	problem.leeway.optional = problem.leeway.imported = (struct strings){0};
+	problem.relax_policy.optional = problem.relax_policy.imported = (struct strings){0};
 	if (plan_make(&problem, &result->plan, err) == 0)
 		return check_origins(context, planning->earlier, result, err);
 	if (!is_refusal(err))

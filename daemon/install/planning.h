@@ -8,7 +8,7 @@ struct planning {
 	enum scope scope;
 	const struct request *request;
 	const struct locked_set *earlier; /* its choices stay, but for --upgrade; may be NULL */
-	struct leeway leeway;
+	struct relax_policy relax_policy;
 };
 
 /*

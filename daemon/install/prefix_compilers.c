@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "build/port.h"
 #include "build/workspace.h"
-#include "env/durable.h"
+#include "env/env.h"
 #include "install/build_run.h"
 
 #define TOOLCHAIN_FOLDER ".envd/toolchain"
@@ -48,10 +48,10 @@ static const char *identity_of(struct catalog *catalog, const struct locked_set 
 	return sha256_of(arena, slice_of(json_canonical(arena, inputs)));
 }
 
-static struct build_job describe(struct catalog *catalog, const struct locked_set *set,
-				 const char *prefix)
+static struct build_spec describe(struct catalog *catalog, const struct locked_set *set,
+				  const char *prefix)
 {
-	return (struct build_job){
+	return (struct build_spec){
 		.name = "the environment's compilers",
 		.prefix = prefix,
 		.torch_version = set->stack.torch,
@@ -65,8 +65,8 @@ void compilers_expose(struct catalog *catalog, const struct locked_set *set, con
 		      struct env_spec *spec)
 {
 	struct arena *arena = catalog->arena;
-	const struct build_job work = describe(catalog, set, prefix);
-	const struct workspace space = workspace_lasting(
+	const struct build_spec work = describe(catalog, set, prefix);
+	const struct workspace space = workspace_for_prefix(
 		arena, &work, in_toolchain(arena, prefix, ""), set->toolchain.nvcc);
 
 	if (!set->toolchain.is_installed)
@@ -149,14 +149,14 @@ static int write_inventory(const char *root, const char *identity, struct error 
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct strings names;
 
-	if (tree_list(scratch, root, &names, err) < 0 || durable_sync_tree(root, NULL, err) < 0)
+	if (tree_list(scratch, root, &names, err) < 0 || env_sync_tree(root, NULL, err) < 0)
 		return -1;
 	if (file_publish(path_join(scratch, root, INVENTORY),
 			 slice_of(arena_printf(scratch, "%s\n%s\n", identity,
 					       strings_join(scratch, &names, "\n"))),
 			 err) < 0)
 		return -1;
-	return durable_sync(root, err);
+	return env_sync_path(root, err);
 }
 
 int compilers_install(struct catalog *catalog, const struct locked_set *set, const char *prefix,
@@ -164,8 +164,8 @@ int compilers_install(struct catalog *catalog, const struct locked_set *set, con
 {
 	struct arena *arena = catalog->arena;
 	const char *root = in_toolchain(arena, prefix, "");
-	struct build_job work = describe(catalog, set, prefix);
-	struct workspace space = workspace_lasting(arena, &work, root, set->toolchain.nvcc);
+	struct build_spec work = describe(catalog, set, prefix);
+	struct workspace space = workspace_for_prefix(arena, &work, root, set->toolchain.nvcc);
 
 	if (compilers_are_current(catalog, set, prefix))
 		return 0;
@@ -180,7 +180,7 @@ int compilers_install(struct catalog *catalog, const struct locked_set *set, con
 			       prefix);
 	if (build_prepare_toolchain(catalog, set, set->toolchain.nvcc,
 				    path_join(arena, root, "conda"), &work, err) < 0 ||
-	    workspace_furnish(arena, &work, &space, err) < 0 ||
+	    workspace_write_tools(arena, &work, &space, err) < 0 ||
 	    (space.cuda_home && take_from_store(catalog, space.cuda_home, err) < 0))
 		return -1;
 	return write_inventory(root, identity_of(catalog, set, prefix), err);

@@ -61,10 +61,10 @@ static int build_extensions(struct project_trials *trials, const struct request 
 		if (err->status == STATUS_CANCELLED || err->status == STATUS_LOCAL)
 			return -1;
 		VEC_PUSH(arena, &trials->unbuilt,
-			 (struct project_gap){*extension->folder ? extension->folder : ".",
-					      extension->origin,
-					      arena_printf(arena, "%s%s%s", err->message,
-							   *err->advice ? "\n" : "", err->advice)});
+			 (struct missing_need){
+				 *extension->folder ? extension->folder : ".", extension->origin,
+				 arena_printf(arena, "%s%s%s", err->message,
+					      *err->advice ? "\n" : "", err->advice)});
 	}
 	return 0;
 }

@@ -21,16 +21,16 @@ static cJSON *add_need(struct arena *arena, cJSON *needs, const struct project *
 static void add_package(struct arena *arena, cJSON *needs, const struct project *project,
 			const struct project_package *package)
 {
-	const struct claim *preferred = package->demand ? package->preferred : NULL;
+	const struct parsed_need *preferred = package->demand ? package->preferred : NULL;
 	const struct code_use *import = package->binding.count ? package->import : NULL;
 
-	VEC_EACH(claim, &package->binding) {
-		if (preferred && text_equal(claim->need.origin, preferred->need.origin))
+	VEC_EACH(parsed, &package->binding) {
+		if (preferred && text_equal(parsed->need.origin, preferred->need.origin))
 			continue;
-		if (import && text_equal(claim->need.origin, import->origin))
+		if (import && text_equal(parsed->need.origin, import->origin))
 			import = NULL;
-		add_need(arena, needs, project, package->name, &claim->need,
-			 claim->requirement.text);
+		add_need(arena, needs, project, package->name, &parsed->need,
+			 parsed->requirement.text);
 	}
 	if (preferred) {
 		struct project_need need = preferred->need;
@@ -71,9 +71,9 @@ cJSON *record_needs(struct arena *arena, const struct project *project)
 		if (!need->is_optional)
 			add_need(arena, needs, project, name, need,
 				 arena_printf(arena,
-					      need->kind == NEED_PYTHON_VERSION      ? "%s==%s.*"
-					      : text_equal(need->text, NEED_NO_CUDA) ? "%s: %s"
-										     : "%s%s",
+					      need->kind == NEED_PYTHON_VERSION         ? "%s==%s.*"
+					      : text_equal(need->text, REQUEST_NO_CUDA) ? "%s: %s"
+											: "%s%s",
 					      name, need->text));
 	}
 	VEC_EACH(package, &project->packages)

@@ -1,14 +1,14 @@
 /* What a project still lacks after planning or installing, and what to try next. */
 #include "base/file.h"
-#include "formats/python/name.h"
-#include "formats/text/timestamp.h"
+#include "formats/python/requirement.h"
+#include "formats/text/units.h"
 #include "install/project_install.h"
 #include "install/project_request.h"
 
 static void add_gap(const struct context *context, struct project_report *report, bool is_needed,
-		    struct project_gap gap)
+		    struct missing_need gap)
 {
-	struct project_gaps *gaps = is_needed ? &report->missing : &report->doubts;
+	struct missing_needs *gaps = is_needed ? &report->missing : &report->doubts;
 
 	VEC_EACH(known, &report->missing)
 		if (text_equal(known->name, gap.name))
@@ -16,7 +16,7 @@ static void add_gap(const struct context *context, struct project_report *report
 	VEC_PUSH(context->arena, gaps, gap);
 }
 
-static const struct project_gap *find_gap(const struct project_gaps *gaps, const char *name)
+static const struct missing_need *find_gap(const struct missing_needs *gaps, const char *name)
 {
 	VEC_EACH(gap, gaps)
 		if (text_equal(gap->name, name))
@@ -47,21 +47,21 @@ static bool is_needed(const struct project *project, const struct project_packag
 		return !package->import->in_function;
 	/* With no code to go by, whatever the files ask for is needed. */
 	if (!project->code.entry_points.count)
-		return package->demand == DEMAND_DECLARED || package->is_out_of_reach;
+		return package->demand == DEMAND_DECLARED || package->is_unavailable;
 	return package->demand == DEMAND_IMPORTED ||
 	       (package->is_own && package->demand == DEMAND_DECLARED &&
 		!starts_uninstalled(project));
 }
 
 static void add_left_out(const struct context *context, struct project_report *report,
-			 struct project_gap gap)
+			 struct missing_need gap)
 {
 	const struct project_package *package = map_get(&report->project->by_name, gap.name);
 
 	if (is_needed(report->project, package) && package->import)
 		gap.origin = package->import->origin;
-	else if (!gap.origin && package && package->said.count)
-		gap.origin = package->said.items[0].need.origin;
+	else if (!gap.origin && package && package->needs.count)
+		gap.origin = package->needs.items[0].need.origin;
 	add_gap(context, report, is_needed(report->project, package), gap);
 }
 
@@ -81,7 +81,7 @@ static const char *advice_on_absent(const struct context *context, const char *m
 /* Whether the module belongs to a package that is already reported as left out. */
 static bool is_explained(const struct project_report *report, const struct check_failure *failure)
 {
-	const struct project_gaps *lists[] = {&report->missing, &report->doubts};
+	const struct missing_needs *lists[] = {&report->missing, &report->doubts};
 
 	for (size_t i = 0; failure->absent && i < (failure->is_fatal ? 1 : COUNT_OF(lists)); i++) {
 		VEC_EACH(gap, lists[i]) {
@@ -123,7 +123,7 @@ static void add_failure(const struct context *context, struct project_report *re
 				      failure->library);
 	}
 	add_gap(context, report, failure->is_fatal,
-		(struct project_gap){failure->name, failure->origin, buffer_text(&advice)});
+		(struct missing_need){failure->name, failure->origin, buffer_text(&advice)});
 }
 
 /* An import with no known package is only a doubt, since another package may bring it along. */
@@ -138,8 +138,8 @@ static void add_unknown_imports(const struct context *context, struct project_re
 		if (!find_gap(&report->doubts, top) && !find_gap(&report->missing, top) &&
 		    !locked_find(&set->packages, name_normalise(arena, top), LOCKED_PYTHON))
 			add_gap(context, report, false,
-				(struct project_gap){top, use->origin,
-						     advice_on_absent(context, use->name)});
+				(struct missing_need){top, use->origin,
+						      advice_on_absent(context, use->name)});
 	}
 }
 
@@ -173,11 +173,11 @@ static const char *command_to_try(const struct context *context, const struct pr
 }
 
 static void add_unbuilt_extensions(const struct context *context, struct project_report *report,
-				   const struct project_gaps *unbuilt)
+				   const struct missing_needs *unbuilt)
 {
 	VEC_EACH(build, &report->project->in_place) {
 		const char *folder = build->extension->folder;
-		const struct project_gap *gap = find_gap(unbuilt, *folder ? folder : ".");
+		const struct missing_need *gap = find_gap(unbuilt, *folder ? folder : ".");
 
 		if (gap)
 			add_gap(context, report, build->reach == REACH_MAIN, *gap);
@@ -190,7 +190,7 @@ struct project_report *project_report_make(const struct project_trials *trials,
 	const struct context *context = trials->context;
 	const struct project_plan *plan = trials->plan;
 	const struct locked_set *set = &result->plan.set;
-	const struct project_gaps *unbuilt = &trials->unbuilt;
+	const struct missing_needs *unbuilt = &trials->unbuilt;
 	const struct project_check *check = result->prefix ? &trials->check : NULL;
 	struct project_report *report = NEW(context->arena, struct project_report);
 
@@ -206,24 +206,24 @@ struct project_report *project_report_make(const struct project_trials *trials,
 	if (plan->project.code.async_name_origin &&
 	    version_text_compare(set->python, ASYNC_KEYWORD_PYTHON) >= 0)
 		add_gap(context, report, true,
-			(struct project_gap){"Python 3.6", plan->project.code.async_name_origin,
-					     "It uses 'async' as a name, which later Pythons "
-					     "cannot parse, and no set with Python 3.6 fits. In a "
-					     "call of cuda(), write non_blocking."});
+			(struct missing_need){"Python 3.6", plan->project.code.async_name_origin,
+					      "It uses 'async' as a name, which later Pythons "
+					      "cannot parse, and no set with Python 3.6 fits. In a "
+					      "call of cuda(), write non_blocking."});
 	VEC_EACH(gap, &plan->project.left_out)
 		if (!locked_find(&set->packages, gap->name, LOCKED_PYTHON))
 			add_left_out(context, report, *gap);
 	VEC_EACH(pin, &result->moved) {
-		const struct project_gap *failed = find_gap(unbuilt, pin->name);
+		const struct missing_need *failed = find_gap(unbuilt, pin->name);
 
 		if (!pin->to)
 			add_left_out(context, report,
-				     (struct project_gap){pin->name, NULL,
-							  failed ? failed->advice : pin->reason});
+				     (struct missing_need){pin->name, NULL,
+							   failed ? failed->advice : pin->reason});
 	}
 	add_unbuilt_extensions(context, report, unbuilt);
 	if (check) {
-		project_find_unmade(context->arena, &plan->project, &report->missing);
+		project_find_unbuilt(context->arena, &plan->project, &report->missing);
 		VEC_EACH(failure, &check->failures)
 			add_failure(context, report, set, failure);
 	}
@@ -240,7 +240,7 @@ struct project_report *project_report_of_check(const struct context *context,
 	*report = (struct project_report){.project = project, .check = check};
 	VEC_EACH(gap, &project->faults)
 		add_gap(context, report, true, *gap);
-	project_find_unmade(context->arena, project, &report->missing);
+	project_find_unbuilt(context->arena, project, &report->missing);
 	VEC_EACH(failure, &check->failures)
 		add_failure(context, report, NULL, failure);
 	return report;

@@ -110,7 +110,7 @@ int project_plan_read(struct context *context, const struct project_tree *tree,
 		return -1;
 	if (request_adopt_sources(context, &out->declared, err) < 0)
 		return -1;
-	return project_weigh(context->catalog, purpose != PROJECT_TO_READ, out, err);
+	return project_merge_needs(context->catalog, purpose != PROJECT_TO_READ, out, err);
 }
 
 bool project_has_needs(const struct project *project, const struct locked_set *earlier)
@@ -137,18 +137,18 @@ int project_check_empty(struct context *context, const struct project *project, 
 	return project_files_check_empty(context, &read, err);
 }
 
-static void add_claim(struct arena *arena, const struct project_package *package,
-		      const struct claim *claim, struct request *request)
+static void add_parsed_need(struct arena *arena, const struct project_package *package,
+			    const struct parsed_need *parsed, struct request *request)
 {
-	const struct project_need *need = &claim->need;
+	const struct project_need *need = &parsed->need;
 
 	strings_add_once(
 		arena, need->kind == NEED_PACKAGE ? &request->requirements : &request->constraints,
-		claim->requirement.text);
+		parsed->requirement.text);
 	if (need->kind == NEED_OVERRIDE)
 		strings_add_once(arena, &request->overrides, package->name);
 	if (need->editable &&
-	    text_starts(claim->requirement.url ? claim->requirement.url : "", "file:"))
+	    text_starts(parsed->requirement.url ? parsed->requirement.url : "", "file:"))
 		strings_add_once(arena, &request->editables, package->name);
 	VEC_EACH(hash, &need->hashes)
 		VEC_PUSH(arena, &request->hashes,
@@ -159,10 +159,10 @@ static void add_package(struct context *context, const struct project_package *p
 			bool is_changed, struct project_plan *plan, struct request *request)
 {
 	struct arena *arena = context->arena;
-	struct leeway *leeway = &plan->leeway;
+	struct relax_policy *relax_policy = &plan->relax_policy;
 
-	VEC_EACH(claim, &package->binding)
-		add_claim(arena, package, claim, request);
+	VEC_EACH(parsed, &package->binding)
+		add_parsed_need(arena, package, parsed, request);
 	if (package->preferred)
 		VEC_PUSH(arena, &request->preferences,
 			 arena_printf(arena, "%s%s", package->name,
@@ -173,14 +173,14 @@ static void add_package(struct context *context, const struct project_package *p
 		VEC_PUSH(arena, &request->build_variables,
 			 arena_printf(arena, "%s:%s", package->name, *variable));
 	if (!is_changed || package->is_own)
-		VEC_PUSH(arena, &leeway->movable, package->name);
+		VEC_PUSH(arena, &relax_policy->movable, package->name);
 	/* torch is never left out: if none runs on this machine, the plan is refused. */
 	if (text_equal(package->name, TORCH))
 		return;
 	if (package->demand == DEMAND_OPTIONAL)
-		VEC_PUSH(arena, &leeway->optional, package->name);
+		VEC_PUSH(arena, &relax_policy->optional, package->name);
 	if (package->demand == DEMAND_IMPORTED)
-		VEC_PUSH(arena, &leeway->imported, package->name);
+		VEC_PUSH(arena, &relax_policy->imported, package->name);
 }
 
 static void add_documented_interpreter(struct arena *arena, const struct project *project,
@@ -192,7 +192,7 @@ static void add_documented_interpreter(struct arena *arena, const struct project
 		if (need->strength >= STRENGTH_MANIFEST && !need->is_optional)
 			continue;
 		if (need->kind == NEED_CUDA && !request->preferred_cuda &&
-		    !text_equal(need->text, NEED_NO_CUDA))
+		    !text_equal(need->text, REQUEST_NO_CUDA))
 			request->preferred_cuda = need->text;
 		if (need->kind == NEED_PYTHON_RANGE && !range)
 			range = need->text;
@@ -255,8 +255,8 @@ static const char *find_compiling_file(const struct project *project)
 
 static bool is_stated(const struct project_package *package)
 {
-	VEC_EACH(claim, &package->binding)
-		if (claim->need.strength >= STRENGTH_MANIFEST)
+	VEC_EACH(parsed, &package->binding)
+		if (parsed->need.strength >= STRENGTH_MANIFEST)
 			return true;
 	return false;
 }
@@ -282,7 +282,7 @@ static void add_project(struct context *context, const struct strings *changed,
 		VEC_PUSH(arena, &request->bounds, bound->text);
 	add_documented_interpreter(arena, project, request);
 	if (!typed->python && !strings_contain(changed, PYTHON))
-		VEC_PUSH(arena, &plan->leeway.movable, PYTHON);
+		VEC_PUSH(arena, &plan->relax_policy.movable, PYTHON);
 	request->no_binary = project->declared.no_binary;
 	request->only_binary = project->declared.only_binary;
 	request->pre = project->declared.pre;

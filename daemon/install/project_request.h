@@ -11,7 +11,7 @@ struct project_plan {
 	struct project project;
 	struct project_era era;
 	struct request request;
-	struct leeway leeway;
+	struct relax_policy relax_policy;
 	cJSON *record; /* install/project_record.h; the request has it too */
 };
 

@@ -2,7 +2,7 @@
 
 #include <time.h>
 
-#include "formats/text/timestamp.h"
+#include "formats/text/units.h"
 #include "install/loop.h"
 #include "install/project_record.h"
 
@@ -127,7 +127,7 @@ static void recall_unbuildable(struct project_trials *trials, const cJSON *recor
 		if (!is_upgraded(context, name) &&
 		    (locked_find(&trials->earlier->packages, name, LOCKED_PYTHON) ||
 		     (package && package->demand == DEMAND_OPTIONAL && !package->is_own)))
-			VEC_PUSH(context->arena, &trials->plan->leeway.unbuildable, *entry);
+			VEC_PUSH(context->arena, &trials->plan->relax_policy.unbuildable, *entry);
 	}
 }
 
@@ -163,7 +163,7 @@ struct request trials_request(const struct project_trials *trials)
 		record_change(change, json_append(json_get(record, "remedies")));
 	}
 	record_put_list(record, "added", &added);
-	record_put_list(record, "unbuildable", &plan->leeway.unbuildable);
+	record_put_list(record, "unbuildable", &plan->relax_policy.unbuildable);
 	request.project = record;
 	return request;
 }
@@ -182,8 +182,8 @@ static const char *sources_to_avoid(const struct project_trials *trials, const c
 	VEC_EACH(gap, &trials->unbuilt)
 		is_final |= text_equal(gap->name, name);
 	if (package)
-		VEC_EACH(claim, &package->binding)
-			is_final |= claim->requirement.url != NULL;
+		VEC_EACH(parsed, &package->binding)
+			is_final |= parsed->requirement.url != NULL;
 	return is_final ? name : arena_printf(context->arena, "%s<=%s", name, version);
 }
 
@@ -204,14 +204,14 @@ int trials_after_error(struct project_trials *trials, const struct error *err)
 	/* What the user typed is for the user to change. */
 	if (!*name || (err->status != STATUS_BUILD && err->status != STATUS_PROBLEM) ||
 	    strings_contain(&plan->request.typed, name) ||
-	    strings_contain(&plan->leeway.unbuildable, name))
+	    strings_contain(&plan->relax_policy.unbuildable, name))
 		return -1;
 	avoided = sources_to_avoid(trials, name, version);
-	VEC_PUSH(arena, &plan->leeway.unbuildable, avoided);
+	VEC_PUSH(arena, &plan->relax_policy.unbuildable, avoided);
 	VEC_PUSH(arena, &trials->unbuilt,
-		 (struct project_gap){name, NULL,
-				      arena_printf(arena, "%s%s%s", err->message,
-						   *err->advice ? "\n" : "", err->advice)});
+		 (struct missing_need){name, NULL,
+				       arena_printf(arena, "%s%s%s", err->message,
+						    *err->advice ? "\n" : "", err->advice)});
 	report_note(trials->context->reporter, "%s %s cannot be built; planning again without it",
 		    name, version);
 	return REPLAN_UNBUILDABLE;

@@ -25,7 +25,7 @@ struct project_trials {
 	struct project_plan *plan;
 	const struct locked_set *earlier; /* NULL for none */
 	struct project_check check;       /* the latest */
-	struct project_gaps unbuilt;
+	struct missing_needs unbuilt;
 	struct request_changes kept;
 	struct request_changes untried; /* for the failure at hand; the first is on trial */
 	bool is_planned;                /* that one has been seen to change the plan */

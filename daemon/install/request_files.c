@@ -1,11 +1,11 @@
 /* The files that -r and -c name, the sources that they add, and the extras and groups that are
  * wanted. */
 #include "base/file.h"
-#include "config/choices.h"
-#include "formats/python/name.h"
+#include "config/entries.h"
+#include "formats/python/requirement.h"
 #include "formats/web/url.h"
 #include "install/request_reader.h"
-#include "project/project_file.h"
+#include "project/manifests.h"
 
 /* Beside a named requirement, --extra and --group are of the first of these that is here. */
 static const char *const files_with_parts[] = {"pyproject.toml", "pylock.toml"};

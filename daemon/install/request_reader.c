@@ -1,11 +1,10 @@
 #include "install/request_reader.h"
 
 #include "base/file.h"
-#include "formats/python/name.h"
-#include "formats/text/timestamp.h"
+#include "formats/python/requirement.h"
+#include "formats/text/units.h"
 #include "formats/web/url.h"
-#include "project/conda_terms.h"
-#include "project/locations.h"
+#include "project/needs.h"
 
 static int add_editable(struct context *context, const struct requirement *requirement,
 			struct request *out, struct error *err)
@@ -63,7 +62,7 @@ static int add_sources(struct context *context, struct request *out, struct erro
 		VEC_PUSH(context->arena, &out->sources,
 			 arena_printf(context->arena, "%s=%s",
 				      request_entry_name(context->arena, context->matrix, name),
-				      location_lasting(context->arena, *entry + length + 1)));
+				      location_as_url(context->arena, *entry + length + 1)));
 	}
 	return 0;
 }
@@ -174,16 +173,15 @@ static int add_era(struct context *context, struct request *out, struct error *e
 
 static int translate_names(struct context *context, struct project_needs *asked, struct error *err)
 {
-	struct project_gaps refused = {0};
+	struct missing_needs refused = {0};
 
 	if (!asked->paths.count)
 		return 0;
-	if (conda_terms_translate(context->arena, context->matrix,
+	if (needs_translate_conda(context->arena, context->matrix,
 				  context->options.stack_only ? NULL : context->catalog, asked,
-				  err) < 0 ||
-	    needs_mend(context->arena, context->matrix, context->reporter, asked, &refused, err) <
-		    0)
+				  err) < 0)
 		return -1;
+	needs_correct(context->arena, context->matrix, context->reporter, asked, &refused);
 	VEC_EACH(gap, &refused)
 		report_warning(context->reporter, "namesake", "%s: leaving out %s. %s", gap->origin,
 			       gap->name, gap->advice);

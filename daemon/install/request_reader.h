@@ -6,7 +6,7 @@
 
 #include "install/context.h"
 #include "install/result.h"
-#include "project/project_file.h"
+#include "project/manifests.h"
 
 /* request_files.c */
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "check/gpu_trial.h"
+#include "check/gpu_run.h"
 #include "check/project_check.h"
 #include "plan/plan.h"
 
@@ -39,8 +39,8 @@ struct built_extensions VEC(struct built_extension);
 
 struct project_report {
 	const struct project *project;
-	struct project_gaps missing;       /* the main code cannot start without these */
-	struct project_gaps doubts;        /* only some of the project needs these */
+	struct missing_needs missing;      /* the main code cannot start without these */
+	struct missing_needs doubts;       /* only some of the project needs these */
 	const struct project_check *check; /* NULL where nothing was installed */
 	const char *era, *era_origin;      /* NULL without a date */
 	const char *command;               /* one to try, or NULL */

@@ -3,9 +3,9 @@
 #include <fnmatch.h>
 
 #include "base/file.h"
-#include "build/sandbox.h"
+#include "build/sandbox/sandbox.h"
 #include "install/kept_build.h"
-#include "net/lab.h"
+#include "net/cache_client.h"
 #include "sources/known_metadata.h"
 #include "store/scratch.h"
 
@@ -27,7 +27,7 @@ static int refuse(struct catalog *catalog, const struct locked_package *package,
 }
 
 /* The server hides what a revoked key has signed, so nothing else tells why builds are missing. */
-static void warn_of_revoked_keys(struct catalog *catalog, const struct lab_facts *facts)
+static void warn_of_revoked_keys(struct catalog *catalog, const struct cache_server_facts *facts)
 {
 	VEC_EACH(key, &catalog->settings->lab.keys)
 		if (strings_contain(&facts->revoked, *key))
@@ -39,7 +39,7 @@ static void warn_of_revoked_keys(struct catalog *catalog, const struct lab_facts
 }
 
 /* Why the record cannot be trusted, or NULL if it can. */
-static const char *objection(struct catalog *catalog, const struct lab_facts *facts,
+static const char *objection(struct catalog *catalog, const struct cache_server_facts *facts,
 			     const struct build_record *record, const char *key)
 {
 	if (!build_record_is_signed(record, key))
@@ -66,7 +66,8 @@ static int take_wheel(struct catalog *catalog, const struct locked_package *pack
 	if (scratch_make(scratch, catalog->settings->home, "shared", &folder, err) < 0)
 		return -1;
 	wheel = path_join(scratch, folder, record->filename);
-	found = lab_download(catalog->http, blob_path(catalog, record), wheel, record->size, err);
+	found = cache_client_download(catalog->http, blob_path(catalog, record), wheel,
+				      record->size, err);
 	if (found <= 0)
 		return found;
 	if (sha256_of_file(wheel, sha256, err) < 0)
@@ -83,12 +84,12 @@ static int take(struct catalog *catalog, const struct locked_package *package, c
 {
 	struct http *http = catalog->http;
 	struct build_record record;
-	struct lab_facts facts;
+	struct cache_server_facts facts;
 	struct slice text;
 	const char *why;
 
-	if (lab_describe(catalog->arena, http, &facts, err) < 0 ||
-	    lab_get(catalog->arena, http, record_path(catalog, key), &text, err) < 0)
+	if (cache_client_describe(catalog->arena, http, &facts, err) < 0 ||
+	    cache_client_get(catalog->arena, http, record_path(catalog, key), &text, err) < 0)
 		return -1;
 	warn_of_revoked_keys(catalog, &facts);
 	if (!text.data)
@@ -107,9 +108,9 @@ int shared_build_take(struct catalog *catalog, const struct locked_package *pack
 {
 	struct http *http = catalog->http;
 
-	if (package->artifact.is_editable || !lab_is_usable(http))
+	if (package->artifact.is_editable || !cache_client_is_usable(http))
 		return 0;
-	return take(catalog, package, key, err) < 0 ? lab_give_up(http, err) : 0;
+	return take(catalog, package, key, err) < 0 ? cache_client_give_up(http, err) : 0;
 }
 
 static int find_wheel(struct catalog *catalog, const struct source_build *source,
@@ -166,7 +167,7 @@ static int send_wheel(struct catalog *catalog, const char *wheel, const struct b
 
 	if (!transfer.upload)
 		return error_errno(err, "cannot open '%s'", wheel);
-	result = lab_change(catalog->http, blob_path(catalog, record), &transfer, err);
+	result = cache_client_change(catalog->http, blob_path(catalog, record), &transfer, err);
 	fclose(transfer.upload);
 	return result;
 }
@@ -178,9 +179,10 @@ static int publish(struct catalog *catalog, const char *folder, const struct bui
 	struct http *http = catalog->http;
 	struct slice present;
 
-	if (!lab_is_usable(http))
+	if (!cache_client_is_usable(http))
 		return error_input(err, "no lab's cache is in use");
-	if (lab_get(catalog->arena, http, record_path(catalog, record->key), &present, err) < 0)
+	if (cache_client_get(catalog->arena, http, record_path(catalog, record->key), &present,
+			     err) < 0)
 		return -1;
 	if (present.data)
 		return 0;
@@ -195,7 +197,7 @@ static int publish(struct catalog *catalog, const char *folder, const struct bui
 	VEC_PUSH(catalog->arena, &transfer.headers, "Content-Type: application/json");
 	if (send_wheel(catalog, path_join(catalog->arena, folder, record->filename), record, err) <
 		    0 ||
-	    lab_change(http, record_path(catalog, record->key), &transfer, err) < 0)
+	    cache_client_change(http, record_path(catalog, record->key), &transfer, err) < 0)
 		return -1;
 	report_note(catalog->reporter, "published the build of %s %s", record->name,
 		    record->version);

@@ -1,5 +1,5 @@
 /* Choosing among packages that would overwrite each other's files. */
-#include "db/names.h"
+#include "db/matrix.h"
 #include "install/planning.h"
 
 enum {

@@ -3,7 +3,7 @@
 #include <sys/utsname.h>
 
 #include "base/file.h"
-#include "inspect/coverage.h"
+#include "inspect/binary.h"
 #include "inspect/torch_process.h"
 
 static const char *site_packages(struct arena *arena, const char *prefix, const char *python)
@@ -16,7 +16,7 @@ static int read_installed_torch(struct arena *arena, const char *prefix, const c
 {
 	const char *root = site_packages(arena, prefix, python);
 
-	if (torch_files_read_gpu_code(arena, root, out, err) == 0)
+	if (torch_files_read_installed(arena, root, out, err) == 0)
 		return 0;
 	return err->status == STATUS_USAGE
 		       ? error_reclassify(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED)

@@ -1,6 +1,6 @@
 /* The run on the GPU, which install and doctor share. */
 #include "base/file.h"
-#include "check/gpu_trial.h"
+#include "check/gpu_run.h"
 #include "db/recipe.h"
 #include "install/verify.h"
 
@@ -21,7 +21,7 @@ static int gpus_present(const struct context *context, const struct host *host,
 }
 
 static void add_check(const struct context *context, const struct release *package,
-		      struct gpu_trial *trial)
+		      struct gpu_run *trial)
 {
 	const cJSON *recipe = matrix_find_recipe(context->matrix, package->name);
 
@@ -34,7 +34,7 @@ int try_on_gpus(const struct context *context, const struct host *host, const ch
 		const struct releases *packages, struct gpu_results *out, struct findings *findings,
 		struct error *err)
 {
-	struct gpu_trial trial = {.python = python, .sandbox = context->settings.sandbox};
+	struct gpu_run trial = {.python = python, .sandbox = context->settings.sandbox};
 
 	*out = (struct gpu_results){.was_considered = true};
 	if (gpus_present(context, host, &trial.gpus, err) < 0)
@@ -46,7 +46,8 @@ int try_on_gpus(const struct context *context, const struct host *host, const ch
 	}
 	VEC_EACH(package, packages)
 		add_check(context, package, &trial);
-	return gpu_trial_run(context->arena, &trial, context->reporter, &out->steps, findings, err);
+	return gpu_run_perform(context->arena, &trial, context->reporter, &out->steps, findings,
+			       err);
 }
 
 int verify_on_gpu(const struct context *context, const struct locked_set *set, const char *prefix,

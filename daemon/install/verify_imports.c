@@ -1,10 +1,10 @@
 /* Importing a prefix's extensions: those that were built here or came prebuilt. */
 #include "build/import_check.h"
 #include "db/recipe.h"
-#include "inspect/installed_modules.h"
+#include "inspect/environment.h"
 #include "install/build_run.h"
 #include "install/verify.h"
-#include "sources/wheel_code.h"
+#include "sources/wheel_faults.h"
 
 enum {
 	IMPORT_SECONDS = 300

@@ -4,10 +4,9 @@
 #include "db/recipe.h"
 #include "formats/python/version.h"
 #include "inspect/binary.h"
-#include "inspect/coverage.h"
 #include "install/loop.h"
 #include "install/verify.h"
-#include "sources/wheel_code.h"
+#include "sources/wheel_faults.h"
 
 bool is_prebuilt_extension(const struct context *context, const struct locked_set *set,
 			   const struct locked_package *package)

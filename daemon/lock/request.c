@@ -1,6 +1,6 @@
 #include "lock/request.h"
 
-#include "formats/python/name.h"
+#include "formats/python/requirement.h"
 #include "formats/web/url.h"
 #include "lock/lock.h"
 

@@ -4,7 +4,7 @@
 #include "base/cancel.h"
 #include "base/file.h"
 #include "formats/web/url.h"
-#include "net/lab.h"
+#include "net/cache_client.h"
 #include "net/session.h"
 
 enum {
@@ -247,7 +247,7 @@ static int fill(struct arena *arena, struct part *part, char sha256[SHA256_HEX_S
 		error_set(err, STATUS_SOURCE, CAUSE_HASH_MISMATCH,
 			  "its copy of '%s' does not have the expected hash",
 			  url_file_name(arena, part->download->url));
-		lab_give_up(part->http, err);
+		cache_client_give_up(part->http, err);
 		if (fetch_anew(arena, part, sha256, err) < 0)
 			return -1;
 	}

@@ -5,7 +5,7 @@
  * Every call retries what may pass, follows redirects, obeys `offline` and `allow_hosts` before it
  * looks a host up, and honours a cancel. Credentials come from the URL, from an earlier URL or a
  * configured source on the same server, or from netrc. They are in no message and no result.
- * The lab's cache is asked first, where there is one: see net/lab.h.
+ * The lab's cache is asked first, where there is one: see net/cache_client.h.
  *
  * A source's failure has STATUS_SOURCE and one of these codes:
  *	source-unreachable	no connection, not allowed, or offline

@@ -9,8 +9,8 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "formats/web/url.h"
+#include "net/cache_client.h"
 #include "net/cache_path.h"
-#include "net/lab.h"
 #include "net/session.h"
 
 enum {
@@ -222,7 +222,7 @@ bool page_cache_doubt(struct http *http, const struct http_request *request,
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 
-	if (!lab_is_blamed(http, request->url, why))
+	if (!cache_client_is_blamed(http, request->url, why))
 		return false;
 	unlink(path_of(scratch, http->settings, request, NULL));
 	return true;

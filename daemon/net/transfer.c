@@ -4,8 +4,8 @@
 
 #include "base/cancel.h"
 #include "formats/web/url.h"
+#include "net/cache_client.h"
 #include "net/exchange.h"
-#include "net/lab.h"
 #include "net/session.h"
 
 enum {

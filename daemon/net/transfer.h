@@ -64,7 +64,7 @@ struct transfer {
 
 	/*
 	 * The receiver, which is called for a 200 or 206 only. Each retry begins again. They return
-	 * 0, TRANSFER_ENOUGH or -1. In a request of net/lab.h, either may be NULL.
+	 * 0, TRANSFER_ENOUGH or -1. In a request of net/cache_client.h, either may be NULL.
 	 */
 	int (*begin)(void *context, const struct response *response, struct error *err);
 	int (*receive)(void *context, struct slice bytes, struct error *err);

@@ -2,7 +2,7 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "db/recipe.h"
-#include "formats/python/name.h"
+#include "formats/python/requirement.h"
 #include "formats/python/syntax.h"
 #include "plan/build_imports.h"
 #include "plan/packages/packages.h"

@@ -1,6 +1,6 @@
 #include "plan/graph.h"
 
-#include "formats/text/timestamp.h"
+#include "formats/text/units.h"
 
 static int expand(void *context, size_t id, size_t index, struct error *err)
 {

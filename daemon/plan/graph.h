@@ -19,8 +19,8 @@
 #include "project/package_info.h"
 #include "solver/solver.h"
 #include "sources/conda_channel.h"
+#include "sources/index/python_index.h"
 #include "sources/interpreter.h"
-#include "sources/python_index.h"
 
 struct graph;
 struct place;

@@ -2,7 +2,7 @@
 #include "base/file.h"
 #include "base/pattern.h"
 #include "plan/toolchain.h"
-#include "sources/code_text.h"
+#include "sources/stripped_code.h"
 
 /* Their code is rarely a part of the extension. CUTLASS, for one, has cuRAND in its tools. */
 #define SIDE_FOLDERS "?(*/)@(test?(s)|doc?(s)|example?(s)|bench?(mark)?(s)|cutlass/tools|build)/*"
@@ -30,7 +30,7 @@ struct scan {
 static void scan_file(struct scan *scan, const char *folder, const char *name)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	struct code_text text;
+	struct stripped_code text;
 	struct slice bytes;
 	struct match match;
 
@@ -38,7 +38,7 @@ static void scan_file(struct scan *scan, const char *folder, const char *name)
 		    0 ||
 	    !pattern_find(scan->names, bytes, NULL))
 		return;
-	text = code_text_read(scratch, bytes, LANGUAGE_NATIVE);
+	text = strip_code(scratch, bytes, LANGUAGE_NATIVE);
 	for (size_t i = 0; i < COUNT_OF(libraries); i++) {
 		const bool is_certain = pattern_find(scan->includes[i], text.certain, NULL);
 		const struct slice code = is_certain ? text.certain : text.code;

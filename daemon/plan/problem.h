@@ -34,7 +34,7 @@ struct existing {
  * What the planner may change or leave out to find a set. A project's files allow some of that by
  * themselves, since nobody typed them; otherwise it takes --relax.
  */
-struct leeway {
+struct relax_policy {
 	/* Names whose pins may move, and that may be left out if no version can be had. */
 	struct strings movable;
 	struct strings optional; /* left out before any used name's bound or any pin gives way */
@@ -54,7 +54,7 @@ struct problem {
 	const struct locked_set *locked; /* choices that stay if they can; NULL for none */
 	struct strings upgrades;         /* names to choose anew all the same */
 	struct strings relaxed;          /* names whose asked versions only say what to stay near */
-	struct leeway leeway;
+	struct relax_policy relax_policy;
 	const struct existing *existing; /* what a source is built for; else NULL */
 	bool with_compilers;             /* the environment itself has to be able to compile */
 };

@@ -35,7 +35,8 @@ static bool has_specifiers(const struct distribution *distribution)
 
 static bool may_move(const struct problem *problem, const char *name)
 {
-	return problem->leeway.moves_all || strings_contain(&problem->leeway.movable, name);
+	return problem->relax_policy.moves_all ||
+	       strings_contain(&problem->relax_policy.movable, name);
 }
 
 /*
@@ -48,7 +49,7 @@ static bool rests_on_a_hash(const struct graph *graph)
 		if (fact->cause == CAUSE_HASH_MISMATCH &&
 		    !matrix_gpu_package(graph->matrix, fact->subject->name) &&
 		    !matrix_is_companion(graph->matrix, fact->subject->name))
-			return !graph->problem->leeway.moves_all;
+			return !graph->problem->relax_policy.moves_all;
 	return false;
 }
 
@@ -88,7 +89,7 @@ static const char *find_unobtainable(struct graph *graph)
 	VEC_EACH(fact, &graph->proof) {
 		if (fact->subject || fact->kind != FACT_NEEDS || fact->target == graph->python)
 			continue;
-		if (!strings_contain(&graph->problem->leeway.movable, fact->target->name))
+		if (!strings_contain(&graph->problem->relax_policy.movable, fact->target->name))
 			return NULL;
 		if (!fact->only_constrains && fact->target != graph->framework)
 			found = fact->target->name;
@@ -198,7 +199,7 @@ static bool keeps_its_file(struct graph *graph, const struct moved_pins *moved, 
 	VEC_EACH(pin, moved)
 		if (text_equal(pin->name, name))
 			return false;
-	if (graph->problem->leeway.moves_all &&
+	if (graph->problem->relax_policy.moves_all &&
 	    request_asks_for(graph->arena, graph->matrix, graph->problem->request, name))
 		return false;
 	if (!chosen || (package->kind != PACKAGE_GPU && package->kind != PACKAGE_COMPANION))
@@ -291,7 +292,7 @@ static void free_constraints(struct problem *attempt)
 	VEC_EACH(text, &attempt->request->constraints) {
 		const char *name = request_entry_name(arena, attempt->matrix, *text);
 
-		if (strings_contain(&attempt->leeway.movable, name) &&
+		if (strings_contain(&attempt->relax_policy.movable, name) &&
 		    !request_asks_for(arena, attempt->matrix, attempt->request, name))
 			strings_add_once(arena, &attempt->relaxed, name);
 	}
@@ -342,14 +343,14 @@ int plan_relax(const struct problem *problem, struct request *out, struct moved_
 	struct graph *graph;
 	int solved;
 
-	attempt.leeway.imported = (struct strings){0};
-	strings_extend(arena, &attempt.leeway.imported, &problem->leeway.imported);
+	attempt.relax_policy.imported = (struct strings){0};
+	strings_extend(arena, &attempt.relax_policy.imported, &problem->relax_policy.imported);
 	while ((solved = relax_fewest(&attempt, &graph, &reasons, err)) == 0) {
 		const char *unobtainable = find_unobtainable(graph);
 
-		if (!unobtainable || strings_contain(&attempt.leeway.imported, unobtainable))
+		if (!unobtainable || strings_contain(&attempt.relax_policy.imported, unobtainable))
 			return give_up(graph, err);
-		VEC_PUSH(arena, &attempt.leeway.imported, unobtainable);
+		VEC_PUSH(arena, &attempt.relax_policy.imported, unobtainable);
 	}
 	if (solved < 0)
 		return -1;

@@ -11,7 +11,7 @@
 #include "plan/solve.h"
 
 #include "plan/packages/packages.h"
-#include "sources/variables.h"
+#include "sources/url_variables.h"
 
 struct asked {
 	struct requirement requirement;
@@ -108,15 +108,15 @@ static void note_preferences(struct graph *graph)
 
 static struct fact fact_of(struct graph *graph, const struct asked *asked)
 {
-	const struct leeway *leeway = &graph->problem->leeway;
+	const struct relax_policy *relax_policy = &graph->problem->relax_policy;
 	const char *name = graph_distribution(graph, asked->requirement.name)->name;
 	struct fact fact = {.only_constrains = asked->only_constrains};
 
 	if (asked->only_constrains || graph->problem->scope > SCOPE_STACK)
 		return fact;
-	if (strings_contain(&leeway->optional, name))
+	if (strings_contain(&relax_policy->optional, name))
 		fact.firmness = YIELDS_OPTIONAL;
-	else if (strings_contain(&leeway->imported, name))
+	else if (strings_contain(&relax_policy->imported, name))
 		fact.firmness = YIELDS_IMPORTED;
 	return fact;
 }

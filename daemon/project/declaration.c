@@ -1,6 +1,6 @@
 #include "project/declaration.h"
 
-#include "formats/python/name.h"
+#include "formats/python/requirement.h"
 #include "formats/text/ini.h"
 #include "formats/text/scan.h"
 #include "formats/text/toml.h"

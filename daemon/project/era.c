@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
-#include "formats/text/timestamp.h"
+#include "formats/text/units.h"
 #include "project/project.h"
 
 enum {
@@ -22,7 +22,7 @@ struct torch_dates {
 static const struct specifiers *stated_torch(const struct project *project)
 {
 	const struct project_package *torch = map_get(&project->by_name, "torch");
-	const struct claim *stated = torch ? torch->preferred : NULL;
+	const struct parsed_need *stated = torch ? torch->preferred : NULL;
 
 	for (size_t i = torch ? torch->binding.count : 0; i-- > 0;) {
 		const struct specifiers *bound = &torch->binding.items[i].requirement.specifiers;

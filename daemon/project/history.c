@@ -3,9 +3,9 @@
 #include <time.h>
 
 #include "base/cancel.h"
-#include "formats/text/timestamp.h"
+#include "formats/text/units.h"
 #include "project/project.h"
-#include "sources/git_work.h"
+#include "sources/git/git_work.h"
 
 enum {
 	MOST_COMMITS = 200000,   /* the newest that are listed */

@@ -8,7 +8,6 @@
 #include "base/events.h"
 #include "config/settings.h"
 #include "db/matrix.h"
-#include "db/names.h"
 #include "formats/python/requirement.h"
 #include "lock/request.h"
 #include "sources/catalog.h"
@@ -25,8 +24,6 @@ enum strength {
 	STRENGTH_TYPED,
 };
 
-#define NEED_NO_CUDA REQUEST_NO_CUDA
-
 /* Each comment gives the form of the need's text. */
 enum need_kind {
 	/* PEP 508, a path or a URL. As in pip, a relative path starts at the current folder. */
@@ -36,7 +33,7 @@ enum need_kind {
 	NEED_PYTHON_RANGE,   /* PEP 440: the interpreters that the project accepts */
 	NEED_PYTHON_VERSION, /* "3.8": the one that its authors used, which --python overrides */
 	NEED_CUDA,           /* PEP 440 for torch's CUDA, such as "==11.3.*"; or REQUEST_NO_CUDA */
-	NEED_CONDA,          /* a match spec as written, until conda_terms_translate() */
+	NEED_CONDA,          /* a match spec as written, until needs_translate_conda() */
 };
 
 struct project_need {
@@ -98,31 +95,32 @@ NEVER_NULL const char *strength_name(enum strength strength);
  * such meaning is added to needs->unmet, unless it is optional. With a NULL catalog, no channel is
  * asked whether a name is a Python package.
  */
-int conda_terms_translate(struct arena *arena, const struct matrix *matrix, struct catalog *catalog,
+int needs_translate_conda(struct arena *arena, const struct matrix *matrix, struct catalog *catalog,
 			  struct project_needs *needs, struct error *err);
 
 /* needs/corrections.c */
 
 /* Something that a project asks for, and that envd cannot supply. */
-struct project_gap {
+struct missing_need {
 	const char *name, *origin;
 	const char *advice; /* why not, and what to do, in sentences */
 };
 
-struct project_gaps VEC(struct project_gap);
+struct missing_needs VEC(struct missing_need);
 
 /*
  * Corrects or drops what people and `pip freeze` write into files and no installer can use:
  * mistaken names, packages of other systems, and the folders that conda built in. It warns once of
  * each kind. A name whose package on the index is not the one meant is dropped and put in *refused.
  */
-int needs_mend(struct arena *arena, const struct matrix *matrix, const struct reporter *reporter,
-	       struct project_needs *needs, struct project_gaps *refused, struct error *err);
+void needs_correct(struct arena *arena, const struct matrix *matrix,
+		   const struct reporter *reporter, struct project_needs *needs,
+		   struct missing_needs *refused);
 
 /* needs/locations.c */
 
 /* Makes a file: URL of a path, since a lock is used from other folders. A URL stays as it is. */
-NEVER_NULL const char *location_lasting(struct arena *arena, const char *location);
+NEVER_NULL const char *location_as_url(struct arena *arena, const char *location);
 /* Whether the need is a bare path or URL, so that only its source can tell its name. */
 bool need_is_unnamed(const struct project_need *need);
 /* Parses a package's need. A path or URL becomes "NAME @ URL", for which its source may be read. */

@@ -5,8 +5,8 @@
 #include "formats/text/toml.h"
 #include "project/setup_script.h"
 #include "project/tree.h"
-#include "sources/code_text.h"
 #include "sources/source_tree.h"
+#include "sources/stripped_code.h"
 
 enum {
 	FILE_LIMIT = 16 << 20

@@ -7,7 +7,7 @@
  *                        chooses and reads manifests and locks      manifests/, readers/
  *                        finds its own package and its extensions   package_info.c, extensions.c
  *                        follows imports from its entry points      code/
- *   project_weigh()      merges all that, by strength               merge/, needs/
+ *   project_merge_needs()      merges all that, by strength               merge/, needs/
  *   project_era()        dates it                                   era.c, history.c
  */
 #pragma once
@@ -33,23 +33,23 @@ enum demand {
 };
 
 /* One need of a package, with its text parsed. */
-struct claim {
+struct parsed_need {
 	struct project_need need;
 	struct requirement requirement;
 };
 
-struct parsed_needs VEC(struct claim);
+struct parsed_needs VEC(struct parsed_need);
 
 struct project_package {
 	const char *name; /* normalised, and a recipe's own for an alias */
 	enum demand demand;
-	struct parsed_needs said;      /* every need that names it, the strongest first */
-	struct parsed_needs binding;   /* those of them that go into the request */
-	const struct claim *preferred; /* a version to try first; or NULL */
-	const struct code_use *import; /* the one with the highest reach; or NULL */
-	bool is_own;                   /* a folder of the project itself */
+	struct parsed_needs needs;           /* every need that names it, the strongest first */
+	struct parsed_needs binding;         /* those of them that go into the request */
+	const struct parsed_need *preferred; /* a version to try first; or NULL */
+	const struct code_use *import;       /* the one with the highest reach; or NULL */
+	bool is_own;                         /* a folder of the project itself */
 	/* Its source cannot be had, and the index's package of that name must not replace it. */
-	bool is_out_of_reach;
+	bool is_unavailable;
 	struct strings variables; /* NAME=VALUE, for its build */
 };
 
@@ -73,7 +73,7 @@ struct project {
 	bool wants_all_submodules; /* its manifests could not be read without them */
 	struct project_code code;
 
-	/* From project_weigh(). */
+	/* From project_merge_needs(). */
 	struct VEC(struct project_package *) packages; /* in the order that they were first named */
 	struct map by_name;
 	/* The needs that are about Python and CUDA, the strongest first. */
@@ -85,8 +85,9 @@ struct project {
 	struct map installed_modules;
 	struct code_uses unknown; /* imports that neither the matrix nor a manifest explains */
 	/* Packages that cannot be supplied. One matters only if the main code imports it. */
-	struct project_gaps left_out;
-	struct project_gaps faults; /* defects of the project itself, which keep it from starting */
+	struct missing_needs left_out;
+	struct missing_needs
+		faults; /* defects of the project itself, which keep it from starting */
 };
 
 /* The date whose versions its authors most likely used. Dates are YYYY-MM-DD, or NULL. */
@@ -107,9 +108,9 @@ struct submodules project_wanted_submodules(struct arena *arena, const struct pr
  * Fills in the second half of *project. Without `asks_sources` no index, channel or repository is
  * asked, and the needs that only one of those could name or translate are skipped.
  */
-int project_weigh(struct catalog *catalog, bool asks_sources, struct project *project,
-		  struct error *err);
-/* Call it after project_weigh(). */
+int project_merge_needs(struct catalog *catalog, bool asks_sources, struct project *project,
+			struct error *err);
+/* Call it after project_merge_needs(). */
 struct project_era project_era(struct arena *arena, const struct name_tables *names,
 			       const struct project *project);
 /* The absolute path of the file that a build has made for an absent module, or NULL. */
@@ -119,8 +120,8 @@ const char *project_module_file(struct arena *arena, const struct project *proje
  * Call it after all builds. Adds each module that the main code imports and that still does not
  * exist, unless an entry of the list already explains why.
  */
-void project_find_unmade(struct arena *arena, const struct project *project,
-			 struct project_gaps *all_missing);
+void project_find_unbuilt(struct arena *arena, const struct project *project,
+			  struct missing_needs *all_missing);
 /* "python train.py", or NULL. *folder is where to run it, from the root. */
 const char *project_first_command(struct arena *arena, const struct project *project,
 				  const char **folder);

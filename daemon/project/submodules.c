@@ -4,9 +4,9 @@
 
 #include "base/file.h"
 #include "formats/web/url.h"
-#include "sources/git.h"
-#include "sources/git_work.h"
-#include "sources/gitmodules.h"
+#include "sources/git/git_source.h"
+#include "sources/git/git_work.h"
+#include "sources/git/gitmodules.h"
 
 /* A link in the path could lead outside the project, and a .git holds programs that git runs. */
 static bool is_safe_place(struct arena *arena, const char *root, const char *path)

@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "formats/text/encoding.h"
-#include "sources/git_work.h"
+#include "sources/git/git_work.h"
 
 #define NOT_THE_PROJECT "@(.*|__pycache__|*.egg-info|build|dist|site-packages|node_modules)"
 #define RELEVANT_NAME                                                                              \

@@ -15,7 +15,7 @@
 #include "server/policy.h"
 #include "server/shared_download.h"
 #include "server/visibility.h"
-#include "sources/git.h"
+#include "sources/git/git_source.h"
 
 enum {
 	CHUNK_BYTES = 64 << 10,

@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "config/index_address.h"
 #include "formats/web/url.h"
-#include "formats/web/url_token.h"
 #include "server/policy.h"
 #include "server/visibility.h"
 

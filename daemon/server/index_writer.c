@@ -3,7 +3,7 @@
 #include "formats/web/html.h"
 #include "formats/web/url.h"
 #include "server/index.h"
-#include "sources/python_index.h"
+#include "sources/index/python_index.h"
 
 static struct buffer begin_html(struct arena *arena, const char *title)
 {

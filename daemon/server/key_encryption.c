@@ -3,7 +3,7 @@
 #include <openssl/evp.h>
 #include <openssl/rand.h>
 
-#include "base/hex.h"
+#include "base/hash.h"
 #include "server/s3.h"
 
 enum {

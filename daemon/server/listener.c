@@ -12,7 +12,7 @@
 #include "formats/envd/build_record.h"
 #include "formats/text/encoding.h"
 #include "formats/text/scan.h"
-#include "formats/text/size.h"
+#include "formats/text/units.h"
 #include "server/metrics.h"
 #include "server/routes.h"
 

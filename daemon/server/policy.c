@@ -4,7 +4,6 @@
 
 #include "db/matrix.h"
 #include "formats/web/url.h"
-#include "formats/web/url_token.h"
 
 static bool is_remote(const char *url)
 {

@@ -2,7 +2,7 @@
 
 #include "base/map.h"
 #include "config/index_address.h"
-#include "formats/python/name.h"
+#include "formats/python/requirement.h"
 #include "formats/text/scan.h"
 #include "net/transfer.h"
 

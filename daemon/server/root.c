@@ -5,7 +5,7 @@
 
 #include "base/disk.h"
 #include "base/file.h"
-#include "formats/text/size.h"
+#include "formats/text/units.h"
 #include "server/blob_store.h"
 #include "server/bucket.h"
 #include "server/index.h"
@@ -27,7 +27,7 @@ static int configure_server(struct arena *arena, struct server *server, struct e
 {
 	const char *root = server->options->root;
 
-	if (configure(arena, &server->options->given, NULL, &server->settings, err) < 0)
+	if (settings_load(arena, &server->options->given, NULL, &server->settings, err) < 0)
 		return -1;
 	/* This machine may have joined this very server, which must not ask itself. */
 	server->settings.lab = (struct lab_settings){0};

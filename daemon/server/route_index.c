@@ -3,7 +3,7 @@
  * So any server can answer a link that another gave, and no link can name an arbitrary URL.
  */
 
-#include "formats/python/name.h"
+#include "formats/python/requirement.h"
 #include "formats/text/scan.h"
 #include "formats/web/url.h"
 #include "server/policy.h"

@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "formats/text/scan.h"
 #include "formats/web/html.h"
-#include "net/request_options.h"
+#include "net/exchange.h"
 
 enum {
 	ATTEMPTS = 3,

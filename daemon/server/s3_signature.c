@@ -6,7 +6,7 @@
 #include <openssl/hmac.h>
 #include <time.h>
 
-#include "base/hex.h"
+#include "base/hash.h"
 #include "server/s3.h"
 
 enum {

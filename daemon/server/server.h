@@ -13,7 +13,7 @@
 
 #include <pthread.h>
 
-#include "config/configure.h"
+#include "config/load.h"
 #include "db/server_db.h"
 
 /* The flags of `envd serve`. A text is NULL where its flag was not given. */

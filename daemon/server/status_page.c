@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "formats/text/encoding.h"
-#include "formats/text/size.h"
+#include "formats/text/units.h"
 #include "formats/web/html.h"
 #include "formats/web/url.h"
 #include "server/access.h"

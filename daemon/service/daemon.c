@@ -211,7 +211,7 @@ int service_run_daemon(struct arena *arena, const cJSON *options, struct error *
 		if (is_shared && binary_was_replaced())
 			break;
 		if (has_client) {
-			matrix_read_ahead(endpoint.home);
+			matrix_preload(endpoint.home);
 			workers += accept_waiting(listener);
 		}
 		if (workers)

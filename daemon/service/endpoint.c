@@ -9,7 +9,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
-#include "config/configure.h"
+#include "config/load.h"
 #include "service/job_record.h"
 
 #define SHARED_SOCKET "socket"
@@ -75,7 +75,7 @@ int endpoint_find(struct arena *arena, const cJSON *options, struct endpoint *ou
 	struct given_settings given;
 
 	if (given_settings_parse(arena, options, &given, err) < 0 ||
-	    configure_home(arena, &given, &out->home, err) < 0)
+	    settings_load_home(arena, &given, &out->home, err) < 0)
 		return -1;
 	name = digest(arena,
 		      slice_of(arena_printf(arena, "%s%s", endpoint_identity(arena), out->home)));

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "formats/python/version.h"
-#include "sources/code_text.h"
+#include "sources/stripped_code.h"
 
 #define BUILD_SCRIPT "setup.py"
 /* Folders whose code is rarely a part of the extension, and so is not scanned. */
@@ -21,7 +21,7 @@ enum {
 
 struct native_file {
 	const char *name;
-	struct code_text text; /* once it has been read */
+	struct stripped_code text; /* once it has been read */
 	bool is_queued;
 	struct native_file *namesake; /* the next file with the same base name */
 };
@@ -29,7 +29,7 @@ struct native_file {
 struct scan {
 	struct arena *arena; /* for all but the result */
 	const char *folder;
-	struct code_text script;
+	struct stripped_code script;
 	struct VEC(struct native_file *) natives, queue;
 	struct map by_last_part;
 	struct map verdicts; /* a name's text where the source defines it, and "" where not */
@@ -58,17 +58,17 @@ bool api_is_gone(const struct torch_api *api, const char *torch_version)
 	return api->gone && version_text_compare(torch_version, api->gone) >= 0;
 }
 
-static struct code_text read_code(const struct scan *scan, const char *name)
+static struct stripped_code read_code(const struct scan *scan, const char *name)
 {
 	struct slice bytes;
 
 	if (file_read(scan->arena, path_join(scan->arena, scan->folder, name), FILE_LIMIT, &bytes,
 		      IGNORE_ERROR) < 0)
 		bytes = slice_of("");
-	return code_text_read(scan->arena, bytes, language_of(name));
+	return strip_code(scan->arena, bytes, language_of(name));
 }
 
-static const struct code_text *text_of(const struct scan *scan, struct native_file *file)
+static const struct stripped_code *text_of(const struct scan *scan, struct native_file *file)
 {
 	if (!file->text.code.data)
 		file->text = read_code(scan, file->name);

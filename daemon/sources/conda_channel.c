@@ -8,11 +8,10 @@
 #include "base/hash.h"
 #include "base/json.h"
 #include "db/channel_index.h"
-#include "formats/conda/conda_brackets.h"
 #include "formats/conda/conda_spec.h"
 #include "formats/web/url.h"
+#include "net/cache_client.h"
 #include "net/cache_path.h"
-#include "net/lab.h"
 #include "sources/repodata.h"
 #include "store/usage.h"
 
@@ -93,7 +92,7 @@ static int renew_index(struct catalog *catalog, struct subdir *subdir, struct er
 	int result = index_subdir(catalog, subdir, err);
 
 	if (result < 0 && err->cause == CAUSE_BAD_INDEX &&
-	    lab_is_blamed(catalog->http, subdir->url, err))
+	    cache_client_is_blamed(catalog->http, subdir->url, err))
 		result = index_subdir(catalog, subdir, err);
 	return result < 0 ? -1
 			  : channel_index_open(catalog->arena, subdir->path, &subdir->index, err);

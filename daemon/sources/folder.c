@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/map.h"
-#include "sources/git_work.h"
+#include "sources/git/git_work.h"
 
 enum {
 	BIG_FILE = 32 << 20,

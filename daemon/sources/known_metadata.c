@@ -4,9 +4,9 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "base/parallel.h"
+#include "base/thread.h"
 #include "db/matrix.h"
-#include "net/remote_zip.h"
+#include "net/http.h"
 #include "sources/locate.h"
 
 enum {

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "formats/python/metadata.h"
+#include "sources/index/python_index.h"
 #include "sources/learned.h"
-#include "sources/python_index.h"
 
 /* Takes it from the cache, the store, a PEP 658 file, Range requests or at last the whole wheel. */
 int wheel_metadata(struct catalog *catalog, const struct offer *offer, struct metadata *out,

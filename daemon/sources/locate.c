@@ -4,11 +4,11 @@
 #include "base/hash.h"
 #include "formats/web/url.h"
 #include "sources/conda_channel.h"
-#include "sources/git.h"
+#include "sources/git/git_source.h"
+#include "sources/index/python_index.h"
+#include "sources/index/wheel_site.h"
 #include "sources/learned.h"
-#include "sources/python_index.h"
-#include "sources/variables.h"
-#include "sources/wheel_site.h"
+#include "sources/url_variables.h"
 
 static int missing(struct catalog *catalog, const struct artifact *artifact, struct error *err)
 {

@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "base/parallel.h"
 #include "base/thread.h"
 #include "store/bzip2_block.h"
 

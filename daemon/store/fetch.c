@@ -10,7 +10,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
-#include "base/parallel.h"
+#include "base/thread.h"
 #include "formats/web/url.h"
 #include "store/layout.h"
 #include "store/zip_stream.h"

@@ -5,7 +5,6 @@
 #include <sys/resource.h>
 
 #include "base/file.h"
-#include "base/parallel.h"
 #include "base/thread.h"
 #include "store/byte_pipe.h"
 #include "store/unpack.h"

@@ -12,7 +12,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/map.h"
-#include "base/parallel.h"
+#include "base/thread.h"
 #include "store/store.h"
 
 enum {
@@ -240,7 +240,7 @@ int filesystem_sync(const char *folder, struct error *err)
 }
 
 /* An entry that stays unmarked is only read once more, so nothing here is a failure. */
-void durability_finish(void *unused)
+void integrity_mark_synced(void *unused)
 {
 	const struct strings *marks = &findings.due_marks;
 

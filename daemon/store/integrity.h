@@ -29,7 +29,7 @@ void integrity_note_unpacked(const struct store_entry *entry);
 int integrity_find_change(const struct store_entry *entry, const struct store_file **out,
 			  struct error *err);
 /* Marks the entries that this job has read, which it must still hold. For arena_defer(). */
-void durability_finish(void *unused);
+void integrity_mark_synced(void *unused);
 
 /* Waits until all that was written to the folder's filesystem is on the disk. */
 int filesystem_sync(const char *folder, struct error *err);

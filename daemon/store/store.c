@@ -6,7 +6,7 @@
 
 #include "base/disk.h"
 #include "base/file.h"
-#include "formats/text/size.h"
+#include "formats/text/units.h"
 #include "store/integrity.h"
 #include "store/layout.h"
 #include "store/manifest.h"

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
-#include "base/parallel.h"
+#include "base/thread.h"
 #include "formats/python/record.h"
 #include "store/integrity.h"
 #include "store/manifest.h"

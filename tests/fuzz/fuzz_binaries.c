@@ -4,7 +4,6 @@
 #include "base/file.h"
 #include "formats/binary/elf.h"
 #include "formats/binary/fatbin.h"
-#include "formats/binary/ld_cache.h"
 #include "fuzz.h"
 
 static void scan(struct arena *arena, const char *path, uint64_t offset, uint64_t size,

@@ -1,5 +1,4 @@
 /* A match spec, a build string and three of conda's versions, a line each. */
-#include "formats/conda/conda_brackets.h"
 #include "formats/conda/conda_spec.h"
 #include "fuzz.h"
 

@@ -10,7 +10,7 @@
 #include "fuzz.h"
 #include "lock/lock.h"
 #include "project/package_info.h"
-#include "sources/code_text.h"
+#include "sources/stripped_code.h"
 #include "store/manifest.h"
 
 static void read_text(struct arena *arena, struct slice file, struct error *err)
@@ -121,7 +121,7 @@ static void read_source(struct arena *arena, struct slice file, struct error *er
 
 	(void)err;
 	for (enum language language = LANGUAGE_NATIVE; language <= LANGUAGE_PYTHON; language++) {
-		const struct code_text code = code_text_read(arena, text, language);
+		const struct stripped_code code = strip_code(arena, text, language);
 		const struct slice views[] = {code.code, code.with_strings, code.certain};
 
 		for (size_t i = 0; i < COUNT_OF(views); i++)

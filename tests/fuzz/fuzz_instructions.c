@@ -2,7 +2,7 @@
 #include "base/file.h"
 #include "formats/conda/conda_spec.h"
 #include "formats/python/requirement.h"
-#include "formats/text/timestamp.h"
+#include "formats/text/units.h"
 #include "fuzz.h"
 #include "project/documents.h"
 #include "shipped_matrix.h"

@@ -1,7 +1,7 @@
 /* A page of an index, in HTML or JSON. */
 #include "base/hash.h"
 #include "formats/python/index_page.h"
-#include "formats/text/timestamp.h"
+#include "formats/text/units.h"
 #include "formats/web/html.h"
 #include "fuzz.h"
 

@@ -1,7 +1,7 @@
 /* A Range or Content-Range header, and on the next line the size of the body. */
 #include <inttypes.h>
 
-#include "formats/text/size.h"
+#include "formats/text/units.h"
 #include "formats/web/range.h"
 #include "fuzz.h"
 

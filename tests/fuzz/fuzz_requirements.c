@@ -1,5 +1,4 @@
 /* Two lines, each read as a requirement, a file's name and a URL. */
-#include "formats/python/name.h"
 #include "formats/python/requirement.h"
 #include "formats/python/wheel.h"
 #include "formats/web/url.h"

@@ -3,7 +3,7 @@
 
 #include <linux/filter.h>
 
-#include "build/sandbox.h"
+#include "build/sandbox/sandbox.h"
 
 /* bubblewrap.c: the sandbox as namespaces, which bubblewrap sets up. */
 

@@ -1,5 +1,5 @@
 /* Which files a confined program sees. */
-#include "build/sandbox.h"
+#include "build/sandbox/sandbox.h"
 
 #include <glob.h>
 #include <limits.h>

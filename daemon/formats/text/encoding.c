@@ -220,34 +220,3 @@ struct slice utf8_without_mark(struct slice text)
 		return (struct slice){text.data + 3, text.length - 3};
 	return text;
 }
-
-const char *text_as_written(struct arena *arena, struct slice bytes)
-{
-	const char *text;
-
-	return text_from_file(arena, bytes, &text, IGNORE_ERROR) < 0 ? text_decode(arena, bytes)
-								     : text;
-}
-
-size_t utf8_read(struct slice text, uint32_t *code_point)
-{
-	static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-	const unsigned char *bytes = (const unsigned char *)text.data;
-	size_t length;
-
-	if (!text.length)
-		return 0;
-	*code_point = bytes[0];
-	if (bytes[0] < 0x80)
-		return 1;
-	length = bytes[0] >= 0xF0 ? 4 : bytes[0] >= 0xE0 ? 3 : 2;
-	if (bytes[0] < 0xC0 || bytes[0] >= 0xF8 || length > text.length)
-		return 0;
-	*code_point &= 0x7FU >> length;
-	for (size_t i = 1; i < length; i++) {
-		if ((bytes[i] & 0xC0) != 0x80)
-			return 0;
-		*code_point = *code_point << 6 | (bytes[i] & 0x3F);
-	}
-	return *code_point >= smallest[length] && is_character(*code_point) ? length : 0;
-}

@@ -48,8 +48,3 @@ bool utf8_is_printable(const char *text);
 void utf8_write(struct buffer *out, uint32_t code_point);
 /* The text after its byte order mark, if it has one. */
 struct slice utf8_without_mark(struct slice text);
-
-/* Superseded by the functions above. */
-NEVER_NULL const char *text_as_written(struct arena *arena, struct slice bytes);
-#define text_as_utf8(arena, bytes) text_plain_settings(arena, text_as_written(arena, bytes))
-size_t utf8_read(struct slice text, uint32_t *code_point);

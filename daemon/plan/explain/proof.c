@@ -224,7 +224,7 @@ static const char *qualifier(struct graph *graph, const struct statement *statem
 static bool is_the_projects(const struct graph *graph, const struct fact *fact)
 {
 	return graph->problem->scope <= SCOPE_STACK &&
-	       strings_contain(&graph->problem->leeway.movable, fact->target->name);
+	       strings_contain(&graph->problem->relax_policy.movable, fact->target->name);
 }
 
 static const char *sentence(struct graph *graph, const struct statement *statement)

@@ -45,7 +45,7 @@ static bool suggest_in_scope(struct problem problem, enum scope scope, struct er
 	const char *command;
 
 	problem.scope = scope;
-	problem.leeway.moves_all = true;
+	problem.relax_policy.moves_all = true;
 	if (plan_relax(&problem, &relaxed, &moved, IGNORE_ERROR) < 0)
 		return false;
 	VEC_EACH(pin, &moved)

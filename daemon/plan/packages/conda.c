@@ -2,7 +2,7 @@
  * conda-forge's packages: interpreters, libraries, compilers and the torch family. What they need
  * at Python's level becomes an ordinary requirement, so that each distribution has one identity.
  */
-#include "formats/python/name.h"
+#include "formats/python/requirement.h"
 #include "plan/packages/packages.h"
 #include "sources/known_metadata.h"
 

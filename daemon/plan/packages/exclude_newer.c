@@ -1,5 +1,5 @@
 /* --exclude-newer: solving as of a date, as far as the sources give dates. */
-#include "formats/text/timestamp.h"
+#include "formats/text/units.h"
 #include "plan/packages/packages.h"
 
 /* Toolchains are exempt: the user does not choose them, and old ones may no longer run. */

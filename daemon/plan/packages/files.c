@@ -3,11 +3,11 @@
  * candidates are those files, so the solver chooses among versions and never among tags.
  */
 #include "base/file.h"
-#include "formats/text/timestamp.h"
+#include "formats/text/units.h"
 #include "plan/packages/packages.h"
 #include "sources/known_metadata.h"
 #include "sources/locate.h"
-#include "sources/wheel_code.h"
+#include "sources/wheel_faults.h"
 
 /* What follows from a wheel's tags. Thousands of files share a few of these. */
 struct tag_fit {
@@ -42,7 +42,7 @@ static bool names_cover(const struct strings *names, const char *name)
 
 bool has_failed_to_build(const struct graph *graph, const char *name, const struct version *version)
 {
-	VEC_EACH(entry, &graph->problem->leeway.unbuildable)
+	VEC_EACH(entry, &graph->problem->relax_policy.unbuildable)
 		if (text_equal(*entry, name) ||
 		    (text_starts(*entry, name) && (*entry)[strlen(name)] == '<' &&
 		     version_in(version->text, *entry + strlen(name))))
@@ -163,7 +163,7 @@ static bool is_withheld(const struct selection *selection, const struct offer *s
 	/* An old release seldom compiles for a Python that its authors made no wheel for. */
 	if (policy == SOURCES_ALL)
 		return selection->has_compiled_wheels &&
-		       strings_contain(&selection->graph->problem->leeway.movable,
+		       strings_contain(&selection->graph->problem->relax_policy.movable,
 				       selection->distribution->name);
 	/* With an era, the ranking already puts the sources of compiled packages last. */
 	return has_wheel || (policy == SOURCES_NEWER_THAN_WHEELS && selection->seen_wheel &&

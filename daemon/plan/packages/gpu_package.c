@@ -2,7 +2,7 @@
  * A GPU package, such as torch. It has a candidate for each build in the matrix, and for each
  * further one that an index has, which is judged from the nearest known build.
  */
-#include "formats/text/timestamp.h"
+#include "formats/text/units.h"
 #include "plan/packages/packages.h"
 #include "sources/known_metadata.h"
 

@@ -2,10 +2,10 @@
 #include "base/file.h"
 #include "formats/web/url.h"
 #include "plan/packages/packages.h"
-#include "sources/git.h"
+#include "sources/git/git_source.h"
 #include "sources/locate.h"
 #include "sources/source_tree.h"
-#include "sources/variables.h"
+#include "sources/url_variables.h"
 
 /* A package's own metadata may not name a variable, whose value would go to its server. */
 static const char *stored_location(struct arena *arena, const struct distribution *distribution)

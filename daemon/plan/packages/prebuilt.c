@@ -8,8 +8,8 @@
 #include "db/recipe.h"
 #include "formats/web/url.h"
 #include "plan/packages/packages.h"
-#include "sources/wheel_code.h"
-#include "sources/wheel_site.h"
+#include "sources/index/wheel_site.h"
+#include "sources/wheel_faults.h"
 
 struct place {
 	const char *address; /* "SITE/PATH", or a project on the Python index */
@@ -307,7 +307,7 @@ const char *prebuilt_glibc(const struct package *package, const struct candidate
 static bool is_left_to_source(const struct graph *graph, const char *name,
 			      const struct version *version)
 {
-	return strings_contain(&graph->problem->leeway.unloadable, name) &&
+	return strings_contain(&graph->problem->relax_policy.unloadable, name) &&
 	       has_source(graph, name, version);
 }
 

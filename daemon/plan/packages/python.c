@@ -1,7 +1,7 @@
 /*
  * `python`: this machine's interpreters first, then each minor version that conda-forge supplies.
  */
-#include "formats/text/timestamp.h"
+#include "formats/text/units.h"
 #include "plan/packages/packages.h"
 
 /* Stands for whichever patch release the channel has newest. */

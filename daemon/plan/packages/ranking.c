@@ -184,11 +184,11 @@ static void weigh_gpu_builds(const struct graph *graph, struct ranked_list *list
 void rank_candidates(struct graph *graph, const struct package *package,
 		     const struct distribution *distribution)
 {
-	const struct leeway *leeway = &graph->problem->leeway;
+	const struct relax_policy *relax_policy = &graph->problem->relax_policy;
 	const bool is_relaxed = distribution->anchors.count;
 	/* A pin that has been changed is followed, even away from the locked version. */
 	const bool keeps_lock =
-		!is_relaxed || strings_contain(&leeway->movable, distribution->name);
+		!is_relaxed || strings_contain(&relax_policy->movable, distribution->name);
 	const bool is_plain =
 		package->kind == PACKAGE_FILES && !matrix_find_recipe(graph->matrix, package->name);
 	const bool prefers_wheels = is_plain && graph->problem->request->prefer_binary;
@@ -218,7 +218,7 @@ void rank_candidates(struct graph *graph, const struct package *package,
 		measure_from_era(package, &list, distribution->era);
 	if (package->kind == PACKAGE_GPU)
 		weigh_gpu_builds(graph, &list, distribution);
-	if (is_plain && (distribution->era || leeway->movable.count))
+	if (is_plain && (distribution->era || relax_policy->movable.count))
 		demote_compiled_sources(&list);
 	VEC_EACH(each, &list)
 		each->is_last_resort |= prefers_wheels && !each->candidate->file.wheel;

@@ -1,5 +1,5 @@
 /* From requirements on Python distributions, with their markers and extras, to facts. */
-#include "formats/text/timestamp.h"
+#include "formats/text/units.h"
 #include "formats/web/url.h"
 #include "plan/packages/packages.h"
 

@@ -3,7 +3,7 @@
 #include "db/recipe.h"
 #include "plan/packages/packages.h"
 #include "plan/toolchain.h"
-#include "sources/git.h"
+#include "sources/git/git_source.h"
 #include "sources/known_metadata.h"
 #include "sources/source_tree.h"
 

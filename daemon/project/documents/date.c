@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "formats/text/scan.h"
-#include "formats/text/timestamp.h"
+#include "formats/text/units.h"
 #include "project/documents/reader.h"
 
 enum {

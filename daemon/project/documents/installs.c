@@ -1,7 +1,6 @@
 /* What the commands of pip, uv, mim and conda ask for. */
 #include "base/file.h"
 #include "formats/conda/conda_spec.h"
-#include "formats/python/name.h"
 #include "formats/python/requirement.h"
 #include "formats/text/scan.h"
 #include "formats/web/url.h"

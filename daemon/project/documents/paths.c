@@ -1,6 +1,6 @@
 /* Where the paths in commands lead: into the project, into another clone, or nowhere. */
 #include "base/file.h"
-#include "formats/python/name.h"
+#include "formats/python/requirement.h"
 #include "formats/text/scan.h"
 #include "formats/web/url.h"
 #include "project/documents/reader.h"

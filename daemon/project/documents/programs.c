@@ -1,6 +1,6 @@
 /* Tells programs apart, and lists the commands that build the project and those that start it. */
 #include "base/file.h"
-#include "formats/python/name.h"
+#include "formats/python/requirement.h"
 #include "formats/python/version.h"
 #include "formats/text/scan.h"
 #include "formats/web/url.h"
@@ -42,7 +42,7 @@ static void install_clone(struct terminal *terminal, struct clone *clone, const 
 	struct buffer text = {.arena = reader->arena};
 
 	clone->is_installed = true;
-	if (!*below && matrix_has_recipe(reader->matrix, name)) {
+	if (!*below && matrix_find_recipe(reader->matrix, name)) {
 		buffer_puts(&text, name);
 	} else if (path_matches("http?(s)://*", clone->url) && !strpbrk(clone->url, "{} ") &&
 		   url_check(clone->url, IGNORE_ERROR) >= 0) {

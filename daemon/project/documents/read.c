@@ -1,7 +1,7 @@
 /* Chooses the documents, reads them in order, and ranks what they say. */
 #include "base/cancel.h"
 #include "base/file.h"
-#include "formats/python/name.h"
+#include "formats/python/requirement.h"
 #include "formats/text/scan.h"
 #include "formats/web/url.h"
 #include "project/documents/reader.h"
@@ -81,15 +81,13 @@ bool document_knows(const struct document_reader *reader, const char *name)
 {
 	return path_matches("torch?(vision|audio|text)", name) ||
 	       map_get(&reader->known_packages, name) ||
-	       matrix_has_recipe(reader->matrix, matrix_canonical_name(reader->matrix, name));
+	       matrix_find_recipe(reader->matrix, matrix_canonical_name(reader->matrix, name));
 }
 
 static void list_known_packages(struct document_reader *reader)
 {
-	const struct name_tables *names;
+	const struct name_tables *names = &reader->matrix->names;
 
-	if (matrix_names(reader->matrix, &names, IGNORE_ERROR) < 0)
-		return;
 	VEC_EACH(row, &names->imports)
 		VEC_EACH(name, &row->distributions)
 			map_put(reader->arena, &reader->known_packages, *name, *name);

@@ -1,6 +1,5 @@
 /* Versions that prose states, such as "PyTorch 1.1 or higher", and lists of bare requirements. */
 #include "base/file.h"
-#include "formats/python/name.h"
 #include "formats/python/requirement.h"
 #include "formats/text/scan.h"
 #include "project/documents/reader.h"

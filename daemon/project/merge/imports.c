@@ -1,5 +1,5 @@
 /* What the code needs: packages by its imports, and versions by the names that it uses. */
-#include "formats/python/name.h"
+#include "formats/python/requirement.h"
 #include "project/merge/merger.h"
 
 static struct project_package *named_by_project(const struct merger *merger, const char *name)
@@ -7,7 +7,7 @@ static struct project_package *named_by_project(const struct merger *merger, con
 	struct project_package *package =
 		map_get(&merger->project->by_name, matrix_canonical_name(merger->matrix, name));
 
-	return package && (package->said.count || package->is_out_of_reach) ? package : NULL;
+	return package && (package->needs.count || package->is_unavailable) ? package : NULL;
 }
 
 /* Of the packages that have the module, the one that the project's own files want most. */
@@ -49,7 +49,7 @@ static enum demand demand_of(const struct merger *merger, const struct code_use 
 
 static bool has_package_need(const struct project_package *package)
 {
-	VEC_EACH(parsed, &package->said)
+	VEC_EACH(parsed, &package->needs)
 		if (parsed->need.kind == NEED_PACKAGE)
 			return true;
 	return false;
@@ -83,7 +83,7 @@ static int supply(struct merger *merger, const struct code_use *use, const struc
 	}
 	if (!package->import || use->reach > package->import->reach)
 		package->import = use;
-	if (demand && !package->is_out_of_reach && !has_package_need(package) &&
+	if (demand && !package->is_unavailable && !has_package_need(package) &&
 	    add_import_need(merger, package->name, use, err) < 0)
 		return -1;
 	if (demand > package->demand)
@@ -126,7 +126,7 @@ int merge_imports(struct merger *merger, struct error *err)
 	}
 	if (code->python_2_origin)
 		VEC_PUSH(merger->arena, &merger->project->faults,
-			 (struct project_gap){
+			 (struct missing_need){
 				 "Python 2", code->python_2_origin,
 				 "This is Python 2 code, which Python 3 cannot parse, and "
 				 "envd supplies only Python 3."});

@@ -1,7 +1,7 @@
 /*
- * Private to merge/: the steps of project_weigh(). It first collects the needs of each package,
- * from the manifests, the documents, the project's own folders and its imports, in that order. It
- * then chooses which of each package's needs go into the request.
+ * Private to merge/: the steps of project_merge_needs(). It first collects the needs of each
+ * package, from the manifests, the documents, the project's own folders and its imports, in that
+ * order. It then chooses which of each package's needs go into the request.
  */
 #pragma once
 

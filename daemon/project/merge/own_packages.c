@@ -3,7 +3,7 @@
  * extensions. An extension is built where it lies or installed, whichever its imports expect.
  */
 #include "base/file.h"
-#include "formats/python/name.h"
+#include "formats/python/requirement.h"
 #include "formats/web/url.h"
 #include "project/merge/merger.h"
 
@@ -35,13 +35,13 @@ static int add_own(struct merger *merger, struct project_need need, const char *
 
 	*out = merger_package(merger, name_normalise(arena, name));
 	(*out)->is_own = true;
-	VEC_EACH(parsed, &(*out)->said)
+	VEC_EACH(parsed, &(*out)->needs)
 		if (parsed->requirement.url && url_to_path(arena, parsed->requirement.url) &&
 		    !parsed->need.is_optional)
 			return 0;
-	(*out)->said = (struct parsed_needs){0};
+	(*out)->needs = (struct parsed_needs){0};
 	(*out)->demand = DEMAND_NONE;
-	(*out)->is_out_of_reach = false;
+	(*out)->is_unavailable = false;
 	need.text = arena_printf(arena, "%s @ %s", name, url);
 	return merger_add(merger, &need, err);
 }
@@ -119,8 +119,8 @@ static const char *build_script_near(struct arena *arena, const struct project *
 	return NULL;
 }
 
-static struct project_gap describe_absent(struct arena *arena, const struct project *project,
-					  const struct code_use *module)
+static struct missing_need describe_absent(struct arena *arena, const struct project *project,
+					   const struct code_use *module)
 {
 	const char *advice = arena_printf(
 		arena,
@@ -140,7 +140,7 @@ static struct project_gap describe_absent(struct arena *arena, const struct proj
 				"It lies in the submodule %s, which is empty: git submodule "
 				"update --init %s",
 				submodule->path, text_shell_word(arena, submodule->path));
-	return (struct project_gap){module->name, module->origin, advice};
+	return (struct missing_need){module->name, module->origin, advice};
 }
 
 const char *project_module_file(struct arena *arena, const struct project *project,
@@ -157,14 +157,14 @@ const char *project_module_file(struct arena *arena, const struct project *proje
 	return NULL;
 }
 
-void project_find_unmade(struct arena *arena, const struct project *project,
-			 struct project_gaps *all_missing)
+void project_find_unbuilt(struct arena *arena, const struct project *project,
+			  struct missing_needs *all_missing)
 {
 	VEC_EACH(module, &project->code.absent) {
 		bool is_installed, is_explained = false;
 		const struct project_extension *extension =
 			extension_of(arena, project, module, &is_installed);
-		struct project_gap missing = describe_absent(arena, project, module);
+		struct missing_need missing = describe_absent(arena, project, module);
 
 		if (module->reach < REACH_MAIN || is_installed ||
 		    project_module_file(arena, project, module))
@@ -339,7 +339,7 @@ static int merge_documented_folders(struct merger *merger, struct error *err)
 static void mark_folders_as_own(struct merger *merger)
 {
 	VEC_EACH(package, &merger->project->packages) {
-		VEC_EACH(parsed, &(*package)->said) {
+		VEC_EACH(parsed, &(*package)->needs) {
 			const char *url = parsed->requirement.url;
 			const char *path = url ? url_to_path(merger->arena, url) : NULL;
 

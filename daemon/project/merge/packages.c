@@ -1,5 +1,5 @@
 /* From everything that a project says of each package to what is asked for, and how firmly. */
-#include "formats/python/name.h"
+#include "formats/python/requirement.h"
 #include "formats/python/wheel.h"
 #include "formats/web/url.h"
 #include "project/merge/merger.h"
@@ -72,20 +72,20 @@ static int note_unavailable(struct merger *merger, const struct project_need *ne
 	 * The index's package may replace one that only a document takes from git. One that a
 	 * manifest or an import names there may be a fork, and is not replaced.
 	 */
-	merger_package(merger, name)->is_out_of_reach |=
+	merger_package(merger, name)->is_unavailable |=
 		constrains(need) || need->strength == STRENGTH_CODE;
 	VEC_PUSH(arena, &merger->project->left_out,
-		 (struct project_gap){name, need->origin,
-				      arena_printf(arena, "%s cannot be had: %s%s%s",
-						   text_without_credentials(arena, need->text),
-						   err->message, *err->advice ? "\n" : "",
-						   err->advice)});
+		 (struct missing_need){name, need->origin,
+				       arena_printf(arena, "%s cannot be had: %s%s%s",
+						    text_without_credentials(arena, need->text),
+						    err->message, *err->advice ? "\n" : "",
+						    err->advice)});
 	return 0;
 }
 
 int merger_add(struct merger *merger, const struct project_need *need, struct error *err)
 {
-	struct claim parsed = {.need = *need};
+	struct parsed_need parsed = {.need = *need};
 	struct project_package *package;
 
 	if (need->strength == STRENGTH_DOCUMENTATION)
@@ -98,7 +98,7 @@ int merger_add(struct merger *merger, const struct project_need *need, struct er
 	if (!need->is_optional && check_source(merger, &parsed.requirement, err) < 0)
 		return note_unavailable(merger, need, parsed.requirement.name, err);
 	package = merger_package(merger, parsed.requirement.name);
-	VEC_PUSH(merger->arena, &package->said, parsed);
+	VEC_PUSH(merger->arena, &package->needs, parsed);
 	if (need->kind == NEED_PACKAGE && constrains(need))
 		package->demand = DEMAND_DECLARED;
 	else if (need->kind == NEED_PACKAGE && !need->is_optional && !package->demand)
@@ -109,15 +109,14 @@ int merger_add(struct merger *merger, const struct project_need *need, struct er
 static int add_needs(struct merger *merger, struct project_needs *needs, struct error *err)
 {
 	struct project *project = merger->project;
-	struct project_gaps refused = {0};
+	struct missing_needs refused = {0};
 
-	if (conda_terms_translate(merger->arena, merger->matrix,
-				  merger->asks_sources ? merger->catalog : NULL, needs, err) < 0 ||
-	    needs_mend(merger->arena, merger->matrix, merger->catalog->reporter, needs, &refused,
-		       err) < 0)
+	if (needs_translate_conda(merger->arena, merger->matrix,
+				  merger->asks_sources ? merger->catalog : NULL, needs, err) < 0)
 		return -1;
+	needs_correct(merger->arena, merger->matrix, merger->catalog->reporter, needs, &refused);
 	VEC_EACH(missing, &refused) {
-		merger_package(merger, missing->name)->is_out_of_reach = true;
+		merger_package(merger, missing->name)->is_unavailable = true;
 		VEC_PUSH(merger->arena, &project->left_out, *missing);
 	}
 	for (int strength = STRENGTH_LOCK; strength >= STRENGTH_DOCUMENTATION; strength--)
@@ -131,7 +130,7 @@ static int add_needs(struct merger *merger, struct project_needs *needs, struct 
 }
 
 /* An override ranks above everything, whichever file it is in. */
-static int rank_of(const struct claim *parsed)
+static int rank_of(const struct parsed_need *parsed)
 {
 	if (parsed->need.kind == NEED_OVERRIDE)
 		return STRENGTH_TYPED + 1;
@@ -163,7 +162,7 @@ static bool can_both_hold(const struct requirement *leader, const struct require
 	return !other_pin || specifiers_match(&leader->specifiers, other_pin);
 }
 
-static bool is_overruled(const struct project_package *package, const struct claim *parsed)
+static bool is_overruled(const struct project_package *package, const struct parsed_need *parsed)
 {
 	VEC_EACH(leader, &package->binding) {
 		const bool is_same_file = leader->need.kind == parsed->need.kind &&
@@ -179,7 +178,7 @@ static bool is_overruled(const struct project_package *package, const struct cla
 }
 
 static void bind_in_any_version(struct arena *arena, struct project_package *package,
-				struct claim parsed)
+				struct parsed_need parsed)
 {
 	parsed.need.hashes = (struct strings){0};
 	parsed.need.editable = false;
@@ -198,15 +197,15 @@ static bool is_asked_for(const struct project_package *package)
 	return false;
 }
 
-static bool names_a_release(const struct claim *parsed)
+static bool names_a_release(const struct parsed_need *parsed)
 {
 	return text_starts(parsed->requirement.specifiers.text, "==");
 }
 
 /* The first version wins, but "1.7 or later" gives way to a "1.9" that another page gives. */
-static void consider_preferring(struct project_package *package, const struct claim *parsed)
+static void consider_preferring(struct project_package *package, const struct parsed_need *parsed)
 {
-	const struct claim *first = package->preferred;
+	const struct parsed_need *first = package->preferred;
 
 	if (!parsed->requirement.specifiers.clauses.count)
 		return;
@@ -219,8 +218,8 @@ static void consider_preferring(struct project_package *package, const struct cl
 
 static void choose_binding(struct arena *arena, struct project_package *package)
 {
-	package->said = strongest_first(arena, &package->said);
-	VEC_EACH(parsed, &package->said) {
+	package->needs = strongest_first(arena, &package->needs);
+	VEC_EACH(parsed, &package->needs) {
 		const bool may_ask = parsed->need.kind == NEED_PACKAGE && package->demand;
 
 		if (constrains(&parsed->need) && !is_overruled(package, parsed)) {
@@ -252,11 +251,11 @@ static void leave_to_torch(const struct merger *merger, struct project_package *
 	if (!torch || !torch->demand || package->import ||
 	    (role != ROLE_PART_OF_TORCH && role != ROLE_CUDA_RUNTIME && role != ROLE_CUDNN))
 		return;
-	VEC_EACH(parsed, &package->said)
+	VEC_EACH(parsed, &package->needs)
 		if (!specifiers_pin(&parsed->requirement.specifiers))
 			return;
 	package->demand = DEMAND_NONE;
-	VEC_EACH(parsed, &package->said)
+	VEC_EACH(parsed, &package->needs)
 		if (parsed->need.kind == NEED_PACKAGE)
 			parsed->need.kind = NEED_CONSTRAINT;
 }
@@ -275,20 +274,20 @@ static void drop_supplied(struct project *project)
 	project->left_out.count = kept;
 }
 
-int project_weigh(struct catalog *catalog, bool asks_sources, struct project *project,
-		  struct error *err)
+int project_merge_needs(struct catalog *catalog, bool asks_sources, struct project *project,
+			struct error *err)
 {
 	struct merger merger = {catalog->arena, catalog, catalog->matrix, .project = project,
 				.asks_sources = asks_sources};
 
-	if (matrix_names(merger.matrix, &merger.names, err) < 0 ||
-	    add_needs(&merger, &project->declared, err) < 0 ||
+	merger.names = &merger.matrix->names;
+	if (add_needs(&merger, &project->declared, err) < 0 ||
 	    add_needs(&merger, &project->documents.needs, err) < 0 ||
 	    merge_own_packages(&merger, err) < 0 || merge_imports(&merger, err) < 0)
 		return -1;
 	VEC_EACH(package, &project->packages) {
 		leave_to_torch(&merger, *package);
-		if (!(*package)->is_out_of_reach)
+		if (!(*package)->is_unavailable)
 			choose_binding(merger.arena, *package);
 	}
 	drop_supplied(project);

@@ -1,7 +1,6 @@
 /* conda's match specs, as needs for Python packages, an interpreter and a CUDA. */
 #include "base/file.h"
 #include "formats/conda/conda_spec.h"
-#include "formats/python/name.h"
 #include "formats/python/requirement.h"
 #include "formats/text/scan.h"
 #include "project/needs.h"
@@ -341,7 +340,7 @@ static struct file_needs *file_of(struct arena *arena, struct map *files,
 	return map_entry(arena, files, path, sizeof(struct file_needs));
 }
 
-int conda_terms_translate(struct arena *arena, const struct matrix *matrix, struct catalog *catalog,
+int needs_translate_conda(struct arena *arena, const struct matrix *matrix, struct catalog *catalog,
 			  struct project_needs *needs, struct error *err)
 {
 	struct project_needs translated = {0};

@@ -23,7 +23,7 @@ struct corrector {
 	const struct matrix *matrix;
 	const struct name_tables *names;
 	const struct reporter *reporter;
-	struct project_gaps *refused;
+	struct missing_needs *refused;
 	struct strings from_conda_builds, system_packages, foreign;
 };
 
@@ -70,7 +70,7 @@ static bool apply_row(struct corrector *corrector, struct project_need *need,
 	if (row->kind == NAME_NAMESAKE && is_asked)
 		VEC_PUSH(
 			corrector->arena, corrector->refused,
-			(struct project_gap){
+			(struct missing_need){
 				requirement->name, need->origin,
 				arena_printf(corrector->arena,
 					     "The index's '%s' is not what projects mean by it. %s",
@@ -116,14 +116,14 @@ static void warn_of(const struct corrector *corrector, const struct strings *nam
 			       strings_in_words(corrector->arena, names, "and"), after);
 }
 
-int needs_mend(struct arena *arena, const struct matrix *matrix, const struct reporter *reporter,
-	       struct project_needs *needs, struct project_gaps *refused, struct error *err)
+void needs_correct(struct arena *arena, const struct matrix *matrix,
+		   const struct reporter *reporter, struct project_needs *needs,
+		   struct missing_needs *refused)
 {
 	struct corrector corrector = {arena, matrix, .reporter = reporter, .refused = refused};
 	size_t kept = 0;
 
-	if (matrix_names(matrix, &corrector.names, err) < 0)
-		return -1;
+	corrector.names = &matrix->names;
 	VEC_EACH(need, &needs->entries)
 		if (correct(&corrector, need))
 			needs->entries.items[kept++] = *need;
@@ -134,5 +134,4 @@ int needs_mend(struct arena *arena, const struct matrix *matrix, const struct re
 		"taking any version of", ": pip freeze gave only the folder that conda built in");
 	warn_of(&corrector, &corrector.foreign, "not-for-here",
 		"leaving out what belongs to Windows, macOS, conda or Python itself:", "");
-	return 0;
 }

@@ -1,13 +1,13 @@
 /* Needs that are paths or URLs, in the form that a request keeps. */
-#include "formats/python/name.h"
+#include "formats/python/requirement.h"
 #include "formats/python/wheel.h"
 #include "formats/web/url.h"
 #include "project/needs.h"
 #include "project/package_info.h"
 #include "sources/source_tree.h"
-#include "sources/variables.h"
+#include "sources/url_variables.h"
 
-const char *location_lasting(struct arena *arena, const char *location)
+const char *location_as_url(struct arena *arena, const char *location)
 {
 	return url_scheme(arena, location) ? location : url_from_path(arena, location);
 }
@@ -45,7 +45,7 @@ static int name_location(struct catalog *catalog, const char *text, const char *
 			 struct error *err)
 {
 	const char *extras = text_ends(text, "]") ? strrchr(text, '[') : NULL, *name;
-	const char *location = location_lasting(
+	const char *location = location_as_url(
 		catalog->arena,
 		extras ? arena_strndup(catalog->arena, text, (size_t)(extras - text)) : text);
 
@@ -75,7 +75,7 @@ int need_parse(struct catalog *catalog, const struct project_need *need, struct 
 		return -1;
 	if (!out->url)
 		return 0;
-	out->url = location_lasting(arena, out->url);
+	out->url = location_as_url(arena, out->url);
 	out->text = arena_printf(arena, "%.*s@ %s%s%s", (int)strcspn(out->text, "@"), out->text,
 				 out->url, out->marker_text ? " ; " : "",
 				 out->marker_text ? out->marker_text : "");

@@ -3,7 +3,7 @@
 #include <sys/utsname.h>
 
 #include "formats/python/marker.h"
-#include "formats/python/name.h"
+#include "formats/python/requirement.h"
 #include "formats/text/scan.h"
 
 enum {

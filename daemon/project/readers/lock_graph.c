@@ -1,6 +1,6 @@
 #include "project/readers/lock_graph.h"
 
-#include "formats/python/name.h"
+#include "formats/python/requirement.h"
 #include "formats/text/toml.h"
 #include "project/readers/linux_targets.h"
 

@@ -1,10 +1,10 @@
 /* pipenv's Pipfile and Pipfile.lock, whose entries have one form. */
-#include "formats/python/name.h"
+#include "formats/python/requirement.h"
 #include "formats/text/scan.h"
 #include "formats/text/toml.h"
 #include "formats/web/url.h"
 #include "project/readers/reader.h"
-#include "sources/variables.h"
+#include "sources/url_variables.h"
 
 struct pipfile {
 	struct manifest_reader *reader;

@@ -1,7 +1,7 @@
 /* Poetry's dependency tables, as PEP 508. */
 #include <inttypes.h>
 
-#include "formats/python/name.h"
+#include "formats/python/requirement.h"
 #include "formats/text/scan.h"
 #include "formats/text/toml.h"
 #include "project/readers/linux_targets.h"

@@ -1,6 +1,5 @@
 /* poetry.lock, as pins for what the pyproject.toml beside it reaches. */
 #include "base/file.h"
-#include "formats/python/name.h"
 #include "formats/python/requirement.h"
 #include "formats/text/toml.h"
 #include "formats/web/url.h"

@@ -1,6 +1,6 @@
 /* pylock.toml (PEP 751), as pins with hashes. Its files are found through envd's own sources. */
 #include "base/file.h"
-#include "formats/python/name.h"
+#include "formats/python/requirement.h"
 #include "formats/python/wheel.h"
 #include "formats/text/scan.h"
 #include "formats/text/toml.h"

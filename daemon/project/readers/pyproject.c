@@ -3,7 +3,6 @@
  * and tools' tables; setup.cfg; and setup.py.
  */
 #include "base/file.h"
-#include "formats/python/name.h"
 #include "formats/python/requirement.h"
 #include "formats/text/toml.h"
 #include "formats/web/url.h"

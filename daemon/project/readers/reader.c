@@ -2,9 +2,9 @@
 
 #include "base/file.h"
 #include "config/index_address.h"
-#include "formats/python/name.h"
+#include "formats/python/requirement.h"
 #include "formats/text/scan.h"
-#include "formats/text/timestamp.h"
+#include "formats/text/units.h"
 #include "formats/web/url.h"
 
 struct project_need *reader_add(struct manifest_reader *reader, const char *requirement,

@@ -1,12 +1,12 @@
 /* pip's requirements and constraints files, with their options, includes and ${VARIABLES}. */
 #include "base/file.h"
-#include "formats/python/name.h"
+#include "formats/python/requirement.h"
 #include "formats/text/scan.h"
 #include "formats/web/url.h"
 #include "project/manifests.h"
 #include "project/readers/pip_line.h"
 #include "project/readers/reader.h"
-#include "sources/variables.h"
+#include "sources/url_variables.h"
 
 enum {
 	MAX_FILE_BYTES = 16 << 20,

@@ -1,6 +1,6 @@
 /* uv.lock, as pins for what the project reaches. Its files are found through envd's own sources. */
 #include "config/index_address.h"
-#include "formats/python/name.h"
+#include "formats/python/requirement.h"
 #include "formats/text/toml.h"
 #include "formats/web/url.h"
 #include "project/readers/linux_targets.h"

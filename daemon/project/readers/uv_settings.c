@@ -4,9 +4,9 @@
 #include <limits.h>
 
 #include "base/file.h"
-#include "formats/python/name.h"
-#include "formats/text/timestamp.h"
+#include "formats/python/requirement.h"
 #include "formats/text/toml.h"
+#include "formats/text/units.h"
 #include "project/readers/linux_targets.h"
 
 enum {

@@ -1,6 +1,6 @@
 /* Evaluates a setup.py, and reads the arguments of its calls of setup() and Extension(). */
 #include "base/file.h"
-#include "formats/python/name.h"
+#include "formats/python/requirement.h"
 #include "formats/python/specifier.h"
 #include "formats/text/scan.h"
 #include "project/setup_script.h"

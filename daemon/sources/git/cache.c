@@ -9,7 +9,6 @@
 #include "base/cancel.h"
 #include "base/file.h"
 #include "formats/web/url.h"
-#include "formats/web/url_token.h"
 #include "net/session.h"
 #include "sources/git/transport.h"
 #include "store/ownership.h"

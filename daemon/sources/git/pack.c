@@ -5,9 +5,9 @@
 
 #include "base/cancel.h"
 #include "base/file.h"
-#include "net/lab.h"
-#include "sources/git.h"
+#include "net/cache_client.h"
 #include "sources/git/cache.h"
+#include "sources/git/git_source.h"
 
 static const int64_t pack_limit = (int64_t)16 << 30;
 
@@ -237,9 +237,10 @@ static int download_pack(const struct git_cache *cache, const char *commit, stru
 	    git_repository_odb(&incoming->objects, incoming->repository) < 0 ||
 	    git_odb_write_pack(&incoming->writer, incoming->objects, NULL, NULL) < 0)
 		return error_set(err, STATUS_LOCAL, CAUSE_LOCAL_FAULT, "cannot create '%s'", trial);
-	if (lab_ask(arena, cache->http, lab_commit_path(arena, cache->url, commit),
-		    &(struct transfer){.receive = index_piece, .context = incoming}, &response,
-		    err) < 0)
+	if (cache_client_ask(arena, cache->http,
+			     cache_client_commit_path(arena, cache->url, commit),
+			     &(struct transfer){.receive = index_piece, .context = incoming},
+			     &response, err) < 0)
 		return -1;
 	if (response.status != HTTP_OK)
 		return 0;
@@ -255,11 +256,11 @@ static int download_pack(const struct git_cache *cache, const char *commit, stru
 bool git_cache_take_from_lab(struct git_cache *cache, const char *commit)
 {
 	struct error why;
-	const int served = lab_serves_repository(cache->http, cache->url, &why);
+	const int served = cache_client_serves_repository(cache->http, cache->url, &why);
 	const int taken = served > 0 ? download_pack(cache, commit, &why) : served;
 
 	/* A cancel or a local fault shows again in the fetch from upstream. */
 	if (taken < 0)
-		lab_give_up(cache->http, &why);
+		cache_client_give_up(cache->http, &why);
 	return taken > 0;
 }

@@ -7,7 +7,7 @@
 
 #include <git2.h>
 
-#include "base/coprocess.h"
+#include "base/process.h"
 #include "net/http.h"
 
 /* What a fetch shares with its transport. It must outlive the remote that uses it. */

@@ -1,8 +1,8 @@
 #include "sources/index/listing.h"
 
 #include "base/file.h"
-#include "base/parallel.h"
-#include "formats/python/name.h"
+#include "base/thread.h"
+#include "formats/python/requirement.h"
 #include "formats/web/url.h"
 #include "net/page_cache.h"
 

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 #include "base/file.h"
-#include "formats/text/timestamp.h"
+#include "formats/text/units.h"
 
 /* What an offer points to. */
 struct details {

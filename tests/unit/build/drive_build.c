@@ -40,7 +40,7 @@ static int build(struct arena *arena, const cJSON *input, cJSON *output, struct 
 {
 	const struct reporter reporter = {keep_event, cJSON_AddArrayToObject(output, "events")};
 	const struct strings modules = json_strings(arena, input, "modules");
-	struct build_job job = {
+	struct build_spec job = {
 		.name = json_string(input, "name"),
 		.source = json_string(input, "source"),
 		.subdirectory = json_string(input, "subdirectory"),

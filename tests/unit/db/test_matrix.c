@@ -288,11 +288,11 @@ static void preloaded_rows_serve_until_a_layer_changes(void **state)
 	const char *home = scratch_folder(*state);
 
 	import(*state, home, "\"gpus\": [{\"name\": \"Early\", \"capability\": \"8.6\"}]");
-	matrix_read_ahead(home);
+	matrix_preload(home);
 	assert_false(path_exists(path_join(*state, home, "matrix.db")));
 	assert_ptr_not_equal(opened(*state, home), opened(*state, home));
 
-	matrix_read_ahead(home);
+	matrix_preload(home);
 	assert_ptr_equal(opened(*state, home), opened(*state, home));
 	assert_string_equal(opened(*state, home)->gpus.items[0].name, "Early");
 

@@ -2,7 +2,7 @@
 #include "support.h"
 
 #include "base/file.h"
-#include "db/names.h"
+#include "db/matrix.h"
 #include "db/tables.h"
 #include "formats/python/specifier.h"
 

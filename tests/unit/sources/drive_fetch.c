@@ -7,12 +7,12 @@
 #include <stdio.h>
 
 #include "base/cancel.h"
-#include "base/parallel.h"
-#include "config/configure.h"
+#include "base/thread.h"
+#include "config/load.h"
 #include "formats/binary/zip.h"
+#include "net/http.h"
 #include "net/page_cache.h"
-#include "net/remote_zip.h"
-#include "sources/git.h"
+#include "sources/git/git_source.h"
 
 struct step {
 	struct arena *arena;
@@ -229,7 +229,7 @@ int main(int argc, char **argv)
 	if (argc != 2 || json_parse(arena, slice_of(argv[1]), &job, &err) < 0)
 		return 2;
 	if (given_settings_parse(arena, json_get(job, "options"), &given, &err) < 0 ||
-	    configure(arena, &given, NULL, &settings, &err) < 0) {
+	    settings_load(arena, &given, NULL, &settings, &err) < 0) {
 		put_error(json_append(results), &err);
 	} else {
 		http = http_new(arena, &settings, NULL);

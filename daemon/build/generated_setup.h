@@ -1,1 +1,0 @@
-#include "build/wheel_build.h"

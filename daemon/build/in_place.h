@@ -1,1 +1,0 @@
-#include "build/editable.h"

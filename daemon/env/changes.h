@@ -1,1 +1,0 @@
-#include "env/env.h"

@@ -1,1 +1,0 @@
-#include "formats/conda/conda_spec.h"

@@ -1,1 +1,0 @@
-#include "formats/python/requirement.h"

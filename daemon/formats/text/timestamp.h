@@ -1,1 +1,0 @@
-#include "formats/text/units.h"

@@ -1,1 +1,0 @@
-#include "formats/web/url.h"
