@@ -228,8 +228,44 @@ static void a_damaged_bzip2_block_gives_no_wrong_byte(void **state)
 		bytes[i] = (char)(bytes[i] ^ 1 << i % 8);
 		refused += !bzip2_gives(arena, (struct slice){bytes, stream.length}, text);
 	}
-	/* The stream's own checksum, and codes that no selector names, are never read. */
+	/* Codes that no selector names are never used. */
 	assert_true(refused > tried * 9 / 10);
+}
+
+static void a_bzip2_stream_must_end_with_its_checksum(void **state)
+{
+	struct arena *arena = *state;
+	const struct slice text = runs(arena, 3000, 40, 6, SIZE_MAX);
+	const struct slice padded = bzip2_of(arena, text, "");
+	size_t length = padded.length;
+
+	while (!padded.data[length - 1])
+		length--;
+	assert_true(bzip2_gives(arena, padded, text));
+	for (size_t cut = 1; cut < 16; cut++)
+		assert_false(bzip2_gives(arena, (struct slice){padded.data, length - cut}, text));
+	((char *)padded.data)[length - 2] ^= 1;
+	assert_false(bzip2_gives(arena, padded, text));
+}
+
+/* A block starts with a map of the byte values that it uses, which here spells a block's mark. */
+static void a_false_bzip2_mark_does_no_harm(void **state)
+{
+	struct arena *arena = *state;
+	const struct store store = new_store(arena);
+	struct buffer text = {.arena = arena};
+	struct slice piece;
+	const char *path;
+
+	for (unsigned bit = 0; bit < 48; bit++)
+		if (UINT64_C(0x314159265359) >> (47 - bit) & 1)
+			buffer_printf(&text, "%c", 0xc0 + bit);
+	/* Fills the tar file's record, so that its padding adds no length of a run to the map. */
+	while (text.length < 512)
+		buffer_puts(&text, text.length % 2 ? "a" : "b");
+	path = make_archive(arena, "a.tar.bz2", MEMBERS(FILE_OF("a", buffer_text(&text))));
+	assert_false(bzip2_next(bzip2_open(arena, path, NULL), &piece));
+	assert_holds(arena, add(arena, &store, path), "a", buffer_slice(&text));
 }
 
 static void a_cut_deb_keeps_its_whole_files(void **state)
@@ -451,6 +487,8 @@ int main(void)
 		TEST(a_conda_file_keeps_links_dates_and_odd_names),
 		TEST(bzip2_blocks_decode_as_libbz2_wrote_them),
 		TEST(a_damaged_bzip2_block_gives_no_wrong_byte),
+		TEST(a_bzip2_stream_must_end_with_its_checksum),
+		TEST(a_false_bzip2_mark_does_no_harm),
 		TEST(a_cut_deb_keeps_its_whole_files),
 		TEST(nothing_is_written_outside_the_tree),
 		TEST(damage_is_noticed_in_every_format),
