@@ -20,8 +20,6 @@ PRINTF_LIKE(4)
 void record_fault(const struct document *document, const cJSON *value, struct error *err,
 		  const char *format, ...);
 #define fault(...) (record_fault(__VA_ARGS__), error_result())
-/* Always fails, and names the tables that there are. */
-int refuse_table(struct arena *arena, const char *name, struct error *err);
 
 /* check_recipe.c */
 

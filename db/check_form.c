@@ -20,7 +20,7 @@ void record_fault(const struct document *document, const cJSON *value, struct er
 	va_end(arguments);
 }
 
-int refuse_table(struct arena *arena, const char *name, struct error *err)
+int layers_refuse_table(struct arena *arena, const char *name, struct error *err)
 {
 	const struct strings names = layers_table_names(arena);
 
@@ -192,7 +192,7 @@ static int check_table(const struct document *document, const cJSON *rows, struc
 	const cJSON *row;
 
 	if (!table) {
-		refuse_table(document->arena, rows->string, err);
+		layers_refuse_table(document->arena, rows->string, err);
 		return error_context(err, "line %zu", document_line(document, rows));
 	}
 	if (!cJSON_IsArray(rows))

@@ -257,10 +257,8 @@ static int check_companions(const struct document *document, const struct layers
 			    struct error *err)
 {
 	const cJSON *given = json_get(document->tables, "companions"), *row;
-	struct layered_rows companions;
+	const struct layered_rows companions = layers_rows(document->arena, layers, "companions");
 
-	if (layers_rows(document->arena, layers, "companions", &companions, err) < 0)
-		return -1;
 	cJSON_ArrayForEach(row, given) {
 		const char *package = json_string(row, "package");
 
@@ -281,10 +279,8 @@ static int check_mistaken_names(const struct document *document, const struct la
 {
 	const cJSON *given = json_get(document->tables, "package_names"), *row;
 	struct map means = {0}, meant_by = {0};
-	struct layered_rows names;
+	const struct layered_rows names = layers_rows(document->arena, layers, "package_names");
 
-	if (layers_rows(document->arena, layers, "package_names", &names, err) < 0)
-		return -1;
 	VEC_EACH(each, &names) {
 		const char *name = json_string(each->json, "name");
 		const char *meant = json_string(each->json, "means");
@@ -314,10 +310,8 @@ static int check_report_forms(const struct document *document, const struct laye
 {
 	const cJSON *given = json_get(document->tables, "report_forms"), *row;
 	struct arena *arena = document->arena;
-	struct layered_rows forms;
+	const struct layered_rows forms = layers_rows(arena, layers, "report_forms");
 
-	if (layers_rows(arena, layers, "report_forms", &forms, err) < 0)
-		return -1;
 	cJSON_ArrayForEach(row, given) {
 		const char *rest = json_string(row, "pattern"), *kind = json_string(row, "kind");
 
@@ -342,10 +336,9 @@ int check_references(const struct document *document, const struct layers *layer
 		     struct error *err)
 {
 	const cJSON *recipes = json_get(document->tables, "recipes"), *recipe;
-	struct layered_rows toolkits;
+	const struct layered_rows toolkits = layers_rows(document->arena, layers, "toolkits");
 
-	if (layers_rows(document->arena, layers, "toolkits", &toolkits, err) < 0 ||
-	    check_toolkits(document, &toolkits, "torch_builds", "cuda", err) < 0 ||
+	if (check_toolkits(document, &toolkits, "torch_builds", "cuda", err) < 0 ||
 	    check_toolkits(document, &toolkits, "toolchains", "nvcc", err) < 0 ||
 	    check_companions(document, layers, err) < 0 ||
 	    check_mistaken_names(document, layers, err) < 0 ||

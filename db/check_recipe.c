@@ -114,12 +114,10 @@ int check_recipe_references(const struct document *document, const struct layers
 	const struct strings names = recipe_names(arena, recipe);
 	const cJSON *prebuilt = json_get(recipe, "prebuilt"), *each;
 	const char *key = table_key(arena, table, recipe);
-	struct layered_rows recipes, companions, sites;
+	const struct layered_rows recipes = layers_rows(arena, layers, "recipes");
+	const struct layered_rows companions = layers_rows(arena, layers, "companions");
+	const struct layered_rows sites = layers_rows(arena, layers, "wheel_sites");
 
-	if (layers_rows(arena, layers, "recipes", &recipes, err) < 0 ||
-	    layers_rows(arena, layers, "companions", &companions, err) < 0 ||
-	    layers_rows(arena, layers, "wheel_sites", &sites, err) < 0)
-		return -1;
 	VEC_EACH(other, &recipes) {
 		const struct strings taken = recipe_names(arena, other->json);
 

@@ -8,6 +8,7 @@
 #include "db/tables.h"
 #include "formats/conda/conda_spec.h"
 #include "formats/python/requirement.h"
+#include "formats/text/units.h"
 #include "formats/web/url.h"
 
 #define NUMBER "@(0|[1-9]?([0-9])?([0-9]))"
@@ -72,16 +73,6 @@ static bool is_name_or_call(const char *text)
 	return rest && (!*rest || has_numbers(rest, "()/" NUMBER));
 }
 
-static bool is_real_day(const char *text)
-{
-	struct tm day = {0};
-	const char *rest = strptime(text, "%Y-%m-%d", &day);
-	const int written = day.tm_mday;
-
-	/* timegm() carries a day that the month lacks into the next. */
-	return rest && !*rest && timegm(&day) >= 0 && day.tm_mday == written;
-}
-
 FORM(words, "a text that is not empty", slice_trim(slice_of(text)).length);
 FORM(capability, "a compute capability such as \"8.6\"",
      has_numbers(text, NUMBER ".[0-9]") && capability_parse(text));
@@ -102,7 +93,7 @@ FORM(module, "a module's name such as \"google.protobuf\"",
 FORM(used_name, "a name such as \"numpy.float\", or a call such as \"yaml.load()/1\"",
      is_name_or_call(text));
 FORM(date, "a date such as \"2020-10-27\"",
-     has_numbers(text, "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]") && is_real_day(text));
+     has_numbers(text, "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]") && timestamp_parse(text) > 0);
 FORM(conda_spec, "a conda spec such as \"cuda-version=12.4\"",
      conda_spec_parse(arena, text, &(struct conda_spec){0}, IGNORE_ERROR) == 0);
 FORM(pci_id, "four lower-case hex digits", has_hex_digits(text, PCI_ID_DIGITS));

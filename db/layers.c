@@ -34,29 +34,13 @@ static bool is_recipe(const char *path)
 	       !strchr(path + strlen(RECIPE_FOLDER), '/');
 }
 
-static int parse_file(struct arena *arena, const char *path, cJSON **out, struct error *err)
+/* Shipped files are taken on trust: a test parses them, and puts them through check_document(). */
+static const cJSON *parse_shipped(struct arena *arena, const char *path)
 {
-	if (json_parse(arena, embedded_find(embedded_matrices, path), out, err) < 0)
-		return error_context(err, "in the shipped file '%s'", path);
-	return 0;
-}
+	cJSON *parsed = NULL;
 
-/* An array of objects. They are taken on trust: a test puts them through check_document(). */
-static int shipped_rows(struct arena *arena, const char *table, cJSON **out, struct error *err)
-{
-	if (!text_equal(table, "recipes"))
-		return parse_file(arena, arena_printf(arena, "%s.json", table), out, err);
-	*out = cJSON_AddArrayToObject(json_new(arena), table);
-	for (const struct embedded_file *file = embedded_matrices; file->path; file++) {
-		cJSON *recipe;
-
-		if (!is_recipe(file->path))
-			continue;
-		if (parse_file(arena, file->path, &recipe, err) < 0)
-			return -1;
-		cJSON_AddItemReferenceToArray(*out, recipe);
-	}
-	return 0;
+	json_parse(arena, embedded_find(embedded_matrices, path), &parsed, IGNORE_ERROR);
+	return parsed;
 }
 
 const char *layer_name(enum layer layer)
@@ -131,36 +115,49 @@ const char *layers_revision(struct arena *arena, const struct layers *layers)
 		arena, add_to_revision(arena, embedded_matrices_hash, layers->update), layers->lab);
 }
 
-int layers_rows(struct arena *arena, const struct layers *layers, const char *table,
-		struct layered_rows *out, struct error *err)
+struct layered_rows layers_rows(struct arena *arena, const struct layers *layers, const char *table)
 {
 	const struct table *described = table_named(table);
+	struct layered_rows rows = {0};
 	const cJSON *row;
-	cJSON *shipped;
 
-	*out = (struct layered_rows){0};
-	if (!described)
-		return refuse_table(arena, table, err);
-	if (shipped_rows(arena, table, &shipped, err) < 0)
-		return -1;
-	cJSON_ArrayForEach(row, shipped)
-		VEC_PUSH(arena, out, (struct layered_row){row, LAYER_SHIPPED});
-	table_overlay(arena, described, json_get(layers->update, table), LAYER_UPDATE, out);
-	table_overlay(arena, described, json_get(layers->lab, table), LAYER_LAB, out);
-	return 0;
+	if (text_equal(table, "recipes")) {
+		for (const struct embedded_file *file = embedded_matrices; file->path; file++)
+			if (is_recipe(file->path))
+				VEC_PUSH(arena, &rows,
+					 (struct layered_row){parse_shipped(arena, file->path),
+							      LAYER_SHIPPED});
+	} else {
+		const cJSON *array = parse_shipped(arena, arena_printf(arena, "%s.json", table));
+
+		cJSON_ArrayForEach(row, array)
+			VEC_PUSH(arena, &rows, (struct layered_row){row, LAYER_SHIPPED});
+	}
+	table_overlay(arena, described, json_get(layers->update, table), LAYER_UPDATE, &rows);
+	table_overlay(arena, described, json_get(layers->lab, table), LAYER_LAB, &rows);
+	return rows;
 }
 
-/* Counts the rows into *change, and notes the keys under which something would be different. */
-static int compare_rows(struct arena *arena, const struct layers *before, const cJSON *rows,
-			struct layer_change *change, struct map *changed, struct error *err)
+static void put_row(cJSON *tables, const char *table, const cJSON *row)
 {
+	cJSON *rows = json_get(tables, table);
+
+	cJSON_AddItemToArray(rows ? rows : cJSON_AddArrayToObject(tables, table),
+			     cJSON_Duplicate(row, true));
+}
+
+/*
+ * Counts the rows into *change, and adds to `tables` those under whose key something would be
+ * different. A copy of a row that is already in force would only hide a later correction of it.
+ */
+static void keep_changed_rows(struct arena *arena, const struct layers *before, const cJSON *rows,
+			      struct layer_change *change, cJSON *tables)
+{
+	const struct layered_rows present = layers_rows(arena, before, rows->string);
 	const struct table *table = table_named(rows->string);
-	struct map keys = {0}, contents = {0};
-	struct layered_rows present;
+	struct map keys = {0}, contents = {0}, changed = {0};
 	const cJSON *row;
 
-	if (layers_rows(arena, before, rows->string, &present, err) < 0)
-		return -1;
 	VEC_EACH(each, &present) {
 		map_put(arena, &keys, table_key(arena, table, each->json), each);
 		map_put(arena, &contents, json_canonical(arena, each->json), each);
@@ -173,32 +170,11 @@ static int compare_rows(struct arena *arena, const struct layers *before, const 
 			continue;
 		}
 		++*(map_get(&keys, key) ? &change->overridden : &change->added);
-		map_put(arena, changed, key, row);
+		map_put(arena, &changed, key, row);
 	}
-	return 0;
-}
-
-static void put_row(cJSON *tables, const char *table, const cJSON *row)
-{
-	cJSON *rows = json_get(tables, table);
-
-	cJSON_AddItemToArray(rows ? rows : cJSON_AddArrayToObject(tables, table),
-			     cJSON_Duplicate(row, true));
-}
-
-/* A copy of a row that is already in force would only hide a later correction of it. */
-static int keep_changed_rows(struct arena *arena, const struct layers *before, const cJSON *rows,
-			     struct layer_change *change, cJSON *tables, struct error *err)
-{
-	struct map changed = {0};
-	const cJSON *row;
-
-	if (compare_rows(arena, before, rows, change, &changed, err) < 0)
-		return -1;
 	cJSON_ArrayForEach(row, rows)
-		if (map_get(&changed, table_key(arena, table_named(rows->string), row)))
+		if (map_get(&changed, table_key(arena, table, row)))
 			put_row(tables, rows->string, row);
-	return 0;
 }
 
 static int publish(struct arena *arena, const char *home, enum layer layer, const cJSON *root,
@@ -287,8 +263,8 @@ int layers_import(struct arena *arena, const char *home, struct slice document, 
 		cJSON *changed = json_new(arena);
 		struct layered_rows lab = {0};
 
-		if (rows && keep_changed_rows(arena, &layers, rows, out, changed, err) < 0)
-			return -1;
+		if (rows)
+			keep_changed_rows(arena, &layers, rows, out, changed);
 		table_overlay(arena, table, json_get(layers.lab, table->name), LAYER_LAB, &lab);
 		table_overlay(arena, table, json_get(changed, table->name), LAYER_LAB, &lab);
 		VEC_EACH(row, &lab)
@@ -312,8 +288,7 @@ int layers_update(struct arena *arena, const char *home, struct slice document, 
 	if (lock < 0 || read_document(arena, document, &given, err) < 0)
 		return -1;
 	cJSON_ArrayForEach(rows, given.tables)
-		if (keep_changed_rows(arena, &(struct layers){0}, rows, out, tables, err) < 0)
-			return -1;
+		keep_changed_rows(arena, &(struct layers){0}, rows, out, tables);
 	if (check_references(&given, &(struct layers){.update = tables}, err) < 0)
 		return -1;
 	json_put(root, "address", address);

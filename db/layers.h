@@ -34,12 +34,14 @@ struct layered_rows VEC(struct layered_row);
 
 NEVER_NULL const char *layer_name(enum layer layer);
 struct strings layers_table_names(struct arena *arena);
+/* For a name that is none of those: always fails, and lists them. */
+int layers_refuse_table(struct arena *arena, const char *name, struct error *err);
 
 int layers_read(struct arena *arena, const char *home, struct layers *out, struct error *err);
 NEVER_NULL const char *layers_revision(struct arena *arena, const struct layers *layers);
-/* The rows in force, in the order of struct matrix. An unknown table is bad input. */
-int layers_rows(struct arena *arena, const struct layers *layers, const char *table,
-		struct layered_rows *out, struct error *err);
+/* The rows in force of a table that exists, in the order of struct matrix. */
+struct layered_rows layers_rows(struct arena *arena, const struct layers *layers,
+				const char *table);
 
 struct layer_change {
 	size_t added, overridden, unchanged; /* rows of the document, against those in force */

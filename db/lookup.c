@@ -129,3 +129,8 @@ bool matrix_is_companion(const struct matrix *matrix, const char *name)
 			return true;
 	return false;
 }
+
+bool matrix_has_gpu_builds(const struct matrix *matrix, const char *name)
+{
+	return matrix_gpu_package(matrix, name) || matrix_is_companion(matrix, name);
+}

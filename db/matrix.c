@@ -38,12 +38,9 @@ static int write_tables(sqlite3 *database, const struct matrix *matrix, struct e
 
 	for (const struct table *table = matrix_tables; table->name; table++) {
 		AUTO_ARENA struct arena *scratch = arena_new();
-		struct layered_rows rows;
+		const struct layered_rows rows = layers_rows(scratch, matrix->layers, table->name);
 
-		if (!table->row_size)
-			continue;
-		if (layers_rows(scratch, matrix->layers, table->name, &rows, err) < 0 ||
-		    table_write(database, table, &rows, err) < 0)
+		if (table->row_size && table_write(database, table, &rows, err) < 0)
 			return -1;
 	}
 	if (sql_run(database, SET_VERSION "DELETE FROM loaded", err) < 0 ||

@@ -241,54 +241,36 @@ struct recipe_name {
 };
 
 struct gpu_models VEC(struct gpu_model);
-struct architectures VEC(struct architecture);
-struct driver_branches VEC(struct driver_branch);
-struct toolkits VEC(struct toolkit);
-struct cudnn_series_list VEC(struct cudnn_series);
-struct compiler_limits VEC(struct compiler_limit);
-struct gpu_packages VEC(struct gpu_package);
 struct torch_builds VEC(struct torch_build);
-struct torch_compiles VEC(struct torch_compile);
-struct companions VEC(struct companion);
-struct bounds VEC(struct bound);
-struct defects VEC(struct defect);
 struct python_minors VEC(struct python_minor);
-struct conda_names VEC(struct conda_name);
-struct wheel_roles VEC(struct wheel_role);
-struct toolchain_offers VEC(struct toolchain_offer);
-struct host_compilers VEC(struct host_compiler);
-struct sysroots VEC(struct sysroot);
 struct torch_apis VEC(struct torch_api);
-struct signatures VEC(struct signature);
-struct wheel_sites VEC(struct wheel_site);
-struct recipe_names VEC(struct recipe_name);
 
 struct matrix {
 	const char *revision; /* a short hash of every layer */
 	const char *path;     /* NULL when the database is in memory */
 	struct gpu_models gpus;
-	struct architectures architectures;
-	struct driver_branches drivers;
-	struct toolkits toolkits;
-	struct cudnn_series_list cudnn;
-	struct compiler_limits compilers;
-	struct gpu_packages gpu_packages;
+	struct VEC(struct architecture) architectures;
+	struct VEC(struct driver_branch) drivers;
+	struct VEC(struct toolkit) toolkits;
+	struct VEC(struct cudnn_series) cudnn;
+	struct VEC(struct compiler_limit) compilers;
+	struct VEC(struct gpu_package) gpu_packages;
 	struct torch_builds torch_builds;
-	struct torch_compiles torch_compile;
-	struct companions companions;
-	struct bounds bounds;
-	struct defects defects;
+	struct VEC(struct torch_compile) torch_compile;
+	struct VEC(struct companion) companions;
+	struct VEC(struct bound) bounds;
+	struct VEC(struct defect) defects;
 	struct python_minors pythons;
-	struct conda_names conda_names;
-	struct wheel_roles wheel_roles;
-	struct toolchain_offers toolchains;
-	struct host_compilers host_compilers;
-	struct sysroots sysroots;
+	struct VEC(struct conda_name) conda_names;
+	struct VEC(struct wheel_role) wheel_roles;
+	struct VEC(struct toolchain_offer) toolchains;
+	struct VEC(struct host_compiler) host_compilers;
+	struct VEC(struct sysroot) sysroots;
 	struct torch_apis torch_api;
-	struct signatures signatures;
-	struct wheel_sites wheel_sites;
+	struct VEC(struct signature) signatures;
+	struct VEC(struct wheel_site) wheel_sites;
 	struct name_tables names;
-	struct recipe_names recipes;
+	struct VEC(struct recipe_name) recipes;
 	const struct layers *layers;
 };
 
@@ -340,6 +322,8 @@ const char *matrix_canonical_name(const struct matrix *matrix, const char *name)
 bool matrix_wheel_site_is_own(const struct matrix *matrix, const char *name);
 /* Whether the package is compiled against one build of torch, as torchvision is. */
 bool matrix_is_companion(const struct matrix *matrix, const char *name);
+/* Whether it is a GPU package or such a companion. */
+bool matrix_has_gpu_builds(const struct matrix *matrix, const char *name);
 enum package_role matrix_wheel_role(const struct matrix *matrix, const char *name);
 
 /* version_in(), where a NULL range matches everything. */

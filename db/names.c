@@ -14,12 +14,8 @@ struct name_index {
 /* Adds a copy of the row to the vector that the map holds under the key. */
 #define ADD_TO_GROUP(arena, map, key, vector_type, row)                                            \
 	do {                                                                                       \
-		struct vector_type *group_ = map_get(map, key);                                    \
+		struct vector_type *group_ = map_entry(arena, map, key, sizeof(*group_));          \
                                                                                                    \
-		if (!group_) {                                                                     \
-			group_ = NEW(arena, struct vector_type);                                   \
-			map_put(arena, map, key, group_);                                          \
-		}                                                                                  \
 		VEC_PUSH(arena, group_, row);                                                      \
 	} while (0)
 

@@ -60,15 +60,13 @@ struct release_date {
 	const char *date;    /* YYYY-MM-DD */
 };
 
-struct import_names VEC(struct import_name);
-struct package_names VEC(struct package_name);
 struct used_names VEC(struct used_name);
 struct dependency_bounds VEC(struct dependency_bound);
 struct release_dates VEC(struct release_date);
 
 struct name_tables {
-	struct import_names imports;
-	struct package_names packages;
+	struct VEC(struct import_name) imports;
+	struct VEC(struct package_name) packages;
 	struct used_names used;
 	struct dependency_bounds bounds;
 	struct release_dates releases;

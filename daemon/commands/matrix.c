@@ -20,14 +20,11 @@ static int read_layers(struct job *job, struct layers *out, struct error *err)
 	return 0;
 }
 
-static int list_rows(struct job *job, const struct layers *layers, const char *table,
-		     struct error *err)
+static void list_rows(struct job *job, const struct layers *layers, const char *table)
 {
-	struct layered_rows rows;
+	const struct layered_rows rows = layers_rows(job->arena, layers, table);
 	cJSON *array;
 
-	if (layers_rows(job->arena, layers, table, &rows, err) < 0)
-		return -1;
 	json_put(job->result, "table", table);
 	array = cJSON_AddArrayToObject(job->result, "rows");
 	VEC_EACH(row, &rows) {
@@ -36,7 +33,6 @@ static int list_rows(struct job *job, const struct layers *layers, const char *t
 		json_put(item, "layer", layer_name(row->layer));
 		cJSON_AddItemToObject(item, "row", cJSON_Duplicate(row->json, true));
 	}
-	return 0;
 }
 
 static int list(struct job *job, const char *table, struct error *err)
@@ -47,17 +43,19 @@ static int list(struct job *job, const char *table, struct error *err)
 
 	if (read_layers(job, &layers, err) < 0)
 		return -1;
-	if (table)
-		return list_rows(job, &layers, table, err);
+	if (table && !strings_contain(&names, table))
+		return layers_refuse_table(job->arena, table, err);
+	if (table) {
+		list_rows(job, &layers, table);
+		return 0;
+	}
 	json_put_or_null(job->result, "address", layers.update_address);
 	array = cJSON_AddArrayToObject(job->result, "counts");
 	VEC_EACH(name, &names) {
 		cJSON *item = json_append(array);
 		int counts[LAYER_COUNT] = {0};
-		struct layered_rows rows;
+		const struct layered_rows rows = layers_rows(job->arena, &layers, *name);
 
-		if (layers_rows(job->arena, &layers, *name, &rows, err) < 0)
-			return -1;
 		VEC_EACH(row, &rows)
 			counts[row->layer]++;
 		json_put(item, "table", *name);
@@ -90,8 +88,7 @@ static int export(struct job *job, const char *which, struct error *err)
 					cJSON_Duplicate(json_get(layers.lab, *name), true));
 			continue;
 		}
-		if (layers_rows(job->arena, &layers, *name, &rows, err) < 0)
-			return -1;
+		rows = layers_rows(job->arena, &layers, *name);
 		array = cJSON_AddArrayToObject(tables, *name);
 		VEC_EACH(row, &rows)
 			cJSON_AddItemToArray(array, cJSON_Duplicate(row->json, true));

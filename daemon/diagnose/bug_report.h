@@ -80,7 +80,7 @@ void hit_consume(struct bug_report *report, const struct hit *hit);
 NEVER_NULL const char *hit_quote(const struct bug_report *report, const struct hit *hit);
 
 /* forms.c. The rows are read only here, so that no other command pays for them. */
-int forms_read(struct bug_report *report, struct error *err);
+void forms_read(struct bug_report *report);
 /* Searches for one form's pattern, which may hold placeholders for facts. */
 struct hits search_form(const struct bug_report *report, const char *form, size_t most);
 /* For the kinds that give no facts: all their rows as one pattern, and a search for that. */

@@ -342,8 +342,7 @@ int diagnose(struct bug_report *report, const struct reporter *reporter, struct 
 	const struct seen_error *elsewhere;
 	struct seen_errors errors;
 
-	if (forms_read(report, err) < 0)
-		return -1;
+	forms_read(report);
 	/* The errors come first, since reading the facts hides the text that holds them. */
 	read_errors(report, &errors);
 	if (read_facts(report, err) < 0)

@@ -13,19 +13,17 @@ static enum trust trust_named(const char *name)
 					    : TRUST_IMPLIED;
 }
 
-int forms_read(struct bug_report *report, struct error *err)
+void forms_read(struct bug_report *report)
 {
-	struct layered_rows rows;
+	const struct layered_rows rows =
+		layers_rows(report->arena, report->matrix->layers, "report_forms");
 
-	if (layers_rows(report->arena, report->matrix->layers, "report_forms", &rows, err) < 0)
-		return -1;
 	VEC_EACH(row, &rows)
 		VEC_PUSH(report->arena, &report->forms,
 			 (struct report_form){json_string(row->json, "name"),
 					      json_string(row->json, "kind"),
 					      json_string(row->json, "pattern"),
 					      trust_named(json_string(row->json, "trust"))});
-	return 0;
 }
 
 static const char *with_terms(const struct bug_report *report, const char *pattern)

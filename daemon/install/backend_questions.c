@@ -39,10 +39,11 @@ static bool awaits_torch(const struct inquiry *inquiry)
 {
 	const struct locked_build *build = inquiry->source.package->build;
 	struct catalog *catalog = inquiry->catalog;
-	const struct locked_package *torch = locked_find(&build->requires, TORCH, LOCKED_PYTHON);
+	const char *name = framework_name(catalog->matrix);
+	const struct locked_package *torch = locked_find(&build->requires, name, LOCKED_PYTHON);
 
-	if (strings_contain(&build->uses, locked_reference(catalog->arena, TORCH, LOCKED_PYTHON)))
-		torch = locked_find(&inquiry->source.set->packages, TORCH, LOCKED_PYTHON);
+	if (strings_contain(&build->uses, name))
+		torch = locked_find(&inquiry->source.set->packages, name, LOCKED_PYTHON);
 	return torch && !inquiry->may_fetch_torch &&
 	       !(torch->artifact.sha256 &&
 		 store_lookup(catalog->arena, &catalog->store, torch->artifact.sha256));

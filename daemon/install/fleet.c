@@ -3,34 +3,32 @@
 #include "install/planning.h"
 #include "plan/plan.h"
 
-static int add_members(struct context *context, bool by_file, struct fleet *out, struct error *err)
+int fleet_members(struct context *context, struct fleet *out, struct error *err)
 {
 	const struct host_options all = context->options.hosts;
 	struct detection detection;
 
+	*out = (struct fleet){0};
 	if (detection_from_json(context->arena, context->detection, &detection, err) < 0)
 		return -1;
-	VEC_EACH(value, by_file ? &all.files : &all.gpus) {
+	VEC_EACH(file, &all.files)
+		VEC_PUSH(context->arena, out,
+			 (struct fleet_member){.option = "--host", .value = *file});
+	VEC_EACH(gpu, &all.gpus)
+		VEC_PUSH(context->arena, out,
+			 (struct fleet_member){.option = "--gpu", .value = *gpu});
+	VEC_EACH(member, out) {
+		const bool is_file = text_equal(member->option, "--host");
 		struct host_options alone = {.driver =
-						     by_file && all.gpus.count ? NULL : all.driver,
+						     is_file && all.gpus.count ? NULL : all.driver,
 					     .glibc = all.glibc};
-		struct fleet_member member = {.option = by_file ? "--host" : "--gpu",
-					      .value = *value};
 
-		VEC_PUSH(context->arena, by_file ? &alone.files : &alone.gpus, *value);
+		VEC_PUSH(context->arena, is_file ? &alone.files : &alone.gpus, member->value);
 		if (host_choose(context->arena, context->matrix, &detection, &alone, NULL,
-				&member.host, err) < 0)
+				&member->host, err) < 0)
 			return -1;
-		VEC_PUSH(context->arena, out, member);
 	}
 	return 0;
-}
-
-int fleet_members(struct context *context, struct fleet *out, struct error *err)
-{
-	*out = (struct fleet){0};
-	return add_members(context, true, out, err) < 0 ? -1
-							: add_members(context, false, out, err);
 }
 
 static int plan_stack(const struct problem *problem, const struct host *host, struct plan *out,

@@ -154,17 +154,6 @@ struct strings record_changed_names(struct context *context, const cJSON *needs,
 	return changed;
 }
 
-static struct strings entries_outside(struct context *context, const struct strings *entries,
-				      const struct map *names)
-{
-	struct strings kept = {0};
-
-	VEC_EACH(entry, entries)
-		if (!map_get(names, request_entry_name(context->arena, context->matrix, *entry)))
-			VEC_PUSH(context->arena, &kept, *entry);
-	return kept;
-}
-
 struct request record_typed_part(struct context *context, const struct request *request)
 {
 	const cJSON *needs = json_get(request->project, "needs"), *need;
@@ -184,13 +173,13 @@ struct request record_typed_part(struct context *context, const struct request *
 	VEC_EACH(name, &added)
 		if (!strings_contain(&request->typed, *name))
 			map_put(context->arena, &asked, *name, *name);
-	typed.requirements = entries_outside(context, &request->requirements, &asked);
-	typed.editables = entries_outside(context, &request->editables, &asked);
+	request_drop_names(context->arena, context->matrix, &typed.requirements, &asked);
+	request_drop_names(context->arena, context->matrix, &typed.editables, &asked);
 	typed.dates = typed.preferences = typed.bounds = typed.overrides = typed.own =
 		(struct strings){0};
-	typed.constraints = entries_outside(context, &request->constraints, &limited);
-	typed.hashes = entries_outside(context, &request->hashes, &asked);
-	typed.hashes = entries_outside(context, &typed.hashes, &limited);
+	request_drop_names(context->arena, context->matrix, &typed.constraints, &limited);
+	request_drop_names(context->arena, context->matrix, &typed.hashes, &asked);
+	request_drop_names(context->arena, context->matrix, &typed.hashes, &limited);
 	VEC_EACH(entry, &request->dates)
 		if (strings_contain(&request->typed,
 				    request_entry_name(context->arena, context->matrix, *entry)))

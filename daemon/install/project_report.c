@@ -5,23 +5,19 @@
 #include "install/project_install.h"
 #include "install/project_request.h"
 
-static void add_gap(const struct context *context, struct project_report *report, bool is_needed,
-		    struct missing_need gap)
-{
-	struct missing_needs *gaps = is_needed ? &report->missing : &report->doubts;
-
-	VEC_EACH(known, &report->missing)
-		if (text_equal(known->name, gap.name))
-			return;
-	VEC_PUSH(context->arena, gaps, gap);
-}
-
 static const struct missing_need *find_gap(const struct missing_needs *gaps, const char *name)
 {
 	VEC_EACH(gap, gaps)
 		if (text_equal(gap->name, name))
 			return gap;
 	return NULL;
+}
+
+static void add_gap(const struct context *context, struct project_report *report, bool is_needed,
+		    struct missing_need gap)
+{
+	if (!find_gap(&report->missing, gap.name))
+		VEC_PUSH(context->arena, is_needed ? &report->missing : &report->doubts, gap);
 }
 
 /*

@@ -175,7 +175,7 @@ static void add_package(struct context *context, const struct project_package *p
 	if (!is_changed || package->is_own)
 		VEC_PUSH(arena, &relax_policy->movable, package->name);
 	/* torch is never left out: if none runs on this machine, the plan is refused. */
-	if (text_equal(package->name, TORCH))
+	if (matrix_gpu_package(context->matrix, package->name))
 		return;
 	if (package->demand == DEMAND_OPTIONAL)
 		VEC_PUSH(arena, &relax_policy->optional, package->name);

@@ -77,9 +77,7 @@ static void record_change(const struct request_change *change, cJSON *item)
 
 static bool is_upgraded(struct context *context, const char *name)
 {
-	const struct strings upgrades = context->options.upgrades;
-
-	VEC_EACH(each, &upgrades)
+	VEC_EACH(each, &context->options.upgrades)
 		if (!**each ||
 		    text_equal(request_entry_name(context->arena, context->matrix, *each), name))
 			return true;
@@ -225,11 +223,6 @@ static const char *trial_key(struct arena *arena, const struct request_change *c
 			    message);
 }
 
-static bool is_of_torch(const struct matrix *matrix, const char *name)
-{
-	return text_equal(name, TORCH) || matrix_is_companion(matrix, name);
-}
-
 int trials_after_plan(struct project_trials *trials, const struct locked_set *set)
 {
 	const struct request_change *change = trials->untried.count ? trials->untried.items : NULL;
@@ -239,7 +232,7 @@ int trials_after_plan(struct project_trials *trials, const struct locked_set *se
 	if (!change || trials->is_planned)
 		return REPLAN_NONE;
 	if (!package || (!change->in_place_of && text_equal(package->version, change->from)) ||
-	    (!is_of_torch(trials->context->matrix, change->package) &&
+	    (!matrix_has_gpu_builds(trials->context->matrix, change->package) &&
 	     !text_equal(set->stack.torch, trials->torch_before)) ||
 	    map_get(&trials->futile,
 		    trial_key(trials->context->arena, change, change->failure.message))) {
@@ -277,7 +270,7 @@ static const struct locked_package *movable_package(const struct project_trials 
 		return NULL;
 	if (failure->is_fatal)
 		return package;
-	if (is_of_torch(matrix, name) || matrix_find_recipe(matrix, name) ||
+	if (matrix_has_gpu_builds(matrix, name) || matrix_find_recipe(matrix, name) ||
 	    (trials->earlier && locked_find(&trials->earlier->packages, name, LOCKED_PYTHON)))
 		return NULL;
 	return package;
@@ -312,7 +305,7 @@ static void propose_versions(struct project_trials *trials, const struct locked_
 	if (timestamp_parse(era) && (latest || !failure->in_function))
 		propose_version(trials, package, failure, true, latest ? latest : era);
 	/* A jump of years is too risky for torch, or for a function that may never be called. */
-	if (failure->in_function || is_of_torch(trials->context->matrix, package->name))
+	if (failure->in_function || matrix_has_gpu_builds(trials->context->matrix, package->name))
 		return;
 	propose_version(trials, package, failure, true, REQUEST_NO_DATE);
 	propose_version(trials, package, failure, false, years_before(arena, era, 1));

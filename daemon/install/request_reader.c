@@ -50,9 +50,7 @@ static int add_entry(struct context *context, const struct project_need *entry, 
 
 static int add_sources(struct context *context, struct request *out, struct error *err)
 {
-	const struct strings given = context->options.sources;
-
-	VEC_EACH(entry, &given) {
+	VEC_EACH(entry, &context->options.sources) {
 		const size_t length = strcspn(*entry, "=");
 		const char *name = arena_strndup(context->arena, *entry, length);
 
@@ -119,9 +117,7 @@ static int add_compilers(struct context *context, struct request *out, struct er
 
 int request_add_build_variables(struct context *context, struct request *out, struct error *err)
 {
-	const struct strings given = context->options.build_variables;
-
-	VEC_EACH(entry, &given) {
+	VEC_EACH(entry, &context->options.build_variables) {
 		const size_t length = strcspn(*entry, ":=");
 		const bool is_for_one = (*entry)[length] == ':';
 		const char *variable = is_for_one ? *entry + length + 1 : *entry;
@@ -241,16 +237,13 @@ int request_from_options(struct context *context, struct request *out, struct ne
 void request_add_upgrades(struct context *context, const struct locked_set *earlier,
 			  const struct map *known, struct request *request)
 {
-	const struct strings names = context->options.upgrades;
-	struct strings asked = {0};
+	const struct request before = *request;
 
-	VEC_EACH(text, &request->requirements)
-		VEC_PUSH(context->arena, &asked,
-			 request_entry_name(context->arena, context->matrix, *text));
-	VEC_EACH(written, &names) {
+	VEC_EACH(written, &context->options.upgrades) {
 		const char *name = request_entry_name(context->arena, context->matrix, *written);
 
-		if (*name && !strings_contain(&asked, name) && !map_get(known, name) &&
+		if (*name && !request_asks_for(context->arena, context->matrix, &before, name) &&
+		    !map_get(known, name) &&
 		    !(earlier && (locked_find(&earlier->packages, name, LOCKED_PYTHON) ||
 				  locked_find(&earlier->packages, name, LOCKED_NATIVE))))
 			VEC_PUSH(context->arena, &request->requirements, *written);

@@ -36,7 +36,8 @@ static bool needs_check(const struct context *context, const struct changed_pref
 	if (prefix->has_project_check && is_own(prefix->set, package))
 		return false;
 	VEC_EACH(item, prefix->arrived)
-		if (item->package == package || text_equal(item->package->name, TORCH))
+		if (item->package == package ||
+		    matrix_gpu_package(context->matrix, item->package->name))
 			return is_extension(context, prefix->set, package);
 	return false;
 }

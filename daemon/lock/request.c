@@ -4,10 +4,12 @@
 #include "formats/web/url.h"
 #include "lock/lock.h"
 
-static const struct list_field {
+struct field {
 	const char *key;
 	size_t offset;
-} list_fields[] = {
+};
+
+static const struct field list_fields[] = {
 	{"requirements", offsetof(struct request, requirements)},
 	{"constraints", offsetof(struct request, constraints)},
 	{"hashes", offsetof(struct request, hashes)},
@@ -23,6 +25,21 @@ static const struct list_field {
 	{"typed", offsetof(struct request, typed)},
 	{"own", offsetof(struct request, own)},
 };
+
+static const struct field text_fields[] = {
+	{"python", offsetof(struct request, python)},
+	{"exclude_newer", offsetof(struct request, exclude_newer)},
+	{"python_range", offsetof(struct request, python_range)},
+	{"cuda", offsetof(struct request, cuda)},
+	{"compilers", offsetof(struct request, compilers)},
+	{"era", offsetof(struct request, era)},
+	{"preferred_cuda", offsetof(struct request, preferred_cuda)},
+};
+
+static const char **text_of(const struct request *request, size_t field)
+{
+	return (const char **)((const char *)request + text_fields[field].offset);
+}
 
 static struct strings *list_of(const struct request *request, size_t field)
 {
@@ -45,13 +62,8 @@ void request_to_json(struct arena *arena, const struct request *request, cJSON *
 	for (size_t field = 0; field < COUNT_OF(list_fields); field++)
 		put_list(arena, object, list_fields[field].key, list_of(request, field));
 	put_list(arena, object, "build_variables", &request->build_variables);
-	json_put(object, "python", request->python);
-	json_put(object, "exclude_newer", request->exclude_newer);
-	json_put(object, "python_range", request->python_range);
-	json_put(object, "cuda", request->cuda);
-	json_put(object, "compilers", request->compilers);
-	json_put(object, "era", request->era);
-	json_put(object, "preferred_cuda", request->preferred_cuda);
+	for (size_t field = 0; field < COUNT_OF(text_fields); field++)
+		json_put(object, text_fields[field].key, *text_of(request, field));
 	if (request->project)
 		cJSON_AddItemToObject(object, "project", cJSON_Duplicate(request->project, true));
 	if (request->compiles_at_import)
@@ -66,15 +78,8 @@ void request_to_json(struct arena *arena, const struct request *request, cJSON *
 
 struct request request_from_json(struct arena *arena, const cJSON *object)
 {
-	struct request request = {.python = json_string(object, "python"),
-				  .build_variables = json_strings(arena, object, "build_variables"),
-				  .exclude_newer = json_string(object, "exclude_newer"),
-				  .python_range = json_string(object, "python_range"),
-				  .era = json_string(object, "era"),
-				  .preferred_cuda = json_string(object, "preferred_cuda"),
+	struct request request = {.build_variables = json_strings(arena, object, "build_variables"),
 				  .project = json_get(object, "project"),
-				  .cuda = json_string(object, "cuda"),
-				  .compilers = json_string(object, "compilers"),
 				  .compiles_at_import = json_flag(object, "compiles_at_import"),
 				  .prefer_binary = json_flag(object, "prefer_binary"),
 				  .require_hashes = json_flag(object, "require_hashes"),
@@ -82,6 +87,8 @@ struct request request_from_json(struct arena *arena, const cJSON *object)
 
 	for (size_t field = 0; field < COUNT_OF(list_fields); field++)
 		*list_of(&request, field) = json_strings(arena, object, list_fields[field].key);
+	for (size_t field = 0; field < COUNT_OF(text_fields); field++)
+		*text_of(&request, field) = json_string(object, text_fields[field].key);
 	return request;
 }
 
@@ -144,16 +151,15 @@ static struct map by_name(struct arena *arena, const struct matrix *matrix,
 
 	VEC_EACH(entry, entries) {
 		const char *name = request_entry_name(arena, matrix, *entry);
+		struct strings *same = map_entry(arena, &names, name, sizeof(*same));
 
-		if (!map_get(&names, name))
-			map_put(arena, &names, name, NEW(arena, struct strings));
-		VEC_PUSH(arena, (struct strings *)map_get(&names, name), *entry);
+		VEC_PUSH(arena, same, *entry);
 	}
 	return names;
 }
 
-static bool drop_names(struct arena *arena, const struct matrix *matrix, struct strings *list,
-		       const struct map *names)
+bool request_drop_names(struct arena *arena, const struct matrix *matrix, struct strings *list,
+			const struct map *names)
 {
 	const struct strings before = *list;
 
@@ -170,13 +176,13 @@ static void drop_details(struct arena *arena, const struct matrix *matrix, struc
 {
 	if (map_get(names, TORCH))
 		request->cuda = NULL;
-	drop_names(arena, matrix, &request->hashes, names);
-	drop_names(arena, matrix, &request->sources, names);
-	drop_names(arena, matrix, &request->editables, names);
-	drop_names(arena, matrix, &request->own, names);
-	drop_names(arena, matrix, &request->typed, names);
-	drop_names(arena, matrix, &request->dates, names);
-	drop_names(arena, matrix, &request->preferences, names);
+	request_drop_names(arena, matrix, &request->hashes, names);
+	request_drop_names(arena, matrix, &request->sources, names);
+	request_drop_names(arena, matrix, &request->editables, names);
+	request_drop_names(arena, matrix, &request->own, names);
+	request_drop_names(arena, matrix, &request->typed, names);
+	request_drop_names(arena, matrix, &request->dates, names);
+	request_drop_names(arena, matrix, &request->preferences, names);
 }
 
 bool request_remove(struct arena *arena, const struct matrix *matrix, struct request *request,
@@ -185,8 +191,8 @@ bool request_remove(struct arena *arena, const struct matrix *matrix, struct req
 	const struct map names = by_name(arena, matrix, &(struct strings){&name, 1, 1});
 
 	drop_details(arena, matrix, request, &names);
-	drop_names(arena, matrix, &request->constraints, &names);
-	return drop_names(arena, matrix, &request->requirements, &names);
+	request_drop_names(arena, matrix, &request->constraints, &names);
+	return request_drop_names(arena, matrix, &request->requirements, &names);
 }
 
 bool request_asks_for(struct arena *arena, const struct matrix *matrix,
@@ -211,11 +217,9 @@ void request_forget_requirement(struct arena *arena, const struct matrix *matrix
 static void add_unseen(struct arena *arena, const struct strings *entries, struct map *seen,
 		       struct strings *out)
 {
-	VEC_EACH(entry, entries) {
-		if (!map_get(seen, *entry))
+	VEC_EACH(entry, entries)
+		if (map_add_key(arena, seen, *entry))
 			VEC_PUSH(arena, out, *entry);
-		map_put(arena, seen, *entry, *entry);
-	}
 }
 
 /* A replaced entry keeps its place, so that repeating a command leaves the request as it was. */
@@ -249,8 +253,8 @@ void request_merge(struct arena *arena, const struct matrix *matrix, struct requ
 	const struct strings variables = request->build_variables;
 
 	drop_details(arena, matrix, request, &asked);
-	drop_names(arena, matrix, &request->only_binary, &as_sources);
-	drop_names(arena, matrix, &request->no_binary, &as_wheels);
+	request_drop_names(arena, matrix, &request->only_binary, &as_sources);
+	request_drop_names(arena, matrix, &request->no_binary, &as_wheels);
 	for (size_t field = 0; field < COUNT_OF(list_fields); field++)
 		*list_of(request, field) =
 			merge_list(arena, matrix, list_of(request, field), list_of(more, field));
@@ -259,19 +263,10 @@ void request_merge(struct arena *arena, const struct matrix *matrix, struct requ
 	VEC_EACH(entry, &more->build_variables)
 		set_variable(arena, &request->build_variables, *entry);
 	if (more->python)
-		request->python = more->python;
-	if (more->exclude_newer)
-		request->exclude_newer = more->exclude_newer;
-	if (more->python_range || more->python)
-		request->python_range = more->python_range;
-	if (more->cuda)
-		request->cuda = more->cuda;
-	if (more->compilers)
-		request->compilers = more->compilers;
-	if (more->era)
-		request->era = more->era;
-	if (more->preferred_cuda)
-		request->preferred_cuda = more->preferred_cuda;
+		request->python_range = NULL;
+	for (size_t field = 0; field < COUNT_OF(text_fields); field++)
+		if (*text_of(more, field))
+			*text_of(request, field) = *text_of(more, field);
 	if (more->project)
 		request->project = more->project;
 	request->compiles_at_import |= more->compiles_at_import;

@@ -1,6 +1,7 @@
 /* What a person asked for, in the words that the lock keeps. */
 #pragma once
 
+#include "base/map.h"
 #include "db/matrix.h"
 #include "formats/python/requirement.h"
 
@@ -68,6 +69,10 @@ bool request_asks_for(struct arena *arena, const struct matrix *matrix,
 /* Drops a name's requirement, and leaves its constraints and its source. */
 void request_forget_requirement(struct arena *arena, const struct matrix *matrix,
 				struct request *request, const char *name);
+/* Drops from one of a request's lists the entries of these names. Returns whether it had any. */
+bool request_drop_names(struct arena *arena, const struct matrix *matrix, struct strings *list,
+			const struct map *names);
+
 /* Drops everything about one name. Returns whether it was a requirement. */
 bool request_remove(struct arena *arena, const struct matrix *matrix, struct request *request,
 		    const char *name);

@@ -108,7 +108,7 @@ int build_imports_list(struct catalog *catalog, const struct artifact *artifact,
 		    !names_package(names, row->distributions.items[0]) &&
 		    !is_own_module(arena, project->folder, *module))
 			VEC_PUSH(arena, out,
-				 (struct build_import){*module, &row->distributions,
+				 (struct build_import){&row->distributions,
 						       versions_with(arena, names, *module,
 								     row->distributions.items[0])});
 	}

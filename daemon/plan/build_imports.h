@@ -9,7 +9,6 @@
 #include "project/package_info.h"
 
 struct build_import {
-	const char *module;
 	const struct strings *distributions; /* the first, unless the environment has another */
 	const char *specifier;               /* the first one's versions that have it; "" for all */
 };

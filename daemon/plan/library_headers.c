@@ -1,6 +1,7 @@
 /* Finds which of CUDA's optional libraries a source includes the headers of. */
 #include "base/file.h"
 #include "base/pattern.h"
+#include "formats/text/scan.h"
 #include "plan/toolchain.h"
 #include "sources/stripped_code.h"
 
@@ -48,7 +49,8 @@ static void scan_file(struct scan *scan, const char *folder, const char *name)
 		scan->uses[i] = (struct library_use){
 			&libraries[i],
 			arena_printf(scan->arena, "%s:%zu includes %s", name,
-				     code_line_at(code, (size_t)(match.groups[1].data - code.data)),
+				     1 + slice_count_newlines(
+						 slice_between(code.data, match.groups[1].data)),
 				     slice_dup(scratch, match.groups[1])),
 			is_certain};
 	}

@@ -47,8 +47,7 @@ static bool rests_on_a_hash(const struct graph *graph)
 {
 	VEC_EACH(fact, &graph->proof)
 		if (fact->cause == CAUSE_HASH_MISMATCH &&
-		    !matrix_gpu_package(graph->matrix, fact->subject->name) &&
-		    !matrix_is_companion(graph->matrix, fact->subject->name))
+		    !matrix_has_gpu_builds(graph->matrix, fact->subject->name))
 			return !graph->problem->relax_policy.moves_all;
 	return false;
 }

@@ -22,8 +22,7 @@ struct asked_list VEC(struct asked);
 
 bool is_part_of_stack(const struct matrix *matrix, const char *name)
 {
-	return matrix_gpu_package(matrix, name) || matrix_is_companion(matrix, name) ||
-	       matrix_find_recipe(matrix, name);
+	return matrix_has_gpu_builds(matrix, name) || matrix_find_recipe(matrix, name);
 }
 
 struct strings names_outside_stack(const struct problem *problem)

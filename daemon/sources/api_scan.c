@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "formats/python/version.h"
+#include "formats/text/scan.h"
 #include "sources/stripped_code.h"
 
 #define BUILD_SCRIPT "setup.py"
@@ -111,7 +112,7 @@ static void record(struct scan *scan, size_t index, const char *text, const char
 {
 	scan->uses[index] =
 		(struct api_use){&scan->apis->items[index], text, file,
-				 code_line_at(whole, (size_t)(match.data - whole.data))};
+				 1 + slice_count_newlines(slice_between(whole.data, match.data))};
 }
 
 static bool is_sought(const struct scan *scan, size_t index, enum api_kind kind)

@@ -33,3 +33,13 @@ static inline int64_t conda_record_seconds(const struct conda_record *record)
 
 	return record->timestamp > latest_second ? record->timestamp / 1000 : record->timestamp;
 }
+
+/* Whether the best of a name's records shows it to be a Python package. */
+static inline bool conda_records_need_python(const struct conda_records *records)
+{
+	if (records->count)
+		VEC_EACH(text, &records->items[0].depends)
+			if (text_equal(*text, "python") || text_starts(*text, "python "))
+				return true;
+	return false;
+}

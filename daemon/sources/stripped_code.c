@@ -164,12 +164,3 @@ struct stripped_code strip_code(struct arena *arena, struct slice text, enum lan
 		blank_conditional(certain);
 	return (struct stripped_code){{code, length}, {with_strings, length}, {certain, length}};
 }
-
-size_t code_line_at(struct slice text, size_t offset)
-{
-	size_t line = 1;
-
-	for (size_t i = 0; i < offset; i++)
-		line += text.data[i] == '\n';
-	return line;
-}

@@ -26,5 +26,3 @@ struct stripped_code {
 enum language language_of(const char *path);
 /* The name in an #include counts as code. The views live in the arena. */
 struct stripped_code strip_code(struct arena *arena, struct slice text, enum language language);
-/* Counted from 1. */
-size_t code_line_at(struct slice text, size_t offset);

@@ -6,6 +6,7 @@
 #include "formats/python/record.h"
 #include "formats/text/encoding.h"
 #include "formats/text/ini.h"
+#include "formats/text/scan.h"
 #include "formats/text/toml.h"
 #include "fuzz.h"
 #include "lock/lock.h"
@@ -126,8 +127,7 @@ static void read_source(struct arena *arena, struct slice file, struct error *er
 
 		for (size_t i = 0; i < COUNT_OF(views); i++)
 			REQUIRE(views[i].length == text.length &&
-				code_line_at(views[i], text.length) ==
-					code_line_at(text, text.length));
+				slice_count_newlines(views[i]) == slice_count_newlines(text));
 	}
 }
 

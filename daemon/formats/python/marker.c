@@ -296,3 +296,10 @@ bool marker_mentions_python(const struct marker *marker)
 {
 	return mentions(marker, FULL_VERSION) || mentions(marker, SHORT_VERSION);
 }
+
+const char *markers_both(struct arena *arena, const char *a, const char *b)
+{
+	if (a && b)
+		return arena_printf(arena, "(%s) and (%s)", a, b);
+	return a ? a : b;
+}

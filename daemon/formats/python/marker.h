@@ -30,3 +30,6 @@ int marker_parse(struct arena *arena, const char *text, const struct marker **ou
 bool marker_evaluate(const struct marker *marker, const struct marker_environment *environment);
 /* Whether the answer can depend on Python's version. False for NULL. */
 bool marker_mentions_python(const struct marker *marker);
+
+/* The text of a marker that holds where both do. NULL, given or returned, means "always". */
+const char *markers_both(struct arena *arena, const char *a, const char *b);

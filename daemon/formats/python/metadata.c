@@ -98,14 +98,6 @@ int metadata_parse(struct arena *arena, struct slice text, struct metadata *out,
 	return 0;
 }
 
-/* Either marker may be "". */
-static const char *both_markers(struct arena *arena, const char *a, const char *b)
-{
-	if (*a && *b)
-		return arena_printf(arena, "(%s) and (%s)", a, b);
-	return *a ? a : b;
-}
-
 /* The marker that "[EXTRA:MARKER]" stands for. Either half may be missing. */
 static const char *section_marker(struct arena *arena, const char *heading,
 				  struct metadata *metadata)
@@ -113,12 +105,13 @@ static const char *section_marker(struct arena *arena, const char *heading,
 	const char *at = heading + 1;
 	const char *extra =
 		name_normalise(arena, slice_dup(arena, slice_trim(scan_until(&at, ":]"))));
-	const char *marker = *at == ':' ? arena_strndup(arena, at + 1, strlen(at) - 2) : "";
+	const char *marker =
+		*at == ':' && at[2] ? arena_strndup(arena, at + 1, strlen(at) - 2) : NULL;
 
 	if (!*extra)
 		return marker;
 	strings_add_once(arena, &metadata->provides_extra, extra);
-	return both_markers(arena, marker, arena_printf(arena, "extra == \"%s\"", extra));
+	return markers_both(arena, marker, arena_printf(arena, "extra == \"%s\"", extra));
 }
 
 static const char *with_marker(struct arena *arena, const char *requirement, const char *marker)
@@ -126,10 +119,10 @@ static const char *with_marker(struct arena *arena, const char *requirement, con
 	const char *own = strstr(requirement, strchr(requirement, '@') ? " ;" : ";");
 	const char *end = own ? own : requirement + strlen(requirement);
 
-	if (!*marker)
+	if (!marker)
 		return requirement;
-	if (own)
-		marker = both_markers(arena, strchr(own, ';') + 1, marker);
+	if (own && strchr(own, ';')[1])
+		marker = markers_both(arena, strchr(own, ';') + 1, marker);
 	return arena_printf(arena, "%.*s ; %s", (int)(end - requirement), requirement, marker);
 }
 
@@ -145,7 +138,7 @@ static bool is_over_limits(struct slice text)
 
 void metadata_add_egg_requires(struct arena *arena, struct slice text, struct metadata *metadata)
 {
-	const char *marker = "";
+	const char *marker = NULL;
 
 	if (is_over_limits(text))
 		return;

@@ -34,6 +34,12 @@ char *name_normalise(struct arena *arena, const char *name)
 	return normal;
 }
 
+const char *name_with_extras(struct arena *arena, const char *name, const struct strings *extras)
+{
+	return extras->count ? arena_printf(arena, "%s[%s]", name, strings_join(arena, extras, ","))
+			     : name;
+}
+
 static int read_name(struct parser *parser, const char *what, const char **out)
 {
 	scan_spaces(&parser->at);

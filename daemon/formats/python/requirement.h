@@ -25,3 +25,7 @@ int requirement_parse(struct arena *arena, const char *text, enum strictness str
 bool name_is_valid(const char *name);
 /* Lower case, with each run of ".-_" as one '-'. */
 NEVER_NULL char *name_normalise(struct arena *arena, const char *name);
+
+/* "NAME[EXTRA,EXTRA]", or the name alone. */
+NEVER_NULL const char *name_with_extras(struct arena *arena, const char *name,
+					const struct strings *extras);

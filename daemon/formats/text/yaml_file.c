@@ -91,7 +91,7 @@ static void release_document(void *document)
 	yaml_document_delete(document);
 }
 
-static yaml_parser_t *parser_of(struct arena *arena, struct slice text)
+yaml_parser_t *yaml_parser_of(struct arena *arena, struct slice text)
 {
 	yaml_parser_t *parser = NEW(arena, yaml_parser_t);
 
@@ -106,7 +106,7 @@ static yaml_parser_t *parser_of(struct arena *arena, struct slice text)
 static int check_limits(const char *path, struct slice text, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	yaml_parser_t *parser = parser_of(scratch, text);
+	yaml_parser_t *parser = yaml_parser_of(scratch, text);
 	struct tally tally = {.arena = scratch};
 	yaml_event_t event;
 
@@ -133,7 +133,7 @@ int yaml_file_parse(struct arena *arena, const char *path, struct slice text, ya
 		    struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	yaml_parser_t *parser = parser_of(scratch, text);
+	yaml_parser_t *parser = yaml_parser_of(scratch, text);
 
 	if (check_limits(path, text, err) < 0)
 		return -1;

@@ -12,3 +12,6 @@
  */
 int yaml_file_parse(struct arena *arena, const char *path, struct slice text, yaml_document_t **out,
 		    struct error *err);
+
+/* A parser that is deleted with the arena, for a caller that keeps limits of its own. */
+NEVER_NULL yaml_parser_t *yaml_parser_of(struct arena *arena, struct slice text);

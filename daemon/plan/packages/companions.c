@@ -105,13 +105,6 @@ static void add_version(struct pairing *pairing, const struct version *version,
 	}
 }
 
-static int expand_companion(struct graph *graph, struct package *package, size_t index,
-			    struct error *err)
-{
-	return graph->problem->scope == SCOPE_STACK ? 0
-						    : gpu_files_link(graph, package, index, err);
-}
-
 static void add_facts(const struct pairing *pairing, const struct package *package)
 {
 	struct graph *graph = pairing->graph;
@@ -130,8 +123,10 @@ static void add_facts(const struct pairing *pairing, const struct package *packa
 
 int companion_load(struct graph *graph, struct distribution *distribution, struct error *err)
 {
-	struct package package = {
-		.kind = PACKAGE_COMPANION, .name = distribution->name, .expand = expand_companion};
+	struct package package = {.kind = PACKAGE_COMPANION,
+				  .name = distribution->name,
+				  .expand = graph->problem->scope == SCOPE_STACK ? NULL
+										 : gpu_files_link};
 	struct pairing pairing = {.graph = graph, .distribution = distribution};
 	struct strings versions = {0};
 	struct offers offers = {0};

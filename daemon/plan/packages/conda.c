@@ -58,10 +58,8 @@ static int find_distribution(struct graph *graph, const char *name, const char *
 	}
 	if (conda_channel_records(graph->catalog, name, &records, err) < 0)
 		return -1;
-	if (records->count)
-		VEC_EACH(text, &records->items[0].depends)
-			if (text_equal(*text, PYTHON) || text_starts(*text, PYTHON " "))
-				*out = name_normalise(graph->arena, name);
+	if (conda_records_need_python(records))
+		*out = name_normalise(graph->arena, name);
 	return 0;
 }
 
@@ -115,9 +113,8 @@ static int add_specs(struct graph *graph, struct package *package, size_t index,
 		const char *key = arena_printf(graph->arena, "%d%s", constraints, *text);
 		struct fact fact = {.subject = package, .only_constrains = constraints};
 
-		if (map_get(&package->handled, key))
+		if (!map_add_key(graph->arena, &package->handled, key))
 			continue;
-		map_put(graph->arena, &package->handled, key, key);
 		fact.subjects = SET_WHERE(graph, package, each,
 					  strings_contain(specs_of(each, constraints), *text));
 		if (conda_spec_add(graph, fact, *text, err) < 0)

@@ -156,24 +156,19 @@ static int need_torch(struct graph *graph, const struct package *package, size_t
 	if (framework_load(graph, err) < 0)
 		return -1;
 	fact.target = graph->framework;
-	suited = set_of_none(graph, graph->framework);
-	proven = set_of_none(graph, graph->framework);
+	suited = builds_in_range(graph, graph->framework, range);
+	/* Having been built before does not outweigh a known defect on these GPUs. */
+	proven = SET_WHERE(graph, graph->framework, each,
+			   !source->torch_range || (range_holds(source->torch_range,
+								each->verdict.build->version) &&
+						    !each->verdict.defect));
 	compilable = set_of_none(graph, graph->framework);
-	for (size_t i = 0; i < graph->framework->candidates.count; i++) {
-		const struct torch_build *build =
-			graph->framework->candidates.items[i].verdict.build;
-
-		if (!range_holds(range, build->version))
-			continue;
-		bitset_add(suited, i);
-		/* Having been built before does not outweigh a known defect on these GPUs. */
-		if (!source->torch_range || (range_holds(source->torch_range, build->version) &&
-					     !graph->framework->candidates.items[i].verdict.defect))
-			bitset_add(proven, i);
-		if (!source_compiles_cuda(source, build, graph->host) ||
+	BITSET_EACH(i, suited)
+		if (!source_compiles_cuda(source,
+					  graph->framework->candidates.items[i].verdict.build,
+					  graph->host) ||
 		    bitset_has(torches_with_nvcc(graph), i))
 			bitset_add(compilable, i);
-	}
 	fact.allowed = suited;
 	fact.text = arena_printf(graph->arena, "%s%s", graph->framework->name, range ? range : "");
 	fact.cause = range ? CAUSE_EXTENSION_SOURCE : CAUSE_NONE;
@@ -182,7 +177,7 @@ static int need_torch(struct graph *graph, const struct package *package, size_t
 	fact.text = "a torch whose CUDA version envd has an nvcc for";
 	fact.cause = CAUSE_TOOLKIT_MISSING;
 	graph_add_fact(graph, fact);
-	fact.allowed = proven;
+	fact.allowed = bitset_and(graph->arena, suited, proven);
 	fact.kind = FACT_LINK;
 	graph_add_fact(graph, fact);
 	return 0;

@@ -146,19 +146,18 @@ static bool set_date(struct document_reader *reader, const char *file, const cha
 {
 	static const int days[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
 	const char *latest = timestamp_date(reader->arena, time(NULL));
-	int line = 1;
 
 	if (!date.year)
 		return false;
-	for (const char *at = text; at < date.place; at++)
-		line += *at == '\n';
 	if (!date.day || date.day > days[date.month - 1])
 		date.day = days[date.month - 1];
 	reader->out->date =
 		arena_printf(reader->arena, "%04d-%02d-%02d", date.year, date.month, date.day);
 	if (strcmp(reader->out->date, latest) > 0)
 		reader->out->date = latest;
-	reader->out->date_origin = arena_printf(reader->arena, "%s:%d", file, line);
+	reader->out->date_origin =
+		arena_printf(reader->arena, "%s:%zu", file,
+			     1 + slice_count_newlines(slice_between(text, date.place)));
 	return true;
 }
 

@@ -197,15 +197,6 @@ static struct slice take_sentence(const char **at)
 	return slice_between(start, *at);
 }
 
-static int count_lines(struct slice text)
-{
-	int count = 0;
-
-	for (size_t i = 0; i < text.length; i++)
-		count += text.data[i] == '\n';
-	return count;
-}
-
 /* Reads the inline code, and returns the words around it. */
 static const char *read_sentence(struct page *page, const char *sentence)
 {
@@ -231,7 +222,7 @@ static const char *read_sentence(struct page *page, const char *sentence)
 		if (in_code && memchr(piece.data, ' ', piece.length))
 			read_commands(page, text_replace(arena, slice_dup(arena, piece), "\n", " "),
 				      line);
-		line += count_lines(piece);
+		line += (int)slice_count_newlines(piece);
 	}
 	return buffer_text(&words);
 }
@@ -297,7 +288,7 @@ static void take_prose(struct page *page, const struct markup_block *block)
 		last = read_sentence(page, slice_dup(arena, sentence));
 		is_optional |= sentence.data == text && says_optional(last);
 		is_for_other_platform = document_names_other_platform(last);
-		start.line += count_lines(sentence);
+		start.line += (int)slice_count_newlines(sentence);
 	}
 	read_unmarked_commands(page, block);
 	if (page->introduction_count == DEEPEST_LIST)

@@ -1,4 +1,6 @@
 /* Chooses the documents, reads them in order, and ranks what they say. */
+#include <fnmatch.h>
+
 #include "base/cancel.h"
 #include "base/file.h"
 #include "formats/python/requirement.h"
@@ -6,7 +8,7 @@
 #include "formats/web/url.h"
 #include "project/documents/reader.h"
 
-/* Paths are matched in lower case, and "*([!/])" stays within one name. */
+/* Paths are matched in any case, and "*([!/])" stays within one name. */
 #define PAGE_ENDING "?(.md|.rst|.txt)"
 #define PAGE_FOLDER "?(@(doc|docs|readme)/?(en/|source/))"
 #define INSTALL_PAGE PAGE_FOLDER "install?(ation|ing)" PAGE_ENDING
@@ -163,14 +165,9 @@ static struct strings files_like(const struct document_reader *reader, const cha
 {
 	struct strings found = {0};
 
-	VEC_EACH(file, &reader->candidates) {
-		char lower[LONGEST_PATH] = {0};
-
-		for (size_t i = 0; (*file)[i]; i++)
-			lower[i] = to_lower((*file)[i]);
-		if (path_matches(pattern, lower))
+	VEC_EACH(file, &reader->candidates)
+		if (fnmatch(pattern, *file, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
 			VEC_PUSH(reader->arena, &found, *file);
-	}
 	return found;
 }
 

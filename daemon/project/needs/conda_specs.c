@@ -3,11 +3,9 @@
 #include "formats/conda/conda_spec.h"
 #include "formats/python/requirement.h"
 #include "formats/text/scan.h"
+#include "lock/lock.h"
 #include "project/needs.h"
 #include "sources/conda_channel.h"
-
-#define TORCH "torch"
-#define PYTHON "python"
 
 /* A match spec, in its written parts. */
 struct spec_parts {
@@ -156,8 +154,7 @@ static void add_distribution(struct translation *translation, const struct spec_
 			     const char *name)
 {
 	struct arena *arena = translation->arena;
-	const bool is_torch = text_equal(name, TORCH);
-	const bool of_torch = is_torch || matrix_is_companion(translation->matrix, name);
+	const bool of_torch = matrix_has_gpu_builds(translation->matrix, name);
 	/* A renamed package may have a longer version, as opencv-python 4.5.1.48 has. */
 	const bool is_renamed = !of_torch && !text_equal(name, name_normalise(arena, spec->name));
 
@@ -167,7 +164,7 @@ static void add_distribution(struct translation *translation, const struct spec_
 				 arena_printf(arena, "%s (the pip list overrides it)", spec->text));
 		return;
 	}
-	if (is_torch && cuda_of_build(arena, spec)) {
+	if (text_equal(name, TORCH) && cuda_of_build(arena, spec)) {
 		translation->torch = *spec;
 		translation->torch_cuda = cuda_of_build(arena, spec);
 	}
@@ -176,14 +173,6 @@ static void add_distribution(struct translation *translation, const struct spec_
 		    arena_printf(arena, "%s%s", name,
 				 translate_versions(translation, spec,
 						    is_renamed ? AS_SERIES : AS_WRITTEN)));
-}
-
-static bool needs_python(const struct conda_record *record)
-{
-	VEC_EACH(text, &record->depends)
-		if (text_equal(*text, PYTHON) || text_starts(*text, PYTHON " "))
-			return true;
-	return false;
 }
 
 /*
@@ -203,8 +192,7 @@ static int add_unlisted(struct translation *translation, const struct spec_parts
 		    conda_channel_records(translation->catalog, spec->name, &records, err) < 0)
 			return -1;
 		/* An optional need counts only once an import shows it to be Python's. */
-		is_python = spec->need->is_optional ||
-			    (records->count && needs_python(&records->items[0]));
+		is_python = spec->need->is_optional || conda_records_need_python(records);
 	}
 	if (is_python && name_is_valid(spec->name))
 		add_distribution(translation, spec, name_normalise(arena, spec->name));

@@ -21,7 +21,6 @@ static bool was_built_by_conda(struct arena *arena, const char *url)
 struct corrector {
 	struct arena *arena;
 	const struct matrix *matrix;
-	const struct name_tables *names;
 	const struct reporter *reporter;
 	struct missing_needs *refused;
 	struct strings from_conda_builds, system_packages, foreign;
@@ -30,7 +29,8 @@ struct corrector {
 static const struct package_name *row_for(const struct corrector *corrector,
 					  const struct requirement *requirement)
 {
-	const struct package_name *row = names_package(corrector->names, requirement->name);
+	const struct package_name *row =
+		names_package(&corrector->matrix->names, requirement->name);
 	const struct version *pin = specifiers_pin(&requirement->specifiers);
 
 	if (!row || requirement->url || (pin && !range_holds(row->versions, pin->text)))
@@ -123,7 +123,6 @@ void needs_correct(struct arena *arena, const struct matrix *matrix,
 	struct corrector corrector = {arena, matrix, .reporter = reporter, .refused = refused};
 	size_t kept = 0;
 
-	corrector.names = &matrix->names;
 	VEC_EACH(need, &needs->entries)
 		if (correct(&corrector, need))
 			needs->entries.items[kept++] = *need;

@@ -85,13 +85,8 @@ int need_parse(struct catalog *catalog, const struct project_need *need, struct 
 const char *requirement_rewrite(struct arena *arena, const struct requirement *requirement,
 				const char *name, const char *middle)
 {
-	struct buffer text = {.arena = arena};
+	const char *marker = requirement->marker_text;
 
-	buffer_puts(&text, name);
-	if (requirement->extras.count)
-		buffer_printf(&text, "[%s]", strings_join(arena, &requirement->extras, ","));
-	buffer_puts(&text, middle);
-	if (requirement->marker_text)
-		buffer_printf(&text, " ; %s", requirement->marker_text);
-	return buffer_text(&text);
+	return arena_printf(arena, "%s%s%s%s", name_with_extras(arena, name, &requirement->extras),
+			    middle, marker ? " ; " : "", marker ? marker : "");
 }

@@ -4,7 +4,7 @@
  */
 #include <yaml.h>
 
-#include "base/memory.h"
+#include "formats/text/yaml_file.h"
 #include "project/readers/linux_targets.h"
 #include "project/readers/reader.h"
 
@@ -186,15 +186,8 @@ int conda_lock_read(struct manifest_reader *reader, const char *text)
 	struct conda_lock lock = {.reader = reader,
 				  .platform = targets_of_this_machine() & 1 ? "linux-64"
 									    : "linux-aarch64"};
-	yaml_parser_t parser;
-	int result;
 
-	if (!yaml_parser_initialize(&parser))
-		memory_exhausted();
-	yaml_parser_set_input_string(&parser, (const unsigned char *)text, strlen(text));
-	result = read_events(&lock, &parser);
-	yaml_parser_delete(&parser);
-	if (result < 0)
+	if (read_events(&lock, yaml_parser_of(reader->arena, slice_of(text))) < 0)
 		return -1;
 	reader->line = 0;
 	if (lock.has_packages && !lock.has_platform)

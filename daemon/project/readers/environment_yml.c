@@ -1,13 +1,13 @@
 /*
  * conda's environment.yml. Its match specs stay as written, for needs/conda_specs.c to translate.
  */
+#include "base/file.h"
 #include "formats/text/scan.h"
 #include "formats/text/yaml_file.h"
 #include "project/readers/reader.h"
 
 /* What these offer, envd's own sources do. */
-static const char *const usual_channels[] = {"anaconda",   "conda-forge", "defaults",
-					     "nodefaults", "nvidia",      "pytorch"};
+#define USUAL_CHANNEL "@(anaconda|conda-forge|defaults|nodefaults|nvidia|pytorch)"
 
 struct environment {
 	struct manifest_reader *reader;
@@ -144,13 +144,11 @@ static int read_channels(struct environment *environment, const yaml_node_t *lis
 		return -1;
 	VEC_EACH(item, &items) {
 		const char *channel = text_of(environment, *item);
-		bool is_usual = false;
 
 		if (!channel)
 			return refuse(environment, *item, "a channel's name");
-		for (size_t i = 0; i < COUNT_OF(usual_channels); i++)
-			is_usual |= slice_is_any_case(slice_of(channel), usual_channels[i]);
-		if (!is_usual && *channel)
+		if (*channel &&
+		    !path_matches(USUAL_CHANNEL, text_lower(environment->reader->arena, channel)))
 			reader_unmet(environment->reader, "the channel %s", channel);
 	}
 	return 0;

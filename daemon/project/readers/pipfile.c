@@ -1,4 +1,5 @@
 /* pipenv's Pipfile and Pipfile.lock, whose entries have one form. */
+#include "base/file.h"
 #include "formats/python/requirement.h"
 #include "formats/text/scan.h"
 #include "formats/text/toml.h"
@@ -108,12 +109,6 @@ static int add_entry(struct pipfile *pipfile, const cJSON *entry)
 	return needs_spend(reader->out, 1, 0, reader->err);
 }
 
-static bool is_settings(const char *key)
-{
-	return text_equal(key, "_meta") || text_equal(key, "requires") ||
-	       text_equal(key, "scripts") || text_equal(key, "pipenv");
-}
-
 /* Any other table than the main one is a group, of which that for development is called "dev". */
 static int add_tables(struct pipfile *pipfile, const cJSON *document, const char *main,
 		      const char *development)
@@ -124,7 +119,8 @@ static int add_tables(struct pipfile *pipfile, const cJSON *document, const char
 	cJSON_ArrayForEach(table, document) {
 		const char *group = text_equal(table->string, development) ? "dev" : table->string;
 
-		if (!cJSON_IsObject(table) || is_settings(group) ||
+		if (!cJSON_IsObject(table) ||
+		    path_matches("@(_meta|requires|scripts|pipenv)", group) ||
 		    (!text_equal(group, main) &&
 		     !reader_offer(reader, &reader->choice->groups, group)))
 			continue;

@@ -106,22 +106,9 @@ const cJSON *next_variant(const cJSON *entry, const cJSON *previous)
 	return previous ? NULL : entry;
 }
 
-const char *markers_both(struct arena *arena, const char *a, const char *b)
-{
-	if (a && b)
-		return arena_printf(arena, "(%s) and (%s)", a, b);
-	return a ? a : b;
-}
-
 const char *leading_name(struct arena *arena, const char *text)
 {
 	return name_normalise(arena, slice_dup(arena, scan_while(&text, LETTERS DIGITS "._-")));
-}
-
-const char *name_with_extras(struct arena *arena, const char *name, const struct strings *extras)
-{
-	return extras->count ? arena_printf(arena, "%s[%s]", name, strings_join(arena, extras, ","))
-			     : name;
 }
 
 int reader_add_hash(struct manifest_reader *reader, const char *written, struct strings *hashes)

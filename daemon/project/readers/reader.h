@@ -114,13 +114,8 @@ struct strings names_in(struct arena *arena, const cJSON *table, const char *key
 /* For an entry that is one value or a list of them: the first for NULL, and then each next. */
 const cJSON *next_variant(const cJSON *entry, const cJSON *previous);
 
-/* Either may be NULL, for "always". */
-const char *markers_both(struct arena *arena, const char *a, const char *b);
 /* The name that a requirement starts with, normalised. */
 NEVER_NULL const char *leading_name(struct arena *arena, const char *text);
-/* "NAME[EXTRA,EXTRA]", or the name alone. */
-NEVER_NULL const char *name_with_extras(struct arena *arena, const char *name,
-					const struct strings *extras);
 /* Adds a hash written as "sha256:HEX". NULL, and one of another kind, add nothing. */
 int reader_add_hash(struct manifest_reader *reader, const char *written, struct strings *hashes);
 /* Notes when a locked file was uploaded. NULL is allowed. */

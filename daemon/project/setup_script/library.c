@@ -19,23 +19,14 @@ static const char *text_at(const struct value *arguments, int position)
 	return value && value->kind == VALUE_STRING ? value->text : NULL;
 }
 
-static bool is_among(const char *name, const char *names)
-{
-	struct slice rest = slice_of(names), word;
-
-	while (slice_next(&rest, ' ', &word))
-		if (slice_is(word, name))
-			return true;
-	return false;
-}
-
 struct value *library_variable(struct evaluation *evaluation, const struct value *name)
 {
 	if (!name || name->kind != VALUE_STRING || text_equal(name->text, evaluation->set_variable))
 		return value_unknown(evaluation);
 	/* Every build has these, so they switch nothing on. */
-	if (is_among(name->text, "PATH HOME CC CXX CUDA_HOME CUDA_PATH TORCH_CUDA_ARCH_LIST "
-				 "FORCE_CUDA MAX_JOBS"))
+	if (path_matches("@(PATH|HOME|CC|CXX|CUDA_HOME|CUDA_PATH|TORCH_CUDA_ARCH_LIST|"
+			 "FORCE_CUDA|MAX_JOBS)",
+			 name->text))
 		return value_unknown(evaluation);
 	if (evaluation->variables.count < MAX_VARIABLES)
 		strings_add_once(evaluation->arena, &evaluation->variables, name->text);
@@ -74,7 +65,7 @@ struct value *library_attribute(struct evaluation *evaluation, struct value *obj
 		return string(evaluation, "linux");
 	if (text_equal(dotted, "os.name"))
 		return string(evaluation, "posix");
-	if (is_among(dotted, "os.sep os.path.sep"))
+	if (path_matches("@(os.sep|os.path.sep)", dotted))
 		return string(evaluation, "/");
 	return value_new(evaluation, VALUE_NAMED, dotted);
 }
@@ -131,37 +122,39 @@ struct value *library_call(struct evaluation *evaluation, const char *name, stru
 		   *text = text_at(arguments, 0);
 	struct value *first = value_find(arguments, 0, NULL), *found;
 
-	if (is_among(last, "setup cythonize") ||
+	if (path_matches("@(setup|cythonize)", last) ||
 	    (text_ends(last, "Extension") && !text_starts(last, "Build")))
 		return note_call(evaluation, last, arguments);
-	if (is_among(name, "os.getenv os.environ.get os.environ.pop")) {
+	if (path_matches("@(os.getenv|os.environ.get|os.environ.pop)", name)) {
 		found = library_variable(evaluation, first);
 		found = found ? found : value_find(arguments, 1, "default");
 		return found ? found : value_new(evaluation, VALUE_NONE, "");
 	}
 	if (text_equal(name, "platform.system"))
 		return string(evaluation, "Linux");
-	if (is_among(name, "os.getcwd pathlib.Path.cwd"))
+	if (path_matches("@(os.getcwd|pathlib.Path.cwd)", name))
 		return string(evaluation, ".");
-	if (is_among(name, "os.path.join pathlib.Path pathlib.PurePath"))
+	if (path_matches("@(os.path.join|pathlib.Path|pathlib.PurePath)", name))
 		return join(evaluation, arguments, "/");
-	if (is_among(name, "list tuple set sorted dict collections.OrderedDict"))
+	if (path_matches("@(list|tuple|set|sorted|dict|collections.OrderedDict)", name))
 		return container_of(evaluation,
-				    is_among(last, "dict OrderedDict") ? VALUE_DICT : VALUE_LIST,
+				    path_matches("@(dict|OrderedDict)", last) ? VALUE_DICT
+									      : VALUE_LIST,
 				    arguments);
 	if (first && text_equal(name, "bool"))
 		return value_of_truth(evaluation, value_truth(first));
 	if (first && text_equal(name, "int") && (text || first->kind == VALUE_NUMBER))
 		return value_new(evaluation, VALUE_NUMBER, first->text);
-	if (text && is_among(name, "str os.fspath os.path.abspath os.path.realpath "
-				   "os.path.normpath os.path.relpath"))
+	if (text && path_matches("@(str|os.fspath|os.path.abspath|os.path.realpath|"
+				 "os.path.normpath|os.path.relpath)",
+				 name))
 		return first;
 	if (text && text_equal(name, "os.path.dirname"))
 		return string(evaluation, path_parent(evaluation->arena, text));
 	if (text && text_equal(last, "open"))
 		return value_new(evaluation, VALUE_FILE, text);
 	/* The pattern stands for its matches. */
-	if (text && is_among(name, "glob.glob glob.iglob")) {
+	if (text && path_matches("@(glob.glob|glob.iglob)", name)) {
 		found = value_new(evaluation, VALUE_LIST, "");
 		value_add(evaluation, found, NULL, first);
 		return found;
@@ -198,9 +191,9 @@ static struct value *string_method(struct evaluation *evaluation, struct value *
 	struct value *argument = value_find(arguments, 0, NULL), *result;
 	struct arena *arena = evaluation->arena;
 
-	if (is_among(name, "resolve absolute as_posix"))
+	if (path_matches("@(resolve|absolute|as_posix)", name))
 		return object;
-	if (is_among(name, "read_text open"))
+	if (path_matches("@(read_text|open)", name))
 		return value_new(evaluation, VALUE_FILE, text);
 	if (text_equal(name, "format"))
 		return value_format(evaluation, text, '{', arguments);
@@ -210,7 +203,7 @@ static struct value *string_method(struct evaluation *evaluation, struct value *
 		return value_operate(evaluation, "/", object, join(evaluation, arguments, "/"));
 	if (first && text_equal(name, "with_name"))
 		return string(evaluation, path_beside(arena, text, first));
-	if (first && is_among(name, "startswith endswith"))
+	if (first && path_matches("@(startswith|endswith)", name))
 		return value_of_truth(evaluation, *name == 's' ? text_starts(text, first)
 							       : text_ends(text, first));
 	if (text_equal(name, "splitlines"))
@@ -267,12 +260,12 @@ struct value *library_method(struct evaluation *evaluation, struct value *object
 		return object;
 	if (object->kind == VALUE_STRING)
 		return string_method(evaluation, object, name, arguments);
-	if (is_list && first && is_among(name, "append add insert"))
+	if (is_list && first && path_matches("@(append|add|insert)", name))
 		value_add(evaluation, object, NULL,
 			  arguments->items.items[arguments->items.count - 1].value);
-	else if ((is_list || is_dict) && is_among(name, "extend update"))
+	else if ((is_list || is_dict) && path_matches("@(extend|update)", name))
 		value_extend(evaluation, object, container_of(evaluation, object->kind, arguments));
-	else if (is_dict && is_among(name, "items keys values"))
+	else if (is_dict && path_matches("@(items|keys|values)", name))
 		found = dict_view(evaluation, object, name);
 	else if (is_dict && text_equal(name, "get"))
 		found = value_find(object, -1, text_at(arguments, 0));

@@ -107,9 +107,9 @@ static void shipped_rows_pass_what_a_lab_s_must(void **state)
 
 	for (const struct table *table = matrix_tables; table->name; table++) {
 		cJSON *array = cJSON_AddArrayToObject(tables, table->name);
-		struct layered_rows rows;
+		const struct layered_rows rows = layers_rows(*state, &none, table->name);
 
-		assert_ok(layers_rows(*state, &none, table->name, &rows, &err), &err);
+		assert_true(rows.count > 0);
 		VEC_EACH(row, &rows) {
 			assert_true(table->members || (json_string(row->json, "source") &&
 						       json_string(row->json, "confidence")));
