@@ -4,11 +4,10 @@
  */
 #include "build/workspace.h"
 
-#include <sys/utsname.h>
-
 #include "base/file.h"
 #include "base/process.h"
 #include "build/port.h"
+#include "compat/detect.h"
 
 enum {
 	PROBE_SECONDS = 60
@@ -21,7 +20,6 @@ static const char *const binutils[] = {"ar",      "as",      "ld",     "nm",
 /* NULL if there is none. Conda's tools have only their long names. */
 static const char *find_tool(struct arena *arena, const struct build_spec *spec, const char *name)
 {
-	struct utsname system;
 	const char *path;
 
 	if (!spec->compiler_prefix) {
@@ -30,9 +28,8 @@ static const char *find_tool(struct arena *arena, const struct build_spec *spec,
 		return path ? path_join(arena, path_absolute(arena, path_parent(arena, path)), name)
 			    : NULL;
 	}
-	uname(&system);
 	path = arena_printf(arena, "%s/bin/%s-conda-linux-gnu-%s", spec->compiler_prefix,
-			    system.machine, name);
+			    detect_machine(arena), name);
 	return access(path, X_OK) == 0 ? path : NULL;
 }
 
@@ -198,12 +195,9 @@ static int link_header(struct arena *arena, const char *from, const char *name, 
 static int link_python_headers(struct arena *arena, const struct build_spec *spec,
 			       const char *include, struct error *err)
 {
-	struct utsname system;
 	struct strings names;
-	const char *machine;
+	const char *machine = arena_printf(arena, "%s-linux-gnu", detect_machine(arena));
 
-	uname(&system);
-	machine = arena_printf(arena, "%s-linux-gnu", system.machine);
 	if (folder_list(arena, path_join(arena, "/usr/include", machine), &names, err) < 0)
 		return -1;
 	VEC_EACH(name, &names)

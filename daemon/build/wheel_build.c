@@ -71,7 +71,7 @@ static int check_gpu_code(struct arena *arena, const struct build_spec *spec,
 			    spec->name);
 		return 0;
 	}
-	if (coverage_of_files(arena, binaries, &code, err) < 0)
+	if (binaries_read(arena, binaries, &code, NULL, err) < 0)
 		return -1;
 	if (!code.cubins.count && !code.ptx.count)
 		return backend_failure(spec, CAUSE_CPU_BUILD, "was built without GPU code",

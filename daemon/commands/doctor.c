@@ -109,7 +109,7 @@ static int run_on_gpus(struct job *job, struct doctor *doctor, struct error *err
 {
 	const struct environment *environment = doctor->environment;
 	struct gpu_results results = {0};
-	struct releases packages = {0};
+	struct gpu_run trial = {.python = environment->python};
 	int status;
 
 	if (!environment->torch || doctor->torch_cannot_run) {
@@ -120,10 +120,10 @@ static int run_on_gpus(struct job *job, struct doctor *doctor, struct error *err
 	}
 	VEC_EACH(distribution, &environment->distributions)
 		if (environment_distribution(environment, distribution->name) == distribution)
-			VEC_PUSH(job->arena, &packages,
-				 (struct release){distribution->name, distribution->version});
-	status = try_on_gpus(job->context, &job->context->host, environment->python, &packages,
-			     &results, &doctor->findings, err);
+			add_gpu_check(job->context, distribution->name, distribution->version,
+				      &trial);
+	status = try_on_gpus(job->context, &job->context->host, trial, &results, &doctor->findings,
+			     err);
 	put_gpu_results(job, &results);
 	return status;
 }
@@ -175,13 +175,15 @@ static void put_torch(const struct doctor *doctor, cJSON *object)
 
 static void put_libraries(const struct doctor *doctor, cJSON *rows)
 {
-	VEC_EACH(each, &doctor->libraries) {
+	/* The first is Python itself. */
+	for (size_t i = 1; i < doctor->libraries_shown; i++) {
+		const struct library *library = doctor->loader->libraries.items[i];
 		cJSON *row = json_append(rows);
 
-		json_put(row, "name", path_name(each->library->name));
-		json_put(row, "path", path_absolute(doctor->arena, each->library->path));
-		json_put(row, "found_by", found_by_name(each->library->found_by));
-		cJSON_AddBoolToObject(row, "on_first_use", each->on_first_use);
+		json_put(row, "name", path_name(library->name));
+		json_put(row, "path", path_absolute(doctor->arena, library->path));
+		json_put(row, "found_by", found_by_name(library->found_by));
+		cJSON_AddBoolToObject(row, "on_first_use", !library->needed_for);
 	}
 }
 

@@ -51,7 +51,7 @@ static bool is_login_node(struct arena *arena)
 	return can_submit;
 }
 
-static const char *machine_name(struct arena *arena)
+const char *detect_machine(struct arena *arena)
 {
 	struct utsname system;
 
@@ -142,7 +142,7 @@ void detect_host(struct arena *arena, struct detection *out)
 		found.driver = probe_kernel(arena, root).driver;
 	}
 	*out = (struct detection){
-		.host = {.machine = machine_name(arena),
+		.host = {.machine = detect_machine(arena),
 			 .glibc = glibc_version(arena),
 			 .driver = found.driver,
 			 .driver_cuda = found.cuda,

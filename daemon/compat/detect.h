@@ -29,6 +29,8 @@ struct detection {
 
 void detect_host(struct arena *arena, struct detection *out);
 
+/* The processor: "x86_64". */
+NEVER_NULL const char *detect_machine(struct arena *arena);
 /* Whether CUDA starts in this process, where it then stays loaded. */
 bool detect_cuda_starts(struct arena *arena);
 /* The path of libcuda.so.1 on a machine whose loader does not know it as libcuda.so; else NULL. */

@@ -146,11 +146,6 @@ int host_read(struct arena *arena, const char *path, struct host *out, struct er
 				 "machine that it is to describe.");
 }
 
-static const char *lower_known(const char *a, const char *b)
-{
-	return !a || (b && version_text_compare(b, a) < 0) ? b : a;
-}
-
 static void join_drivers(struct host *fleet, const struct host *member)
 {
 	if (!member->driver)
@@ -158,10 +153,10 @@ static void join_drivers(struct host *fleet, const struct host *member)
 	if (!fleet->driver)
 		fleet->driver_cuda = member->driver_cuda;
 	else if (fleet->driver_cuda && member->driver_cuda)
-		fleet->driver_cuda = lower_known(fleet->driver_cuda, member->driver_cuda);
+		fleet->driver_cuda = version_older(fleet->driver_cuda, member->driver_cuda);
 	else
 		fleet->driver_cuda = NULL;
-	fleet->driver = lower_known(fleet->driver, member->driver);
+	fleet->driver = version_older(fleet->driver, member->driver);
 }
 
 /*
@@ -169,14 +164,10 @@ static void join_drivers(struct host *fleet, const struct host *member)
  */
 static void join_glibcs(struct host *fleet, const struct host *member)
 {
-	const char *const versions[] = {fleet->glibc, fleet->newest_glibc, member->glibc,
-					member->newest_glibc};
-	const char *newest = NULL;
+	const char *newest = version_newer(version_newer(fleet->glibc, fleet->newest_glibc),
+					   version_newer(member->glibc, member->newest_glibc));
 
-	for (size_t i = 0; i < COUNT_OF(versions); i++)
-		if (versions[i] && (!newest || version_text_compare(versions[i], newest) > 0))
-			newest = versions[i];
-	fleet->glibc = lower_known(fleet->glibc, member->glibc);
+	fleet->glibc = version_older(fleet->glibc, member->glibc);
 	fleet->newest_glibc = text_equal(newest, fleet->glibc) ? NULL : newest;
 }
 

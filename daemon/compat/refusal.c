@@ -233,8 +233,7 @@ static void explain_glibc(struct refusal *refusal)
 	const char *lowest = refusal->nearest.items->build->glibc_min;
 
 	VEC_EACH(verdict, &refusal->nearest)
-		if (version_text_compare(verdict->build->glibc_min, lowest) < 0)
-			lowest = verdict->build->glibc_min;
+		lowest = version_older(lowest, verdict->build->glibc_min);
 	buffer_printf(&refusal->text, "\nThe system has glibc %s. %s built for glibc %s or later.",
 		      refusal->host->glibc, refusal->were, lowest);
 }

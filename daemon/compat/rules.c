@@ -31,6 +31,15 @@ bool cubin_runs_on(const struct matrix *matrix, int cubin, char suffix, const ch
 	       takes_generic_code(matrix_architecture(matrix, gpu), cuda);
 }
 
+bool any_cubin_runs_on(const struct matrix *matrix, const struct capabilities *cubins,
+		       const char *cuda, int gpu)
+{
+	VEC_EACH(cubin, cubins)
+		if (cubin_runs_on(matrix, *cubin, 0, cuda, gpu))
+			return true;
+	return false;
+}
+
 bool ptx_runs_on(int ptx, char suffix, int gpu)
 {
 	if (suffix == 'a')

@@ -13,6 +13,8 @@
 /* Device code and GPUs. `suffix` is 'a', 'f' or 0; `cuda` compiled the code, and may be NULL. */
 
 bool cubin_runs_on(const struct matrix *matrix, int cubin, char suffix, const char *cuda, int gpu);
+bool any_cubin_runs_on(const struct matrix *matrix, const struct capabilities *cubins,
+		       const char *cuda, int gpu);
 bool ptx_runs_on(int ptx, char suffix, int gpu);
 bool toolkit_knows(const struct matrix *matrix, const char *cuda, int gpu);
 /* NULL for a major that the matrix lacks. */

@@ -45,18 +45,11 @@ static bool uses_gpus(struct judging *judging)
 			    gpu_label(judging->arena, gpus->items));
 }
 
-static bool has_cubin_for(const struct judging *judging, int gpu)
-{
-	VEC_EACH(cubin, &judging->build->cubins)
-		if (cubin_runs_on(judging->matrix, *cubin, 0, judging->build->cuda, gpu))
-			return true;
-	return false;
-}
-
 static bool has_code(struct judging *judging)
 {
 	VEC_EACH(gpu, &judging->host->gpus)
-		if (!has_cubin_for(judging, gpu->capability))
+		if (!any_cubin_runs_on(judging->matrix, &judging->build->cubins,
+				       judging->build->cuda, gpu->capability))
 			return record_fault(judging, CAUSE_ARCH_UNSUPPORTED, gpu,
 					    "has no code for the %s, which is sm_%d",
 					    gpu_label(judging->arena, gpu), gpu->capability);

@@ -2,21 +2,17 @@
 #include "compat/dotted.h"
 #include "compat/gpu_name.h"
 #include "compat/rules.h"
+#include "formats/python/version.h"
 
 enum {
 	BELOW_TORCH_PENALTY = 1000 /* more than any difference between two minors */
 };
 
 /* By major and minor alone, so that a prerelease or a patched build finds its row. */
-static const char *minor_of(struct arena *arena, const char *version)
-{
-	return arena_printf(arena, "%ld.%ld", dotted_major(version), dotted_minor(version));
-}
-
 static const struct torch_compile *compile_facts(const struct matrix *matrix, const char *torch)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	const char *minor = minor_of(scratch, torch);
+	const char *minor = version_minor(scratch, torch);
 
 	VEC_EACH(row, &matrix->torch_compile)
 		if (range_holds(row->torch, minor))
@@ -86,8 +82,8 @@ static int highest_gcc(struct arena *arena, const struct matrix *matrix, const c
 			highest = row->gcc > highest ? row->gcc : highest;
 	VEC_EACH(limit, &matrix->compilers)
 		if (nvcc && limit->highest_gcc < highest &&
-		    range_holds(limit->torch, minor_of(arena, torch)) &&
-		    range_holds(limit->nvcc, minor_of(arena, nvcc)))
+		    range_holds(limit->torch, version_minor(arena, torch)) &&
+		    range_holds(limit->nvcc, version_minor(arena, nvcc)))
 			highest = limit->highest_gcc;
 	return highest;
 }

@@ -52,7 +52,7 @@ struct seen_error {
 	const struct signature *signature;
 	const char *evidence;
 	size_t line;
-	bool is_warning; /* the program went on */
+	bool comes_last; /* whatever its weight */
 };
 
 struct seen_errors VEC(struct seen_error);

@@ -146,12 +146,7 @@ static void check_cubins(struct diagnosis *diagnosis, const char *name, const ch
 	if (!cubins.count || !report->gpus.count)
 		return;
 	VEC_EACH(gpu, &report->gpus) {
-		bool runs = false;
-
-		VEC_EACH(cubin, &cubins)
-			runs = runs ||
-			       cubin_runs_on(report->matrix, *cubin, 0, NULL, gpu->capability);
-		if (runs)
+		if (any_cubin_runs_on(report->matrix, &cubins, NULL, gpu->capability))
 			continue;
 		diagnosis_add(diagnosis, code, BLAME_IF_SHOWN,
 			      arena_printf(report->arena, "gpu %s", name),
@@ -256,10 +251,8 @@ static void check_driver(struct diagnosis *diagnosis)
 	if (!diagnosis->host.driver && !diagnosis->host.driver_cuda)
 		return;
 	VEC_EACH(build, &diagnosis->builds) {
-		oldest = !oldest || version_text_compare(build->cuda, oldest) < 0 ? build->cuda
-										  : oldest;
-		newest = !newest || version_text_compare(build->cuda, newest) > 0 ? build->cuda
-										  : newest;
+		oldest = version_older(oldest, build->cuda);
+		newest = version_newer(newest, build->cuda);
 	}
 	if (is_too_new_for_driver(diagnosis, oldest))
 		blame_driver(diagnosis, oldest, BLAME_BY_DEFAULT,

@@ -13,9 +13,11 @@ static const char *evidence_of(const struct bug_report *report, const struct hit
 
 static int heaviest_first(const void *a, const void *b)
 {
-	const struct signature *left = ((const struct seen_error *)a)->signature;
-	const struct signature *right = ((const struct seen_error *)b)->signature;
+	const struct seen_error *first = a, *second = b;
+	const struct signature *left = first->signature, *right = second->signature;
 
+	if (first->comes_last != second->comes_last)
+		return first->comes_last ? 1 : -1;
 	if (left->weight != right->weight)
 		return left->weight < right->weight ? 1 : -1;
 	return (left > right) - (left < right);
@@ -38,24 +40,10 @@ static const char *allow_wrapping(struct arena *arena, const char *pattern)
 	return buffer_text(&loose);
 }
 
-/* Where an error puts the cause outside the environment, mere warnings must not outweigh it. */
-static void put_warnings_last(struct arena *arena, struct seen_errors *errors)
-{
-	struct seen_errors sorted = {0}, warnings = {0};
-	bool lies_elsewhere = false;
-
-	VEC_EACH(seen, errors)
-		lies_elsewhere = lies_elsewhere || text_equal(seen->signature->cause, ELSEWHERE);
-	VEC_EACH(seen, errors)
-		VEC_PUSH(arena, lies_elsewhere && seen->is_warning ? &warnings : &sorted, *seen);
-	VEC_EACH(warning, &warnings)
-		VEC_PUSH(arena, &sorted, *warning);
-	*errors = sorted;
-}
-
 void read_errors(struct bug_report *report, struct seen_errors *out)
 {
 	const struct hits noise = search_kind(report, "not_error", SIZE_MAX);
+	bool lies_elsewhere = false;
 
 	*out = (struct seen_errors){0};
 	VEC_EACH(hit, &noise)
@@ -63,15 +51,18 @@ void read_errors(struct bug_report *report, struct seen_errors *out)
 	VEC_EACH(signature, &report->matrix->signatures) {
 		const struct hits hits =
 			search_report(report, allow_wrapping(report->arena, signature->pattern), 1);
-		const char *evidence = hits.count ? evidence_of(report, hits.items) : NULL;
 
-		if (evidence)
-			VEC_PUSH(report->arena, out,
-				 (struct seen_error){signature, evidence, hits.items->line,
-						     strcasestr(evidence, "warning")});
+		if (!hits.count)
+			continue;
+		VEC_PUSH(report->arena, out,
+			 (struct seen_error){signature, evidence_of(report, hits.items),
+					     hits.items->line, false});
+		lies_elsewhere |= text_equal(signature->cause, ELSEWHERE);
 	}
+	/* Where an error puts the cause outside the environment, warnings must not outweigh it. */
+	VEC_EACH(seen, out)
+		seen->comes_last = lies_elsewhere && strcasestr(seen->evidence, "warning");
 	VEC_SORT(out, heaviest_first);
-	put_warnings_last(report->arena, out);
 }
 
 void diagnosis_take_circumstances(struct diagnosis *diagnosis, struct seen_errors *errors)

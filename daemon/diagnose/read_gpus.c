@@ -50,9 +50,8 @@ static int look_up(struct reading *reading, const char *name, const struct hit *
 	struct map *tried = &reading->tried;
 	struct gpu gpu;
 
-	if (tried->count >= MOST_LOOKUPS || map_get(tried, name))
+	if (tried->count >= MOST_LOOKUPS || !map_add_key(report->arena, tried, name))
 		return 0;
-	map_put(report->arena, tried, name, name);
 	/* The K40 was only sold with a letter, and so were laptops' chips. */
 	if (gpu_from_name(report->arena, report->matrix, name, &gpu, err) < 0 &&
 	    (err->cause != CAUSE_GPU_UNKNOWN ||

@@ -6,34 +6,10 @@
 #include "base/process.h"
 #include "compat/rules.h"
 #include "doctor/doctor.h"
+#include "sources/toolkits.h"
 
 #define WHEN_COMPILING                                                                             \
 	"This matters only when pip or torch compiles an extension; 'envd build' brings its own."
-
-enum {
-	ANSWER_SECONDS = 20
-};
-
-/* The number after `marker` in what the program prints; NULL if it does not answer. */
-static const char *ask_version(struct arena *arena, const char *program, const char *option,
-			       const char *marker)
-{
-	const char *command[] = {program, option};
-	const struct process process = {.arguments = {.items = command, .count = COUNT_OF(command)},
-					.timeout_seconds = ANSWER_SECONDS,
-					.discard_stderr = true};
-	struct process_result result;
-	const char *version;
-
-	if (!program || process_run(arena, &process, &result, IGNORE_ERROR) < 0 ||
-	    result.exit_status)
-		return NULL;
-	version = strstr(result.output, marker);
-	version = version ? version + strlen(marker) : "";
-	return strspn(version, "0123456789")
-		       ? arena_strndup(arena, version, strspn(version, "0123456789."))
-		       : NULL;
-}
 
 static const char *find_nvcc(struct arena *arena)
 {
@@ -95,8 +71,8 @@ void check_compilers(struct doctor *doctor)
 {
 	struct arena *arena = doctor->arena;
 	const char *nvcc_path = find_nvcc(arena), *gcc_path = find_gcc(arena);
-	const char *nvcc = ask_version(arena, nvcc_path, "--version", "release ");
-	const char *gcc = ask_version(arena, gcc_path, "-dumpversion", "");
+	const char *nvcc = compiler_version(arena, nvcc_path, "--version", "release ");
+	const char *gcc = compiler_version(arena, gcc_path, "-dumpversion", "");
 
 	doctor->nvcc = nvcc;
 	doctor->gcc = gcc;

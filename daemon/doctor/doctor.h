@@ -9,12 +9,6 @@
 #include "config/settings.h"
 #include "inspect/binary_scan.h"
 
-/* A library that `import torch` loads, or that is opened when torch is first used. */
-struct shown_library {
-	const struct library *library;
-	bool on_first_use;
-};
-
 /* A binary that has GPU code, or an extension whose package has none. */
 struct shown_binary {
 	const struct scanned_package *package;
@@ -37,7 +31,7 @@ struct doctor {
 	struct recorded_files records;
 	struct loader *loader; /* NULL without a torch, or if Python is a script */
 	struct binary_scan scan;
-	struct VEC(struct shown_library) libraries;
+	size_t libraries_shown; /* so many of the loader's are loaded once torch has been used */
 	struct VEC(struct shown_binary) binaries;
 	const char *cudnn, *nvcc, *gcc; /* the versions that would be used; NULL if unknown */
 	bool torch_cannot_run;

@@ -56,14 +56,6 @@ const char *library_version(struct arena *arena, const char *path)
 		       : NULL;
 }
 
-/* The module or program whose dependencies led to it; NULL if a dlopen() lies on the way. */
-static const struct library *needed_for(const struct library *library)
-{
-	while (library->asker && !library->is_late)
-		library = library->asker;
-	return library->is_late ? NULL : library;
-}
-
 static void check_absent(struct doctor *doctor)
 {
 	const struct absent_libraries libraries = torch_absent_libraries(
@@ -99,7 +91,7 @@ static bool note_absent_needs(struct doctor *doctor, const struct scanned_binary
 	bool any = false;
 
 	VEC_EACH(absent, &doctor->loader->absent) {
-		const struct library *head = needed_for(absent->asker);
+		const struct library *head = absent->asker->needed_for;
 
 		if (!head || !text_equal(head->path, extension->binary.path) ||
 		    library_is_of_driver(absent->name) ||
@@ -220,15 +212,11 @@ void check_libraries(struct doctor *doctor)
 {
 	const struct library *cudnn = NULL;
 
-	/* The first is Python itself. The list is taken now, since check_absent() opens more. */
-	for (size_t i = 1; i < doctor->loader->libraries.count; i++) {
-		const struct library *library = doctor->loader->libraries.items[i];
-
-		VEC_PUSH(doctor->arena, &doctor->libraries,
-			 (struct shown_library){library, !needed_for(library)});
-		if (!cudnn && library_is_cudnn(path_name(library->name)))
-			cudnn = library;
-	}
+	/* The count is taken now, since check_absent() opens more. */
+	doctor->libraries_shown = doctor->loader->libraries.count;
+	VEC_EACH(library, &doctor->loader->libraries)
+		if (!cudnn && library_is_cudnn(path_name((*library)->name)))
+			cudnn = *library;
 	check_absent(doctor);
 	check_versions(doctor);
 	if (cudnn)

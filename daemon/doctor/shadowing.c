@@ -19,35 +19,22 @@ struct override {
 
 struct overrides VEC(struct override);
 
-/* The symbols that the environment's copy defines and the other does not. */
-struct lost_symbols {
-	struct arena *arena;
-	struct map kept, lost;
-	const char *wanted; /* the first of them that a loaded library needs */
-};
-
-static void note_kept(void *context, const char *name, enum elf_symbol_kind kind)
+/* The names that the environment's copy defines and the picked library does not. */
+static struct map lost_symbols(struct arena *arena, const char *own, const char *picked)
 {
-	struct lost_symbols *loss = context;
+	struct map kept = {0}, lost = {0};
+	struct elf_symbols symbols;
 
-	if (kind == ELF_DEFINED)
-		map_put(loss->arena, &loss->kept, arena_strdup(loss->arena, name), loss);
-}
-
-static void note_lost(void *context, const char *name, enum elf_symbol_kind kind)
-{
-	struct lost_symbols *loss = context;
-
-	if (kind == ELF_DEFINED && !map_get(&loss->kept, name))
-		map_put(loss->arena, &loss->lost, arena_strdup(loss->arena, name), loss);
-}
-
-static void note_wanted(void *context, const char *name, enum elf_symbol_kind kind)
-{
-	struct lost_symbols *loss = context;
-
-	if (kind == ELF_NEEDED && !loss->wanted && map_get(&loss->lost, name))
-		loss->wanted = symbol_readable(loss->arena, arena_strdup(loss->arena, name));
+	if (!own || elf_read_symbols(arena, picked, &symbols, IGNORE_ERROR) < 0)
+		return lost;
+	VEC_EACH(symbol, &symbols)
+		if (symbol->is_defined)
+			map_add_key(arena, &kept, symbol->name);
+	elf_read_symbols(arena, own, &symbols, IGNORE_ERROR);
+	VEC_EACH(symbol, &symbols)
+		if (symbol->is_defined && !map_get(&kept, symbol->name))
+			map_add_key(arena, &lost, symbol->name);
+	return lost;
 }
 
 static const char *shared_name(const struct library *library)
@@ -60,22 +47,26 @@ static const char *lacks_what_is_needed(struct doctor *doctor, const struct libr
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const char *name = shared_name(picked);
-	struct lost_symbols loss = {.arena = scratch};
+	const struct map lost = lost_symbols(scratch, own, picked->path);
 
-	if (own && elf_each_symbol(picked->path, note_kept, &loss, IGNORE_ERROR) == 0)
-		elf_each_symbol(own, note_lost, &loss, IGNORE_ERROR);
 	VEC_EACH(each, &doctor->loader->libraries) {
+		AUTO_ARENA struct arena *for_asker = arena_new();
 		const struct library *asker = *each;
+		struct elf_symbols symbols = {0};
+		const char *wanted = NULL;
 
-		if (loss.lost.count && strings_contain(&asker->elf.needed, name))
-			elf_each_symbol(asker->path, note_wanted, &loss, IGNORE_ERROR);
+		if (lost.count && strings_contain(&asker->elf.needed, name))
+			elf_read_symbols(for_asker, asker->path, &symbols, IGNORE_ERROR);
+		VEC_EACH(symbol, &symbols)
+			if (!wanted && symbol->is_needed && map_get(&lost, symbol->name))
+				wanted = symbol_readable(scratch, symbol->name);
 		VEC_EACH(need, &asker->elf.version_needs)
-			if (!loss.wanted && text_equal(need->library, name) &&
+			if (!wanted && text_equal(need->library, name) &&
 			    library_lacks_version(&picked->elf, need->version))
-				loss.wanted = need->version;
-		if (loss.wanted)
+				wanted = need->version;
+		if (wanted)
 			return arena_printf(doctor->arena, "its %s lacks %s, which %s needs", name,
-					    loss.wanted, path_name(asker->path));
+					    wanted, path_name(asker->path));
 	}
 	return NULL;
 }

@@ -8,12 +8,15 @@
 #include "formats/python/requirement.h"
 #include "lock/lock.h"
 
-static void note_definition(void *context, const char *name, enum elf_symbol_kind kind)
+static void note_definitions(const char *path, const struct map *wanted)
 {
-	bool *is_defined = kind == ELF_DEFINED ? map_get(context, name) : NULL;
+	AUTO_ARENA struct arena *scratch = arena_new();
+	struct elf_symbols symbols;
 
-	if (is_defined)
-		*is_defined = true;
+	elf_read_symbols(scratch, path, &symbols, IGNORE_ERROR);
+	VEC_EACH(symbol, &symbols)
+		if (symbol->is_defined && map_get(wanted, symbol->name))
+			*(bool *)map_get(wanted, symbol->name) = true;
 }
 
 /* Besides torch/, conda keeps torch's libraries in lib/, and extensions define such symbols too. */
@@ -37,8 +40,7 @@ static struct map resolve_symbols(struct doctor *doctor)
 	VEC_EACH(package, &doctor->scan.packages)
 		VEC_EACH(each, &(*package)->binaries)
 			if (wanted.count && may_define(*package, *each))
-				elf_each_symbol((*each)->binary.path, note_definition, &wanted,
-						IGNORE_ERROR);
+				note_definitions((*each)->binary.path, &wanted);
 	return wanted;
 }
 

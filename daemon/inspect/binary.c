@@ -15,12 +15,6 @@ enum {
 	MAJOR_ONLY_FROM = 11,
 };
 
-struct reading {
-	struct arena *arena;
-	struct binary *binary;
-	enum cxx_abi in_torch, elsewhere;
-};
-
 static int scan_gpu_code(struct arena *arena, const char *path, const struct elf_info *info,
 			 struct gpu_code *code, struct error *err)
 {
@@ -38,39 +32,26 @@ static int scan_gpu_code(struct arena *arena, const char *path, const struct elf
 	return 0;
 }
 
-int binary_gpu_code(struct arena *arena, const char *path, struct gpu_code *code, struct error *err)
-{
-	AUTO_ARENA struct arena *scratch = arena_new();
-	struct elf_info info;
-
-	if (elf_read(scratch, path, &info, err) < 0)
-		return -1;
-	return scan_gpu_code(arena, path, &info, code, err);
-}
-
-static void note_symbol(void *context, const char *name, enum elf_symbol_kind kind)
-{
-	struct reading *reading = context;
-	const bool is_torch = symbol_is_torch(name);
-
-	*(is_torch ? &reading->in_torch : &reading->elsewhere) |= symbol_cxx_abi(name);
-	if (is_torch && kind == ELF_NEEDED)
-		VEC_PUSH(reading->arena, &reading->binary->torch_symbols,
-			 arena_strdup(reading->arena, name));
-	if (kind == ELF_DEFINED && text_starts(name, "PyInit_"))
-		reading->binary->is_module = true;
-}
-
 int binary_read(struct arena *arena, const char *path, struct binary *out, struct error *err)
 {
-	struct reading reading = {.arena = arena, .binary = out};
+	AUTO_ARENA struct arena *scratch = arena_new();
+	enum cxx_abi in_torch = CXX_ABI_NONE, elsewhere = CXX_ABI_NONE;
+	struct elf_symbols symbols;
 
 	*out = (struct binary){.path = path};
 	if (elf_read(arena, path, &out->elf, err) < 0 ||
 	    scan_gpu_code(arena, path, &out->elf, &out->code, err) < 0 ||
-	    elf_each_symbol(path, note_symbol, &reading, err) < 0)
+	    elf_read_symbols(scratch, path, &symbols, err) < 0)
 		return -1;
-	out->cxx_abi = reading.in_torch ? reading.in_torch : reading.elsewhere;
+	VEC_EACH(symbol, &symbols) {
+		const bool is_torch = symbol_is_torch(symbol->name);
+
+		*(is_torch ? &in_torch : &elsewhere) |= symbol_cxx_abi(symbol->name);
+		if (is_torch && symbol->is_needed)
+			VEC_PUSH(arena, &out->torch_symbols, arena_strdup(arena, symbol->name));
+		out->is_module |= symbol->is_defined && text_starts(symbol->name, "PyInit_");
+	}
+	out->cxx_abi = in_torch ? in_torch : elsewhere;
 	return 0;
 }
 
@@ -78,14 +59,10 @@ const char *binary_version_needed(const struct elf_info *elf, const char *family
 {
 	const char *newest = NULL;
 
-	VEC_EACH(need, &elf->version_needs) {
-		const char *number =
-			text_starts(need->version, family) ? need->version + strlen(family) : "";
-
-		if (isdigit((unsigned char)*number) &&
-		    (!newest || version_text_compare(number, newest) > 0))
-			newest = number;
-	}
+	VEC_EACH(need, &elf->version_needs)
+		if (text_starts(need->version, family) &&
+		    isdigit((unsigned char)need->version[strlen(family)]))
+			newest = version_newer(newest, need->version + strlen(family));
 	return newest;
 }
 
@@ -126,12 +103,18 @@ const char *binary_find_text(struct arena *arena, const struct binary *binary,
 	return NULL;
 }
 
-int coverage_of_files(struct arena *arena, const struct strings *paths, struct gpu_code *code,
-		      struct error *err)
+int binaries_read(struct arena *arena, const struct strings *paths, struct gpu_code *code,
+		  const char **glibc, struct error *err)
 {
-	VEC_EACH(path, paths)
-		if (cancel_check(err) < 0 || binary_gpu_code(arena, *path, code, err) < 0)
+	VEC_EACH(path, paths) {
+		struct elf_info elf;
+
+		if (cancel_check(err) < 0 || elf_read(arena, *path, &elf, err) < 0 ||
+		    (code && scan_gpu_code(arena, *path, &elf, code, err) < 0))
 			return -1;
+		if (glibc)
+			*glibc = version_newer(*glibc, binary_version_needed(&elf, "GLIBC_"));
+	}
 	return 0;
 }
 
@@ -158,12 +141,6 @@ struct capabilities coverage_gaps(struct arena *arena, const struct matrix *matr
 	return gaps;
 }
 
-static void keep_newer(const char **kept, const char *version)
-{
-	if (version && (!*kept || version_text_compare(version, *kept) > 0))
-		*kept = version;
-}
-
 void binary_summary_add(struct arena *arena, struct binary_summary *summary,
 			const struct binary *binary)
 {
@@ -174,10 +151,13 @@ void binary_summary_add(struct arena *arena, struct binary_summary *summary,
 		gpu_targets_add(arena, &summary->code.ptx, *target);
 	VEC_EACH(name, &binary->elf.needed) {
 		strings_add_once(arena, &summary->needed, *name);
-		keep_newer(&summary->cuda_runtime, library_cuda_runtime(arena, *name));
+		summary->cuda_runtime =
+			version_newer(summary->cuda_runtime, library_cuda_runtime(arena, *name));
 	}
-	keep_newer(&summary->glibc, binary_version_needed(&binary->elf, "GLIBC_"));
-	keep_newer(&summary->libstdcxx, binary_version_needed(&binary->elf, "GLIBCXX_"));
+	summary->glibc =
+		version_newer(summary->glibc, binary_version_needed(&binary->elf, "GLIBC_"));
+	summary->libstdcxx =
+		version_newer(summary->libstdcxx, binary_version_needed(&binary->elf, "GLIBCXX_"));
 	/* Only the binaries that call torch decide a wheel's ABI: others may use the other one. */
 	if (binary->torch_symbols.count && !summary->uses_torch)
 		summary->cxx_abi = CXX_ABI_NONE;

@@ -48,11 +48,13 @@ int binary_read(struct arena *arena, const char *path, struct binary *out, struc
 void binary_summary_add(struct arena *arena, struct binary_summary *summary,
 			const struct binary *binary);
 
-/* These read only the GPU code, and add it to *code. Every file has to be an ELF file. */
-int binary_gpu_code(struct arena *arena, const char *path, struct gpu_code *code,
-		    struct error *err);
-int coverage_of_files(struct arena *arena, const struct strings *paths, struct gpu_code *code,
-		      struct error *err);
+/*
+ * Adds the GPU code of some ELF files to *code, and raises *glibc to the newest that they need.
+ * Either may be NULL. It reads no symbols, which take most of binary_read()'s time.
+ */
+int binaries_read(struct arena *arena, const struct strings *paths, struct gpu_code *code,
+		  const char **glibc, struct error *err);
+
 /* `cuda` is the version that compiled the code, or NULL if that is unknown. */
 enum gpu_support gpu_code_support(const struct matrix *matrix, const struct gpu_code *code,
 				  const char *cuda, int gpu);

@@ -35,9 +35,8 @@ static void add_candidate(struct scanner *scanner, const char *path, const char 
 	const char *real = path_absolute(scanner->arena, path);
 	struct arena *own;
 
-	if (map_get(&scanner->seen, real) || !elf_is_file(real))
+	if (!map_add_key(scanner->arena, &scanner->seen, real) || !elf_is_file(real))
 		return;
-	map_put(scanner->arena, &scanner->seen, real, real);
 	own = arena_new();
 	arena_adopt(scanner->arena, own);
 	VEC_PUSH(scanner->arena, &scanner->candidates,
@@ -67,12 +66,7 @@ static bool should_enter(struct scanner *scanner, const char *folder, int depth)
 		return false;
 	if (!is_package(scanner->arena, folder))
 		return !text_equal(name, "build") && !is_environment(scanner->arena, folder);
-	if (depth)
-		return true;
-	if (map_get(&scanner->imported, name))
-		return false;
-	map_put(scanner->arena, &scanner->imported, name, name);
-	return true;
+	return depth || map_add_key(scanner->arena, &scanner->imported, name);
 }
 
 /* A project's folder may hold data sets, which would take minutes to walk. */
@@ -81,11 +75,6 @@ static bool looks_like_data(struct arena *arena, const char *root, const char *f
 {
 	return depth && (depth > DEEPEST_PLAIN || entries > WIDEST_PLAIN) &&
 	       !text_ends(root, "-packages") && !is_package(arena, folder);
-}
-
-static int compare_names(const struct dirent **a, const struct dirent **b)
-{
-	return strcmp((*a)->d_name, (*b)->d_name);
 }
 
 /* A link to a folder is followed only at the top, where people link packages in. */
@@ -111,7 +100,7 @@ static bool is_loadable(const struct scanner *scanner, const char *name)
 static void walk(struct scanner *scanner, const char *root, const char *folder, int depth)
 {
 	struct dirent **entries = NULL;
-	const int count = scandir(folder, &entries, NULL, compare_names);
+	const int count = scandir(folder, &entries, NULL, alphasort);
 	const bool is_data = looks_like_data(scanner->arena, root, folder, depth, count);
 
 	for (int i = 0; i < count && !is_data; i++) {

@@ -1,5 +1,6 @@
 #include "inspect/environment.h"
 
+#include "base/embedded.h"
 #include "base/file.h"
 #include "base/process.h"
 #include "formats/python/metadata.h"
@@ -7,7 +8,7 @@
 #include "formats/python/specifier.h"
 #include "formats/web/url.h"
 
-/* Start-up hooks may print too, so each answer is marked. */
+/* What scripts/describe_environment.py puts before each answer. */
 #define MARK "envd "
 
 enum {
@@ -15,36 +16,7 @@ enum {
 	METADATA_LIMIT = 16 << 20,
 };
 
-/*
- * It runs with -S. It then lets `site` add its folders, with the functions that would run a
- * package's code disabled: lines of code in .pth files are skipped, and a sitecustomize runs only
- * if it is the interpreter's or on $PYTHONPATH. The added folders are taken off the path again
- * afterwards, because the standard library would import optional modules from them.
- */
-static const char probe_script[] =
-	"import sys\n"
-	"sys.path[:] = [p for p in sys.path if p]\n"
-	"import os, site\n"
-	"own = list(sys.path)\n"
-	"site.exec = lambda *arguments: None\n"
-	"site.execsitecustomize()\n"
-	"site.execsitecustomize = site.execusercustomize = site.exec\n"
-	"site.main()\n"
-	"folders, sys.path[:] = list(sys.path), own\n"
-	"import sysconfig\n"
-	"def say(key, text):\n"
-	"    os.write(1, b'\\n" MARK "' + os.fsencode('%s %s\\n' % (key, text)))\n"
-	"say('implementation', sys.implementation.name)\n"
-	"say('version', '%d.%d.%d' % sys.version_info[:3])\n"
-	"say('abi', 'cp%d%d%s' % (sys.version_info[:2] + (sys.abiflags,)))\n"
-	"say('machine', os.uname().machine)\n"
-	"say('prefix', sys.prefix)\n"
-	"say('base', sys.base_prefix)\n"
-	"say('include', sysconfig.get_paths()['include'])\n"
-	"say('site', sysconfig.get_paths()['purelib'])\n"
-	"say('user', site.USER_SITE)\n"
-	"for p in folders:\n"
-	"    say('path', p)\n";
+extern const struct embedded_file embedded_inspect_scripts[];
 
 const char *environment_active(void)
 {
@@ -120,7 +92,9 @@ static const char *answer(struct arena *arena, const struct strings *lines, cons
 
 static int probe(struct arena *arena, const char *python, struct strings *lines, struct error *err)
 {
-	const char *command[] = {python, "-B", "-S", "-c", probe_script};
+	const char *command[] = {
+		python, "-B", "-S", "-c",
+		embedded_find(embedded_inspect_scripts, "describe_environment.py").data};
 	const struct process process = {.arguments = {.items = command, .count = COUNT_OF(command)},
 					.timeout_seconds = PROBE_SECONDS};
 	struct process_result result;

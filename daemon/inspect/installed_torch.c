@@ -11,14 +11,10 @@ enum {
 static const struct conda_package *conda_package_of(struct arena *arena,
 						    const struct matrix *matrix,
 						    const struct environment *environment,
-						    const char *folder)
+						    const struct distribution *distribution)
 {
-	const struct distribution *distribution =
-		environment_distribution_in(environment, folder, "torch");
-
-	if (!text_equal(folder, environment->site_packages) ||
-	    (distribution && !distribution->from_conda &&
-	     path_exists(path_join(arena, distribution->info, "INSTALLER"))))
+	if (distribution && !distribution->from_conda &&
+	    path_exists(path_join(arena, distribution->info, "INSTALLER")))
 		return NULL;
 	VEC_EACH(package, &environment->conda_packages) {
 		const struct conda_name *row = matrix_conda_name(matrix, package->name);
@@ -47,7 +43,9 @@ static void identify(struct arena *arena, const struct matrix *matrix,
 	const struct distribution *distribution =
 		environment_distribution_in(environment, torch->folder, "torch");
 	const struct conda_package *package =
-		conda_package_of(arena, matrix, environment, torch->folder);
+		text_equal(torch->folder, environment->site_packages)
+			? conda_package_of(arena, matrix, environment, distribution)
+			: NULL;
 	const char *written = distribution ? distribution->version : torch->files.version;
 	struct torch_build *build = &torch->build;
 	struct version version;
@@ -83,7 +81,6 @@ static void describe(struct arena *arena, const struct matrix *matrix,
 	build->cubins = files->cubins;
 	build->ptx = files->ptx;
 	build->glibc_min = files->glibc;
-	build->cxx11_abi = files->cxx11_abi;
 	build->confidence = "measured";
 }
 
@@ -99,7 +96,7 @@ int installed_torch_read(struct arena *arena, const struct matrix *matrix,
 	torch->folder = folder;
 	torch->build.machine = environment->machine;
 	if (torch_files_read_installed(arena, folder, &torch->files, err) < 0 ||
-	    torch_files_read_symbols(arena, &torch->files, err) < 0)
+	    torch_files_read_abi(&torch->files, &torch->build.cxx11_abi, err) < 0)
 		return -1;
 	identify(arena, matrix, environment, torch);
 	describe(arena, matrix, torch);

@@ -73,6 +73,8 @@ static const struct library *try_file(const struct search *search, const char *p
 	if (elf_read(loader->arena, path, &library->elf, IGNORE_ERROR) < 0 ||
 	    (program && !text_equal(library->elf.machine, program->elf.machine)))
 		return NULL;
+	if (!search->is_late)
+		library->needed_for = search->asker ? search->asker->needed_for : library;
 	add_name(loader, search->name, library);
 	add_name(loader, library->elf.soname, library);
 	VEC_PUSH(loader->arena, &loader->libraries, library);

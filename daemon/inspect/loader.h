@@ -27,6 +27,8 @@ struct library {
 	enum found_by found_by;
 	const struct library *asker; /* NULL for the program and for what was opened by path */
 	bool is_late;                /* its asker opens it with dlopen(), and is not linked to it */
+	/* The module or program whose dependencies led to it; NULL if a dlopen() is on the way. */
+	const struct library *needed_for;
 	struct elf_info elf;
 	dev_t device;
 	ino_t inode;

@@ -1,6 +1,5 @@
 #include "inspect/torch_files.h"
 
-#include "base/cancel.h"
 #include "base/file.h"
 
 #include "formats/python/version.h"
@@ -79,16 +78,17 @@ int torch_files_read(struct arena *arena, const char *root, const struct strings
 	VEC_EACH(name, paths) {
 		const char *path = path_join(arena, root, *name);
 
-		if (cancel_check(err) < 0 || read_settings(arena, path, &flags, out, err) < 0)
+		if (read_settings(arena, path, &flags, out, err) < 0)
 			return -1;
 		if (!torch_files_is_own(*name))
 			continue;
-		if (binary_gpu_code(arena, path, &out->found, err) < 0)
-			return -1;
 		VEC_PUSH(arena, &out->libraries, path);
 		/* conda-forge's pytorch keeps only the bindings when libtorch has the rest. */
 		out->has_libraries |= !strstr(path_name(path), "_python");
 	}
+	if (binaries_read(arena, &out->libraries, &out->found, &out->glibc, err) < 0)
+		return -1;
+	out->glibc = out->glibc ? version_minor(arena, out->glibc) : NULL;
 	out->configuration_known = flags;
 	out->cubins = configured(arena, &out->found.cubins, flags, "code=sm_");
 	out->ptx = configured(arena, &out->found.ptx, flags, "code=compute_");
@@ -114,27 +114,19 @@ int torch_files_read_installed(struct arena *arena, const char *folder, struct t
 }
 
 /* Only torch's own namespaces count: a library that was linked in may use the other ABI. */
-static void note_abi(void *context, const char *symbol, enum elf_symbol_kind kind)
+int torch_files_read_abi(const struct torch_files *files, bool *cxx11_abi, struct error *err)
 {
-	struct torch_files *files = context;
+	*cxx11_abi = false;
+	for (size_t i = 0; !*cxx11_abi && i < files->libraries.count; i++) {
+		AUTO_ARENA struct arena *scratch = arena_new();
+		struct elf_symbols symbols;
 
-	(void)kind;
-	if (text_starts(symbol, "_ZN3c10") || text_starts(symbol, "_ZN2at"))
-		files->cxx11_abi |= strstr(symbol, "__cxx11") != NULL;
-}
-
-int torch_files_read_symbols(struct arena *arena, struct torch_files *files, struct error *err)
-{
-	VEC_EACH(path, &files->libraries) {
-		struct elf_info elf;
-		const char *glibc;
-
-		if (elf_read(arena, *path, &elf, err) < 0 ||
-		    (!files->cxx11_abi && elf_each_symbol(*path, note_abi, files, err) < 0))
+		if (elf_read_symbols(scratch, files->libraries.items[i], &symbols, err) < 0)
 			return -1;
-		glibc = binary_version_needed(&elf, "GLIBC_");
-		if (glibc && (!files->glibc || version_text_compare(glibc, files->glibc) > 0))
-			files->glibc = version_minor(arena, glibc);
+		VEC_EACH(symbol, &symbols)
+			if (text_starts(symbol->name, "_ZN3c10") ||
+			    text_starts(symbol->name, "_ZN2at"))
+				*cxx11_abi |= strstr(symbol->name, "__cxx11") != NULL;
 	}
 	return 0;
 }

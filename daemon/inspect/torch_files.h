@@ -22,7 +22,6 @@ struct torch_files {
 	struct capabilities cubins, ptx;
 	bool configuration_known; /* otherwise nothing was left out */
 	const char *glibc;        /* the newest symbol version that its libraries ask for */
-	bool cxx11_abi;
 };
 
 /* `paths` are the regular files below `root`. */
@@ -31,8 +30,8 @@ int torch_files_read(struct arena *arena, const char *root, const struct strings
 /* The same for the torch/ that lies in `folder`, such as site-packages. */
 int torch_files_read_installed(struct arena *arena, const char *folder, struct torch_files *out,
 			       struct error *err);
-/* Adds `glibc` and `cxx11_abi`, which those two leave out because they take most of the time. */
-int torch_files_read_symbols(struct arena *arena, struct torch_files *files, struct error *err);
+/* Those two leave out the C++ ABI, because reading symbols takes most of the time. */
+int torch_files_read_abi(const struct torch_files *files, bool *cxx11_abi, struct error *err);
 /* Whether a path is that of one of torch's own libraries, and not of one that it bundles. */
 bool torch_files_is_own(const char *path);
 

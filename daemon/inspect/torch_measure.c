@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "formats/python/metadata.h"
 #include "formats/python/requirement.h"
+#include "formats/python/version.h"
 #include "formats/python/wheel.h"
 #include "inspect/torch_files.h"
 #include "sources/catalog.h"
@@ -11,12 +12,6 @@
 
 /* The tags and symbols of old wheels claim an older glibc, but they were built on this one. */
 #define OLDEST_GLIBC "2.17"
-
-static void raise_glibc(struct torch_build *build, const char *glibc)
-{
-	if (glibc && (!build->glibc_min || version_text_compare(glibc, build->glibc_min) > 0))
-		build->glibc_min = glibc;
-}
 
 static void add_python(struct arena *arena, struct torch_build *build, const char *tag)
 {
@@ -47,7 +42,8 @@ int torch_measure_wheel_name(struct torch_measurement *measured, const char *nam
 		if (!wheel_platform_fits(&wheel.tags, machines[i], &major, &minor))
 			continue;
 		build->machine = machines[i];
-		raise_glibc(build, arena_printf(arena, "%d.%d", major, minor));
+		build->glibc_min =
+			version_newer(build->glibc_min, arena_printf(arena, "%d.%d", major, minor));
 		return 0;
 	}
 	return error_input(err, "it is not for Linux on x86_64 or aarch64");
@@ -110,7 +106,8 @@ static void note_dependency(struct torch_measurement *measured, const struct str
 			   words->items[words->count - 1] +
 				   strspn(words->items[words->count - 1], "*_"));
 	else if (*lowest && text_equal(words->items[0], "__glibc"))
-		raise_glibc(build, version_minor(measured->arena, lowest));
+		build->glibc_min =
+			version_newer(build->glibc_min, version_minor(measured->arena, lowest));
 	else if (*lowest && build->cuda && row && row->role == ROLE_CUDNN)
 		build->cudnn = lowest_series(measured, lowest, build->cuda);
 }
@@ -161,7 +158,7 @@ int torch_measure_files(struct torch_measurement *measured, const struct store_e
 	const char *label = build->variant;
 	struct strings paths = {0};
 
-	raise_glibc(build, OLDEST_GLIBC);
+	build->glibc_min = version_newer(build->glibc_min, OLDEST_GLIBC);
 	/* A wheel has its version already, from its name. */
 	if ((build->version ? read_pins : describe_conda)(measured, entry, build, err) < 0)
 		return -1;
@@ -169,7 +166,7 @@ int torch_measure_files(struct torch_measurement *measured, const struct store_e
 		if (file->kind == STORE_FILE)
 			VEC_PUSH(arena, &paths, file->path);
 	if (torch_files_read(arena, entry->tree, &paths, files, err) < 0 ||
-	    torch_files_read_symbols(arena, files, err) < 0)
+	    torch_files_read_abi(files, &build->cxx11_abi, err) < 0)
 		return -1;
 	if (!files->has_libraries) {
 		error_input(err, "it holds none of torch's libraries");
@@ -191,7 +188,6 @@ int torch_measure_files(struct torch_measurement *measured, const struct store_e
 	build->cudnn = build->cudnn || !build->cuda ? build->cudnn : files->cudnn;
 	build->cubins = files->cubins;
 	build->ptx = files->ptx;
-	build->cxx11_abi = files->cxx11_abi;
-	raise_glibc(build, files->glibc);
+	build->glibc_min = version_newer(build->glibc_min, files->glibc);
 	return 0;
 }

@@ -1,9 +1,8 @@
 #include "install/verify.h"
 
-#include <sys/utsname.h>
-
 #include "base/file.h"
-#include "inspect/binary.h"
+#include "compat/detect.h"
+#include "compat/rules.h"
 #include "inspect/torch_process.h"
 
 static const char *site_packages(struct arena *arena, const char *prefix, const char *python)
@@ -11,41 +10,30 @@ static const char *site_packages(struct arena *arena, const char *prefix, const 
 	return arena_printf(arena, "%s/lib/python%s/site-packages", prefix, python);
 }
 
-static int read_installed_torch(struct arena *arena, const char *prefix, const char *python,
-				struct torch_files *out, struct error *err)
-{
-	const char *root = site_packages(arena, prefix, python);
-
-	if (torch_files_read_installed(arena, root, out, err) == 0)
-		return 0;
-	return err->status == STATUS_USAGE
-		       ? error_reclassify(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED)
-		       : -1;
-}
-
 static int verify_torch_code(const struct context *context, const struct locked_set *set,
 			     const char *prefix, struct error *err)
 {
 	struct arena *arena = context->arena;
 	const struct capabilities gpus = host_capabilities(arena, &set->host);
-	struct gpu_code code = {0};
-	struct capabilities gaps;
+	int unserved = 0;
 	struct torch_files torch;
 	struct strings cubins;
 
-	if (read_installed_torch(arena, prefix, set->python, &torch, err) < 0)
-		return -1;
+	if (torch_files_read_installed(arena, site_packages(arena, prefix, set->python), &torch,
+				       err) < 0)
+		return err->status == STATUS_USAGE
+			       ? error_reclassify(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED)
+			       : -1;
 	if (!torch.has_libraries) {
 		report_warning(context->reporter, "unverified",
 			       "torch's libraries were not found, so its GPU code was not read");
 		return 0;
 	}
-	VEC_EACH(target, &torch.found.cubins)
-		if (capabilities_contain(&torch.cubins, target->capability))
-			gpu_targets_add(arena, &code.cubins, *target);
+	VEC_EACH(gpu, &gpus)
+		if (!unserved && !any_cubin_runs_on(context->matrix, &torch.cubins, NULL, *gpu))
+			unserved = *gpu;
 	cubins = capabilities_texts(arena, &torch.cubins);
-	gaps = coverage_gaps(arena, context->matrix, &code, &gpus);
-	if (!gaps.count) {
+	if (!unserved) {
 		report_note(context->reporter, "read from torch's binaries: code for %s",
 			    strings_in_words(arena, &cubins, "and"));
 		return 0;
@@ -53,7 +41,7 @@ static int verify_torch_code(const struct context *context, const struct locked_
 	error_set(
 		err, STATUS_PROBLEM, cubins.count ? CAUSE_ARCH_UNSUPPORTED : CAUSE_CPU_BUILD,
 		"torch %s has no code for %s, although the plan expected it\nIts binaries hold %s.",
-		set->stack.torch, capability_sm(arena, gaps.items[0]),
+		set->stack.torch, capability_sm(arena, unserved),
 		cubins.count ? strings_in_words(arena, &cubins, "and") : "no GPU code at all");
 	return error_advice(err,
 			    "Ask for another version, or check which build your index serves.");
@@ -72,11 +60,10 @@ static int verify_torch_libraries(const struct locked_set *set, const char *pref
 						.torch = &(struct installed_torch){.folder = site}};
 	struct strings names = {0}, lines = {0};
 	struct absent_libraries absent;
-	struct utsname system;
 	struct loader *loader;
 
 	/* This machine's libraries say nothing of another processor's. */
-	if (uname(&system) < 0 || !text_equal(system.machine, set->host.machine))
+	if (!text_equal(detect_machine(scratch), set->host.machine))
 		return 0;
 	loader = torch_process(scratch, &environment);
 	if (!loader)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "check/finding.h"
+#include "check/gpu_run.h"
 #include "install/context.h"
 #include "install/fetch_list.h"
 #include "install/result.h"
@@ -26,19 +27,15 @@ int verify(const struct context *context, const struct changed_prefix *prefix,
 	   struct verify_failure *failure, struct error *err);
 /* verify_gpu.c */
 
-struct release {
-	const char *name, *version;
-};
-
-struct releases VEC(struct release);
-
+/* Adds the check of the package's recipe, if it has one. */
+void add_gpu_check(const struct context *context, const char *name, const char *version,
+		   struct gpu_run *trial);
 /*
- * Runs torch, and the checks of those packages that have a recipe, on the host's GPUs that this
- * machine really has. Each step that fails adds a finding.
+ * Runs torch and the trial's checks in its Python, on the host's GPUs that this machine really has.
+ * Each step that fails adds a finding.
  */
-int try_on_gpus(const struct context *context, const struct host *host, const char *python,
-		const struct releases *packages, struct gpu_results *out, struct findings *findings,
-		struct error *err);
+int try_on_gpus(const struct context *context, const struct host *host, struct gpu_run trial,
+		struct gpu_results *out, struct findings *findings, struct error *err);
 /* The same for a prefix that has just been changed, where a finding is a failure. */
 int verify_on_gpu(const struct context *context, const struct locked_set *set, const char *prefix,
 		  struct gpu_results *out, struct error *err);

@@ -20,22 +20,20 @@ static int gpus_present(const struct context *context, const struct host *host,
 	return 0;
 }
 
-static void add_check(const struct context *context, const struct release *package,
-		      struct gpu_run *trial)
+void add_gpu_check(const struct context *context, const char *name, const char *version,
+		   struct gpu_run *trial)
 {
-	const cJSON *recipe = matrix_find_recipe(context->matrix, package->name);
+	const cJSON *recipe = matrix_find_recipe(context->matrix, name);
 
-	if (json_string(recipe, "check") && recipe_covers(recipe, package->version))
+	if (json_string(recipe, "check") && recipe_covers(recipe, version))
 		VEC_PUSH(context->arena, &trial->checks,
-			 (struct gpu_check){package->name, json_string(recipe, "check")});
+			 (struct gpu_check){name, json_string(recipe, "check")});
 }
 
-int try_on_gpus(const struct context *context, const struct host *host, const char *python,
-		const struct releases *packages, struct gpu_results *out, struct findings *findings,
-		struct error *err)
+int try_on_gpus(const struct context *context, const struct host *host, struct gpu_run trial,
+		struct gpu_results *out, struct findings *findings, struct error *err)
 {
-	struct gpu_run trial = {.python = python, .sandbox = context->settings.sandbox};
-
+	trial.sandbox = context->settings.sandbox;
 	*out = (struct gpu_results){.was_considered = true};
 	if (gpus_present(context, host, &trial.gpus, err) < 0)
 		return -1;
@@ -44,8 +42,6 @@ int try_on_gpus(const struct context *context, const struct host *host, const ch
 			trial.gpus.count ? "--no-run was given" : "this machine has no such GPU";
 		return 0;
 	}
-	VEC_EACH(package, packages)
-		add_check(context, package, &trial);
 	return gpu_run_perform(context->arena, &trial, context->reporter, &out->steps, findings,
 			       err);
 }
@@ -54,16 +50,14 @@ int verify_on_gpu(const struct context *context, const struct locked_set *set, c
 		  struct gpu_results *out, struct error *err)
 {
 	struct findings findings = {0};
-	struct releases packages = {0};
+	struct gpu_run trial = {.python = path_join(context->arena, prefix, "bin/python")};
 
 	if (!set->stack.cuda || !set->host.gpus.count)
 		return 0;
 	VEC_EACH(package, &set->packages)
 		if (package->kind == LOCKED_PYTHON)
-			VEC_PUSH(context->arena, &packages,
-				 (struct release){package->name, package->version});
-	if (try_on_gpus(context, &set->host, path_join(context->arena, prefix, "bin/python"),
-			&packages, out, &findings, err) < 0)
+			add_gpu_check(context, package->name, package->version, &trial);
+	if (try_on_gpus(context, &set->host, trial, out, &findings, err) < 0)
 		return -1;
 	if (out->not_run)
 		report_note(context->reporter, "nothing ran on a GPU: %s", out->not_run);

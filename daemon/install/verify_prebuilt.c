@@ -30,27 +30,11 @@ int advise_planning_again(struct error *err)
 	return error_fix(err, "envd install --refresh");
 }
 
-static int refuse_unreadable(const struct locked_package *package, struct error *err)
-{
-	error_reclassify(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED);
-	return error_context(err, "the prebuilt wheel of %s", package->name);
-}
-
 static int check_glibc(const struct context *context, const struct locked_package *package,
-		       const struct strings *libraries, struct error *err)
+		       const char *newest, struct error *err)
 {
-	const char *newest = NULL, *glibc = context->host.glibc;
+	const char *glibc = context->host.glibc;
 
-	VEC_EACH(library, libraries) {
-		struct elf_info elf;
-		const char *needed;
-
-		if (elf_read(context->arena, *library, &elf, err) < 0)
-			return refuse_unreadable(package, err);
-		needed = binary_version_needed(&elf, "GLIBC_");
-		if (needed && (!newest || version_text_compare(needed, newest) > 0))
-			newest = needed;
-	}
 	if (!newest || !glibc || version_text_compare(newest, glibc) <= 0)
 		return 0;
 	wheel_glibc_keep(context->catalog, &package->artifact, newest);
@@ -61,21 +45,16 @@ static int check_glibc(const struct context *context, const struct locked_packag
 }
 
 static int check_gpu_code(const struct context *context, const struct locked_set *set,
-			  const struct locked_package *package, const struct strings *libraries,
+			  const struct locked_package *package, const struct gpu_code *code,
 			  struct error *err)
 {
 	struct arena *arena = context->arena;
 	const struct capabilities gpus = host_capabilities(arena, &set->host);
-	struct gpu_code code = {0};
-	struct capabilities gaps;
-	struct strings cubins;
+	const struct capabilities gaps = coverage_gaps(arena, context->matrix, code, &gpus);
+	const struct strings cubins = gpu_targets_spell(arena, &code->cubins);
 
-	if (coverage_of_files(arena, libraries, &code, err) < 0)
-		return refuse_unreadable(package, err);
-	gaps = coverage_gaps(arena, context->matrix, &code, &gpus);
 	if (!gaps.count)
 		return 0;
-	cubins = gpu_targets_spell(arena, &code.cubins);
 	wheel_gaps_keep(context->catalog, &package->artifact, &gaps);
 	error_set(err, STATUS_PROBLEM, CAUSE_EXTENSION_ARCH,
 		  "the prebuilt wheel of %s %s has no code for %s: its binaries hold %s",
@@ -88,7 +67,12 @@ int verify_wheel_code(const struct context *context, const struct locked_set *se
 		      const struct fetch_item *item, struct error *err)
 {
 	const struct locked_package *package = item->package;
+	/* A wheel from elsewhere may be meant for the CPU, or compile its kernels when they run. */
+	const bool needs_code = text_equal(package->artifact.source, SOURCE_PREBUILT) &&
+				set->stack.cuda && set->host.gpus.count;
 	struct strings libraries = {0};
+	struct gpu_code code = {0};
+	const char *glibc = NULL;
 
 	if (!is_prebuilt_extension(context, set, package))
 		return 0;
@@ -96,13 +80,14 @@ int verify_wheel_code(const struct context *context, const struct locked_set *se
 		if (text_ends(file->path, ".so"))
 			VEC_PUSH(context->arena, &libraries,
 				 path_join(context->arena, item->entry->tree, file->path));
-	if (check_glibc(context, package, &libraries, err) < 0)
+	if (binaries_read(context->arena, &libraries, needs_code ? &code : NULL, &glibc, err) < 0) {
+		if (err->status != STATUS_CANCELLED)
+			error_reclassify(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED);
+		return error_context(err, "the prebuilt wheel of %s", package->name);
+	}
+	if (check_glibc(context, package, glibc, err) < 0)
 		return -1;
-	/* A wheel from elsewhere may be meant for the CPU, or compile its kernels when they run. */
-	if (!text_equal(package->artifact.source, SOURCE_PREBUILT) || !set->stack.cuda ||
-	    !set->host.gpus.count)
-		return 0;
-	return check_gpu_code(context, set, package, &libraries, err);
+	return needs_code ? check_gpu_code(context, set, package, &code, err) : 0;
 }
 
 /* Whether the next plan will pass this wheel over. */

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "base/embedded.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/process.h"
@@ -12,6 +13,7 @@ enum {
 	PROBE_SECONDS = 20
 };
 
+/* What scripts/describe_python.py prints. */
 enum probe_line {
 	LINE_IMPLEMENTATION,
 	LINE_VERSION,
@@ -22,38 +24,15 @@ enum probe_line {
 	LINE_COUNT,
 };
 
-static const char probe_script[] = "import os, sys, sysconfig\n"
-				   "v = sys.version_info\n"
-				   "print(sys.implementation.name)\n"
-				   "print('%d.%d.%d' % v[:3])\n"
-				   "print('cp%d%d%s' % (v[0], v[1], sys.abiflags))\n"
-				   "print(os.path.realpath(sys.executable))\n"
-				   "print(os.path.dirname(os.__file__))\n"
-				   "print(sysconfig.get_config_var('INCLUDEPY') or '-')\n";
-
-/*
- * The first line of output says which Python this is and which modules import. Without its own
- * libpython a Python may load the system's, and without OpenSSL or libffi it starts but lacks
- * modules. The other lines name the files that it has loaded.
- */
-static const char libraries_script[] =
-	"import sys\n"
-	"working = [sys.version]\n"
-	"for name in '_ssl _ctypes _sqlite3 _bz2 _lzma zlib pyexpat readline'.split():\n"
-	"    try:\n"
-	"        working.append(__import__(name).__name__)\n"
-	"    except ImportError:\n"
-	"        pass\n"
-	"print(ascii(working))\n"
-	"files = {line[line.find(b'/'):] for line in open('/proc/self/maps', 'rb')}\n"
-	"sys.stdout.flush()\n"
-	"sys.stdout.buffer.writelines(files)\n";
+extern const struct embedded_file embedded_python_probes[];
+extern const char embedded_python_probes_hash[];
 
 /* `environment` is as in struct process. The output is "" unless the script succeeds. */
 static int run_script(struct arena *arena, const char *python, const char *script,
 		      const struct strings *environment, const char **output, struct error *err)
 {
-	const char *command[] = {python, "-I", "-S", "-B", "-c", script};
+	const char *command[] = {python, "-I", "-S",
+				 "-B",   "-c", embedded_find(embedded_python_probes, script).data};
 	const struct process process = {.arguments = {.items = command, .count = COUNT_OF(command)},
 					.environment = environment,
 					.timeout_seconds = PROBE_SECONDS,
@@ -75,7 +54,7 @@ static struct strings probe_libraries(struct arena *arena, const char *python,
 	if (library_path)
 		VEC_PUSH(arena, &environment,
 			 arena_printf(arena, "LD_LIBRARY_PATH=%s", library_path));
-	run_script(arena, python, libraries_script, &environment, &output, IGNORE_ERROR);
+	run_script(arena, python, "list_libraries.py", &environment, &output, IGNORE_ERROR);
 	return strings_split(arena, output, "\n");
 }
 
@@ -125,9 +104,9 @@ static const char *probe_cache_path(struct catalog *catalog, const char *path)
 	if (!elf_is_file(path) || stat(path, &status) < 0)
 		return NULL;
 	/* With another library path it may load another libpython, or none. */
-	identity =
-		arena_printf(arena, "%s %lld %lld %s%s", path, (long long)status.st_size,
-			     (long long)status.st_ctime, probe_script, libraries ? libraries : "");
+	identity = arena_printf(arena, "%s %lld %lld %s%s", path, (long long)status.st_size,
+				(long long)status.st_ctime, embedded_python_probes_hash,
+				libraries ? libraries : "");
 	return catalog_home_path(catalog, "cache/interpreters",
 				 sha256_of(arena, slice_of(identity)));
 }
@@ -139,7 +118,7 @@ static int run_probe(struct catalog *catalog, const char *path, struct slice *an
 
 	if (cached && file_read(catalog->arena, cached, 1 << 16, answer, IGNORE_ERROR) == 0)
 		return 0;
-	if (run_script(catalog->arena, path, probe_script, NULL, &output, err) < 0)
+	if (run_script(catalog->arena, path, "describe_python.py", NULL, &output, err) < 0)
 		return err->status == STATUS_LOCAL
 			       ? error_reclassify(err, STATUS_USAGE, CAUSE_BAD_INPUT)
 			       : -1;

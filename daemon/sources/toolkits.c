@@ -19,13 +19,15 @@ static struct strings untranslated_environment(struct arena *arena)
 }
 
 /* "" when the program is NULL or does not answer. */
-static const char *ask_program(struct arena *arena, const char *program, const char *option)
+static const char *ask_program(struct arena *arena, const char *program, const char *option,
+			       bool discard_stderr)
 {
 	const char *command[] = {program, option};
 	const struct strings environment = untranslated_environment(arena);
 	const struct process process = {.arguments = {.items = command, .count = COUNT_OF(command)},
 					.environment = &environment,
-					.timeout_seconds = 20};
+					.timeout_seconds = 20,
+					.discard_stderr = discard_stderr};
 	struct process_result result;
 
 	if (!program || process_run(arena, &process, &result, IGNORE_ERROR) < 0)
@@ -33,12 +35,27 @@ static const char *ask_program(struct arena *arena, const char *program, const c
 	return result.exit_status == 0 ? result.output : "";
 }
 
+/* NULL if the text has no version after the marker. */
+static const char *version_after(struct arena *arena, const char *text, const char *marker)
+{
+	const char *found = strstr(text, marker), *version = found ? found + strlen(marker) : "";
+
+	return strspn(version, "0123456789")
+		       ? arena_strndup(arena, version, strspn(version, "0123456789."))
+		       : NULL;
+}
+
+const char *compiler_version(struct arena *arena, const char *program, const char *option,
+			     const char *marker)
+{
+	return version_after(arena, ask_program(arena, program, option, true), marker);
+}
+
 const struct local_toolkits *local_toolkits_find(struct catalog *catalog)
 {
 	static const char *const needed[] = {"bin/nvcc", "include/cuda_runtime.h",
 					     "include/cublas_v2.h", "include/cusparse.h",
 					     "include/cusolverDn.h"};
-	static const char marker[] = "release ";
 	struct arena *arena = catalog->arena;
 	struct local_toolkits *found;
 
@@ -54,29 +71,24 @@ const struct local_toolkits *local_toolkits_find(struct catalog *catalog)
 			present++;
 		if (present < COUNT_OF(needed))
 			continue;
-		banner = ask_program(arena, path_join(arena, *home, "bin/nvcc"), "--version");
-		release = strstr(banner, marker);
-		if (!release)
-			continue;
-		release += strlen(marker);
-		VEC_PUSH(arena, found,
-			 (struct local_toolkit){
-				 *home,
-				 arena_strndup(arena, release, strspn(release, "0123456789.")),
-				 banner});
+		banner =
+			ask_program(arena, path_join(arena, *home, "bin/nvcc"), "--version", false);
+		release = version_after(arena, banner, "release ");
+		if (release)
+			VEC_PUSH(arena, found, (struct local_toolkit){*home, release, banner});
 	}
 	return found;
 }
 
 int local_gcc_major(struct arena *arena)
 {
-	return (int)strtol(ask_program(arena, process_find(arena, "g++"), "-dumpversion"), NULL,
-			   10);
+	return (int)strtol(ask_program(arena, process_find(arena, "g++"), "-dumpversion", false),
+			   NULL, 10);
 }
 
 const char *local_gcc_banner(struct arena *arena)
 {
-	return ask_program(arena, process_find(arena, "g++"), "--version");
+	return ask_program(arena, process_find(arena, "g++"), "--version", false);
 }
 
 static bool find_component(struct catalog *catalog, const cJSON *manifest, const char *spellings,

@@ -13,6 +13,9 @@ struct local_toolkits VEC(struct local_toolkit);
 
 /* Those among the settings' CUDA homes that have nvcc and the headers that torch includes. */
 NEVER_NULL const struct local_toolkits *local_toolkits_find(struct catalog *catalog);
+/* The version after `marker` in what it prints. NULL if the program is NULL or does not say. */
+const char *compiler_version(struct arena *arena, const char *program, const char *option,
+			     const char *marker);
 /* The major version of the g++ on PATH; 0 when there is none. */
 int local_gcc_major(struct arena *arena);
 NEVER_NULL const char *local_gcc_banner(struct arena *arena);

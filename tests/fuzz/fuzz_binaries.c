@@ -18,17 +18,14 @@ static void scan(struct arena *arena, const char *path, uint64_t offset, uint64_
 	REQUIRE(gpu_targets_spell(arena, &code.ptx).count == code.ptx.count);
 }
 
-static void copy_name(void *arena, const char *name, enum elf_symbol_kind kind)
-{
-	(void)kind;
-	REQUIRE(arena_strdup(arena, name));
-}
-
 static void read_elf(struct arena *arena, const char *path, size_t size, struct error *err)
 {
+	struct elf_symbols symbols;
 	struct elf_info info;
 
-	accepted(elf_each_symbol(path, copy_name, arena, err), err);
+	accepted(elf_read_symbols(arena, path, &symbols, err), err);
+	VEC_EACH(symbol, &symbols)
+		REQUIRE(arena_strdup(arena, symbol->name));
 	if (accepted(elf_read(arena, path, &info, err), err)) {
 		VEC_EACH(section, &info.sections) {
 			REQUIRE(section->offset <= size && section->size <= size - section->offset);

@@ -344,27 +344,25 @@ int elf_drop_absolute_search_path(const char *path, struct error *err)
 	return 0;
 }
 
-static enum elf_symbol_kind kind_of(const GElf_Sym *symbol)
+int elf_read_symbols(struct arena *arena, const char *path, struct elf_symbols *out,
+		     struct error *err)
 {
-	if (symbol->st_shndx != SHN_UNDEF)
-		return ELF_DEFINED;
-	return GELF_ST_BIND(symbol->st_info) == STB_WEAK ? ELF_OPTIONAL : ELF_NEEDED;
-}
-
-int elf_each_symbol(const char *path,
-		    void (*visit)(void *context, const char *name, enum elf_symbol_kind kind),
-		    void *context, struct error *err)
-{
-	AUTO_ARENA struct arena *scratch = arena_new();
 	struct elf_file file;
 	struct table table;
 	GElf_Sym symbol;
 
-	if (open_file(scratch, path, false, &file, err) < 0 ||
+	*out = (struct elf_symbols){0};
+	if (open_file(arena, path, false, &file, err) < 0 ||
 	    find_table(&file, SHT_DYNSYM, &table, err) < 0)
 		return -1;
-	for (int i = 1; table.data && gelf_getsym(table.data, i, &symbol); i++)
-		if (GELF_ST_BIND(symbol.st_info) != STB_LOCAL)
-			visit(context, name_at(&table, symbol.st_name), kind_of(&symbol));
+	for (int i = 1; table.data && gelf_getsym(table.data, i, &symbol); i++) {
+		const int binding = GELF_ST_BIND(symbol.st_info);
+		const bool is_defined = symbol.st_shndx != SHN_UNDEF;
+
+		if (binding != STB_LOCAL)
+			VEC_PUSH(arena, out,
+				 (struct elf_symbol){name_at(&table, symbol.st_name), is_defined,
+						     !is_defined && binding != STB_WEAK});
+	}
 	return 0;
 }

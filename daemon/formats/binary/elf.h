@@ -30,20 +30,21 @@ struct elf_info {
 	struct strings versions;                /* those that it defines */
 };
 
-enum elf_symbol_kind {
-	ELF_DEFINED,
-	ELF_NEEDED,
-	ELF_OPTIONAL, /* undefined and weak */
+struct elf_symbol {
+	const char *name;
+	bool is_defined;
+	bool is_needed; /* undefined, and not weak */
 };
+
+struct elf_symbols VEC(struct elf_symbol);
 
 /* By its first bytes. False for what cannot be read. */
 bool elf_is_file(const char *path);
 /* A file that is not ELF, or is cut off, is bad input. */
 int elf_read(struct arena *arena, const char *path, struct elf_info *out, struct error *err);
-/* Visits each dynamic symbol. The name lasts only for that call. */
-int elf_each_symbol(const char *path,
-		    void (*visit)(void *context, const char *name, enum elf_symbol_kind kind),
-		    void *context, struct error *err);
+/* The dynamic symbols that are not local. The file stays open as long as the arena. */
+int elf_read_symbols(struct arena *arena, const char *path, struct elf_symbols *out,
+		     struct error *err);
 /* Erases, in place, the absolute folders of RPATH and RUNPATH; $ORIGIN's stay. */
 int elf_drop_absolute_search_path(const char *path, struct error *err);
 

@@ -268,6 +268,16 @@ int version_text_compare(const char *a, const char *b)
 	return is_plain(a) && is_plain(b) ? compare_plain(a, b) : compare_texts(a, b);
 }
 
+const char *version_newer(const char *a, const char *b)
+{
+	return !a || (b && version_text_compare(b, a) > 0) ? b : a;
+}
+
+const char *version_older(const char *a, const char *b)
+{
+	return !a || (b && version_text_compare(b, a) < 0) ? b : a;
+}
+
 bool version_is_prerelease(const struct version *version)
 {
 	return version->stage != VERSION_FINAL || version->dev >= 0;

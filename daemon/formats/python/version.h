@@ -38,6 +38,9 @@ int version_compare_public(const struct version *a, const struct version *b);
  * ranks below every version, and by strcmp() among its kind.
  */
 int version_text_compare(const char *a, const char *b);
+/* By that order, and `a` among equals. Where one is NULL, they give the other. */
+const char *version_newer(const char *a, const char *b);
+const char *version_older(const char *a, const char *b);
 
 /* A release number, counted from 0; those not written are 0. */
 static inline int64_t version_part(const struct version *version, size_t index)

@@ -100,7 +100,7 @@ static int inspect(struct arena *arena, const char *path, cJSON *output, struct 
 	struct gpu_code code = {0};
 	struct strings names;
 
-	if (binary_gpu_code(arena, path, &code, err) < 0)
+	if (binaries_read(arena, &(struct strings){&path, 1, 1}, &code, NULL, err) < 0)
 		return -1;
 	names = gpu_targets_spell(arena, &code.cubins);
 	json_put_strings(output, "cubins", &names);

@@ -106,7 +106,7 @@ static void files_give_the_union_and_its_gaps(void **state)
 	VEC_EACH(name, &names)
 		if (text_ends(*name, ".so"))
 			VEC_PUSH(arena, &paths, path_join(arena, folder, *name));
-	assert_ok(coverage_of_files(arena, &paths, &code, &err), &err);
+	assert_ok(binaries_read(arena, &paths, &code, NULL, &err), &err);
 	assert_string_equal(spelled(arena, &code.cubins), "6.1 8.0 9.0a 10.0f");
 	assert_string_equal(spelled(arena, &code.ptx), "7.5 8.0");
 
@@ -122,7 +122,8 @@ static void expect_refusal(struct arena *arena, const char *path, const char *wo
 	struct gpu_code code = {0};
 	struct error err;
 
-	assert_int_equal(binary_gpu_code(arena, path, &code, &err), -1);
+	assert_int_equal(binaries_read(arena, &(struct strings){&path, 1, 1}, &code, NULL, &err),
+			 -1);
 	assert_int_equal(err.status, STATUS_USAGE);
 	assert_contains(err.message, path);
 	assert_contains(err.message, words);
@@ -169,7 +170,7 @@ static void damage_is_never_worse_than_bad_input(void **state)
 			assert_int_equal(pwrite(fd, &(uint32_t){random_below(&seed, 256)}, 1,
 						random_below(&seed, (uint32_t)whole.length)),
 					 1);
-		if (binary_gpu_code(arena, path, &code, &err) < 0) {
+		if (binaries_read(arena, &(struct strings){&path, 1, 1}, &code, NULL, &err) < 0) {
 			assert_int_equal(err.status, STATUS_USAGE);
 			refused++;
 		}
