@@ -109,7 +109,10 @@ bool nvcc_fits(const struct matrix *matrix, const struct torch_build *build, con
 /* For an nvcc that fits; lower is better: torch's own minor, those above it, then those below. */
 int nvcc_rank(const struct torch_build *build, const char *nvcc);
 
-struct gcc_majors VEC(int);
+struct gcc_majors {
+	struct VEC(int) best_first;
+	int lowest, highest;
+};
 
 /*
  * The majors that torch and nvcc both accept, best first: the preferred one, upward to the limit,

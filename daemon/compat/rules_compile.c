@@ -95,14 +95,14 @@ struct gcc_majors gcc_choices(struct arena *arena, const struct matrix *matrix,
 	const char *torch = (build ? build : &known->items[known->count - 1])->version;
 	const struct torch_compile *facts = compile_facts(matrix, torch);
 	const int highest = highest_gcc(arena, matrix, torch, nvcc);
-	struct gcc_majors majors = {0};
+	struct gcc_majors majors = {.lowest = facts ? facts->lowest_gcc : 0, .highest = highest};
 
 	if (!facts)
 		return majors;
 	for (int major = facts->preferred_gcc; major <= highest; major++)
-		VEC_PUSH(arena, &majors, major);
+		VEC_PUSH(arena, &majors.best_first, major);
 	for (int major = facts->preferred_gcc - 1; major >= facts->lowest_gcc; major--)
 		if (major <= highest)
-			VEC_PUSH(arena, &majors, major);
+			VEC_PUSH(arena, &majors.best_first, major);
 	return majors;
 }

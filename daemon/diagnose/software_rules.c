@@ -83,18 +83,14 @@ static void check_gcc(struct diagnosis *diagnosis, const struct fact *nvcc)
 	const struct gcc_majors majors =
 		gcc_choices(report->arena, report->matrix, &build, has_limit ? nvcc->value : NULL);
 	const long major = gcc ? strtol(gcc, NULL, 10) : 0;
-	int lowest = INT32_MAX, highest = 0;
 
-	VEC_EACH(each, &majors) {
-		lowest = *each < lowest ? *each : lowest;
-		highest = *each > highest ? *each : highest;
-	}
-	if (!gcc || !majors.count || (major >= lowest && (major <= highest || !has_limit)))
+	if (!gcc || !majors.best_first.count ||
+	    (major >= majors.lowest && (major <= majors.highest || !has_limit)))
 		return;
 	diagnosis_add(diagnosis, "compiler-unsupported", BLAME_IF_SHOWN,
 		      arena_printf(report->arena, "gcc %s torch", nvcc ? nvcc->name : ""),
 		      "gcc %s is too %s: this torch and toolkit take gcc %d to %d", gcc,
-		      major < lowest ? "old" : "new", lowest, highest)
+		      major < majors.lowest ? "old" : "new", majors.lowest, majors.highest)
 		->finding.advice = BUILD_ADVICE;
 }
 

@@ -53,18 +53,13 @@ static void check_gcc(struct doctor *doctor, const char *path, const char *gcc, 
 {
 	const struct gcc_majors majors = gcc_choices(doctor->arena, doctor->matrix,
 						     &doctor->environment->torch->build, nvcc);
-	int lowest = majors.count ? majors.items[0] : 0, highest = lowest;
 	const long major = strtol(gcc, NULL, 10);
 
-	VEC_EACH(each, &majors) {
-		lowest = *each < lowest ? *each : lowest;
-		highest = *each > highest ? *each : highest;
-	}
-	if (majors.count && (major < lowest || major > highest))
+	if (majors.best_first.count && (major < majors.lowest || major > majors.highest))
 		report_warning(
 			doctor->reporter, "compiler-unsupported",
 			"'%s' is gcc %ld, and nvcc %s with %s takes %d to %d\n" WHEN_COMPILING,
-			path, major, nvcc, torch_title(doctor), lowest, highest);
+			path, major, nvcc, torch_title(doctor), majors.lowest, majors.highest);
 }
 
 void check_compilers(struct doctor *doctor)

@@ -40,10 +40,7 @@ const char *environment_kind_name(enum environment_kind kind)
 const struct distribution *environment_distribution(const struct environment *environment,
 						    const char *name)
 {
-	VEC_EACH(distribution, &environment->distributions)
-		if (text_equal(distribution->name, name))
-			return distribution;
-	return NULL;
+	return environment_distribution_in(environment, NULL, name);
 }
 
 const struct distribution *environment_distribution_in(const struct environment *environment,
@@ -51,7 +48,7 @@ const struct distribution *environment_distribution_in(const struct environment 
 {
 	VEC_EACH(distribution, &environment->distributions)
 		if (text_equal(distribution->name, name) &&
-		    text_equal(distribution->folder, folder))
+		    (!folder || text_equal(distribution->folder, folder)))
 			return distribution;
 	return NULL;
 }

@@ -66,7 +66,7 @@ int environment_read(struct arena *arena, const struct matrix *matrix, const cha
 /* The one that an import finds, or NULL. */
 const struct distribution *environment_distribution(const struct environment *environment,
 						    const char *name);
-/* The one in this folder of the import path, even if another hides it; or NULL. */
+/* The one in this folder of the import path, even if another hides it. A NULL folder is any. */
 const struct distribution *environment_distribution_in(const struct environment *environment,
 						       const char *folder, const char *name);
 /* The folder, archive or git+URL that it was installed from; NULL for one from an index. */

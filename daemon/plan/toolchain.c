@@ -192,7 +192,7 @@ static int find_gcc(const struct problem *problem, const struct torch_build *bui
 	for (int local = 0; local < 2; local++) {
 		const int here = local ? local_gcc_major(arena) : 0;
 
-		VEC_EACH(major, &majors) {
+		VEC_EACH(major, &majors.best_first) {
 			struct strings specs = {0};
 			int found;
 

@@ -246,7 +246,7 @@ static const char *gccs(struct arena *arena, const char *torch, const char *nvcc
 	const struct gcc_majors majors = gcc_choices(arena, shipped, &build, nvcc);
 	struct strings texts = {0};
 
-	VEC_EACH(major, &majors)
+	VEC_EACH(major, &majors.best_first)
 		VEC_PUSH(arena, &texts, arena_printf(arena, "%d", *major));
 	return strings_join(arena, &texts, " ");
 }
