@@ -81,7 +81,8 @@ static void describe(struct arena *arena, const struct matrix *matrix,
 	build->cubins = files->cubins;
 	build->ptx = files->ptx;
 	build->glibc_min = files->glibc;
-	build->confidence = "measured";
+	/* Without its libraries, nothing says which GPUs a CUDA build has code for. */
+	build->confidence = files->has_libraries || !build->cuda ? "measured" : NULL;
 }
 
 int installed_torch_read(struct arena *arena, const struct matrix *matrix,

@@ -81,6 +81,13 @@ def test_torch_against_gpu_and_driver(venv, user):
     assert "no-gpu" in warnings(venv.healthy())
 
 
+def test_unknown_torch_without_libraries_is_not_judged(user):
+    venv = PipVenv(user)
+    files = torch_files("1.13.9")
+    venv.add("torch", "1.13.9", {path: files[path] for path in files if path.endswith(".py")})
+    assert "libraries were not found" in warnings(venv.healthy(*A5000))["unverified"]
+
+
 def test_cpu_build_of_torch_matters_only_with_a_gpu(user):
     venv = PipVenv(user)
     venv.add_torch("2.1.0+cpu", cuda=None)
