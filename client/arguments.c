@@ -1,16 +1,13 @@
 /* Options may stand before or after the command and its operands. */
 #include <ctype.h>
 
+#include "formats/text/scan.h"
 #include "options.h"
 #include "usage_errors.h"
 
 static bool is_bare_name(const char *text)
 {
-	if (!text || !isalnum((unsigned char)*text))
-		return false;
-	while (isalnum((unsigned char)*text) || (*text && strchr("-_.", *text)))
-		text++;
-	return !*text;
+	return text && is_alnum(*text) && !text[strspn(text, LETTERS DIGITS "-_.")];
 }
 
 /* Reads the option at **next, and moves on past any value that it takes. */

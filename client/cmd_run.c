@@ -37,8 +37,7 @@ static int run_in_prefix(struct invocation *invocation, struct outcome *out, str
 	struct arena *arena = invocation->arena;
 	const char *given = json_string_or(invocation->options, "prefix", ".venv");
 	const char *prefix, *search = getenv("PATH");
-	const struct strings *words = &invocation->operands;
-	const char **arguments = NEW_ARRAY(arena, const char *, words->count + 1);
+	char *const *arguments = strings_to_argv(arena, &invocation->operands);
 
 	(void)out;
 	if (service_recover(given, invocation->reporter, err) < 0)
@@ -56,8 +55,7 @@ static int run_in_prefix(struct invocation *invocation, struct outcome *out, str
 	if (apply_settings(arena, prefix, err) < 0)
 		return -1;
 	signal(SIGPIPE, SIG_DFL);
-	memcpy(arguments, words->items, words->count * sizeof(*arguments));
-	execvp(arguments[0], (char *const *)arguments);
+	execvp(arguments[0], arguments);
 	error_errno(err, "cannot run '%s'", arguments[0]);
 	if (text_ends(arguments[0], ".py"))
 		error_advice(err, "Put 'python' before a script.");

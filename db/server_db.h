@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/envd/build_record.h"
 
 struct server_db;
 
@@ -106,13 +107,8 @@ int db_pin_set(struct server_db *db, const char *name, const char *owner,
 	       const struct strings *items, struct error *err);
 int db_pin_list(struct arena *arena, struct server_db *db, struct pins *out, struct error *err);
 
-struct build_row {
-	const char *key, *sha256, *record;
-	int64_t seconds, created;
-};
-
 /* Replaces any other with its key. */
-int db_build_put(struct server_db *db, const struct build_row *row, struct error *err);
+int db_build_put(struct server_db *db, const struct build_record *record, struct error *err);
 int db_build_find(struct arena *arena, struct server_db *db, const char *key, const char **record,
 		  struct error *err);
 /* The records, newest first. */

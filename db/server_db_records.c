@@ -24,11 +24,14 @@ static int write_durably(struct server_db *db, const char *sql, const struct val
 	return transaction_run(db, DURABLE, run_change, &(struct change){sql, values}, err);
 }
 
-int db_build_put(struct server_db *db, const struct build_row *row, struct error *err)
+int db_build_put(struct server_db *db, const struct build_record *record, struct error *err)
 {
+	AUTO_ARENA struct arena *scratch = arena_new();
+	const char *text = build_record_text(scratch, record);
+
 	return write_durably(db, "REPLACE INTO builds VALUES (?, ?, ?, ?, ?)",
-			     VALUES(TEXT(row->key), TEXT(row->sha256), TEXT(row->record),
-				    NUMBER(row->seconds), NUMBER(row->created)),
+			     VALUES(TEXT(record->key), TEXT(record->sha256), TEXT(text),
+				    NUMBER(record->seconds), NUMBER(record->created)),
 			     err);
 }
 

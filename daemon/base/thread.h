@@ -10,6 +10,16 @@
 
 #include "base/error.h"
 
+static inline void unlock_cleanup(pthread_mutex_t *const *mutex)
+{
+	pthread_mutex_unlock(*mutex);
+}
+
+/* A declaration that locks the mutex until its block ends. */
+#define AUTO_LOCK(mutex)                                                                           \
+	__attribute__((cleanup(unlock_cleanup), unused)) pthread_mutex_t *const held =             \
+		(pthread_mutex_lock(mutex), (mutex))
+
 /* As pthread_create(), with a stack that does not follow `ulimit -s`. */
 int thread_start(pthread_t *out, void *(*run)(void *), void *argument);
 

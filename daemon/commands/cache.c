@@ -3,12 +3,7 @@
 #include "commands/cache_verbs.h"
 #include "net/cache_client.h"
 
-static const struct verb {
-	const char *name;
-	int (*run)(struct job *job, struct error *err);
-	const char *operands; /* as a usage line shows them */
-	size_t fewest, most;
-} verbs[] = {
+static const struct job_verb verbs[] = {
 	{"status", cache_status, "", 0, 0},
 	{"gc", cache_gc, " [--max-size SIZE]", 0, 0},
 	{"verify", cache_verify, "", 0, 0},
@@ -20,6 +15,7 @@ static const struct verb {
 	{"warm", cache_warm, "", 0, SIZE_MAX},
 	{"pin-lab", cache_pin_in_lab, " NAME [--lock FILE]", 1, 1},
 	{"unpin-lab", cache_unpin_in_lab, " NAME", 1, 1},
+	{0},
 };
 
 int cache_open(struct job *job, struct error *err)
@@ -62,22 +58,5 @@ bool cache_ask_lab(struct job *job, struct cache_server_facts *out)
 
 int command_cache(struct job *job, struct error *err)
 {
-	const char *name = job->operands.count ? job->operands.items[0] : verbs[0].name;
-	struct strings known = {0}, rest = {0};
-
-	for (size_t i = 1; i < job->operands.count; i++)
-		VEC_PUSH(job->arena, &rest, job->operands.items[i]);
-	job->operands = job->context->options.packages = rest;
-	for (const struct verb *verb = verbs; verb < verbs + COUNT_OF(verbs); verb++) {
-		VEC_PUSH(job->arena, &known, verb->name);
-		if (!text_equal(verb->name, name))
-			continue;
-		if (rest.count < verb->fewest || rest.count > verb->most)
-			return error_input(err, "write it as 'envd cache %s%s'", name,
-					   verb->operands);
-		json_put(job->result, "action", name);
-		return verb->run(job, err);
-	}
-	error_input(err, "'envd cache' cannot '%s'", name);
-	return error_advice(err, "It takes %s.", strings_in_words(job->arena, &known, "or"));
+	return job_run_verb(job, "cache", verbs, err);
 }

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "commands/cache_verbs.h"
 #include "formats/envd/build_record.h"
+#include "formats/text/scan.h"
 #include "install/build_run.h"
 #include "install/fetch_list.h"
 #include "install/lock_files.h"
@@ -20,9 +21,7 @@ enum {
 
 static int open_named(struct job *job, const char **name, struct error *err)
 {
-	static const char allowed[] =
-		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
-	const size_t length = strspn(job->operands.items[0], allowed);
+	const size_t length = strspn(job->operands.items[0], LETTERS DIGITS "._-");
 
 	*name = job->operands.items[0];
 	if (!length || length > NAME_LIMIT || (*name)[length] || **name == '.')

@@ -151,6 +151,26 @@ static struct install_options read_options(struct arena *arena, const cJSON *opt
 	};
 }
 
+int job_run_verb(struct job *job, const char *command, const struct job_verb *verbs,
+		 struct error *err)
+{
+	const char *name = job->operands.count ? job->operands.items[0] : verbs->name;
+	struct strings rest = {0};
+
+	for (size_t i = 1; i < job->operands.count; i++)
+		VEC_PUSH(job->arena, &rest, job->operands.items[i]);
+	job->operands = job->context->options.packages = rest;
+	while (verbs->name && !text_equal(verbs->name, name))
+		verbs++;
+	if (!verbs->name)
+		return error_input(err, "'envd %s' cannot '%s'", command, name);
+	if (rest.count < verbs->fewest || rest.count > verbs->most)
+		return error_input(err, "write it as 'envd %s %s%s'", command, name,
+				   verbs->operands);
+	json_put(job->result, "action", name);
+	return verbs->run(job, err);
+}
+
 static int run_command(const struct command_row *command, struct job *job, struct error *err)
 {
 	/* The doctor judges the variables as they are. */

@@ -132,15 +132,9 @@ static int show_settings(struct job *job, const char *name, struct error *err)
 	if (settings_gather(&entries, &job->context->given, job->reporter, err) < 0 ||
 	    settings_from_entries(&entries, &job->context->settings, err) < 0)
 		return -1;
-	for (size_t i = 0; i < COUNT_OF(usual_variables); i++) {
-		const char *variable = usual_variables[i][1];
-
-		setting_entries_add(&entries,
-				    (struct setting_entry){
-					    .key = usual_variables[i][0],
-					    .values = values_of(job->arena, getenv(variable), ""),
-					    .origin = variable});
-	}
+	for (size_t i = 0; i < COUNT_OF(usual_variables); i++)
+		setting_entries_add_text(&entries, usual_variables[i][0],
+					 getenv(usual_variables[i][1]), "", usual_variables[i][1]);
 	array = cJSON_AddArrayToObject(job->result, "settings");
 	for (const struct setting *setting = setting_table; setting->name; setting++) {
 		const struct setting_entry entry = in_force(job, &entries, setting);
@@ -151,8 +145,14 @@ static int show_settings(struct job *job, const char *name, struct error *err)
 	return 0;
 }
 
-static int get(struct job *job, const char *name, struct error *err)
+static int list(struct job *job, struct error *err)
 {
+	return show_settings(job, NULL, err);
+}
+
+static int get(struct job *job, struct error *err)
+{
+	const char *name = job->operands.items[0];
 	const struct setting *setting;
 
 	return setting_find(name, &setting, err) < 0 ? -1 : show_settings(job, name, err);
@@ -185,7 +185,7 @@ static int read_values(struct job *job, const struct setting *setting, cJSON *ho
 	struct setting_entries alone = {.arena = job->arena};
 	struct settings tried;
 
-	for (size_t i = 2; i < job->operands.count; i++) {
+	for (size_t i = 1; i < job->operands.count; i++) {
 		const struct strings values =
 			values_of(job->arena, job->operands.items[i], setting->separators);
 
@@ -217,8 +217,9 @@ static int guard_token(struct job *job, const struct user_config *config, const 
 	return error_advice(err, "Use 'envd cache join' or 'envd cache leave', which see to it.");
 }
 
-static int set(struct job *job, const char *name, struct error *err)
+static int set(struct job *job, struct error *err)
 {
+	const char *name = job->operands.items[0];
 	cJSON *holder = json_new(job->arena);
 	const struct setting *setting;
 	struct user_config config;
@@ -243,8 +244,9 @@ static int set(struct job *job, const char *name, struct error *err)
 }
 
 /* It takes out a misspelled setting too, which stops every other command. */
-static int unset(struct job *job, const char *name, struct error *err)
+static int unset(struct job *job, struct error *err)
 {
+	const char *name = job->operands.items[0];
 	const struct setting *setting;
 	struct user_config config;
 	const char *before;
@@ -261,27 +263,13 @@ static int unset(struct job *job, const char *name, struct error *err)
 
 int command_config(struct job *job, struct error *err)
 {
-	static const struct verb {
-		const char *name, *operands;
-		int (*run)(struct job *job, const char *name, struct error *err);
-		size_t fewest, most;
-	} verbs[] = {
-		{"list", "", show_settings, 0, 0},
-		{"get", " SETTING", get, 1, 1},
-		{"set", " SETTING VALUE...", set, 2, SIZE_MAX},
-		{"unset", " SETTING", unset, 1, 1},
+	static const struct job_verb verbs[] = {
+		{"list", list, "", 0, 0},
+		{"get", get, " SETTING", 1, 1},
+		{"set", set, " SETTING VALUE...", 2, SIZE_MAX},
+		{"unset", unset, " SETTING", 1, 1},
+		{0},
 	};
-	const char *name = job->operands.count ? job->operands.items[0] : "list";
-	const size_t count = job->operands.count ? job->operands.count - 1 : 0;
 
-	for (const struct verb *verb = verbs; verb < verbs + COUNT_OF(verbs); verb++) {
-		if (!text_equal(verb->name, name))
-			continue;
-		if (count < verb->fewest || count > verb->most)
-			return error_input(err, "write it as 'envd config %s%s'", name,
-					   verb->operands);
-		json_put(job->result, "action", name);
-		return verb->run(job, count ? job->operands.items[1] : NULL, err);
-	}
-	return error_input(err, "'envd config' cannot '%s'", name);
+	return job_run_verb(job, "config", verbs, err);
 }

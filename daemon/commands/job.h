@@ -38,6 +38,17 @@ int command_rollback(struct job *job, struct error *err);
 int command_sync(struct job *job, struct error *err);
 int command_why(struct job *job, struct error *err);
 
+struct job_verb {
+	const char *name; /* NULL ends a table, whose first verb is the default */
+	int (*run)(struct job *job, struct error *err);
+	const char *operands; /* as a usage line shows them */
+	size_t fewest, most;
+};
+
+/* Takes the verb off the job's operands, checks how many are left, and runs it. */
+int job_run_verb(struct job *job, const char *command, const struct job_verb *verbs,
+		 struct error *err);
+
 /* result_json.c: the parts of a result that several commands have. */
 
 /* The message with no password or token in it. NULL gives NULL. */

@@ -12,6 +12,15 @@ void setting_entries_add(struct setting_entries *entries, struct setting_entry e
 		VEC_PUSH(entries->arena, entries, entry);
 }
 
+void setting_entries_add_text(struct setting_entries *entries, const char *key, const char *text,
+			      const char *separators, const char *origin)
+{
+	const struct strings values = values_of(entries->arena, text, separators);
+
+	setting_entries_add(entries,
+			    (struct setting_entry){.key = key, .values = values, .origin = origin});
+}
+
 void setting_entries_skip_file(struct setting_entries *entries, const char *path,
 			       const struct error *why)
 {
@@ -31,7 +40,7 @@ const struct setting_entry *setting_entries_find(const struct setting_entries *e
 
 bool setting_entry_is_none(const struct setting_entry *entry)
 {
-	return text_equal(entry->values.items[0], "none");
+	return !entry || text_equal(entry->values.items[0], "none");
 }
 
 int setting_entry_blame(const struct setting_entry *entry, struct error *err)

@@ -52,6 +52,9 @@ struct setting_entries {
 
 /* Adds nothing where the entry has no values. */
 void setting_entries_add(struct setting_entries *entries, struct setting_entry entry);
+/* The same for a text, which may be NULL, split at the separators. */
+void setting_entries_add_text(struct setting_entries *entries, const char *key, const char *text,
+			      const char *separators, const char *origin);
 /* Notes why a file is not used, for a warning. */
 void setting_entries_skip_file(struct setting_entries *entries, const char *path,
 			       const struct error *why);
@@ -59,6 +62,7 @@ void setting_entries_skip_file(struct setting_entries *entries, const char *path
 const struct setting_entry *setting_entries_find(const struct setting_entries *entries,
 						 const char *key);
 
+/* True for NULL too. */
 bool setting_entry_is_none(const struct setting_entry *entry);
 /* Puts the entry's origin before the message, and returns -1. */
 int setting_entry_blame(const struct setting_entry *entry, struct error *err);

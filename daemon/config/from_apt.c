@@ -2,16 +2,20 @@
 #include <strings.h>
 
 #include "base/file.h"
+#include "base/map.h"
 #include "config/entries.h"
 #include "formats/text/encoding.h"
 #include "formats/web/url.h"
 
 static const char blanks[] = " \t\r\n";
 
-/* A one-line entry or a stanza. Each member is a list of words, or NULL. */
-struct apt_source {
-	const char *types, *uris, *suites, *components, *signed_by, *enabled;
-};
+/* A source is a stanza: a map from its fields' names, in lower case, to their lists of words. */
+static const char *field(const struct map *source, const char *name)
+{
+	const char *words = map_get(source, name);
+
+	return words ? words : "";
+}
 
 static bool read_text(struct arena *arena, const char *path, struct slice *out)
 {
@@ -32,14 +36,13 @@ static bool has_word(struct arena *arena, const char *words, const char *word)
 }
 
 /* Vendors' archives and Ubuntu's have the same shape, but none of Debian's own files. */
-static bool is_debian(struct arena *arena, const struct apt_source *source, const char *uri)
+static bool is_debian(struct arena *arena, const struct map *source, const char *uri)
 {
-	const bool official_key = source->signed_by && strstr(source->signed_by, "debian-archive");
+	const bool official_key = strstr(field(source, "signed-by"), "debian-archive");
 
-	return (has_word(arena, source->components, "main") ||
-		has_word(arena, source->components, "non-free")) &&
-	       !strstr(uri, "-security") &&
-	       !(source->suites && strstr(source->suites, "-security")) &&
+	return (has_word(arena, field(source, "components"), "main") ||
+		has_word(arena, field(source, "components"), "non-free")) &&
+	       !strstr(uri, "-security") && !strstr(field(source, "suites"), "-security") &&
 	       (official_key || strstr(uri, "debian"));
 }
 
@@ -64,12 +67,12 @@ static void add_listed_mirrors(struct arena *arena, const char *list_url, struct
 			add_mirror(arena, slice_dup(arena, slice_trim(uri)), mirrors);
 }
 
-static void add_source(struct arena *arena, const struct apt_source *source,
-		       struct strings *mirrors)
+static void add_source(struct arena *arena, const struct map *source, struct strings *mirrors)
 {
-	const struct strings uris = values_of(arena, source->uris, blanks);
+	const struct strings uris = values_of(arena, field(source, "uris"), blanks);
 
-	if (!has_word(arena, source->types, "deb") || has_word(arena, source->enabled, "no"))
+	if (!has_word(arena, field(source, "types"), "deb") ||
+	    has_word(arena, field(source, "enabled"), "no"))
 		return;
 	VEC_EACH(uri, &uris) {
 		if (!is_debian(arena, source, *uri))
@@ -95,53 +98,35 @@ static void read_lines(struct arena *arena, struct slice rest, struct strings *m
 {
 	for (struct slice line, entry; slice_next(&rest, '\n', &line);) {
 		const char *cursor = slice_next(&line, '#', &entry) ? slice_dup(arena, entry) : "";
-		struct apt_source source = {.types = next_word(arena, &cursor)};
+		struct map source = {0};
 
-		source.uris = next_word(arena, &cursor);
-		if (*source.uris == '[') {
-			source.signed_by = source.uris;
-			source.uris = next_word(arena, &cursor);
-		}
-		source.suites = next_word(arena, &cursor);
-		source.components = cursor;
+		map_put(arena, &source, "types", next_word(arena, &cursor));
+		if (cursor[strspn(cursor, blanks)] == '[')
+			map_put(arena, &source, "signed-by", next_word(arena, &cursor));
+		map_put(arena, &source, "uris", next_word(arena, &cursor));
+		map_put(arena, &source, "suites", next_word(arena, &cursor));
+		map_put(arena, &source, "components", cursor);
 		add_source(arena, &source, mirrors);
 	}
 }
 
-static const char **field_named(struct apt_source *source, const char *name)
-{
-	const struct {
-		const char *name, **field;
-	} fields[] = {
-		{"Types", &source->types},         {"URIs", &source->uris},
-		{"Suites", &source->suites},       {"Components", &source->components},
-		{"Signed-By", &source->signed_by}, {"Enabled", &source->enabled},
-	};
-
-	for (size_t i = 0; i < COUNT_OF(fields); i++)
-		if (strcasecmp(fields[i].name, name) == 0)
-			return fields[i].field;
-	return NULL;
-}
-
 static void read_stanzas(struct arena *arena, struct slice rest, struct strings *mirrors)
 {
-	struct apt_source source = {0};
-	const char **field = NULL;
+	struct map source = {0};
+	const char *key = "";
 
 	for (struct slice line, name; slice_next(&rest, '\n', &line);) {
 		if (!slice_trim(line).length) {
 			add_source(arena, &source, mirrors);
-			source = (struct apt_source){0};
+			source = (struct map){0};
 			continue;
 		}
 		if (line.data[0] == '#')
 			continue;
 		if (line.data[0] != ' ' && line.data[0] != '\t' && slice_next(&line, ':', &name))
-			field = field_named(&source, slice_dup(arena, name));
-		if (field)
-			*field = arena_printf(arena, "%s %s", *field ? *field : "",
-					      slice_dup(arena, line));
+			key = text_lower(arena, slice_dup(arena, name));
+		map_put(arena, &source, key,
+			arena_printf(arena, "%s %s", field(&source, key), slice_dup(arena, line)));
 	}
 	add_source(arena, &source, mirrors);
 }

@@ -89,15 +89,6 @@ static void keep_first(struct setting_entry *kept, struct strings addresses, con
 			.key = "conda-channel", .values = addresses, .origin = origin};
 }
 
-static void add_text(struct setting_entries *entries, const char *key, const char *text,
-		     const char *origin)
-{
-	setting_entries_add(entries,
-			    (struct setting_entry){.key = key,
-						   .values = values_of(entries->arena, text, ""),
-						   .origin = origin});
-}
-
 static void add_proxies(struct setting_entries *entries, yaml_document_t *document,
 			const yaml_node_t *mapping, const char *path)
 {
@@ -111,8 +102,10 @@ static void add_proxies(struct setting_entries *entries, yaml_document_t *docume
 		const char *proxy = scalar(arena, yaml_document_get_node(document, pair->value));
 
 		if (target && proxy)
-			add_text(entries, arena_printf(arena, CONDA_PROXY_FOR "%s", target),
-				 path_matches("@(|~|null|[Ff]alse)", proxy) ? "none" : proxy, path);
+			setting_entries_add_text(
+				entries, arena_printf(arena, CONDA_PROXY_FOR "%s", target),
+				path_matches("@(|~|null|[Ff]alse)", proxy) ? "none" : proxy, "",
+				path);
 	}
 }
 
@@ -133,8 +126,9 @@ static void read_document(struct setting_entries *entries, yaml_document_t *docu
 	keep_first(&found->channel, channel_below(arena, scalar(arena, custom)), path);
 	keep_first(&found->alias, channel_below(arena, scalar(arena, alias)), path);
 	keep_first(&found->mirrors, listed_addresses(arena, document, mirrors, NULL), path);
-	add_text(entries, CONDA_SSL_VERIFY,
-		 scalar(arena, member(arena, document, root, "ssl_verify")), path);
+	setting_entries_add_text(entries, CONDA_SSL_VERIFY,
+				 scalar(arena, member(arena, document, root, "ssl_verify")), "",
+				 path);
 	add_proxies(entries, document, member(arena, document, root, "proxy_servers"), path);
 }
 
@@ -180,7 +174,8 @@ void setting_entries_from_conda(struct setting_entries *entries)
 
 	keep_first(&found.channel, channel_below(arena, variable_value("CONDA_CHANNEL_ALIAS")),
 		   "CONDA_CHANNEL_ALIAS");
-	add_text(entries, CONDA_SSL_VERIFY, variable_value("CONDA_SSL_VERIFY"), "CONDA_SSL_VERIFY");
+	setting_entries_add_text(entries, CONDA_SSL_VERIFY, variable_value("CONDA_SSL_VERIFY"), "",
+				 "CONDA_SSL_VERIFY");
 	for (size_t i = 0; i < COUNT_OF(paths); i++)
 		read_condarc(entries, paths[i], &found);
 	/*

@@ -102,12 +102,7 @@ static void add_variables(struct setting_entries *entries)
 	for (const struct setting *key = setting_table; key->name; key++) {
 		const char *name = variable_for(entries->arena, "ENVD", key->name);
 
-		setting_entries_add(
-			entries,
-			(struct setting_entry){
-				.key = key->name,
-				.values = values_of(entries->arena, getenv(name), key->separators),
-				.origin = name});
+		setting_entries_add_text(entries, key->name, getenv(name), key->separators, name);
 	}
 }
 

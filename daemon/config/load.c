@@ -12,12 +12,13 @@ enum {
 	MOST_JOBS = 4096
 };
 
-static void add_default(struct setting_entries *entries, const char *key, struct strings values)
+static void add_default(struct setting_entries *entries, const char *key, const char *url)
 {
-	setting_entries_add(entries, (struct setting_entry){.key = key,
-							    .values = values,
-							    .origin = BUILT_IN,
-							    .built_in = true});
+	setting_entries_add(entries,
+			    (struct setting_entry){.key = key,
+						   .values = values_of(entries->arena, url, ""),
+						   .origin = BUILT_IN,
+						   .built_in = true});
 }
 
 static void add_defaults(struct setting_entries *entries)
@@ -35,10 +36,10 @@ static void add_defaults(struct setting_entries *entries)
 				    .origin = from_apt ? system_path(arena, "/etc/apt") : BUILT_IN,
 				    .built_in = true,
 				    .program = from_apt ? "apt" : NULL});
-	add_default(entries, "index-url", values_of(arena, DEFAULT_INDEX_URL, ""));
-	add_default(entries, "torch-index", values_of(arena, DEFAULT_TORCH_INDEX, ""));
-	add_default(entries, "conda-channel", values_of(arena, DEFAULT_CONDA_CHANNEL, ""));
-	add_default(entries, "nvidia-redist", values_of(arena, DEFAULT_NVIDIA_REDIST, ""));
+	add_default(entries, "index-url", DEFAULT_INDEX_URL);
+	add_default(entries, "torch-index", DEFAULT_TORCH_INDEX);
+	add_default(entries, "conda-channel", DEFAULT_CONDA_CHANNEL);
+	add_default(entries, "nvidia-redist", DEFAULT_NVIDIA_REDIST);
 }
 
 static void add_if_folder(struct arena *arena, const char *path, struct strings *homes)
@@ -89,7 +90,7 @@ static int load_network(const struct setting_entries *entries, struct settings *
 	if (hosts)
 		out->allow_hosts =
 			values_of(arena, strings_join(arena, &hosts->values, ","), ", []");
-	if (bundle && !setting_entry_is_none(bundle))
+	if (!setting_entry_is_none(bundle))
 		out->ca_bundle = setting_entry_path(arena, bundle, bundle->values.items[0]);
 	if (setting_entry_to_proxy(arena, setting_entries_find(entries, "proxy"), &out->proxy,
 				   err) < 0)
@@ -144,7 +145,7 @@ static const char *load_token_file(const struct setting_entries *entries, const 
 	struct arena *arena = entries->arena;
 	const struct setting_entry *file = setting_entries_find(entries, "token-file");
 
-	if (!file || !url || setting_entry_is_none(file))
+	if (!url || setting_entry_is_none(file))
 		return NULL;
 	for (const struct setting_entry *each = file; each < entries->items + entries->count;
 	     each++) {
@@ -160,7 +161,7 @@ static const char *load_token_file(const struct setting_entries *entries, const 
 static int load_keys(struct arena *arena, const struct setting_entry *entry, struct strings *out,
 		     struct error *err)
 {
-	if (!entry || setting_entry_is_none(entry))
+	if (setting_entry_is_none(entry))
 		return 0;
 	VEC_EACH(text, &entry->values) {
 		const char *key = text_lower(arena, *text);
@@ -192,7 +193,7 @@ static int load_lab(const struct setting_entries *entries, struct lab_settings *
 
 static int load_size(const struct setting_entry *entry, int64_t *out, struct error *err)
 {
-	if (!entry || setting_entry_is_none(entry))
+	if (setting_entry_is_none(entry))
 		return 0;
 	if (size_parse(entry->values.items[0], out, err) < 0)
 		return setting_entry_blame(entry, err);

@@ -28,7 +28,7 @@ static int to_address(struct arena *arena, const struct setting_entry *entry, co
 static int to_addresses(struct arena *arena, const struct setting_entry *entry, bool are_pages,
 			struct addresses *out, struct error *err)
 {
-	if (!entry || setting_entry_is_none(entry))
+	if (setting_entry_is_none(entry))
 		return 0;
 	VEC_EACH(text, &entry->values) {
 		struct address address = {.url = ""};
@@ -45,7 +45,7 @@ static int to_addresses(struct arena *arena, const struct setting_entry *entry, 
 int setting_entry_to_address(struct arena *arena, const struct setting_entry *entry,
 			     struct address *out, struct error *err)
 {
-	return !entry || setting_entry_is_none(entry)
+	return setting_entry_is_none(entry)
 		       ? 0
 		       : to_address(arena, entry, entry->values.items[0], out, err);
 }

@@ -40,13 +40,11 @@ static int learn_sources(struct http *http, struct error *err)
 static int know_sources(struct http *http, struct error *err)
 {
 	static pthread_mutex_t asking = PTHREAD_MUTEX_INITIALIZER;
-	int result = 0;
+	AUTO_LOCK(&asking);
 
-	pthread_mutex_lock(&asking);
 	if (cache_client_is_usable(http) && !http->lab_sources && learn_sources(http, err) < 0)
-		result = cache_client_give_up(http, err);
-	pthread_mutex_unlock(&asking);
-	return result < 0 ? -1 : cache_client_is_usable(http);
+		return cache_client_give_up(http, err);
+	return cache_client_is_usable(http);
 }
 
 static bool is_below_listed(struct arena *arena, struct http *http, const char *url,
@@ -60,11 +58,6 @@ static bool is_below_listed(struct arena *arena, struct http *http, const char *
 		if (!*end)
 			return false;
 	}
-}
-
-static const char *without_end(struct arena *arena, const char *text, const char *end)
-{
-	return text_ends(text, end) ? arena_strndup(arena, text, strlen(text) - strlen(end)) : text;
 }
 
 /* With a package's file name, the server can look for the page that lists it. */
@@ -94,18 +87,18 @@ int cache_client_serves(struct http *http, const char *url, struct error *err)
 		return known;
 	return text_ends(url, "/")
 		       ? 0
-		       : is_listed_link(scratch, http, without_end(scratch, url, ".metadata"), err);
+		       : is_listed_link(scratch, http, url_without_end(scratch, url, ".metadata"),
+					err);
 }
 
 int cache_client_serves_repository(struct http *http, const char *url, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	const char *bare = without_end(scratch, url_without_credentials(scratch, url), "/");
 	const int known = know_sources(http, err);
 
 	if (known <= 0)
 		return known;
-	return is_below_listed(scratch, http, without_end(scratch, bare, ".git"),
+	return is_below_listed(scratch, http, lab_repository_of(scratch, url),
 			       lab_repository_digest);
 }
 

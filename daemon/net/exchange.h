@@ -29,7 +29,9 @@ int exchange_local(struct arena *arena, const char *path, const struct transfer 
  * connection more than its handshake, whereas its folder is read on demand. So the bundle is left
  * out until `with_bundle` asks for it. Returns whether it was left out.
  */
-bool request_options_trust(CURL *curl, const struct settings *settings, bool with_bundle);
+bool request_options_trust(CURL *curl, const char *named_bundle, bool with_bundle);
+/* Each is "Name: value". The handle points into the arena. */
+void request_options_headers(struct arena *arena, CURL *curl, const struct strings *headers);
 /* Sets up a whole request, and returns the same. The handle points into the arena. */
 bool request_options_set(struct arena *arena, CURL *curl, struct http *http, const char *url,
 			 const struct transfer *transfer);

@@ -148,10 +148,7 @@ int http_exists(struct http *http, const struct http_request *request, bool *out
 
 static bool was_declined(const struct range_query *query)
 {
-	const int status = query->response.status;
-
-	return query->collector.range_ignored || status == 400 || status == 405 ||
-	       status == HTTP_BAD_RANGE || status == 501;
+	return query->collector.range_ignored || response_declines_range(&query->response);
 }
 
 /* Some servers take ranges, but not those counted from the end. */

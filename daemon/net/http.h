@@ -25,7 +25,6 @@ struct http;
 /* Cheap: libcurl starts with the first request. Lives as long as the arena and the settings. */
 NEVER_NULL struct http *http_new(struct arena *arena, const struct settings *settings,
 				 const struct reporter *reporter);
-NEVER_NULL const struct settings *http_settings(const struct http *http);
 
 /* What cannot be had below `prefix` is asked for below `other`. Both end in a slash. */
 void http_add_fallback(struct http *http, const char *prefix, const char *other);
@@ -107,8 +106,7 @@ struct remote_member {
 
 /*
  * Reads one member of a zip archive on a server, in at most three Range requests: the first whose
- * name `choose` accepts. The request's limit applies to that member.
+ * path matches a shell's pattern. The request's limit applies to that member.
  */
 int remote_zip_read(struct arena *arena, struct http *http, const struct http_request *request,
-		    bool (*choose)(void *context, const char *name), void *context,
-		    struct remote_member *out, struct error *err);
+		    const char *pattern, struct remote_member *out, struct error *err);

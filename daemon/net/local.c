@@ -4,6 +4,7 @@
 
 #include "base/cancel.h"
 #include "base/file.h"
+#include "formats/web/html.h"
 #include "formats/web/url.h"
 #include "net/exchange.h"
 
@@ -26,12 +27,9 @@ static int send_listing(struct arena *arena, const char *folder, const struct tr
 
 	if (folder_list(arena, folder, &names, err) < 0)
 		return error_reclassify(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED);
-	VEC_EACH(name, &names) {
-		const char *text =
-			text_replace(arena, text_replace(arena, *name, "&", "&amp;"), "<", "&lt;");
-
-		buffer_printf(&page, "<a href=\"%s\">%s</a>\n", url_encode(arena, *name), text);
-	}
+	VEC_EACH(name, &names)
+		buffer_printf(&page, "<a href=\"%s\">%s</a>\n", url_encode(arena, *name),
+			      html_escape(arena, *name));
 	out->status = HTTP_OK;
 	out->content_type = "text/html";
 	out->file_size = (int64_t)page.length;

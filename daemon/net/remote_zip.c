@@ -1,4 +1,6 @@
 /* Reads a member of a zip archive on a server, without downloading the archive. */
+#include <fnmatch.h>
+
 #include "formats/binary/zip.h"
 #include "formats/web/url.h"
 #include "net/http.h"
@@ -73,8 +75,7 @@ static int read_at(void *context, int64_t offset, size_t length, void *buffer, s
 	return 0;
 }
 
-static int read_member(struct arena *arena, struct remote_file *file,
-		       bool (*choose)(void *context, const char *name), void *context,
+static int read_member(struct arena *arena, struct remote_file *file, const char *pattern,
 		       struct remote_member *out, struct error *err)
 {
 	const size_t limit = file->request.limit ? file->request.limit : DEFAULT_LIMIT;
@@ -87,7 +88,7 @@ static int read_member(struct arena *arena, struct remote_file *file,
 	if (zip_list(file->arena, &source, &entries, err) < 0)
 		return -1;
 	VEC_EACH(entry, &entries) {
-		if (!choose(context, entry->name))
+		if (fnmatch(pattern, entry->name, FNM_PATHNAME) != 0)
 			continue;
 		/* So that the header and the data come in one request. */
 		file->least_fetch =
@@ -99,14 +100,13 @@ static int read_member(struct arena *arena, struct remote_file *file,
 }
 
 int remote_zip_read(struct arena *arena, struct http *http, const struct http_request *request,
-		    bool (*choose)(void *context, const char *name), void *context,
-		    struct remote_member *out, struct error *err)
+		    const char *pattern, struct remote_member *out, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct remote_file file = {.arena = scratch, .http = http, .request = *request};
 
 	*out = (struct remote_member){0};
-	if (read_member(arena, &file, choose, context, out, err) == 0)
+	if (read_member(arena, &file, pattern, out, err) == 0)
 		return 0;
 	if (file.range_ignored) {
 		*out = (struct remote_member){.range_ignored = true};

@@ -15,19 +15,8 @@ enum {
 	BUNDLE_MAX_BYTES = 16 * 1024 * 1024,
 };
 
-/* Pages link files whose names have spaces or accents, unescaped. */
-static const char *escape_unprintable(struct arena *arena, const char *url)
-{
-	struct buffer escaped = {.arena = arena};
-
-	for (const unsigned char *c = (const unsigned char *)url; *c; c++) {
-		if (*c > ' ' && *c <= '~')
-			buffer_add(&escaped, c, 1);
-		else
-			buffer_printf(&escaped, "%%%02X", *c);
-	}
-	return buffer_text(&escaped);
-}
+/* Pages link files whose names have spaces or accents, unescaped. All else is sent as it is. */
+#define PUNCTUATION "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~"
 
 static void set_credentials(struct arena *arena, CURL *curl, struct http *http, const char *url,
 			    const struct transfer *transfer)
@@ -110,25 +99,32 @@ static void free_headers(void *list)
 	curl_slist_free_all(list);
 }
 
+void request_options_headers(struct arena *arena, CURL *curl, const struct strings *headers)
+{
+	struct curl_slist *list = NULL;
+
+	VEC_EACH(header, headers)
+		list = curl_slist_append(list, *header);
+	arena_defer(arena, free_headers, list);
+	curl_easy_setopt(curl, CURLOPT_HTTPHEADER, list);
+}
+
 static void set_headers(struct arena *arena, CURL *curl, const struct transfer *transfer)
 {
-	struct curl_slist *list =
-		curl_slist_append(NULL, transfer->upload ? "Expect: 100-continue" : "Expect:");
+	struct strings headers = {0};
 
-	VEC_EACH(header, &transfer->headers)
-		list = curl_slist_append(list, *header);
+	VEC_PUSH(arena, &headers, transfer->upload ? "Expect: 100-continue" : "Expect:");
+	strings_extend(arena, &headers, &transfer->headers);
 	if (transfer->offset || transfer->length)
-		list = curl_slist_append(list, range_header(arena, transfer));
+		VEC_PUSH(arena, &headers, range_header(arena, transfer));
 	if (transfer->offset > 0 && transfer->if_range)
-		list = curl_slist_append(list,
-					 arena_printf(arena, "If-Range: %s", transfer->if_range));
+		VEC_PUSH(arena, &headers, arena_printf(arena, "If-Range: %s", transfer->if_range));
 	/* Some servers label a .tar.gz as gzip-encoded; its hash is that of the bytes as sent. */
 	if (transfer->compressible)
 		curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "");
 	else
-		list = curl_slist_append(list, "Accept-Encoding: identity");
-	arena_defer(arena, free_headers, list);
-	curl_easy_setopt(curl, CURLOPT_HTTPHEADER, list);
+		VEC_PUSH(arena, &headers, "Accept-Encoding: identity");
+	request_options_headers(arena, curl, &headers);
 }
 
 static void set_body(CURL *curl, const struct transfer *transfer)
@@ -199,7 +195,7 @@ static void trust_both(CURL *curl, const char *private, const char *system)
 }
 #endif
 
-static bool set_authorities(CURL *curl, const char *named_bundle, bool with_bundle)
+bool request_options_trust(CURL *curl, const char *named_bundle, bool with_bundle)
 {
 	const curl_version_info_data *built = curl_version_info(CURLVERSION_NOW);
 	const char *folder =
@@ -220,11 +216,6 @@ static bool set_authorities(CURL *curl, const char *named_bundle, bool with_bund
 	return left_out;
 }
 
-bool request_options_trust(CURL *curl, const struct settings *settings, bool with_bundle)
-{
-	return set_authorities(curl, settings->ca_bundle, with_bundle);
-}
-
 bool request_options_set(struct arena *arena, CURL *curl, struct http *http, const char *url,
 			 const struct transfer *transfer)
 {
@@ -232,7 +223,7 @@ bool request_options_set(struct arena *arena, CURL *curl, struct http *http, con
 	const bool takes_condas = settings->conda_ca_bundle && is_condas(settings, transfer->url);
 	const bool quick = transfer->impatient && !session_has_answered(http, url);
 
-	curl_easy_setopt(curl, CURLOPT_URL, escape_unprintable(arena, url));
+	curl_easy_setopt(curl, CURLOPT_URL, url_encode_except(arena, url, PUNCTUATION));
 	curl_easy_setopt(curl, CURLOPT_USERAGENT, "envd/" ENVD_VERSION);
 	curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
 	curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
@@ -253,6 +244,7 @@ bool request_options_set(struct arena *arena, CURL *curl, struct http *http, con
 		curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, 0L);
 	}
 	set_headers(arena, curl, transfer);
-	return set_authorities(curl, takes_condas ? settings->conda_ca_bundle : settings->ca_bundle,
-			       http->needs_bundle);
+	return request_options_trust(curl,
+				     takes_condas ? settings->conda_ca_bundle : settings->ca_bundle,
+				     http->needs_bundle);
 }

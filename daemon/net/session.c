@@ -57,11 +57,6 @@ struct http *http_new(struct arena *arena, const struct settings *settings,
 	return http;
 }
 
-const struct settings *http_settings(const struct http *http)
-{
-	return http->settings;
-}
-
 /* Returns with the mutex held. */
 static struct server *lock_server(struct http *http, const char *url)
 {
@@ -149,13 +144,13 @@ static size_t common_length(const char *a, const char *b)
 
 const char *session_credentials(struct http *http, const char *url)
 {
+	AUTO_LOCK(&http->mutex);
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const char *origin = url_origin(scratch, url), *best = NULL;
 	/* What was given for http:// may follow a redirect to https://, but never the reverse. */
 	const char *plain_origin = text_replace(scratch, origin, "https://", "http://");
 	size_t best_length = 0;
 
-	pthread_mutex_lock(&http->mutex);
 	VEC_EACH(login, &http->logins) {
 		const size_t length = common_length(login->url, url);
 
@@ -165,7 +160,6 @@ const char *session_credentials(struct http *http, const char *url)
 			best_length = length;
 		}
 	}
-	pthread_mutex_unlock(&http->mutex);
 	return best;
 }
 
@@ -214,37 +208,35 @@ void http_add_fallback(struct http *http, const char *prefix, const char *other)
 
 struct strings session_fallbacks(struct arena *arena, struct http *http, const char *url)
 {
+	AUTO_LOCK(&http->mutex);
 	const char *bare = url_without_user(arena, url);
 	struct strings urls = {0};
 
-	pthread_mutex_lock(&http->mutex);
 	VEC_EACH(each, &http->fallbacks)
 		if (text_starts(bare, each->prefix))
 			VEC_PUSH(arena, &urls,
 				 arena_printf(arena, "%s%s", each->other,
 					      bare + strlen(each->prefix)));
-	pthread_mutex_unlock(&http->mutex);
 	return urls;
 }
 
 CURLM *session_borrow(struct http *http)
 {
+	AUTO_LOCK(&http->mutex);
 	CURLM *connections = NULL;
 
-	pthread_mutex_lock(&http->mutex);
 	if (!http->curl_started)
 		http->curl_started = curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK;
 	if (http->idle.count)
 		connections = http->idle.items[--http->idle.count];
 	else if (http->curl_started && (connections = curl_multi_init()))
 		curl_multi_setopt(connections, CURLMOPT_MAXCONNECTS, (long)CONNECTIONS_PER_HANDLE);
-	pthread_mutex_unlock(&http->mutex);
 	return connections;
 }
 
 void session_give_back(struct http *http, CURLM *connections)
 {
-	pthread_mutex_lock(&http->mutex);
+	AUTO_LOCK(&http->mutex);
+
 	VEC_PUSH(http->arena, &http->idle, connections);
-	pthread_mutex_unlock(&http->mutex);
 }

@@ -10,6 +10,7 @@
 #include <stdatomic.h>
 
 #include "base/map.h"
+#include "base/thread.h"
 #include "net/http.h"
 
 struct login {

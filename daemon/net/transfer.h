@@ -76,6 +76,14 @@ static inline bool response_has_body(const struct response *response)
 	return response->status == HTTP_OK || response->status == HTTP_PARTIAL;
 }
 
+/* How servers that take no ranges, or not this one, answer a request for one. */
+static inline bool response_declines_range(const struct response *response)
+{
+	const int status = response->status;
+
+	return status == 400 || status == 405 || status == HTTP_BAD_RANGE || status == 501;
+}
+
 /* Succeeds once a server has given a final answer, whatever its status. */
 int transfer_run(struct arena *arena, struct http *http, struct transfer *transfer,
 		 struct response *out, struct error *err);

@@ -55,16 +55,11 @@ static int has_wheel(struct arena *arena, const struct server *server, const cha
 	return found ? found : absent(err, CAUSE_NOT_FOUND, "the build's wheel is not stored");
 }
 
-static int keep(struct arena *arena, const struct server *server, const struct build_record *record,
-		struct error *err)
+static int keep(const struct server *server, const struct build_record *record, struct error *err)
 {
 	if (db_blob_make_public(server->db, record->sha256, err) < 0)
 		return -1;
-	return db_build_put(server->db,
-			    &(struct build_row){record->key, record->sha256,
-						build_record_text(arena, record), record->seconds,
-						record->created},
-			    err);
+	return db_build_put(server->db, record, err);
 }
 
 /* An unusable record is removed, or else its build could never be published again. */
@@ -86,7 +81,7 @@ static int import_from_bucket(struct arena *arena, const struct server *server,
 		found = has_wheel(arena, server, out->sha256, err);
 	if (found == 0)
 		return bucket_remove(server->bucket, name, err) < 0 ? -1 : 0;
-	return found < 0 || keep(arena, server, out, err) < 0 ? -1 : 1;
+	return found < 0 || keep(server, out, err) < 0 ? -1 : 1;
 }
 
 int builds_find(struct arena *arena, const struct server *server, const char *key,
@@ -157,7 +152,7 @@ static int publish_if_first(struct arena *arena, const struct server *server,
 	if (is_first == 0)
 		return error_set(err, STATUS_USAGE, CAUSE_EXISTS,
 				 "this build has been published already");
-	if (is_first < 0 || keep(arena, server, record, err) < 0)
+	if (is_first < 0 || keep(server, record, err) < 0)
 		return -1;
 	server->counts[COUNT_BUILDS_PUBLISHED]++;
 	return 0;

@@ -191,11 +191,6 @@ static bool is_packed(const char *url)
 	       text_ends(url, ".xz");
 }
 
-static bool declines_range(int status)
-{
-	return status == 400 || status == 405 || status == HTTP_BAD_RANGE || status == 501;
-}
-
 /* Returns false for an answer that says nothing about the resource, such as a 500. */
 static bool record_bodiless_answer(struct fill *fill, const struct response *response,
 				   const struct content *stale)
@@ -208,7 +203,7 @@ static bool record_bodiless_answer(struct fill *fill, const struct response *res
 		content->resource.checked = time(NULL);
 		return true;
 	}
-	if (fill->wanted->length && (fill->range_declined || declines_range(status)))
+	if (fill->wanted->length && (fill->range_declined || response_declines_range(response)))
 		status = HTTP_BAD_RANGE;
 	else if (status == HTTP_FORBIDDEN || status == HTTP_NOT_FOUND || status == HTTP_GONE)
 		content->downloaded = true;

@@ -109,8 +109,8 @@ static int follow(struct shared_download *download, bool has_stale, enum downloa
 	return download_await(download, enough, 0, out, err);
 }
 
-static int get_until(struct arena *arena, const struct server *server, const struct wanted *wanted,
-		     enum download_stage enough, struct cached *out, struct error *err)
+int cache_get(struct arena *arena, const struct server *server, const struct wanted *wanted,
+	      enum download_stage enough, struct cached *out, struct error *err)
 {
 	const int copy = cache_find_copy(arena, server, wanted, &out->content, err);
 	struct content content;
@@ -139,18 +139,6 @@ static int get_until(struct arena *arena, const struct server *server, const str
 	if (started && content.downloaded)
 		out->cache_status = CACHE_MISS;
 	return content_check(&content, wanted->sha256, err);
-}
-
-int cache_get(struct arena *arena, const struct server *server, const struct wanted *wanted,
-	      struct cached *out, struct error *err)
-{
-	return get_until(arena, server, wanted, DOWNLOAD_ARRIVING, out, err);
-}
-
-int cache_get_whole(struct arena *arena, const struct server *server, const struct wanted *wanted,
-		    struct cached *out, struct error *err)
-{
-	return get_until(arena, server, wanted, DOWNLOAD_FINISHED, out, err);
 }
 
 int cache_await_whole(struct cached *cached, int64_t wait_ms, struct error *err)

@@ -30,12 +30,9 @@ struct wanted wanted_blob(struct arena *arena, const char *sha256);
 struct wanted wanted_part(struct arena *arena, const struct wanted *whole, int64_t offset,
 			  int64_t length);
 
-/* Returns as soon as there is something to send. */
+/* Returns once there is something to send (DOWNLOAD_ARRIVING), or all is there (FINISHED). */
 int cache_get(struct arena *arena, const struct server *server, const struct wanted *wanted,
-	      struct cached *out, struct error *err);
-/* Returns once all of it is there. */
-int cache_get_whole(struct arena *arena, const struct server *server, const struct wanted *wanted,
-		    struct cached *out, struct error *err);
+	      enum download_stage enough, struct cached *out, struct error *err);
 
 /* For a body that is still arriving. Returns 1 once it is whole, or 0 after any `wait_ms`. */
 int cache_await_whole(struct cached *cached, int64_t wait_ms, struct error *err);

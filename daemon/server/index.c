@@ -39,28 +39,24 @@ const struct index_sources *index_sources_list(struct arena *arena, const struct
 	return indexes;
 }
 
-static int parse_page(struct arena *arena, const struct content *page, struct index_files *out,
-		      struct error *err)
-{
-	AUTO_LOCK(&reading);
-	AUTO_ARENA struct arena *scratch = arena_new();
-	const size_t size = (size_t)page->blob.size;
-	char *text = arena_alloc(scratch, size + 1, 1);
-
-	if (pread(page->blob.fd, text, size, 0) != (ssize_t)size)
-		return error_errno(err, "cannot read the stored page of '%s'", page->resource.url);
-	return index_page_parse(arena, (struct slice){text, size}, page->resource.url, out, err);
-}
-
 int index_read(struct arena *arena, const struct content *page, struct index_files *out,
 	       struct error *err)
 {
+	const size_t size = (size_t)page->blob.size;
+
 	if (!page->resource.sha256)
 		return 0;
 	if (page->blob.size > PAGE_LIMIT)
 		return error_set(err, STATUS_SOURCE, CAUSE_BAD_INDEX, "the page '%s' is too long",
 				 page->resource.url);
-	return parse_page(arena, page, out, err);
+
+	AUTO_LOCK(&reading);
+	AUTO_ARENA struct arena *scratch = arena_new();
+	char *text = arena_alloc(scratch, size + 1, 1);
+
+	if (pread(page->blob.fd, text, size, 0) != (ssize_t)size)
+		return error_errno(err, "cannot read the stored page of '%s'", page->resource.url);
+	return index_page_parse(arena, (struct slice){text, size}, page->resource.url, out, err);
 }
 
 static bool may_list_files(const char *url, const struct resource *page)

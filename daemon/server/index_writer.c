@@ -102,10 +102,8 @@ const char *index_page_json(struct arena *arena, const char *project,
 
 		has_sizes &= file->size > 0;
 		if (offer_from_file(arena, file, project, &offer) &&
-		    !map_get(&seen, offer.version.text)) {
-			map_put(arena, &seen, offer.version.text, file);
+		    map_add_key(arena, &seen, offer.version.text))
 			VEC_PUSH(arena, &versions, offer.version.text);
-		}
 	}
 	/* 1.1 promises the size of every file. */
 	page = begin_json(arena, has_sizes ? "1.1" : "1.0");

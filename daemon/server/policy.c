@@ -3,16 +3,12 @@
 #include <ctype.h>
 
 #include "db/matrix.h"
+#include "formats/envd/lab_protocol.h"
 #include "formats/web/url.h"
 
 static bool is_remote(const char *url)
 {
 	return url && (text_starts(url, "http://") || text_starts(url, "https://"));
-}
-
-static const char *without_end(struct arena *arena, const char *text, const char *end)
-{
-	return text_ends(text, end) ? arena_strndup(arena, text, strlen(text) - strlen(end)) : text;
 }
 
 /* A login can be left off a request, but a token in the path cannot. */
@@ -36,19 +32,13 @@ static void add_sources(struct arena *arena, const struct address *addresses, si
 
 		if (!is_remote(url))
 			continue;
-		url = without_end(arena, url_without_credentials(arena, url), "/");
+		url = url_without_end(arena, url_without_credentials(arena, url), "/");
 		if (!addresses[i].built_in && leaves_out(arena, server, url))
 			continue;
 		strings_add_once(arena, &server->sources, url);
 		if (addresses[i].built_in)
 			strings_add_once(arena, &server->built_in_sources, url);
 	}
-}
-
-static const char *repository_of(struct arena *arena, const char *url)
-{
-	return without_end(arena, without_end(arena, url_without_credentials(arena, url), "/"),
-			   ".git");
 }
 
 /*
@@ -65,7 +55,7 @@ static void add_prebuilt(struct arena *arena, const struct matrix *matrix, const
 
 	if (!site)
 		return;
-	folder.url = arena_printf(arena, "%s/%.*s", without_end(arena, site->url, "/"),
+	folder.url = arena_printf(arena, "%s/%.*s", url_without_end(arena, site->url, "/"),
 				  end ? (int)(end - path) : 0, path);
 	folder.built_in = !matrix_wheel_site_is_own(matrix, site->name);
 	add_sources(arena, &folder, 1, server);
@@ -87,7 +77,7 @@ static int add_recipes(struct arena *arena, struct server *server, struct error 
 
 			if (is_remote(url))
 				strings_add_once(arena, &server->git_sources,
-						 repository_of(arena, url));
+						 lab_repository_of(arena, url));
 		}
 		cJSON_ArrayForEach(each, prebuilt)
 			add_prebuilt(arena, matrix, each, server);
@@ -127,7 +117,8 @@ int policy_configure(struct arena *arena, struct server *server, struct error *e
 			return error_advice(err, "Put any credentials in ~/.netrc.");
 		}
 		if (!leaves_out(arena, server, *url))
-			strings_add_once(arena, &server->git_sources, repository_of(arena, *url));
+			strings_add_once(arena, &server->git_sources,
+					 lab_repository_of(arena, *url));
 	}
 	return add_recipes(arena, server, err);
 }
@@ -161,11 +152,6 @@ bool policy_is_source(const struct server *server, const char *url)
 	return is_below_any(&server->sources, url);
 }
 
-bool policy_is_built_in(const struct server *server, const char *url)
-{
-	return is_below_any(&server->built_in_sources, url);
-}
-
 int policy_allows(const struct server *server, const char *url, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
@@ -173,7 +159,7 @@ int policy_allows(const struct server *server, const char *url, struct error *er
 	if (policy_is_source(server, url))
 		return 1;
 	return is_remote(url)
-		       ? db_link_find(server->db, without_end(scratch, url, ".metadata"), err)
+		       ? db_link_find(server->db, url_without_end(scratch, url, ".metadata"), err)
 		       : 0;
 }
 
@@ -182,7 +168,7 @@ bool policy_allows_git(const struct server *server, const char *url)
 	AUTO_ARENA struct arena *scratch = arena_new();
 
 	return !url_credentials(scratch, url) && !strpbrk(url, "?#") &&
-	       is_below_any(&server->git_sources, repository_of(scratch, url));
+	       is_below_any(&server->git_sources, lab_repository_of(scratch, url));
 }
 
 bool policy_names_a_file(struct arena *arena, const char *url)
@@ -203,12 +189,13 @@ static const char *redact_address(struct arena *arena, const struct server *serv
 {
 	const char *authority = strstr(url, "://") + strlen("://");
 	const char *path = authority + strcspn(authority, "/?#");
-	const char *bare = without_end(arena, arena_strndup(arena, url, strcspn(url, "?#")), "/");
+	const char *bare =
+		url_without_end(arena, arena_strndup(arena, url, strcspn(url, "?#")), "/");
 	const bool shows_name =
 		policy_names_a_file(arena, bare) ||
 		(policy_is_source(server, bare) && !strings_contain(&server->sources, bare));
 
-	if (!*path || policy_is_built_in(server, url))
+	if (!*path || is_below_any(&server->built_in_sources, url))
 		return authority;
 	return arena_printf(arena, "%.*s/...%s", (int)(path - authority), authority,
 			    shows_name ? strrchr(bare, '/') : "");

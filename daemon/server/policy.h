@@ -10,8 +10,6 @@ int policy_configure(struct arena *arena, struct server *server, struct error *e
 int policy_check_path(const char *path, struct error *err);
 
 bool policy_is_source(const struct server *server, const char *url);
-/* Whether it is below a source that the lab's network may well not reach. */
-bool policy_is_built_in(const struct server *server, const char *url);
 /* Returns whether the URL is below a source, or a page of one has listed it. */
 int policy_allows(const struct server *server, const char *url, struct error *err);
 bool policy_allows_git(const struct server *server, const char *url);

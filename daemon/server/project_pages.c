@@ -31,7 +31,7 @@ static int has_project(const struct server *server, const struct index_source *i
 	wanted.is_probe = index->needs_probe;
 	if (wanted.is_probe)
 		wanted.key = arena_printf(scratch, "probe %s", wanted.url);
-	if (cache_get_whole(scratch, server, &wanted, &page, err) < 0)
+	if (cache_get(scratch, server, &wanted, DOWNLOAD_FINISHED, &page, err) < 0)
 		return -1;
 	return page.content.resource.sha256 || page.content.resource.status == HTTP_OK;
 }
@@ -112,7 +112,7 @@ static int read_page(struct project_pages *pages, const struct candidate *candid
 
 	if (pages->takes_any_age)
 		wanted.checked_since = 0;
-	if (cache_get_whole(pages->arena, pages->server, &wanted, &page, err) < 0)
+	if (cache_get(pages->arena, pages->server, &wanted, DOWNLOAD_FINISHED, &page, err) < 0)
 		return -1;
 	if (page.cache_status > pages->cache_status)
 		pages->cache_status = page.cache_status;
@@ -170,24 +170,6 @@ int project_pages_find(struct project_pages *pages, const struct index_sources *
 	return presence < 0 ? -1 : 0;
 }
 
-/* Copies of one project have a file in common, however stale one of them is. */
-static bool are_namesakes(const struct index_files *one, const struct index_files *other)
-{
-	AUTO_ARENA struct arena *scratch = arena_new();
-	struct map names = {0};
-
-	VEC_EACH(file, one)
-		map_put(scratch, &names, file->filename, file);
-	VEC_EACH(file, other) {
-		const struct index_file *same = map_get(&names, file->filename);
-
-		if (same &&
-		    (!same->sha256 || !file->sha256 || text_equal(same->sha256, file->sha256)))
-			return false;
-	}
-	return one->count && other->count;
-}
-
 /*
  * Returns the files of a mirror whose project differs from its namesake on an index of this role.
  */
@@ -199,7 +181,7 @@ static const struct index_files *find_namesake(const struct project_pages *pages
 		for (size_t j = 0; j < pages->found.count; j++)
 			if (i != j && pages->found.items[i].role == INDEX_MIRROR &&
 			    pages->found.items[j].role == role &&
-			    are_namesakes(&lists[i], &lists[j]))
+			    index_files_are_namesakes(&lists[i], &lists[j]))
 				return &lists[i];
 	return NULL;
 }

@@ -192,7 +192,7 @@ int server_open(struct arena *arena, struct server *server, struct error *err)
 	     keep_private(arena, server, server->options->access_log, err) < 0) ||
 	    open_database(arena, server, err) < 0 || visibility_prepare(server, err) < 0 ||
 	    remember_bucket(arena, server, bucket, err) < 0 ||
-	    metrics_open(arena, server, err) < 0 || access_log_open(arena, server, err) < 0)
+	    metrics_open(arena, server, err) < 0 || access_log_open(server, err) < 0)
 		return -1;
 	server->indexes = index_sources_list(arena, server);
 	server->downloads = download_table_new(arena, server);

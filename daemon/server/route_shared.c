@@ -48,13 +48,6 @@ int route_put_blob(struct client_request *request, struct error *err)
 	return respond_json(request, MHD_HTTP_CREATED, new_document(request));
 }
 
-static int answer_record(struct client_request *request, unsigned status,
-			 const struct build_record *record)
-{
-	return respond(request, status, "application/json",
-		       build_record_text(request->arena, record));
-}
-
 int route_get_build(struct client_request *request, struct error *err)
 {
 	struct build_record record;
@@ -62,7 +55,8 @@ int route_get_build(struct client_request *request, struct error *err)
 	if (check_hash(request->rest, err) < 0 ||
 	    builds_find(request->arena, request->server, request->rest, &record, err) <= 0)
 		return -1;
-	return answer_record(request, MHD_HTTP_OK, &record);
+	return respond(request, MHD_HTTP_OK, "application/json",
+		       build_record_text(request->arena, &record));
 }
 
 int route_put_build(struct client_request *request, struct error *err)
@@ -76,7 +70,8 @@ int route_put_build(struct client_request *request, struct error *err)
 	record.builder = request->user;
 	if (builds_publish(request->arena, request->server, &record, err) < 0)
 		return -1;
-	return answer_record(request, MHD_HTTP_CREATED, &record);
+	return respond(request, MHD_HTTP_CREATED, "application/json",
+		       build_record_text(request->arena, &record));
 }
 
 int pins_to_json(struct arena *arena, const struct server *server, cJSON *document,

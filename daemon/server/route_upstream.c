@@ -60,7 +60,9 @@ int route_fetch(struct client_request *request, struct error *err)
 	wanted = wanted_url(request->arena, url, sha256, request_header(request, "Accept"),
 			    request_wants_revalidation(request));
 	if (sha256)
-		known = visibility_allows_stored(request->server, sha256, err);
+		known = blob_store_has(request->server, sha256, err);
+	if (known > 0)
+		known = visibility_allows(request->server, sha256, err);
 	if (known < 0)
 		return -1;
 	known = known ? policy_allows(request->server, url, err) : may_fetch(request, url, err);

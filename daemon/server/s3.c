@@ -100,25 +100,6 @@ static int on_progress(void *context, curl_off_t to_receive, curl_off_t received
 	return attempt->gave_up;
 }
 
-static void free_headers(void *list)
-{
-	curl_slist_free_all(list);
-}
-
-static void sign(struct arena *arena, CURL *curl, const struct bucket *bucket,
-		 const struct s3_request *request, const char *url)
-{
-	const struct strings headers = s3_signed_headers(arena, bucket, request, url);
-	struct curl_slist *list = NULL;
-
-	VEC_EACH(header, &headers)
-		list = curl_slist_append(list, *header);
-	if (request->header)
-		list = curl_slist_append(list, request->header);
-	arena_defer(arena, free_headers, list);
-	curl_easy_setopt(curl, CURLOPT_HTTPHEADER, list);
-}
-
 static const char *url_of(struct arena *arena, const struct bucket *bucket,
 			  const struct s3_request *request)
 {
@@ -132,6 +113,7 @@ static CURLcode perform(struct arena *arena, const struct bucket *bucket, struct
 {
 	const struct s3_request *request = attempt->request;
 	const char *url = url_of(arena, bucket, request);
+	const struct strings headers = s3_signed_headers(arena, bucket, request, url);
 	CURL *curl = attempt->curl = curl_easy_init();
 	CURLcode code;
 
@@ -157,9 +139,9 @@ static CURLcode perform(struct arena *arena, const struct bucket *bucket, struct
 	curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
 	curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)STALL_SECONDS);
 	curl_easy_setopt(curl, CURLOPT_PROXY, bucket->settings.proxy);
-	request_options_trust(curl, &bucket->settings, true);
+	request_options_trust(curl, bucket->settings.ca_bundle, true);
 	if (!request->is_anonymous)
-		sign(arena, curl, bucket, request, url);
+		request_options_headers(arena, curl, &headers);
 	code = curl_easy_perform(curl);
 	curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, status);
 	curl_easy_cleanup(curl);

@@ -74,5 +74,7 @@ struct strings s3_signed_headers(struct arena *arena, const struct bucket *bucke
 	buffer_printf(&canonical, "\n%s\n%s", name_list, payload);
 	VEC_PUSH(arena, &headers,
 		 authorization(arena, bucket, now, name_list, buffer_text(&canonical)));
+	if (request->header)
+		VEC_PUSH(arena, &headers, request->header);
 	return headers;
 }

@@ -193,12 +193,18 @@ int send_cached(struct client_request *request, struct cached *cached, struct er
 	return 0;
 }
 
+static int get(struct client_request *request, const struct wanted *wanted, struct cached *out,
+	       struct error *err)
+{
+	return cache_get(request->arena, request->server, wanted, DOWNLOAD_ARRIVING, out, err);
+}
+
 int send_blob(struct client_request *request, const char *sha256, struct error *err)
 {
 	const struct wanted wanted = wanted_blob(request->arena, sha256);
 	struct cached cached;
 
-	if (cache_get(request->arena, request->server, &wanted, &cached, err) < 0)
+	if (get(request, &wanted, &cached, err) < 0)
 		return -1;
 	if (cached.content.resource.status != MHD_HTTP_OK)
 		return 0;
@@ -209,7 +215,7 @@ int send_wanted(struct client_request *request, const struct wanted *wanted, str
 {
 	struct cached cached;
 
-	if (cache_get(request->arena, request->server, wanted, &cached, err) < 0)
+	if (get(request, wanted, &cached, err) < 0)
 		return -1;
 	return send_cached(request, &cached, err);
 }
@@ -253,7 +259,7 @@ int send_wanted_or_part(struct client_request *request, const struct wanted *wan
 	if (copy != COPY_NONE && has_body(&cached.content))
 		return send_wanted(request, wanted, err);
 	part = wanted_part(request->arena, wanted, asked.offset, asked.length);
-	if (cache_get(request->arena, request->server, &part, &cached, err) < 0)
+	if (get(request, &part, &cached, err) < 0)
 		return wanted->sha256 && request->server->bucket ? send_wanted(request, wanted, err)
 								 : -1;
 	if (has_body(&cached.content))
@@ -261,7 +267,7 @@ int send_wanted_or_part(struct client_request *request, const struct wanted *wan
 	if (cached.content.resource.status != MHD_HTTP_RANGE_NOT_SATISFIABLE)
 		return send_cached(request, &cached, err);
 	/* Upstream gives only whole files, and the client must not wait in silence for the end. */
-	if (cache_get(request->arena, request->server, wanted, &cached, err) < 0)
+	if (get(request, wanted, &cached, err) < 0)
 		return -1;
 	request->ignores_range = cached.download;
 	return send_cached(request, &cached, err);

@@ -102,13 +102,13 @@ static int announce(struct arena *arena, const struct server *server, struct err
 	return 0;
 }
 
-static void await_stop(const struct server *server, const sigset_t *signals)
+static void await_stop(struct server *server, const sigset_t *signals)
 {
 	struct error err;
 	int number;
 
 	while (sigwait(signals, &number) == 0 && number == SIGHUP)
-		if (access_log_reopen(server, &err) < 0)
+		if (access_log_open(server, &err) < 0)
 			server_warn(server, &err);
 }
 
@@ -126,7 +126,7 @@ static void drain(const struct server *server, const sigset_t *signals)
 	}
 }
 
-static int serve(struct arena *arena, const struct server *server, const sigset_t *signals,
+static int serve(struct arena *arena, struct server *server, const sigset_t *signals,
 		 struct listener *listener, struct error *err)
 {
 	struct maintenance maintenance = {.server = server};
@@ -155,7 +155,7 @@ int server_run(struct arena *arena, const struct server_options *options,
 	sigset_t signals;
 	int result;
 
-	*server = (struct server){.options = options, .reporter = reporter};
+	*server = (struct server){.options = options, .reporter = reporter, .access_log = -1};
 	if (server_open(arena, server, err) < 0 || access_ensure_key(server, err) < 0)
 		return -1;
 	/* Every thread inherits this, so the signals come to sigwait() alone. */

@@ -13,6 +13,7 @@
 
 #include <pthread.h>
 
+#include "base/thread.h"
 #include "config/load.h"
 #include "db/server_db.h"
 
@@ -63,16 +64,6 @@ int64_t wall_clock_ms(void);
 /* RFC 3339, in UTC. */
 NEVER_NULL const char *time_text(struct arena *arena, int64_t seconds);
 
-static inline void unlock_cleanup(pthread_mutex_t *const *mutex)
-{
-	pthread_mutex_unlock(*mutex);
-}
-
-/* A declaration that locks the mutex until its block ends. */
-#define AUTO_LOCK(mutex)                                                                           \
-	__attribute__((cleanup(unlock_cleanup), unused)) pthread_mutex_t *const held =             \
-		(pthread_mutex_lock(mutex), (mutex))
-
 /* root.c: the caller sets `options` and `reporter` first. What is opened goes with the arena. */
 
 /* Locks the root, and opens all that a running server needs. */
@@ -100,7 +91,6 @@ void listener_stop(struct listener *listener);
 
 /* access_log.c: one line for each request, in a file or else as notes. Any thread may write. */
 
-int access_log_open(struct arena *arena, struct server *server, struct error *err);
-/* For a file that has been rotated. */
-int access_log_reopen(const struct server *server, struct error *err);
+/* Called again, it puts a rotated file's successor behind the same descriptor. */
+int access_log_open(struct server *server, struct error *err);
 void access_log_write(struct arena *arena, const struct server *server, const char *line);

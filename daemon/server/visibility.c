@@ -66,13 +66,6 @@ int visibility_allows(const struct server *server, const char *sha256, struct er
 	return openness < 0 ? -1 : openness == BLOB_PUBLIC;
 }
 
-int visibility_allows_stored(const struct server *server, const char *sha256, struct error *err)
-{
-	const int found = blob_store_has(server, sha256, err);
-
-	return found > 0 ? visibility_allows(server, sha256, err) : found;
-}
-
 static const char *marker_name(struct arena *arena, const char *sha256)
 {
 	return arena_printf(arena, "public/%s", sha256);

@@ -13,12 +13,8 @@
 int visibility_prepare(struct server *server, struct error *err);
 bool operator_has_login(const struct server *server, const char *url);
 
-/*
- * These return 1, 0 or -1. The second also checks that the blob store has the file, and the third
- * also asks the bucket whether another server found it public.
- */
+/* These return 1, 0 or -1. The second also asks the bucket if another server found it public. */
 int visibility_allows(const struct server *server, const char *sha256, struct error *err);
-int visibility_allows_stored(const struct server *server, const char *sha256, struct error *err);
 int visibility_allows_anywhere(const struct server *server, const char *sha256, struct error *err);
 /*
  * For when upstream cannot be reached. It is true of what an earlier release stored, provided that

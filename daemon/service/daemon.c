@@ -20,6 +20,7 @@ enum {
 	TICK_MS = 1000,
 	REQUEST_TIMEOUT_SECONDS = 30,
 	STOP_TIMEOUT_MS = 2000,
+	KEPT_RECORDS = 50,
 };
 
 struct job_output {
@@ -101,7 +102,8 @@ static void serve_job(struct arena *arena, struct channel *channel, const cJSON 
 	channel_send(channel, reply);
 	memory_on_exhaustion(NULL, NULL);
 	shutdown(channel->fd, SHUT_RDWR);
-	job_records_trim(records);
+	if (records)
+		job_records_trim(records, KEPT_RECORDS);
 	if (watching)
 		pthread_join(watcher, NULL);
 }

@@ -9,7 +9,6 @@
 #include "formats/web/url.h"
 
 enum {
-	KEPT_RECORDS = 50,
 	KEPT_SECONDS = 7 * 24 * 60 * 60,
 	BYTES_INTERVAL_MS = 500,
 };
@@ -148,7 +147,7 @@ struct dated_record {
 	int64_t id;
 };
 
-static void keep_newest(const char *folder, size_t kept)
+void job_records_trim(const char *folder, size_t kept)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const struct job_ids ids = job_record_ids(scratch, folder);
@@ -172,12 +171,6 @@ static void keep_newest(const char *folder, size_t kept)
 	}
 }
 
-void job_records_trim(const char *folder)
-{
-	if (folder)
-		keep_newest(folder, KEPT_RECORDS);
-}
-
 void job_records_sweep(const char *runtime_folder)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
@@ -189,7 +182,7 @@ void job_records_sweep(const char *runtime_folder)
 
 		if (text_ends(*name, RECORDS_SUFFIX) && stat(folder, &status) == 0 &&
 		    time(NULL) - status.st_mtime > KEPT_SECONDS) {
-			keep_newest(folder, 0);
+			job_records_trim(folder, 0);
 			rmdir(folder);
 		}
 	}

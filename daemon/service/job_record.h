@@ -34,6 +34,6 @@ int job_record_open(const char *folder, int64_t id);
 pid_t job_record_holder(int fd);
 
 /* Removes all but the records that ended last. */
-void job_records_trim(const char *folder);
+void job_records_trim(const char *folder, size_t kept);
 /* Removes the records of every home that has run no job for a week. */
 void job_records_sweep(const char *runtime_folder);

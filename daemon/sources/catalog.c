@@ -44,11 +44,6 @@ const char *source_title(const char *source)
 	return source;
 }
 
-void catalog_note_answer(struct catalog *catalog, const struct address *address)
-{
-	map_put(catalog->arena, &catalog->answered, address->url, address->url);
-}
-
 int catalog_skip(struct catalog *catalog, const struct address *address, const char *title,
 		 struct error *err)
 {

@@ -72,8 +72,6 @@ NEVER_NULL const char *catalog_home_path(const struct catalog *catalog, const ch
  */
 int catalog_skip(struct catalog *catalog, const struct address *address, const char *title,
 		 struct error *err);
-/* Records that a source has answered, after which a failure of it is never skipped. */
-void catalog_note_answer(struct catalog *catalog, const struct address *address);
 /* Fails for a locked file that the source with this title has not supplied. */
 int catalog_refuse_missing(const struct catalog *catalog, const struct artifact *artifact,
 			   const char *title, struct error *err);

@@ -9,6 +9,7 @@
 #include "base/json.h"
 #include "db/channel_index.h"
 #include "formats/conda/conda_spec.h"
+#include "formats/text/scan.h"
 #include "formats/web/url.h"
 #include "net/cache_client.h"
 #include "net/cache_path.h"
@@ -151,7 +152,7 @@ static int open_subdir(struct catalog *catalog, const char *name, struct subdir 
 		return 0;
 	*out = subdir_new(catalog, name);
 	if (load_subdir(catalog, *out, err) == 0)
-		catalog_note_answer(catalog, channel);
+		map_add_key(catalog->arena, &catalog->answered, channel->url);
 	else if (catalog_skip(catalog, channel, SOURCE_CONDA, err) < 0)
 		return -1;
 	map_put(catalog->arena, &catalog->subdirs, name, *out);
@@ -265,22 +266,17 @@ static void add_record(struct catalog *catalog, const struct subdir *subdir, con
 		VEC_PUSH(arena, out, record);
 }
 
-static int descending(int64_t a, int64_t b)
-{
-	return (a < b) - (a > b);
-}
-
 static int compare_records(const void *left, const void *right)
 {
 	const struct conda_record *a = left, *b = right;
 	int order = a->tracks_features - b->tracks_features;
 
 	order = order ? order : conda_version_compare(b->version, a->version);
-	order = order ? order : descending(a->build_number, b->build_number);
+	order = order ? order : ORDER_OF(b->build_number, a->build_number);
 	order = order ? order
 		      : text_ends(b->artifact.path, ".conda") -
 				text_ends(a->artifact.path, ".conda");
-	order = order ? order : descending(a->timestamp, b->timestamp);
+	order = order ? order : ORDER_OF(b->timestamp, a->timestamp);
 	return order ? order : strcmp(a->artifact.path, b->artifact.path);
 }
 

@@ -9,6 +9,8 @@
 #include "net/http.h"
 #include "sources/locate.h"
 
+#define WHEEL_METADATA "*.dist-info/METADATA"
+
 enum {
 	METADATA_LIMIT = 16 << 20
 };
@@ -36,18 +38,12 @@ static struct slice headers_of(struct slice text)
 	return end ? (struct slice){text.data, (size_t)(end - text.data) + 1} : text;
 }
 
-static bool is_metadata_file(void *context, const char *name)
-{
-	(void)context;
-	return fnmatch("*.dist-info/METADATA", name, FNM_PATHNAME) == 0;
-}
-
 static bool read_from_entry(struct arena *arena, const struct store_entry *entry,
 			    struct slice *text)
 {
 	VEC_EACH(file, &entry->files)
-		if (is_metadata_file(NULL, file->path) ||
-		    fnmatch("lib/python*/site-packages/*.dist-info/METADATA", file->path,
+		if (fnmatch(WHEEL_METADATA, file->path, FNM_PATHNAME) == 0 ||
+		    fnmatch("lib/python*/site-packages/" WHEEL_METADATA, file->path,
 			    FNM_PATHNAME) == 0)
 			return store_entry_read(arena, entry, file->path, text, IGNORE_ERROR) == 0;
 	return false;
@@ -82,8 +78,7 @@ static bool read_remotely(struct arena *arena, struct http *http, const struct o
 
 	if (read_sidecar(arena, http, offer->listed, text))
 		return true;
-	if (remote_zip_read(arena, http, &request, is_metadata_file, NULL, &member, IGNORE_ERROR) <
-	    0)
+	if (remote_zip_read(arena, http, &request, WHEEL_METADATA, &member, IGNORE_ERROR) < 0)
 		return false;
 	*text = member.content;
 	return member.name;

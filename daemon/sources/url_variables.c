@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "base/thread.h"
 #include "formats/text/scan.h"
 
 enum {
@@ -120,13 +121,13 @@ bool location_has_variables(const char *location)
 
 static void note_use(const char *written, struct slice value)
 {
-	pthread_mutex_lock(&used.mutex);
+	AUTO_LOCK(&used.mutex);
+
 	if (!used.arena)
 		used.arena = arena_new();
 	VEC_PUSH(used.arena, &used.variables,
 		 (struct variable){.written = arena_strdup(used.arena, written),
 				   .value = slice_dup(used.arena, value)});
-	pthread_mutex_unlock(&used.mutex);
 }
 
 int location_with_values(struct arena *arena, const char *location, const char **out,
@@ -169,11 +170,11 @@ static const char *as_quoted(const char *value)
 
 const char *message_without_values(struct arena *arena, const char *message)
 {
-	pthread_mutex_lock(&used.mutex);
+	AUTO_LOCK(&used.mutex);
+
 	VEC_EACH(variable, &used.variables)
 		if (strlen(as_quoted(variable->value)) >= SHORTEST_SECRET)
 			message = text_replace(arena, message, as_quoted(variable->value),
 					       variable->written);
-	pthread_mutex_unlock(&used.mutex);
 	return message;
 }

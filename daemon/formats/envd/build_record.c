@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/signature.h"
+#include "formats/text/scan.h"
 
 enum {
 	RECORD_FORMAT = 1
@@ -11,11 +12,8 @@ enum {
 
 static bool is_wheel_name(const char *name)
 {
-	static const char allowed[] =
-		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-+!";
-
-	return name && *name != '.' && !name[strspn(name, allowed)] && strlen(name) <= NAME_MAX &&
-	       text_ends(name, ".whl");
+	return name && *name != '.' && !name[strspn(name, LETTERS DIGITS "._-+!")] &&
+	       strlen(name) <= NAME_MAX && text_ends(name, ".whl");
 }
 
 int build_record_parse(struct arena *arena, struct slice text, struct build_record *out,

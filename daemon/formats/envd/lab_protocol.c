@@ -3,6 +3,13 @@
 #include <inttypes.h>
 
 #include "base/hash.h"
+#include "formats/web/url.h"
+
+const char *lab_repository_of(struct arena *arena, const char *url)
+{
+	url = url_without_end(arena, url_without_credentials(arena, url), "/");
+	return url_without_end(arena, url, ".git");
+}
 
 const char *lab_link_digest(struct arena *arena, const char *url)
 {

@@ -14,6 +14,8 @@ enum {
 };
 
 NEVER_NULL const char *lab_link_digest(struct arena *arena, const char *url);
+/* The URL with no credentials, final slash or ".git". */
+NEVER_NULL const char *lab_repository_of(struct arena *arena, const char *url);
 /* These name what a server fetches from, without showing a token that the path may hold. */
 NEVER_NULL const char *lab_source_digest(struct arena *arena, const char *url);
 NEVER_NULL const char *lab_repository_digest(struct arena *arena, const char *url);

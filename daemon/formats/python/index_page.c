@@ -3,6 +3,7 @@
 #include <yajl/yajl_parse.h>
 
 #include "base/hash.h"
+#include "base/map.h"
 #include "formats/text/encoding.h"
 #include "formats/text/scan.h"
 #include "formats/web/html.h"
@@ -324,4 +325,21 @@ int index_page_parse(struct arena *arena, struct slice page, const char *page_ur
 	out->count = count_before;
 	return error_set(err, STATUS_SOURCE, CAUSE_BAD_INDEX, "cannot read the index page '%s': %s",
 			 url_without_credentials(arena, page_url), problem);
+}
+
+bool index_files_are_namesakes(const struct index_files *one, const struct index_files *other)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	struct map names = {0};
+
+	VEC_EACH(file, one)
+		map_put(scratch, &names, file->filename, file);
+	VEC_EACH(file, other) {
+		const struct index_file *same = map_get(&names, file->filename);
+
+		if (same &&
+		    (!same->sha256 || !file->sha256 || text_equal(same->sha256, file->sha256)))
+			return false;
+	}
+	return one->count && other->count;
 }

@@ -35,3 +35,9 @@ struct index_files VEC(struct index_file);
  */
 int index_page_parse(struct arena *arena, struct slice page, const char *page_url,
 		     struct index_files *out, struct error *err);
+
+/*
+ * Whether two indexes list different projects under one name. Copies of the same project have a
+ * file in common, however stale one of them is.
+ */
+bool index_files_are_namesakes(const struct index_files *one, const struct index_files *other);

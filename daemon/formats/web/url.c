@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/file.h"
+#include "formats/text/scan.h"
 
 #define URL_ADVICE "Write it as https://HOST[:PORT]/PATH, or file:///PATH."
 
@@ -29,8 +30,7 @@ static size_t scheme_length(const char *text)
 
 	if (!isalpha((unsigned char)*text))
 		return 0;
-	while (isalnum((unsigned char)text[length]) ||
-	       (text[length] && strchr("+-.", text[length])))
+	while (is_alnum(text[length]) || is_one_of(text[length], "+-."))
 		length++;
 	return text[length] == ':' ? length + 1 : 0;
 }
@@ -139,6 +139,11 @@ const char *url_without_fragment(struct arena *arena, const char *url)
 	return strchr(url, '#') ? arena_strndup(arena, url, strcspn(url, "#")) : url;
 }
 
+const char *url_without_end(struct arena *arena, const char *url, const char *end)
+{
+	return text_ends(url, end) ? arena_strndup(arena, url, strlen(url) - strlen(end)) : url;
+}
+
 const char *url_file_name(struct arena *arena, const char *url)
 {
 	return url_decode(arena, slice_dup(arena, after_last(split(url).path, '/')));
@@ -213,17 +218,22 @@ const char *url_join(struct arena *arena, const char *base, const char *referenc
 	return assemble(arena, &link);
 }
 
-const char *url_encode(struct arena *arena, const char *path)
+const char *url_encode_except(struct arena *arena, const char *text, const char *kept)
 {
 	struct buffer encoded = {.arena = arena};
 
-	for (const unsigned char *c = (const unsigned char *)path; *c; c++) {
-		if (isalnum(*c) || strchr("-._~/", *c))
+	for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
+		if (isalnum(*c) || strchr(kept, *c))
 			buffer_add(&encoded, c, 1);
 		else
 			buffer_printf(&encoded, "%%%02X", *c);
 	}
 	return buffer_text(&encoded);
+}
+
+const char *url_encode(struct arena *arena, const char *path)
+{
+	return url_encode_except(arena, path, "-._~/");
 }
 
 /* The byte that an escape at the start of the text stands for, or 0. */

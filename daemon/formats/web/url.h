@@ -24,6 +24,8 @@ bool url_has_path(const char *url);
 /* The form to request: it has no user and no password, but a signed query is whole. */
 NEVER_NULL const char *url_without_user(struct arena *arena, const char *url);
 NEVER_NULL const char *url_without_fragment(struct arena *arena, const char *url);
+/* Without an end such as "/" or ".git", if it has that. */
+NEVER_NULL const char *url_without_end(struct arena *arena, const char *url, const char *end);
 /* The last part of the path, decoded. It may hold a slash: check it before naming a file so. */
 NEVER_NULL const char *url_file_name(struct arena *arena, const char *url);
 /* The decoded value of `key` in "#KEY=VALUE&KEY=VALUE"; NULL when absent. */
@@ -32,7 +34,8 @@ const char *url_fragment_value(struct arena *arena, const char *url, const char 
 /* Resolves a link on the page at `base`. The link's fragment is kept. */
 NEVER_NULL const char *url_join(struct arena *arena, const char *base, const char *reference);
 
-/* Escapes all of a path but letters, digits, "-._~" and "/". */
+/* Escapes all but letters, digits and the `kept` marks, which for a path are "-._~" and "/". */
+NEVER_NULL const char *url_encode_except(struct arena *arena, const char *text, const char *kept);
 NEVER_NULL const char *url_encode(struct arena *arena, const char *path);
 /* A malformed escape stays as it is, and so does "%00". */
 NEVER_NULL const char *url_decode(struct arena *arena, const char *text);

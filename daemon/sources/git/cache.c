@@ -99,7 +99,7 @@ static void free_remote(void *remote)
 
 static const char *bare_path(struct arena *arena, struct http *http, const char *url)
 {
-	return arena_printf(arena, "%s/cache/git/%s", http_settings(http)->home,
+	return arena_printf(arena, "%s/cache/git/%s", http->settings->home,
 			    sha256_of(arena, slice_of(url_without_credentials(arena, url))));
 }
 
@@ -151,7 +151,7 @@ int git_cache_open(struct arena *arena, struct http *http, const char *url, stru
 		   struct error *err)
 {
 	/* A build borrows the repository's objects after the lock has been released. */
-	usage_hold(http_settings(http)->home, bare_path(arena, http, url));
+	usage_hold(http->settings->home, bare_path(arena, http, url));
 	return git_cache_open_unheld(arena, http, url, out, err);
 }
 
@@ -229,7 +229,7 @@ static int connect_to(struct fetch *fetch, struct error *err)
 	/* The user's url.*.insteadOf may have led elsewhere. */
 	url = git_url_of(cache->arena, git_remote_url(fetch->remote));
 	scheme = url_scheme(cache->arena, url);
-	if (http_settings(cache->http)->anonymous && !needs_no_credentials(cache, url))
+	if (cache->http->settings->anonymous && !needs_no_credentials(cache, url))
 		return error_set(
 			err, STATUS_SOURCE, CAUSE_SOURCE_DENIED,
 			"git's settings lead '%s' to an address that takes your credentials",
@@ -359,7 +359,7 @@ int git_cache_find(struct git_cache *cache, const char *ref, git_oid *out, struc
 		return 0;
 	/* Named by hash, since the branch "a" of one day may become "a/b" on the next. */
 	saved_ref = arena_printf(arena, "refs/fetched/%s", sha256_of(arena, slice_of(ref)));
-	if (http_settings(cache->http)->offline && look_up(cache, saved_ref, out))
+	if (cache->http->settings->offline && look_up(cache, saved_ref, out))
 		return 0;
 	if (fetch_ref(cache, ref, out, err) < 0)
 		return -1;
@@ -373,7 +373,7 @@ int git_cache_fetch_tags(struct git_cache *cache, struct error *err)
 	const git_remote_head **heads;
 	size_t count;
 
-	if (cache->local || http_settings(cache->http)->offline)
+	if (cache->local || cache->http->settings->offline)
 		return 0;
 	if (connect_to(fetch, err) < 0 || download(fetch, "refs/tags/*:refs/tags/*", NULL) < 0)
 		return -1;

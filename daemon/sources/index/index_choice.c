@@ -241,25 +241,16 @@ static int ask_private(struct project_query *query, const struct supplier **out,
 	return 0;
 }
 
-/*
- * Whether two indexes have different projects under one name. Copies of the same project have a
- * file in common, however stale one of them is.
- */
 static bool are_namesakes(const struct supplier *one, const struct supplier *other)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	struct map files = {0};
+	struct index_files ones = {0}, others = {0};
 
 	VEC_EACH(offer, &one->offers)
-		map_put(scratch, &files, offer->listed->filename, offer->listed);
-	VEC_EACH(offer, &other->offers) {
-		const struct index_file *file = map_get(&files, offer->listed->filename);
-
-		if (file && (!file->sha256 || !offer->listed->sha256 ||
-			     text_equal(file->sha256, offer->listed->sha256)))
-			return false;
-	}
-	return one->offers.count && other->offers.count;
+		VEC_PUSH(scratch, &ones, *offer->listed);
+	VEC_EACH(offer, &other->offers)
+		VEC_PUSH(scratch, &others, *offer->listed);
+	return index_files_are_namesakes(&ones, &others);
 }
 
 /*

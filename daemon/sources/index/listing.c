@@ -341,7 +341,7 @@ int listing_offers(struct catalog *catalog, struct index_listing *listing, const
 			  url_without_credentials(catalog->arena, listing->url));
 		return error_advice(err, "Check the address given to %s.", page->index.origin);
 	}
-	catalog_note_answer(catalog, &page->index);
+	map_add_key(catalog->arena, &catalog->answered, page->index.url);
 	if (page->folder)
 		offers_deserialise(catalog->arena, listing->serialised, page->source, out);
 	else

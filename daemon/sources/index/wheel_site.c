@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "db/matrix.h"
+#include "formats/web/url.h"
 
 static const char *site_of(struct arena *arena, const char *place)
 {
@@ -20,9 +21,7 @@ static struct address site_address(struct catalog *catalog, const char *site)
 		catalog->matrix ? matrix_wheel_site(catalog->matrix, site) : NULL;
 	const char *url = row && !text_equal(row->url, "none") ? row->url : NULL;
 
-	if (url && text_ends(url, "/"))
-		url = arena_strndup(catalog->arena, url, strlen(url) - 1);
-	return (struct address){.url = url,
+	return (struct address){.url = url ? url_without_end(catalog->arena, url, "/") : NULL,
 				.built_in = !row || catalog->settings->offline ||
 					    !matrix_wheel_site_is_own(catalog->matrix, site)};
 }

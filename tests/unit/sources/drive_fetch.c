@@ -12,6 +12,7 @@
 #include "formats/binary/zip.h"
 #include "net/http.h"
 #include "net/page_cache.h"
+#include "net/session.h"
 #include "sources/git/git_source.h"
 
 struct step {
@@ -85,18 +86,14 @@ static int download(const struct step *step, struct error *err)
 	return 0;
 }
 
-static bool has_suffix(void *suffix, const char *name)
-{
-	return text_ends(name, suffix);
-}
-
 static int member(const struct step *step, struct error *err)
 {
 	const struct http_request request = request_of(step);
 	struct remote_member found;
 
-	if (remote_zip_read(step->arena, step->http, &request, has_suffix,
-			    (void *)json_string(step->in, "suffix"), &found, err) < 0)
+	if (remote_zip_read(step->arena, step->http, &request,
+			    arena_printf(step->arena, "*%s", json_string(step->in, "suffix")),
+			    &found, err) < 0)
 		return -1;
 	cJSON_AddBoolToObject(step->out, "range_ignored", found.range_ignored);
 	json_put_or_null(step->out, "name", found.name);
@@ -154,7 +151,7 @@ static void put_addresses(const struct step *step, const char *key, const struct
 
 static int show_settings(const struct step *step, struct error *err)
 {
-	const struct settings *settings = http_settings(step->http);
+	const struct settings *settings = step->http->settings;
 
 	(void)err;
 	json_put(step->out, "home", settings->home);
