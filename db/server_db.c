@@ -5,6 +5,7 @@
 #include "base/disk.h"
 #include "base/file.h"
 #include "base/map.h"
+#include "base/thread.h"
 #include "db/server_db_query.h"
 
 /* In order. One that has been released is never edited: add the next. */
@@ -142,36 +143,28 @@ int query_one_number(struct server_db *db, const char *sql, const struct value *
 	return found;
 }
 
-static int transaction_begin(struct server_db *db, enum durability durability, struct error *err)
+static int try_transaction(struct server_db *db, enum durability durability, transaction_body *body,
+			   const void *context, struct error *err)
 {
-	pthread_mutex_lock(&db->mutex);
-	if (durability == DURABLE && sql_run(db->connection, "PRAGMA synchronous = FULL", err) < 0)
-		return -1;
-	return sql_run(db->connection, "BEGIN IMMEDIATE", err);
-}
+	AUTO_LOCK(&db->mutex);
+	const char *begin = durability == DURABLE ? "PRAGMA synchronous = FULL; BEGIN IMMEDIATE"
+						  : "BEGIN IMMEDIATE";
+	const bool failed = sql_run(db->connection, begin, err) < 0 || body(db, context, err) < 0 ||
+			    sql_run(db->connection, "COMMIT", err) < 0;
 
-static int transaction_end(struct server_db *db, int result, struct error *err)
-{
-	if (result >= 0)
-		result = sql_run(db->connection, "COMMIT", err);
-	if (result < 0)
+	if (failed)
 		sqlite3_exec(db->connection, "ROLLBACK", NULL, NULL, NULL);
 	sqlite3_exec(db->connection, "PRAGMA synchronous = NORMAL", NULL, NULL, NULL);
-	pthread_mutex_unlock(&db->mutex);
-	return result;
+	return failed ? -1 : 0;
 }
 
 int transaction_run(struct server_db *db, enum durability durability, transaction_body *body,
 		    const void *context, struct error *err)
 {
-	for (;;) {
-		const int begun = transaction_begin(db, durability, err);
-
-		if (transaction_end(db, begun < 0 ? -1 : body(db, context, err), err) >= 0)
-			return 0;
+	while (try_transaction(db, durability, body, context, err) < 0)
 		if (!has_made_room(db, durability, err))
 			return -1;
-	}
+	return 0;
 }
 
 static int migrate(struct server_db *db, const void *path, struct error *err)

@@ -62,17 +62,6 @@ static void relay_event(void *context, const struct event *given)
 	pthread_mutex_unlock(&relay->mutex);
 }
 
-static cJSON *new_result(struct arena *arena)
-{
-	cJSON *result = json_new(arena);
-
-	cJSON_AddNumberToObject(result, "format", RESULT_FORMAT);
-	cJSON_AddTrueToObject(result, "ok");
-	cJSON_AddArrayToObject(result, "causes");
-	cJSON_AddArrayToObject(result, "warnings");
-	return result;
-}
-
 static cJSON *add_failure(struct arena *arena, cJSON *result, const struct error *err)
 {
 	cJSON_ReplaceItemInObjectCaseSensitive(result, "ok", cJSON_CreateFalse());
@@ -83,7 +72,13 @@ static cJSON *add_failure(struct arena *arena, cJSON *result, const struct error
 
 cJSON *commands_result(struct arena *arena, const struct error *err)
 {
-	return err ? add_failure(arena, new_result(arena), err) : new_result(arena);
+	cJSON *result = json_new(arena);
+
+	cJSON_AddNumberToObject(result, "format", RESULT_FORMAT);
+	cJSON_AddTrueToObject(result, "ok");
+	cJSON_AddArrayToObject(result, "causes");
+	cJSON_AddArrayToObject(result, "warnings");
+	return err ? add_failure(arena, result, err) : result;
 }
 
 static bool is_read_only(const char *path)
@@ -216,7 +211,7 @@ static int run_job(const cJSON *request, const struct reporter *reporter, cJSON 
 cJSON *commands_run(struct arena *arena, const cJSON *request, const struct reporter *reporter,
 		    enum status *status)
 {
-	cJSON *result = new_result(arena);
+	cJSON *result = commands_result(arena, NULL);
 	struct relay relay = {.mutex = PTHREAD_MUTEX_INITIALIZER,
 			      .onward = reporter,
 			      .arena = arena,

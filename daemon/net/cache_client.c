@@ -37,8 +37,8 @@ bool cache_client_is_blamed(struct http *http, const char *url, const struct err
 {
 	const struct settings *settings = http->settings;
 
-	return settings->lab.url && !settings->offline && text_starts(url, "http") &&
-	       cache_client_give_up(http, why) == 0;
+	return why->cause == CAUSE_BAD_INDEX && settings->lab.url && !settings->offline &&
+	       text_starts(url, "http") && cache_client_give_up(http, why) == 0;
 }
 
 int cache_client_read_token(struct arena *arena, const char *path, const char **out,

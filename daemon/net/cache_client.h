@@ -17,8 +17,8 @@ bool cache_client_is_usable(struct http *http);
  */
 int cache_client_give_up(struct http *http, const struct error *why);
 /*
- * For an index that cannot be parsed. If it may have come from the cache, gives that up and returns
- * true.
+ * If the error is an index that cannot be parsed, and that may have come from the cache, gives the
+ * cache up and returns true.
  */
 bool cache_client_is_blamed(struct http *http, const char *url, const struct error *why);
 

@@ -180,9 +180,9 @@ int http_get_range(struct arena *arena, struct http *http, const struct http_req
 	if (offset < 0 && was_declined(&query) &&
 	    ask_for_tail_by_size(arena, http, request, length, &query, err) < 0)
 		return -1;
-	*out = (struct http_range){.ignored = was_declined(&query)};
-	if (out->ignored)
-		return 0;
+	if (was_declined(&query))
+		return error_set(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED,
+				 "the server ignores ranges");
 	if (!response_has_body(&query.response))
 		return transfer_refused(&query.transfer, &query.response, err);
 	out->bytes = buffer_slice(&query.collector.body);

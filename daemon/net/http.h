@@ -57,13 +57,15 @@ int http_exists(struct http *http, const struct http_request *request, bool *out
 		struct error *err);
 
 struct http_range {
-	bool ignored; /* the server sends only whole files; nothing else is set */
 	struct slice bytes;
 	int64_t file_size;
 	const char *url; /* to ask for the next range: after redirects, where that will do */
 };
 
-/* Up to `length` bytes at `offset`, or with a negative offset the file's last `length` bytes. */
+/*
+ * Up to `length` bytes at `offset`, or with a negative offset the file's last `length` bytes. Fails
+ * where the server sends only whole files.
+ */
 int http_get_range(struct arena *arena, struct http *http, const struct http_request *request,
 		   int64_t offset, size_t length, struct http_range *out, struct error *err);
 
@@ -99,7 +101,6 @@ int http_download(struct http *http, const struct download *download, char sha25
 		  struct error *err);
 
 struct remote_member {
-	bool range_ignored;   /* nothing was read: download the archive instead */
 	const char *name;     /* NULL when no member was chosen */
 	struct slice content; /* NUL-terminated */
 };

@@ -40,7 +40,7 @@ bool page_cache_recall_digest(struct arena *arena, struct http *http,
 			      const struct page_digest *digest, struct http_page *out);
 
 /*
- * For a page that made no sense, as `why` says. If the lab's cache may be to blame, it is given up
+ * If `why` says that the page made no sense and the lab's cache may be to blame, that is given up
  * and the copy dropped, and true says that the page is worth getting again.
  */
 bool page_cache_doubt(struct http *http, const struct http_request *request,

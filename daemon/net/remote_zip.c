@@ -25,7 +25,6 @@ struct remote_file {
 	struct windows VEC(struct window) windows;
 	int64_t size;
 	size_t least_fetch;
-	bool range_ignored;
 };
 
 static int fetch(struct remote_file *file, int64_t offset, size_t length, struct error *err)
@@ -35,9 +34,6 @@ static int fetch(struct remote_file *file, int64_t offset, size_t length, struct
 	if (http_get_range(file->arena, file->http, &file->request, offset, length, &range, err) <
 	    0)
 		return -1;
-	file->range_ignored = range.ignored;
-	if (range.ignored)
-		return error_input(err, "the server ignores ranges");
 	if (offset >= 0 && range.file_size != file->size)
 		return error_input(err, "the file changed while it was read");
 	file->size = range.file_size;
@@ -108,10 +104,6 @@ int remote_zip_read(struct arena *arena, struct http *http, const struct http_re
 	*out = (struct remote_member){0};
 	if (read_member(arena, &file, pattern, out, err) == 0)
 		return 0;
-	if (file.range_ignored) {
-		*out = (struct remote_member){.range_ignored = true};
-		return 0;
-	}
 	if (err->status != STATUS_USAGE)
 		return -1;
 	error_context(err, "cannot read '%s'", url_file_name(scratch, request->url));

@@ -184,13 +184,6 @@ static void add_header(struct fill *fill, const char *name, const char *value)
 			 arena_printf(fill->arena, "%s: %s", name, value));
 }
 
-/* Compressing these again gains nothing, and loses their size and the chance to resume. */
-static bool is_packed(const char *url)
-{
-	return text_ends(url, ".zst") || text_ends(url, ".bz2") || text_ends(url, ".gz") ||
-	       text_ends(url, ".xz");
-}
-
 /* Returns false for an answer that says nothing about the resource, such as a 500. */
 static bool record_bodiless_answer(struct fill *fill, const struct response *response,
 				   const struct content *stale)
@@ -218,12 +211,14 @@ static int fill_from_upstream(struct fill *fill, struct http *http, const struct
 			      struct error *err)
 {
 	const struct wanted *wanted = fill->wanted;
+	/* Compressing these again gains nothing, and loses their size and the chance to resume. */
+	const bool is_packed = path_matches("*.@(zst|bz2|gz|xz)", wanted->url);
 	struct content *content = fill->content;
 	struct response response;
 
 	fill->transfer = (struct transfer){
 		.url = wanted->url,
-		.compressible = wanted->is_page && !is_packed(wanted->url),
+		.compressible = wanted->is_page && !is_packed,
 		.offset = wanted->offset,
 		.length = wanted->length,
 		.begin = begin_upstream,

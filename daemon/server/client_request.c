@@ -40,7 +40,7 @@ bool request_wants_revalidation(const struct client_request *request)
 	return header && strcasestr(header, "no-cache");
 }
 
-static const char *token_of(const struct client_request *request)
+const char *request_token(const struct client_request *request)
 {
 	const char *header = request_header(request, "Authorization"), *token;
 	char *user, *password = NULL;
@@ -54,14 +54,6 @@ static const char *token_of(const struct client_request *request)
 	MHD_free(user);
 	MHD_free(password);
 	return token;
-}
-
-int request_identify(struct client_request *request, struct error *err)
-{
-	const char *token = token_of(request);
-
-	return token ? access_identify(request->arena, request->server, token, &request->user, err)
-		     : 0;
 }
 
 /* libmicrohttpd restarts the clock only when a connection goes from no timeout to one. */

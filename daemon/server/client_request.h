@@ -52,8 +52,8 @@ bool request_is(const struct client_request *request, const char *method);
 /* For "Cache-Control: no-cache". pip's "max-age=0" is on all its requests, and does not count. */
 bool request_wants_revalidation(const struct client_request *request);
 
-/* Sets `user`, from a bearer token or a basic password. */
-int request_identify(struct client_request *request, struct error *err);
+/* A bearer token or a basic password; NULL when there is neither. */
+const char *request_token(const struct client_request *request);
 /* Starts the idle time anew, after a wait that was the server's and not the client's. */
 void request_restart_timeout(const struct client_request *request);
 

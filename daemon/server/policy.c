@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "base/file.h"
 #include "db/matrix.h"
 #include "formats/envd/lab_protocol.h"
 #include "formats/web/url.h"
@@ -173,15 +174,8 @@ bool policy_allows_git(const struct server *server, const char *url)
 
 bool policy_names_a_file(struct arena *arena, const char *url)
 {
-	static const char *const suffixes[] = {".whl",    ".metadata", ".conda",   ".tar.bz2",
-					       ".tar.gz", ".tar.xz",   ".tar.zst", ".tgz",
-					       ".zip",    ".deb",      ".run"};
-	const char *name = url_file_name(arena, url);
-
-	for (size_t i = 0; i < COUNT_OF(suffixes); i++)
-		if (text_ends(name, suffixes[i]))
-			return true;
-	return false;
+	return path_matches("*.@(whl|metadata|conda|tar.bz2|tar.gz|tar.xz|tar.zst|tgz|zip|deb|run)",
+			    url_file_name(arena, url));
 }
 
 /* Returns what to show for what follows "://". */

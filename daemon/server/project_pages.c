@@ -213,9 +213,9 @@ int project_pages_list(struct arena *arena, const struct project_pages *pages,
 		for (size_t i = 0; i < list->count && (!own || own == list); i++) {
 			struct index_file *file = &list->items[i];
 
-			if (!map_get(&names, file->filename) && text_starts(file->url, "http"))
+			if (map_add_key(arena, &names, file->filename) &&
+			    text_starts(file->url, "http"))
 				VEC_PUSH(arena, out, *file);
-			map_put(arena, &names, file->filename, file);
 		}
 	}
 	return 0;

@@ -73,11 +73,13 @@ static int check_token(struct client_request *request, struct error *err)
 {
 	const enum audience audience = request->route->audience;
 	const bool offered = request_header(request, "Authorization");
+	const char *token = request_token(request);
 
 	/* Another server may just have revoked the token or the key, so the bucket is asked. */
 	if (audience == FOR_WRITERS && offered && access_share(request->server, err) < 0)
 		return -1;
-	if (request_identify(request, err) < 0)
+	if (token &&
+	    access_identify(request->arena, request->server, token, &request->user, err) < 0)
 		return -1;
 	if (request->user || audience == FOR_ANYONE ||
 	    (audience == FOR_READERS && !request->server->is_private))

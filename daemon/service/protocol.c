@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/hash.h"
 
 enum {
 	MESSAGE_LIMIT = 64 << 20
@@ -115,34 +116,12 @@ struct event event_from_message(const cJSON *message)
 	};
 }
 
-/* The job takes on the client's CPU affinity, which decides how many compilers it runs. */
-static void capture_processors(cJSON *request)
-{
-	cJSON *numbers = cJSON_AddArrayToObject(request, "processors");
-	cpu_set_t allowed;
-
-	if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0)
-		for (int i = 0; i < CPU_SETSIZE; i++)
-			if (CPU_ISSET(i, &allowed))
-				cJSON_AddItemToArray(numbers, cJSON_CreateNumber(i));
-}
-
-static void adopt_processors(const cJSON *request)
-{
-	const cJSON *numbers = json_get(request, "processors"), *number;
-	cpu_set_t allowed;
-
-	CPU_ZERO(&allowed);
-	cJSON_ArrayForEach(number, numbers)
-		CPU_SET((size_t)number->valueint, &allowed);
-	sched_setaffinity(0, sizeof(allowed), &allowed);
-}
-
 int context_capture(struct arena *arena, cJSON *request, struct error *err)
 {
 	const mode_t mask = umask(0);
 	struct strings variables = {0};
 	char folder[PATH_MAX];
+	cpu_set_t processors;
 
 	umask(mask);
 	if (!getcwd(folder, sizeof(folder)))
@@ -151,7 +130,10 @@ int context_capture(struct arena *arena, cJSON *request, struct error *err)
 		VEC_PUSH(arena, &variables, *variable);
 	json_put(request, "folder", folder);
 	cJSON_AddNumberToObject(request, "umask", mask);
-	capture_processors(request);
+	/* The job takes on the client's CPU affinity, which decides how many compilers it runs. */
+	if (sched_getaffinity(0, sizeof(processors), &processors) == 0)
+		json_put(request, "processors",
+			 hex_encode(arena, (unsigned char *)&processors, sizeof(processors)));
 	json_put_strings(request, "environment", &variables);
 	return 0;
 }
@@ -160,11 +142,14 @@ int context_adopt(struct arena *arena, const cJSON *request, struct error *err)
 {
 	const struct strings variables = json_strings(arena, request, "environment");
 	const char *folder = json_string_or(request, "folder", "");
+	const char *affinity = json_string(request, "processors");
+	cpu_set_t processors;
 
 	clearenv();
 	VEC_EACH(variable, &variables)
 		putenv((char *)*variable);
 	umask((mode_t)json_integer(request, "umask"));
-	adopt_processors(request);
+	if (hex_decode(affinity, (unsigned char *)&processors, sizeof(processors)))
+		sched_setaffinity(0, sizeof(processors), &processors);
 	return chdir(folder) < 0 ? error_errno(err, "cannot enter the folder '%s'", folder) : 0;
 }

@@ -92,8 +92,7 @@ static int renew_index(struct catalog *catalog, struct subdir *subdir, struct er
 {
 	int result = index_subdir(catalog, subdir, err);
 
-	if (result < 0 && err->cause == CAUSE_BAD_INDEX &&
-	    cache_client_is_blamed(catalog->http, subdir->url, err))
+	if (result < 0 && cache_client_is_blamed(catalog->http, subdir->url, err))
 		result = index_subdir(catalog, subdir, err);
 	return result < 0 ? -1
 			  : channel_index_open(catalog->arena, subdir->path, &subdir->index, err);

@@ -17,12 +17,6 @@ static int missing(struct catalog *catalog, const struct artifact *artifact, str
 				 "--upgrade to choose anew.");
 }
 
-/* The path is [VARIANT/]PROJECT/FILE. */
-static const char *project_of(struct arena *arena, const struct artifact *artifact)
-{
-	return path_name(path_parent(arena, artifact->path));
-}
-
 /* Mirrors drop a .deb when it is superseded, so each is asked in turn. */
 static int locate_in_pool(struct catalog *catalog, struct artifact *artifact, struct error *err)
 {
@@ -143,8 +137,10 @@ int artifacts_fetch(struct catalog *catalog, const struct wanted_artifacts *want
 		if (*each->entry)
 			continue;
 		VEC_PUSH(arena, &absent, *each);
+		/* The path is [VARIANT/]PROJECT/FILE. */
 		if (!each->artifact->url && text_equal(each->artifact->source, SOURCE_INDEX))
-			VEC_PUSH(arena, &projects, project_of(arena, each->artifact));
+			VEC_PUSH(arena, &projects,
+				 path_name(path_parent(arena, each->artifact->path)));
 	}
 	python_index_prefetch(catalog, &projects);
 	VEC_EACH(each, &absent) {

@@ -60,15 +60,6 @@ struct index_listing *listing_of_links(struct catalog *catalog, const struct add
 			  page->url);
 }
 
-/*
- * The lab's cache may have garbled the page. If so it is given up, and the source asked directly.
- */
-static bool is_worth_retrying(const struct catalog *catalog, const struct http_request *request,
-			      const struct error *err)
-{
-	return err->cause == CAUSE_BAD_INDEX && page_cache_doubt(catalog->http, request, err);
-}
-
 int index_page_read(struct arena *arena, const struct catalog *catalog,
 		    const struct http_request *request, struct index_files *out, bool *absent,
 		    struct error *err)
@@ -79,7 +70,7 @@ int index_page_read(struct arena *arena, const struct catalog *catalog,
 	     page_cache_get(arena, catalog->http, request, catalog->max_age, &page, err) < 0 ||
 	     (!page.absent && index_page_parse(arena, page.body, page.url, out, err) < 0);
 	     tries++)
-		if (tries > 1 || !is_worth_retrying(catalog, request, err))
+		if (tries > 1 || !page_cache_doubt(catalog->http, request, err))
 			return -1;
 	*absent = page.absent;
 	return 0;
@@ -168,7 +159,7 @@ static int read_project_page(const struct catalog *catalog, struct index_listing
 	for (int tries = 1; page_cache_get_digest(listing->arena, catalog->http, &request,
 						  catalog->max_age, &digest, &page, err) < 0;
 	     tries++)
-		if (tries > 1 || !is_worth_retrying(catalog, &request, err))
+		if (tries > 1 || !page_cache_doubt(catalog->http, &request, err))
 			return -1;
 	listing->serialised = page.body;
 	return 0;
@@ -255,11 +246,6 @@ static void add_linked_offers(struct arena *arena, const struct index_listing *l
 	}
 }
 
-static int read_one(struct catalog *catalog, struct index_listing *listing, struct error *err)
-{
-	return listings_read(catalog, &(struct index_listings){&listing, 1, 1}, err);
-}
-
 /* Returns 1 if the page is there, 0 if it is not, and -1 with the reason. */
 static int page_is_there(struct catalog *catalog, const struct address *index, const char *below,
 			 struct error *err)
@@ -326,7 +312,7 @@ int listing_offers(struct catalog *catalog, struct index_listing *listing, const
 {
 	const struct project_page *page = &listing->page;
 
-	if (read_one(catalog, listing, err) < 0)
+	if (listings_read(catalog, &(struct index_listings){&listing, 1, 1}, err) < 0)
 		return -1;
 	if (listing->failure && listing->failure->cause == CAUSE_SOURCE_DENIED && page->folder &&
 	    !page->forbidden_is_absent && is_object_store(catalog, &page->index))

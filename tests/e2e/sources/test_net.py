@@ -429,7 +429,7 @@ def test_a_remote_member(drive, root):
         assert drive("member", url=m.url + WHEEL, suffix="/RECORD")["name"] is None
         assert failure(drive("member", url=m.url + PAGE, suffix="/METADATA")) == (3, "source-failed")
         m.behaviour.ignore_range = True
-        assert drive("member", url=m.url + WHEEL, suffix="/METADATA")["range_ignored"]
+        assert "ignores ranges" in str(drive("member", url=m.url + WHEEL, suffix="/METADATA"))
 
 
 def test_a_server_that_refuses_ranges_from_the_end(drive, wheel):

@@ -95,7 +95,6 @@ static int member(const struct step *step, struct error *err)
 			    arena_printf(step->arena, "*%s", json_string(step->in, "suffix")),
 			    &found, err) < 0)
 		return -1;
-	cJSON_AddBoolToObject(step->out, "range_ignored", found.range_ignored);
 	json_put_or_null(step->out, "name", found.name);
 	json_put_or_null(step->out, "content", found.content.data);
 	return 0;
