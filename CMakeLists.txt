@@ -51,10 +51,12 @@ embed_files(sources_layer embedded_python_probes daemon/sources/scripts)
 embed_files(inspect_layer embedded_inspect_scripts daemon/inspect/scripts)
 embed_files(build_layer embedded_shims daemon/build/shims)
 embed_files(check_layer embedded_check_scripts daemon/check/scripts)
+embed_files(server_layer embedded_pages daemon/server/pages)
 
 file(GLOB client_sources CONFIGURE_DEPENDS client/*.c)
 add_executable(envd ${client_sources})
 target_link_libraries(envd service_layer)
+embed_files(envd embedded_texts client/texts)
 
 include(packaging/cmake/install.cmake)
 

@@ -1,6 +1,7 @@
 /* What the command line's files share: one invocation, and the table of commands. */
 #pragma once
 
+#include "base/embedded.h"
 #include "output.h"
 #include "service/service.h"
 
@@ -25,13 +26,12 @@ struct verb {
 	const char *operands, *help;
 };
 
+/* Its description and examples are in texts/help/envd-NAME.txt. */
 struct command {
 	const char *name;
 	const char *operands;
 	const struct verb *verbs;
 	const char *summary;
-	const char *description; /* paragraphs, each on one line */
-	const char *example;     /* commands, each on one line */
 	size_t fewest_operands, most_operands;
 	unsigned option_groups;
 	bool ends_options; /* whatever follows the first operand belongs to another program */
@@ -73,6 +73,9 @@ extern const struct command build_command, bundle_command, cache_command, comple
 	export_command, inspect_command, install_command, jobs_command, list_command,
 	manual_command, matrix_command, remove_command, resolve_command, rollback_command,
 	run_command, serve_command, sync_command, why_command;
+
+/* The files below texts/. */
+extern const struct embedded_file embedded_texts[];
 
 /* In the order of --help, and ending with NULL. */
 extern const struct command *const commands[];

@@ -52,12 +52,6 @@ const struct command build_command = {
 	.name = "build",
 	.operands = "[SOURCE]",
 	.summary = "Build a wheel for any environment, or a project's extensions in place",
-	.description =
-		"SOURCE is an extension's name, a folder, an sdist or git+URL. The wheel is built "
-		"for the torch of --prefix, which may be any venv or conda environment and is only "
-		"read. It goes to dist/, or to the folder that -o names.",
-	.example = "envd build dcn_v2 --prefix ~/miniconda3/envs/snake\n"
-		   "envd build --inplace",
 	.most_operands = 1,
 	.option_groups = OPTIONS_BUILD | OPTIONS_OUTPUT | OPTIONS_HOST | OPTIONS_PLACES |
 			 OPTIONS_SOURCES | OPTIONS_COMPILING | OPTIONS_LAB,

@@ -18,10 +18,6 @@ const struct command bundle_command = {
 	.name = "bundle",
 	.operands = "",
 	.summary = "Write one file from which a lock installs with no network",
-	.description =
-		"The file holds the lock, its archives and its compiled wheels. It is envd.bundle, "
-		"or what -o names, and 'envd sync --offline --bundle' installs from it.",
-	.example = "envd bundle --lock envd.lock -o project.bundle",
 	.option_groups =
 		OPTIONS_OUTPUT | OPTIONS_PLACES | OPTIONS_SOURCES | OPTIONS_COMPILING | OPTIONS_LAB,
 	.show = show_bundle,

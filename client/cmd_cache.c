@@ -148,10 +148,6 @@ const struct command cache_command = {
 	.operands = "[VERB]",
 	.verbs = verbs,
 	.summary = "Look after the store, and join or warm a lab's cache",
-	.description = "The store keeps each download and build once, for all your environments. A "
-		       "lab's cache ('envd serve') does the same for all its people.",
-	.example = "envd cache gc --max-size 50G\n"
-		   "envd cache join https://cache.lab:8642 --key KEY --token-file token.txt",
 	.most_operands = ANY_NUMBER,
 	.option_groups = OPTIONS_CACHE | OPTIONS_LAB | OPTIONS_HOST | OPTIONS_PLACES |
 			 OPTIONS_REQUEST | OPTIONS_SOURCES | OPTIONS_COMPILING,

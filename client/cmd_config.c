@@ -66,16 +66,6 @@ const struct command config_command = {
 	.operands = "[VERB]",
 	.verbs = verbs,
 	.summary = "Show each setting and where it came from, or change one",
-	.description =
-		"A setting is taken from the first of these that has it: a flag, an ENVD_ "
-		"variable, "
-		"~/.config/envd/config.toml, /etc/envd/config.toml, the settings of pip, uv, conda "
-		"and apt, and the default. 'none' turns a source off. Passwords and tokens are "
-		"never "
-		"shown.",
-	.example = "envd config\n"
-		   "envd config set max-size 50G\n"
-		   "envd config get index-url",
 	.most_operands = ANY_NUMBER,
 	.option_groups = OPTIONS_CONFIG | OPTIONS_SOURCES | OPTIONS_COMPILING | OPTIONS_LAB,
 	.skips_daemon = true,

@@ -42,10 +42,6 @@ const struct command daemon_command = {
 	.operands = "[VERB]",
 	.verbs = verbs,
 	.summary = "Look at the daemon, stop it, or run it in the foreground",
-	.description = "The daemon is yours alone. It starts with the first command that needs it, "
-		       "and leaves after five idle minutes. Nothing has to be done after it has "
-		       "crashed or envd has been upgraded.",
-	.example = "envd daemon stop",
 	.most_operands = 1,
 	.run = control_daemon,
 	.show = show_daemon,

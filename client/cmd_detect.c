@@ -25,10 +25,6 @@ const struct command detect_command = {
 	.name = "detect",
 	.operands = "",
 	.summary = "Show this machine's GPUs, driver and glibc",
-	.description = "What --json prints is a host file, with which --host plans for this "
-		       "machine on any other.",
-	.example = "envd detect\n"
-		   "envd detect --json > host.json",
 	.option_groups = OPTIONS_HOST,
 	.show = show_host,
 };

@@ -105,12 +105,6 @@ const struct command diagnose_command = {
 	.name = "diagnose",
 	.operands = "[FILE|-]",
 	.summary = "Say what is wrong, from a pasted error and its versions",
-	.description =
-		"Reads tracebacks, compiler output, collect_env, nvidia-smi and lists of packages, "
-		"from a file or the standard input. The report may come from any machine: --gpu "
-		"and --driver add what it lacks. It exits with 1 if it finds a cause.",
-	.example = "envd diagnose report.txt\n"
-		   "python train.py 2>&1 | envd diagnose --gpu 'RTX A5000'",
 	.most_operands = 1,
 	.option_groups = OPTIONS_HOST,
 	.lists_causes = true,

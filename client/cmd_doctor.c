@@ -170,12 +170,6 @@ const struct command doctor_command = {
 	.name = "doctor",
 	.operands = "",
 	.summary = "Check any environment against the GPUs, and say what is wrong",
-	.description =
-		"Reads the binaries of the active environment, or else of .venv or --prefix, and "
-		"changes nothing. Run it from the shell that your program fails in, since it "
-		"judges that shell's variables too. It exits with 1 if it finds a problem.",
-	.example = "envd doctor\n"
-		   "envd doctor --prefix ~/miniconda3/envs/work",
 	.option_groups = OPTIONS_HOST | OPTIONS_PLACES | OPTIONS_RUNNING,
 	.lists_causes = true,
 	.show = show_exam,

@@ -130,12 +130,6 @@ const struct command jobs_command = {
 	.operands = "[VERB]",
 	.verbs = verbs,
 	.summary = "List, follow or cancel the daemon's jobs",
-	.description =
-		"Each command that the daemon runs is a job, which goes on when its terminal hangs "
-		"up. 'follow' repeats what the job has said, goes on as it runs, and ends with the "
-		"job's own result and exit status. Ctrl-C ends the following, and not the job.",
-	.example = "envd jobs\n"
-		   "envd jobs follow",
 	.most_operands = 2,
 	.run = run_jobs,
 	.show = show_jobs,

@@ -36,10 +36,6 @@ const struct command manual_command = {
 	.name = "manual",
 	.operands = "[COMMAND]",
 	.summary = "Print a manual page, or write them all",
-	.description = "Prints envd(1), or a command's page, as roff. With -o it writes that "
-		       "command's page, or else every page, into a folder.",
-	.example = "envd manual install | man -l -\n"
-		   "envd manual -o ~/.local/share/man/man1",
 	.most_operands = 1,
 	.option_groups = OPTIONS_OUTPUT,
 	.run = make_manual,

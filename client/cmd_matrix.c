@@ -104,11 +104,6 @@ const struct command matrix_command = {
 	.operands = "[VERB]",
 	.verbs = verbs,
 	.summary = "See which builds of torch run on a GPU, and add a lab's own facts",
-	.description = "The matrix holds the facts that envd's rules work from: GPUs, drivers, "
-		       "CUDA, builds of torch, toolchains and recipes. A lab's own rows override "
-		       "the shipped ones.",
-	.example = "envd matrix show --gpu 'RTX A5000' --driver 470.82\n"
-		   "envd matrix list recipes",
 	.most_operands = 2,
 	.option_groups = OPTIONS_HOST,
 	.show = show_matrix,

@@ -69,10 +69,6 @@ const struct command run_command = {
 	.name = "run",
 	.operands = "PROGRAM [ARGUMENT...]",
 	.summary = "Run a program in an environment",
-	.description = "Sets what bin/activate sets, and exits with the program's status. "
-		       "Everything after the program's name is the program's.",
-	.example = "envd run python train.py --epochs 3\n"
-		   "envd run --prefix ~/envs/snake python",
 	.fewest_operands = 1,
 	.most_operands = ANY_NUMBER,
 	.option_groups = OPTIONS_PLACES,

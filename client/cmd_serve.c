@@ -69,12 +69,6 @@ const struct command serve_command = {
 	.operands = "[VERB]",
 	.verbs = verbs,
 	.summary = "Be the lab's cache of downloads and builds, or manage its tokens and keys",
-	.description =
-		"With no verb it serves a Python index, a conda channel and signed builds, until "
-		"SIGTERM or Ctrl-C. It downloads each file once, from the sources that the usual "
-		"settings name. The verbs take --root, and hold at once in a running server.",
-	.example = "envd serve --listen 0.0.0.0:8642 --root /srv/envd --max-size 500G\n"
-		   "envd serve token add ann --root /srv/envd > ann.token",
 	.most_operands = 3,
 	.option_groups = OPTIONS_SERVE | OPTIONS_SOURCES,
 	.run = serve,

@@ -34,14 +34,6 @@ struct page {
 };
 
 static const char summary[] = "Resolve and install Python environments that fit your GPU";
-static const char description[] =
-	"envd solves the GPU, driver, CUDA, cuDNN, torch, Python, nvcc, compiler and extensions as "
-	"one problem, supplies every part without root, and reads the installed binaries to check "
-	"the answer. 'envd COMMAND --help' shows a command's own options.";
-static const char examples[] = "envd install torch==1.11 dcn_v2\n"
-			       "envd run python train.py\n"
-			       "envd resolve torch --stack --gpu \"RTX A5000\" --driver 470.82\n"
-			       "envd doctor";
 
 /* What only envd(1) has. A row with no text is a heading. */
 // clang-format off
@@ -119,35 +111,31 @@ static void add_options(struct page *page, const struct command *command)
 	}
 }
 
-static void add_overview(struct page *page)
-{
-	page_add(page, BLOCK_HEADING, "Synopsis");
-	page_add(page, BLOCK_COMMAND, "envd COMMAND [OPTIONS]");
-	page_add(page, BLOCK_HEADING, "Description");
-	page_add(page, BLOCK_PARAGRAPH, description);
-	page_add(page, BLOCK_HEADING, "Commands");
-	for (const struct command *const *each = commands; *each; each++)
-		page_add_entry(page, (*each)->name, (*each)->summary);
-}
-
-static void add_command(struct page *page, const struct command *command)
+/*
+ * The page's file has paragraphs with a blank line after each, then "Examples:" and a command on
+ * each line. Adds the paragraphs, and returns the commands.
+ */
+static const char *add_description(struct page *page)
 {
 	struct arena *arena = page->arena;
+	const char *path = arena_printf(arena, "help/%s.txt", page->name);
+	const char *text = embedded_find(embedded_texts, path).data;
 
-	page_add(page, BLOCK_HEADING, "Synopsis");
-	page_add(page, BLOCK_COMMAND,
-		 with_operands(arena, arena_printf(arena, "envd %s [OPTIONS]", command->name),
-			       command->operands));
-	page_add(page, BLOCK_HEADING, command->description ? "Description" : NULL);
-	page_add(page, BLOCK_PARAGRAPH, command->description);
-	page_add(page, BLOCK_HEADING, command->verbs ? "Verbs" : NULL);
-	for (const struct verb *verb = command->verbs; verb && verb->name; verb++)
-		page_add_entry(page, with_operands(arena, verb->name, verb->operands), verb->help);
+	if (!text)
+		return NULL;
+	page_add(page, BLOCK_HEADING, "Description");
+	for (const char *end; (end = strstr(text, "\n\n")); text = end + 2)
+		page_add(page, BLOCK_PARAGRAPH,
+			 text_replace(arena, arena_strndup(arena, text, (size_t)(end - text)), "\n",
+				      " "));
+	return strchrnul(text, '\n');
 }
 
 static struct page *help_page(struct arena *arena, const struct command *command)
 {
+	const struct verb *verbs = command ? command->verbs : NULL;
 	struct page *page = NEW(arena, struct page);
+	const char *usage = "envd COMMAND [OPTIONS]", *examples;
 
 	*page = (struct page){
 		.arena = arena,
@@ -155,11 +143,19 @@ static struct page *help_page(struct arena *arena, const struct command *command
 		.summary = command ? command->summary : summary,
 	};
 	if (command)
-		add_command(page, command);
-	else
-		add_overview(page);
+		usage = with_operands(arena,
+				      arena_printf(arena, "envd %s [OPTIONS]", command->name),
+				      command->operands);
+	page_add(page, BLOCK_HEADING, "Synopsis");
+	page_add(page, BLOCK_COMMAND, usage);
+	examples = add_description(page);
+	page_add(page, BLOCK_HEADING, !command ? "Commands" : verbs ? "Verbs" : NULL);
+	for (const struct command *const *each = commands; !command && *each; each++)
+		page_add_entry(page, (*each)->name, (*each)->summary);
+	for (const struct verb *verb = verbs; verb && verb->name; verb++)
+		page_add_entry(page, with_operands(arena, verb->name, verb->operands), verb->help);
 	page_add(page, BLOCK_HEADING, "Examples");
-	page_add(page, BLOCK_COMMAND, command ? command->example : examples);
+	page_add(page, BLOCK_COMMAND, examples);
 	add_options(page, command);
 	return page;
 }

@@ -1,6 +1,7 @@
 /* The page at "/". It has no script, and all that came from a user goes through cell(). */
 #include <inttypes.h>
 
+#include "base/embedded.h"
 #include "formats/text/encoding.h"
 #include "formats/text/units.h"
 #include "formats/web/html.h"
@@ -14,26 +15,7 @@ enum {
 	MOST_ROWS = 200
 };
 
-static const char head[] =
-	"<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
-	"<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-	"<title>envd lab cache</title>\n<style>\n"
-	":root { color-scheme: light dark; --line: #8884; --soft: #8881 }\n"
-	"body { font: 15px/1.5 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto;"
-	" padding: 0 1rem }\n"
-	"h1 { font-size: 1.5rem } h2 { font-size: 1.1rem; margin: 2rem 0 .5rem }\n"
-	"dl { display: grid; grid-template-columns: repeat(auto-fit, minmax(11rem, 1fr));"
-	" gap: 1rem }\n"
-	"dl div { border: 1px solid var(--line); border-radius: 6px; padding: .75rem 1rem }\n"
-	"dd { margin: 0 } dd b { display: block; font-size: 1.75rem; font-weight: 600 }\n"
-	"small, th { opacity: .7 }\n"
-	"section { overflow-x: auto } table { border-collapse: collapse; width: 100% }\n"
-	"th, td { text-align: left; padding: .35rem 1rem .35rem 0; vertical-align: top;"
-	" border-bottom: 1px solid var(--line) }\n"
-	"td { max-width: 16rem; overflow-wrap: break-word; unicode-bidi: isolate }\n"
-	"pre { background: var(--soft); border-radius: 6px; padding: .75rem 1rem;"
-	" white-space: pre-wrap; overflow-wrap: anywhere }\n"
-	"</style></head><body>\n<h1>envd lab cache</h1>\n";
+extern const struct embedded_file embedded_pages[];
 
 static const char *as_text(struct arena *arena, const char *text)
 {
@@ -172,7 +154,7 @@ int route_status(struct client_request *request, struct error *err)
 	const char *host = text_starts(url, "http:") ? url_host(arena, url) : NULL;
 	const char *trust = host ? arena_printf(arena, " --trusted-host %s", host) : "";
 
-	buffer_puts(&page, head);
+	buffer_puts(&page, embedded_find(embedded_pages, "status_head.html").data);
 	if (add_figures(&page, request->server, err) < 0 ||
 	    add_builds(&page, request->server, err) < 0 ||
 	    add_pins(&page, request->server, err) < 0 ||
