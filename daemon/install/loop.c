@@ -68,16 +68,16 @@ static int plan(struct loop *loop, struct error *err)
 	const struct install_task *task = loop->task;
 	const struct request request =
 		task->project ? trials_request(task->project) : *task->request;
-	struct planning planning = {.scope = task->goal == GOAL_STACK ? SCOPE_STACK
-								      : SCOPE_ENVIRONMENT,
-				    .request = &request,
-				    .earlier = task->earlier};
+	struct problem problem = {.scope = task->goal == GOAL_STACK ? SCOPE_STACK
+								    : SCOPE_ENVIRONMENT,
+				  .request = &request,
+				  .locked = task->earlier};
 	int next;
 
 	if (task->project)
-		planning.relax_policy = task->project->plan->relax_policy;
-	planning.relax_policy.unloadable = loop->unloadable;
-	next = plan_once(loop->context, &planning, loop->result, err);
+		problem.relax_policy = task->project->plan->relax_policy;
+	problem.relax_policy.unloadable = loop->unloadable;
+	next = plan_once(loop->context, problem, loop->result, err);
 	if (next || !task->project)
 		return next;
 	return trials_after_plan(task->project, &loop->result->plan.set);

@@ -116,26 +116,24 @@ static int move_pins(const struct problem *problem, struct request *request,
 	return REPLAN_NONE;
 }
 
-int plan_once(struct context *context, const struct planning *planning,
-	      struct install_result *result, struct error *err)
+int plan_once(struct context *context, struct problem problem, struct install_result *result,
+	      struct error *err)
 {
 	const struct strings *upgrades = &context->options.upgrades;
-	struct request request = *planning->request;
-	struct problem problem = {.scope = planning->scope,
-				  .catalog = context->catalog,
-				  .matrix = context->matrix,
-				  .host = &context->host,
-				  .request = &request,
-				  .relax_policy = planning->relax_policy,
-				  .locked =
-					  strings_contain(upgrades, "") ? NULL : planning->earlier};
+	const struct locked_set *earlier = problem.locked;
+	struct request request = *problem.request;
 	int next;
 
+	problem.catalog = context->catalog;
+	problem.matrix = context->matrix;
+	problem.host = &context->host;
+	problem.request = &request;
+	problem.locked = strings_contain(upgrades, "") ? NULL : earlier;
 	problem.relax_policy.moves_all = context->options.relax;
 	VEC_EACH(name, upgrades)
 		VEC_PUSH(context->arena, &problem.upgrades,
 			 request_entry_name(context->arena, context->matrix, *name));
-	if (apply_date(context, planning->scope, &request, err) < 0)
+	if (apply_date(context, problem.scope, &request, err) < 0)
 		return -1;
 	substitutes_choose(context, &request);
 	result->could_move_pins =
@@ -148,7 +146,7 @@ int plan_once(struct context *context, const struct planning *planning,
 	/* What is still asked for has been found to fit, and must not go missing unnoticed. */
 	problem.relax_policy.optional = problem.relax_policy.imported = (struct strings){0};
 	if (plan_make(&problem, &result->plan, err) == 0)
-		return check_origins(context, planning->earlier, result, err);
+		return check_origins(context, earlier, result, err);
 	if (!is_refusal(err))
 		return -1;
 	if (forget_cached_pages(context->catalog))

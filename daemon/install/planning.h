@@ -4,19 +4,13 @@
 #include "install/context.h"
 #include "install/result.h"
 
-struct planning {
-	enum scope scope;
-	const struct request *request;
-	const struct locked_set *earlier; /* its choices stay, but for --upgrade; may be NULL */
-	struct relax_policy relax_policy;
-};
-
 /*
- * Fills in the result's plan and moved pins. The set's request is the given one as --exclude-newer
- * and the moves leave it. Returns an enum replan, or -1.
+ * The problem needs only its scope, its request, its relax policy and, as `locked`, any earlier
+ * set. The context gives the rest. Fills in the result's plan and moved pins. The set's request is
+ * the given one as --exclude-newer and the moves leave it. Returns an enum replan, or -1.
  */
-int plan_once(struct context *context, const struct planning *planning,
-	      struct install_result *result, struct error *err);
+int plan_once(struct context *context, struct problem problem, struct install_result *result,
+	      struct error *err);
 
 /*
  * substitutes.c: some packages own the same files, as OpenCV's builds do. Of each such group that

@@ -185,17 +185,15 @@ struct distribution *graph_distribution(struct graph *graph, const char *name)
 	struct distribution *distribution;
 
 	name = matrix_canonical_name(graph->matrix, name);
-	distribution = map_get(&graph->distributions, name);
-	if (!distribution) {
+	distribution = map_entry(graph->arena, &graph->distributions, name, sizeof(*distribution));
+	if (!distribution->name) {
 		const struct request *request = graph->problem->request;
 		const char *own_date = request_value(&request->dates, name);
 
-		distribution = NEW(graph->arena, struct distribution);
 		*distribution = (struct distribution){
 			.name = name,
 			.order = ORDER_OTHER,
 			.era = timestamp_parse(own_date ? own_date : request->era)};
-		map_put(graph->arena, &graph->distributions, name, distribution);
 	}
 	return distribution;
 }

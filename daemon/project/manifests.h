@@ -56,6 +56,3 @@ int manifests_read(struct arena *arena, const struct project_tree *tree,
  */
 int requirements_file_read(struct arena *arena, const char *path, bool as_constraints,
 			   struct project_needs *out, struct error *err);
-/* The same for decoded text that stands in the file at `path` after `lines_before` lines. */
-int requirements_text_read(struct arena *arena, const char *path, size_t lines_before,
-			   const char *text, struct project_needs *out, struct error *err);

@@ -59,7 +59,7 @@ static bool has_package_need(const struct project_package *package)
 static int add_import_need(struct merger *merger, const char *name, const struct code_use *use,
 			   struct error *err)
 {
-	const struct package_name *row = names_package(merger->names, name);
+	const struct package_name *row = names_package(&merger->matrix->names, name);
 	struct project_need need = {.text = name, .origin = use->origin, .strength = STRENGTH_CODE};
 
 	if (row && row->kind == NAME_GIT)
@@ -95,8 +95,8 @@ static int supply(struct merger *merger, const struct code_use *use, const struc
 static int merge_import(struct merger *merger, const struct code_use *use, struct error *err)
 {
 	const char *top = module_top(merger->arena, use->name);
-	const struct import_name *row = names_import(merger->names, use->name);
-	const struct import_name *top_row = names_import(merger->names, top);
+	const struct import_name *row = names_import(&merger->matrix->names, use->name);
+	const struct import_name *top_row = names_import(&merger->matrix->names, top);
 
 	if (map_get(&merger->own_imports, use->name) || (use->is_standard && !row))
 		return 0;
@@ -117,7 +117,7 @@ int merge_imports(struct merger *merger, struct error *err)
 		VEC_EACH(use, &code->names) {
 			const struct import_name *row =
 				(int)use->reach == reach && !use->is_standard
-					? names_import(merger->names, use->name)
+					? names_import(&merger->matrix->names, use->name)
 					: NULL;
 
 			if (row && strchr(row->module, '.') && supply(merger, use, row, err) < 0)
@@ -176,7 +176,8 @@ static void bound_by_uses(struct merger *merger, const struct code_uses *uses, e
 	VEC_EACH(use, uses) {
 		if (use->reach != reach)
 			continue;
-		const struct used_names rows = names_used(merger->arena, merger->names, use->name);
+		const struct used_names rows =
+			names_used(merger->arena, &merger->matrix->names, use->name);
 
 		VEC_EACH(row, &rows) {
 			add_bound(merger, use, row->package, ">=", row->first);

@@ -11,7 +11,6 @@ struct merger {
 	struct arena *arena;
 	struct catalog *catalog;
 	const struct matrix *matrix;
-	const struct name_tables *names;
 	struct project *project;
 	bool asks_sources;
 	struct map own_imports; /* dotted names that the project's own extensions supply */

@@ -280,7 +280,6 @@ int project_merge_needs(struct catalog *catalog, bool asks_sources, struct proje
 	struct merger merger = {catalog->arena, catalog, catalog->matrix, .project = project,
 				.asks_sources = asks_sources};
 
-	merger.names = &merger.matrix->names;
 	if (add_needs(&merger, &project->declared, err) < 0 ||
 	    add_needs(&merger, &project->documents.needs, err) < 0 ||
 	    merge_own_packages(&merger, err) < 0 || merge_imports(&merger, err) < 0)

@@ -81,6 +81,9 @@ int uv_lock_read(struct manifest_reader *reader, const cJSON *document);
 int poetry_lock_read(struct manifest_reader *reader, const cJSON *document);
 int python_version_read(struct manifest_reader *reader);
 
+/* Lines for pip that stand in the reader's file after `lines_before` others. */
+int requirements_text_read(const struct manifest_reader *from, size_t lines_before,
+			   const char *text);
 /* Whether a YAML file is conda-lock's, which may have any name. */
 bool is_conda_lock(const char *text);
 /* The tables below [tool.poetry]. Without `with_main`, only its groups. */

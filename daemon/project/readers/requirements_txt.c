@@ -383,10 +383,11 @@ static int read_file(struct reader *reader)
 	return read_lines(reader, text, 0);
 }
 
-int requirements_text_read(struct arena *arena, const char *path, size_t lines_before,
-			   const char *text, struct project_needs *out, struct error *err)
+int requirements_text_read(const struct manifest_reader *from, size_t lines_before,
+			   const char *text)
 {
-	struct reader reader = {.arena = arena, .out = out, .err = err, .path = path};
+	struct reader reader = {
+		.arena = from->arena, .out = from->out, .err = from->err, .path = from->path};
 
 	return read_lines(&reader, text, lines_before);
 }
@@ -405,8 +406,7 @@ int requirements_file_read(struct arena *arena, const char *path, bool as_constr
 
 int requirements_read(struct manifest_reader *reader, const char *text)
 {
-	return requirements_text_read(reader->arena, reader->path, 0, text, reader->out,
-				      reader->err);
+	return requirements_text_read(reader, 0, text);
 }
 
 int constraints_read(struct manifest_reader *reader)
