@@ -47,6 +47,7 @@ delay_load(base_layer
 target_include_directories(base_layer PUBLIC daemon . ${PROJECT_BINARY_DIR}/generated)
 
 embed_files(db_layer embedded_matrices matrices)
+embed_files(project_layer embedded_standard_modules daemon/project/code/standard_modules)
 embed_files(sources_layer embedded_python_probes daemon/sources/scripts)
 embed_files(inspect_layer embedded_inspect_scripts daemon/inspect/scripts)
 embed_files(build_layer embedded_shims daemon/build/shims)
