@@ -1,5 +1,7 @@
 #include "formats/python/version.h"
 
+#include <inttypes.h>
+
 #include "formats/text/scan.h"
 
 struct label {
@@ -80,35 +82,20 @@ static void read_suffixes(const char **at, struct version *version)
 	read_labelled(at, "dev", &version->dev);
 }
 
-/* An index page holds thousands of versions, and printf() would take most of their time. */
-static void write_number(struct buffer *out, const char *prefix, int64_t number)
-{
-	char digits[20];
-	size_t start = sizeof(digits);
-
-	do
-		digits[--start] = (char)('0' + number % 10);
-	while ((number /= 10));
-	buffer_puts(out, prefix);
-	buffer_add(out, digits + start, sizeof(digits) - start);
-}
-
 static void write_public(struct buffer *out, const struct version *version)
 {
 	static const char *const stages[] = {"a", "b", "rc"};
 
-	if (version->epoch) {
-		write_number(out, "", version->epoch);
-		buffer_puts(out, "!");
-	}
+	if (version->epoch)
+		buffer_printf(out, "%" PRId64 "!", version->epoch);
 	for (size_t i = 0; i < version->release_count; i++)
-		write_number(out, i ? "." : "", version->release[i]);
+		buffer_printf(out, "%s%" PRId64, i ? "." : "", version->release[i]);
 	if (version->stage != VERSION_FINAL)
-		write_number(out, stages[version->stage], version->pre);
+		buffer_printf(out, "%s%" PRId64, stages[version->stage], version->pre);
 	if (version->post >= 0)
-		write_number(out, ".post", version->post);
+		buffer_printf(out, ".post%" PRId64, version->post);
 	if (version->dev >= 0)
-		write_number(out, ".dev", version->dev);
+		buffer_printf(out, ".dev%" PRId64, version->dev);
 }
 
 static bool is_number(struct slice segment)
