@@ -70,6 +70,11 @@ int folder_make_temporary(struct arena *arena, const char *stem, const char **ou
 int folder_list(struct arena *arena, const char *path, struct strings *out, struct error *err);
 /* The same, where a folder that cannot be read is as good as empty. */
 struct strings folder_names(struct arena *arena, const char *path);
+/*
+ * The paths below a folder that match a pattern, in the same order and with the same tolerance.
+ * Each part between the pattern's slashes goes to path_matches().
+ */
+struct strings folder_find(struct arena *arena, const char *folder, const char *pattern);
 /* False for a link to a folder. */
 bool folder_entry_is_folder(DIR *parent, const struct dirent *entry);
 /* Every file and link below `root`, relative to it and sorted. Links are not followed. */

@@ -142,3 +142,22 @@ struct strings folder_names(struct arena *arena, const char *path)
 
 	return folder_list(arena, path, &names, IGNORE_ERROR) < 0 ? (struct strings){0} : names;
 }
+
+struct strings folder_find(struct arena *arena, const char *folder, const char *pattern)
+{
+	const char *slash = strchr(pattern, '/');
+	const char *part = arena_strndup(arena, pattern, strcspn(pattern, "/"));
+	const struct strings names = folder_names(arena, folder);
+	struct strings paths = {0};
+
+	VEC_EACH(name, &names) {
+		if (!path_matches(part, *name))
+			continue;
+		const char *path = path_join(arena, folder, *name);
+		const struct strings found =
+			slash ? folder_find(arena, path, slash + 1) : (struct strings){&path, 1, 1};
+
+		strings_extend(arena, &paths, &found);
+	}
+	return paths;
+}

@@ -47,17 +47,7 @@ static int probe_path_maps(struct arena *arena, const struct build_spec *spec, c
 	 * A compiler from a package may run only in the sandbox, so its folders tell its version.
 	 */
 	if (spec->compiler_prefix) {
-		const char *root = path_join(arena, spec->compiler_prefix, "lib/gcc");
-		const struct strings machines = folder_names(arena, root);
-
-		*supported = true;
-		VEC_EACH(machine, &machines) {
-			const struct strings versions =
-				folder_names(arena, path_join(arena, root, *machine));
-
-			VEC_EACH(version, &versions)
-				*supported &= !path_matches("[4-7].*", *version);
-		}
+		*supported = !folder_find(arena, spec->compiler_prefix, "lib/gcc/*/[4-7].*").count;
 		return 0;
 	}
 	if (process_run(arena, &probe, &result, err) < 0)

@@ -4,57 +4,12 @@
 #include "base/file.h"
 #include "formats/binary/elf.h"
 
+#define SITE "lib/python*/site-packages/"
 #define CUDA_LIBRARY "lib@(cu|nv|npp)*.@(so|so.*|a)"
 
 enum {
 	HASH_LENGTH = 8 /* of what is added to the name of a library that a wheel bundles */
 };
-
-struct search {
-	struct arena *arena;
-	struct strings libraries; /* paths */
-	struct strings needed;    /* by torch's own libraries */
-};
-
-/* The paths of a folder's entries that match the pattern. */
-static int add_matches(struct arena *arena, const char *folder, const char *pattern,
-		       struct strings *paths, struct error *err)
-{
-	struct strings names;
-
-	if (!path_is_folder(folder))
-		return 0;
-	if (folder_list(arena, folder, &names, err) < 0)
-		return -1;
-	VEC_EACH(name, &names)
-		if (path_matches(pattern, *name))
-			VEC_PUSH(arena, paths, path_join(arena, folder, *name));
-	return 0;
-}
-
-static int search_packages(struct search *search, const char *packages, struct error *err)
-{
-	struct arena *arena = search->arena;
-	const char *torch = path_join(arena, packages, "torch/lib");
-	struct strings own = {0}, wheels = {0};
-
-	if (add_matches(arena, torch, "lib@(torch|c10|caffe2)*.so?(.*)", &own, err) < 0 ||
-	    add_matches(arena, torch, CUDA_LIBRARY, &search->libraries, err) < 0 ||
-	    add_matches(arena, path_join(arena, packages, "nvidia"), "*", &wheels, err) < 0)
-		return -1;
-	VEC_EACH(library, &own) {
-		struct elf_info info;
-
-		if (elf_read(arena, *library, &info, err) < 0)
-			return -1;
-		strings_extend(arena, &search->needed, &info.needed);
-	}
-	VEC_EACH(wheel, &wheels)
-		if (add_matches(arena, path_join(arena, *wheel, "lib"), CUDA_LIBRARY,
-				&search->libraries, err) < 0)
-			return -1;
-	return 0;
-}
 
 static const char *linker_name(struct arena *arena, const char *name)
 {
@@ -67,15 +22,15 @@ static const char *linker_name(struct arena *arena, const char *name)
 	return arena_printf(arena, "%.*s.so", (int)(extension - name), name);
 }
 
-static int link_libraries(const struct search *search, bool only_needed, const char *folder,
-			  struct error *err)
+/* Of two libraries with one linker's name, the first stays. `only` limits the names, or is NULL. */
+static int link_libraries(struct arena *arena, const struct strings *libraries,
+			  const struct strings *only, const char *folder, struct error *err)
 {
-	VEC_EACH(library, &search->libraries) {
+	VEC_EACH(library, libraries) {
 		const char *name = path_name(*library);
-		const char *link =
-			path_join(search->arena, folder, linker_name(search->arena, name));
+		const char *link = path_join(arena, folder, linker_name(arena, name));
 
-		if (only_needed && !strings_contain(&search->needed, name))
+		if (only && !strings_contain(only, name))
 			continue;
 		if (symlink(*library, link) < 0 && errno != EEXIST)
 			return error_errno(err, "cannot create '%s'", link);
@@ -86,17 +41,25 @@ static int link_libraries(const struct search *search, bool only_needed, const c
 int torch_libraries_link(const char *prefix, const char *folder, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	const char *lib = path_join(scratch, prefix, "lib");
-	struct search search = {.arena = scratch};
-	struct strings pythons = {0};
+	const struct strings own =
+		folder_find(scratch, prefix, SITE "torch/lib/lib@(torch|c10|caffe2)*.so?(.*)");
+	const struct strings of_nvidia =
+		folder_find(scratch, prefix, SITE "nvidia/*/lib/" CUDA_LIBRARY);
+	const struct strings of_conda = folder_find(scratch, prefix, "lib/" CUDA_LIBRARY);
+	struct strings libraries = folder_find(scratch, prefix, SITE "torch/lib/" CUDA_LIBRARY);
+	struct strings needed = {0};
 
-	if (folder_make(folder, err) < 0 || add_matches(scratch, lib, "python*", &pythons, err) < 0)
-		return -1;
-	VEC_EACH(python, &pythons)
-		if (search_packages(&search, path_join(scratch, *python, "site-packages"), err) < 0)
+	strings_extend(scratch, &libraries, &of_nvidia);
+	strings_extend(scratch, &libraries, &of_conda);
+	VEC_EACH(library, &own) {
+		struct elf_info info;
+
+		if (elf_read(scratch, *library, &info, err) < 0)
 			return -1;
-	if (add_matches(scratch, lib, CUDA_LIBRARY, &search.libraries, err) < 0 ||
-	    link_libraries(&search, true, folder, err) < 0)
+		strings_extend(scratch, &needed, &info.needed);
+	}
+	if (folder_make(folder, err) < 0 ||
+	    link_libraries(scratch, &libraries, &needed, folder, err) < 0)
 		return -1;
-	return link_libraries(&search, false, folder, err);
+	return link_libraries(scratch, &libraries, NULL, folder, err);
 }

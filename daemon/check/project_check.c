@@ -230,14 +230,10 @@ static int run_items(struct checking *checking, const struct confinement *confin
 static void add_places_to_look(struct arena *arena, const char *prefix,
 			       const struct strings *folders, struct strings *arguments)
 {
-	const char *lib = path_join(arena, prefix, "lib");
-	const struct strings names = folder_names(arena, lib);
+	const struct strings sites = folder_find(arena, prefix, "lib/python*/site-packages");
 
 	VEC_PUSH(arena, arguments, "find");
-	VEC_EACH(name, &names)
-		if (text_starts(*name, "python"))
-			VEC_PUSH(arena, arguments,
-				 arena_printf(arena, "%s/%s/site-packages", lib, *name));
+	strings_extend(arena, arguments, &sites);
 	VEC_EACH(folder, folders) {
 		VEC_PUSH(arena, arguments, *folder);
 		VEC_PUSH(arena, arguments, path_join(arena, *folder, "src"));

@@ -96,7 +96,7 @@ static bool is_of_torch(const struct library *library, const char *package)
 struct loader *torch_process(struct arena *arena, const struct environment *environment)
 {
 	const char *package = path_join(arena, environment->torch->folder, "torch/");
-	const struct strings modules = folder_names(arena, package);
+	const struct strings modules = folder_find(arena, package, "_C.*so");
 	struct loader *loader = start_python(arena, environment);
 
 	if (!loader)
@@ -105,8 +105,7 @@ struct loader *torch_process(struct arena *arena, const struct environment *envi
 	if (wheels_would_help(loader, environment))
 		loader = start_over(loader, environment);
 	VEC_EACH(module, &modules)
-		if (path_matches("_C.*so", *module))
-			loader_open(loader, NULL, path_join(arena, package, *module));
+		loader_open(loader, NULL, *module);
 	for (size_t i = 0, count = loader->libraries.count; i < count; i++)
 		if (is_of_torch(loader->libraries.items[i], package))
 			open_parts(loader, loader->libraries.items[i]);
@@ -121,14 +120,13 @@ bool library_is_of_driver(const char *name)
 /* These are loaded already, unless torch's module leaves them to be opened later. */
 static void open_remaining(struct loader *loader, const char *package, bool for_gpus)
 {
-	const char *folder = path_join(loader->arena, package, "lib");
-	const struct strings names = folder_names(loader->arena, folder);
+	const struct strings paths =
+		folder_find(loader->arena, package, "lib/lib@(c10|torch)?(_cpu|_cuda).so");
 	const struct library *cuda;
 
-	VEC_EACH(name, &names)
-		if (path_matches("lib@(c10|torch)?(_cpu|_cuda).so", *name) &&
-		    !loader_find(loader, *name))
-			loader_open(loader, NULL, path_join(loader->arena, folder, *name));
+	VEC_EACH(path, &paths)
+		if (!loader_find(loader, path_name(*path)))
+			loader_open(loader, NULL, *path);
 	cuda = loader_find(loader, "libtorch_cuda.so");
 	if (cuda && for_gpus)
 		loader_open(loader, cuda, "libtorch_cuda_linalg.so");

@@ -25,12 +25,9 @@ int kept_build_lock(struct catalog *catalog, const char *key, bool wait, struct 
 
 const char *kept_build_wheel(struct arena *arena, const char *folder)
 {
-	const struct strings names = folder_names(arena, folder);
+	const struct strings wheels = folder_find(arena, folder, "*.whl");
 
-	VEC_EACH(name, &names)
-		if (text_ends(*name, ".whl"))
-			return path_join(arena, folder, *name);
-	return NULL;
+	return wheels.count ? wheels.items[0] : NULL;
 }
 
 const struct build_record *kept_build_record(struct arena *arena, const char *folder)

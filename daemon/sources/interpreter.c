@@ -61,11 +61,10 @@ static struct strings probe_libraries(struct arena *arena, const char *python,
 /* The loader reports a library by its real path, and a folder may hold only a link to that. */
 static bool supplies_any(struct arena *arena, const char *folder, const struct strings *loaded)
 {
-	const struct strings names = folder_names(arena, folder);
+	const struct strings libraries = folder_find(arena, folder, "*.so*");
 
-	VEC_EACH(name, &names)
-		if (strstr(*name, ".so") &&
-		    strings_contain(loaded, path_absolute(arena, path_join(arena, folder, *name))))
+	VEC_EACH(library, &libraries)
+		if (strings_contain(loaded, path_absolute(arena, *library)))
 			return true;
 	return false;
 }
@@ -240,14 +239,10 @@ const struct interpreters *interpreters_find(struct catalog *catalog)
 
 static const char *newest_pip_in(struct arena *arena, const char *folder)
 {
-	const struct strings names = folder_names(arena, folder);
-	const char *newest = NULL;
+	const struct strings wheels = folder_find(arena, folder, "pip-*.whl");
 
-	VEC_EACH(name, &names)
-		if (text_starts(*name, "pip-") && text_ends(*name, ".whl") &&
-		    (!newest || strverscmp(*name, newest) > 0))
-			newest = *name;
-	return newest ? path_join(arena, folder, newest) : NULL;
+	VEC_SORT(&wheels, newest_first);
+	return wheels.count ? wheels.items[0] : NULL;
 }
 
 const char *bundled_pip(struct arena *arena, const char *stdlib)

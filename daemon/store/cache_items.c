@@ -97,16 +97,12 @@ int cache_items_list(struct arena *arena, const char *home, struct cache_items *
 
 static void remove_leftovers(struct arena *arena, const char *folder, const char *pattern)
 {
-	const struct strings names = folder_names(arena, folder);
+	const struct strings paths = folder_find(arena, folder, pattern);
 	struct stat status;
 
-	VEC_EACH(name, &names) {
-		const char *path = path_join(arena, folder, *name);
-
-		if (path_matches(pattern, *name) && lstat(path, &status) == 0 &&
-		    time(NULL) - status.st_mtime > LEFTOVER_SECONDS)
-			tree_remove(path);
-	}
+	VEC_EACH(path, &paths)
+		if (lstat(*path, &status) == 0 && time(NULL) - status.st_mtime > LEFTOVER_SECONDS)
+			tree_remove(*path);
 }
 
 void cache_items_sweep(const struct store *store)

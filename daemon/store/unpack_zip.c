@@ -200,7 +200,7 @@ int unpack_zip(struct unpacking *unpacking, struct error *err)
 
 	if (unpacking->archive->stream)
 		extraction.source = zip_stream_remainder(unpacking->archive->stream);
-	else if (zip_open(arena, unpacking->archive->path, &extraction.source, NULL, err) < 0)
+	else if (zip_open(arena, unpacking->archive->path, &extraction.source, err) < 0)
 		return -1;
 	if (zip_list(arena, &extraction.source, &entries, err) < 0 ||
 	    check_cost(unpacking, &entries, err) < 0)

@@ -62,17 +62,13 @@ static void add_site_folders(struct arena *arena, const char *site, struct strin
 /* `base` is a prefix, or the user's ~/.local. */
 static void show_packages(struct sandbox_view *view, const char *base, struct strings *named)
 {
-	struct arena *arena = view->arena;
-	const char *lib = path_join(arena, base, "lib");
-	const struct strings names = folder_names(arena, lib);
+	const struct strings pythons = folder_find(view->arena, base, "lib/python*");
 
-	VEC_EACH(name, &names)
-		if (text_starts(*name, "python")) {
-			view_show(view, path_join(arena, lib, *name));
-			add_site_folders(arena,
-					 arena_printf(arena, "%s/%s/site-packages", lib, *name),
-					 named);
-		}
+	VEC_EACH(python, &pythons) {
+		view_show(view, *python);
+		add_site_folders(view->arena, path_join(view->arena, *python, "site-packages"),
+				 named);
+	}
 }
 
 /* A venv that was made with --copies has no link to its interpreter. */

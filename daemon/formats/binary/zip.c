@@ -60,8 +60,7 @@ static int read_local(void *context, int64_t offset, size_t length, void *buffer
 				    : 0;
 }
 
-int zip_open(struct arena *arena, const char *path, struct zip_source *out, int *fd,
-	     struct error *err)
+int zip_open(struct arena *arena, const char *path, struct zip_source *out, struct error *err)
 {
 	struct local_file *file = NEW(arena, struct local_file);
 	struct stat status;
@@ -73,8 +72,6 @@ int zip_open(struct arena *arena, const char *path, struct zip_source *out, int 
 	if (fstat(file->fd, &status) < 0)
 		return error_errno(err, "cannot read '%s'", path);
 	*out = (struct zip_source){read_local, file, status.st_size};
-	if (fd)
-		*fd = file->fd;
 	return 0;
 }
 

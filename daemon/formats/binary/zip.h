@@ -39,11 +39,8 @@ struct zip_entry {
 
 struct zip_entries VEC(struct zip_entry);
 
-/*
- * Opens a local archive. Its descriptor, which arena_free() closes, goes to *fd if that is given.
- */
-int zip_open(struct arena *arena, const char *path, struct zip_source *out, int *fd,
-	     struct error *err);
+/* Opens a local archive, which arena_free() closes. */
+int zip_open(struct arena *arena, const char *path, struct zip_source *out, struct error *err);
 
 /* The entries, in the directory's order. An encrypted one is an error. */
 int zip_list(struct arena *arena, const struct zip_source *source, struct zip_entries *out,

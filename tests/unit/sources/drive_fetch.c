@@ -106,7 +106,7 @@ static int unzip(const struct step *step, struct error *err)
 	struct zip_entries entries;
 	struct zip_source source;
 
-	if (zip_open(step->arena, json_string(step->in, "path"), &source, NULL, err) < 0 ||
+	if (zip_open(step->arena, json_string(step->in, "path"), &source, err) < 0 ||
 	    zip_list(step->arena, &source, &entries, err) < 0)
 		return -1;
 	VEC_EACH(entry, &entries) {
