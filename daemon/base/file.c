@@ -52,6 +52,13 @@ int file_read(struct arena *arena, const char *path, size_t limit, struct slice 
 	return 0;
 }
 
+struct slice file_read_or_empty(struct arena *arena, const char *path, size_t limit)
+{
+	struct slice text;
+
+	return file_read(arena, path, limit, &text, IGNORE_ERROR) < 0 ? slice_of("") : text;
+}
+
 int fd_write_all(int fd, const void *data, size_t size)
 {
 	for (const char *next = data; size;) {

@@ -7,6 +7,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <stdint.h>
+#include <sys/stat.h>
 #include <sys/types.h>
 #include <unistd.h>
 
@@ -28,6 +29,10 @@ void remove_with_arena(struct arena *arena, char *path);
 NEVER_NULL char *path_join(struct arena *arena, const char *folder, const char *name);
 NEVER_NULL const char *path_name(const char *path);
 NEVER_NULL const char *path_parent(struct arena *arena, const char *path);
+/* The same within a tree whose root is written as "", as it is for path_join(). */
+NEVER_NULL const char *path_folder(struct arena *arena, const char *path);
+/* Removes "." parts, and each ".." together with the part before it, by the spelling alone. */
+NEVER_NULL const char *path_tidy(struct arena *arena, const char *path);
 /* A path that is written in `file`: a relative one starts from that file's folder. */
 NEVER_NULL const char *path_beside(struct arena *arena, const char *file, const char *path);
 /* Absolute, with links resolved as far as the path exists. */
@@ -41,10 +46,15 @@ bool path_matches(const char *pattern, const char *path);
 /* A dangling link exists. */
 bool path_exists(const char *path);
 bool path_is_folder(const char *path);
+/* In nanoseconds since 1970. No program can set a ctime, so it changes with any write. */
+int64_t mtime_of(const struct stat *status);
+int64_t ctime_of(const struct stat *status);
 
 /* Reads at most `limit` bytes, or fails. The slice is NUL-terminated. On failure errno is set. */
 int file_read(struct arena *arena, const char *path, size_t limit, struct slice *out,
 	      struct error *err);
+/* The same, where a file that cannot be read or is too large is as good as empty. */
+struct slice file_read_or_empty(struct arena *arena, const char *path, size_t limit);
 /* Returns 0, or -1 with errno set. */
 int fd_write_all(int fd, const void *data, size_t size);
 int fd_write_at(int fd, int64_t offset, struct slice bytes);
@@ -79,6 +89,8 @@ struct strings folder_find(struct arena *arena, const char *folder, const char *
 bool folder_entry_is_folder(DIR *parent, const struct dirent *entry);
 /* Every file and link below `root`, relative to it and sorted. Links are not followed. */
 int tree_list(struct arena *arena, const char *root, struct strings *out, struct error *err);
+/* Appends those and every folder, with "" for the root. Nothing is sorted. */
+int tree_list_all(struct arena *arena, const char *root, struct strings *out, struct error *err);
 /* rm -rf. Returns 0, or -1 with errno set; a missing path is no failure. */
 int tree_remove(const char *path);
 

@@ -65,8 +65,9 @@ bool folder_entry_is_folder(DIR *folder, const struct dirent *entry)
 	       S_ISDIR(status.st_mode);
 }
 
-static int collect(struct arena *arena, const char *root, const char *below, bool descend,
-		   struct strings *out, struct error *err)
+/* With a list for the `folders` it enters them. Without one, they go to *out like files. */
+static int collect(struct arena *arena, const char *root, const char *below,
+		   struct strings *folders, struct strings *out, struct error *err)
 {
 	const char *path = *below ? path_join(arena, root, below) : root;
 	DIR *folder = opendir(path);
@@ -77,12 +78,14 @@ static int collect(struct arena *arena, const char *root, const char *below, boo
 	for (const struct dirent *entry; result == 0 && (entry = next_entry(folder));) {
 		const char *name = path_join(arena, below, entry->d_name);
 
-		if (descend && folder_entry_is_folder(folder, entry))
-			result = collect(arena, root, name, true, out, err);
+		if (folders && folder_entry_is_folder(folder, entry))
+			result = collect(arena, root, name, folders, out, err);
 		else
 			VEC_PUSH(arena, out, name);
 	}
 	closedir(folder);
+	if (folders)
+		VEC_PUSH(arena, folders, below);
 	return result;
 }
 
@@ -90,7 +93,7 @@ static int collect_sorted(struct arena *arena, const char *root, bool descend, s
 			  struct error *err)
 {
 	*out = (struct strings){0};
-	if (collect(arena, root, "", descend, out, err) < 0)
+	if (collect(arena, root, "", descend ? &(struct strings){0} : NULL, out, err) < 0)
 		return -1;
 	strings_sort(out);
 	return 0;
@@ -104,6 +107,11 @@ int folder_list(struct arena *arena, const char *path, struct strings *out, stru
 int tree_list(struct arena *arena, const char *root, struct strings *out, struct error *err)
 {
 	return collect_sorted(arena, root, true, out, err);
+}
+
+int tree_list_all(struct arena *arena, const char *root, struct strings *out, struct error *err)
+{
+	return collect(arena, root, "", out, out, err);
 }
 
 static int remove_at(int parent, const char *name)

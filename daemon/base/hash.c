@@ -108,6 +108,14 @@ int sha256_of_file(const char *path, char hex[SHA256_HEX_SIZE], struct error *er
 	return 0;
 }
 
+bool file_has_sha256(const char *path, const char *sha256)
+{
+	char found[SHA256_HEX_SIZE];
+
+	return sha256 && sha256_of_file(path, found, IGNORE_ERROR) == 0 &&
+	       text_equal(found, sha256);
+}
+
 bool sha256_is_valid(const char *text)
 {
 	return spells_bytes(text, SHA256_BYTES);

@@ -19,6 +19,8 @@ void sha256_finish(struct sha256 *hash, char hex[SHA256_HEX_SIZE]);
 
 NEVER_NULL char *sha256_of(struct arena *arena, struct slice data);
 int sha256_of_file(const char *path, char hex[SHA256_HEX_SIZE], struct error *err);
+/* False for a file that cannot be read, and for a NULL hash. */
+bool file_has_sha256(const char *path, const char *sha256);
 bool sha256_is_valid(const char *text);
 
 /* 16 random hex digits, for names that must not collide, even between machines. */

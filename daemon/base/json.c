@@ -9,22 +9,13 @@ static void delete_tree(void *tree)
 	cJSON_Delete(tree);
 }
 
-static size_t count_of(struct slice text, char wanted)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < text.length; i++)
-		count += text.data[i] == wanted;
-	return count;
-}
-
 /* cJSON says only where it stopped, which is the end of `read`. */
 static int refuse(struct slice read, struct error *err)
 {
-	const size_t line = count_of(read, '\n') + 1;
+	const size_t line = slice_count(read, '\n') + 1;
 
-	if (count_of(read, '[') + count_of(read, '{') >=
-	    count_of(read, ']') + count_of(read, '}') + CJSON_NESTING_LIMIT)
+	if (slice_count(read, '[') + slice_count(read, '{') >=
+	    slice_count(read, ']') + slice_count(read, '}') + CJSON_NESTING_LIMIT)
 		return error_input(err,
 				   "the JSON on line %zu is nested too deeply; the limit is %d",
 				   line, CJSON_NESTING_LIMIT);
@@ -36,7 +27,7 @@ int json_parse(struct arena *arena, struct slice text, cJSON **out, struct error
 	const char *end = text.data;
 	size_t used;
 
-	if (text.length > MAX_COMMAS && count_of(text, ',') > MAX_COMMAS)
+	if (text.length > MAX_COMMAS && slice_count(text, ',') > MAX_COMMAS)
 		return error_input(err, "the JSON has too many values; the limit is %d",
 				   MAX_COMMAS);
 	*out = text.length ? cJSON_ParseWithLengthOpts(text.data, text.length, &end, false) : NULL;
@@ -188,10 +179,8 @@ cJSON *json_append(cJSON *array)
 
 cJSON *json_copy(struct arena *arena, const cJSON *object)
 {
-	cJSON *copy = json_new(arena);
-	const cJSON *member;
+	cJSON *copy = object ? cJSON_Duplicate(object, true) : cJSON_CreateObject();
 
-	cJSON_ArrayForEach(member, object)
-		cJSON_AddItemToObject(copy, member->string, cJSON_Duplicate(member, true));
+	arena_defer(arena, delete_tree, copy);
 	return copy;
 }

@@ -26,6 +26,27 @@ const char *path_parent(struct arena *arena, const char *path)
 	return slash == path ? "/" : arena_strndup(arena, path, (size_t)(slash - path));
 }
 
+const char *path_folder(struct arena *arena, const char *path)
+{
+	return strchr(path, '/') ? path_parent(arena, path) : "";
+}
+
+const char *path_tidy(struct arena *arena, const char *path)
+{
+	const struct strings parts = strings_split(arena, path, "/");
+	struct strings kept = {0};
+
+	VEC_EACH(part, &parts) {
+		if (text_equal(*part, "..") && kept.count &&
+		    !text_equal(kept.items[kept.count - 1], ".."))
+			kept.count--;
+		else if (!text_equal(*part, "."))
+			VEC_PUSH(arena, &kept, *part);
+	}
+	return arena_printf(arena, "%s%s", *path == '/' ? "/" : "",
+			    strings_join(arena, &kept, "/"));
+}
+
 const char *path_absolute(struct arena *arena, const char *path)
 {
 	const char *name = path_name(path), *parent;
@@ -73,6 +94,22 @@ bool path_is_folder(const char *path)
 	struct stat status;
 
 	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+/* Unsigned, so that an absurd date wraps. */
+static int64_t nanoseconds_of(struct timespec time)
+{
+	return (int64_t)((uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec);
+}
+
+int64_t mtime_of(const struct stat *status)
+{
+	return nanoseconds_of(status->st_mtim);
+}
+
+int64_t ctime_of(const struct stat *status)
+{
+	return nanoseconds_of(status->st_ctim);
 }
 
 const char *path_beside(struct arena *arena, const char *file, const char *path)

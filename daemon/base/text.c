@@ -11,6 +11,15 @@ bool slice_is(struct slice slice, const char *text)
 	       (!slice.length || memcmp(slice.data, text, slice.length) == 0);
 }
 
+size_t slice_count(struct slice slice, char wanted)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < slice.length; i++)
+		count += slice.data[i] == wanted;
+	return count;
+}
+
 struct slice slice_trim(struct slice slice)
 {
 	while (slice.length && isspace((unsigned char)slice.data[0])) {
@@ -78,11 +87,7 @@ char *text_replace(struct arena *arena, const char *text, const char *from, cons
 {
 	struct buffer result = {.arena = arena};
 
-	for (const char *hit; *from && (hit = strstr(text, from)); text = hit + strlen(from)) {
-		buffer_add(&result, text, (size_t)(hit - text));
-		buffer_puts(&result, to);
-	}
-	buffer_puts(&result, text);
+	buffer_add_replaced(&result, slice_of(text), from, to);
 	return result.data;
 }
 
@@ -142,6 +147,18 @@ void buffer_puts(struct buffer *buffer, const char *text)
 	buffer_add(buffer, text, strlen(text));
 }
 
+void buffer_add_replaced(struct buffer *out, struct slice text, const char *from, const char *to)
+{
+	const char *next = text.data, *end = text.data + text.length, *found;
+
+	while (*from && (found = memmem(next, (size_t)(end - next), from, strlen(from)))) {
+		buffer_add(out, next, (size_t)(found - next));
+		buffer_puts(out, to);
+		next = found + strlen(from);
+	}
+	buffer_add(out, next, (size_t)(end - next));
+}
+
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
 	va_list arguments;
@@ -173,6 +190,19 @@ void strings_add_once(struct arena *arena, struct strings *list, const char *tex
 {
 	if (!strings_contain(list, text))
 		VEC_PUSH(arena, list, text);
+}
+
+void strings_set_variable(struct arena *arena, struct strings *variables, const char *entry)
+{
+	const size_t length = strcspn(entry, "=") + 1;
+
+	VEC_EACH(old, variables) {
+		if (strncmp(*old, entry, length) == 0) {
+			*old = entry;
+			return;
+		}
+	}
+	VEC_PUSH(arena, variables, entry);
 }
 
 void strings_extend(struct arena *arena, struct strings *list, const struct strings *more)

@@ -27,6 +27,7 @@ static inline struct slice slice_take(struct slice *rest, size_t most)
 }
 
 bool slice_is(struct slice slice, const char *text);
+size_t slice_count(struct slice slice, char wanted);
 struct slice slice_trim(struct slice slice);
 /* Moves the piece before the next separator from *rest to *piece; false once *rest is empty. */
 bool slice_next(struct slice *rest, char separator, struct slice *piece);
@@ -55,6 +56,8 @@ struct buffer {
 
 void buffer_add(struct buffer *buffer, const void *data, size_t length);
 void buffer_puts(struct buffer *buffer, const char *text);
+/* Adds the text with `to` for each `from`. */
+void buffer_add_replaced(struct buffer *out, struct slice text, const char *from, const char *to);
 PRINTF_LIKE(2) void buffer_printf(struct buffer *buffer, const char *format, ...);
 /* What the buffer holds, NUL-terminated; "" when empty. */
 NEVER_NULL const char *buffer_text(const struct buffer *buffer);
@@ -65,6 +68,8 @@ struct strings VEC(const char *);
 bool strings_contain(const struct strings *list, const char *text);
 /* Adds the text, which it does not copy, unless the list has it. */
 void strings_add_once(struct arena *arena, struct strings *list, const char *text);
+/* For a list of "NAME=VALUE": adds one, in place of any that has its name. */
+void strings_set_variable(struct arena *arena, struct strings *variables, const char *entry);
 void strings_extend(struct arena *arena, struct strings *list, const struct strings *more);
 void strings_sort(struct strings *list);
 /* The same strings in an array that ends with NULL, as execve() takes them. */

@@ -21,11 +21,7 @@ static void lower(int64_t *value, int64_t limit)
 /* "" for a file that cannot be read, since then it limits nothing. */
 static const char *text_of(struct arena *arena, const char *folder, const char *name)
 {
-	struct slice text;
-
-	if (file_read(arena, path_join(arena, folder, name), FILE_LIMIT, &text, IGNORE_ERROR) < 0)
-		return "";
-	return text.data;
+	return file_read_or_empty(arena, path_join(arena, folder, name), FILE_LIMIT).data;
 }
 
 /* 0 for what is no number, such as "max". */

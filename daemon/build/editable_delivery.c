@@ -96,11 +96,6 @@ int editable_copy_redirect(const struct editable_copy *copy, const char *tree, s
 	return 0;
 }
 
-static bool is_same_time(struct timespec a, struct timespec b)
-{
-	return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
-}
-
 /* What the user has edited or deleted since the copy was made stays as they left it. */
 static bool is_to_deliver(const struct stat *copied, const struct stat *now, const char *real)
 {
@@ -108,7 +103,7 @@ static bool is_to_deliver(const struct stat *copied, const struct stat *now, con
 
 	if (!copied)
 		return !path_is_folder(real);
-	if (copied->st_ino == now->st_ino && is_same_time(copied->st_ctim, now->st_ctim))
+	if (copied->st_ino == now->st_ino && ctime_of(copied) == ctime_of(now))
 		return false;
 	return lstat(real, &users) == 0 && !S_ISDIR(users.st_mode) &&
 	       (S_ISLNK(copied->st_mode) || (users.st_size == copied->st_size &&

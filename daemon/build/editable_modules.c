@@ -18,12 +18,6 @@ enum {
 	LIST_LIMIT = 16 << 20
 };
 
-static bool is_unchanged(const struct folder_entry *old, const struct folder_entry *module)
-{
-	return old && old->status.st_ctim.tv_sec == module->status.st_ctim.tv_sec &&
-	       old->status.st_ctim.tv_nsec == module->status.st_ctim.tv_nsec;
-}
-
 int editable_modules_find(struct arena *arena, const struct folder *before, struct strings *out,
 			  struct error *err)
 {
@@ -36,8 +30,9 @@ int editable_modules_find(struct arena *arena, const struct folder *before, stru
 		map_put(arena, &earlier, old->name, old);
 	VEC_EACH(module, &now.entries) {
 		const char *path = path_join(arena, now.root, module->name);
+		const struct folder_entry *old = map_get(&earlier, module->name);
 
-		if (!is_unchanged(map_get(&earlier, module->name), module) &&
+		if ((!old || ctime_of(&old->status) != ctime_of(&module->status)) &&
 		    (text_ends(path, ".py") || elf_is_file(path)))
 			VEC_PUSH(arena, out, path);
 	}

@@ -17,12 +17,10 @@ static bool any_has(struct arena *arena, const char *folder, const struct string
 	const struct pattern *pattern = pattern_compile(arena, expression, true);
 
 	VEC_EACH(file, files) {
-		struct slice text;
+		const char *path = path_join(arena, folder, *file);
 
 		if (path_matches(names, path_name(*file)) &&
-		    file_read(arena, path_join(arena, folder, *file), SCRIPT_LIMIT, &text,
-			      IGNORE_ERROR) == 0 &&
-		    pattern_find(pattern, text, NULL))
+		    pattern_find(pattern, file_read_or_empty(arena, path, SCRIPT_LIMIT), NULL))
 			return true;
 	}
 	return false;

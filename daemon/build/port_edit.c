@@ -175,10 +175,9 @@ int port_rewrite(const struct build_spec *spec, const char *project, const struc
 		AUTO_ARENA struct arena *scratch = arena_new();
 		struct slice text;
 
-		if (!pattern || language_of(*name) != language ||
-		    file_read(scratch, path_join(scratch, project, *name), FILE_LIMIT, &text,
-			      IGNORE_ERROR) < 0)
+		if (!pattern || language_of(*name) != language)
 			continue;
+		text = file_read_or_empty(scratch, path_join(scratch, project, *name), FILE_LIMIT);
 		text = rewritten(scratch, pattern, api->rewrite, text, language);
 		if (!text.data)
 			continue;

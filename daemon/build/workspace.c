@@ -23,20 +23,8 @@ static const char *const fixed_variables[] = {
 	"CUDA_VISIBLE_DEVICES=",       /* the builder's own GPUs have no say */
 };
 
-/* Replaces an earlier assignment to the same name. */
-static void assign(struct arena *arena, struct workspace *space, const char *assignment)
-{
-	const size_t length = strcspn(assignment, "=") + 1;
-
-	VEC_EACH(earlier, &space->environment)
-		if (strncmp(*earlier, assignment, length) == 0) {
-			*earlier = assignment;
-			return;
-		}
-	VEC_PUSH(arena, &space->environment, assignment);
-}
-
-#define SET(arena, space, ...) assign(arena, space, arena_printf(arena, __VA_ARGS__))
+#define SET(arena, space, ...)                                                                     \
+	strings_set_variable(arena, &(space)->environment, arena_printf(arena, __VA_ARGS__))
 
 static void set_cuda_variables(struct arena *arena, const struct build_spec *spec,
 			       struct workspace *space)
@@ -65,10 +53,10 @@ static void set_compiler_variables(struct arena *arena, const struct build_spec 
 {
 	const char *lib = text_shell_word(arena, path_join(arena, spec->prefix, "lib"));
 
-	assign(arena, space, "CC=gcc");
-	assign(arena, space, "CXX=g++");
+	SET(arena, space, "CC=gcc");
+	SET(arena, space, "CXX=g++");
 	/* The planner has checked the compiler; torch 1.12's own table refuses every GCC 10. */
-	assign(arena, space, "TORCH_DONT_CHECK_COMPILER_ABI=1");
+	SET(arena, space, "TORCH_DONT_CHECK_COMPILER_ABI=1");
 	/* Python's own link line is for the compiler that built it: 3.7's has --sysroot=/. */
 	SET(arena, space, "LDSHARED=gcc -shared -pthread -L%s", lib);
 	SET(arena, space, "LDCXXSHARED=g++ -shared -pthread -L%s", lib);
@@ -99,7 +87,7 @@ static void set_variables(struct arena *arena, const struct build_spec *spec,
 	if (libraries)
 		SET(arena, space, "LD_LIBRARY_PATH=%s", libraries);
 	for (size_t i = 0; i < COUNT_OF(fixed_variables); i++)
-		assign(arena, space, fixed_variables[i]);
+		SET(arena, space, "%s", fixed_variables[i]);
 	SET(arena, space, "HOME=%s/home", space->root);
 	SET(arena, space, "TMPDIR=%s/tmp", space->root);
 	SET(arena, space, "PATH=%s/bin:%s%s/bin:/usr/local/bin:/usr/bin:/bin", space->root,
@@ -112,7 +100,7 @@ static void set_variables(struct arena *arena, const struct build_spec *spec,
 	if (text_equal(spec->backend, BACKEND_IN_PLACE))
 		SET(arena, space, "ENVD_TREE=%s", space->source);
 	VEC_EACH(variable, &spec->variables)
-		assign(arena, space, *variable);
+		SET(arena, space, "%s", *variable);
 }
 
 static int copy_editable(struct arena *arena, const struct build_spec *spec,

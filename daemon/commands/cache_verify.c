@@ -64,7 +64,6 @@ static int find_change(struct job *job, const struct cache_item *cache_item, con
 		       struct error *err)
 {
 	const struct build_record *record;
-	char sha256[SHA256_HEX_SIZE];
 	const char *wheel;
 
 	if (cache_item->kind == CACHE_ITEM_ARCHIVE)
@@ -72,8 +71,7 @@ static int find_change(struct job *job, const struct cache_item *cache_item, con
 	record = kept_build_record(job->arena, cache_item->path);
 	wheel = kept_build_wheel(job->arena, cache_item->path);
 	*out = !record ? "record.json" : wheel ? path_name(wheel) : "*.whl";
-	if (record && wheel && sha256_of_file(wheel, sha256, err) == 0 &&
-	    text_equal(sha256, record->sha256))
+	if (record && wheel && file_has_sha256(wheel, record->sha256))
 		*out = NULL;
 	return 0;
 }

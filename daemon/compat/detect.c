@@ -168,9 +168,9 @@ const char *detect_driver_without_plain_name(struct arena *arena)
 	/* WSL's libcuda.so is a copy and no link, so ldconfig does not list it. */
 	if (path_exists(in_wsl))
 		return in_wsl;
-	if (file_read(arena, path_join(arena, system_root(), "etc/ld.so.cache"), LD_CACHE_LIMIT,
-		      &cache, IGNORE_ERROR) < 0 ||
-	    ld_cache_find(arena, cache, "libcuda.so").count)
+	cache = file_read_or_empty(arena, path_join(arena, system_root(), "etc/ld.so.cache"),
+				   LD_CACHE_LIMIT);
+	if (ld_cache_find(arena, cache, "libcuda.so").count)
 		return NULL;
 	paths = ld_cache_find(arena, cache, "libcuda.so.1");
 	return paths.count ? paths.items[0] : NULL;

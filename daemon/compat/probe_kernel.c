@@ -12,11 +12,9 @@ enum {
 /* Trimmed; "" if it cannot be read. */
 static const char *read_small(struct arena *arena, const char *folder, const char *name)
 {
-	struct slice text;
+	const struct slice text =
+		file_read_or_empty(arena, path_join(arena, folder, name), FILE_MAX_BYTES);
 
-	if (file_read(arena, path_join(arena, folder, name), FILE_MAX_BYTES, &text, IGNORE_ERROR) <
-	    0)
-		return "";
 	return slice_dup(arena, slice_trim(text));
 }
 

@@ -22,7 +22,7 @@ static bool is_as_recorded(struct arena *arena, const struct recorded_file *file
 		return false;
 	if (!text_starts(file->hash, "sha256=") && !sha256_is_valid(file->hash))
 		return true;
-	if (modified_time(status) <= file->package->installed ||
+	if (mtime_of(status) <= file->package->installed ||
 	    sha256_of_file(file->path, found, IGNORE_ERROR) < 0)
 		return true;
 	return text_equal(file->hash, found) || text_equal(file->hash, record_hash(arena, found));

@@ -29,11 +29,9 @@ static const char *cudnn_header_version(struct arena *arena, const char *folder)
 	static const char *const macros[] = {"#define CUDNN_MAJOR", "#define CUDNN_MINOR",
 					     "#define CUDNN_PATCHLEVEL"};
 	struct strings numbers = {0};
-	struct slice text;
+	const struct slice text = file_read_or_empty(
+		arena, path_join(arena, folder, "../include/cudnn_version.h"), HEADER_LIMIT);
 
-	if (file_read(arena, path_join(arena, folder, "../include/cudnn_version.h"), HEADER_LIMIT,
-		      &text, IGNORE_ERROR) < 0)
-		return NULL;
 	for (size_t i = 0; i < COUNT_OF(macros); i++) {
 		const char *line = strstr(text.data, macros[i]);
 

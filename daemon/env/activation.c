@@ -1,83 +1,16 @@
 /* What puts a prefix to use: the scripts for each shell, and the same settings for `envd run`. */
 #include <ctype.h>
 
+#include "base/embedded.h"
 #include "base/file.h"
 #include "base/json.h"
 #include "env/fileset.h"
 
 /*
- * Each script is a format with four strings: the lines that restore the spec's variables, the
- * prefix, the prompt, and the lines that set those variables. The old values are kept under the
- * names that Python's venv uses, so that activating a venv undoes this.
+ * The files of scripts/. They keep the old values under the names that Python's venv uses, so that
+ * activating a venv undoes them.
  */
-#define ACTIVATE_SH                                                                                \
-	"# Use with \". bin/activate\" in sh, bash or zsh. \"deactivate\" undoes it.\n"            \
-	"if [ \"$(command -v deactivate)\" = deactivate ]; then deactivate; fi\n"                  \
-	"\n"                                                                                       \
-	"deactivate() {\n"                                                                         \
-	"%s"                                                                                       \
-	"    PATH=$_OLD_VIRTUAL_PATH\n"                                                            \
-	"    if [ -n \"$_OLD_VIRTUAL_PYTHONHOME\" ]; then export "                                 \
-	"PYTHONHOME=\"$_OLD_VIRTUAL_PYTHONHOME\"; fi\n"                                            \
-	"    if [ -n \"$_OLD_VIRTUAL_PS1\" ]; then PS1=$_OLD_VIRTUAL_PS1; fi\n"                    \
-	"    unset VIRTUAL_ENV VIRTUAL_ENV_PROMPT _OLD_VIRTUAL_PATH _OLD_VIRTUAL_PYTHONHOME "      \
-	"_OLD_VIRTUAL_PS1\n"                                                                       \
-	"    unset -f deactivate\n"                                                                \
-	"    hash -r 2>/dev/null || true\n"                                                        \
-	"}\n"                                                                                      \
-	"\n"                                                                                       \
-	"VIRTUAL_ENV=%s\n"                                                                         \
-	"VIRTUAL_ENV_PROMPT=%s\n"                                                                  \
-	"_OLD_VIRTUAL_PATH=${PATH-}\n"                                                             \
-	"_OLD_VIRTUAL_PYTHONHOME=${PYTHONHOME-}\n"                                                 \
-	"_OLD_VIRTUAL_PS1=${PS1-}\n"                                                               \
-	"PATH=$VIRTUAL_ENV/bin${PATH:+:$PATH}\n"                                                   \
-	"%s"                                                                                       \
-	"export VIRTUAL_ENV VIRTUAL_ENV_PROMPT PATH\n"                                             \
-	"unset PYTHONHOME\n"                                                                       \
-	"if [ -n \"${PS1-}\" ] && [ -z \"${VIRTUAL_ENV_DISABLE_PROMPT-}\" ]; then\n"               \
-	"    PS1=\"($VIRTUAL_ENV_PROMPT) $PS1\"\n"                                                 \
-	"fi\n"                                                                                     \
-	"hash -r 2>/dev/null || true\n"
-
-#define ACTIVATE_FISH                                                                              \
-	"# Use with \"source bin/activate.fish\". \"deactivate\" undoes it.\n"                     \
-	"functions -q deactivate; and deactivate\n"                                                \
-	"\n"                                                                                       \
-	"function deactivate\n"                                                                    \
-	"%s"                                                                                       \
-	"    set -gx PATH $_OLD_VIRTUAL_PATH\n"                                                    \
-	"    test -n \"$_OLD_VIRTUAL_PYTHONHOME\"; and set -gx PYTHONHOME "                        \
-	"$_OLD_VIRTUAL_PYTHONHOME\n"                                                               \
-	"    if functions -q _old_fish_prompt\n"                                                   \
-	"        functions -e fish_prompt\n"                                                       \
-	"        functions -c _old_fish_prompt fish_prompt\n"                                      \
-	"    end\n"                                                                                \
-	"    for name in VIRTUAL_ENV VIRTUAL_ENV_PROMPT _OLD_VIRTUAL_PATH "                        \
-	"_OLD_VIRTUAL_PYTHONHOME\n"                                                                \
-	"        set -e $name\n"                                                                   \
-	"    end\n"                                                                                \
-	"    set -e _OLD_FISH_PROMPT_OVERRIDE\n"                                                   \
-	"    functions -e _old_fish_prompt deactivate\n"                                           \
-	"end\n"                                                                                    \
-	"\n"                                                                                       \
-	"set -gx VIRTUAL_ENV %s\n"                                                                 \
-	"set -gx VIRTUAL_ENV_PROMPT %s\n"                                                          \
-	"set -g _OLD_VIRTUAL_PATH $PATH\n"                                                         \
-	"set -g _OLD_VIRTUAL_PYTHONHOME $PYTHONHOME\n"                                             \
-	"set -gx PATH $VIRTUAL_ENV/bin $PATH\n"                                                    \
-	"%s"                                                                                       \
-	"set -e PYTHONHOME\n"                                                                      \
-	"if test -z \"$VIRTUAL_ENV_DISABLE_PROMPT\"; and functions -q fish_prompt\n"               \
-	"    set -g _OLD_FISH_PROMPT_OVERRIDE $VIRTUAL_ENV\n"                                      \
-	"    functions -c fish_prompt _old_fish_prompt\n"                                          \
-	"    function fish_prompt\n"                                                               \
-	"        set -l lines (_old_fish_prompt)\n"                                                \
-	"        echo -n \"($VIRTUAL_ENV_PROMPT) \"\n"                                             \
-	"        string join -- \\n $lines\n"                                                      \
-	"    end\n"                                                                                \
-	"end\n"                                                                                    \
-	"true\n"
+extern const struct embedded_file embedded_activation[];
 
 /* A shell expands its prompt each time that it shows it, so the name keeps no special character. */
 static const char *prompt_name(struct arena *arena, const char *prefix)
@@ -155,20 +88,37 @@ static const char *restoring(struct arena *arena, const struct env_spec *spec,
 	return buffer_text(&lines);
 }
 
+/* The marks stand in each script in this order. A value is never searched for marks. */
+static void add_script(const struct target *target, const struct env_spec *spec, const char *name,
+		       const struct dialect *shell, struct fileset *venv)
+{
+	struct arena *arena = target->arena;
+	const char *const marks[][2] = {
+		{"# @RESTORE@\n", restoring(arena, spec, shell)},
+		{"@PREFIX@", shell->word(arena, target->prefix)},
+		{"@PROMPT@", prompt_name(arena, target->prefix)},
+		{"# @SET@\n", setting(arena, spec, shell)},
+	};
+	const char *rest = slice_dup(arena, embedded_find(embedded_activation, name));
+	struct buffer script = {.arena = arena};
+
+	for (size_t i = 0; i < COUNT_OF(marks); i++) {
+		const char *mark = strstr(rest, marks[i][0]);
+
+		buffer_printf(&script, "%.*s%s", (int)(mark - rest), rest, marks[i][1]);
+		rest = mark + strlen(marks[i][0]);
+	}
+	buffer_puts(&script, rest);
+	fileset_add_text(arena, venv, path_join(arena, "bin", name), buffer_text(&script));
+}
+
 void activation_plan(const struct target *target, const struct env_spec *spec, struct fileset *venv)
 {
 	struct arena *arena = target->arena;
-	const char *prompt = prompt_name(arena, target->prefix);
 	cJSON *settings = json_new(arena);
 
-	fileset_add_text(arena, venv, "bin/activate",
-			 arena_printf(arena, ACTIVATE_SH, restoring(arena, spec, &sh),
-				      sh.word(arena, target->prefix), prompt,
-				      setting(arena, spec, &sh)));
-	fileset_add_text(arena, venv, "bin/activate.fish",
-			 arena_printf(arena, ACTIVATE_FISH, restoring(arena, spec, &fish),
-				      fish.word(arena, target->prefix), prompt,
-				      setting(arena, spec, &fish)));
+	add_script(target, spec, "activate", &sh, venv);
+	add_script(target, spec, "activate.fish", &fish, venv);
 	if (!spec->programs.count && !spec->variables.count)
 		return;
 	cJSON_AddNumberToObject(settings, "format", 1);

@@ -66,11 +66,8 @@ static struct slice with_version(struct arena *arena, struct slice text, const c
  */
 static const char *within_folder(const struct correction *correction, const char *path)
 {
-	const size_t length = strlen(correction->old_name);
-
-	if (!text_starts(path, correction->old_name) || (path[length] && path[length] != '/'))
-		return NULL;
-	return path + length;
+	return path_is_within(path, correction->old_name) ? path + strlen(correction->old_name)
+							  : NULL;
 }
 
 static int correct_record(const struct correction *correction, struct item *item, struct error *err)

@@ -83,10 +83,8 @@ static int write_record(const char *record, const struct carried_files *files, s
 static struct carried_files read_record(struct arena *arena, const char *record)
 {
 	struct carried_files files = {0};
-	struct slice text;
+	const struct slice text = file_read_or_empty(arena, record, RECORD_MAX_BYTES);
 
-	if (file_read(arena, record, RECORD_MAX_BYTES, &text, IGNORE_ERROR) < 0)
-		return files;
 	for (const char *row = text.data; row < text.data + text.length; row += strlen(row) + 1) {
 		struct carried file;
 		char *rest;

@@ -12,7 +12,6 @@ enum {
 };
 
 struct tree {
-	struct arena *arena;
 	const char *root, *former;
 	struct strings paths; /* below the root; NULL for one that needs no sync */
 };
@@ -21,29 +20,6 @@ int env_sync_path(const char *path, struct error *err)
 {
 	/* Some filesystems sync no folders, and a prefix's parent may be closed to reading. */
 	return file_sync(path, err) == 0 || errno == EINVAL || errno == EACCES ? 0 : -1;
-}
-
-static int collect(struct tree *tree, const char *below, struct error *err)
-{
-	const char *path = path_join(tree->arena, tree->root, below);
-	DIR *folder = opendir(path);
-	int result = 0;
-
-	if (!folder)
-		return error_errno(err, "cannot list '%s'", path);
-	for (const struct dirent *entry; result == 0 && (entry = readdir(folder));) {
-		const char *name = path_join(tree->arena, below, entry->d_name);
-
-		if (text_equal(entry->d_name, ".") || text_equal(entry->d_name, ".."))
-			continue;
-		if (folder_entry_is_folder(folder, entry))
-			result = collect(tree, name, err);
-		else
-			VEC_PUSH(tree->arena, &tree->paths, name);
-	}
-	closedir(folder);
-	VEC_PUSH(tree->arena, &tree->paths, below);
-	return result;
 }
 
 static bool is_carried(struct arena *arena, const struct tree *tree, const char *name,
@@ -89,9 +65,9 @@ static int finish_writing(void *context, size_t index, struct error *err)
 int env_sync_tree(const char *root, const char *former, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	struct tree tree = {.arena = scratch, .root = root, .former = former};
+	struct tree tree = {.root = root, .former = former};
 
-	if (collect(&tree, "", err) < 0 ||
+	if (tree_list_all(scratch, root, &tree.paths, err) < 0 ||
 	    parallel_for(tree.paths.count, cpu_count(), start_writing, &tree, err) < 0)
 		return -1;
 	return parallel_for(tree.paths.count, SYNCING_THREADS, finish_writing, &tree, err);

@@ -39,21 +39,9 @@ const char *target_metadata_folder(const struct target *target, const char *path
 
 const char *prefix_relative(struct arena *arena, const char *folder, const char *path)
 {
-	const struct strings parts = strings_split(arena, path_join(arena, folder, path), "/");
-	struct strings kept = {0};
+	const char *tidy = path_tidy(arena, path_join(arena, folder, path));
 
-	if (*path == '/')
-		return NULL;
-	VEC_EACH(part, &parts) {
-		if (text_equal(*part, "..")) {
-			if (!kept.count)
-				return NULL;
-			kept.count--;
-		} else if (!text_equal(*part, ".")) {
-			VEC_PUSH(arena, &kept, *part);
-		}
-	}
-	return strings_join(arena, &kept, "/");
+	return *path == '/' || path_is_within(tidy, "..") ? NULL : tidy;
 }
 
 void fileset_add_text(struct arena *arena, struct fileset *fileset, const char *path,
@@ -113,10 +101,8 @@ static void add_listed(const struct target *target, const char *base, const char
 	const char *inside = path_join(arena, target->prefix, "");
 	struct record rows = {0};
 	struct strings paths = {0};
-	struct slice text;
+	const struct slice text = file_read_or_empty(arena, listing, LISTING_MAX_BYTES);
 
-	if (file_read(arena, listing, LISTING_MAX_BYTES, &text, IGNORE_ERROR) < 0)
-		return;
 	if (!text_ends(listing, "/RECORD"))
 		paths = strings_split(arena, text.data, "\r\n");
 	else if (record_parse(arena, text, &rows, IGNORE_ERROR) == 0)

@@ -146,14 +146,6 @@ static bool has_rounded_time(const struct store_file *file, const char *path)
 	return manifest_matches(&rounded, path);
 }
 
-static bool has_same_content(const struct store_file *file, const char *path)
-{
-	char found[SHA256_HEX_SIZE];
-
-	return file->sha256 && sha256_of_file(path, found, IGNORE_ERROR) == 0 &&
-	       text_equal(found, file->sha256);
-}
-
 int env_find_changes(struct arena *arena, const char *prefix, struct env_changes *out,
 		     struct error *err)
 {
@@ -171,7 +163,7 @@ int env_find_changes(struct arena *arena, const char *prefix, struct env_changes
 			const char *path = path_join(arena, prefix, file->path);
 
 			if (!state_is_bytecode(path) && !manifest_matches(file, path) &&
-			    !has_rounded_time(file, path) && !has_same_content(file, path))
+			    !has_rounded_time(file, path) && !file_has_sha256(path, file->sha256))
 				VEC_PUSH(arena, out,
 					 (struct env_change){(*fileset)->name, path,
 							     !path_exists(path)});

@@ -13,11 +13,6 @@ struct assigning {
 	struct map real_folders; /* what real_folder() has answered */
 };
 
-static const char *parent_of(struct arena *arena, const char *path)
-{
-	return strchr(path, '/') ? path_parent(arena, path) : "";
-}
-
 /*
  * The folder's path with no link in it; NULL when a link leads out of the prefix, or in a circle.
  */
@@ -28,7 +23,7 @@ static const char *real_folder(struct assigning *assigning, const char *path, in
 
 	if (real)
 		return real;
-	parent = real_folder(assigning, parent_of(arena, path), links_followed);
+	parent = real_folder(assigning, path_folder(arena, path), links_followed);
 	if (!parent || links_followed > MAX_LINKS_FOLLOWED)
 		return NULL;
 	real = path_join(arena, parent, path_name(path));
@@ -51,7 +46,7 @@ static int outside(const struct fileset *fileset, const char *path, struct error
 static int resolve_paths(struct assigning *assigning, struct fileset *fileset, struct error *err)
 {
 	VEC_EACH(item, &fileset->items) {
-		const char *folder = parent_of(assigning->arena, item->path);
+		const char *folder = path_folder(assigning->arena, item->path);
 		const char *real = real_folder(assigning, folder, 0);
 
 		if (!real)
@@ -133,7 +128,7 @@ static int need_folder(struct assigning *assigning, const struct fileset *filese
 		return error_set(err, STATUS_PROBLEM, CAUSE_PATH_CONFLICT,
 				 "'%s' is a folder in %s %s and a file in %s %s", path,
 				 fileset->name, fileset->version, owner->name, owner->version);
-	if (need_folder(assigning, fileset, parent_of(assigning->arena, path), err) < 0)
+	if (need_folder(assigning, fileset, path_folder(assigning->arena, path), err) < 0)
 		return -1;
 	map_put(assigning->arena, &owners->folders, path, path);
 	VEC_PUSH(assigning->arena, &owners->folder_order, path);
@@ -144,12 +139,12 @@ static int need_folders(struct assigning *assigning, const struct fileset *files
 			struct error *err)
 {
 	VEC_EACH(file, &fileset->files)
-		if (need_folder(assigning, fileset, parent_of(assigning->arena, file->path), err) <
-		    0)
+		if (need_folder(assigning, fileset, path_folder(assigning->arena, file->path),
+				err) < 0)
 			return -1;
 	VEC_EACH(item, &fileset->items)
-		if (need_folder(assigning, fileset, parent_of(assigning->arena, item->path), err) <
-		    0)
+		if (need_folder(assigning, fileset, path_folder(assigning->arena, item->path),
+				err) < 0)
 			return -1;
 	VEC_EACH(folder, &fileset->empty_folders)
 		if (need_folder(assigning, fileset, *folder, err) < 0)

@@ -2,18 +2,6 @@
 #include "base/file.h"
 #include "env/fileset.h"
 
-static void add_replaced(struct buffer *out, struct slice text, const char *from, const char *to)
-{
-	const char *next = text.data, *end = text.data + text.length, *found;
-
-	while ((found = memmem(next, (size_t)(end - next), from, strlen(from)))) {
-		buffer_add(out, next, (size_t)(found - next));
-		buffer_puts(out, to);
-		next = found + strlen(from);
-	}
-	buffer_add(out, next, (size_t)(end - next));
-}
-
 /* Each C string that has the placeholder is shortened in place, and padded with NULs. */
 static void fill_binary(struct arena *arena, char *data, size_t size, const char *placeholder,
 			const char *prefix)
@@ -71,10 +59,10 @@ static struct slice fill_text(struct arena *arena, struct slice text, const stru
 		command = slice_dup(arena,
 				    slice_trim((struct slice){line.data + 2, line.length - 2}));
 	if (!text_starts(command, placeholder)) {
-		add_replaced(&filled, text, placeholder, spelling);
+		buffer_add_replaced(&filled, text, placeholder, spelling);
 		return buffer_slice(&filled);
 	}
-	add_replaced(&filled, body, placeholder, spelling);
+	buffer_add_replaced(&filled, body, placeholder, spelling);
 	command += strlen(placeholder);
 	length = strcspn(command, " \t");
 	option = command + length + strspn(command + length, " \t");

@@ -63,16 +63,12 @@ void state_index(struct arena *arena, struct state *state)
 
 static struct period read_filled(struct arena *arena, const char *prefix)
 {
-	struct period filled = {0};
-	struct slice text;
+	const struct slice text =
+		file_read_or_empty(arena, path_join(arena, prefix, FILLED), STATE_MAX_BYTES);
 	char *rest;
+	const int64_t start = strtoll(text.data, &rest, 10);
 
-	if (file_read(arena, path_join(arena, prefix, FILLED), STATE_MAX_BYTES, &text,
-		      IGNORE_ERROR) == 0) {
-		filled.start = strtoll(text.data, &rest, 10);
-		filled.end = strtoll(rest, NULL, 10);
-	}
-	return filled;
+	return (struct period){start, strtoll(rest, NULL, 10)};
 }
 
 int state_refuse_lost(const char *prefix, struct error *err)
@@ -217,7 +213,7 @@ int64_t state_folder_changed_at(int parent, const char *path)
 
 	if (fstatat(parent, path, &status, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISDIR(status.st_mode))
 		return -1;
-	return status.st_ctim.tv_sec * INT64_C(1000000000) + status.st_ctim.tv_nsec;
+	return ctime_of(&status);
 }
 
 int state_write_filled(const char *folder, struct error *err)

@@ -102,10 +102,9 @@ int swap_tie(const struct swap *swap, const char *path, struct error *err)
 /* The tied file, and its hash at the time; or NULL. */
 static const char *read_tie(struct arena *arena, const struct swap *swap, const char **hash)
 {
-	struct slice text;
+	const struct slice text = file_read_or_empty(arena, swap->tie, SHA256_HEX_SIZE + PATH_MAX);
 
-	if (file_read(arena, swap->tie, SHA256_HEX_SIZE + PATH_MAX, &text, IGNORE_ERROR) < 0 ||
-	    text.length <= SHA256_HEX_SIZE || text.data[text.length - 1])
+	if (text.length <= SHA256_HEX_SIZE || text.data[text.length - 1])
 		return NULL;
 	*hash = arena_strndup(arena, text.data, SHA256_HEX_SIZE - 1);
 	return text.data + SHA256_HEX_SIZE;

@@ -10,7 +10,6 @@
 
 struct env_transaction {
 	struct arena *arena;
-	const struct reporter *reporter;
 	struct swap swap;
 	struct state old;
 	const char *lock_file;
@@ -44,7 +43,7 @@ static int read_prefix(struct env_transaction *transaction, struct error *err)
 	if (env_is_prefix(prefix))
 		return state_read(arena, prefix, &transaction->old, err);
 	if (strchr(prefix, ':'))
-		report_warning(transaction->reporter, "awkward-prefix",
+		report_warning(transaction->swap.reporter, "awkward-prefix",
 			       "the prefix '%s' has a ':' in its path, so it cannot stand on PATH; "
 			       "call its programs by their paths",
 			       prefix);
@@ -65,7 +64,6 @@ int env_begin(struct arena *arena, const char *prefix, const struct reporter *re
 	struct env_transaction *transaction = NEW(arena, struct env_transaction);
 
 	transaction->arena = arena;
-	transaction->reporter = reporter;
 	if (swap_open(arena, &transaction->swap, prefix, reporter, err) < 0 ||
 	    read_prefix(transaction, err) < 0) {
 		swap_close(&transaction->swap);
@@ -157,7 +155,7 @@ void env_compare(struct env_transaction *transaction, const struct env_spec *spe
 	struct filesets staying;
 
 	transaction->target =
-		target_of(arena, transaction->swap.prefix, spec, transaction->reporter);
+		target_of(arena, transaction->swap.prefix, spec, transaction->swap.reporter);
 	transaction->venv = venv_plan(&transaction->target, spec);
 	transaction->wanted = transaction->staying = (struct map){0};
 	map_put(arena, &transaction->wanted, transaction->venv->id, transaction->venv);

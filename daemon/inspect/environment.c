@@ -126,12 +126,8 @@ static enum environment_kind kind_of(struct arena *arena, const char *prefix)
 
 static struct slice read_if_there(struct arena *arena, const char *folder, const char *name)
 {
-	struct slice text;
-
-	if (file_read(arena, *name ? path_join(arena, folder, name) : folder, METADATA_LIMIT, &text,
-		      IGNORE_ERROR) < 0)
-		return slice_of("");
-	return text;
+	return file_read_or_empty(arena, *name ? path_join(arena, folder, name) : folder,
+				  METADATA_LIMIT);
 }
 
 /* A folder with no readable metadata is skipped, as pip skips it. */

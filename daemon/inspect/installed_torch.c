@@ -29,11 +29,10 @@ static const struct conda_package *conda_package_of(struct arena *arena,
 static bool is_from_pytorch_channel(const struct conda_package *package)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	struct slice text;
+	const struct slice text = file_read_or_empty(scratch, package->record, RECORD_LIMIT);
 	cJSON *record;
 
-	return file_read(scratch, package->record, RECORD_LIMIT, &text, IGNORE_ERROR) == 0 &&
-	       json_parse(scratch, text, &record, IGNORE_ERROR) == 0 &&
+	return json_parse(scratch, text, &record, IGNORE_ERROR) == 0 &&
 	       strstr(json_string_or(record, "url", ""), "/pytorch/");
 }
 

@@ -245,8 +245,7 @@ struct loader *loader_start(struct arena *arena, const char *program)
 
 	loader->arena = arena;
 	loader->library_path = split_library_path(arena, getenv("LD_LIBRARY_PATH"));
-	if (file_read(arena, "/etc/ld.so.cache", CACHE_LIMIT, &loader->cache, IGNORE_ERROR) < 0)
-		loader->cache = slice_of("");
+	loader->cache = file_read_or_empty(arena, "/etc/ld.so.cache", CACHE_LIMIT);
 	/* The program's $ORIGIN is that of its real path, unlike a library's. */
 	first = find(&(struct search){.loader = loader, .name = path_absolute(arena, program)});
 	if (!first)

@@ -18,7 +18,7 @@ static struct recorded_package *open_list(struct arena *arena, struct arena *for
 	if (stat(path, &status) < 0 ||
 	    file_read(for_text, path, LIST_LIMIT, text, IGNORE_ERROR) < 0)
 		return NULL;
-	package->installed = modified_time(&status);
+	package->installed = mtime_of(&status);
 	VEC_PUSH(arena, &out->packages, package);
 	return package;
 }

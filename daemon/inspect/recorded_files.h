@@ -20,7 +20,7 @@ struct recorded_file {
 struct recorded_package {
 	const char *name;
 	const struct distribution *distribution; /* NULL for one of conda's records */
-	int64_t installed;                       /* when its list was written, by modified_time() */
+	int64_t installed;                       /* when its list was written, by mtime_of() */
 	struct VEC(const struct recorded_file *) files;
 };
 
@@ -31,8 +31,3 @@ struct recorded_files {
 
 void recorded_files_read(struct arena *arena, const struct environment *environment,
 			 struct recorded_files *out);
-
-static inline int64_t modified_time(const struct stat *status)
-{
-	return (int64_t)status->st_mtim.tv_sec * 1000000000 + status->st_mtim.tv_nsec;
-}

@@ -78,8 +78,8 @@ static void add_local_tools(struct catalog *catalog, const struct toolchain *too
 	}
 }
 
-static const char *make_key(struct catalog *catalog, const struct source_build *of,
-			    const cJSON *recipe, const char *porting)
+int build_key(struct catalog *catalog, const struct source_build *of, const char **out,
+	      struct error *err)
 {
 	struct arena *arena = catalog->arena;
 	const struct locked_set *set = of->set;
@@ -90,7 +90,11 @@ static const char *make_key(struct catalog *catalog, const struct source_build *
 	cJSON *inputs = json_new(arena), *packages = cJSON_AddObjectToObject(inputs, "packages");
 	struct strings variables = request_build_variables(arena, &set->request, package->name);
 	bool complete = source->commit || source->sha256;
+	const char *torch = build->uses_torch ? set->stack.torch : NULL;
+	const cJSON *recipe;
 
+	if (build_recipe(arena, catalog->matrix, build, &recipe, err) < 0)
+		return -1;
 	json_put(inputs, "source", source->commit ? source->commit : source->sha256);
 	json_put(inputs, "subdirectory", build->subdirectory);
 	json_put(inputs, "editable", source->is_editable ? source->path : NULL);
@@ -99,7 +103,7 @@ static const char *make_key(struct catalog *catalog, const struct source_build *
 		json_put(inputs, "version", package->version);
 	json_put(inputs, "machine", set->host.machine);
 	json_put(inputs, "shims", build_shims_digest(arena));
-	json_put(inputs, "porting", porting);
+	json_put(inputs, "porting", port_rows_digest(arena, catalog->matrix, torch));
 	strings_sort(&variables);
 	json_put_strings(inputs, "user_variables", &variables);
 	add_recipe(arena, set, build, recipe, inputs);
@@ -125,20 +129,7 @@ static const char *make_key(struct catalog *catalog, const struct source_build *
 			complete &= add_input(toolchain, arena, part);
 	}
 	add_local_tools(catalog, &set->toolchain, build, inputs);
-	return complete ? sha256_of(arena, slice_of(json_canonical(arena, inputs))) : NULL;
-}
-
-int build_key(struct catalog *catalog, const struct source_build *source, const char **out,
-	      struct error *err)
-{
-	const struct locked_build *build = source->package->build;
-	const char *torch = build->uses_torch ? source->set->stack.torch : NULL;
-	const cJSON *recipe;
-
-	if (build_recipe(catalog->arena, catalog->matrix, build, &recipe, err) < 0)
-		return -1;
-	*out = make_key(catalog, source, recipe,
-			port_rows_digest(catalog->arena, catalog->matrix, torch));
+	*out = complete ? sha256_of(arena, slice_of(json_canonical(arena, inputs))) : NULL;
 	return 0;
 }
 

@@ -51,10 +51,9 @@ static int find_toolkit(struct catalog *catalog, const struct toolchain *toolcha
 	return error_fix(err, "envd install --refresh");
 }
 
-/* `list` holds what this build adds to the lock's toolchain. */
-static int prepare_toolchain(struct catalog *catalog, const struct locked_set *set,
-			     struct fetch_list list, bool with_cuda, const char *folder,
-			     struct build_spec *work, struct error *err)
+int build_prepare_toolchain(struct catalog *catalog, const struct locked_set *set,
+			    struct fetch_list list, bool with_cuda, const char *folder,
+			    struct build_spec *work, struct error *err)
 {
 	struct cuda_toolkit *toolkit = NEW(catalog->arena, struct cuda_toolkit);
 
@@ -70,13 +69,6 @@ static int prepare_toolchain(struct catalog *catalog, const struct locked_set *s
 	work->targets = set->stack.targets;
 	work->needs_cuda = true;
 	return find_toolkit(catalog, &set->toolchain, &list, folder, toolkit, err);
-}
-
-int build_prepare_toolchain(struct catalog *catalog, const struct locked_set *set, bool with_cuda,
-			    const char *folder, struct build_spec *work, struct error *err)
-{
-	return prepare_toolchain(catalog, set, (struct fetch_list){0}, with_cuda, folder, work,
-				 err);
 }
 
 /*
@@ -204,9 +196,9 @@ int build_prepare(struct catalog *catalog, struct arena *arena, const struct sou
 	work->output_folder = path_join(arena, scratch, "wheel");
 	if (prepare_source(catalog, source, work, err) < 0 ||
 	    (build->uses_toolchain &&
-	     prepare_toolchain(catalog, set, requirements_of(catalog->arena, build, true),
-			       build->uses_cuda, path_join(arena, tools, "toolchain"), work,
-			       err) < 0) ||
+	     build_prepare_toolchain(catalog, set, requirements_of(catalog->arena, build, true),
+				     build->uses_cuda, path_join(arena, tools, "toolchain"), work,
+				     err) < 0) ||
 	    prepare_prefix(catalog, set, build, work->prefix, err) < 0 ||
 	    (source->foreign && add_foreign_packages(arena, source, work, err) < 0) ||
 	    folder_make(work->output_folder, err) < 0)

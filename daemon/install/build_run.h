@@ -5,6 +5,7 @@
 #pragma once
 
 #include "build/wheel_build.h"
+#include "install/fetch_list.h"
 #include "plan/problem.h"
 
 /* One package of a set, to be made from its source. */
@@ -27,7 +28,7 @@ int build_run(struct catalog *catalog, const struct source_build *source,
 /* build_key.c */
 
 /* NULL in *out while an input has no hash. */
-int build_key(struct catalog *catalog, const struct source_build *source, const char **out,
+int build_key(struct catalog *catalog, const struct source_build *of, const char **out,
 	      struct error *err);
 /* Gives its key to each of the set's builds. `foreign` may be NULL. */
 int build_keys_assign(struct catalog *catalog, struct locked_set *set,
@@ -41,6 +42,7 @@ int build_recipe(struct arena *arena, const struct matrix *matrix, const struct 
 /* Makes the prefix and the toolchain of a build, which last as long as the arena. */
 int build_prepare(struct catalog *catalog, struct arena *arena, const struct source_build *source,
 		  struct build_spec *work, struct error *err);
-/* Fetches the set's toolchain, links its conda packages in `folder`, and names it in `work`. */
-int build_prepare_toolchain(struct catalog *catalog, const struct locked_set *set, bool with_cuda,
-			    const char *folder, struct build_spec *work, struct error *err);
+/* Fetches the set's toolchain and `list`, links conda packages in `folder`, and fills `work`. */
+int build_prepare_toolchain(struct catalog *catalog, const struct locked_set *set,
+			    struct fetch_list list, bool with_cuda, const char *folder,
+			    struct build_spec *work, struct error *err);

@@ -45,20 +45,16 @@ static const char *base_interpreter(struct arena *arena, const struct environmen
 /* The lines of a RECORD that hash torch's own files: the same build, whoever installed it where. */
 static const char *recorded_content(struct arena *arena, const struct distribution *torch)
 {
-	struct sha256 *hash = sha256_new(arena);
-	char *hex = NEW_ARRAY(arena, char, SHA256_HEX_SIZE);
-	struct strings lines = {0};
-	struct slice text;
+	const char *record = torch ? path_join(arena, torch->info, "RECORD") : "";
+	struct strings lines =
+		strings_split(arena, file_read_or_empty(arena, record, RECORD_LIMIT).data, "\r\n");
+	struct buffer own = {.arena = arena};
 
-	if (torch && file_read(arena, path_join(arena, torch->info, "RECORD"), RECORD_LIMIT, &text,
-			       IGNORE_ERROR) == 0)
-		lines = strings_split(arena, text.data, "\r\n");
 	strings_sort(&lines);
 	VEC_EACH(line, &lines)
 		if (text_starts(*line, TORCH "/") && !strstr(*line, "/__pycache__/"))
-			sha256_add(hash, *line, strlen(*line) + 1);
-	sha256_finish(hash, hex);
-	return hex;
+			buffer_add(&own, *line, strlen(*line) + 1);
+	return sha256_of(arena, buffer_slice(&own));
 }
 
 static const char *torch_identity(struct arena *arena, const struct context *context,
@@ -288,28 +284,20 @@ int build_target_wheel(struct context *context, const struct build_target *targe
 	return build_target_check(context, target, out, err);
 }
 
-static bool have_same_content(const char *a, const char *b)
-{
-	char left[SHA256_HEX_SIZE], right[SHA256_HEX_SIZE];
-
-	return sha256_of_file(a, left, IGNORE_ERROR) == 0 &&
-	       sha256_of_file(b, right, IGNORE_ERROR) == 0 && text_equal(left, right);
-}
-
 int build_deliver(struct arena *arena, const char *from, const char *to, struct error *err)
 {
 	const char *folder = path_parent(arena, to);
 	const char *aside = arena_printf(arena, "%s/.%s.envd", folder, random_hex(arena));
+	char present[SHA256_HEX_SIZE];
+	int result;
 
-	if (have_same_content(to, from))
+	if (sha256_of_file(to, present, IGNORE_ERROR) == 0 && file_has_sha256(from, present))
 		return 0;
 	if (folder_make(folder, err) < 0)
 		return -1;
-	if (file_copy(from, aside, 0666, err) == 0) {
-		if (rename(aside, to) == 0)
-			return 0;
-		error_errno(err, "cannot create '%s'", to);
-	}
+	result = file_copy(from, aside, 0666, err);
+	if (result == 0 && rename(aside, to) < 0)
+		result = error_errno(err, "cannot create '%s'", to);
 	unlink(aside);
-	return -1;
+	return result;
 }

@@ -32,14 +32,11 @@ const char *kept_build_wheel(struct arena *arena, const char *folder)
 
 const struct build_record *kept_build_record(struct arena *arena, const char *folder)
 {
+	const struct slice text = file_read_or_empty(arena, path_join(arena, folder, RECORD_NAME),
+						     BUILD_RECORD_LIMIT);
 	struct build_record *record = NEW(arena, struct build_record);
-	struct slice text;
 
-	if (file_read(arena, path_join(arena, folder, RECORD_NAME), BUILD_RECORD_LIMIT, &text,
-		      IGNORE_ERROR) < 0 ||
-	    build_record_parse(arena, text, record, IGNORE_ERROR) < 0)
-		return NULL;
-	return record;
+	return build_record_parse(arena, text, record, IGNORE_ERROR) < 0 ? NULL : record;
 }
 
 int kept_build_load(struct catalog *catalog, const char *folder, const struct store_entry **out,

@@ -51,11 +51,12 @@ static void list_extensions(struct arena *arena, const struct in_tree *tree,
 {
 	struct strings unbuilt = {0};
 
-	VEC_EACH(extension, &tree->extensions) {
-		const char *path = path_absolute(arena, path_join(arena, tree->root, *extension));
+	VEC_EACH(extension, &tree->found) {
+		const char *path =
+			path_absolute(arena, path_join(arena, tree->root, extension->folder));
 
 		if (!strings_contain(installed, path))
-			VEC_PUSH(arena, &unbuilt, as_seen_from_here(arena, path));
+			strings_add_once(arena, &unbuilt, as_seen_from_here(arena, path));
 	}
 	if (!unbuilt.count || out->root)
 		return;

@@ -109,9 +109,9 @@ bool compilers_are_current(struct catalog *catalog, const struct locked_set *set
 
 	if (!set->toolchain.is_installed)
 		return !path_exists(root);
-	if (file_read(scratch, path_join(scratch, root, INVENTORY), INVENTORY_LIMIT, &inventory,
-		      IGNORE_ERROR) < 0 ||
-	    !slice_next(&inventory, '\n', &line) ||
+	inventory =
+		file_read_or_empty(scratch, path_join(scratch, root, INVENTORY), INVENTORY_LIMIT);
+	if (!slice_next(&inventory, '\n', &line) ||
 	    !slice_is(line, identity_of(catalog, set, prefix)))
 		return false;
 	while (slice_next(&inventory, '\n', &line))
@@ -178,7 +178,7 @@ int compilers_install(struct catalog *catalog, const struct locked_set *set, con
 			       "torch and nvcc may misread the path '%s' when they compile at "
 			       "import; if so, choose a --prefix with no spaces or punctuation",
 			       prefix);
-	if (build_prepare_toolchain(catalog, set, set->toolchain.nvcc,
+	if (build_prepare_toolchain(catalog, set, (struct fetch_list){0}, set->toolchain.nvcc,
 				    path_join(arena, root, "conda"), &work, err) < 0 ||
 	    workspace_write_tools(arena, &work, &space, err) < 0 ||
 	    (space.cuda_home && take_from_store(catalog, space.cuda_home, err) < 0))

@@ -98,11 +98,11 @@ void project_memo_save(const struct context *context, const struct install_resul
 
 static const cJSON *read_memo(const struct context *context, const struct locked_set *set)
 {
-	struct slice text;
+	const struct slice text =
+		file_read_or_empty(context->arena, memo_path(context), MEMO_LIMIT);
 	cJSON *memo;
 
-	if (file_read(context->arena, memo_path(context), MEMO_LIMIT, &text, IGNORE_ERROR) < 0 ||
-	    json_parse(context->arena, text, &memo, IGNORE_ERROR) < 0)
+	if (json_parse(context->arena, text, &memo, IGNORE_ERROR) < 0)
 		return NULL;
 	return text_equal(json_string(memo, "lock"), lock_key(context, set)) ? memo : NULL;
 }

@@ -115,19 +115,6 @@ const char *request_value(const struct strings *entries, const char *name)
 	return NULL;
 }
 
-static void set_variable(struct arena *arena, struct strings *variables, const char *entry)
-{
-	const size_t length = strcspn(entry, "=") + 1;
-
-	VEC_EACH(old, variables) {
-		if (strncmp(*old, entry, length) == 0) {
-			*old = entry;
-			return;
-		}
-	}
-	VEC_PUSH(arena, variables, entry);
-}
-
 struct strings request_build_variables(struct arena *arena, const struct request *request,
 				       const char *package)
 {
@@ -136,9 +123,9 @@ struct strings request_build_variables(struct arena *arena, const struct request
 
 	VEC_EACH(entry, &request->build_variables) {
 		if (text_starts(*entry, own))
-			set_variable(arena, &variables, *entry + strlen(own));
+			strings_set_variable(arena, &variables, *entry + strlen(own));
 		else if ((*entry)[strcspn(*entry, ":=")] == '=')
-			set_variable(arena, &variables, *entry);
+			strings_set_variable(arena, &variables, *entry);
 	}
 	return variables;
 }
@@ -261,7 +248,7 @@ void request_merge(struct arena *arena, const struct matrix *matrix, struct requ
 	request->build_variables = (struct strings){0};
 	strings_extend(arena, &request->build_variables, &variables);
 	VEC_EACH(entry, &more->build_variables)
-		set_variable(arena, &request->build_variables, *entry);
+		strings_set_variable(arena, &request->build_variables, *entry);
 	if (more->python)
 		request->python_range = NULL;
 	for (size_t field = 0; field < COUNT_OF(text_fields); field++)

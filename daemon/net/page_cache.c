@@ -37,11 +37,10 @@ static uint32_t checksum(struct slice body)
 
 static bool load(struct arena *arena, const char *path, struct http_page *out)
 {
-	struct slice body, line;
+	struct slice body = file_read_or_empty(arena, path, FILE_LIMIT), line;
 	cJSON *head;
 
-	if (file_read(arena, path, FILE_LIMIT, &body, IGNORE_ERROR) < 0 ||
-	    !slice_next(&body, '\n', &line) || json_parse(arena, line, &head, IGNORE_ERROR) < 0)
+	if (!slice_next(&body, '\n', &line) || json_parse(arena, line, &head, IGNORE_ERROR) < 0)
 		return false;
 	*out = (struct http_page){
 		.absent = json_flag(head, "absent"),

@@ -49,8 +49,8 @@ static void scan_file(struct scan *scan, const char *folder, const char *name)
 		scan->uses[i] = (struct library_use){
 			&libraries[i],
 			arena_printf(scan->arena, "%s:%zu includes %s", name,
-				     1 + slice_count_newlines(
-						 slice_between(code.data, match.groups[1].data)),
+				     1 + slice_count(slice_between(code.data, match.groups[1].data),
+						     '\n'),
 				     slice_dup(scratch, match.groups[1])),
 			is_certain};
 	}

@@ -32,7 +32,7 @@ struct search {
 static bool is_for_use(struct arena *arena, const char *path)
 {
 	const struct strings parts =
-		strings_split(arena, text_lower(arena, tree_folder_of(arena, path)), "/");
+		strings_split(arena, text_lower(arena, path_folder(arena, path)), "/");
 
 	VEC_EACH(part, &parts)
 		if (path_matches(NOT_FOR_USE, *part))
@@ -60,10 +60,10 @@ static bool source_matches(struct arena *arena, const char *source, const char *
 static const char *cython_module(const struct search *search, const char *path)
 {
 	struct arena *arena = search->arena;
-	const char *top = tree_folder_of(arena, path);
+	const char *top = path_folder(arena, path);
 
 	while (*top && project_tree_has(search->tree, path_join(arena, top, "__init__.py")))
-		top = tree_folder_of(arena, top);
+		top = path_folder(arena, top);
 	return text_replace(arena, without_ending(arena, path + strlen(top) + (*top != '\0')), "/",
 			    ".");
 }
@@ -86,7 +86,7 @@ static void read_setup(struct search *search, const char *path, const char *text
 {
 	struct arena *arena = search->arena;
 	const struct setup_script script = setup_script_read(arena, text);
-	struct builder builder = {.folder = tree_folder_of(arena, path),
+	struct builder builder = {.folder = path_folder(arena, path),
 				  .takes_any_cython = script.hides_sources &&
 						      strings_contain(&script.imports, "Cython"),
 				  .drives_cmake =
@@ -99,7 +99,7 @@ static void read_setup(struct search *search, const char *path, const char *text
 
 	VEC_EACH(source, &script.sources)
 		VEC_PUSH(arena, &builder.sources,
-			 tree_tidy_path(arena, path_beside(arena, path, *source)));
+			 path_tidy(arena, path_beside(arena, path, *source)));
 	VEC_PUSH(arena, &search->builders, builder);
 	if (!script.has_extensions)
 		return;
@@ -114,7 +114,7 @@ static void read_setup(struct search *search, const char *path, const char *text
 	VEC_EACH(source, &script.unnamed_sources)
 		VEC_EACH(file, &search->cython_files)
 			if (source_matches(arena,
-					   tree_tidy_path(arena, path_beside(arena, path, *source)),
+					   path_tidy(arena, path_beside(arena, path, *source)),
 					   *file))
 				strings_add_once(arena, &extension->modules,
 						 cython_module(search, *file));
@@ -232,15 +232,15 @@ static void read_cmake(struct search *search, const char *path)
 			    command->name))
 			continue;
 		/* The build starts at the nearest folder, from here up, that starts a project. */
-		for (const char *folder = tree_folder_of(arena, path); !top;
-		     folder = tree_folder_of(arena, folder)) {
+		for (const char *folder = path_folder(arena, path); !top;
+		     folder = path_folder(arena, folder)) {
 			const struct commands above =
 				read_commands(arena, path_join(arena, folder, "CMakeLists.txt"));
 
 			if (note_variables(arena, &above, &variables))
 				top = folder;
 			else if (!*folder)
-				top = tree_folder_of(arena, path);
+				top = path_folder(arena, path);
 		}
 		if (is_cmake_covered(search, top))
 			return;
@@ -280,7 +280,7 @@ struct project_extensions project_extensions_find(struct arena *arena,
 		/* These backends compile the package's modules when it is installed. */
 		else if (text && (strstr(text, "scikit_build_core.") || strstr(text, "mesonpy")))
 			VEC_PUSH(arena, &search.builders,
-				 (struct builder){.folder = tree_folder_of(arena, *path),
+				 (struct builder){.folder = path_folder(arena, *path),
 						  .drives_cmake = true});
 	}
 	VEC_EACH(path, &tree->files)
@@ -290,7 +290,7 @@ struct project_extensions project_extensions_find(struct arena *arena,
 		if (!is_cython_covered(&search, *path))
 			strings_add_once(arena,
 					 &extension_in(&search, EXTENSION_CYTHON,
-						       tree_folder_of(arena, *path), *path, 1)
+						       path_folder(arena, *path), *path, 1)
 						  ->modules,
 					 cython_module(&search, *path));
 	VEC_SORT(&search.found, by_folder);

@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "base/cancel.h"
+#include "formats/text/scan.h"
 #include "formats/text/units.h"
 #include "project/project.h"
 #include "sources/git/git_work.h"
@@ -29,10 +30,7 @@ struct search {
 
 static int newest_first(const void *a, const void *b)
 {
-	const int64_t first = ((const struct commit *)a)->time;
-	const int64_t second = ((const struct commit *)b)->time;
-
-	return (first < second) - (first > second);
+	return ORDER_OF(((const struct commit *)b)->time, ((const struct commit *)a)->time);
 }
 
 static bool is_cancelled(void)

@@ -37,8 +37,6 @@ static int find_here(struct arena *arena, size_t most_files, struct in_tree *out
 	if (project_tree_list(arena, &tree, err) < 0)
 		return -1;
 	out->found = project_extensions_find(arena, &tree);
-	VEC_EACH(extension, &out->found)
-		strings_add_once(arena, &out->extensions, extension->folder);
 	VEC_EACH(file, &tree.files) {
 		if (!most_files || !text_ends(*file, ".py") || path_matches(TEST_OR_DOC, *file))
 			continue;
@@ -65,11 +63,6 @@ int in_tree_find(struct arena *arena, const char *root, size_t most_files, struc
 	return result < 0 && most_files != SIZE_MAX && err->status == STATUS_USAGE ? 0 : result;
 }
 
-static bool is_strictly_below(const char *name, const char *folder)
-{
-	return !*folder || (text_starts(name, folder) && name[strlen(folder)] == '/');
-}
-
 static struct strings other_extensions(struct arena *arena, const struct folder *inputs,
 				       const char *extension)
 {
@@ -83,7 +76,7 @@ static struct strings other_extensions(struct arena *arena, const struct folder 
 		folder = path_parent(arena, entry->name);
 		text = project_text(arena, path_join(arena, inputs->root, entry->name),
 				    SCRIPT_LIMIT);
-		if (!is_strictly_below(extension, folder) && text && strstr(text, "ext_modules"))
+		if (!tree_is_within(extension, folder) && text && strstr(text, "ext_modules"))
 			VEC_PUSH(arena, &folders, folder);
 	}
 	return folders;
@@ -92,7 +85,7 @@ static struct strings other_extensions(struct arena *arena, const struct folder 
 static bool is_below_any(const char *name, const struct strings *folders)
 {
 	VEC_EACH(folder, folders)
-		if (is_strictly_below(name, *folder))
+		if (tree_is_within(name, *folder))
 			return true;
 	return false;
 }
@@ -104,7 +97,7 @@ struct folder in_tree_shared(struct arena *arena, const struct folder *inputs,
 	struct folder shared = {.root = inputs->root};
 
 	VEC_EACH(entry, &inputs->entries)
-		if (!is_strictly_below(entry->name, extension) &&
+		if (!tree_is_within(entry->name, extension) &&
 		    (path_matches(HEADER, entry->name) ||
 		     (path_matches(NATIVE_SOURCE, entry->name) &&
 		      !is_below_any(entry->name, &others))))
@@ -124,8 +117,7 @@ int in_tree_copy(const struct folder *shared, const char *extension, const char 
 		VEC_PUSH(scratch, &outside.entries, *entry);
 	VEC_EACH(entry, &all.entries)
 		if (S_ISREG(entry->status.st_mode) && entry->status.st_size <= SCRIPT_LIMIT &&
-		    !is_strictly_below(entry->name, extension) &&
-		    !path_matches(HEADER, entry->name) &&
+		    !tree_is_within(entry->name, extension) && !path_matches(HEADER, entry->name) &&
 		    !path_matches(NATIVE_SOURCE, entry->name) &&
 		    path_matches(READ_BY_SCRIPTS, path_name(entry->name)))
 			VEC_PUSH(scratch, &outside.entries, *entry);

@@ -11,8 +11,7 @@
 struct in_tree {
 	const char *root; /* absolute */
 	struct project_extensions found;
-	struct strings extensions; /* their folders, from the root; "" is the root itself */
-	struct strings loaders;    /* files that call torch.utils.cpp_extension.load */
+	struct strings loaders; /* files that call torch.utils.cpp_extension.load */
 };
 
 /*

@@ -161,30 +161,9 @@ const char *project_text(struct arena *arena, const char *path, size_t limit)
 								       : text_decode(arena, bytes);
 }
 
-const char *tree_folder_of(struct arena *arena, const char *path)
-{
-	return strchr(path, '/') ? path_parent(arena, path) : "";
-}
-
 bool tree_is_within(const char *path, const char *folder)
 {
 	return !*folder || path_is_within(path, folder);
-}
-
-const char *tree_tidy_path(struct arena *arena, const char *path)
-{
-	const struct strings parts = strings_split(arena, path, "/");
-	struct strings kept = {0};
-
-	VEC_EACH(part, &parts) {
-		if (text_equal(*part, "..") && kept.count &&
-		    !text_equal(kept.items[kept.count - 1], ".."))
-			kept.count--;
-		else if (!text_equal(*part, "."))
-			VEC_PUSH(arena, &kept, *part);
-	}
-	return arena_printf(arena, "%s%s", *path == '/' ? "/" : "",
-			    strings_join(arena, &kept, "/"));
 }
 
 struct strings tree_submodule_folders(struct arena *arena, const struct project_tree *tree)
@@ -199,8 +178,8 @@ struct strings tree_submodule_folders(struct arena *arena, const struct project_
 
 		if (!slice_next(&line, '=', &key) || !slice_is(slice_trim(key), "path"))
 			continue;
-		path = tree_tidy_path(
-			arena, text_replace(arena, slice_dup(arena, slice_trim(line)), "\"", ""));
+		path = path_tidy(arena,
+				 text_replace(arena, slice_dup(arena, slice_trim(line)), "\"", ""));
 		if (path_stays_inside(path))
 			VEC_PUSH(arena, &folders, path);
 	}

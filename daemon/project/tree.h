@@ -25,12 +25,7 @@ bool project_tree_has(const struct project_tree *tree, const char *path);
 /* The file's text as UTF-8, or NULL if it cannot be read or has more than `limit` bytes. */
 const char *project_text(struct arena *arena, const char *path, size_t limit);
 
-/* The folder that a file or a folder lies in. */
-NEVER_NULL const char *tree_folder_of(struct arena *arena, const char *path);
 /* Whether the path is the folder or lies below it. Everything lies below the root. */
 bool tree_is_within(const char *path, const char *folder);
-/* Removes "." parts, and each ".." together with the part before it, by the spelling alone. */
-NEVER_NULL const char *tree_tidy_path(struct arena *arena, const char *path);
-
 /* The folders that .gitmodules names, whether or not git would accept their entries. */
 struct strings tree_submodule_folders(struct arena *arena, const struct project_tree *tree);

@@ -32,17 +32,11 @@ static int open_for(struct arena *arena, const char *path, int flags)
 	return fd;
 }
 
-/* No program can set a ctime, so an edit cannot be hidden. */
-static int64_t stamp_of(const struct stat *status)
-{
-	return (int64_t)status->st_ctim.tv_sec * 1000000000 + status->st_ctim.tv_nsec;
-}
-
 static int record(const struct server *server, const char *sha256, const struct stat *status,
 		  struct error *err)
 {
 	return db_blob_put(server->db, sha256,
-			   (struct blob_row){status->st_size, stamp_of(status), wall_clock_ms()},
+			   (struct blob_row){status->st_size, ctime_of(status), wall_clock_ms()},
 			   err);
 }
 
@@ -76,7 +70,7 @@ static int examine(struct arena *arena, const struct server *server, const char 
 	out->size = status->st_size;
 	if (db_blob_find(server->db, sha256, &row, err) < 0)
 		return -1;
-	if (row.stamp != stamp_of(status) || row.size != out->size)
+	if (row.stamp != ctime_of(status) || row.size != out->size)
 		return UNCHECKED;
 	/* Failing to note the use, as on a full disk, is no reason to withhold the file. */
 	if (llabs(wall_clock_ms() - row.used_ms) >= TOUCH_INTERVAL_MS &&

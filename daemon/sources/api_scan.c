@@ -112,7 +112,7 @@ static void record(struct scan *scan, size_t index, const char *text, const char
 {
 	scan->uses[index] =
 		(struct api_use){&scan->apis->items[index], text, file,
-				 1 + slice_count_newlines(slice_between(whole.data, match.data))};
+				 1 + slice_count(slice_between(whole.data, match.data), '\n')};
 }
 
 static bool is_sought(const struct scan *scan, size_t index, enum api_kind kind)

@@ -144,10 +144,8 @@ struct hash_cache {
 
 static void read_hash_cache(struct arena *arena, const char *path, struct hash_cache *cache)
 {
-	struct slice text, line;
+	struct slice text = file_read_or_empty(arena, path, HASH_CACHE_LIMIT), line;
 
-	if (file_read(arena, path, HASH_CACHE_LIMIT, &text, IGNORE_ERROR) < 0)
-		return;
 	while (slice_next(&text, '\n', &line))
 		if (line.length > SHA256_HEX_SIZE)
 			map_put(arena, &cache->known, slice_dup(arena, line) + SHA256_HEX_SIZE,

@@ -111,14 +111,11 @@ static bool is_as_unpacked(const struct reading *reading, size_t index)
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const struct store_entry *entry = reading->entry;
 	const struct store_file *file = &entry->files.items[index];
-	char sha256[SHA256_HEX_SIZE];
 	const char *line;
 
 	if (file->sha256)
-		return sha256_of_file(path_join(scratch, entry->tree, file->path), sha256,
-				      IGNORE_ERROR) == 0 &&
-		       (text_equal(sha256, file->sha256) ||
-			has_stated_crc(scratch, path_parent(scratch, entry->tree), file));
+		return file_has_sha256(path_join(scratch, entry->tree, file->path), file->sha256) ||
+		       has_stated_crc(scratch, path_parent(scratch, entry->tree), file);
 	if (!reading->checksums)
 		return true;
 	line = checksum_line(scratch, entry, file, IGNORE_ERROR);

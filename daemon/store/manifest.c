@@ -153,13 +153,6 @@ int manifest_read(struct arena *arena, const char *path, struct store_entry *out
 	return 0;
 }
 
-int64_t mtime_of(const struct stat *status)
-{
-	/* Unsigned, so that an absurd date wraps. */
-	return (int64_t)((uint64_t)status->st_mtim.tv_sec * 1000000000 +
-			 (uint64_t)status->st_mtim.tv_nsec);
-}
-
 void manifest_describe(struct store_file *file, const struct stat *status)
 {
 	file->kind = S_ISLNK(status->st_mode) ? STORE_LINK : STORE_FILE;

@@ -56,8 +56,6 @@ int manifest_write(const char *path, struct store_entry *entry, struct error *er
 int manifest_read(struct arena *arena, const char *path, struct store_entry *out,
 		  struct error *err);
 
-/* In nanoseconds since 1970. */
-int64_t mtime_of(const struct stat *status);
 /* Takes the kind, mode, size and mtime from the status. */
 void manifest_describe(struct store_file *file, const struct stat *status);
 /* Whether what is at `path` is still as described. */

@@ -216,6 +216,5 @@ int unpack(struct arena *arena, const struct archive_file *archive, struct store
 	if (read_file(&unpacking, err) < 0 || finish(&unpacking, &out->files, err) < 0)
 		return error_context(err, "cannot unpack '%s'", archive->name);
 	out->archive_size = unpacking.archive_size;
-	manifest_sort(out);
 	return 0;
 }

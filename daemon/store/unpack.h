@@ -34,7 +34,7 @@ struct archive_file {
 /* Fails unless the name is that of a format which unpack() reads. */
 int unpack_check_name(const char *name, struct error *err);
 bool unpack_is_zip(const char *name);
-/* Makes and fills out->tree, and sets `files`, sorted, and `archive_size`. */
+/* Makes and fills out->tree, and sets `files` and `archive_size`. */
 int unpack(struct arena *arena, const struct archive_file *archive, struct store_entry *out,
 	   struct error *err);
 

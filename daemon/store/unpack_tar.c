@@ -296,8 +296,9 @@ static int read_inner_tar(struct tar_reading *reading, struct error *err)
 	return read_members(reading, err);
 }
 
+/* Reads the tar files in it whose names match `wanted`. */
 static int read_container(struct unpacking *unpacking, int (*support_format)(struct archive *),
-			  bool (*is_wanted)(const char *name), struct error *err)
+			  const char *wanted, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct archive *container = new_reader(scratch);
@@ -311,29 +312,19 @@ static int read_container(struct unpacking *unpacking, int (*support_format)(str
 	while ((more = next_header(&reading, container, &header, err)) > 0) {
 		const char *name = archive_entry_pathname(header);
 
-		if (name && is_wanted(name) && read_inner_tar(&reading, err) < 0)
+		if (name && path_matches(wanted, name) && read_inner_tar(&reading, err) < 0)
 			break;
 	}
 	return more == 0 || (reading.input_failed && unpacking->archive->cut) ? 0 : -1;
 }
 
-static bool is_conda_tar(const char *name)
-{
-	return text_ends(name, ".tar.zst");
-}
-
 int unpack_conda(struct unpacking *unpacking, struct error *err)
 {
-	return read_container(unpacking, archive_read_support_format_zip_seekable, is_conda_tar,
+	return read_container(unpacking, archive_read_support_format_zip_seekable, "*.tar.zst",
 			      err);
-}
-
-static bool is_deb_data(const char *name)
-{
-	return text_starts(name, "data.tar");
 }
 
 int unpack_deb(struct unpacking *unpacking, struct error *err)
 {
-	return read_container(unpacking, archive_read_support_format_ar, is_deb_data, err);
+	return read_container(unpacking, archive_read_support_format_ar, "data.tar*", err);
 }

@@ -127,7 +127,7 @@ static void read_source(struct arena *arena, struct slice file, struct error *er
 
 		for (size_t i = 0; i < COUNT_OF(views); i++)
 			REQUIRE(views[i].length == text.length &&
-				slice_count_newlines(views[i]) == slice_count_newlines(text));
+				slice_count(views[i], '\n') == slice_count(text, '\n'));
 	}
 }
 

@@ -19,10 +19,7 @@ enum {
 
 static struct slice read_if_there(struct arena *arena, const char *path)
 {
-	struct slice text;
-
-	return file_read(arena, path, SMALL_FILE_LIMIT, &text, IGNORE_ERROR) < 0 ? slice_of("")
-										 : text;
+	return file_read_or_empty(arena, path, SMALL_FILE_LIMIT);
 }
 
 /* PEP 610. */

@@ -51,11 +51,7 @@ static struct strings matching(struct arena *arena, const char *pattern)
 
 static struct strings lines_of(struct arena *arena, const char *path)
 {
-	struct slice text;
-
-	if (file_read(arena, path, SMALL_FILE_LIMIT, &text, IGNORE_ERROR) < 0)
-		return (struct strings){0};
-	return strings_split(arena, text.data, "\n");
+	return strings_split(arena, file_read_or_empty(arena, path, SMALL_FILE_LIMIT).data, "\n");
 }
 
 /* The sandbox has its own of these, in which the machine's secrets and devices are not. */
@@ -227,11 +223,7 @@ void view_show_named(struct sandbox_view *view, const struct strings *paths, con
 
 static size_t depth_of(const char *path)
 {
-	size_t depth = 0;
-
-	while (*path)
-		depth += *path++ == '/';
-	return depth;
+	return slice_count(slice_of(path), '/');
 }
 
 /* Without repeats, and with those that lie deeper than `depth` replaced by their folders. */

@@ -44,15 +44,6 @@ static inline struct slice slice_between(const char *start, const char *end)
 	return (struct slice){start, (size_t)(end - start)};
 }
 
-static inline size_t slice_count_newlines(struct slice text)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < text.length; i++)
-		count += text.data[i] == '\n';
-	return count;
-}
-
 static inline bool slice_is_any_case(struct slice slice, const char *text)
 {
 	return slice.length == strlen(text) && strncasecmp(slice.data, text, slice.length) == 0;

@@ -58,8 +58,8 @@ bool code_is_peripheral(struct arena *scratch, const struct project_tree *tree, 
 	    text_equal(name, "test.py") || text_equal(name, "setup.py") ||
 	    text_equal(name, "build.py") || text_equal(name, "conftest.py"))
 		return true;
-	for (path = tree_folder_of(scratch, path); strlen(path) > strlen(folder);
-	     path = tree_folder_of(scratch, path))
+	for (path = path_folder(scratch, path); strlen(path) > strlen(folder);
+	     path = path_folder(scratch, path))
 		if (path_matches(PERIPHERAL_FOLDER, path_name(path)) ||
 		    is_subproject(scratch, tree, path))
 			return true;
@@ -99,8 +99,8 @@ static bool is_side_tool(const struct finder *finder, const struct code_file *fi
 		return true;
 	if (is_imported)
 		return false;
-	for (const char *folder = tree_folder_of(arena, file->path); *folder;
-	     folder = tree_folder_of(arena, folder))
+	for (const char *folder = path_folder(arena, file->path); *folder;
+	     folder = path_folder(arena, folder))
 		if ((!trains && names_side_tool(arena, folder)) ||
 		    (!text_equal(folder, "src") &&
 		     is_subproject(arena, finder->modules->tree, folder)))
@@ -202,8 +202,7 @@ static bool is_variant_of(struct arena *arena, const char *path, const char *oth
 {
 	const char *name = path_name(path), *other_name = path_name(other);
 
-	return path != other &&
-	       text_equal(tree_folder_of(arena, path), tree_folder_of(arena, other)) &&
+	return path != other && text_equal(path_folder(arena, path), path_folder(arena, other)) &&
 	       strstr(arena_printf(arena, "_%.*s_", (int)strcspn(name, "."), name),
 		      arena_printf(arena, "_%.*s_", (int)strcspn(other_name, "."), other_name));
 }
@@ -234,8 +233,8 @@ static void add_packages(struct finder *finder, bool is_main)
 
 		if (!text_ends((*file)->path, "/__init__.py"))
 			continue;
-		folder = tree_folder_of(finder->arena, (*file)->path);
-		root = tree_folder_of(finder->arena, folder);
+		folder = path_folder(finder->arena, (*file)->path);
+		root = path_folder(finder->arena, folder);
 		for (size_t i = 0; i < COUNT_OF(package_roots); i++)
 			if (text_equal(root, package_roots[i]) &&
 			    !path_matches(PERIPHERAL_FOLDER, path_name(folder)))
@@ -248,11 +247,7 @@ static void add_packages(struct finder *finder, bool is_main)
 
 static size_t depth_of(const char *path)
 {
-	size_t depth = 0;
-
-	for (; *path; path++)
-		depth += *path == '/';
-	return depth;
+	return slice_count(slice_of(path), '/');
 }
 
 static bool is_module(const struct code_file *file)
@@ -285,9 +280,9 @@ static void fall_back(struct finder *finder, bool (*is_wanted)(const struct code
 	VEC_EACH(file, &finder->modules->files)
 		if (depth_of((*file)->path) == least && is_wanted(*file))
 			add(finder,
-			    (struct code_start){
-				    .file = *file,
-				    .run_folder = tree_folder_of(finder->arena, (*file)->path)},
+			    (struct code_start){.file = *file,
+						.run_folder =
+							path_folder(finder->arena, (*file)->path)},
 			    false);
 	VEC_EACH(start, &finder->starts)
 		if (depth_of(start->file->path) == least && is_wanted(start->file))

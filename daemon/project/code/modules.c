@@ -29,7 +29,7 @@ static void add_folders_above(struct code_modules *modules, const char *path, bo
 {
 	while (*path) {
 		struct code_module *folder =
-			module_entry(modules, tree_folder_of(modules->pool.arena, path));
+			module_entry(modules, path_folder(modules->pool.arena, path));
 
 		if (folder->is_folder && (folder->has_python || !is_python))
 			return;
@@ -64,7 +64,7 @@ static void add_file(struct code_modules *modules, const char *path)
 
 	add_folders_above(modules, path, is_python && !text_equal(name, "setup.py"));
 	if (text_equal(name, "__init__.py")) {
-		module_entry(modules, tree_folder_of(arena, path))->init = file;
+		module_entry(modules, path_folder(arena, path))->init = file;
 		return;
 	}
 	if (!text_equal(ending, ".py") && !text_equal(ending, ".pyx") && !text_ends(ending, ".so"))

@@ -1,5 +1,6 @@
 /* Follows imports from the entry points, to find how surely each file and each use is reached. */
 #include "base/cancel.h"
+#include "base/file.h"
 #include "project/code/modules.h"
 
 enum {
@@ -54,7 +55,7 @@ static bool may_exist(struct walk *walk, struct arena *scratch, const char *fold
 		return false;
 	if (!*folder || code_module_at(walk->modules, folder)->is_folder)
 		return true;
-	for (; *folder; folder = tree_folder_of(scratch, folder))
+	for (; *folder; folder = path_folder(scratch, folder))
 		if (code_module_at(walk->modules, folder)->is_empty_submodule)
 			return true;
 	return false;
@@ -77,7 +78,7 @@ static void change_path(struct walk *walk, struct arena *scratch, const struct v
 	/* A script may assume that it is run from its own folder, though nothing says so. */
 	if (!may_exist(walk, scratch, folder))
 		folder = code_path_folder(scratch, step->folder,
-					  tree_folder_of(scratch, visit->file->path));
+					  path_folder(scratch, visit->file->path));
 	if (!may_exist(walk, scratch, folder))
 		return;
 	note_root(walk->arena, roots, folder);
@@ -225,8 +226,8 @@ static const char *package_of(struct walk *walk, const struct code_file *file)
 {
 	const char *package = NULL;
 
-	for (const char *folder = tree_folder_of(walk->arena, file->path); *folder;
-	     folder = tree_folder_of(walk->arena, folder))
+	for (const char *folder = path_folder(walk->arena, file->path); *folder;
+	     folder = path_folder(walk->arena, folder))
 		if (code_module_at(walk->modules, folder)->init)
 			package = folder;
 	return package;
@@ -265,14 +266,14 @@ static struct code_search *search_for(struct walk *walk, const char *first_root,
 static void add_start(struct walk *walk, const struct code_start *start)
 {
 	const char *path = start->file->path, *package = package_of(walk, start->file);
-	const char *folder = tree_folder_of(walk->arena, path), *root = folder;
+	const char *folder = path_folder(walk->arena, path), *root = folder;
 	const bool is_module =
 		start->is_imported || has_relative_import(start->file) ||
 		(package && (start->reach == REACH_OTHER || text_ends(path, "/__main__.py")));
 	struct visit visit = {.reach = start->reach};
 
 	if (is_module)
-		root = package                     ? tree_folder_of(walk->arena, package)
+		root = package                     ? path_folder(walk->arena, package)
 		       : text_starts(path, "src/") ? "src"
 						   : "";
 	visit.search = search_for(
@@ -302,8 +303,8 @@ static struct code_search *search_of_sibling(struct walk *walk, const struct cod
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 
-	for (const char *folder = tree_folder_of(scratch, file->path); *folder;
-	     folder = tree_folder_of(scratch, folder)) {
+	for (const char *folder = path_folder(scratch, file->path); *folder;
+	     folder = path_folder(scratch, folder)) {
 		struct code_search *search = map_get(&walk->packages, folder);
 
 		if (search)

@@ -91,8 +91,8 @@ static void add_file(const struct query *query, struct resolution *found,
  */
 static const char *root_around(const struct query *query, const char *path)
 {
-	for (const char *folder = tree_folder_of(query->arena, path); *folder;
-	     folder = tree_folder_of(query->arena, folder))
+	for (const char *folder = path_folder(query->arena, path); *folder;
+	     folder = path_folder(query->arena, folder))
 		if ((strings_contain(&query->search->roots, folder) || text_equal(folder, "src")) &&
 		    !code_module_at(query->modules, folder)->init)
 			return folder;
@@ -229,13 +229,13 @@ static bool fits_its_use(const struct query *query, const struct code_module *to
 static bool try_namesake(const struct query *query, const struct code_module *top,
 			 struct resolution *best)
 {
-	const char *root = tree_folder_of(query->arena, top->path);
+	const char *root = path_folder(query->arena, top->path);
 	const bool is_inner = code_module_at(query->modules, root)->init;
 	struct resolution found = {0};
 
 	/* A module in a package has no top-level name, except for a script in the same folder. */
 	if (is_inner && !query->search->has_unknown_root &&
-	    !text_equal(root, tree_folder_of(query->arena, query->importer->path)))
+	    !text_equal(root, path_folder(query->arena, query->importer->path)))
 		return false;
 	if (!(file_of(top) || top->has_python) || !fits_its_use(query, top, !is_inner))
 		return false;
@@ -259,7 +259,7 @@ static void try_elsewhere(const struct query *query, struct resolution *best)
 	while (namesakes && *folder) {
 		const struct code_module *top;
 
-		folder = tree_folder_of(query->arena, folder);
+		folder = path_folder(query->arena, folder);
 		top = map_get(&query->modules->by_path, path_join(query->arena, folder, name));
 		if (top && try_namesake(query, top, best))
 			return;
@@ -285,7 +285,7 @@ static struct resolution resolve_relative(const struct query *query)
 	for (const char *dot = query->import->module; *dot == '.'; dot++) {
 		if (!*folder)
 			return (struct resolution){.is_own = true};
-		folder = tree_folder_of(query->arena, folder);
+		folder = path_folder(query->arena, folder);
 	}
 	return descend(query, folder, false);
 }

@@ -48,7 +48,7 @@ static bool imports_from_itself(struct scan *scan, const char *module)
 	       (text_equal(module, ".") ||
 		(*module != '.' &&
 		 text_equal(dot ? dot + 1 : module,
-			    path_name(tree_folder_of(scan->arena, scan->file.path)))));
+			    path_name(path_folder(scan->arena, scan->file.path)))));
 }
 
 static void scan_from(struct scan *scan, struct scan_context context,

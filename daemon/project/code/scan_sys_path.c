@@ -20,8 +20,8 @@ enum {
 static const char *tidy(struct arena *arena, const char *path)
 {
 	if (!scan_text(&path, PROJECT_ROOT))
-		return tree_tidy_path(arena, path);
-	path = tree_tidy_path(arena, path + strspn(path, "/"));
+		return path_tidy(arena, path);
+	path = path_tidy(arena, path + strspn(path, "/"));
 	return *path ? path_join(arena, PROJECT_ROOT, path) : PROJECT_ROOT;
 }
 

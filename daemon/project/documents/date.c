@@ -157,7 +157,7 @@ static bool set_date(struct document_reader *reader, const char *file, const cha
 		reader->out->date = latest;
 	reader->out->date_origin =
 		arena_printf(reader->arena, "%s:%zu", file,
-			     1 + slice_count_newlines(slice_between(text, date.place)));
+			     1 + slice_count(slice_between(text, date.place), '\n'));
 	return true;
 }
 

@@ -222,7 +222,7 @@ static const char *read_sentence(struct page *page, const char *sentence)
 		if (in_code && memchr(piece.data, ' ', piece.length))
 			read_commands(page, text_replace(arena, slice_dup(arena, piece), "\n", " "),
 				      line);
-		line += (int)slice_count_newlines(piece);
+		line += (int)slice_count(piece, '\n');
 	}
 	return buffer_text(&words);
 }
@@ -288,7 +288,7 @@ static void take_prose(struct page *page, const struct markup_block *block)
 		last = read_sentence(page, slice_dup(arena, sentence));
 		is_optional |= sentence.data == text && says_optional(last);
 		is_for_other_platform = document_names_other_platform(last);
-		start.line += (int)slice_count_newlines(sentence);
+		start.line += (int)slice_count(sentence, '\n');
 	}
 	read_unmarked_commands(page, block);
 	if (page->introduction_count == DEEPEST_LIST)

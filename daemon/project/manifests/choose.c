@@ -183,7 +183,7 @@ static bool is_included(const struct reading *reading, const struct manifest_fil
 
 	VEC_EACH(path, &reading->needs->included)
 		if (text_ends(*path, path_name(file->path)) &&
-		    text_equal(tree_tidy_path(scratch, *path), file->path))
+		    text_equal(path_tidy(scratch, *path), file->path))
 			return true;
 	return false;
 }

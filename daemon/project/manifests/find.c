@@ -309,7 +309,7 @@ struct manifest_files manifest_files_find(struct arena *arena, const struct proj
 
 	strings_extend(arena, &paths, &tree->files);
 	VEC_EACH(written, &hints->documented) {
-		const char *path = tree_tidy_path(arena, *written);
+		const char *path = path_tidy(arena, *written);
 
 		if (!project_tree_has(tree, path) && !strings_contain(&search.documented, path) &&
 		    path_stays_inside(path) && path_exists(path))

@@ -31,7 +31,7 @@ static int locate(struct arena *arena, const char *file, struct project_need *ne
 		path = written;
 	if (!is_installable(arena, path))
 		return error_input(err, "there is no package at '%s'", written);
-	path = tree_tidy_path(arena, path);
+	path = path_tidy(arena, path);
 	need->text = arena_printf(arena, "%s%s%s",
 				  !*path                                ? "."
 				  : path_matches("@(..|../*|/*)", path) ? ""

@@ -170,7 +170,7 @@ static int add_requirement(struct package *package, const char *text, const char
 
 static int add_file(struct manifest_reader *reader, const char *name)
 {
-	const char *path = tree_tidy_path(reader->arena, reader_path(reader, name));
+	const char *path = path_tidy(reader->arena, reader_path(reader, name));
 
 	if (needs_spend(reader->out, 1, 0, reader->err) < 0)
 		return -1;
