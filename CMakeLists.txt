@@ -43,7 +43,7 @@ foreach(folder ${layers})
 endforeach()
 
 delay_load(base_layer
-  bz2:bzlib.h libarchive libcrypto libcurl libelf libgit2 libisal libmicrohttpd sqlite3 yajl yaml-0.1)
+  libarchive libcrypto libcurl libelf libgit2 libisal libmicrohttpd sqlite3 yajl yaml-0.1)
 target_include_directories(base_layer PUBLIC daemon . ${PROJECT_BINARY_DIR}/generated)
 
 embed_files(db_layer embedded_matrices matrices)

@@ -7,7 +7,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # Each is PROBE:DEBIAN-PACKAGE. A probe is a program, a pkg-config module after @, or a path.
 build_dependencies=(
 	cc:gcc /usr/include/stdio.h:libc6-dev make:make cmake:cmake pkg-config:pkg-config
-	/etc/ssl/certs:ca-certificates /usr/include/bzlib.h:libbz2-dev
+	/etc/ssl/certs:ca-certificates
 	@libarchive:libarchive-dev @libcjson:libcjson-dev @libcrypto:libssl-dev
 	@libcurl:libcurl4-openssl-dev @libelf:libelf-dev @libgit2:libgit2-dev @libisal:libisal-dev
 	@libmicrohttpd:libmicrohttpd-dev @sqlite3:libsqlite3-dev

@@ -1,12 +1,7 @@
 /*
- * Decodes a bzip2 file on every core; private to the store. libbz2 can only read a stream from its
- * start, but a stream's blocks are independent, so each is given to it as a stream of its own.
- *
- * Blocks are found by the 48-bit mark that starts them, at any bit offset. Compressed data can hold
- * the same bits by chance, so a failure here does not prove the file damaged: the caller then reads
- * it in order. No byte is given out before its block's CRC has been checked.
- *
- * One thread calls, and the arena owns everything.
+ * Decodes a bzip2 file on every core; private to the store. Its blocks are independent, and each
+ * starts with a 48-bit mark at any bit offset. Data can mimic that mark, so a failure here does not
+ * prove the file damaged. One thread calls, and the arena owns everything.
  */
 #pragma once
 

@@ -2,8 +2,6 @@
 # all takes ten times as long as envd's own start, and most commands need few. So on x86_64 each is
 # opened at its first call, through the stubs of daemon/base/delay_load.inc; elsewhere it is linked.
 #
-# A library that has no pkg-config file is named as LIBRARY:HEADER.
-#
 # Sets ENVD_DELAYED_LIBRARIES to the files that will be opened, which DT_NEEDED does not name.
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
@@ -27,18 +25,8 @@ endfunction()
 
 function(delay_load target)
   foreach(module ${ARGN})
-    if(module MATCHES "(.+):(.+)")
-      set(module ${CMAKE_MATCH_1})
-      find_path(${module}_INCLUDE_DIRS ${CMAKE_MATCH_2} REQUIRED)
-      find_library(${module}_LIBRARY ${module} REQUIRED)
-      set(library ${${module}_LIBRARY})
-      set(linked ${library})
-    else()
-      pkg_check_modules(${module} REQUIRED IMPORTED_TARGET ${module})
-      list(GET ${module}_LINK_LIBRARIES 0 library)
-      set(linked PkgConfig::${module})
-    endif()
-    target_include_directories(${target} SYSTEM PUBLIC ${${module}_INCLUDE_DIRS})
+    pkg_check_modules(${module} REQUIRED IMPORTED_TARGET ${module})
+    list(GET ${module}_LINK_LIBRARIES 0 library)
     set(stubs "")
     if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
       stubs_of(${library} stubs)
@@ -46,8 +34,9 @@ function(delay_load target)
     if(stubs)
       string(APPEND text "${stubs}")
       list(APPEND delayed ${library})
+      target_include_directories(${target} SYSTEM PUBLIC ${${module}_INCLUDE_DIRS})
     else()
-      target_link_libraries(${target} PUBLIC ${linked})
+      target_link_libraries(${target} PUBLIC PkgConfig::${module})
     endif()
   endforeach()
   if(delayed)

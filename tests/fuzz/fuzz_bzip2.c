@@ -1,9 +1,10 @@
-/* By its first byte: a bzip2 file, or text to compress and decode again. */
+/* By its first byte: a bzip2 file, the bits of one block, or text to compress and decode again. */
 #include <archive.h>
 #include <archive_entry.h>
 
 #include "fuzz.h"
 #include "store/bzip2.h"
+#include "store/bzip2_block.h"
 
 static bool decode_file(struct arena *arena, struct slice bytes, struct buffer *out)
 {
@@ -16,6 +17,24 @@ static bool decode_file(struct arena *arena, struct slice bytes, struct buffer *
 		buffer_add(out, piece.data, piece.length);
 	}
 	return false;
+}
+
+/* The first byte is the number of bits to leave off the end. */
+static void decode_block(struct slice bits)
+{
+	static char packed[BZIP2_BLOCK_BYTES];
+	static struct bzip2_decoder *decoder;
+	static struct arena *lasting;
+
+	if (!lasting) {
+		lasting = arena_new();
+		decoder = bzip2_decoder_new(lasting);
+	}
+	if (bits.length > BZIP2_READ_AHEAD + 1)
+		REQUIRE(bzip2_block_decode(decoder, (const uint8_t *)bits.data, 8,
+					   (bits.length - BZIP2_READ_AHEAD) * 8 -
+						   (size_t)bits.data[0],
+					   packed) <= BZIP2_BLOCK_BYTES);
 }
 
 static struct slice compressed(struct arena *arena, struct slice text)
@@ -45,7 +64,9 @@ void fuzz(struct arena *arena, struct slice input, struct error *err)
 	struct buffer text = {.arena = arena};
 
 	(void)err;
-	if (kind == 'B')
+	if (kind < 8)
+		decode_block(input);
+	else if (kind == 'B')
 		decode_file(arena, input, &text);
 	else if (kind == 'T')
 		REQUIRE(decode_file(arena, compressed(arena, input), &text) &&
