@@ -1,5 +1,4 @@
 /* Options may stand before or after the command and its operands. */
-#include <ctype.h>
 
 #include "formats/text/scan.h"
 #include "options.h"

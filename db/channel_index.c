@@ -1,6 +1,5 @@
 #include "db/channel_index.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 
 #include "base/file.h"

@@ -4,7 +4,6 @@
 #include "db/capability.h"
 #include "db/check.h"
 #include "formats/python/requirement.h"
-#include "formats/python/specifier.h"
 
 /* Each of these says what is wrong with a row, or gives NULL. */
 

@@ -1,6 +1,5 @@
 /* The forms that a text in the matrix can be required to have. */
 #include <fnmatch.h>
-#include <time.h>
 
 #include "base/file.h"
 #include "base/hash.h"

@@ -1,5 +1,4 @@
 /* Debian mirrors, from both formats of sources.list(5). */
-#include <strings.h>
 
 #include "base/file.h"
 #include "base/map.h"

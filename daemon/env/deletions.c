@@ -3,7 +3,6 @@
 
 #include "base/file.h"
 #include "env/user_files.h"
-#include "store/manifest.h"
 
 enum {
 	RECORD_MAX_BYTES = 1 << 30

@@ -8,7 +8,6 @@
 #include "formats/python/wheel.h"
 #include "inspect/torch_files.h"
 #include "sources/catalog.h"
-#include "store/store.h"
 
 /* The tags and symbols of old wheels claim an older glibc, but they were built on this one. */
 #define OLDEST_GLIBC "2.17"

@@ -1,6 +1,5 @@
 #include "project/tree.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/cancel.h"

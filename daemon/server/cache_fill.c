@@ -12,7 +12,6 @@
 #include "server/bucket.h"
 #include "server/index.h"
 #include "server/metrics.h"
-#include "server/policy.h"
 #include "server/shared_download.h"
 #include "server/visibility.h"
 #include "sources/git/git_source.h"

@@ -5,7 +5,6 @@
 
 #include <limits.h>
 #include <netdb.h>
-#include <stdio.h>
 #include <sys/resource.h>
 
 #include "base/file.h"

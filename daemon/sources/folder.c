@@ -1,7 +1,6 @@
 #include "sources/folder.h"
 
 #include <limits.h>
-#include <stdint.h>
 #include <time.h>
 
 #include "base/cancel.h"

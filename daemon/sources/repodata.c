@@ -5,7 +5,6 @@
 #include <yajl/yajl_parse.h>
 
 #include "base/cancel.h"
-#include "base/json.h"
 #include "db/channel_index.h"
 
 #define TOTAL_LIMIT (INT64_C(4) << 30)

@@ -5,7 +5,6 @@
 #include <isa-l/crc.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/cancel.h"

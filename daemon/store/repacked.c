@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "store/layout.h"
-#include "store/manifest.h"
 
 static const char *note_path(struct arena *arena, const char *folder)
 {

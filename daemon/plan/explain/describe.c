@@ -3,7 +3,6 @@
 #include "compat/gpu_name.h"
 #include "compat/rules.h"
 #include "db/recipe.h"
-#include "formats/python/specifier.h"
 #include "formats/text/units.h"
 #include "plan/plan.h"
 #include "sources/index/python_index.h"

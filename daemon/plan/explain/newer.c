@@ -1,6 +1,5 @@
 /* Why a locked package has no newer version: the same problem, asking for one. */
 #include "formats/text/units.h"
-#include "plan/packages/packages.h"
 #include "plan/plan.h"
 #include "plan/solve.h"
 

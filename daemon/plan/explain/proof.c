@@ -2,7 +2,6 @@
  * Why there is no set. The proof's facts are told plainly, one sentence for all that are about the
  * same two packages; how the solver chained them is left out, since it is longer and adds little.
  */
-#include "plan/packages/packages.h"
 #include "plan/solve.h"
 
 #define NO_SET "no set of versions satisfies the request"

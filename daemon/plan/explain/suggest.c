@@ -1,5 +1,4 @@
 /* After a refusal: the set that --relax would take, so that the advice and the option agree. */
-#include "plan/packages/packages.h"
 #include "plan/plan.h"
 #include "plan/solve.h"
 

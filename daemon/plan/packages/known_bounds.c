@@ -3,7 +3,6 @@
  * those that follow from the names that a project's code uses. Each gives way to a stated pin.
  */
 #include "plan/packages/packages.h"
-#include "plan/solve.h"
 
 static int add_bound(struct graph *graph, struct fact fact, const char *name, const char *range,
 		     struct error *err)

@@ -1,11 +1,9 @@
 /* Candidates that have to be built: a recipe's sources, a path or URL, or an index's sdist. */
-#include "base/file.h"
 #include "db/recipe.h"
 #include "plan/packages/packages.h"
 #include "plan/toolchain.h"
 #include "sources/git/git_source.h"
 #include "sources/known_metadata.h"
-#include "sources/source_tree.h"
 
 /* What the source's backend or its built wheel has said replaces the estimate from its files. */
 static int read_source(struct graph *graph, struct source_code *source, struct error *err)

@@ -2,7 +2,6 @@
  * conda's environment.yml. Its match specs stay as written, for needs/conda_specs.c to translate.
  */
 #include "base/file.h"
-#include "formats/text/scan.h"
 #include "formats/text/yaml_file.h"
 #include "project/readers/reader.h"
 

@@ -4,7 +4,6 @@
 #include "formats/text/scan.h"
 #include "formats/web/url.h"
 #include "project/readers/pip_line.h"
-#include "project/tree.h"
 #include "sources/source_tree.h"
 
 #define NAME_CHARACTERS LETTERS DIGITS "._-"
