@@ -2,7 +2,7 @@
 
 #include "client.h"
 #include "formats/text/units.h"
-#include "service/jobs.h"
+#include "service/service.h"
 
 enum {
 	COMMAND_WIDTH = 40

@@ -2,7 +2,6 @@
 #include <fcntl.h>
 #include <pthread.h>
 
-#include "base/disk.h"
 #include "base/file.h"
 #include "base/map.h"
 #include "base/thread.h"

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 
 #include "base/memory.h"
+#include "base/vec.h"
 
 #if WITH_ASAN
 /* A block for each allocation, so that the sanitizer sees every overrun. */
@@ -202,4 +203,21 @@ char *arena_printf(struct arena *arena, const char *format, ...)
 	text = arena_vprintf(arena, format, arguments);
 	va_end(arguments);
 	return text;
+}
+
+void *vec_reserve(struct arena *arena, void *items, size_t count, size_t *capacity,
+		  size_t item_size)
+{
+	const size_t used = count * item_size;
+
+	if (count >= *capacity) {
+		void *larger;
+
+		*capacity = count < 4 ? 4 : count * 2;
+		larger = arena_alloc(arena, *capacity, item_size);
+		items = count ? memcpy(larger, items, used) : larger;
+		memory_forbid((char *)items + used, *capacity * item_size - used);
+	}
+	memory_allow((char *)items + used, item_size);
+	return items;
 }

@@ -1,11 +1,9 @@
-#include "base/disk.h"
+#include "base/file.h"
 
 #include <limits.h>
 #include <mntent.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
-
-#include "base/file.h"
 
 static const char *nearest_existing(struct arena *arena, const char *path)
 {

@@ -1,6 +1,8 @@
 #include "base/error.h"
 
 #include <errno.h>
+#include <stdatomic.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -87,4 +89,21 @@ void error_record_package(struct error *err, const char *name, const char *versi
 {
 	snprintf(err->package, sizeof(err->package), "%s", name);
 	snprintf(err->version, sizeof(err->version), "%s", version);
+}
+
+static atomic_bool cancelled;
+
+void cancel_request(void)
+{
+	cancelled = true;
+}
+
+void cancel_forget(void)
+{
+	cancelled = false;
+}
+
+int cancel_check(struct error *err)
+{
+	return cancelled ? error_set(err, STATUS_CANCELLED, CAUSE_CANCELLED, "cancelled") : 0;
 }

@@ -63,3 +63,15 @@ void error_record_class(struct error *err, enum status status, enum cause cause)
 /* Says whose build it was, so that a caller can plan without that package. */
 void error_record_package(struct error *err, const char *name, const char *version);
 #define error_blame(...) (error_record_package(__VA_ARGS__), error_result())
+
+/*
+ * Cancelling the job that this process runs. Whatever waits or loops for long calls cancel_check()
+ * several times a second and unwinds as on any error, so that clean-up has one path.
+ */
+
+/* Safe in a signal handler and on any thread. */
+void cancel_request(void);
+/* For a forked job, which must not inherit a cancel that was meant for its parent. */
+void cancel_forget(void);
+/* Fails with STATUS_CANCELLED once cancel_request() has been called. */
+int cancel_check(struct error *err);

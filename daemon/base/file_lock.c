@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
-#include "base/cancel.h"
+#include "base/error.h"
 #include "base/file.h"
 
 /* Linux before 3.15 lacks the first kind. Both belong to the open file, and not to the process. */

@@ -29,3 +29,15 @@ NEVER_NULL char *random_hex(struct arena *arena);
 NEVER_NULL char *hex_encode(struct arena *arena, const unsigned char *bytes, size_t count);
 /* False unless the text, which may be NULL, spells exactly this many bytes. */
 bool hex_decode(const char *hex, unsigned char *bytes, size_t count);
+
+/* signature.c: Ed25519. Keys and signatures are spelled in lower-case hex: 64 digits and 128. */
+
+NEVER_NULL const char *signing_key_new(struct arena *arena);
+/* These give NULL for a malformed secret. */
+const char *signing_key_public(struct arena *arena, const char *secret);
+const char *signature_make(struct arena *arena, const char *secret, struct slice message);
+
+/* Whether it is spelled as a key, public or secret. False for NULL. */
+bool signing_key_is_valid(const char *text);
+/* False too for whatever is NULL or malformed. */
+bool signature_holds(const char *public_key, struct slice message, const char *signature);

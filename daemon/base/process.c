@@ -10,7 +10,6 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "base/cancel.h"
 #include "base/events.h"
 #include "base/file.h"
 

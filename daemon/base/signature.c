@@ -1,9 +1,7 @@
-#include "base/signature.h"
+#include "base/hash.h"
 
 #include <openssl/evp.h>
 #include <openssl/rand.h>
-
-#include "base/hash.h"
 
 enum {
 	KEY_BYTES = 32,

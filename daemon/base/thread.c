@@ -2,11 +2,9 @@
 
 #include <sched.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 
-#include "base/cancel.h"
 #include "base/memory.h"
 
 enum {

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "base/cancel.h"
+#include "base/error.h"
 #include "base/file.h"
 #include "base/process.h"
 #include "build/workspace.h"

@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "base/cancel.h"
+#include "base/error.h"
 #include "base/file.h"
 
 static bool is_left_out(struct arena *arena, const struct copy_roots *roots, const char *folder)

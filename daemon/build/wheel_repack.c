@@ -8,7 +8,7 @@
 #include <locale.h>
 #include <sys/stat.h>
 
-#include "base/cancel.h"
+#include "base/error.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "formats/python/record.h"

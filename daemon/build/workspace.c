@@ -5,7 +5,6 @@
 #include "base/file.h"
 #include "base/thread.h"
 #include "build/port.h"
-#include "build/wheel_build.h"
 #include "formats/text/scan.h"
 #include "sources/interpreter.h"
 

@@ -5,7 +5,7 @@
 #include "build/sandbox/confined.h"
 #include "formats/python/requirement.h"
 #include "formats/web/url.h"
-#include "store/scratch.h"
+#include "store/usage.h"
 
 /* What scripts/check_project.py puts before each of its reports. */
 #define REPORT_MARK "envd-check "

@@ -2,7 +2,6 @@
 #include "base/file.h"
 #include "commands/job.h"
 #include "formats/python/wheel.h"
-#include "install/build_in_place.h"
 #include "install/build_target.h"
 #include "install/kept_build.h"
 #include "sources/source_tree.h"

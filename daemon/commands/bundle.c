@@ -10,7 +10,7 @@
 #include "install/lock_files.h"
 #include "install/loop.h"
 #include "store/bundle.h"
-#include "store/scratch.h"
+#include "store/usage.h"
 
 enum {
 	DOWNLOADS_AT_ONCE = 8

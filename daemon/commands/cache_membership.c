@@ -1,14 +1,14 @@
 /* Joining a lab's cache, leaving it, and ceasing to trust a key. */
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/process.h"
-#include "base/signature.h"
 #include "commands/cache_verbs.h"
 #include "config/entries.h"
 #include "config/load.h"
 #include "config/user_config.h"
 #include "formats/web/url.h"
 #include "net/cache_client.h"
-#include "store/scratch.h"
+#include "store/usage.h"
 
 static int read_key(struct arena *arena, const char *text, const char **out, struct error *err)
 {

@@ -1,10 +1,10 @@
 /* What the home keeps: how much it is, and keeping it below a cap. */
-#include "base/cancel.h"
+#include "base/error.h"
 #include "commands/cache_verbs.h"
 #include "formats/text/units.h"
 #include "net/cache_client.h"
 #include "store/cache_items.h"
-#include "store/scratch.h"
+#include "store/usage.h"
 
 struct inventory {
 	struct cache_items cache_items;

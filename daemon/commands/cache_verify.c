@@ -1,10 +1,10 @@
 /* `envd cache verify`: removes what the home keeps that is damaged, or signed by a revoked key. */
-#include "base/cancel.h"
+#include "base/error.h"
 #include "base/file.h"
 #include "commands/cache_verbs.h"
 #include "install/kept_build.h"
 #include "store/cache_items.h"
-#include "store/repacked.h"
+#include "store/integrity.h"
 
 /* What a running command uses cannot be removed, and is reported as a problem. */
 static int drop(struct job *job, const struct cache_item *cache_item, const char *why,

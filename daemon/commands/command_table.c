@@ -7,7 +7,6 @@
 #include "commands/job.h"
 #include "install/prefix_compilers.h"
 #include "store/integrity.h"
-#include "store/scratch.h"
 #include "store/usage.h"
 
 enum {

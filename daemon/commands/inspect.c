@@ -1,10 +1,10 @@
-#include "base/cancel.h"
+#include "base/error.h"
 #include "base/file.h"
 #include "commands/job.h"
 #include "config/load.h"
 
 #include "inspect/binary.h"
-#include "store/scratch.h"
+#include "store/usage.h"
 
 static void summary_to_json(struct arena *arena, const struct binary_summary *summary,
 			    cJSON *object)

@@ -1,6 +1,6 @@
 /* The names that a shell can complete. Each is one word that needs no quotes. */
 #include "commands/job.h"
-#include "compat/gpu_name.h"
+#include "compat/host.h"
 #include "config/entries.h"
 #include "db/layers.h"
 #include "install/lock_files.h"

@@ -1,7 +1,7 @@
 /* The JSON of plans, projects and causes. docs/formats.md describes it. */
 #include "commands/job.h"
 #include "formats/web/url.h"
-#include "install/project_record.h"
+#include "install/project_request.h"
 #include "plan/explain/describe.h"
 #include "sources/url_variables.h"
 

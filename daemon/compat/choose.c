@@ -1,7 +1,7 @@
 #include "compat/choose.h"
 
 #include "compat/dotted.h"
-#include "compat/gpu_name.h"
+#include "compat/host.h"
 #include "compat/rules.h"
 
 #define HOW_TO_DESCRIBE "--gpu NAME (with --driver VERSION), or --host FILE"

@@ -3,7 +3,7 @@
  * joining some of the product's words in any order. So "RTX3090Ti" and "a100 80gb" fit, while "A10"
  * does not fit the A100.
  */
-#include "compat/gpu_name.h"
+#include "compat/host.h"
 
 #include <fnmatch.h>
 #include <strings.h>

@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "db/capability.h"
+#include "db/matrix.h"
 
 struct gpu {
 	const char *name;   /* NULL when only the capability was given */
@@ -45,3 +46,16 @@ struct capabilities host_capabilities(struct arena *arena, const struct host *ho
 /* Whether the text has the form of a driver's version ("470", "470.82.01") or of glibc's. */
 bool driver_is_valid(const char *text);
 bool glibc_is_valid(const char *text);
+
+/* gpu_name.c: GPU names, as people type them and as messages show them. */
+
+/*
+ * Takes "3090", "rtx a5000", "RTX3090Ti" or "A100-SXM4-40GB", and also "sm_86" or "8.6", for which
+ * the result has no name. A name that is unknown, or that fits GPUs of different capabilities,
+ * is STATUS_USAGE, with the candidates listed.
+ */
+int gpu_from_name(struct arena *arena, const struct matrix *matrix, const char *typed,
+		  struct gpu *out, struct error *err);
+
+/* To follow "the": "RTX A5000" for "NVIDIA RTX A5000", and "sm_86 GPU" for one with no name. */
+NEVER_NULL const char *gpu_label(struct arena *arena, const struct gpu *gpu);

@@ -3,7 +3,7 @@
  * running, because advice to upgrade a driver is of use only if nothing else stands in the way.
  */
 #include "compat/dotted.h"
-#include "compat/gpu_name.h"
+#include "compat/host.h"
 #include "compat/rules.h"
 #include "formats/python/version.h"
 

@@ -1,6 +1,6 @@
 /* The rules about the builds of a GPU package: whether one runs on a host, and which is better. */
 #include "compat/dotted.h"
-#include "compat/gpu_name.h"
+#include "compat/host.h"
 #include "compat/rules.h"
 #include "formats/python/version.h"
 

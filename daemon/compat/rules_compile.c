@@ -1,6 +1,6 @@
 /* The rules about compiling an extension. */
 #include "compat/dotted.h"
-#include "compat/gpu_name.h"
+#include "compat/host.h"
 #include "compat/rules.h"
 #include "formats/python/version.h"
 

@@ -1,8 +1,8 @@
 #include "config/load.h"
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/process.h"
-#include "base/signature.h"
 #include "config/entries.h"
 #include "defaults.h"
 #include "formats/text/units.h"

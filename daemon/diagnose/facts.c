@@ -1,5 +1,5 @@
 /* The facts of a report: what each is called, and which of several values counts. */
-#include "compat/gpu_name.h"
+#include "compat/host.h"
 #include "diagnose/bug_report.h"
 #include "formats/web/url.h"
 

@@ -1,6 +1,6 @@
 /* The resolver's rules about torch, GPUs and drivers, applied to what a report says. */
 #include "compat/choose.h"
-#include "compat/gpu_name.h"
+#include "compat/host.h"
 #include "compat/rules.h"
 #include "diagnose/diagnosis.h"
 #include "formats/python/version.h"

@@ -1,6 +1,6 @@
 /* The GPUs that a report names. The forms only find candidates, which the matrix has to know. */
 #include "base/map.h"
-#include "compat/gpu_name.h"
+#include "compat/host.h"
 #include "diagnose/bug_report.h"
 
 enum {

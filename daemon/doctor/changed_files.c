@@ -3,7 +3,7 @@
  * list is hashed, so an untouched environment costs one stat per file.
  */
 
-#include "base/cancel.h"
+#include "base/error.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "doctor/doctor.h"

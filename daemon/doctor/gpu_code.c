@@ -2,7 +2,7 @@
  * Each binary's GPU code against each GPU. Many healthy files hold kernels for one chip only, so an
  * extension is at fault only if none of its package's files serves the GPU, and a library never.
  */
-#include "compat/gpu_name.h"
+#include "compat/host.h"
 #include "compat/rules.h"
 #include "db/recipe.h"
 #include "doctor/doctor.h"

@@ -20,7 +20,7 @@ struct env_package {
 	const char *id; /* the archive's SHA-256 */
 	enum env_package_kind kind;
 	const struct store_entry *entry; /* may be NULL where env_has() is true */
-	/* Files installed before this time may have come from a repack (store/repacked.h). */
+	/* Files installed before this time may have come from a repack (store/integrity.h). */
 	int64_t repacked_until;
 };
 

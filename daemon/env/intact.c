@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 #include <sys/param.h>
 
-#include "base/cancel.h"
+#include "base/error.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/thread.h"

@@ -5,7 +5,6 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-#include "base/disk.h"
 #include "base/file.h"
 #include "env/state.h"
 #include "env/transaction.h"

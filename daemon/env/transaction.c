@@ -1,7 +1,6 @@
 #include "env/transaction.h"
 
-#include "base/cancel.h"
-#include "base/disk.h"
+#include "base/error.h"
 #include "base/file.h"
 #include "env/state.h"
 #include "env/swap.h"

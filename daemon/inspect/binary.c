@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <fcntl.h>
 
-#include "base/cancel.h"
 #include "base/file.h"
 #include "compat/rules.h"
 #include "formats/python/version.h"

@@ -2,7 +2,6 @@
 
 #include <dirent.h>
 
-#include "base/cancel.h"
 #include "base/file.h"
 #include "base/thread.h"
 #include "formats/python/requirement.h"

@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "install/build_run.h"
-#include "install/built_requirements.h"
 #include "install/lock_files.h"
 #include "install/prefix_compilers.h"
 #include "plan/explain/describe.h"

@@ -1,10 +1,10 @@
 #include "install/backend_questions.h"
 
 #include "db/recipe.h"
+#include "install/apply.h"
 #include "install/build_run.h"
-#include "install/built_requirements.h"
+#include "install/kept_build.h"
 #include "install/loop.h"
-#include "install/shared_builds.h"
 #include "sources/known_metadata.h"
 
 /* The questions to one source's backend. */

@@ -1,4 +1,4 @@
-#include "install/build_in_place.h"
+#include "install/build_target.h"
 
 #include <stdio.h>
 
@@ -9,7 +9,7 @@
 #include "install/request_reader.h"
 #include "project/in_tree.h"
 #include "sources/known_metadata.h"
-#include "store/scratch.h"
+#include "store/usage.h"
 
 /* The planner needs a name, and an extension's setup.py often gives none, or that of a recipe. */
 #define IN_TREE_NAME "extension-in-tree"

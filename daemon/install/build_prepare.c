@@ -7,7 +7,7 @@
 #include "project/package_info.h"
 #include "sources/source_tree.h"
 #include "sources/toolkits.h"
-#include "store/scratch.h"
+#include "store/usage.h"
 
 /* conda's compilers have their prefix written into them, so they get one of their own. */
 static int link_conda_toolchain(struct catalog *catalog, const struct fetch_list *list,

@@ -4,7 +4,6 @@
 #include "build/editable.h"
 #include "build/sandbox/sandbox.h"
 #include "install/kept_build.h"
-#include "install/shared_builds.h"
 
 static int load_kept(struct catalog *catalog, const struct locked_package *package,
 		     const struct store_entry **entry, struct error *err)

@@ -11,7 +11,7 @@
 #include "install/loop.h"
 #include "install/request_reader.h"
 #include "plan/explain/describe.h"
-#include "store/scratch.h"
+#include "store/usage.h"
 
 enum {
 	LOAD_SECONDS = 300,

@@ -1,4 +1,4 @@
-#include "install/built_requirements.h"
+#include "install/apply.h"
 
 #include "sources/known_metadata.h"
 

@@ -9,7 +9,7 @@
 #include "install/kept_build.h"
 #include "install/lock_files.h"
 #include "store/bundle.h"
-#include "store/scratch.h"
+#include "store/usage.h"
 
 const char *bundled_file_name(struct arena *arena, const struct artifact *artifact)
 {

@@ -1,6 +1,6 @@
 #include "install/fetch_list.h"
 
-#include "store/repacked.h"
+#include "store/integrity.h"
 
 void fetch_list_add(struct arena *arena, struct fetch_list *list,
 		    const struct locked_packages *packages)

@@ -1,5 +1,5 @@
 /* When no one set serves a fleet: which two of its machines are at odds, and what each can run. */
-#include "compat/gpu_name.h"
+#include "compat/host.h"
 #include "install/planning.h"
 #include "plan/plan.h"
 

@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "build/port.h"
 #include "build/workspace.h"
-#include "env/env.h"
 #include "install/build_run.h"
 
 #define TOOLCHAIN_FOLDER ".envd/toolchain"

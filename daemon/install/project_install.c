@@ -1,6 +1,6 @@
 #include "install/project_install.h"
 
-#include "install/build_in_place.h"
+#include "install/build_target.h"
 #include "install/request_reader.h"
 
 /* Reads the project, and starts its trials. *out is NULL if it needs nothing. */

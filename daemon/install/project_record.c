@@ -1,4 +1,4 @@
-#include "install/project_record.h"
+#include "install/project_request.h"
 
 #include "formats/web/url.h"
 

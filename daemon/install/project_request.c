@@ -1,7 +1,6 @@
 #include "install/project_request.h"
 
 #include "base/file.h"
-#include "install/project_record.h"
 #include "install/request_reader.h"
 
 int project_is_meant(struct context *context, struct project_tree *tree, bool *out,

@@ -6,13 +6,14 @@
 
 #include "install/context.h"
 #include "install/result.h"
+#include "project/project.h"
 
 struct project_plan {
 	struct project project;
 	struct project_era era;
 	struct request request;
 	struct relax_policy relax_policy;
-	cJSON *record; /* install/project_record.h; the request has it too */
+	cJSON *record; /* install/project_request.h; the request has it too */
 };
 
 /* Whether the command names nothing, and so is for the project here. Lists its files in *tree. */
@@ -42,3 +43,21 @@ int project_check_empty(struct context *context, const struct project *project, 
 int project_plan_request(struct context *context, const struct locked_set *earlier,
 			 const struct locked_set *other, struct project_plan *plan,
 			 struct nearby_code *nearby, struct error *err);
+
+/*
+ * project_record.c: what a lock keeps of a project's files: each need, with its origin and
+ * strength. It tells which of a request's entries came from those files, and which pins have been
+ * changed since.
+ */
+
+/* A list of needs, each with "name", "requirement", "origin" and "strength". */
+NEVER_NULL cJSON *record_needs(struct arena *arena, const struct project *project);
+/* Whether two such lists differ in more than line numbers. */
+bool record_needs_differ(struct arena *arena, const cJSON *a, const cJSON *b);
+/* The names of which `needs` has a stated requirement that the earlier request had not seen. */
+struct strings record_changed_names(struct context *context, const cJSON *needs,
+				    const struct request *earlier);
+/* The request without what the project's files, or a check, put into it. */
+struct request record_typed_part(struct context *context, const struct request *request);
+/* An empty list is left out. */
+void record_put_list(cJSON *record, const char *key, const struct strings *list);

@@ -4,7 +4,6 @@
 
 #include "formats/text/units.h"
 #include "install/loop.h"
-#include "install/project_record.h"
 
 enum {
 	MOST_TRIALS = 16, /* each installs and imports */

@@ -1,13 +1,12 @@
-#include "install/shared_builds.h"
+#include "install/kept_build.h"
 
 #include <fnmatch.h>
 
 #include "base/file.h"
 #include "build/sandbox/sandbox.h"
-#include "install/kept_build.h"
 #include "net/cache_client.h"
 #include "sources/known_metadata.h"
-#include "store/scratch.h"
+#include "store/usage.h"
 
 static const char *record_path(struct catalog *catalog, const char *key)
 {

@@ -1,6 +1,5 @@
 #include "lock/request.h"
 
-#include "formats/python/requirement.h"
 #include "formats/web/url.h"
 #include "lock/lock.h"
 

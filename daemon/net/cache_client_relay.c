@@ -1,5 +1,5 @@
 /* Upstream's pages and files, by way of the lab's cache. */
-#include "base/signature.h"
+#include "base/hash.h"
 #include "formats/envd/lab_protocol.h"
 #include "formats/text/scan.h"
 #include "formats/web/url.h"

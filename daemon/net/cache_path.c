@@ -1,4 +1,4 @@
-#include "net/cache_path.h"
+#include "net/page_cache.h"
 
 #include "base/file.h"
 #include "base/hash.h"

@@ -1,7 +1,7 @@
 /* Fetches into a file, hashing on the way and resuming where it can. */
 #include <fcntl.h>
 
-#include "base/cancel.h"
+#include "base/error.h"
 #include "base/file.h"
 #include "formats/web/url.h"
 #include "net/cache_client.h"

@@ -1,6 +1,6 @@
 #include "net/exchange.h"
 
-#include "base/cancel.h"
+#include "base/error.h"
 #include "base/memory.h"
 #include "formats/web/range.h"
 #include "formats/web/url.h"

@@ -10,7 +10,6 @@
 #include "base/json.h"
 #include "formats/web/url.h"
 #include "net/cache_client.h"
-#include "net/cache_path.h"
 #include "net/session.h"
 
 enum {

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "config/settings.h"
 #include "net/http.h"
 
 enum {
@@ -45,3 +46,18 @@ bool page_cache_recall_digest(struct arena *arena, struct http *http,
  */
 bool page_cache_doubt(struct http *http, const struct http_request *request,
 		      const struct error *why);
+
+/*
+ * cache_path.c: where the home keeps what it has read from a source. What may have come through a
+ * lab's cache is kept apart, for that server and the keys that were trusted, so that no other job
+ * reuses it.
+ */
+
+enum cache_kind {
+	CACHE_PAGE,
+	CACHE_METADATA,
+	CACHE_CHANNEL, /* its files add a suffix to the path, and the index's is ".db" */
+};
+
+NEVER_NULL const char *cache_path(struct arena *arena, const struct settings *settings,
+				  enum cache_kind kind, const char *key);

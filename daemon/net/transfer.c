@@ -2,7 +2,7 @@
 
 #include <time.h>
 
-#include "base/cancel.h"
+#include "base/error.h"
 #include "formats/web/url.h"
 #include "net/cache_client.h"
 #include "net/exchange.h"

@@ -2,7 +2,7 @@
 #include <git2.h>
 #include <time.h>
 
-#include "base/cancel.h"
+#include "base/error.h"
 #include "formats/text/scan.h"
 #include "formats/text/units.h"
 #include "project/project.h"

@@ -1,7 +1,6 @@
 #include "project/project.h"
 
 #include "base/file.h"
-#include "formats/python/requirement.h"
 
 #define CODE_OR_MANIFEST                                                                           \
 	"@(*.py|*.ipynb|pyproject.toml|setup.cfg|Pipfile|*.lock|pylock*.toml|*requirements*|"      \

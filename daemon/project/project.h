@@ -7,7 +7,7 @@
  *                        chooses and reads manifests and locks      manifests/, readers/
  *                        finds its own package and its extensions   package_info.c, extensions.c
  *                        follows imports from its entry points      code/
- *   project_merge_needs()      merges all that, by strength               merge/, needs/
+ *   project_merge_needs()  merges all that, by strength             merge/, needs/
  *   project_era()        dates it                                   era.c, history.c
  */
 #pragma once

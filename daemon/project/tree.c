@@ -2,7 +2,6 @@
 
 #include <sys/stat.h>
 
-#include "base/cancel.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "formats/text/encoding.h"

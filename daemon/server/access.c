@@ -1,6 +1,6 @@
 #include "server/access.h"
 
-#include "base/signature.h"
+#include "base/hash.h"
 #include "server/bucket.h"
 
 int access_add_token(struct arena *arena, const struct server *server, const char *name,

@@ -1,6 +1,6 @@
 /* Passes tokens, keys and revocations between a root and the bucket. */
+#include "base/hash.h"
 #include "base/map.h"
-#include "base/signature.h"
 #include "server/access.h"
 #include "server/bucket.h"
 

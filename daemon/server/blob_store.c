@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "base/disk.h"
 #include "base/file.h"
 #include "server/metrics.h"
 

@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <time.h>
 
-#include "base/disk.h"
 #include "base/file.h"
 #include "net/transfer.h"
 #include "server/bucket.h"

@@ -3,7 +3,7 @@
 #include <netdb.h>
 #include <time.h>
 
-#include "base/signature.h"
+#include "base/hash.h"
 #include "formats/envd/lab_protocol.h"
 #include "formats/text/encoding.h"
 #include "server/access.h"

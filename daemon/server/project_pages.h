@@ -1,6 +1,6 @@
 /*
  * Which indexes' pages the server offers for a project. It follows the client's rule
- * (sources/index/index_choice.h): a name that a private index has comes from there alone.
+ * (sources/index/python_index.h): a name that a private index has comes from there alone.
  */
 #pragma once
 

@@ -3,7 +3,6 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-#include "base/disk.h"
 #include "base/file.h"
 #include "formats/text/units.h"
 #include "server/blob_store.h"

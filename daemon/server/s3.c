@@ -2,7 +2,7 @@
 
 #include <time.h>
 
-#include "base/cancel.h"
+#include "base/error.h"
 #include "base/file.h"
 #include "formats/text/scan.h"
 #include "formats/web/html.h"

@@ -6,7 +6,7 @@
 #include <signal.h>
 #include <time.h>
 
-#include "base/cancel.h"
+#include "base/error.h"
 #include "server/access.h"
 #include "server/builds.h"
 #include "server/metrics.h"

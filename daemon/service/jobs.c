@@ -1,4 +1,4 @@
-#include "service/jobs.h"
+#include "service/service.h"
 
 #include <inttypes.h>
 #include <poll.h>

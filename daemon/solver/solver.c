@@ -1,5 +1,5 @@
 /* The search: propagate what must hold, decide the next package, and repeat. */
-#include "base/cancel.h"
+#include "base/error.h"
 #include "solver/state.h"
 
 enum {

@@ -18,7 +18,7 @@
 #define SOURCE_CONDA "conda-forge"
 #define SOURCE_DEBIAN "debian"
 #define SOURCE_NVIDIA "nvidia"
-#define SOURCE_PREBUILT "prebuilt" /* sources/index/wheel_site.h */
+#define SOURCE_PREBUILT "prebuilt" /* sources/index/python_index.h */
 #define SOURCE_URL "url"
 #define SOURCE_GIT "git"
 #define SOURCE_PATH "path"

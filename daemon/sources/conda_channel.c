@@ -12,8 +12,7 @@
 #include "formats/text/scan.h"
 #include "formats/web/url.h"
 #include "net/cache_client.h"
-#include "net/cache_path.h"
-#include "sources/repodata.h"
+#include "net/page_cache.h"
 #include "store/usage.h"
 
 /*

@@ -3,7 +3,6 @@
 #include <limits.h>
 #include <time.h>
 
-#include "base/cancel.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/map.h"

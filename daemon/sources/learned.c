@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "formats/web/url.h"
-#include "net/cache_path.h"
+#include "net/page_cache.h"
 
 #define CHECKSUM_HEADER "Envd-CRC: "
 

@@ -6,7 +6,6 @@
 #include "sources/conda_channel.h"
 #include "sources/git/git_source.h"
 #include "sources/index/python_index.h"
-#include "sources/index/wheel_site.h"
 #include "sources/learned.h"
 #include "sources/url_variables.h"
 

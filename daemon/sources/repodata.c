@@ -1,10 +1,10 @@
-#include "sources/repodata.h"
+#include "sources/conda_channel.h"
 
 #include <archive.h>
 #include <sys/stat.h>
 #include <yajl/yajl_parse.h>
 
-#include "base/cancel.h"
+#include "base/error.h"
 #include "db/channel_index.h"
 
 #define TOTAL_LIMIT (INT64_C(4) << 30)

@@ -12,7 +12,6 @@
 #include "sources/locate.h"
 #include "store/cache_items.h"
 #include "store/integrity.h"
-#include "store/scratch.h"
 #include "store/usage.h"
 
 bool location_is_direct(const char *text)

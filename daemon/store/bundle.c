@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "base/cancel.h"
 #include "base/file.h"
 #include "base/hash.h"
 

@@ -1,4 +1,4 @@
-#include "store/bzip2.h"
+#include "store/unpack.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>

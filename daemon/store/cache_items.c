@@ -7,8 +7,6 @@
 #include "store/layout.h"
 #include "store/manifest.h"
 #include "store/ownership.h"
-#include "store/repacked.h"
-#include "store/scratch.h"
 #include "store/usage.h"
 
 enum {

@@ -7,7 +7,6 @@
 #include "base/file.h"
 #include "base/thread.h"
 #include "store/byte_pipe.h"
-#include "store/unpack.h"
 
 enum {
 	MOST_THREADS = 32,

@@ -1,7 +1,7 @@
 /* A thread that writes a zip member to a file of its own while it arrives; private to the store. */
 #pragma once
 
-#include "store/zip_member.h"
+#include "store/unpack.h"
 
 struct inflater;
 

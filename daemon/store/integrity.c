@@ -7,12 +7,11 @@
 #include <stdatomic.h>
 #include <sys/stat.h>
 
-#include "base/cancel.h"
+#include "base/error.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/map.h"
 #include "base/thread.h"
-#include "store/store.h"
 
 enum {
 	FILES_PER_TASK = 512,

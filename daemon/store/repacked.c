@@ -1,4 +1,4 @@
-#include "store/repacked.h"
+#include "store/integrity.h"
 
 #include "base/file.h"
 #include "store/layout.h"

@@ -1,9 +1,7 @@
-#include "store/scratch.h"
+#include "store/usage.h"
 
-#include "base/disk.h"
 #include "base/file.h"
 #include "base/hash.h"
-#include "store/usage.h"
 
 static void remove_folder(void *path)
 {

@@ -3,14 +3,11 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "base/disk.h"
 #include "base/file.h"
 #include "formats/text/units.h"
 #include "store/integrity.h"
 #include "store/layout.h"
-#include "store/manifest.h"
 #include "store/ownership.h"
-#include "store/repacked.h"
 #include "store/usage.h"
 
 enum {

@@ -4,7 +4,6 @@
 #include <limits.h>
 
 #include "base/file.h"
-#include "store/manifest.h"
 #include "store/zip_stream.h"
 
 static const struct format {

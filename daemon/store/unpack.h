@@ -9,7 +9,10 @@
 
 #include <sys/stat.h>
 
+#include "base/hash.h"
 #include "base/map.h"
+#include "base/text.h"
+#include "formats/binary/zip.h"
 #include "store/manifest.h"
 #include "store/meter.h"
 
@@ -74,3 +77,33 @@ int unpack_tar(struct unpacking *unpacking, struct error *err);
 int unpack_tar_bzip2(struct unpacking *unpacking, struct error *err);
 int unpack_conda(struct unpacking *unpacking, struct error *err);
 int unpack_deb(struct unpacking *unpacking, struct error *err);
+
+/* zip_member.c: one member of a zip archive, inflated, checked and hashed in one pass; private to
+ * the store. */
+
+enum {
+	ZIP_MEMBER_CHUNK_BYTES = 256 * 1024
+};
+
+struct zip_member {
+	const struct zip_source *source; /* is read in order, a chunk at most at a time */
+	const struct zip_entry *entry;
+	int64_t offset;      /* of its compressed bytes */
+	struct meter *meter; /* counts those */
+};
+
+/* `sha256` has room for a hash, or is NULL. */
+int zip_member_write(const struct zip_member *member, int fd, char *sha256, struct error *err);
+
+/*
+ * bzip2.c: decodes a bzip2 file on every core; private to the store. Its blocks are independent,
+ * and each starts with a 48-bit mark at any bit offset. Data can mimic that mark, so a failure here
+ * does not prove the file damaged. One thread calls, and the arena owns everything.
+ */
+
+struct bzip2;
+
+/* NULL when the file cannot be read this way. */
+struct bzip2 *bzip2_open(struct arena *arena, const char *path, struct meter *meter);
+/* The next bytes, valid until the next call and empty at the end. False on failure. */
+bool bzip2_next(struct bzip2 *file, struct slice *out);

@@ -4,10 +4,9 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-#include "base/cancel.h"
+#include "base/error.h"
 #include "base/file.h"
 #include "base/memory.h"
-#include "store/bzip2.h"
 #include "store/unpack.h"
 
 enum {

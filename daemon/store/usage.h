@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "store/ownership.h"
 
 /*
  * Call it before looking whether `path`, which is below the home, exists. A folder is also marked
@@ -19,3 +20,21 @@ void usage_release(void *unused);
 
 /* Removes a file or folder at one stroke, and returns 1; or 0 if a job holds it, or -1. */
 int usage_evict(const char *home, const char *path, struct error *err);
+
+/*
+ * scratch.c: folders for work in progress, in the home's tmp/. A job holds each of its own
+ * (store/usage.h), so one that nobody holds was left by a killed job, whichever machine that ran
+ * on.
+ */
+
+/* Anything else in tmp/ is not envd's. */
+#define SCRATCH_NAMES "held-+([a-z-])-" HEX_16 "*(" ASIDE_SUFFIX ")"
+
+/*
+ * Makes a folder that arena_free() removes, after a sweep. `purpose` is a lower-case word for its
+ * name.
+ */
+int scratch_make(struct arena *arena, const char *home, const char *purpose, const char **out,
+		 struct error *err);
+/* Removes what killed jobs left. */
+void scratch_sweep(const char *home);

@@ -1,10 +1,10 @@
-#include "store/zip_member.h"
+#include "store/unpack.h"
 
 #include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
 #include <sys/param.h>
 
-#include "base/cancel.h"
+#include "base/error.h"
 #include "base/file.h"
 
 struct copy {

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/param.h>
 
-#include "base/disk.h"
 #include "base/file.h"
 #include "store/unpack.h"
 

@@ -3,8 +3,8 @@
 #include <archive_entry.h>
 
 #include "fuzz.h"
-#include "store/bzip2.h"
 #include "store/bzip2_block.h"
+#include "store/unpack.h"
 
 static bool decode_file(struct arena *arena, struct slice bytes, struct buffer *out)
 {

@@ -12,7 +12,7 @@
 #include "formats/web/url.h"
 #include "fuzz.h"
 #include "net/session.h"
-#include "sources/repodata.h"
+#include "sources/conda_channel.h"
 #include "store/manifest.h"
 #include "store/unpack.h"
 

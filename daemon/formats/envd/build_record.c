@@ -3,7 +3,6 @@
 #include <limits.h>
 
 #include "base/hash.h"
-#include "base/signature.h"
 #include "formats/text/scan.h"
 
 enum {

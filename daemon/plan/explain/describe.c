@@ -1,6 +1,6 @@
 #include "plan/explain/describe.h"
 
-#include "compat/gpu_name.h"
+#include "compat/host.h"
 #include "compat/rules.h"
 #include "db/recipe.h"
 #include "formats/text/units.h"

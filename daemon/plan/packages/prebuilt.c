@@ -8,7 +8,7 @@
 #include "db/recipe.h"
 #include "formats/web/url.h"
 #include "plan/packages/packages.h"
-#include "sources/index/wheel_site.h"
+#include "sources/index/python_index.h"
 #include "sources/wheel_faults.h"
 
 struct place {

@@ -1,5 +1,5 @@
 /* What a recipe's rows ask of the host and of other packages, as facts. */
-#include "compat/gpu_name.h"
+#include "compat/host.h"
 #include "db/recipe.h"
 #include "plan/packages/packages.h"
 #include "plan/solve.h"

@@ -1,6 +1,6 @@
 #include "project/code/modules.h"
 
-#include "base/cancel.h"
+#include "base/error.h"
 #include "base/file.h"
 
 static struct code_module *module_entry(struct code_modules *modules, const char *path)

@@ -1,5 +1,5 @@
 /* Follows imports from the entry points, to find how surely each file and each use is reached. */
-#include "base/cancel.h"
+#include "base/error.h"
 #include "base/file.h"
 #include "project/code/modules.h"
 

@@ -1,7 +1,7 @@
 /* Chooses the documents, reads them in order, and ranks what they say. */
 #include <fnmatch.h>
 
-#include "base/cancel.h"
+#include "base/error.h"
 #include "base/file.h"
 #include "formats/python/requirement.h"
 #include "formats/text/scan.h"

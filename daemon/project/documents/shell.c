@@ -1,5 +1,5 @@
 /* Follows what commands would do to the shell itself: its variables, its folder and its blocks. */
-#include "base/cancel.h"
+#include "base/error.h"
 #include "base/file.h"
 #include "formats/text/scan.h"
 #include "project/documents/reader.h"

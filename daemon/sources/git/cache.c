@@ -6,7 +6,7 @@
 #include <sanitizer/lsan_interface.h>
 #endif
 
-#include "base/cancel.h"
+#include "base/error.h"
 #include "base/file.h"
 #include "formats/web/url.h"
 #include "net/session.h"

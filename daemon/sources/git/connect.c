@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <sys/socket.h>
 
-#include "base/cancel.h"
+#include "base/error.h"
 #include "base/file.h"
 #include "base/process.h"
 #include "formats/web/url.h"

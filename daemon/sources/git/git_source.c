@@ -3,7 +3,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-#include "base/cancel.h"
+#include "base/error.h"
 #include "base/file.h"
 #include "formats/web/url.h"
 #include "sources/git/cache.h"

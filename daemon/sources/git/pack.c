@@ -3,7 +3,7 @@
 #include <git2/sys/odb_backend.h>
 #include <sys/stat.h>
 
-#include "base/cancel.h"
+#include "base/error.h"
 #include "base/file.h"
 #include "net/cache_client.h"
 #include "sources/git/cache.h"

@@ -10,7 +10,7 @@
 #include <git2/sys/errors.h>
 #endif
 
-#include "base/cancel.h"
+#include "base/error.h"
 #include "base/file.h"
 #include "net/exchange.h"
 

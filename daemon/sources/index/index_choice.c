@@ -1,4 +1,4 @@
-#include "sources/index/index_choice.h"
+#include "sources/index/python_index.h"
 
 #include "base/file.h"
 #include "config/index_address.h"

@@ -1,7 +1,6 @@
 #include "sources/index/python_index.h"
 
 #include "base/file.h"
-#include "sources/index/index_choice.h"
 
 /*
  * The dates on PyTorch's pages say when a file was last copied, which may be years after its

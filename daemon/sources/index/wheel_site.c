@@ -1,4 +1,4 @@
-#include "sources/index/wheel_site.h"
+#include "sources/index/python_index.h"
 
 #include "base/file.h"
 #include "db/matrix.h"

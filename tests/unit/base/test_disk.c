@@ -1,4 +1,4 @@
-#include "base/disk.h"
+#include "base/file.h"
 #include "support.h"
 
 static void the_deepest_mount_says_whether_locks_are_local(void **state)

@@ -3,7 +3,7 @@
 
 #include "support.h"
 
-#include "compat/gpu_name.h"
+#include "compat/host.h"
 
 static struct arena *matrix_arena;
 static const struct matrix *shipped;

@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "base/signature.h"
+#include "base/hash.h"
 #include "formats/envd/build_record.h"
 
 /* The first test of RFC 8032, section 7.1. */

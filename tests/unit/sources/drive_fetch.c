@@ -6,7 +6,7 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "base/cancel.h"
+#include "base/error.h"
 #include "base/thread.h"
 #include "config/load.h"
 #include "formats/binary/zip.h"

@@ -3,8 +3,8 @@
 
 #include "formats/web/url.h"
 #include "store/archives.h"
-#include "store/bzip2.h"
 #include "store/store.h"
+#include "store/unpack.h"
 
 static struct store new_store(struct arena *arena)
 {
