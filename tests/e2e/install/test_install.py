@@ -176,6 +176,15 @@ def test_new_release_is_found_despite_the_cached_page(new_user, own_mirror):
     assert versions(user.json("resolve", "fresh>1")) == {"fresh": "2"}
 
 
+def test_relax_refuses_only_after_a_look_at_fresh_pages(new_user, own_mirror):
+    user = new_user(own_mirror, ENVD_CONDA_CHANNEL="none")
+    make_wheel(own_mirror.pypi, "app", "1", ["part>1"])
+    make_wheel(own_mirror.pypi, "part", "1")
+    user("resolve", "app", status=1)
+    make_wheel(own_mirror.pypi, "part", "2")
+    assert versions(user.json("resolve", "app", "--relax")) == {"app": "1", "part": "2"}
+
+
 def test_run_passes_arguments_and_status_on(envd):
     envd("install", "six", "--python", sys.executable)
     code = (
