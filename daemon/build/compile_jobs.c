@@ -2,6 +2,7 @@
 #include "build/workspace.h"
 
 #include "base/file.h"
+#include <sys/param.h>
 
 enum {
 	FILE_LIMIT = 1 << 20
@@ -11,12 +12,6 @@ struct resources {
 	struct arena *arena;
 	int64_t cores, bytes;
 };
-
-static void lower(int64_t *value, int64_t limit)
-{
-	if (limit < *value)
-		*value = limit;
-}
 
 /* "" for a file that cannot be read, since then it limits nothing. */
 static const char *text_of(struct arena *arena, const char *folder, const char *name)
@@ -43,13 +38,13 @@ static int64_t field_of(const char *text, const char *label)
 static void limit_cores(struct resources *left, int64_t quota, int64_t period)
 {
 	if (quota > 0 && period > 0)
-		lower(&left->cores, (quota - 1) / period + 1);
+		left->cores = MIN(left->cores, (quota - 1) / period + 1);
 }
 
 static void limit_bytes(struct resources *left, int64_t limit, int64_t used)
 {
 	if (limit > 0)
-		lower(&left->bytes, limit - used);
+		left->bytes = MIN(left->bytes, limit - used);
 }
 
 /* Reads the files of cgroup v1 and v2. Cached pages are freed on demand, so they do not count. */
@@ -94,6 +89,6 @@ size_t compile_jobs_allowed(const char *root, size_t cores, int64_t bytes_per_jo
 		    0);
 	while (slice_next(&groups, '\n', &line))
 		apply_membership(&left, root, line);
-	lower(&left.cores, left.bytes / bytes_per_job);
+	left.cores = MIN(left.cores, left.bytes / bytes_per_job);
 	return left.cores > 1 ? (size_t)left.cores : 1;
 }

@@ -83,19 +83,6 @@ static void add_path_maps(struct buffer *flags, const struct build_spec *spec,
 	add_path_map(flags, space->source, ".");
 }
 
-/* envd's headers come before torch's folders, and defer to torch's headers where those exist. */
-static const char *leading_flags(struct arena *arena, const struct port_flags *port,
-				 const struct workspace *space)
-{
-	struct buffer flags = {.arena = arena};
-
-	if (port->needs_headers)
-		add_flag(&flags, "-I", path_join(arena, space->shims, "include"));
-	VEC_EACH(define, &port->defines)
-		add_flag(&flags, "-D", *define);
-	return buffer_text(&flags);
-}
-
 /* The lines of a wrapper that raise the C++ standard. */
 static const char *standard_lines(struct arena *arena, const struct port_flags *port,
 				  const struct workspace *space)
@@ -103,19 +90,6 @@ static const char *standard_lines(struct arena *arena, const struct port_flags *
 	return port->standard ? arena_printf(arena, "standard=%d\n. %s/standard.sh\n",
 					     port->standard, text_shell_word(arena, space->shims))
 			      : "";
-}
-
-static const char *trailing_flags(struct arena *arena, const struct build_spec *spec,
-				  const struct workspace *space, bool maps_paths)
-{
-	struct buffer flags = {.arena = arena};
-
-	buffer_puts(&flags, "-g0");
-	if (maps_paths)
-		add_path_maps(&flags, spec, space);
-	if (spec->compiler_prefix)
-		add_flag(&flags, "-idirafter ", path_join(arena, space->root, "include"));
-	return buffer_text(&flags);
 }
 
 static const char *wrapper_script(struct arena *arena, const struct build_spec *spec,
@@ -134,9 +108,18 @@ static const char *wrapper_script(struct arena *arena, const struct build_spec *
 		buffer_printf(&script, "cuda_home=%s\n. %s/own_toolkit.sh\n",
 			      text_shell_word(arena, space->cuda_home),
 			      text_shell_word(arena, space->shims));
-	buffer_printf(&script, "exec %s%s \"$@\" %s\n", text_shell_word(arena, compiler),
-		      leading_flags(arena, port, space),
-		      trailing_flags(arena, spec, space, maps_paths));
+	buffer_printf(&script, "exec %s", text_shell_word(arena, compiler));
+	/* envd's headers come before torch's folders, and defer to torch's where those exist. */
+	if (port->needs_headers)
+		add_flag(&script, "-I", path_join(arena, space->shims, "include"));
+	VEC_EACH(define, &port->defines)
+		add_flag(&script, "-D", *define);
+	buffer_puts(&script, " \"$@\" -g0");
+	if (maps_paths)
+		add_path_maps(&script, spec, space);
+	if (spec->compiler_prefix)
+		add_flag(&script, "-idirafter ", path_join(arena, space->root, "include"));
+	buffer_puts(&script, "\n");
 	return buffer_text(&script);
 }
 

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "build/workspace.h"
+#include "sources/folder.h"
 #include "sources/git/git_work.h"
 
 #define SOURCE_FILES "*.@(py|pyx|pxd|c|cc|cpp|cxx|cu|cuh|h|hh|hpp|f|f90|rs|cmake)"
@@ -25,8 +26,7 @@ bool editable_copy_skips(struct arena *arena, const char *real)
 	       path_matches("*/build/@(lib|temp|bdist).linux-*", real) ||
 	       (path_exists(path_join(arena, real, "HEAD")) &&
 		path_exists(path_join(arena, real, "refs"))) ||
-	       path_exists(path_join(arena, real, "pyvenv.cfg")) ||
-	       path_exists(path_join(arena, real, "conda-meta")) ||
+	       folder_is_environment(arena, real) ||
 	       path_exists(path_join(arena, real, "matrix.db"));
 }
 

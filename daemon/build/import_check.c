@@ -122,8 +122,7 @@ int import_check_run(const struct import_check *check, struct import_result *out
 	*out = (struct import_result){.outcome = IMPORT_UNDECIDED};
 	/* Some extensions ask for a device as they are imported. */
 	confinement.has_gpus = true;
-	for (size_t i = 0; i < COUNT_OF(command); i++)
-		VEC_PUSH(scratch, &python.arguments, command[i]);
+	python.arguments = (struct strings){command, COUNT_OF(command), COUNT_OF(command)};
 	if (check->torch_first)
 		VEC_PUSH(scratch, &python.arguments, "torch");
 	strings_extend(scratch, &python.arguments, &check->modules);

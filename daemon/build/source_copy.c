@@ -6,13 +6,13 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "sources/folder.h"
 
 static bool is_left_out(struct arena *arena, const struct copy_roots *roots, const char *folder)
 {
 	return text_equal(folder, roots->to) ||
 	       path_matches("*/build/@(lib|temp|bdist).linux-*", folder) ||
-	       path_exists(path_join(arena, folder, "pyvenv.cfg")) ||
-	       path_exists(path_join(arena, folder, "conda-meta"));
+	       folder_is_environment(arena, folder);
 }
 
 int copy_as_link(struct arena *arena, const struct copy_roots *roots, const char *from,

@@ -44,18 +44,15 @@ static int list_binaries(struct arena *arena, const char *tree, struct strings *
 static int add_direct_url(struct arena *arena, const char *project, const char *tree,
 			  struct error *err)
 {
+	const struct strings folders = folder_find(arena, tree, "*.dist-info");
 	cJSON *origin = json_new(arena);
-	struct strings names;
 
+	if (!folders.count)
+		return 0;
 	json_put(origin, "url", url_from_path(arena, project));
 	cJSON_AddTrueToObject(cJSON_AddObjectToObject(origin, "dir_info"), "editable");
-	if (folder_list(arena, tree, &names, err) < 0)
-		return -1;
-	VEC_EACH(name, &names)
-		if (text_ends(*name, ".dist-info"))
-			return file_write(arena_printf(arena, "%s/%s/direct_url.json", tree, *name),
-					  slice_of(json_compact(arena, origin)), 0666, err);
-	return 0;
+	return file_write(path_join(arena, folders.items[0], "direct_url.json"),
+			  slice_of(json_compact(arena, origin)), 0666, err);
 }
 
 static int check_gpu_code(struct arena *arena, const struct build_spec *spec,

@@ -1,7 +1,6 @@
 /* Opens a wheel that a backend has just made, and packs it again. */
 #include "build/workspace.h"
 
-#include <archive.h>
 #include <archive_entry.h>
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -12,15 +11,11 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "formats/python/record.h"
+#include "store/libarchive.h"
 
 enum {
 	CHUNK_SIZE = 65536
 };
-
-static void release_archive(void *archive)
-{
-	archive_free(archive);
-}
 
 static void restore_locale(void *previous)
 {
@@ -68,12 +63,11 @@ static int unpack_member(struct archive *archive, struct archive_entry *entry, c
 int wheel_unpack(const char *wheel, const char *tree, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	struct archive *archive = archive_read_new();
+	struct archive *archive = libarchive_adopt(scratch, archive_read_new());
 	struct archive_entry *entry;
 	int status;
 
 	use_utf8(scratch);
-	arena_defer(scratch, release_archive, archive);
 	archive_read_support_format_zip_seekable(archive);
 	if (archive_read_open_filename(archive, wheel, CHUNK_SIZE) != ARCHIVE_OK)
 		return unreadable(archive, err);
@@ -138,64 +132,22 @@ static int write_record(struct arena *arena, const char *tree, const struct stri
 	return file_write(path_join(arena, tree, record), buffer_slice(&rows), 0666, err);
 }
 
-static int unwritable(struct archive *archive, const char *wheel, struct error *err)
-{
-	errno = archive_errno(archive);
-	return error_errno(err, "cannot write '%s'", wheel);
-}
-
-static int write_header(struct archive *archive, const char *name, const struct stat *status)
-{
-	struct archive_entry *entry = archive_entry_new();
-	int result;
-
-	archive_entry_set_pathname(entry, name);
-	archive_entry_set_mode(entry, AE_IFREG | (status->st_mode & S_IXUSR ? 0755 : 0644));
-	archive_entry_set_size(entry, status->st_size);
-	result = archive_write_header(archive, entry);
-	archive_entry_free(entry);
-	return result;
-}
-
-static int pack_member(struct archive *archive, const char *tree, const char *name,
-		       const char *wheel, struct error *err)
-{
-	AUTO_ARENA struct arena *scratch = arena_new();
-	const char *path = path_join(scratch, tree, name);
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	char chunk[CHUNK_SIZE];
-	struct stat status;
-	ssize_t got;
-
-	if (fd < 0 || fstat(fd, &status) < 0)
-		return error_errno(err, "cannot open '%s'", path);
-	if (write_header(archive, name, &status) < ARCHIVE_WARN)
-		return unwritable(archive, wheel, err);
-	while ((got = TEMP_FAILURE_RETRY(read(fd, chunk, sizeof(chunk)))) > 0) {
-		if (archive_write_data(archive, chunk, (size_t)got) != got)
-			return unwritable(archive, wheel, err);
-		if (cancel_check(err) < 0)
-			return -1;
-	}
-	return got < 0 ? error_errno(err, "cannot read '%s'", path) : 0;
-}
-
 int wheel_pack(const char *tree, const char *wheel, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	struct archive *archive = archive_write_new();
+	struct archive *archive = libarchive_adopt(scratch, archive_write_new());
+	const struct packer packer = {archive, wheel, .keeps_executables = true};
 	struct strings members = {0};
 
 	use_utf8(scratch);
-	arena_defer(scratch, release_archive, archive);
 	if (list_members(scratch, tree, &members, err) < 0 ||
 	    write_record(scratch, tree, &members, err) < 0)
 		return -1;
 	archive_write_set_format_zip(archive);
 	if (archive_write_open_filename(archive, wheel) != ARCHIVE_OK)
-		return unwritable(archive, wheel, err);
+		return packer_failed(&packer, err);
 	VEC_EACH(name, &members)
-		if (pack_member(archive, tree, *name, wheel, err) < 0)
+		if (packer_add_file(&packer, *name, path_join(scratch, tree, *name), NULL, err) < 0)
 			return -1;
-	return archive_write_close(archive) == ARCHIVE_OK ? 0 : unwritable(archive, wheel, err);
+	return archive_write_close(archive) == ARCHIVE_OK ? 0 : packer_failed(&packer, err);
 }

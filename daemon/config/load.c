@@ -50,8 +50,9 @@ static void add_if_folder(struct arena *arena, const char *path, struct strings 
 
 static struct strings find_cuda_homes(struct arena *arena)
 {
-	const char *local = system_path(arena, "/usr/local"), *nvcc = process_find(arena, "nvcc");
-	const struct strings names = folder_names(arena, local);
+	const struct strings local =
+		folder_find(arena, system_path(arena, "/usr/local"), "cuda?(-*)");
+	const char *nvcc = process_find(arena, "nvcc");
 	struct strings homes = {0};
 
 	add_if_folder(arena, variable_value("CUDA_HOME"), &homes);
@@ -60,9 +61,8 @@ static struct strings find_cuda_homes(struct arena *arena)
 		add_if_folder(arena,
 			      path_parent(arena, path_parent(arena, path_absolute(arena, nvcc))),
 			      &homes);
-	VEC_EACH(name, &names)
-		if (text_equal(*name, "cuda") || text_starts(*name, "cuda-"))
-			add_if_folder(arena, path_join(arena, local, *name), &homes);
+	VEC_EACH(path, &local)
+		add_if_folder(arena, *path, &homes);
 	return homes;
 }
 

@@ -47,11 +47,6 @@ struct carrying {
 	struct VEC(struct move) moves;
 };
 
-static void evict(struct change *change, const char *path)
-{
-	map_put(change->target->arena, &change->evicted, path, path);
-}
-
 static void evict_listed(struct change *change, const char *folder)
 {
 	const struct target *target = change->target;
@@ -60,7 +55,7 @@ static void evict_listed(struct change *change, const char *folder)
 	VEC_EACH(path, &paths)
 		if (!map_get(&change->owners->files, *path) && !text_starts(*path, ".envd") &&
 		    !path_is_folder(path_join(target->arena, target->prefix, *path)))
-			evict(change, *path);
+			map_add_key(change->target->arena, &change->evicted, *path);
 }
 
 static bool is_ours(const struct change *change, const char *folder)
@@ -100,7 +95,7 @@ static int evict_pips_versions(struct change *change, const struct filesets *fil
 		if (!target_metadata_folder(target, folder) || is_ours(change, folder) ||
 		    !map_get(&arriving, distribution_name(arena, *name)))
 			continue;
-		evict(change, folder);
+		map_add_key(change->target->arena, &change->evicted, folder);
 		evict_listed(change, folder);
 	}
 	return 0;
@@ -189,7 +184,7 @@ static bool folder_may_stay(struct change *change, const char *path)
 {
 	if (*path && (map_get(&change->owners->files, path) ||
 		      map_get(&change->evicted, path_parent(change->target->arena, path))))
-		evict(change, path);
+		map_add_key(change->target->arena, &change->evicted, path);
 	note_if_carried(change, path);
 	return !map_get(&change->evicted, path) && !text_equal(path_name(path), "__pycache__");
 }

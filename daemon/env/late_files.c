@@ -87,11 +87,6 @@ struct rescue {
 	struct strings saved;
 };
 
-static void mark_rival(struct rescue *rescue, const char *path)
-{
-	map_put(rescue->target.arena, &rescue->rivals, path, path);
-}
-
 /*
  * Finds the files of a package that pip installed meanwhile, where the prefix has another version.
  * Laid over that version they would make a mixture, so they are saved aside.
@@ -115,7 +110,7 @@ static void find_rivals(struct rescue *rescue)
 
 		if (!other || text_equal(other, name))
 			continue;
-		mark_rival(rescue, *path);
+		map_add_key(arena, &rescue->rivals, *path);
 		strings_add_once(arena, &folders, path_join(arena, target->site_packages, name));
 	}
 	VEC_EACH(folder, &folders) {
@@ -123,7 +118,7 @@ static void find_rivals(struct rescue *rescue)
 			distribution_files(target, rescue->late->leaving, *folder);
 
 		VEC_EACH(path, &listed)
-			mark_rival(rescue, *path);
+			map_add_key(arena, &rescue->rivals, *path);
 	}
 }
 

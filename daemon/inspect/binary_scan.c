@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/thread.h"
 #include "formats/python/requirement.h"
+#include "sources/folder.h"
 
 enum {
 	DEEPEST = 16,
@@ -42,17 +43,6 @@ static void add_candidate(struct scanner *scanner, const char *path, const char 
 		 (struct candidate){.path = folder ? path : real, .folder = folder, .arena = own});
 }
 
-static bool is_package(struct arena *arena, const char *folder)
-{
-	return path_exists(path_join(arena, folder, "__init__.py"));
-}
-
-static bool is_environment(struct arena *arena, const char *folder)
-{
-	return path_exists(path_join(arena, folder, "pyvenv.cfg")) ||
-	       path_exists(path_join(arena, folder, "conda-meta"));
-}
-
 /* Of two packages with one name, only the first is imported. */
 static bool should_enter(struct scanner *scanner, const char *folder, int depth)
 {
@@ -63,8 +53,8 @@ static bool should_enter(struct scanner *scanner, const char *folder, int depth)
 	/* An egg counts only on the import path, and pip's leftovers start with a tilde. */
 	if (!depth && strpbrk(name, "-~"))
 		return false;
-	if (!is_package(scanner->arena, folder))
-		return !text_equal(name, "build") && !is_environment(scanner->arena, folder);
+	if (!folder_is_package(scanner->arena, folder))
+		return !text_equal(name, "build") && !folder_is_environment(scanner->arena, folder);
 	return depth || map_add_key(scanner->arena, &scanner->imported, name);
 }
 
@@ -73,7 +63,7 @@ static bool looks_like_data(struct arena *arena, const char *root, const char *f
 			    int entries)
 {
 	return depth && (depth > DEEPEST_PLAIN || entries > WIDEST_PLAIN) &&
-	       !text_ends(root, "-packages") && !is_package(arena, folder);
+	       !text_ends(root, "-packages") && !folder_is_package(arena, folder);
 }
 
 /* A link to a folder is followed only at the top, where people link packages in. */

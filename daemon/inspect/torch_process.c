@@ -80,10 +80,9 @@ static void open_parts(struct loader *loader, const struct library *main_library
 	if (!suffix)
 		return;
 	pattern = arena_printf(arena, "%.*s_*%s", (int)(suffix - name), name, suffix);
-	neighbours = folder_names(arena, path_parent(arena, main_library->path));
+	neighbours = folder_find(arena, path_parent(arena, main_library->path), pattern);
 	VEC_EACH(neighbour, &neighbours)
-		if (path_matches(pattern, *neighbour))
-			loader_open(loader, main_library, *neighbour);
+		loader_open(loader, main_library, path_name(*neighbour));
 }
 
 static bool is_of_torch(const struct library *library, const char *package)

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "formats/text/scan.h"
 #include "formats/web/range.h"
 #include "formats/web/url.h"
 
@@ -50,38 +51,29 @@ static void note_pace(struct exchange *exchange)
 	}
 }
 
-static void keep_header(struct exchange *exchange, const char *name, const char *value)
-{
-	struct response *response = exchange->response;
-
-	if (text_equal(name, "content-type"))
-		response->content_type = value;
-	else if (text_equal(name, "etag"))
-		response->etag = value;
-	else if (text_equal(name, "last-modified"))
-		response->last_modified = value;
-	else if (text_equal(name, "location"))
-		response->location = value;
-	else if (text_equal(name, "content-range"))
-		exchange->content_range = value;
-	else if (text_equal(name, "envd-cache"))
-		response->cache_state = value;
-	else if (text_equal(name, "envd-url"))
-		response->upstream_url = value;
-	else if (text_equal(name, "envd-signature"))
-		response->lab_signature = value;
-}
-
 static size_t on_header(char *data, size_t size, size_t count, void *context)
 {
 	struct exchange *exchange = context;
-	struct arena *arena = exchange->arena;
+	struct response *response = exchange->response;
+	const struct {
+		const char *name, **value;
+	} kept[] = {
+		{"content-type", &response->content_type},
+		{"etag", &response->etag},
+		{"last-modified", &response->last_modified},
+		{"location", &response->location},
+		{"content-range", &exchange->content_range},
+		{"envd-cache", &response->cache_state},
+		{"envd-url", &response->upstream_url},
+		{"envd-signature", &response->lab_signature},
+	};
 	struct slice value = {data, size * count}, name;
 
 	note_life(exchange);
 	if (slice_next(&value, ':', &name))
-		keep_header(exchange, text_lower(arena, slice_dup(arena, name)),
-			    slice_dup(arena, slice_trim(value)));
+		for (size_t i = 0; i < COUNT_OF(kept); i++)
+			if (slice_is_any_case(name, kept[i].name))
+				*kept[i].value = slice_dup(exchange->arena, slice_trim(value));
 	return size * count;
 }
 

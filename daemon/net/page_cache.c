@@ -149,11 +149,8 @@ static bool load_digest(struct arena *arena, const char *path, const char *page_
 {
 	struct stat own, page;
 
-	if (stat(path, &own) < 0)
-		return false;
-	if (stat(page_path, &page) == 0 &&
-	    (page.st_mtime == own.st_mtime ? page.st_mtim.tv_nsec > own.st_mtim.tv_nsec
-					   : page.st_mtime > own.st_mtime))
+	if (stat(path, &own) < 0 ||
+	    (stat(page_path, &page) == 0 && mtime_of(&page) > mtime_of(&own)))
 		return false;
 	return load(arena, path, out);
 }

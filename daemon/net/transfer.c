@@ -1,5 +1,6 @@
 #include "net/transfer.h"
 
+#include <sys/param.h>
 #include <time.h>
 
 #include "base/error.h"
@@ -76,11 +77,8 @@ static enum outcome follow_redirects(struct arena *arena, struct http *http,
 static int64_t pause_ms(int failures, int64_t asked_seconds)
 {
 	const int64_t backoff = failures ? (int64_t)FIRST_PAUSE_MS << (failures - 1) : 0;
-	const int64_t asked =
-		1000 * (asked_seconds < RETRY_AFTER_LIMIT_SECONDS ? asked_seconds
-								  : RETRY_AFTER_LIMIT_SECONDS);
 
-	return asked > backoff ? asked : backoff;
+	return MAX(backoff, 1000 * MIN(asked_seconds, RETRY_AFTER_LIMIT_SECONDS));
 }
 
 /*

@@ -47,8 +47,5 @@ int s3_refused(const struct bucket *bucket, const struct s3_request *request,
 /* The text of the next such element from *at, which moves past it; NULL when there is none. */
 const char *s3_element(struct arena *arena, const char **at, const char *name);
 
-/* s3_signature.c: the request's headers, with those that authorize it for this URL now. */
-struct strings s3_signed_headers(struct arena *arena, const struct bucket *bucket,
-				 const struct s3_request *request, const char *url);
 /* key_encryption.c: sets the bucket's encryption key. It is slow, as a passphrase needs. */
 void key_encryption_derive(struct arena *arena, struct bucket *bucket, const char *secret);

@@ -158,10 +158,7 @@ void job_records_trim(const char *folder, size_t kept)
 		return;
 	VEC_EACH(id, &ids)
 		if (stat(path_of(scratch, folder, *id), &status) == 0)
-			VEC_PUSH(scratch, &dated,
-				 (struct dated_record){status.st_mtim.tv_sec * INT64_C(1000000000) +
-							       status.st_mtim.tv_nsec,
-						       *id});
+			VEC_PUSH(scratch, &dated, (struct dated_record){mtime_of(&status), *id});
 	VEC_SORT(&dated, compare_numbers);
 	for (size_t i = 0; i + kept < dated.count; i++) {
 		AUTO_CLOSE int fd = job_record_open(folder, dated.items[i].id);
@@ -174,16 +171,12 @@ void job_records_trim(const char *folder, size_t kept)
 void job_records_sweep(const char *runtime_folder)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	const struct strings names = folder_names(scratch, runtime_folder);
+	const struct strings folders = folder_find(scratch, runtime_folder, "*" RECORDS_SUFFIX);
 	struct stat status;
 
-	VEC_EACH(name, &names) {
-		const char *folder = path_join(scratch, runtime_folder, *name);
-
-		if (text_ends(*name, RECORDS_SUFFIX) && stat(folder, &status) == 0 &&
-		    time(NULL) - status.st_mtime > KEPT_SECONDS) {
-			job_records_trim(folder, 0);
-			rmdir(folder);
+	VEC_EACH(folder, &folders)
+		if (stat(*folder, &status) == 0 && time(NULL) - status.st_mtime > KEPT_SECONDS) {
+			job_records_trim(*folder, 0);
+			rmdir(*folder);
 		}
-	}
 }

@@ -67,17 +67,14 @@ bool channel_relay(struct arena *arena, struct channel *channel, const struct re
 {
 	for (;;) {
 		AUTO_ARENA struct arena *scratch = arena_new();
-		cJSON *message = channel_receive(scratch, channel), *holder;
+		const cJSON *message = channel_receive(scratch, channel);
 		struct event event;
 
 		if (!message)
 			return false;
 		if (json_get(message, "result")) {
-			holder = json_new(arena);
-			cJSON_AddItemToObject(holder, "result",
-					      cJSON_DetachItemFromObject(message, "result"));
 			*out = (struct outcome){(enum status)json_integer(message, "status"),
-						holder->child};
+						json_copy(arena, json_get(message, "result"))};
 			return true;
 		}
 		event = event_from_message(message);

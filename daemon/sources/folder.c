@@ -21,6 +21,17 @@ struct scan {
 	struct folder *folder;
 };
 
+bool folder_is_environment(struct arena *arena, const char *folder)
+{
+	return path_exists(path_join(arena, folder, "pyvenv.cfg")) ||
+	       path_exists(path_join(arena, folder, "conda-meta"));
+}
+
+bool folder_is_package(struct arena *arena, const char *folder)
+{
+	return path_exists(path_join(arena, folder, "__init__.py"));
+}
+
 /* What changes when a project is built or installed must not count as a change to its source. */
 static bool is_by_product(struct arena *arena, const char *path, const struct folder_entry *entry)
 {
@@ -28,9 +39,7 @@ static bool is_by_product(struct arena *arena, const char *path, const struct fo
 			 path_name(path)))
 		return true;
 	return S_ISDIR(entry->status.st_mode) &&
-	       (path_matches("@(build|dist)", entry->name) ||
-		path_exists(path_join(arena, path, "pyvenv.cfg")) ||
-		path_exists(path_join(arena, path, "conda-meta")) ||
+	       (path_matches("@(build|dist)", entry->name) || folder_is_environment(arena, path) ||
 		path_exists(path_join(arena, path, "matrix.db")));
 }
 
@@ -51,11 +60,6 @@ static bool is_build_input(struct arena *arena, const char *path)
 	       path_matches("*/requirements/*.txt", path);
 }
 
-static bool is_package(struct arena *arena, const char *folder)
-{
-	return path_exists(path_join(arena, folder, "__init__.py"));
-}
-
 /*
  * A generated module, such as version.py, is source even though git ignores it, since the package
  * does not import without it.
@@ -64,9 +68,9 @@ static bool is_generated_module(struct arena *arena, const char *path, mode_t mo
 {
 	const char *name = path_name(path);
 
-	if (S_ISDIR(mode) ? !is_package(arena, path) : !path_matches("*.py?(i)", name))
+	if (S_ISDIR(mode) ? !folder_is_package(arena, path) : !path_matches("*.py?(i)", name))
 		return false;
-	return is_package(arena, path_parent(arena, path)) ||
+	return folder_is_package(arena, path_parent(arena, path)) ||
 	       path_matches("@(*(_)version*(_)|*_pb2?(_grpc)).py", name);
 }
 

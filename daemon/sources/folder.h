@@ -27,6 +27,9 @@ enum folder_part {
 	FOLDER_MODULES, /* shared libraries and Python files, whether git ignores them or not */
 };
 
+bool folder_is_environment(struct arena *arena, const char *folder);
+bool folder_is_package(struct arena *arena, const char *folder);
+
 int folder_scan(struct arena *arena, const char *root, enum folder_part part, struct folder *out,
 		struct error *err);
 /* Appends the names of the files and links of its source. */

@@ -1,11 +1,11 @@
 #include "sources/conda_channel.h"
 
-#include <archive.h>
 #include <sys/stat.h>
 #include <yajl/yajl_parse.h>
 
 #include "base/error.h"
 #include "db/channel_index.h"
+#include "store/libarchive.h"
 
 #define TOTAL_LIMIT (INT64_C(4) << 30)
 
@@ -152,11 +152,6 @@ static void free_parser(void *parser)
 	yajl_free(parser);
 }
 
-static void free_reader(void *reader)
-{
-	archive_read_free(reader);
-}
-
 #define refuse(err, ...) error_set(err, STATUS_SOURCE, CAUSE_BAD_INDEX, "its repodata " __VA_ARGS__)
 
 static int scan_chunk(struct scan *scan, struct slice chunk, struct error *err)
@@ -224,11 +219,10 @@ int repodata_index(const char *download, const char *index_path, struct error *e
 			    .file = {.arena = arena},
 			    .name = {.arena = arena},
 			    .record = {.arena = arena}};
-	struct archive *reader = archive_read_new();
+	struct archive *reader = libarchive_adopt(arena, archive_read_new());
 
 	scan.parser = yajl_alloc(&callbacks, NULL, &scan);
 	arena_defer(arena, free_parser, scan.parser);
-	arena_defer(arena, free_reader, reader);
 	archive_read_support_filter_zstd(reader);
 	archive_read_support_format_raw(reader);
 	if (archive_read_open_filename(reader, download, 65536) != ARCHIVE_OK)

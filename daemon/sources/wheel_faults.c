@@ -22,8 +22,6 @@ static const char *file_stamp(struct arena *arena, const char *path)
 			    (long long)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
 }
 
-/* Each of these is NULL for a wheel that has no such name. */
-
 /* Most pages give no hash, so a plan knows the wheel only by its address. */
 static struct learned_key by_address(struct arena *arena, struct learned_key key)
 {

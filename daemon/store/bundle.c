@@ -1,6 +1,5 @@
 #include "store/bundle.h"
 
-#include <archive.h>
 #include <archive_entry.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -8,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "store/libarchive.h"
 
 #define FORMAT_NAME "envd-bundle"
 #define FORMAT_TEXT "1\n"
@@ -29,96 +29,38 @@ struct bundle {
 	struct buffer sums;
 };
 
-static void free_tar(void *tar)
-{
-	archive_free(tar);
-}
-
-static struct bundle bundle_of(struct arena *arena, const char *path, struct archive *tar)
-{
-	arena_defer(arena, free_tar, tar);
-	return (struct bundle){
-		arena,           path, tar, arena_alloc(arena, CHUNK_BYTES, 1), sha256_new(arena),
-		{.arena = arena}};
-}
-
-static void add_sum(struct bundle *bundle, const char *name)
+static void add_sum(struct buffer *sums, struct sha256 *hash, const char *name)
 {
 	char sha256[SHA256_HEX_SIZE];
 
-	sha256_finish(bundle->hash, sha256);
-	buffer_printf(&bundle->sums, "%s  %s\n", sha256, name);
-}
-
-static int write_failed(const struct bundle *bundle, struct error *err)
-{
-	errno = archive_errno(bundle->tar);
-	return error_errno(err, "cannot write '%s'", bundle->path);
-}
-
-static int write_header(struct bundle *bundle, const char *name, int64_t size, struct error *err)
-{
-	struct archive_entry *entry = archive_entry_new();
-	int result;
-
-	archive_entry_set_pathname(entry, name);
-	archive_entry_set_mode(entry, AE_IFREG | 0644);
-	archive_entry_set_size(entry, size);
-	result = archive_write_header(bundle->tar, entry);
-	archive_entry_free(entry);
-	return result < ARCHIVE_WARN ? write_failed(bundle, err) : 0;
-}
-
-static int write_text(struct bundle *bundle, const char *name, struct slice text, struct error *err)
-{
-	if (write_header(bundle, name, (int64_t)text.length, err) < 0)
-		return -1;
-	return archive_write_data(bundle->tar, text.data, text.length) < 0
-		       ? write_failed(bundle, err)
-		       : 0;
-}
-
-static int write_member(struct bundle *bundle, const struct bundle_member *member,
-			struct error *err)
-{
-	AUTO_CLOSE int fd = open(member->path, O_RDONLY | O_CLOEXEC);
-	struct stat status;
-	ssize_t got;
-
-	if (fd < 0 || fstat(fd, &status) < 0)
-		return error_errno(err, "cannot open '%s'", member->path);
-	if (write_header(bundle, member->name, status.st_size, err) < 0)
-		return -1;
-	while ((got = TEMP_FAILURE_RETRY(read(fd, bundle->chunk, CHUNK_BYTES))) > 0) {
-		sha256_add(bundle->hash, bundle->chunk, (size_t)got);
-		if (archive_write_data(bundle->tar, bundle->chunk, (size_t)got) < 0)
-			return write_failed(bundle, err);
-		if (cancel_check(err) < 0)
-			return -1;
-	}
-	add_sum(bundle, member->name);
-	return got < 0 ? error_errno(err, "cannot read '%s'", member->path) : 0;
+	sha256_finish(hash, sha256);
+	buffer_printf(sums, "%s  %s\n", sha256, name);
 }
 
 static int write_all(int fd, const char *path, const struct bundle_members *members,
 		     struct error *err)
 {
 	AUTO_ARENA struct arena *arena = arena_new();
-	struct bundle bundle = bundle_of(arena, path, archive_write_new());
+	struct archive *tar = libarchive_adopt(arena, archive_write_new());
+	const struct packer packer = {.archive = tar, .path = path};
+	struct sha256 *hash = sha256_new(arena);
+	struct buffer sums = {.arena = arena};
 
-	archive_write_set_format_gnutar(bundle.tar);
-	archive_write_set_bytes_per_block(bundle.tar, CHUNK_BYTES);
-	archive_write_set_bytes_in_last_block(bundle.tar, 1);
-	if (archive_write_open_fd(bundle.tar, fd) < 0)
-		return write_failed(&bundle, err);
-	if (write_text(&bundle, FORMAT_NAME, slice_of(FORMAT_TEXT), err) < 0)
+	archive_write_set_format_gnutar(tar);
+	archive_write_set_bytes_per_block(tar, CHUNK_BYTES);
+	archive_write_set_bytes_in_last_block(tar, 1);
+	if (archive_write_open_fd(tar, fd) < 0)
+		return packer_failed(&packer, err);
+	if (packer_add_text(&packer, FORMAT_NAME, slice_of(FORMAT_TEXT), err) < 0)
 		return -1;
-	VEC_EACH(member, members)
-		if (write_member(&bundle, member, err) < 0)
+	VEC_EACH(member, members) {
+		if (packer_add_file(&packer, member->name, member->path, hash, err) < 0)
 			return -1;
-	if (write_text(&bundle, SUMS_NAME, buffer_slice(&bundle.sums), err) < 0)
+		add_sum(&sums, hash, member->name);
+	}
+	if (packer_add_text(&packer, SUMS_NAME, buffer_slice(&sums), err) < 0)
 		return -1;
-	return archive_write_close(bundle.tar) < 0 ? write_failed(&bundle, err) : 0;
+	return archive_write_close(tar) < 0 ? packer_failed(&packer, err) : 0;
 }
 
 int bundle_write(const char *path, const struct bundle_members *members, struct error *err)
@@ -194,7 +136,7 @@ static int extract_member(struct bundle *bundle, const char *name, const char *f
 		if (cancel_check(err) < 0)
 			return -1;
 	}
-	add_sum(bundle, name);
+	add_sum(&bundle->sums, bundle->hash, name);
 	return got < 0 ? unreadable(bundle, err) : 0;
 }
 
@@ -228,7 +170,12 @@ int bundle_extract(const char *path, const char *folder, struct error *err)
 		return error_reclassify(err, STATUS_USAGE, CAUSE_BAD_INPUT);
 	}
 	AUTO_ARENA struct arena *arena = arena_new();
-	struct bundle bundle = bundle_of(arena, path, archive_read_new());
+	struct bundle bundle = {.arena = arena,
+				.path = path,
+				.tar = libarchive_adopt(arena, archive_read_new()),
+				.chunk = arena_alloc(arena, CHUNK_BYTES, 1),
+				.hash = sha256_new(arena),
+				.sums.arena = arena};
 	const char *format;
 
 	archive_read_support_format_tar(bundle.tar);

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/file.h"
+#include "base/thread.h"
 
 enum {
 	LEAST_RING_BYTES = 2 * BYTE_PIPE_MOST_READ,
@@ -66,9 +67,8 @@ static void advance(struct byte_pipe *pipe, int64_t *offset, size_t length)
 /* False once the reader has left. */
 static bool make_room(struct byte_pipe *pipe, size_t length, bool cannot_wait)
 {
-	bool wanted;
+	AUTO_LOCK(&pipe->mutex);
 
-	pthread_mutex_lock(&pipe->mutex);
 	while (!pipe->stopped && pipe->written < pipe->spilled &&
 	       (size_t)(pipe->written - pipe->read) + length > pipe->ring_bytes) {
 		if (cannot_wait)
@@ -76,9 +76,7 @@ static bool make_room(struct byte_pipe *pipe, size_t length, bool cannot_wait)
 		else
 			pthread_cond_wait(&pipe->moved, &pipe->mutex);
 	}
-	wanted = !pipe->stopped;
-	pthread_mutex_unlock(&pipe->mutex);
-	return wanted;
+	return !pipe->stopped;
 }
 
 int byte_pipe_write(struct byte_pipe *pipe, struct slice bytes, bool cannot_wait)
@@ -102,14 +100,11 @@ int byte_pipe_write(struct byte_pipe *pipe, struct slice bytes, bool cannot_wait
 /* Returns how many of the bytes are in the ring, or -1 if they will never come. */
 static int64_t await(struct byte_pipe *pipe, int64_t offset, int64_t length)
 {
-	int64_t in_ring;
+	AUTO_LOCK(&pipe->mutex);
 
-	pthread_mutex_lock(&pipe->mutex);
 	while (!pipe->stopped && pipe->written < offset + length)
 		pthread_cond_wait(&pipe->moved, &pipe->mutex);
-	in_ring = pipe->stopped ? -1 : MAX(0, MIN(length, pipe->spilled - offset));
-	pthread_mutex_unlock(&pipe->mutex);
-	return in_ring;
+	return pipe->stopped ? -1 : MAX(0, MIN(length, pipe->spilled - offset));
 }
 
 int byte_pipe_read(struct byte_pipe *pipe, int64_t offset, size_t length, void *buffer,

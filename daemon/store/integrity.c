@@ -166,26 +166,22 @@ static const char *mark_path(struct arena *arena, const struct store_entry *entr
 
 static void note_sound(const struct store_entry *entry, bool was_read)
 {
+	AUTO_LOCK(&mutex);
 	const char *tree;
 
-	pthread_mutex_lock(&mutex);
 	if (!findings.arena)
 		findings.arena = arena_new();
 	tree = arena_strdup(findings.arena, entry->tree);
 	map_put(findings.arena, &findings.sound_trees, tree, tree);
 	if (was_read)
 		VEC_PUSH(findings.arena, &findings.due_marks, mark_path(findings.arena, entry));
-	pthread_mutex_unlock(&mutex);
 }
 
 static bool is_known_sound(const struct store_entry *entry)
 {
-	bool is_known;
+	AUTO_LOCK(&mutex);
 
-	pthread_mutex_lock(&mutex);
-	is_known = map_get(&findings.sound_trees, entry->tree);
-	pthread_mutex_unlock(&mutex);
-	return is_known;
+	return map_get(&findings.sound_trees, entry->tree);
 }
 
 void integrity_note_unpacked(const struct store_entry *entry)
@@ -237,15 +233,14 @@ int filesystem_sync(const char *folder, struct error *err)
 /* An entry that stays unmarked is only read once more, so nothing here is a failure. */
 void integrity_mark_synced(void *unused)
 {
+	AUTO_LOCK(&mutex);
 	const struct strings *marks = &findings.due_marks;
 
 	(void)unused;
-	pthread_mutex_lock(&mutex);
 	if (marks->count && cancel_check(IGNORE_ERROR) == 0 &&
 	    filesystem_sync(path_parent(findings.arena, marks->items[0]), IGNORE_ERROR) == 0)
 		VEC_EACH(mark, marks)
 			mkdir(*mark, 0777);
 	arena_free(findings.arena);
 	findings = (struct findings){0};
-	pthread_mutex_unlock(&mutex);
 }

@@ -25,12 +25,10 @@ int scratch_make(struct arena *arena, const char *home, const char *purpose, con
 void scratch_sweep(const char *home)
 {
 	AUTO_ARENA struct arena *arena = arena_new();
-	const char *folder = path_join(arena, home, "tmp");
-	const struct strings names = folder_names(arena, folder);
+	const struct strings paths =
+		folder_find(arena, path_join(arena, home, "tmp"), SCRATCH_NAMES);
 
-	if (!names.count || disk_has_local_locks(DISK_MOUNTS, home))
-		return;
-	VEC_EACH(name, &names)
-		if (path_matches(SCRATCH_NAMES, *name))
-			usage_evict(home, path_join(arena, folder, *name), IGNORE_ERROR);
+	if (paths.count && !disk_has_local_locks(DISK_MOUNTS, home))
+		VEC_EACH(path, &paths)
+			usage_evict(home, *path, IGNORE_ERROR);
 }

@@ -1,5 +1,4 @@
 /* Unpacks tar files, bare or inside a .conda or a .deb. libarchive reads them. */
-#include <archive.h>
 #include <archive_entry.h>
 #include <limits.h>
 #include <sys/stat.h>
@@ -7,6 +6,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "store/libarchive.h"
 #include "store/unpack.h"
 
 enum {
@@ -193,24 +193,9 @@ static int read_members(struct tar_reading *reading, struct error *err)
 	return more;
 }
 
-static void free_reader(void *reader)
-{
-	archive_read_free(reader);
-}
-
-static struct archive *new_reader(struct arena *arena)
-{
-	struct archive *reader = archive_read_new();
-
-	if (!reader)
-		memory_exhausted();
-	arena_defer(arena, free_reader, reader);
-	return reader;
-}
-
 static struct archive *new_tar_reader(struct arena *arena)
 {
-	struct archive *reader = new_reader(arena);
+	struct archive *reader = libarchive_adopt(arena, archive_read_new());
 
 	archive_read_support_filter_bzip2(reader);
 	archive_read_support_filter_gzip(reader);
@@ -300,7 +285,7 @@ static int read_container(struct unpacking *unpacking, int (*support_format)(str
 			  const char *wanted, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	struct archive *container = new_reader(scratch);
+	struct archive *container = libarchive_adopt(scratch, archive_read_new());
 	struct tar_reading reading = {.unpacking = unpacking};
 	struct archive_entry *header;
 	int more;

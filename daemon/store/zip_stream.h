@@ -9,13 +9,20 @@
  */
 #pragma once
 
-#include "store/inflater.h"
+#include "store/unpack.h"
 
 enum {
 	ZIP_STREAM_LEAST_MEMBER_BYTES = 4 << 20 /* compressed */
 };
 
 struct zip_stream;
+
+struct inflated {
+	const char *path;
+	struct zip_entry entry;
+	int64_t offset; /* of its compressed bytes */
+	bool is_whole;  /* with the entry's size and CRC */
+};
 
 /* Its files are in a folder named `stem` plus random letters, which arena_free() removes. */
 NEVER_NULL struct zip_stream *zip_stream_new(struct arena *arena, const char *stem,
