@@ -33,15 +33,13 @@ static void write_members(struct buffer *out, const cJSON *parent, const char *s
 
 static void write_value(struct buffer *out, const cJSON *value)
 {
-	const enum toml_type type = toml_type_of(value);
-
-	if (type == TOML_TABLE || type == TOML_ARRAY) {
-		buffer_puts(out, type == TOML_TABLE ? "{" : "[");
+	if (cJSON_IsObject(value) || cJSON_IsArray(value)) {
+		buffer_puts(out, cJSON_IsObject(value) ? "{" : "[");
 		write_members(out, value, ",");
-		buffer_puts(out, type == TOML_TABLE ? "}" : "]");
-	} else if (type == TOML_STRING) {
+		buffer_puts(out, cJSON_IsObject(value) ? "}" : "]");
+	} else if (cJSON_IsString(value)) {
 		write_string(out, value->valuestring);
-	} else if (type == TOML_BOOLEAN) {
+	} else if (cJSON_IsBool(value)) {
 		buffer_puts(out, cJSON_IsTrue(value) ? "true" : "false");
 	} else {
 		buffer_puts(out, value->valuestring);

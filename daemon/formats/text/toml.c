@@ -20,7 +20,6 @@ enum origin {
 
 struct node {
 	cJSON json; /* first, so that each pointer converts to the other */
-	enum toml_type type;
 	enum origin origin;
 	int depth;
 	size_t line;
@@ -53,7 +52,6 @@ static struct node *add_node(struct toml_reader *reader, struct node *parent, ch
 	}
 	node = NEW(reader->arena, struct node);
 	*node = (struct node){.json = {.type = cJSON_Object, .string = key},
-			      .type = TOML_TABLE,
 			      .origin = origin,
 			      .depth = parent->depth + 1,
 			      .line = current_line(reader)};
@@ -61,12 +59,6 @@ static struct node *add_node(struct toml_reader *reader, struct node *parent, ch
 	if (key)
 		map_put(reader->arena, &parent->members, key, node);
 	return node;
-}
-
-static void make_array(struct node *node)
-{
-	node->type = TOML_ARRAY;
-	node->json.type = cJSON_Array;
 }
 
 static struct node *already_defined(struct toml_reader *reader, const char *key)
@@ -129,7 +121,7 @@ static struct node *descend(struct toml_reader *reader, struct node *table, char
 	if (origin == BY_DOTS)
 		node->origin = BY_DOTS;
 	/* In an array of tables, the latest is meant. cJSON keeps it as the first one's `prev`. */
-	return node->type == TOML_ARRAY ? (struct node *)node->json.child->prev : node;
+	return node->json.type == cJSON_Array ? (struct node *)node->json.child->prev : node;
 }
 
 /* Reads a dotted key, and gives its last part and the table that holds that. */
@@ -161,7 +153,7 @@ static bool read_pair(struct toml_reader *reader, struct node *table)
 
 static bool read_array(struct toml_reader *reader, struct node *array)
 {
-	make_array(array);
+	array->json.type = cJSON_Array;
 	do {
 		struct node *item;
 
@@ -195,7 +187,7 @@ static bool read_value(struct toml_reader *reader, struct node *node)
 		return read_array(reader, node);
 	if (scan_text(&reader->at, "{"))
 		return read_inline_table(reader, node);
-	return toml_read_scalar(reader, &node->json, &node->type);
+	return toml_read_scalar(reader, &node->json);
 }
 
 static struct node *open_table(struct toml_reader *reader, struct node *parent, char *key)
@@ -214,11 +206,11 @@ static struct node *open_array_item(struct toml_reader *reader, struct node *par
 {
 	struct node *array = map_get(&parent->members, key);
 
-	if (array && (array->type != TOML_ARRAY || array->origin != BY_HEADER))
+	if (array && (array->json.type != cJSON_Array || array->origin != BY_HEADER))
 		return already_defined(reader, key);
 	if (!array && !(array = add_node(reader, parent, key, BY_HEADER)))
 		return NULL;
-	make_array(array);
+	array->json.type = cJSON_Array;
 	return add_node(reader, array, NULL, BY_HEADER);
 }
 
@@ -288,7 +280,7 @@ static int parse(struct arena *arena, struct slice text, bool is_lenient, cJSON 
 	struct node *root = NEW(arena, struct node);
 	size_t invalid_line;
 
-	*root = (struct node){.json.type = cJSON_Object, .type = TOML_TABLE};
+	root->json.type = cJSON_Object;
 	*out = &root->json;
 	if (!copy_checked(&reader, text, clean))
 		return refuse(current_line(&reader), reader.problem, err);
@@ -311,11 +303,6 @@ int toml_parse_settings(struct arena *arena, struct slice bytes, cJSON **out, st
 	if (text_from_file(arena, bytes, &text, err) < 0)
 		return -1;
 	return parse(arena, slice_of(text), true, out, err);
-}
-
-enum toml_type toml_type_of(const cJSON *value)
-{
-	return ((const struct node *)value)->type;
 }
 
 size_t toml_line_of(const cJSON *value)

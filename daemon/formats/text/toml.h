@@ -9,19 +9,6 @@
 
 #include "base/json.h"
 
-enum toml_type {
-	TOML_TABLE,
-	TOML_ARRAY,
-	TOML_STRING,
-	TOML_BOOLEAN,
-	TOML_INTEGER,
-	TOML_FLOAT,
-	TOML_DATETIME,
-	TOML_LOCAL_DATETIME,
-	TOML_LOCAL_DATE,
-	TOML_LOCAL_TIME,
-};
-
 /* An error names its line. */
 int toml_parse(struct arena *arena, struct slice text, cJSON **out, struct error *err);
 /*
@@ -29,7 +16,8 @@ int toml_parse(struct arena *arena, struct slice text, cJSON **out, struct error
  * any line ends, and pasted spaces between tokens. Strings keep their bytes, UTF-8 or not.
  */
 int toml_parse_settings(struct arena *arena, struct slice bytes, cJSON **out, struct error *err);
-/* Only for a value in a tree that these made. */
-enum toml_type toml_type_of(const cJSON *value);
-/* The same. Where its key, its header or the value itself starts; 0 for NULL and for the root. */
+/*
+ * Only for a value in a tree that these made. Gives where its key, its header or the value itself
+ * starts; 0 for NULL and for the root.
+ */
 size_t toml_line_of(const cJSON *value);

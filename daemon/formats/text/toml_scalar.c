@@ -123,22 +123,19 @@ static bool read_offset(const char **at)
 	       read_pair(at, 0, 59, "");
 }
 
-static bool is_date_or_time(const char *word, enum toml_type *type)
+static bool is_date_or_time(const char *word)
 {
 	const char *at = word;
 
-	*type = TOML_LOCAL_TIME;
 	if (read_time(&at))
 		return !*at;
 	at = word;
-	*type = TOML_LOCAL_DATE;
 	if (!read_date(&at))
 		return false;
 	if (!*at)
 		return true;
 	if (!is_one_of(*at++, "Tt ") || !read_time(&at))
 		return false;
-	*type = *at ? TOML_DATETIME : TOML_LOCAL_DATETIME;
 	return !*at || (read_offset(&at) && !*at);
 }
 
@@ -152,16 +149,13 @@ static bool read_digits(const char **at, const char *digits)
 	return true;
 }
 
-static bool is_decimal(const char *at, enum toml_type *type)
+static bool is_decimal(const char *at)
 {
 	at += is_one_of(*at, "+-");
-	*type = TOML_FLOAT;
 	if (text_equal(at, "inf") || text_equal(at, "nan"))
 		return true;
 	if (!scan_text(&at, "0") && !read_digits(&at, DIGITS))
 		return false;
-	if (!*at)
-		*type = TOML_INTEGER;
 	if (scan_text(&at, ".") && !read_digits(&at, DIGITS))
 		return false;
 	if (!scan_text(&at, "e") && !scan_text(&at, "E"))
@@ -171,7 +165,7 @@ static bool is_decimal(const char *at, enum toml_type *type)
 }
 
 /* The number's base, or 0 if it is malformed. Steps over a prefix such as "0x". */
-static int number_base(const char **word, enum toml_type *type)
+static int number_base(const char **word)
 {
 	static const struct {
 		const char *prefix, *digits;
@@ -182,25 +176,24 @@ static int number_base(const char **word, enum toml_type *type)
 		if (scan_text(word, bases[i].prefix)) {
 			const char *at = *word;
 
-			*type = TOML_INTEGER;
 			return read_digits(&at, bases[i].digits) && !*at ? bases[i].base : 0;
 		}
 	}
-	return is_decimal(*word, type) ? 10 : 0;
+	return is_decimal(*word) ? 10 : 0;
 }
 
-static bool take_number(struct toml_reader *reader, const char *word, cJSON *value,
-			enum toml_type *type)
+static bool take_number(struct toml_reader *reader, const char *word, cJSON *value)
 {
 	const char *digits = word;
-	const int base = number_base(&digits, type);
+	const int base = number_base(&digits);
 	long long integer;
 
 	if (!base)
 		return toml_fail(reader, "'%s' is not a value: a string needs quotes", word);
 	value->type = cJSON_Number;
 	value->valuestring = text_replace(reader->arena, digits, "_", "");
-	if (*type == TOML_FLOAT) {
+	/* A float has a fraction or an exponent, or is "inf" or "nan". */
+	if (base == 10 && strpbrk(digits, ".eEn")) {
 		value->valuedouble = strtod(value->valuestring, NULL);
 		return true;
 	}
@@ -227,12 +220,11 @@ static char *read_word(struct toml_reader *reader)
 	return slice_dup(reader->arena, slice_between(start, reader->at));
 }
 
-bool toml_read_scalar(struct toml_reader *reader, cJSON *value, enum toml_type *type)
+bool toml_read_scalar(struct toml_reader *reader, cJSON *value)
 {
 	char *word;
 
 	if (is_one_of(*reader->at, "'\"")) {
-		*type = TOML_STRING;
 		value->type = cJSON_String;
 		return toml_read_string(reader, false, &value->valuestring);
 	}
@@ -240,12 +232,11 @@ bool toml_read_scalar(struct toml_reader *reader, cJSON *value, enum toml_type *
 	if (!*word)
 		return toml_fail(reader, "expected a value");
 	if (text_equal(word, "true") || text_equal(word, "false")) {
-		*type = TOML_BOOLEAN;
 		value->type = *word == 't' ? cJSON_True : cJSON_False;
 		return true;
 	}
-	if (!is_date_or_time(word, type))
-		return take_number(reader, word, value, type);
+	if (!is_date_or_time(word))
+		return take_number(reader, word, value);
 	value->type = cJSON_String;
 	value->valuestring = word;
 	return true;

@@ -20,4 +20,4 @@ struct toml_reader {
 /* The cursor is at the opening quote. A key's string cannot be of the triple-quoted kind. */
 bool toml_read_string(struct toml_reader *reader, bool is_key, char **out);
 /* Fills in the value and its cJSON type. */
-bool toml_read_scalar(struct toml_reader *reader, cJSON *value, enum toml_type *type);
+bool toml_read_scalar(struct toml_reader *reader, cJSON *value);

@@ -308,7 +308,7 @@ def toml_files(shared, kind):
 
 
 def comparable(value):
-    """toml-test spells floats and times in its own way."""
+    """toml-test spells floats and times in its own way. For envd, dates and times are strings."""
     if isinstance(value, list):
         return [comparable(item) for item in value]
     if not isinstance(value, dict):
@@ -318,8 +318,8 @@ def comparable(value):
     kind, text = value["type"], value["value"]
     if kind == "float":
         return kind, repr(float(text))
-    if "time" in kind:
-        return kind, re.sub(r"(\.\d+?)0+(?!\d)", r"\1", text.upper().replace(" ", "T"))
+    if re.match(r"\d{4}-\d\d-\d\d|\d\d:\d\d:\d\d", text):
+        return "string", re.sub(r"(\.\d+?)0+(?!\d)", r"\1", text.upper().replace(" ", "T"))
     return kind, text
 
 

@@ -112,27 +112,25 @@ static cJSON *ask_conda_match(struct arena *arena, char **arguments, struct erro
 	return cJSON_CreateBool(conda_spec_match(&spec, arguments[1], arguments[2]));
 }
 
-/* The form of toml-test's expected results. */
+/* The form of toml-test's expected results, except that dates and times are strings. */
 static cJSON *tagged(const cJSON *value)
 {
-	static const char *const names[] = {
-		[TOML_STRING] = "string",         [TOML_BOOLEAN] = "bool",
-		[TOML_INTEGER] = "integer",       [TOML_FLOAT] = "float",
-		[TOML_DATETIME] = "datetime",     [TOML_LOCAL_DATETIME] = "datetime-local",
-		[TOML_LOCAL_DATE] = "date-local", [TOML_LOCAL_TIME] = "time-local",
-	};
-	const enum toml_type type = toml_type_of(value);
-	cJSON *copy = type == TOML_ARRAY ? cJSON_CreateArray() : cJSON_CreateObject();
+	cJSON *copy = cJSON_IsArray(value) ? cJSON_CreateArray() : cJSON_CreateObject();
 
 	for (const cJSON *item = value->child; item; item = item->next) {
-		if (type == TOML_ARRAY)
+		if (cJSON_IsArray(value))
 			cJSON_AddItemToArray(copy, tagged(item));
 		else
 			cJSON_AddItemToObject(copy, item->string, tagged(item));
 	}
-	json_put(copy, "type", names[type]);
-	if (type == TOML_BOOLEAN)
+	if (cJSON_IsBool(value)) {
+		json_put(copy, "type", "bool");
 		json_put(copy, "value", cJSON_IsTrue(value) ? "true" : "false");
+	} else if (cJSON_IsNumber(value)) {
+		json_put(copy, "type", strpbrk(value->valuestring, ".eEn") ? "float" : "integer");
+	} else if (cJSON_IsString(value)) {
+		json_put(copy, "type", "string");
+	}
 	json_put(copy, "value", value->valuestring);
 	return copy;
 }
