@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "project/documents.h"
 #include "project/tree.h"
 
 /* How surely a run gets to something, in ascending order. Of several ways, the highest counts. */
@@ -32,15 +33,10 @@ struct code_use {
 	bool in_function; /* every use of that reach is in a function's body, so may never run */
 };
 
-struct entry_point {
-	const char *file;
-	const char *folder; /* where it is run from; "" for the root */
-};
-
 struct code_hints {
-	struct VEC(struct entry_point) documented; /* what the README runs, in its order */
-	struct strings script_modules;             /* of the package's console scripts */
-	bool is_package;                           /* its top-level packages get installed */
+	struct documented_runs documented; /* what the README runs, in its order */
+	struct strings script_modules;     /* of the package's console scripts */
+	bool is_package;                   /* its top-level packages get installed */
 };
 
 struct code_uses VEC(struct code_use);

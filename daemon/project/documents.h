@@ -16,6 +16,8 @@ struct documented_run {
 	const char *origin;
 };
 
+struct documented_runs VEC(struct documented_run);
+
 /* A folder of the project that the instructions install or compile. */
 struct documented_build {
 	const char *folder; /* "" for the root */
@@ -34,8 +36,8 @@ struct documents {
 	 * not be combined: the first that has a version wins, even if it is optional.
 	 */
 	struct project_needs needs;
-	struct strings manifests; /* existing files that "pip install -r" or "conda env" name */
-	struct VEC(struct documented_run) runs; /* in the README's order, each file once */
+	struct strings manifests;    /* existing files that "pip install -r" or "conda env" name */
+	struct documented_runs runs; /* in the README's order, each file once */
 	struct VEC(struct documented_build) builds;
 	/* YYYY-MM-DD from an arXiv number, a citation or a copyright line; or NULL. */
 	const char *date, *date_origin;

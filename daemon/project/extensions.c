@@ -8,7 +8,7 @@
 #include "project/setup_script.h"
 
 /* Copies of the binding libraries hold modules only for their own tests. */
-#define NOT_FOR_USE "@(test|tests|testing|doc|docs|example|examples|pybind11|nanobind)"
+#define NOT_FOR_USE "?(*/)@(test|tests|testing|doc|docs|example|examples|pybind11|nanobind)/*"
 
 enum {
 	MAX_FILE_BYTES = 4 << 20
@@ -31,13 +31,7 @@ struct search {
 
 static bool is_for_use(struct arena *arena, const char *path)
 {
-	const struct strings parts =
-		strings_split(arena, text_lower(arena, path_folder(arena, path)), "/");
-
-	VEC_EACH(part, &parts)
-		if (path_matches(NOT_FOR_USE, *part))
-			return false;
-	return true;
+	return !path_matches(NOT_FOR_USE, text_lower(arena, path));
 }
 
 static const char *without_ending(struct arena *arena, const char *path)

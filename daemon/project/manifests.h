@@ -34,20 +34,15 @@ struct manifests {
 	struct strings notes; /* other choices that were made, each a sentence with no final stop */
 };
 
-/* What is known beforehand that tells alternatives apart. */
-struct manifest_hints {
-	struct strings documented; /* files that the install instructions name, in their order */
-	bool has_gpu;
-};
-
 /*
- * Adds to *needs the needs of all the files that apply together, and lists those files in
+ * Fills *needs, which starts zeroed, from all the files that apply together, and lists those in
  * needs->paths. One package may come from several files: the caller merges them, and of two with
  * equal strength the earlier wins. The project's own package is not among the needs unless a file
- * asks for it, as "-e ." does.
+ * asks for it, as "-e ." does. `documented` are the files that the install instructions name, in
+ * their order.
  */
 int manifests_read(struct arena *arena, const struct project_tree *tree,
-		   const struct manifest_hints *hints, struct project_choice *choice,
+		   const struct strings *documented, bool has_gpu, struct project_choice *choice,
 		   struct project_needs *needs, struct manifests *out, struct error *err);
 
 /*

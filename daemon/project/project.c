@@ -87,19 +87,6 @@ static void reclassify_compiled_imports(struct arena *arena, struct project *pro
 	}
 }
 
-static int read_code(struct arena *arena, struct project *project, struct error *err)
-{
-	struct code_hints hints = {.script_modules = project->package.script_modules,
-				   .is_package = project->package.is_package};
-
-	VEC_EACH(run, &project->documents.runs)
-		VEC_PUSH(arena, &hints.documented, (struct entry_point){run->file, run->folder});
-	if (project_code_read(arena, &project->tree, &hints, &project->code, err) < 0)
-		return -1;
-	reclassify_compiled_imports(arena, project);
-	return 0;
-}
-
 /* Many applications list their dependencies in pyproject.toml, and are not meant to be built. */
 static bool has_package_to_build(struct arena *arena, const struct project *project)
 {
@@ -119,11 +106,11 @@ int project_read(struct arena *arena, const struct matrix *matrix, bool has_gpu,
 		 struct project *project, struct error *err)
 {
 	const struct project_tree *tree = &project->tree;
+	struct code_hints hints;
 
 	if (documents_read(arena, matrix, tree, &project->documents, err) < 0 ||
-	    manifests_read(arena, tree,
-			   &(struct manifest_hints){project->documents.manifests, has_gpu},
-			   &project->choice, &project->declared, &project->manifests, err) < 0)
+	    manifests_read(arena, tree, &project->documents.manifests, has_gpu, &project->choice,
+			   &project->declared, &project->manifests, err) < 0)
 		return -1;
 	if ((project_tree_has(tree, "setup.py") || project_tree_has(tree, "pyproject.toml")) &&
 	    package_info_read(arena, ".", &tree->files, &project->package, err) < 0)
@@ -132,7 +119,12 @@ int project_read(struct arena *arena, const struct matrix *matrix, bool has_gpu,
 		project->package.is_package && has_package_to_build(arena, project);
 	project->extensions = project_extensions_find(arena, tree);
 	project->submodules = submodules_list(arena, tree->root);
-	return read_code(arena, project, err);
+	hints = (struct code_hints){project->documents.runs, project->package.script_modules,
+				    project->package.is_package};
+	if (project_code_read(arena, tree, &hints, &project->code, err) < 0)
+		return -1;
+	reclassify_compiled_imports(arena, project);
+	return 0;
 }
 
 /* Whether an import, a build or a requirement of the project needs something in the folder. */

@@ -23,7 +23,8 @@ static void check_needs(const struct project_needs *needs)
 static void read_project(struct arena *arena, struct slice input, struct error *err)
 {
 	struct project_tree tree = {.root = "/nonexistent"};
-	const struct manifest_hints hints = {.has_gpu = input.length % 2};
+	const struct strings documented = {0};
+	const bool has_gpu = input.length % 2;
 	struct project_choice choice = {0};
 	struct project_needs needs = {0};
 	struct project_extensions extensions;
@@ -41,7 +42,9 @@ static void read_project(struct arena *arena, struct slice input, struct error *
 	extensions = project_extensions_find(arena, &tree);
 	VEC_EACH(extension, &extensions)
 		REQUIRE(extension->folder && strchr(extension->origin, ':'));
-	if (!accepted(manifests_read(arena, &tree, &hints, &choice, &needs, &manifests, err), err))
+	if (!accepted(manifests_read(arena, &tree, &documented, has_gpu, &choice, &needs,
+				     &manifests, err),
+		      err))
 		return;
 	check_needs(&needs);
 	VEC_EACH(passed, &manifests.passed)

@@ -133,10 +133,8 @@ static int64_t widen(const char *narrow, struct slice *zip64)
 {
 	uint64_t value = little_endian(narrow, 4);
 
-	if (value == UINT32_MAX && zip64->length >= 8) {
-		value = little_endian(zip64->data, 8);
-		*zip64 = (struct slice){zip64->data + 8, zip64->length - 8};
-	}
+	if (value == UINT32_MAX && zip64->length >= 8)
+		value = little_endian(slice_take(zip64, 8).data, 8);
 	return value > INT64_MAX ? -1 : (int64_t)value;
 }
 

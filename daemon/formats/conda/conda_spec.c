@@ -13,15 +13,10 @@ enum {
 enum range_kind {
 	ANY_OF,
 	ALL_OF,
-	EQUAL,
-	NOT_EQUAL,
+	ORDER,
 	STARTS,
 	NOT_STARTS,
 	COMPATIBLE,
-	AT_MOST,
-	AT_LEAST,
-	BELOW,
-	ABOVE,
 	GLOB,
 };
 
@@ -29,16 +24,20 @@ struct conda_range {
 	enum range_kind kind;
 	struct conda_range *first_term, *next_term;
 	const char *version;
+	const char *orders; /* for ORDER: each of '<', '=' and '>' that satisfies it */
 	const char *series; /* for "~=": the version without its last segment */
 };
 
 static const struct {
 	const char *text;
 	enum range_kind plain, starred;
+	const char *orders;
 } operators[] = {
-	{"==", EQUAL, STARTS},    {"!=", NOT_EQUAL, NOT_STARTS}, {"~=", COMPATIBLE, COMPATIBLE},
-	{"<=", AT_MOST, AT_MOST}, {">=", AT_LEAST, AT_LEAST},    {"<", BELOW, BELOW},
-	{">", ABOVE, ABOVE},      {"=", STARTS, STARTS},         {"", EQUAL, STARTS},
+	{"==", ORDER, STARTS, "="},         {"!=", ORDER, NOT_STARTS, "<>"},
+	{"~=", COMPATIBLE, COMPATIBLE, ""}, {"<=", ORDER, ORDER, "<="},
+	{">=", ORDER, ORDER, ">="},         {"<", ORDER, ORDER, "<"},
+	{">", ORDER, ORDER, ">"},           {"=", STARTS, STARTS, ""},
+	{"", ORDER, STARTS, "="},
 };
 
 struct parser {
@@ -81,6 +80,7 @@ static bool read_constraint(struct parser *parser, struct conda_range *range)
 	if (!is_alnum(version[0]) && version[0] != '*')
 		return false;
 	range->kind = operators[op].plain;
+	range->orders = operators[op].orders;
 	/* After "!=" or a bound, conda reads a star with no dot as a part of the version. */
 	if ((operators[op].starred == STARTS || text_ends(version, ".*")) && cut_stars(version))
 		range->kind = operators[op].starred;
@@ -195,15 +195,16 @@ static bool some_term_gives(bool answer, const struct conda_range *group, const 
 
 static bool range_holds(const struct conda_range *range, const char *version)
 {
+	int order;
+
 	switch (range->kind) {
 	case ANY_OF:
 		return some_term_gives(true, range, version);
 	case ALL_OF:
 		return !some_term_gives(false, range, version);
-	case EQUAL:
-		return conda_version_compare(version, range->version) == 0;
-	case NOT_EQUAL:
-		return conda_version_compare(version, range->version) != 0;
+	case ORDER:
+		order = conda_version_compare(version, range->version);
+		return strchr(range->orders, order < 0 ? '<' : order > 0 ? '>' : '=');
 	case STARTS:
 		return conda_version_starts(version, range->version);
 	case NOT_STARTS:
@@ -211,14 +212,6 @@ static bool range_holds(const struct conda_range *range, const char *version)
 	case COMPATIBLE:
 		return conda_version_compare(version, range->version) >= 0 &&
 		       (!*range->series || conda_version_starts(version, range->series));
-	case AT_MOST:
-		return conda_version_compare(version, range->version) <= 0;
-	case AT_LEAST:
-		return conda_version_compare(version, range->version) >= 0;
-	case BELOW:
-		return conda_version_compare(version, range->version) < 0;
-	case ABOVE:
-		return conda_version_compare(version, range->version) > 0;
 	case GLOB:
 		return fnmatch(range->version, version, 0) == 0;
 	}

@@ -89,29 +89,6 @@ const struct python_node *python_child(const struct python_node *node, size_t in
 	return &absent;
 }
 
-const char *python_dotted(struct arena *arena, const struct python_node *node)
-{
-	const struct python_node *part = node;
-	size_t size = 0;
-	char *dotted;
-
-	for (; part->kind == PY_ATTRIBUTE; part = part->first)
-		size += strlen(part->text) + 1;
-	if (part->kind != PY_NAME)
-		return NULL;
-	if (part == node)
-		return node->text;
-	size += strlen(part->text);
-	dotted = NEW_ARRAY(arena, char, size + 1);
-	for (part = node; part; part = part->first) {
-		size -= strlen(part->text);
-		memcpy(dotted + size, part->text, strlen(part->text));
-		if (part->first)
-			dotted[--size] = '.';
-	}
-	return dotted;
-}
-
 const struct python_node *python_argument(const struct python_node *call, int position,
 					  const char *keyword)
 {

@@ -37,7 +37,7 @@ enum python_kind {
 	PY_SET,       /* ; items */
 	PY_DICT,      /* ; PY_PAIR and PY_STARRED items */
 	PY_PAIR,      /* ; key, value */
-	/* "list", "set", "dict" or "generator"; element or PY_PAIR, then each PY_CLAUSE */
+	/* "dict" if it makes one; element or PY_PAIR, then each PY_CLAUSE */
 	PY_COMPREHENSION,
 	PY_CLAUSE,      /* ; target, iterable, then each condition */
 	PY_UNARY,       /* "not", "-", "+", "~", "await", "yield", "yield from" or "`"; operand? */
@@ -100,8 +100,6 @@ struct python_module python_parse(struct arena *arena, const char *text);
 
 /* Past the last child, a PY_ABSENT node. */
 NEVER_NULL const struct python_node *python_child(const struct python_node *node, size_t index);
-/* "a.b.c" for a name with attributes; NULL for any other expression. */
-const char *python_dotted(struct arena *arena, const struct python_node *node);
 /* A call's argument by keyword, or else by position from 0; NULL or -1 rule either out. */
 const struct python_node *python_argument(const struct python_node *call, int position,
 					  const char *keyword);

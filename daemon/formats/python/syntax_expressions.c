@@ -164,12 +164,7 @@ static struct python_node *display(struct python_parser *p, enum python_kind kin
 	if (kind == PY_DICT && first->kind != PY_PAIR && !python_is(first, PY_STARRED, "**"))
 		node->kind = PY_SET;
 	if (at_clause(p)) {
-		node = comprehension(p,
-				     kind == PY_TUPLE       ? "generator"
-				     : kind == PY_LIST      ? "list"
-				     : node->kind == PY_SET ? "set"
-							    : "dict",
-				     first);
+		node = comprehension(p, node->kind == PY_DICT ? "dict" : "", first);
 	} else if (kind == PY_TUPLE && !python_at(p, ",")) {
 		node = first;
 	} else {
@@ -216,7 +211,7 @@ void python_arguments(struct python_parser *p, struct python_node *node)
 			argument->kind = PY_KEYWORD;
 			python_add(p, argument, python_expression(p));
 		} else if (at_clause(p)) {
-			argument = comprehension(p, "generator", argument);
+			argument = comprehension(p, "", argument);
 		}
 		python_add(p, node, argument);
 		if (!python_take(p, ","))

@@ -141,24 +141,17 @@ const char *python_field_end(const char *at)
 	return skip_field(&at, 0) ? at : NULL;
 }
 
-static const char *digits_end(const char *at)
-{
-	while (is_digit(*at) || *at == '_')
-		at++;
-	return at;
-}
-
 static const char *number_end(struct python_parser *p, const char *start)
 {
-	const char *whole = digits_end(start), *at = whole;
+	const char *whole = start + strspn(start, DIGITS "_"), *at = whole;
 
 	if (start[0] == '0' && start[1] && strchr("xXoObB", start[1])) {
 		at = start + 2 + strspn(start + 2, "0123456789abcdefABCDEF_");
 	} else {
 		if (*at == '.')
-			at = digits_end(at + 1);
+			at += 1 + strspn(at + 1, DIGITS "_");
 		if ((*at | 0x20) == 'e' && is_digit(at[1 + (at[1] == '-' || at[1] == '+')]))
-			at = digits_end(at + 2);
+			at += 2 + strspn(at + 2, DIGITS "_");
 		at += (*at | 0x20) == 'j';
 		if (at == whole && *start == '0' && start + strspn(start, "0_") < whole)
 			python_note_version_2(p);

@@ -55,13 +55,6 @@ static size_t split_wheel_name(struct arena *arena, const char *filename, char *
 	return count < 5 ? 0 : count;
 }
 
-static const char *lower_in_place(char *text)
-{
-	for (char *c = text; *c; c++)
-		*c = to_lower(*c);
-	return text;
-}
-
 /* NULL, or what is wrong. */
 static const char *read_wheel_name(struct arena *arena, const char *filename,
 				   struct wheel_name *out)
@@ -82,9 +75,9 @@ static const char *read_wheel_name(struct arena *arena, const char *filename,
 		return "its build tag does not start with a digit";
 	out->name = name_normalise(arena, parts[0]);
 	out->build = count == 6 ? parts[2] : "";
-	out->tags.python = lower_in_place(parts[count - 3]);
-	out->tags.abi = lower_in_place(parts[count - 2]);
-	out->tags.platform = lower_in_place(parts[count - 1]);
+	out->tags.python = text_lower(arena, parts[count - 3]);
+	out->tags.abi = text_lower(arena, parts[count - 2]);
+	out->tags.platform = text_lower(arena, parts[count - 1]);
 	return NULL;
 }
 

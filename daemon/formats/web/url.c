@@ -16,14 +16,6 @@ struct parts {
 	struct slice fragment; /* "#..." */
 };
 
-static struct slice take(const char **cursor, size_t length)
-{
-	const struct slice taken = {*cursor, length};
-
-	*cursor += length;
-	return taken;
-}
-
 static size_t scheme_length(const char *text)
 {
 	size_t length = 0;
@@ -37,13 +29,15 @@ static size_t scheme_length(const char *text)
 
 static struct parts split(const char *url)
 {
+	struct slice rest = slice_of(url);
 	struct parts parts;
 
-	parts.scheme = take(&url, scheme_length(url));
-	parts.authority = take(&url, text_starts(url, "//") ? 2 + strcspn(url + 2, "/?#") : 0);
-	parts.path = take(&url, strcspn(url, "?#"));
-	parts.query = take(&url, strcspn(url, "#"));
-	parts.fragment = slice_of(url);
+	parts.scheme = slice_take(&rest, scheme_length(url));
+	parts.authority = slice_take(
+		&rest, text_starts(rest.data, "//") ? 2 + strcspn(rest.data + 2, "/?#") : 0);
+	parts.path = slice_take(&rest, strcspn(rest.data, "?#"));
+	parts.query = slice_take(&rest, strcspn(rest.data, "#"));
+	parts.fragment = rest;
 	return parts;
 }
 

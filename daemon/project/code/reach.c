@@ -246,11 +246,10 @@ static struct code_search *search_for(struct walk *walk, const char *first_root,
 				      const char *run_folder, enum reach reach)
 {
 	const char *key = arena_printf(walk->arena, "%d\n%s\n%s", reach, first_root, run_folder);
-	struct code_search *search = map_get(&walk->searches, key);
+	struct code_search *search = map_entry(walk->arena, &walk->searches, key, sizeof(*search));
 
-	if (search)
+	if (search->run_folder)
 		return search;
-	search = NEW(walk->arena, struct code_search);
 	search->run_folder = run_folder;
 	note_root(walk->arena, &search->roots, first_root);
 	note_root(walk->arena, &search->usual_roots, run_folder);
@@ -259,7 +258,6 @@ static struct code_search *search_for(struct walk *walk, const char *first_root,
 	VEC_EACH(root, &walk->findings->import_roots)
 		if (reach == REACH_OTHER)
 			note_root(walk->arena, &search->usual_roots, *root);
-	map_put(walk->arena, &walk->searches, key, search);
 	return search;
 }
 

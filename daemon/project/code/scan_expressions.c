@@ -16,14 +16,10 @@ struct scope *scope_new(struct scan *scan, struct scope *outer)
 
 void scope_bind(struct scan *scan, struct scope *scope, const char *name, struct binding binding)
 {
-	static const struct binding unknown;
-
 	if (scope == &scan->globals)
 		VEC_PUSH(scan->arena, &scan->file.globals, name);
 	map_put(scan->arena, &scope->bindings, name,
-		binding.dotted || binding.text || binding.function
-			? arena_memdup(scan->arena, &binding, sizeof(binding))
-			: &unknown);
+		arena_memdup(scan->arena, &binding, sizeof(binding)));
 }
 
 void scope_bind_parameters(struct scan *scan, struct scope *scope, const struct python_node *list)
@@ -58,6 +54,16 @@ static const struct binding *import_of(const struct scope *scope, const struct p
 	return binding && binding->dotted ? binding : NULL;
 }
 
+/* Adds the ".b.c" of a.b.c. */
+static void add_attributes(struct buffer *dotted, const struct python_node *node)
+{
+	if (node->kind != PY_ATTRIBUTE)
+		return;
+	add_attributes(dotted, node->first);
+	buffer_puts(dotted, ".");
+	buffer_puts(dotted, node->text);
+}
+
 static const char *dotted_through(struct scan *scan, const struct binding *import,
 				  const struct python_node *node)
 {
@@ -66,7 +72,7 @@ static const char *dotted_through(struct scan *scan, const struct binding *impor
 	if (node->kind == PY_NAME || strnlen(import->dotted, MOST_NAME_BYTES) == MOST_NAME_BYTES)
 		return import->dotted;
 	buffer_puts(&dotted, import->dotted);
-	buffer_puts(&dotted, strchr(python_dotted(scan->arena, node), '.'));
+	add_attributes(&dotted, node);
 	return buffer_text(&dotted);
 }
 

@@ -33,10 +33,8 @@ enum condition condition_of(const struct python_node *test)
 /* Such as PY3, TORCH_1_9, HAS_APEX or is_torch_available. */
 static bool names_a_feature(const char *name)
 {
-	bool has_lower = false;
+	const bool has_lower = strpbrk(name, "abcdefghijklmnopqrstuvwxyz");
 
-	for (const char *c = name; *c; c++)
-		has_lower |= islower((unsigned char)*c) != 0;
 	return strcasestr(name, "version") || text_equal(name, "hasattr") ||
 	       text_equal(name, "find_spec") || text_equal(name, "dir") ||
 	       (!has_lower && (strpbrk(name, "0123456789") || strstr(name, "HAS_"))) ||

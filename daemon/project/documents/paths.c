@@ -167,9 +167,8 @@ void terminal_change_folder(struct terminal *terminal, const char *word)
 static const char *written_name(struct arena *arena, const char *url)
 {
 	const struct strings parts = strings_split(arena, url, "/:");
-	const char *last = word_at(parts, parts.count - 1);
 
-	return arena_strndup(arena, last, strlen(last) - (text_ends(last, ".git") ? 4 : 0));
+	return url_without_end(arena, word_at(parts, parts.count - 1), ".git");
 }
 
 const char *repository_name(struct arena *arena, const char *url)

@@ -45,17 +45,16 @@ static bool is_better(const struct reading *reading, const struct manifest_file 
 	return false;
 }
 
-/* The file that has `to` in place of this one's ending `from`, or NULL. */
-static struct manifest_file *with_other_ending(const struct reading *reading,
-					       const struct manifest_file *file, const char *from,
-					       const char *to)
+/* NAME.txt for NAME.in, or NULL. */
+static struct manifest_file *compiled_from(const struct reading *reading,
+					   const struct manifest_file *file)
 {
-	const size_t stem = strlen(file->path) - strlen(from);
+	const size_t stem = strlen(file->path) - strlen(".in");
 
-	if (text_ends(file->path, from))
+	if (text_ends(file->path, ".in"))
 		VEC_EACH(other, &reading->files)
 			if (strncmp(other->path, file->path, stem) == 0 &&
-			    text_equal(other->path + stem, to))
+			    text_equal(other->path + stem, ".txt"))
 				return other;
 	return NULL;
 }
@@ -92,7 +91,7 @@ static void choose_requirements(struct reading *reading, struct manifest_file *b
 		for_machine->is_chosen = true;
 	/* pip-compile makes NAME.txt of NAME.in, so the one is the lock of the other. */
 	VEC_EACH(file, &reading->files) {
-		struct manifest_file *compiled = with_other_ending(reading, file, ".in", ".txt");
+		struct manifest_file *compiled = compiled_from(reading, file);
 
 		if (compiled && (file->is_chosen || compiled->is_chosen)) {
 			file->is_chosen = compiled->is_chosen = true;
@@ -203,11 +202,10 @@ static int read_chosen(struct reading *reading, const struct manifest_file *file
 	return 0;
 }
 
-static bool asks_for_packages(const struct project_needs *needs, size_t first)
+static bool asks_for_packages(const struct project_needs *needs)
 {
-	for (size_t i = first; i < needs->entries.count; i++)
-		if (needs->entries.items[i].kind == NEED_PACKAGE ||
-		    needs->entries.items[i].kind == NEED_CONDA)
+	VEC_EACH(need, &needs->entries)
+		if (need->kind == NEED_PACKAGE || need->kind == NEED_CONDA)
 			return true;
 	return false;
 }
@@ -273,12 +271,12 @@ static void list_unchosen(struct reading *reading, bool has_own_needs, struct ma
 }
 
 /* Files include one another, so a line may have been read twice. */
-static void finish_needs(struct reading *reading, size_t first)
+static void finish_needs(struct reading *reading)
 {
 	struct project_needs *needs = reading->needs;
 	struct strings unmet = {0};
 	struct map seen = {0};
-	size_t kept = first;
+	size_t kept = 0;
 
 	VEC_EACH(need, &reading->discovery.version_hints.entries) {
 		need->is_optional = true;
@@ -287,13 +285,12 @@ static void finish_needs(struct reading *reading, size_t first)
 		    need->kind == NEED_CONDA)
 			VEC_PUSH(reading->arena, &needs->entries, *need);
 	}
-	for (size_t i = first; i < needs->entries.count; i++) {
-		const struct project_need need = needs->entries.items[i];
-		const char *key = arena_printf(reading->arena, "%d %d %s %s", (int)need.kind,
-					       (int)need.strength, need.origin, need.text);
+	VEC_EACH(need, &needs->entries) {
+		const char *key = arena_printf(reading->arena, "%d %d %s %s", (int)need->kind,
+					       (int)need->strength, need->origin, need->text);
 
 		if (map_add_key(reading->arena, &seen, key))
-			needs->entries.items[kept++] = need;
+			needs->entries.items[kept++] = *need;
 	}
 	needs->entries.count = kept;
 	VEC_EACH(text, &needs->unmet)
@@ -303,28 +300,27 @@ static void finish_needs(struct reading *reading, size_t first)
 }
 
 int manifests_read(struct arena *arena, const struct project_tree *tree,
-		   const struct manifest_hints *hints, struct project_choice *choice,
+		   const struct strings *documented, bool has_gpu, struct project_choice *choice,
 		   struct project_needs *needs, struct manifests *out, struct error *err)
 {
 	struct reading reading = {
 		.arena = arena,
-		.files = manifest_files_find(arena, tree, hints),
-		.discovery = {.has_gpu = hints->has_gpu, .version_hints = {.repairs_lines = true}},
+		.files = manifest_files_find(arena, tree, documented),
+		.discovery = {.has_gpu = has_gpu, .version_hints = {.repairs_lines = true}},
 		.choice = choice,
 		.needs = needs,
 		.err = err};
-	const size_t first = needs->entries.count;
 
 	choose(&reading);
 	VEC_SORT(&reading.files, in_order_of_reading);
 	VEC_EACH(file, &reading.files)
 		if (file->is_chosen && read_chosen(&reading, file) < 0)
 			return -1;
-	if (!asks_for_packages(needs, first) && read_last_resort(&reading) < 0)
+	if (!asks_for_packages(needs) && read_last_resort(&reading) < 0)
 		return -1;
 	*out = (struct manifests){.lock_date = reading.discovery.lock_date,
 				  .notes = reading.discovery.notes};
-	list_unchosen(&reading, asks_for_packages(needs, first), out);
-	finish_needs(&reading, first);
+	list_unchosen(&reading, asks_for_packages(needs), out);
+	finish_needs(&reading);
 	return 0;
 }

@@ -299,7 +299,7 @@ static bool read_paths(const struct search *search, const char *base, struct man
 }
 
 struct manifest_files manifest_files_find(struct arena *arena, const struct project_tree *tree,
-					  const struct manifest_hints *hints)
+					  const struct strings *documented)
 {
 	struct search search = {
 		.arena = arena, .tree = tree, .own_words = words_of(arena, path_name(tree->root))};
@@ -308,7 +308,7 @@ struct manifest_files manifest_files_find(struct arena *arena, const struct proj
 	const char *base = "";
 
 	strings_extend(arena, &paths, &tree->files);
-	VEC_EACH(written, &hints->documented) {
+	VEC_EACH(written, documented) {
 		const char *path = path_tidy(arena, *written);
 
 		if (!project_tree_has(tree, path) && !strings_contain(&search.documented, path) &&

@@ -33,4 +33,4 @@ struct manifest_files VEC(struct manifest_file);
 
 /* In the order of their paths. */
 struct manifest_files manifest_files_find(struct arena *arena, const struct project_tree *tree,
-					  const struct manifest_hints *hints);
+					  const struct strings *documented);

@@ -47,14 +47,6 @@ static enum demand demand_of(const struct merger *merger, const struct code_use 
 	return DEMAND_OPTIONAL;
 }
 
-static bool has_package_need(const struct project_package *package)
-{
-	VEC_EACH(parsed, &package->needs)
-		if (parsed->need.kind == NEED_PACKAGE)
-			return true;
-	return false;
-}
-
 /* Adds the import as a need of its own, by the index's name or by the git source that a row has. */
 static int add_import_need(struct merger *merger, const char *name, const struct code_use *use,
 			   struct error *err)
@@ -83,7 +75,7 @@ static int supply(struct merger *merger, const struct code_use *use, const struc
 	}
 	if (!package->import || use->reach > package->import->reach)
 		package->import = use;
-	if (demand && !package->is_unavailable && !has_package_need(package) &&
+	if (demand && !package->is_unavailable && !has_package_need(&package->needs) &&
 	    add_import_need(merger, package->name, use, err) < 0)
 		return -1;
 	if (demand > package->demand)

@@ -21,6 +21,8 @@ struct merger {
 NEVER_NULL struct project_package *merger_package(struct merger *merger, const char *name);
 /* Adds the need to its package, or to project->left_out if its source cannot be read. */
 int merger_add(struct merger *merger, const struct project_need *need, struct error *err);
+/* Whether one of them asks for the package, and does not only limit it. */
+bool has_package_need(const struct parsed_needs *needs);
 
 /* own_packages.c: the project itself, its other packages and its extensions. */
 int merge_own_packages(struct merger *merger, struct error *err);

@@ -2,6 +2,8 @@
  * What a project has to have made of itself: its own package, those in its folders, and its
  * extensions. An extension is built where it lies or installed, whichever its imports expect.
  */
+#include <sys/param.h>
+
 #include "base/file.h"
 #include "formats/python/requirement.h"
 #include "formats/web/url.h"
@@ -96,12 +98,6 @@ static bool supplies_import(struct arena *arena, const struct project_extension 
 			return true;
 	return extension->name &&
 	       text_equal(name_normalise(arena, extension->name), name_normalise(arena, top));
-}
-
-static void note_reach(struct extension_use *use, enum reach reach)
-{
-	if (reach > use->reach)
-		use->reach = reach;
 }
 
 /* A build script in one of the folders around the module, other than the root; or NULL. */
@@ -210,7 +206,7 @@ static struct extension_use *find_uses(struct merger *merger)
 		/* An optional extension is not compiled only for a file such as version.py. */
 		if (is_installed || !extension->switches.count || !extension->modules.count ||
 		    builds_module_at(arena, extension, module->path))
-			note_reach(use, module->reach);
+			use->reach = MAX(use->reach, module->reach);
 		if (is_installed)
 			map_put(arena, &merger->project->installed_modules, module->name,
 				extension);
@@ -225,7 +221,7 @@ static struct extension_use *find_uses(struct merger *merger)
 			use->installed = true;
 			if (!use->import || import->reach > use->import->reach)
 				use->import = import;
-			note_reach(use, import->reach);
+			use->reach = MAX(use->reach, import->reach);
 			map_put(arena, &merger->own_imports, import->name, extension);
 			break;
 		}

@@ -189,9 +189,9 @@ static void bind_in_any_version(struct arena *arena, struct project_package *pac
 	VEC_PUSH(arena, &package->binding, parsed);
 }
 
-static bool is_asked_for(const struct project_package *package)
+bool has_package_need(const struct parsed_needs *needs)
 {
-	VEC_EACH(parsed, &package->binding)
+	VEC_EACH(parsed, needs)
 		if (parsed->need.kind == NEED_PACKAGE)
 			return true;
 	return false;
@@ -225,11 +225,12 @@ static void choose_binding(struct arena *arena, struct project_package *package)
 		if (constrains(&parsed->need) && !is_overruled(package, parsed)) {
 			VEC_PUSH(arena, &package->binding, *parsed);
 		} else if (constrains(&parsed->need)) {
-			if (may_ask && (!is_asked_for(package) || parsed->requirement.extras.count))
+			if (may_ask && (!has_package_need(&package->binding) ||
+					parsed->requirement.extras.count))
 				bind_in_any_version(arena, package, *parsed);
 		} else {
 			consider_preferring(package, parsed);
-			if (!may_ask || is_asked_for(package))
+			if (!may_ask || has_package_need(&package->binding))
 				continue;
 			if (parsed->requirement.url && !package->binding.count)
 				VEC_PUSH(arena, &package->binding, *parsed);
@@ -268,7 +269,7 @@ static void drop_supplied(struct project *project)
 	VEC_EACH(missing, &project->left_out) {
 		const struct project_package *package = map_get(&project->by_name, missing->name);
 
-		if (!package || !is_asked_for(package))
+		if (!package || !has_package_need(&package->binding))
 			project->left_out.items[kept++] = *missing;
 	}
 	project->left_out.count = kept;

@@ -78,7 +78,8 @@ static int read_pip_line(struct environment *environment, const yaml_node_t *nod
 		return refuse(environment, node, "a line for pip");
 	if (!text_starts(line, "-r file:/"))
 		line = text_replace(reader->arena, line, "-r file:", "-r ");
-	if (requirements_text_read(reader, node->start_mark.line, line) < 0)
+	reader->line = node->start_mark.line + 1;
+	if (requirements_read(reader, line) < 0)
 		return -1;
 	for (size_t i = before; i < out->entries.count; i++)
 		if (!out->repairs_lines && text_starts(out->entries.items[i].text, "."))

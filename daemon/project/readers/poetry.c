@@ -149,7 +149,6 @@ static int add_dependency(struct manifest_reader *reader, const cJSON *poetry, c
 	struct arena *arena = reader->arena;
 	const struct strings extras = json_strings(arena, value, "extras");
 	const char *location = reader_location(reader, value), *marker;
-	struct buffer text = {.arena = arena};
 	struct specifiers range;
 
 	if (!cJSON_IsString(value) && !cJSON_IsObject(value))
@@ -163,9 +162,9 @@ static int add_dependency(struct manifest_reader *reader, const cJSON *poetry, c
 	if (json_get(value, "source") &&
 	    use_source(reader, poetry, name, json_string_or(value, "source", ""), marker) < 0)
 		return -1;
-	buffer_puts(&text, name_with_extras(arena, name, &extras));
-	buffer_printf(&text, "%s%s", location ? " @ " : "", location ? location : range.text);
-	reader_add(reader, buffer_text(&text), marker)->editable = json_flag(value, "develop");
+	name = arena_printf(arena, "%s%s%s", name_with_extras(arena, name, &extras),
+			    location ? " @ " : "", location ? location : range.text);
+	reader_add(reader, name, marker)->editable = json_flag(value, "develop");
 	return needs_spend(reader->out, 1, 0, reader->err);
 }
 

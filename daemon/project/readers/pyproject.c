@@ -146,7 +146,7 @@ static int add_requirement(struct package *package, const char *text, const char
 		if (!package->is_setuptools || !reader->discovery)
 			return -1;
 		/* Old releases of setuptools took more, so it is read as a line for pip. */
-		return requirements_text_read(reader, reader->line - 1, text);
+		return requirements_read(reader, text);
 	}
 	both = markers_both(arena, requirement.marker_text, marker);
 	if (has_name(package, requirement.name)) {

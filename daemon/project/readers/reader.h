@@ -67,8 +67,8 @@ int manifest_parse_toml(struct arena *arena, const char *path, const char *text,
 
 /* The readers that table.c lists, and what they share with one another. */
 
-int requirements_read(struct manifest_reader *reader, const char *text);
-int constraints_read(struct manifest_reader *reader);
+/* Also for lines that stand within another file, starting at from->line. */
+int requirements_read(struct manifest_reader *from, const char *text);
 int environment_file_read(struct manifest_reader *reader, const char *text);
 int conda_list_read(struct manifest_reader *reader, const char *text);
 int conda_lock_read(struct manifest_reader *reader, const char *text);
@@ -81,9 +81,6 @@ int uv_lock_read(struct manifest_reader *reader, const cJSON *document);
 int poetry_lock_read(struct manifest_reader *reader, const cJSON *document);
 int python_version_read(struct manifest_reader *reader);
 
-/* Lines for pip that stand in the reader's file after `lines_before` others. */
-int requirements_text_read(const struct manifest_reader *from, size_t lines_before,
-			   const char *text);
 /* Whether a YAML file is conda-lock's, which may have any name. */
 bool is_conda_lock(const char *text);
 /* The tables below [tool.poetry]. Without `with_main`, only its groups. */

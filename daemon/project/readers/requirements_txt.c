@@ -383,13 +383,12 @@ static int read_file(struct reader *reader)
 	return read_lines(reader, text, 0);
 }
 
-int requirements_text_read(const struct manifest_reader *from, size_t lines_before,
-			   const char *text)
+int requirements_read(struct manifest_reader *from, const char *text)
 {
 	struct reader reader = {
 		.arena = from->arena, .out = from->out, .err = from->err, .path = from->path};
 
-	return read_lines(&reader, text, lines_before);
+	return read_lines(&reader, text, from->line ? from->line - 1 : 0);
 }
 
 int requirements_file_read(struct arena *arena, const char *path, bool as_constraints,
@@ -402,14 +401,4 @@ int requirements_file_read(struct arena *arena, const char *path, bool as_constr
 				.is_constraint = as_constraints};
 
 	return read_file(&reader);
-}
-
-int requirements_read(struct manifest_reader *reader, const char *text)
-{
-	return requirements_text_read(reader, 0, text);
-}
-
-int constraints_read(struct manifest_reader *reader)
-{
-	return requirements_file_read(reader->arena, reader->path, true, reader->out, reader->err);
 }

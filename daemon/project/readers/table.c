@@ -25,17 +25,16 @@ struct format {
 		int type; /* cJSON's for the key's value; 0 for any */
 	} toml;
 
-	/* A row has one of these three. */
+	/* A row has one of these two, unless reader_read_found() reads its kind itself. */
 	int (*read_text)(struct manifest_reader *, const char *text);
 	int (*read_toml)(struct manifest_reader *, const cJSON *document);
-	int (*read_found)(struct manifest_reader *); /* for discovery only; it opens the file */
 };
 
 /* The first row takes any file that no other does, and the last takes any other TOML. */
 static const struct format formats[] = {
 	{MANIFEST_REQUIREMENTS, .read_text = requirements_read, .locates_errors = true},
-	{MANIFEST_CONSTRAINTS, .found_as = "constraints*.txt", .read_found = constraints_read},
-	{MANIFEST_PYTHON_VERSION, .found_as = ".python-version", .read_found = python_version_read},
+	{MANIFEST_CONSTRAINTS, .found_as = "constraints*.txt"},
+	{MANIFEST_PYTHON_VERSION, .found_as = ".python-version"},
 	{MANIFEST_LOCK, .names = "*.y?(a)ml", .is_content = is_conda_lock,
 	 .line_starts = {"content_hash:"}, .read_text = conda_lock_read, .is_flat_lock = true},
 	{MANIFEST_CONDA, .names = "*.y?(a)ml", .line_starts = {"dependencies:"},
@@ -143,10 +142,10 @@ static int read_any(struct manifest_reader *reader)
 
 int reader_read_found(struct manifest_reader *reader, enum manifest_kind kind)
 {
-	for (size_t i = 0; i < COUNT_OF(formats); i++)
-		if (formats[i].kind == kind && formats[i].read_found)
-			return formats[i].read_found(reader);
-	return read_any(reader);
+	if (kind == MANIFEST_CONSTRAINTS)
+		return requirements_file_read(reader->arena, reader->path, true, reader->out,
+					      reader->err);
+	return kind == MANIFEST_PYTHON_VERSION ? python_version_read(reader) : read_any(reader);
 }
 
 int project_file_read(struct arena *arena, const char *path, struct project_choice *choice,

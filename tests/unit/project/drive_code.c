@@ -22,9 +22,9 @@ static struct code_hints hints_of(struct arena *arena, char **words)
 			VEC_PUSH(arena, &hints.script_modules, *words + strlen("script="));
 		else
 			VEC_PUSH(arena, &hints.documented,
-				 (struct entry_point){
-					 arena_strndup(arena, *words, strcspn(*words, "@")),
-					 at ? at + 1 : ""});
+				 (struct documented_run){
+					 .file = arena_strndup(arena, *words, strcspn(*words, "@")),
+					 .folder = at ? at + 1 : ""});
 	}
 	return hints;
 }

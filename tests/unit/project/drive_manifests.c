@@ -69,7 +69,8 @@ static void put_extensions(struct arena *arena, cJSON *answer, const struct proj
 
 static int read_project(struct arena *arena, char **arguments, cJSON *answer, struct error *err)
 {
-	struct manifest_hints hints = {.has_gpu = true};
+	struct strings documented = {0};
+	bool has_gpu = true;
 	struct project_choice choice = {0};
 	struct project_needs needs = {0};
 	struct manifests manifests = {0};
@@ -81,7 +82,7 @@ static int read_project(struct arena *arena, char **arguments, cJSON *answer, st
 		const char *at = *arguments;
 
 		if (text_equal(at, "cpu"))
-			hints.has_gpu = false;
+			has_gpu = false;
 		else if (scan_text(&at, "extra="))
 			VEC_PUSH(arena, &choice.extras.wanted, at);
 		else if (scan_text(&at, "group="))
@@ -89,11 +90,12 @@ static int read_project(struct arena *arena, char **arguments, cJSON *answer, st
 		else if (scan_text(&at, "file="))
 			file = at;
 		else
-			VEC_PUSH(arena, &hints.documented, at);
+			VEC_PUSH(arena, &documented, at);
 	}
 	if (project_tree_list(arena, &tree, err) < 0 ||
 	    (file ? project_file_read(arena, file, &choice, &needs, err)
-		  : manifests_read(arena, &tree, &hints, &choice, &needs, &manifests, err)) < 0)
+		  : manifests_read(arena, &tree, &documented, has_gpu, &choice, &needs, &manifests,
+				   err)) < 0)
 		return -1;
 	put_needs(answer, &needs);
 	VEC_EACH(each, &manifests.passed)
