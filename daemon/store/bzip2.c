@@ -15,6 +15,7 @@
 enum {
 	HEADER_BYTES = 4,
 	MARK_BITS = 48,
+	CRC_BITS = 32,
 	/* Beyond that, writing the files is what takes the time. */
 	MAX_WORKERS = 8,
 	BLOCKS_PER_WORKER = 6, /* keeps them busy between two waits */
@@ -33,7 +34,8 @@ struct bzip2 {
 	struct meter *meter;
 	/* For each value of a mark's second and third byte, the bit offsets that it allows. */
 	uint8_t second_byte[256], third_byte[256];
-	size_t next_bit; /* where the next block starts; 0 after the last */
+	size_t next_bit;     /* where the next block starts; 0 after the last */
+	uint32_t stream_crc; /* combines the CRCs of the stream's blocks so far */
 	struct bzip2_decoder *decoders[MAX_WORKERS];
 	struct block batch[MAX_WORKERS * BLOCKS_PER_WORKER];
 	size_t workers, count, served;
@@ -93,11 +95,18 @@ static bool decode_batch(struct bzip2 *file)
 	madvise((void *)file->data, file->next_bit / 8, MADV_DONTNEED);
 	while (file->next_bit && file->count < file->workers * BLOCKS_PER_WORKER) {
 		const size_t first = file->next_bit, end = find_mark(file, first);
+		const uint32_t crc = (uint32_t)read_bits(file, first + MARK_BITS, CRC_BITS);
 
 		file->next_bit = end;
-		/* Another stream may follow the end of one. */
-		if (read_bits(file, first, MARK_BITS) == END_MARK)
+		/* The stream's CRC shows a missing block. Another stream may follow. */
+		if (read_bits(file, first, MARK_BITS) == END_MARK) {
+			if (crc != file->stream_crc ||
+			    first + MARK_BITS + CRC_BITS > file->size * 8)
+				return false;
+			file->stream_crc = 0;
 			continue;
+		}
+		file->stream_crc = (file->stream_crc << 1 | file->stream_crc >> 31) ^ crc;
 		if (!end || end / 8 + BZIP2_READ_AHEAD > file->size)
 			return false;
 		file->batch[file->count].first_bit = first;
