@@ -66,6 +66,16 @@ void capabilities_add(struct arena *arena, struct capabilities *list, int capabi
 	list->items[at] = capability;
 }
 
+struct capabilities capabilities_parse(struct arena *arena, struct strings texts)
+{
+	struct capabilities list = {0};
+
+	VEC_EACH(text, &texts)
+		if (capability_parse(*text))
+			capabilities_add(arena, &list, capability_parse(*text));
+	return list;
+}
+
 struct strings capabilities_texts(struct arena *arena, const struct capabilities *list)
 {
 	struct strings texts = {0};

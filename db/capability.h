@@ -23,5 +23,7 @@ NEVER_NULL const char *cuda_variant(struct arena *arena, const char *cuda);
 bool capabilities_contain(const struct capabilities *list, int capability);
 /* Keeps the list ascending and free of repeats. */
 void capabilities_add(struct arena *arena, struct capabilities *list, int capability);
+/* Passes over the texts that are none. */
+struct capabilities capabilities_parse(struct arena *arena, struct strings texts);
 /* "8.0", "8.6", ... */
 struct strings capabilities_texts(struct arena *arena, const struct capabilities *list);

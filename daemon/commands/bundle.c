@@ -145,8 +145,8 @@ static void warn_of_what_stays(struct job *job, const struct locked_set *set)
 static int gather_lock(struct job *job, const struct locked_set *set, const char *scratch,
 		       struct bundle_members *members, struct error *err)
 {
-	const struct locked_set portable =
-		locked_set_relative_to(job->arena, set, bundled_lock_folder(job->context));
+	const struct locked_set portable = locked_set_relative_to(
+		job->arena, set, lock_file_folder(job->arena, context_lock_path(job->context)));
 	const char *path = path_join(job->arena, scratch, BUNDLED_LOCK);
 
 	add_member(job->arena, members, BUNDLED_LOCK, path);

@@ -20,12 +20,9 @@ static const struct job_verb verbs[] = {
 
 int cache_open(struct job *job, struct error *err)
 {
-	struct utsname *system = NEW(job->arena, struct utsname);
-
 	if (context_open(job->context, err) < 0)
 		return -1;
-	uname(system);
-	context_open_sources(job->context, system->machine);
+	context_open_sources(job->context, detect_machine(job->arena));
 	return 0;
 }
 

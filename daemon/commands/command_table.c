@@ -130,6 +130,7 @@ static struct install_options read_options(struct arena *arena, const cJSON *opt
 		.prefix = json_string(options, "prefix"),
 		.lock = json_string(options, "lock"),
 		.lock_output = json_string(options, "output"),
+		.bundle = json_string(options, "bundle"),
 		.pre = json_flag(options, "pre"),
 		.prefer_binary = json_flag(options, "prefer-binary"),
 		.require_hashes = json_flag(options, "require-hashes"),
@@ -186,6 +187,7 @@ static int run_job(const cJSON *request, const struct reporter *reporter, cJSON 
 	 */
 	AUTO_ARENA struct arena *arena = arena_new();
 	const char *command = json_string_or(request, "command", "");
+	const cJSON *detection = json_get(request, "detection");
 	struct job job = {.arena = arena,
 			  .reporter = reporter,
 			  .options = json_get(request, "options"),
@@ -197,9 +199,9 @@ static int run_job(const cJSON *request, const struct reporter *reporter, cJSON 
 	arena_defer(arena, integrity_mark_synced, NULL);
 	*job.context = (struct context){.arena = arena,
 					.reporter = reporter,
-					.options = read_options(arena, job.options, job.operands),
-					.detection = json_get(request, "detection")};
-	if (given_settings_parse(arena, job.options, &job.context->given, err) < 0)
+					.options = read_options(arena, job.options, job.operands)};
+	if (given_settings_parse(arena, job.options, &job.context->given, err) < 0 ||
+	    (detection && detection_from_json(arena, detection, &job.context->detection, err) < 0))
 		return -1;
 	for (size_t i = 0; i < COUNT_OF(commands); i++)
 		if (text_equal(commands[i].name, command))

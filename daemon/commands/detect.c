@@ -4,7 +4,7 @@
 int command_detect(struct job *job, struct error *err)
 {
 	static const char *const stand_ins[] = {"host", "gpu", "driver", "glibc", "cpu"};
-	struct detection detection;
+	const struct detection *detection = &job->context->detection;
 
 	if (context_open(job->context, err) < 0)
 		return -1;
@@ -17,10 +17,7 @@ int command_detect(struct job *job, struct error *err)
 			     cJSON_AddObjectToObject(job->result, "host"));
 		return 0;
 	}
-	if (detection_from_json(job->arena, job->context->detection, &detection, err) < 0)
-		return -1;
-	host_complete(job->arena, job->context->matrix, &detection.host);
-	host_to_json(job->arena, &detection.host, cJSON_AddObjectToObject(job->result, "host"));
-	json_put_or_null(job->result, "method", detection.method);
-	return detection_check(job->arena, &detection, err);
+	host_to_json(job->arena, &detection->host, cJSON_AddObjectToObject(job->result, "host"));
+	json_put_or_null(job->result, "method", detection->method);
+	return detection_check(job->arena, detection, err);
 }

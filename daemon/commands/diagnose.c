@@ -64,9 +64,9 @@ int command_diagnose(struct job *job, struct error *err)
 		return -1;
 	report = bug_report_new(job->arena, job->context->matrix,
 				json_string_or(job->options, "report", ""));
-	if (note_host_options(job, report, err) < 0 ||
-	    diagnose(report, job->reporter, &diagnosis, err) < 0)
+	if (note_host_options(job, report, err) < 0)
 		return -1;
+	diagnose(report, job->reporter, &diagnosis);
 	findings = diagnosis_causes(&diagnosis, &job->context->settings);
 	put_findings(job, &findings);
 	put_facts(report, cJSON_AddArrayToObject(job->result, "facts"));

@@ -30,10 +30,10 @@ static const char *spell_host_options(const struct job *job)
 }
 
 /* A host that no plan would accept is a finding here, and the checks go on with the GPUs seen. */
-static int fall_back_on_detection(struct job *job, struct doctor *doctor, struct error *err)
+static void fall_back_on_detection(struct job *job, struct doctor *doctor, const struct error *err)
 {
 	const struct host_options options = job->context->options.hosts;
-	struct detection detection;
+	const struct host *here = &job->context->detection.host;
 	struct gpus known = {0};
 
 	if (err->cause != CAUSE_NO_GPU) {
@@ -42,15 +42,11 @@ static int fall_back_on_detection(struct job *job, struct doctor *doctor, struct
 		finding.weight = WEIGHT_DRIVER;
 		VEC_PUSH(job->arena, &doctor->findings, finding);
 	}
-	if (detection_from_json(job->arena, job->context->detection, &detection, err) < 0)
-		return -1;
-	host_complete(job->arena, job->context->matrix, &detection.host);
-	VEC_EACH(gpu, &detection.host.gpus)
+	VEC_EACH(gpu, &here->gpus)
 		if (gpu->capability && !options.files.count && !options.gpus.count)
 			VEC_PUSH(job->arena, &known, *gpu);
-	job->context->host = (struct host){
-		.machine = detection.host.machine, .glibc = detection.host.glibc, .gpus = known};
-	return 0;
+	job->context->host =
+		(struct host){.machine = here->machine, .glibc = here->glibc, .gpus = known};
 }
 
 static int choose_host(struct job *job, struct doctor *doctor, const struct locked_set *set,
@@ -62,9 +58,10 @@ static int choose_host(struct job *job, struct doctor *doctor, const struct lock
 	job->context->reporter = set && set->host.gpus.count ? job->reporter : NULL;
 	result = context_choose_host(job->context, set, err);
 	job->context->reporter = job->reporter;
-	if (result < 0 &&
-	    (err->status != STATUS_PROBLEM || fall_back_on_detection(job, doctor, err) < 0))
+	if (result < 0 && err->status != STATUS_PROBLEM)
 		return -1;
+	if (result < 0)
+		fall_back_on_detection(job, doctor, err);
 	if (!job->context->host.gpus.count && !json_flag(job->options, "cpu") &&
 	    !doctor->findings.count)
 		report_warning(

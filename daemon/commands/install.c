@@ -16,9 +16,13 @@ static void put_conflict(struct job *job, const struct install_result *result)
 	}
 }
 
-/* `status` is what the work has returned, and is returned in turn. */
-static int put_result(struct job *job, const struct install_result *result, int status)
+static int run_and_show(struct job *job,
+			int (*work)(struct context *, struct install_result *, struct error *),
+			struct error *err)
 {
+	struct install_result *result = NEW(job->arena, struct install_result);
+	const int status = work(job->context, result, err);
+
 	put_nearby_code(job, &result->nearby);
 	if (result->conflict.count && status < 0)
 		put_conflict(job, result);
@@ -45,37 +49,25 @@ static int put_result(struct job *job, const struct install_result *result, int 
 
 int command_resolve(struct job *job, struct error *err)
 {
-	struct install_result result = {0};
-
-	return put_result(job, &result, install_resolve(job->context, &result, err));
+	return run_and_show(job, install_resolve, err);
 }
 
 int command_install(struct job *job, struct error *err)
 {
-	struct install_result result = {0};
-
-	return put_result(job, &result, install_add(job->context, &result, err));
+	return run_and_show(job, install_add, err);
 }
 
 int command_remove(struct job *job, struct error *err)
 {
-	struct install_result result = {0};
-
-	return put_result(job, &result, install_remove(job->context, &result, err));
+	return run_and_show(job, install_remove, err);
 }
 
 int command_sync(struct job *job, struct error *err)
 {
-	struct install_result result = {0};
-
-	return put_result(
-		job, &result,
-		install_sync(job->context, json_string(job->options, "bundle"), &result, err));
+	return run_and_show(job, install_sync, err);
 }
 
 int command_rollback(struct job *job, struct error *err)
 {
-	struct install_result result = {0};
-
-	return put_result(job, &result, install_rollback(job->context, &result, err));
+	return run_and_show(job, install_rollback, err);
 }

@@ -30,7 +30,6 @@ static void explain_version(struct job *job, const struct locked_set *set,
 	const struct problem problem = {
 		.catalog = catalog_new(job->arena, &job->context->settings, job->context->matrix,
 				       set->host.machine, job->reporter),
-		.matrix = job->context->matrix,
 		.host = &set->host,
 		.request = &set->request,
 		.locked = set,

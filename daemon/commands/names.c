@@ -25,12 +25,10 @@ static void add_gpu(struct job *job, const char *name, int capability, struct st
 }
 
 /* Nobody looks for the V100 under T, so a number is offered without its brand too. */
-static int name_gpus(struct job *job, struct error *err)
+static void name_gpus(struct job *job)
 {
 	struct strings added = {0};
 
-	if (context_open(job->context, err) < 0)
-		return -1;
 	VEC_EACH(model, &job->context->matrix->gpus) {
 		const char *name = gpu_label(job->arena, &(struct gpu){.name = model->name});
 
@@ -38,17 +36,6 @@ static int name_gpus(struct job *job, struct error *err)
 		if (text_starts(name, "Tesla ") || text_starts(name, "RTX "))
 			add_gpu(job, strchr(name, ' '), model->capability, &added);
 	}
-	return 0;
-}
-
-static int name_extensions(struct job *job, struct error *err)
-{
-	if (context_open(job->context, err) < 0)
-		return -1;
-	VEC_EACH(recipe, &job->context->matrix->recipes)
-		add_name(job, json_string(recipe->document, "name"),
-			 json_string(recipe->document, "summary"));
-	return 0;
 }
 
 static int name_packages(struct job *job, struct error *err)
@@ -67,13 +54,18 @@ int command_names(struct job *job, struct error *err)
 	const char *kind = json_string_or(job->options, "kind", "");
 
 	cJSON_AddArrayToObject(job->result, "names");
-	if (text_equal(kind, "gpus"))
-		return name_gpus(job, err);
-	if (text_equal(kind, "extensions"))
-		return name_extensions(job, err);
+	if ((text_equal(kind, "gpus") || text_equal(kind, "extensions")) &&
+	    context_open(job->context, err) < 0)
+		return -1;
 	if (text_equal(kind, "packages"))
 		return name_packages(job, err);
-	if (text_equal(kind, "settings")) {
+	if (text_equal(kind, "gpus")) {
+		name_gpus(job);
+	} else if (text_equal(kind, "extensions")) {
+		VEC_EACH(recipe, &job->context->matrix->recipes)
+			add_name(job, json_string(recipe->document, "name"),
+				 json_string(recipe->document, "summary"));
+	} else if (text_equal(kind, "settings")) {
 		for (const struct setting *setting = setting_table; setting->name; setting++)
 			add_name(job, setting->name, NULL);
 	} else if (text_equal(kind, "tables")) {

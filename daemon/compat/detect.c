@@ -1,5 +1,6 @@
 #include "compat/detect.h"
 
+#include <gnu/libc-version.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -56,16 +57,6 @@ const char *detect_machine(struct arena *arena)
 	struct utsname system;
 
 	return uname(&system) == 0 ? arena_strdup(arena, system.machine) : "unknown";
-}
-
-static const char *glibc_version(struct arena *arena)
-{
-	char text[64] = "";
-	const char *number;
-
-	confstr(_CS_GNU_LIBC_VERSION, text, sizeof(text));
-	number = strchr(text, ' ');
-	return number && glibc_is_valid(number + 1) ? arena_strdup(arena, number + 1) : NULL;
 }
 
 static const char *system_root(void)
@@ -132,7 +123,7 @@ static struct probe weigh_complaint(const struct probe *complaint, struct probe 
 
 void detect_host(struct arena *arena, struct detection *out)
 {
-	const char *root = system_root(), *method = NULL;
+	const char *root = system_root(), *method = NULL, *glibc = gnu_get_libc_version();
 	struct probe found = ask_driver(arena, root, &method);
 
 	if (found.state != DETECTED_GPU) {
@@ -143,7 +134,7 @@ void detect_host(struct arena *arena, struct detection *out)
 	}
 	*out = (struct detection){
 		.host = {.machine = detect_machine(arena),
-			 .glibc = glibc_version(arena),
+			 .glibc = glibc_is_valid(glibc) ? glibc : NULL,
 			 .driver = found.driver,
 			 .driver_cuda = found.cuda,
 			 .gpus = found.gpus},

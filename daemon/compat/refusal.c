@@ -2,6 +2,7 @@
  * Says why no build that the request allows can run. It speaks of the builds that came nearest to
  * running, because advice to upgrade a driver is of use only if nothing else stands in the way.
  */
+#include "base/map.h"
 #include "compat/dotted.h"
 #include "compat/host.h"
 #include "compat/rules.h"
@@ -19,7 +20,7 @@ struct refusal {
 	const struct host *host;
 	const char *name;        /* of the GPU package */
 	struct verdicts nearest; /* they share one cause */
-	bool others_lack_code;
+	bool some_lack_code;
 	bool several;     /* versions, among the nearest */
 	const char *were; /* "torch 1.1.0 was" */
 	struct buffer text;
@@ -182,18 +183,11 @@ static void explain_cudnn(struct refusal *refusal)
 
 static void explain_defect(struct refusal *refusal)
 {
-	struct VEC(const struct defect *) told = {0};
+	struct map told = {0};
 
-	VEC_EACH(verdict, &refusal->nearest) {
-		bool is_new = true;
-
-		VEC_EACH(defect, &told)
-			is_new = is_new && !text_equal((*defect)->text, verdict->defect->text);
-		if (!is_new)
-			continue;
-		VEC_PUSH(refusal->arena, &told, verdict->defect);
-		buffer_printf(&refusal->text, "\n%s.", verdict->reason);
-	}
+	VEC_EACH(verdict, &refusal->nearest)
+		if (map_add_key(refusal->arena, &told, verdict->defect->text))
+			buffer_printf(&refusal->text, "\n%s.", verdict->reason);
 }
 
 static const char *highest_runnable_cuda(const struct refusal *refusal)
@@ -255,23 +249,20 @@ static const struct stage {
 static const struct stage *judge_all(struct refusal *refusal, const struct torch_builds *builds)
 {
 	struct verdicts all = {0};
-	bool code_lacking = false;
 
 	VEC_EACH(build, builds)
 		VEC_PUSH(refusal->arena, &all,
 			 torch_build_judge(refusal->arena, refusal->matrix, build, refusal->host));
 	VEC_EACH(verdict, &all)
-		code_lacking = code_lacking || verdict->cause == CAUSE_ARCH_UNSUPPORTED;
+		refusal->some_lack_code |= verdict->cause == CAUSE_ARCH_UNSUPPORTED;
 	for (size_t i = COUNT_OF(stages); i-- > 0;) {
 		const struct stage *stage = &stages[i];
 
 		VEC_EACH(verdict, &all)
 			if (verdict->cause == stage->cause)
 				VEC_PUSH(refusal->arena, &refusal->nearest, *verdict);
-		if (refusal->nearest.count) {
-			refusal->others_lack_code = code_lacking && stage->explain != explain_arch;
+		if (refusal->nearest.count)
 			return stage;
-		}
 	}
 	return NULL;
 }
@@ -316,7 +307,7 @@ int refusal_explain(struct arena *arena, const struct matrix *matrix, const char
 				 subject ? subject : refusal.name);
 	name_nearest(&refusal);
 	stage->explain(&refusal);
-	if (refusal.others_lack_code)
+	if (refusal.some_lack_code && stage->explain != explain_arch)
 		buffer_printf(&refusal.text, "\nThe other builds have no code for %s.",
 			      host->gpus.count > 1 ? "one of the GPUs" : "this GPU");
 	return error_set(err, STATUS_PROBLEM, stage->cause, "%s cannot %s this machine%s",

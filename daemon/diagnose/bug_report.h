@@ -111,6 +111,6 @@ const char *fact_command(const char *name);
 
 /* read_versions.c and read_gpus.c. They consume what they read. */
 void read_versions(struct bug_report *report);
-int read_gpus(struct bug_report *report, struct error *err);
+void read_gpus(struct bug_report *report);
 /* Jetsons run NVIDIA's own builds of torch. */
 bool has_tegra(const struct bug_report *report);

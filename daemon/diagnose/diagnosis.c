@@ -322,7 +322,7 @@ static void warn_of_conflicts(const struct bug_report *report, const struct repo
 				       conflict->value);
 }
 
-static int read_facts(struct bug_report *report, struct error *err)
+static void read_facts(struct bug_report *report)
 {
 	const bool denies_gpu = search_kind(report, "no_gpu", 1).count;
 
@@ -330,14 +330,11 @@ static int read_facts(struct bug_report *report, struct error *err)
 	report->mixes_user_site = search_kind(report, "user_site_torch", 1).count &&
 				  search_kind(report, "environment_path", 1).count;
 	read_versions(report);
-	if (read_gpus(report, err) < 0)
-		return -1;
+	read_gpus(report);
 	report->wants_cpu = report->wants_cpu || (denies_gpu && !report->gpus.count);
-	return 0;
 }
 
-int diagnose(struct bug_report *report, const struct reporter *reporter, struct diagnosis *out,
-	     struct error *err)
+void diagnose(struct bug_report *report, const struct reporter *reporter, struct diagnosis *out)
 {
 	const struct seen_error *elsewhere;
 	struct seen_errors errors;
@@ -345,8 +342,7 @@ int diagnose(struct bug_report *report, const struct reporter *reporter, struct 
 	forms_read(report);
 	/* The errors come first, since reading the facts hides the text that holds them. */
 	read_errors(report, &errors);
-	if (read_facts(report, err) < 0)
-		return -1;
+	read_facts(report);
 	warn_of_conflicts(report, reporter);
 	*out = (struct diagnosis){.report = report, .host = described_host(report)};
 	diagnosis_check_hardware(out);
@@ -356,5 +352,4 @@ int diagnose(struct bug_report *report, const struct reporter *reporter, struct 
 	elsewhere = weigh_all(out, &errors, reporter);
 	judge_remaining_faults(out, &errors, elsewhere, reporter);
 	reach_verdict(out, errors.items, elsewhere, reporter);
-	return 0;
 }

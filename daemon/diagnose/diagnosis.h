@@ -40,8 +40,7 @@ struct diagnosis {
 };
 
 /* Reads the report, adds to the facts that it has, and fills in *out. */
-int diagnose(struct bug_report *report, const struct reporter *reporter, struct diagnosis *out,
-	     struct error *err);
+void diagnose(struct bug_report *report, const struct reporter *reporter, struct diagnosis *out);
 /* solve_fix.c: the faults that are causes, each with a command where the solver finds a set. */
 struct findings diagnosis_causes(struct diagnosis *diagnosis, const struct settings *settings);
 

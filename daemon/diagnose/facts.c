@@ -93,12 +93,9 @@ const char *fact_value(const struct bug_report *report, const char *name)
 struct capabilities fact_capabilities(const struct bug_report *report, const char *name)
 {
 	const char *value = fact_value(report, name);
-	const struct strings words = strings_split(report->arena, value ? value : "", " ");
-	struct capabilities list = {0};
 
-	VEC_EACH(word, &words)
-		capabilities_add(report->arena, &list, capability_parse(*word));
-	return list;
+	return capabilities_parse(report->arena,
+				  strings_split(report->arena, value ? value : "", " "));
 }
 
 static struct fact new_fact(struct bug_report *report, const char *name, const char *value,

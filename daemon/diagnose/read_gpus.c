@@ -43,23 +43,21 @@ static bool is_other_gpu(const struct reading *reading, struct slice name)
 	       matches(reading->after, arena_strndup(arena, end, strcspn(end, "\n")));
 }
 
-static int look_up(struct reading *reading, const char *name, const struct hit *hit,
-		   struct error *err)
+static void look_up(struct reading *reading, const char *name, const struct hit *hit)
 {
 	struct bug_report *report = reading->report;
 	struct map *tried = &reading->tried;
+	struct error why;
 	struct gpu gpu;
 
 	if (tried->count >= MOST_LOOKUPS || !map_add_key(report->arena, tried, name))
-		return 0;
+		return;
 	/* The K40 was only sold with a letter, and so were laptops' chips. */
-	if (gpu_from_name(report->arena, report->matrix, name, &gpu, err) < 0 &&
-	    (err->cause != CAUSE_GPU_UNKNOWN ||
+	if (gpu_from_name(report->arena, report->matrix, name, &gpu, &why) == 0 ||
+	    (why.cause == CAUSE_GPU_UNKNOWN &&
 	     gpu_from_name(report->arena, report->matrix, arena_printf(report->arena, "%sm", name),
-			   &gpu, err) < 0))
-		return err->status == STATUS_USAGE ? 0 : -1;
-	fact_add_gpu(report, &gpu, hit);
-	return 0;
+			   &gpu, &why) == 0))
+		fact_add_gpu(report, &gpu, hit);
 }
 
 /*
@@ -75,7 +73,7 @@ static const char *name_in(struct arena *arena, const struct hit *hit)
 	return text_replace(arena, name, "tx", "tx ");
 }
 
-static int read_kind(struct reading *reading, const char *kind, struct error *err)
+static void read_kind(struct reading *reading, const char *kind)
 {
 	struct bug_report *report = reading->report;
 	const bool is_name = text_equal(kind, "gpu");
@@ -88,13 +86,12 @@ static int read_kind(struct reading *reading, const char *kind, struct error *er
 		VEC_EACH(hit, &hits) {
 			if (is_name && is_other_gpu(reading, gpu_in(hit)))
 				VEC_PUSH(report->arena, &reading->others, *hit);
-			else if (look_up(reading, name_in(report->arena, hit), hit, err) < 0)
-				return -1;
+			else
+				look_up(reading, name_in(report->arena, hit), hit);
 			if (is_name)
 				hit_consume(report, hit);
 		}
 	}
-	return 0;
 }
 
 /* The cards of a gaming series share a capability, so any of them stands for it. */
@@ -111,7 +108,7 @@ static void read_series(struct bug_report *report, const char *form)
 			fact_add_gpu(report, &(struct gpu){.capability = gpu.capability}, hit);
 }
 
-int read_gpus(struct bug_report *report, struct error *err)
+void read_gpus(struct bug_report *report)
 {
 	struct arena *arena = report->arena;
 	struct reading reading = {
@@ -120,18 +117,16 @@ int read_gpus(struct bug_report *report, struct error *err)
 		.after = pattern_compile(arena, forms_joined(report, "after_other_gpu"), true),
 		.negation = pattern_compile(arena, forms_joined(report, "negation"), true)};
 
-	if (read_kind(&reading, "gpu", err) < 0 || read_kind(&reading, "capability", err) < 0)
-		return -1;
+	read_kind(&reading, "gpu");
+	read_kind(&reading, "capability");
 	VEC_EACH(form, &report->forms)
 		if (!report->gpus.count && text_equal(form->kind, "gpu_series"))
 			read_series(report, form->pattern);
 	if (report->gpus.count)
-		return 0;
+		return;
 	/* "It works on my 3090 until...": with no other card, that is the one. */
 	VEC_EACH(hit, &reading.others)
-		if (look_up(&reading, name_in(arena, hit), hit, err) < 0)
-			return -1;
-	return 0;
+		look_up(&reading, name_in(arena, hit), hit);
 }
 
 bool has_tegra(const struct bug_report *report)

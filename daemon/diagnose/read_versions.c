@@ -29,16 +29,12 @@ static const char *cuda_version(struct arena *arena, const char *text)
 static const char *capability_list(struct arena *arena, const char *text)
 {
 	const struct strings words = strings_split(arena, text, " ,;='\"");
-	struct capabilities found = {0};
+	struct capabilities found;
 	struct strings texts;
 
-	VEC_EACH(word, &words) {
-		const int capability = capability_parse(
-			arena_strndup(arena, *word, strspn(*word, "sm_0123456789.")));
-
-		if (capability)
-			capabilities_add(arena, &found, capability);
-	}
+	VEC_EACH(word, &words)
+		*word = arena_strndup(arena, *word, strspn(*word, "sm_0123456789."));
+	found = capabilities_parse(arena, words);
 	texts = capabilities_texts(arena, &found);
 	return found.count ? strings_join(arena, &texts, " ") : NULL;
 }

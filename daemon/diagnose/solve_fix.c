@@ -51,7 +51,6 @@ static void solve_fix(const struct diagnosis *diagnosis, const struct settings *
 	const struct problem problem = {
 		.scope = SCOPE_STACK,
 		.catalog = catalog_new(arena, settings, matrix, diagnosis->host.machine, NULL),
-		.matrix = matrix,
 		.host = &host,
 		.request = &request};
 	const char *lead;

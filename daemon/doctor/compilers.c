@@ -66,12 +66,10 @@ void check_compilers(struct doctor *doctor)
 {
 	struct arena *arena = doctor->arena;
 	const char *nvcc_path = find_nvcc(arena), *gcc_path = find_gcc(arena);
-	const char *nvcc = compiler_version(arena, nvcc_path, "--version", "release ");
-	const char *gcc = compiler_version(arena, gcc_path, "-dumpversion", "");
 
-	doctor->nvcc = nvcc;
-	doctor->gcc = gcc;
-	if (nvcc && doctor->environment->torch->build.cuda && check_nvcc(doctor, nvcc_path, nvcc) &&
-	    gcc)
-		check_gcc(doctor, gcc_path, gcc, nvcc);
+	doctor->nvcc = compiler_version(arena, nvcc_path, "--version", "release ");
+	doctor->gcc = compiler_version(arena, gcc_path, "-dumpversion", "");
+	if (doctor->nvcc && doctor->environment->torch->build.cuda &&
+	    check_nvcc(doctor, nvcc_path, doctor->nvcc) && doctor->gcc)
+		check_gcc(doctor, gcc_path, doctor->gcc, doctor->nvcc);
 }

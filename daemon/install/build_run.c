@@ -37,7 +37,7 @@ int build_look_up(struct catalog *catalog, const struct locked_package *package,
 		return -1;
 	if (*entry || !catalog->settings->lab.url)
 		return 0;
-	AUTO_CLOSE int held = kept_build_lock(catalog, package->build->key, true, err);
+	AUTO_CLOSE int held = kept_build_lock(catalog, package->build->key, err);
 
 	return held < 0 ? -1 : load_kept_or_shared(catalog, package, entry, err);
 }
@@ -66,7 +66,7 @@ int build_run(struct catalog *catalog, const struct source_build *source,
 	      const struct store_entry **entry, struct error *err)
 {
 	const struct locked_package *package = source->package;
-	AUTO_CLOSE int held = kept_build_lock(catalog, package->build->key, true, err);
+	AUTO_CLOSE int held = kept_build_lock(catalog, package->build->key, err);
 
 	if (held < 0 || load_kept_or_shared(catalog, package, entry, err) < 0)
 		return -1;

@@ -191,7 +191,6 @@ int build_target_plan(struct context *context, const struct build_target *target
 		request_entry_name(context->arena, context->matrix, request->requirements.items[0]);
 	struct request from_source = *request;
 	const struct problem problem = {.catalog = context->catalog,
-					.matrix = context->matrix,
 					.host = &context->host,
 					.request = &from_source,
 					.locked = target->existing.set,

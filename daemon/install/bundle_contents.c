@@ -35,12 +35,6 @@ bool is_bundled_as_wheel(const struct locked_package *package)
 	return package->build && !package->artifact.is_editable;
 }
 
-const char *bundled_lock_folder(struct context *context)
-{
-	return path_absolute(context->arena,
-			     path_parent(context->arena, context_lock_path(context)));
-}
-
 static int lacks(const struct locked_package *package, struct error *err)
 {
 	return error_set(err, STATUS_SOURCE, CAUSE_BAD_BUNDLE,
@@ -83,7 +77,7 @@ static int import_build(struct context *context, const struct locked_set *set,
 
 	if (!wheel || !package->build->key)
 		return lacks(package, err);
-	AUTO_CLOSE int held = kept_build_lock(context->catalog, package->build->key, true, err);
+	AUTO_CLOSE int held = kept_build_lock(context->catalog, package->build->key, err);
 
 	if (held < 0 || kept_build_load(context->catalog,
 					kept_build_folder(context->catalog, package->build->key),
@@ -115,7 +109,8 @@ static int import_all(struct context *context, const char *folder, struct locked
 		return error_set(err, STATUS_SOURCE, CAUSE_BAD_BUNDLE, "it holds no lock");
 	if (lock_parse(context->arena, text.data, &lock, err) < 0)
 		return error_context(err, "in its lock");
-	*out = locked_set_placed_in(context->arena, lock.items, bundled_lock_folder(context));
+	*out = locked_set_placed_in(context->arena, lock.items,
+				    lock_file_folder(context->arena, context_lock_path(context)));
 	context_open_sources(context, out->host.machine);
 	if (import_archives(context, out, folder, err) < 0 ||
 	    build_keys_assign(context->catalog, out, NULL, err) < 0)

@@ -17,8 +17,6 @@ bool is_bundled_as_wheel(const struct locked_package *package);
 /* The folder of such a wheel. */
 NEVER_NULL const char *bundled_build(struct arena *arena, const struct locked_set *set,
 				     const struct locked_package *package);
-/* Where the relative paths of the bundle's lock start, on this machine. */
-NEVER_NULL const char *bundled_lock_folder(struct context *context);
 
 /*
  * Checks a bundle, and puts its archives into the store and its wheels among the kept builds. *out

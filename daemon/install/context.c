@@ -27,17 +27,20 @@ int context_open(struct context *context, struct error *err)
 	if (context_configure(context, err) < 0)
 		return -1;
 	env_recover(context_prefix(context), context->reporter);
-	return matrix_open(context->arena, context->settings.home, &context->matrix, err);
+	if (matrix_open(context->arena, context->settings.home, &context->matrix, err) < 0)
+		return -1;
+	host_complete(context->arena, context->matrix, &context->detection.host);
+	return 0;
 }
 
 int context_choose_host(struct context *context, const struct locked_set *earlier,
 			struct error *err)
 {
 	const struct host_options *options = &context->options.hosts;
-	struct detection detection;
+	struct detection detection = context->detection;
 
-	if (detection_from_json(context->arena, context->detection, &detection, err) < 0)
-		return -1;
+	if (!detection.host.machine)
+		return error_input(err, "the request does not describe this machine");
 	if (earlier && detection.state == DETECTED_NO_GPU && !options->files.count &&
 	    !options->gpus.count && !options->cpu &&
 	    text_equal(earlier->host.machine, detection.host.machine)) {

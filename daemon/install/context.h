@@ -26,7 +26,7 @@ struct install_options {
 	bool pre, prefer_binary, require_hashes, relax, refresh;
 	bool stack_only; /* plan torch, CUDA and Python from the matrix, and ask no source */
 	bool no_run;     /* run nothing on a GPU */
-	const char *prefix, *lock;
+	const char *prefix, *lock, *bundle;
 	const char *lock_output; /* where `resolve` writes its lock */
 	struct host_options hosts;
 };
@@ -36,7 +36,7 @@ struct context {
 	const struct reporter *reporter;
 	struct install_options options;
 	struct given_settings given; /* the project's files may add sources to these */
-	const cJSON *detection;      /* what the client found on this machine */
+	struct detection detection;  /* what the client found on this machine, or all zero */
 
 	/* From context_open(). */
 	struct settings settings;
@@ -46,7 +46,7 @@ struct context {
 	struct catalog *catalog; /* from that, or from context_open_sources() */
 };
 
-/* Reads the settings and the matrix, and recovers the prefix from a killed command. */
+/* Reads the settings and the matrix, completes the detection, and recovers a killed change. */
 int context_open(struct context *context, struct error *err);
 /* Reads the settings alone. If there was a catalog, a new one replaces it. */
 int context_configure(struct context *context, struct error *err);

@@ -30,16 +30,6 @@ int fetch_list_download(struct catalog *catalog, const struct fetch_list *list, 
 	return artifacts_fetch(catalog, &wanted, err);
 }
 
-static void warn_of_library_path(struct catalog *catalog, const struct interpreter *python)
-{
-	if (python->library_path)
-		report_warning(catalog->reporter, "python-library-path",
-			       "%s works only with %s in LD_LIBRARY_PATH, and so will this "
-			       "environment; load its module first, or have envd supply a Python "
-			       "with --python VERSION",
-			       python->path, python->library_path);
-}
-
 int find_base_python(struct catalog *catalog, const struct locked_set *set,
 		     const struct interpreter **out, struct error *err)
 {
@@ -51,20 +41,22 @@ int find_base_python(struct catalog *catalog, const struct locked_set *set,
 	if (!text_equal(python->artifact.source, SOURCE_SYSTEM))
 		return 0;
 	if (asked && interpreter_probe(catalog, asked, named, err) == 0 &&
-	    text_equal(named->abi, abi)) {
+	    text_equal(named->abi, abi))
 		*out = named;
-		warn_of_library_path(catalog, named);
+	else
+		VEC_EACH(found, interpreters_find(catalog))
+			if (text_equal(found->abi, abi) &&
+			    (!*out || (text_equal(found->version, python->version) &&
+				       !text_equal((*out)->version, python->version))))
+				*out = found;
+	if (*out && (*out)->library_path)
+		report_warning(catalog->reporter, "python-library-path",
+			       "%s works only with %s in LD_LIBRARY_PATH, and so will this "
+			       "environment; load its module first, or have envd supply a Python "
+			       "with --python VERSION",
+			       (*out)->path, (*out)->library_path);
+	if (*out)
 		return 0;
-	}
-	VEC_EACH(found, interpreters_find(catalog))
-		if (text_equal(found->abi, abi) &&
-		    (!*out || (text_equal(found->version, python->version) &&
-			       !text_equal((*out)->version, python->version))))
-			*out = found;
-	if (*out) {
-		warn_of_library_path(catalog, *out);
-		return 0;
-	}
 	error_set(err, STATUS_PROBLEM, CAUSE_PYTHON_UNSUPPORTED,
 		  "the lock uses the machine's own Python %s, and there is none on PATH",
 		  set->python);

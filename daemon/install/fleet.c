@@ -6,11 +6,8 @@
 int fleet_members(struct context *context, struct fleet *out, struct error *err)
 {
 	const struct host_options all = context->options.hosts;
-	struct detection detection;
 
 	*out = (struct fleet){0};
-	if (detection_from_json(context->arena, context->detection, &detection, err) < 0)
-		return -1;
 	VEC_EACH(file, &all.files)
 		VEC_PUSH(context->arena, out,
 			 (struct fleet_member){.option = "--host", .value = *file});
@@ -24,7 +21,7 @@ int fleet_members(struct context *context, struct fleet *out, struct error *err)
 					     .glibc = all.glibc};
 
 		VEC_PUSH(context->arena, is_file ? &alone.files : &alone.gpus, member->value);
-		if (host_choose(context->arena, context->matrix, &detection, &alone, NULL,
+		if (host_choose(context->arena, context->matrix, &context->detection, &alone, NULL,
 				&member->host, err) < 0)
 			return -1;
 	}

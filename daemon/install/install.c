@@ -152,14 +152,12 @@ int install_add(struct context *context, struct install_result *result, struct e
 static bool was_just_removed(struct context *context, const char *name)
 {
 	const struct locked_set *previous;
-	struct request request;
 
-	if (read_prefix_lock(context->arena, context_prefix(context), ENV_LOCK_PREVIOUS, &previous,
-			     IGNORE_ERROR) < 0 ||
-	    !previous)
-		return false;
-	request = previous->request;
-	return request_remove(context->arena, context->matrix, &request, name);
+	read_prefix_lock(context->arena, context_prefix(context), ENV_LOCK_PREVIOUS, &previous,
+			 IGNORE_ERROR);
+	return previous &&
+	       request_asks_for(context->arena, context->matrix, &previous->request,
+				request_entry_name(context->arena, context->matrix, name));
 }
 
 int install_remove(struct context *context, struct install_result *result, struct error *err)

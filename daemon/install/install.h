@@ -12,7 +12,6 @@ int install_resolve(struct context *context, struct install_result *result, stru
 int install_add(struct context *context, struct install_result *result, struct error *err);
 int install_remove(struct context *context, struct install_result *result, struct error *err);
 
-/* sync.c: these install exactly a lock, with no solve. `bundle` may be NULL. */
-int install_sync(struct context *context, const char *bundle, struct install_result *result,
-		 struct error *err);
+/* sync.c: these install exactly a lock, with no solve. */
+int install_sync(struct context *context, struct install_result *result, struct error *err);
 int install_rollback(struct context *context, struct install_result *result, struct error *err);

@@ -16,11 +16,11 @@ const char *kept_build_folder(struct catalog *catalog, const char *key)
 	return folder;
 }
 
-int kept_build_lock(struct catalog *catalog, const char *key, bool wait, struct error *err)
+int kept_build_lock(struct catalog *catalog, const char *key, struct error *err)
 {
 	return file_lock(
 		catalog_home_path(catalog, "builds", arena_printf(catalog->arena, "%s.lock", key)),
-		wait, err);
+		true, err);
 }
 
 const char *kept_build_wheel(struct arena *arena, const char *folder)

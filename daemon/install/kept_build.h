@@ -11,7 +11,7 @@
 /* Also keeps the folder from eviction until the command ends. */
 NEVER_NULL const char *kept_build_folder(struct catalog *catalog, const char *key);
 /* Whoever makes or replaces a build holds this. See file_lock(). */
-int kept_build_lock(struct catalog *catalog, const char *key, bool wait, struct error *err);
+int kept_build_lock(struct catalog *catalog, const char *key, struct error *err);
 
 /* These give NULL where the folder has none. */
 const char *kept_build_wheel(struct arena *arena, const char *folder);

@@ -17,7 +17,7 @@ static int parse_set(struct arena *arena, const char *text, const char *folder,
 	return 0;
 }
 
-static const char *folder_of(struct arena *arena, const char *path)
+const char *lock_file_folder(struct arena *arena, const char *path)
 {
 	return path_absolute(arena, path_parent(arena, path));
 }
@@ -34,7 +34,7 @@ int read_lock_file(struct arena *arena, const char *path, const struct locked_se
 	if (file_read(arena, path, LOCK_LIMIT, &bytes, err) < 0)
 		return error_reclassify(err, STATUS_USAGE, CAUSE_BAD_INPUT);
 	if (!bytes.length || (text_from_file(arena, bytes, &text, err) == 0 &&
-			      parse_set(arena, text, folder_of(arena, path), out, err) == 0))
+			      parse_set(arena, text, lock_file_folder(arena, path), out, err) == 0))
 		return 0;
 	if (!*err->advice)
 		error_advice(err, "Restore or remove it, or name another file with --lock.");
@@ -87,7 +87,7 @@ int write_lock_file(struct arena *arena, const char *path, const struct locked_s
 		    struct error *err)
 {
 	const struct locked_set portable =
-		locked_set_relative_to(arena, set, folder_of(arena, path));
+		locked_set_relative_to(arena, set, lock_file_folder(arena, path));
 	const char *text = locked_set_text(arena, &portable);
 	struct slice present;
 

@@ -11,6 +11,9 @@ enum {
 	LOCK_LIMIT = 256 << 20
 };
 
+/* Where the relative paths in a lock file start. */
+NEVER_NULL const char *lock_file_folder(struct arena *arena, const char *path);
+
 /* These set *out to NULL when there is no lock to read. */
 int read_lock_file(struct arena *arena, const char *path, const struct locked_set **out,
 		   struct error *err);

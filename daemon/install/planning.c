@@ -125,7 +125,6 @@ int plan_once(struct context *context, struct problem problem, struct install_re
 	int next;
 
 	problem.catalog = context->catalog;
-	problem.matrix = context->matrix;
 	problem.host = &context->host;
 	problem.request = &request;
 	problem.locked = strings_contain(upgrades, "") ? NULL : earlier;

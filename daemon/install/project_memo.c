@@ -90,10 +90,8 @@ void project_memo_save(const struct context *context, const struct install_resul
 	json_put_strings(memo, "files", &files);
 	json_put(memo, "stamp", stamp_of(context->arena, &files));
 	cJSON_AddItemToObject(memo, "project", cJSON_Duplicate(shown, true));
-	if (folder_make(path_parent(context->arena, memo_path(context)), IGNORE_ERROR) == 0)
-		file_publish_unsynced(memo_path(context),
-				      slice_of(json_compact(context->arena, memo)), 0600,
-				      IGNORE_ERROR);
+	file_publish_unsynced(memo_path(context), slice_of(json_compact(context->arena, memo)),
+			      0600, IGNORE_ERROR);
 }
 
 static const cJSON *read_memo(const struct context *context, const struct locked_set *set)

@@ -329,13 +329,6 @@ static void propose_substitutes(struct project_trials *trials, const struct name
 									 .failure = *failure});
 }
 
-static bool has_row_on(const struct name_tables *names, const struct check_failure *failure)
-{
-	AUTO_ARENA struct arena *scratch = arena_new();
-
-	return !failure->user && names_used(scratch, names, failure->name).count;
-}
-
 static void propose(struct project_trials *trials, const struct locked_set *set,
 		    const struct check_failure *failure)
 {
@@ -346,7 +339,7 @@ static void propose(struct project_trials *trials, const struct locked_set *set,
 	const struct name_tables *names = &trials->context->matrix->names;
 
 	/* If the matrix has a row on the name, the planner has already tried to keep to it. */
-	if (has_row_on(names, failure))
+	if (!failure->user && names_used(trials->context->arena, names, failure->name).count)
 		return;
 	row = failure->absent && failure->user ? names_import(names, failure->absent) : NULL;
 	if (row && row->distributions.count && !names_package(names, row->distributions.items[0])) {

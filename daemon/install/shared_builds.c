@@ -125,7 +125,7 @@ static int find_wheel(struct catalog *catalog, const struct source_build *source
 		return -1;
 	if (!key)
 		return 0;
-	AUTO_CLOSE int held = kept_build_lock(catalog, key, true, err);
+	AUTO_CLOSE int held = kept_build_lock(catalog, key, err);
 
 	folder = kept_build_folder(catalog, key);
 	if (held < 0 || (!path_exists(folder) && shared_build_take(catalog, package, key, err) < 0))

@@ -64,10 +64,9 @@ static int choose_bundled_lock(struct context *context, const char *bundle, stru
 	return 0;
 }
 
-int install_sync(struct context *context, const char *bundle, struct install_result *result,
-		 struct error *err)
+int install_sync(struct context *context, struct install_result *result, struct error *err)
 {
-	const char *path = context_lock_path(context);
+	const char *path = context_lock_path(context), *bundle = context->options.bundle;
 	struct env_transaction *transaction;
 	bool completes_file;
 	struct locked_set set;

@@ -4,20 +4,16 @@
 #include "db/recipe.h"
 #include "install/verify.h"
 
-static int gpus_present(const struct context *context, const struct host *host,
-			struct capabilities *out, struct error *err)
+static struct capabilities gpus_present(const struct context *context, const struct host *host)
 {
 	const struct capabilities wanted = host_capabilities(context->arena, host);
-	struct detection detection;
+	struct capabilities present = {0};
 
-	if (detection_from_json(context->arena, context->detection, &detection, err) < 0)
-		return -1;
-	host_complete(context->arena, context->matrix, &detection.host);
-	VEC_EACH(gpu, &detection.host.gpus)
-		if (detection.state == DETECTED_GPU &&
+	VEC_EACH(gpu, &context->detection.host.gpus)
+		if (context->detection.state == DETECTED_GPU &&
 		    capabilities_contain(&wanted, gpu->capability))
-			capabilities_add(context->arena, out, gpu->capability);
-	return 0;
+			capabilities_add(context->arena, &present, gpu->capability);
+	return present;
 }
 
 void add_gpu_check(const struct context *context, const char *name, const char *version,
@@ -35,8 +31,7 @@ int try_on_gpus(const struct context *context, const struct host *host, struct g
 {
 	trial.sandbox = context->settings.sandbox;
 	*out = (struct gpu_results){.was_considered = true};
-	if (gpus_present(context, host, &trial.gpus, err) < 0)
-		return -1;
+	trial.gpus = gpus_present(context, host);
 	if (!trial.gpus.count || context->options.no_run) {
 		out->not_run =
 			trial.gpus.count ? "--no-run was given" : "this machine has no such GPU";

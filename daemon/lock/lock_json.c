@@ -118,18 +118,6 @@ const char *locked_set_text(struct arena *arena, const struct locked_set *set)
 	return json_canonical(arena, root);
 }
 
-static struct capabilities get_capabilities(struct arena *arena, const cJSON *object,
-					    const char *key)
-{
-	const struct strings texts = json_strings(arena, object, key);
-	struct capabilities list = {0};
-
-	VEC_EACH(text, &texts)
-		if (capability_parse(*text))
-			capabilities_add(arena, &list, capability_parse(*text));
-	return list;
-}
-
 static bool is_plain_word(const char *text)
 {
 	return text && *text && *text != '.' && !strchr(text, '/');
@@ -222,8 +210,8 @@ static int get_stack(struct arena *arena, const cJSON *object, struct stack *out
 		.cuda = json_string(object, "cuda"),
 		.cuda_runtime = json_string(object, "cuda_runtime"),
 		.cudnn = json_string(object, "cudnn"),
-		.archs = get_capabilities(arena, object, "archs"),
-		.targets = get_capabilities(arena, object, "targets"),
+		.archs = capabilities_parse(arena, json_strings(arena, object, "archs")),
+		.targets = capabilities_parse(arena, json_strings(arena, object, "targets")),
 	};
 	if (out->torch && (!out->origin || !out->variant || !out->cuda != !out->cuda_runtime))
 		return error_input(err, "its stack is incomplete");

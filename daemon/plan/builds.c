@@ -218,15 +218,6 @@ static bool compiles_nothing(struct graph *graph, const struct source_code *sour
 	return switches.count;
 }
 
-static void add_header_needs(struct arena *arena, const struct locked_package *package,
-			     const struct source_code *source, struct header_needs *needs)
-{
-	const struct library_uses uses = library_uses_scan(arena, &source->project);
-
-	VEC_EACH(use, &uses)
-		VEC_PUSH(arena, needs, (struct header_need){package, *use});
-}
-
 int builds_plan(struct graph *graph, struct locked_set *set, struct error *err)
 {
 	const struct candidate *torch = graph_chosen(graph, graph->framework);
@@ -253,7 +244,7 @@ int builds_plan(struct graph *graph, struct locked_set *set, struct error *err)
 		if (graph->problem->scope == SCOPE_STACK)
 			continue;
 		if (build->uses_cuda)
-			add_header_needs(graph->arena, package, source, &headers);
+			header_needs_scan(graph->arena, package, &source->project, &headers);
 		if (plan_requirements(graph, set, package, err) < 0) {
 			error_context(err, "cannot build %s %s", package->name, package->version);
 			return error_blame(err, package->name, package->version);

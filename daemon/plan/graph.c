@@ -19,7 +19,7 @@ struct graph *graph_new(const struct problem *problem, enum source_policy policy
 		.arena = arena,
 		.problem = problem,
 		.catalog = problem->catalog,
-		.matrix = problem->matrix,
+		.matrix = problem->catalog->matrix,
 		.host = problem->host,
 		.source_policy = policy,
 		.solver = solver_new(arena, (struct solver_provider){expand, graph}),

@@ -23,9 +23,10 @@ static const struct cuda_library libraries[] = {
 
 struct scan {
 	struct arena *arena;
+	const struct locked_package *package;
 	const struct pattern *names; /* finds the few files that are worth reading as code */
 	const struct pattern *includes[COUNT_OF(libraries)];
-	struct library_use uses[COUNT_OF(libraries)];
+	struct header_need uses[COUNT_OF(libraries)];
 };
 
 static void scan_file(struct scan *scan, const char *folder, const char *name)
@@ -46,8 +47,8 @@ static void scan_file(struct scan *scan, const char *folder, const char *name)
 
 		if (scan->uses[i].is_certain || !pattern_find(scan->includes[i], code, &match))
 			continue;
-		scan->uses[i] = (struct library_use){
-			&libraries[i],
+		scan->uses[i] = (struct header_need){
+			scan->package, &libraries[i],
 			arena_printf(scan->arena, "%s:%zu includes %s", name,
 				     1 + slice_count(slice_between(code.data, match.groups[1].data),
 						     '\n'),
@@ -56,11 +57,11 @@ static void scan_file(struct scan *scan, const char *folder, const char *name)
 	}
 }
 
-struct library_uses library_uses_scan(struct arena *arena, const struct package_info *source)
+void header_needs_scan(struct arena *arena, const struct locked_package *package,
+		       const struct package_info *source, struct header_needs *out)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	struct scan scan = {.arena = arena};
-	struct library_uses uses = {0};
+	struct scan scan = {.arena = arena, .package = package};
 	struct strings names = {0};
 
 	for (size_t i = 0; i < COUNT_OF(libraries); i++) {
@@ -77,6 +78,5 @@ struct library_uses library_uses_scan(struct arena *arena, const struct package_
 			scan_file(&scan, source->folder, *file);
 	for (size_t i = 0; i < COUNT_OF(libraries); i++)
 		if (scan.uses[i].library)
-			VEC_PUSH(arena, &uses, scan.uses[i]);
-	return uses;
+			VEC_PUSH(arena, out, scan.uses[i]);
 }

@@ -81,7 +81,7 @@ static void warn_of_unused_request(const struct problem *problem, const struct l
 	const struct strings left_out = names_outside_stack(problem);
 
 	VEC_EACH(entry, &problem->request->sources) {
-		const char *name = request_entry_name(arena, problem->matrix, *entry);
+		const char *name = request_entry_name(arena, problem->catalog->matrix, *entry);
 
 		if (problem->scope != SCOPE_STACK &&
 		    !locked_find(&set->packages, name, LOCKED_PYTHON))
@@ -98,7 +98,7 @@ static bool recipe_compiles_at_import(const struct problem *problem,
 				      const struct locked_package *package)
 {
 	const char *label = package->build ? package->build->label : NULL;
-	const cJSON *recipe = matrix_find_recipe(problem->matrix, package->name);
+	const cJSON *recipe = matrix_find_recipe(problem->catalog->matrix, package->name);
 
 	/* Its makers' own wheels for this torch are compiled already. */
 	if (!recipe || package->kind != LOCKED_PYTHON ||
@@ -170,7 +170,7 @@ static int make_set(const struct problem *problem, struct plan *out, struct erro
 		return solved < 0 ? -1 : refuse(problem, graph, err);
 	*set = (struct locked_set){.request = *problem->request,
 				   .host = *problem->host,
-				   .matrix_revision = problem->matrix->revision};
+				   .matrix_revision = problem->catalog->matrix->revision};
 	solution_read(graph, set);
 	out->estimates = solution_estimates(graph, set);
 	if (check_hashes(graph, set, err) < 0)
@@ -179,8 +179,9 @@ static int make_set(const struct problem *problem, struct plan *out, struct erro
 	warn_of_yanked_files(graph);
 	warn_of_unused_request(problem, set);
 	if (set->stack.cuda)
-		extension_targets(graph->arena, problem->matrix, set->stack.torch, set->stack.cuda,
-				  problem->host, &set->stack.targets, IGNORE_ERROR);
+		extension_targets(graph->arena, problem->catalog->matrix, set->stack.torch,
+				  set->stack.cuda, problem->host, &set->stack.targets,
+				  IGNORE_ERROR);
 	return builds_plan(graph, set, err);
 }
 

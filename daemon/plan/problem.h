@@ -47,7 +47,6 @@ struct relax_policy {
 struct problem {
 	enum scope scope;
 	struct catalog *catalog;
-	const struct matrix *matrix;
 	const struct host *host;
 	const struct request *request;
 	struct strings conda_specs;      /* what a toolchain asks for */
@@ -72,5 +71,5 @@ static inline bool problem_follows(const struct problem *problem, const char *re
 {
 	return !problem->existing || problem->scope == SCOPE_BUILD ||
 	       (problem->existing->torch &&
-		text_equal(requirement, framework_name(problem->matrix)));
+		text_equal(requirement, framework_name(problem->catalog->matrix)));
 }

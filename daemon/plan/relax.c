@@ -261,14 +261,6 @@ static const char *reason_to_move(struct graph *graph)
 	return proof_in_brief(graph->arena, &refusal);
 }
 
-static void note_reasons(struct graph *graph, const struct strings *core, struct map *reasons)
-{
-	const char *reason = reason_to_move(graph);
-
-	VEC_EACH(name, core)
-		map_put(graph->arena, reasons, *name, reason);
-}
-
 static int give_up(struct graph *graph, struct error *err)
 {
 	const struct problem *attempt = graph->problem;
@@ -289,10 +281,10 @@ static void free_constraints(struct problem *attempt)
 	struct arena *arena = attempt->catalog->arena;
 
 	VEC_EACH(text, &attempt->request->constraints) {
-		const char *name = request_entry_name(arena, attempt->matrix, *text);
+		const char *name = request_entry_name(arena, attempt->catalog->matrix, *text);
 
 		if (strings_contain(&attempt->relax_policy.movable, name) &&
-		    !request_asks_for(arena, attempt->matrix, attempt->request, name))
+		    !request_asks_for(arena, attempt->catalog->matrix, attempt->request, name))
 			strings_add_once(arena, &attempt->relaxed, name);
 	}
 }
@@ -307,27 +299,29 @@ static int relax_fewest(struct problem *attempt, struct graph **out, struct map 
 
 	attempt->relaxed = (struct strings){0};
 	for (size_t most = 0; (solved = problem_solve(attempt, out, err)) != 1;) {
+		const char *reason = "envd cannot supply it";
 		struct strings core = {0};
 
 		if (solved == 0 && rests_on_a_hash(*out))
 			return give_up(*out, err);
 		if (solved == 0) {
 			core = find_core(*out);
-			note_reasons(*out, &core, reasons);
+			reason = reason_to_move(*out);
 		} else if (err->cause == CAUSE_PYTHON_UNSUPPORTED && python_is_pinned(attempt) &&
 			   may_move(attempt, PYTHON)) {
 			VEC_PUSH(arena, &core, PYTHON);
-			map_put(arena, reasons, PYTHON, "envd cannot supply it");
 		} else {
 			return -1;
 		}
+		VEC_EACH(name, &core)
+			map_put(arena, reasons, *name, reason);
 		if (!core.count || cores.count == MOST_CORES)
 			return 0;
 		VEC_PUSH(arena, &cores, core);
 		attempt->relaxed = (struct strings){0};
 		while (!meet_all(arena, &cores, &attempt->relaxed, most))
 			most++;
-		if (strings_contain(&attempt->relaxed, framework_name(attempt->matrix)))
+		if (strings_contain(&attempt->relaxed, framework_name(attempt->catalog->matrix)))
 			free_constraints(attempt);
 	}
 	return 1;
@@ -357,9 +351,10 @@ int plan_relax(const struct problem *problem, struct request *out, struct moved_
 	rewrite_request(graph, out, moved);
 	VEC_EACH(pin, moved) {
 		if (!pin->reason)
-			pin->reason = map_get(&reasons, text_equal(pin->name, "cuda")
-								? framework_name(problem->matrix)
-								: pin->name);
+			pin->reason =
+				map_get(&reasons, text_equal(pin->name, "cuda")
+							  ? framework_name(problem->catalog->matrix)
+							  : pin->name);
 		if (!pin->reason)
 			pin->reason = "it goes with the torch that was taken";
 	}

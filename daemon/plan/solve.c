@@ -31,9 +31,10 @@ struct strings names_outside_stack(const struct problem *problem)
 	struct strings names = {0};
 
 	VEC_EACH(entry, &problem->request->requirements) {
-		const char *name = request_entry_name(arena, problem->matrix, *entry);
+		const char *name = request_entry_name(arena, problem->catalog->matrix, *entry);
 
-		if (problem->scope == SCOPE_STACK && !is_part_of_stack(problem->matrix, name))
+		if (problem->scope == SCOPE_STACK &&
+		    !is_part_of_stack(problem->catalog->matrix, name))
 			strings_add_once(arena, &names, name);
 	}
 	return names;
@@ -152,10 +153,7 @@ static int add_request(struct graph *graph, struct error *err)
 			VEC_PUSH(graph->arena, &names, asked->requirement.name);
 	distributions_prefetch(graph, &names);
 	VEC_EACH(asked, &list)
-		if (requirement_add(graph, fact_of(graph, asked),
-				    arena_memdup(graph->arena, &asked->requirement,
-						 sizeof(asked->requirement)),
-				    err) < 0)
+		if (requirement_add(graph, fact_of(graph, asked), &asked->requirement, err) < 0)
 			return -1;
 	return request_bounds_add(graph, err);
 }

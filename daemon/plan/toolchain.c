@@ -29,9 +29,9 @@ static void consider(const struct problem *problem, const struct torch_build *bu
 	const struct toolchain *locked = problem->locked ? &problem->locked->toolchain : NULL;
 	struct arena *arena = problem->catalog->arena;
 
-	if (!nvcc_fits(problem->matrix, build, option.nvcc) ||
-	    extension_targets(arena, problem->matrix, build->version, option.nvcc, problem->host,
-			      &option.targets, IGNORE_ERROR) < 0)
+	if (!nvcc_fits(problem->catalog->matrix, build, option.nvcc) ||
+	    extension_targets(arena, problem->catalog->matrix, build->version, option.nvcc,
+			      problem->host, &option.targets, IGNORE_ERROR) < 0)
 		return;
 	/* The locked one, then this machine's, then by version, the tried before the untried. */
 	if (locked && text_equal(locked->nvcc, option.nvcc) &&
@@ -57,7 +57,7 @@ static struct nvcc_options list_options(const struct problem *problem,
 {
 	struct nvcc_options options = {0};
 
-	VEC_EACH(offer, &problem->matrix->toolchains)
+	VEC_EACH(offer, &problem->catalog->matrix->toolchains)
 		if (options.count < enough && text_equal(offer->machine, problem->host->machine) &&
 		    is_turned_on(problem->catalog->settings, offer->origin))
 			consider(problem, build,
@@ -65,16 +65,13 @@ static struct nvcc_options list_options(const struct problem *problem,
 						      .nvcc = offer->nvcc,
 						      .origin = offer->origin},
 				 &options);
-	if (options.count < enough) {
-		const struct local_toolkits *here = local_toolkits_find(problem->catalog);
-
-		VEC_EACH(toolkit, here)
+	if (options.count < enough)
+		VEC_EACH(toolkit, local_toolkits_find(problem->catalog))
 			consider(problem, build,
 				 (struct nvcc_option){.home = toolkit->home,
 						      .nvcc = toolkit->nvcc,
 						      .origin = SOURCE_SYSTEM},
 				 &options);
-	}
 	VEC_SORT(&options, lowest_rank_first);
 	return options;
 }
@@ -167,13 +164,13 @@ static bool add_gcc_specs(const struct problem *problem, int gcc, const char *nv
 	const char *machine = problem->host->machine;
 	bool found = false;
 
-	VEC_EACH(compiler, &problem->matrix->host_compilers) {
+	VEC_EACH(compiler, &problem->catalog->matrix->host_compilers) {
 		if (compiler->gcc == gcc && text_equal(compiler->machine, machine)) {
 			strings_extend(arena, specs, &compiler->specs);
 			found = true;
 		}
 	}
-	VEC_EACH(sysroot, &problem->matrix->sysroots)
+	VEC_EACH(sysroot, &problem->catalog->matrix->sysroots)
 		if (text_equal(sysroot->machine, machine) &&
 		    range_holds(sysroot->nvcc, nvcc ? nvcc : "0"))
 			strings_extend(arena, specs, &sysroot->specs);
@@ -187,7 +184,7 @@ static int find_gcc(const struct problem *problem, const struct torch_build *bui
 {
 	struct arena *arena = problem->catalog->arena;
 	const struct gcc_majors majors =
-		gcc_choices(arena, problem->matrix, build, toolchain->nvcc);
+		gcc_choices(arena, problem->catalog->matrix, build, toolchain->nvcc);
 
 	for (int local = 0; local < 2; local++) {
 		const int here = local ? local_gcc_major(arena) : 0;
@@ -240,7 +237,7 @@ static int find_conda_headers(const struct problem *problem, const struct toolch
 				: NULL;
 	struct arena *arena = problem->catalog->arena;
 	const char *specs[] = {arena_printf(arena, "cuda-version=%s", toolchain->nvcc),
-			       need->use.library->conda};
+			       need->library->conda};
 	struct problem nested = *problem;
 	struct locked_set kept = {0};
 
@@ -258,7 +255,7 @@ static int find_headers(const struct problem *problem, const struct nvcc_option 
 			const struct toolchain *toolchain, const struct header_need *need,
 			struct locked_packages *out, struct error *err)
 {
-	const struct cuda_library *library = need->use.library;
+	const struct cuda_library *library = need->library;
 	const char *component = library->component;
 
 	if (!option->offer)
@@ -288,7 +285,7 @@ static int add_headers(const struct problem *problem, const struct nvcc_option *
 
 		if (found < 0)
 			return -1;
-		if (!found && need->use.is_certain) {
+		if (!found && need->is_certain) {
 			*unmet = need;
 			return 0;
 		}
@@ -310,7 +307,7 @@ static int refuse_for_headers(const struct header_need *need, struct error *err)
 
 	error_set(err, STATUS_PROBLEM, CAUSE_TOOLKIT_MISSING,
 		  "cannot build %s %s: no toolchain within reach has the headers of %s\nIts %s.",
-		  package->name, package->version, need->use.library->name, need->use.place);
+		  package->name, package->version, need->library->name, need->place);
 	error_advice(err, "Make conda-forge or NVIDIA's archive reachable, or name a full toolkit "
 			  "with --cuda-home.");
 	return error_blame(err, package->name, package->version);

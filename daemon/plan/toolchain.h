@@ -13,24 +13,19 @@ struct cuda_library {
 	const char *component; /* in NVIDIA's manifests; "a|b" takes whichever they have */
 };
 
-struct library_use {
+/* A library whose headers one of the lock's builds includes. */
+struct header_need {
+	const struct locked_package *package;
 	const struct cuda_library *library;
 	const char *place; /* "csrc/walk.cu:4 includes curand.h" */
 	bool is_certain;   /* it is under no #if */
 };
 
-struct library_uses VEC(struct library_use);
-
-/* library_headers.c: one use of each library by the source, a certain one if there is any. */
-struct library_uses library_uses_scan(struct arena *arena, const struct package_info *source);
-
-/* A library whose headers one of the lock's builds includes. */
-struct header_need {
-	const struct locked_package *package;
-	struct library_use use;
-};
-
 struct header_needs VEC(struct header_need);
+
+/* library_headers.c: adds a need for each library that the source uses, a certain one if it can. */
+void header_needs_scan(struct arena *arena, const struct locked_package *package,
+		       const struct package_info *source, struct header_needs *out);
 
 /*
  * Whether an nvcc that fits this torch and the GPUs is here, or on a source that is not turned off.

@@ -337,7 +337,7 @@ static int check_given_hashes(struct graph *graph, const struct package *package
 	const struct strings *hashes = &graph_distribution(graph, package->name)->hashes;
 	const struct store_entry *entry;
 
-	if (!hashes->count || artifact->sha256)
+	if (!hashes->count || !artifact->source || artifact->sha256)
 		return 0;
 	if (artifact_fetch(graph->catalog, artifact, &entry, err) < 0)
 		return -1;
@@ -358,8 +358,6 @@ static int expand_file(struct graph *graph, struct package *package, size_t inde
 
 	if (candidate->file.prebuilt)
 		return prebuilt_expand(graph, package, index, err);
-	if (!wheel && !candidate->file.source->artifact.source)
-		return source_expand(graph, package, index, err);
 	if (check_given_hashes(graph, package,
 			       wheel ? &wheel->artifact : &candidate->file.source->artifact,
 			       err) < 0)

@@ -56,12 +56,12 @@ bool recipe_add_limits(struct graph *graph, const struct package *package, size_
 static int add_each(struct graph *graph, struct fact fact, struct strings texts, struct error *err)
 {
 	VEC_EACH(text, &texts) {
-		struct requirement *requirement = NEW(graph->arena, struct requirement);
+		struct requirement requirement;
 
-		if (requirement_parse(graph->arena, *text, PARSE_STRICT, requirement, err) < 0 ||
+		if (requirement_parse(graph->arena, *text, PARSE_STRICT, &requirement, err) < 0 ||
 		    ((graph->problem->scope != SCOPE_STACK ||
-		      is_part_of_stack(graph->matrix, requirement->name)) &&
-		     requirement_add(graph, fact, requirement, err) < 0))
+		      is_part_of_stack(graph->matrix, requirement.name)) &&
+		     requirement_add(graph, fact, &requirement, err) < 0))
 			return -1;
 	}
 	return 0;

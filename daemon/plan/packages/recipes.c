@@ -55,22 +55,6 @@ static void add_spelled_out(struct arena *arena, const struct specifiers *range,
 			strings_add_once(arena, out, clause->version.text);
 }
 
-static void note_named_versions(struct listing *listing)
-{
-	const struct distribution *distribution = listing->distribution;
-	const struct locked_package *locked =
-		graph_locked(listing->graph, distribution->name, LOCKED_PYTHON);
-	struct arena *arena = listing->graph->arena;
-
-	VEC_EACH(range, &distribution->asked)
-		add_spelled_out(arena, range, &listing->named);
-	VEC_EACH(range, &distribution->anchors)
-		add_spelled_out(arena, range, &listing->named);
-	if (locked)
-		strings_add_once(arena, &listing->named,
-				 version_without_label(arena, locked->version));
-}
-
 static struct pending_candidate new_pending(struct graph *graph, const char *version)
 {
 	struct pending_candidate pending = {.pythons = pythons_in_range(graph, NULL)};
@@ -97,17 +81,25 @@ static void add_row_versions(struct arena *arena, const cJSON *rows, struct stri
 	}
 }
 
-/* Every version that the request, the lock or the recipe mentions, newest first. */
-static struct strings mentioned_versions(const struct listing *listing)
+static void note_versions(struct listing *listing)
 {
+	const struct distribution *distribution = listing->distribution;
+	const struct locked_package *locked =
+		graph_locked(listing->graph, distribution->name, LOCKED_PYTHON);
 	struct arena *arena = listing->graph->arena;
-	struct strings versions = {0};
 
-	strings_extend(arena, &versions, &listing->named);
-	add_row_versions(arena, json_get(listing->recipe, "sources"), &versions);
-	add_row_versions(arena, json_get(listing->recipe, "prebuilt"), &versions);
-	VEC_SORT(&versions, versions_newest_first);
-	return versions;
+	VEC_EACH(range, &distribution->asked)
+		add_spelled_out(arena, range, &listing->named);
+	VEC_EACH(range, &distribution->anchors)
+		add_spelled_out(arena, range, &listing->named);
+	if (locked)
+		strings_add_once(arena, &listing->named,
+				 version_without_label(arena, locked->version));
+
+	strings_extend(arena, &listing->mentioned, &listing->named);
+	add_row_versions(arena, json_get(listing->recipe, "sources"), &listing->mentioned);
+	add_row_versions(arena, json_get(listing->recipe, "prebuilt"), &listing->mentioned);
+	VEC_SORT(&listing->mentioned, versions_newest_first);
 }
 
 static bool has_prebuilt_row(const cJSON *recipe, const char *version)
@@ -339,8 +331,7 @@ int recipe_package(struct graph *graph, struct distribution *distribution, struc
 
 	if (read_indexes(&listing, err) < 0)
 		return -1;
-	note_named_versions(&listing);
-	listing.mentioned = mentioned_versions(&listing);
+	note_versions(&listing);
 	VEC_EACH(pending, &listing.on_index)
 		if (is_users_wheel(pending->candidate.file.wheel))
 			VEC_PUSH(graph->arena, &listing.candidates, *pending);

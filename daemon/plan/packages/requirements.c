@@ -310,22 +310,13 @@ static int add_as_written(struct graph *graph, struct fact fact,
 	return 0;
 }
 
-/* Its version is asked of the substitute too, as far as that allows a set. */
-static int add_substitute(struct graph *graph, struct fact fact, struct requirement requirement,
-			  const char *substitute, struct error *err)
-{
-	requirement.name = requirement.written_name = substitute;
-	fact.firmness = YIELDS_DECLARED;
-	return add_as_written(graph, fact,
-			      arena_memdup(graph->arena, &requirement, sizeof(requirement)), err);
-}
-
 int requirement_add(struct graph *graph, struct fact fact, const struct requirement *requirement,
 		    struct error *err)
 {
 	const struct request *request = graph->problem->request;
 	const struct distribution *distribution = graph_distribution(graph, requirement->name);
 	const char *substitute = request_value(&request->substitutes, distribution->name);
+	struct requirement changed = *requirement;
 
 	if (fact.subject && strings_contain(&request->own, fact.subject->name)) {
 		/*
@@ -337,15 +328,15 @@ int requirement_add(struct graph *graph, struct fact fact, const struct requirem
 			return 0;
 		fact.firmness = YIELDS_DECLARED;
 	}
-	if (substitute)
-		return add_substitute(graph, fact, *requirement, substitute, err);
-	if (fact.subject && strings_contain(&request->overrides, distribution->name)) {
-		struct requirement *any = arena_memdup(graph->arena, requirement, sizeof(*any));
-
-		any->specifiers = (struct specifiers){.text = ""};
-		requirement = any;
+	if (substitute) {
+		/* Its version is asked of the substitute too, as far as that allows a set. */
+		changed.name = changed.written_name = substitute;
+		fact.firmness = YIELDS_DECLARED;
+	} else if (fact.subject && strings_contain(&request->overrides, distribution->name)) {
+		changed.specifiers = (struct specifiers){.text = ""};
 	}
-	return add_as_written(graph, fact, requirement, err);
+	return add_as_written(graph, fact, arena_memdup(graph->arena, &changed, sizeof(changed)),
+			      err);
 }
 
 int metadata_add(struct graph *graph, const struct package *package, size_t index,

@@ -231,17 +231,6 @@ static void rule_out_of_reach(struct graph *graph, const struct package *package
 					    : ""));
 }
 
-static int expand_by_recipe_alone(struct graph *graph, const struct package *package, size_t index,
-				  struct error *err)
-{
-	const struct source_code *source = package->candidates.items[index].file.source;
-
-	if (need_torch(graph, package, index, err) < 0)
-		return -1;
-	return recipe_add_requirements(graph, package, index, source->recipe, source->recipe_source,
-				       err);
-}
-
 int source_expand(struct graph *graph, struct package *package, size_t index, struct error *err)
 {
 	struct source_code *source = package->candidates.items[index].file.source;
@@ -255,8 +244,12 @@ int source_expand(struct graph *graph, struct package *package, size_t index, st
 		return -1;
 	if (source->recipe && !recipe_add_limits(graph, package, index))
 		return 0;
-	if (graph->problem->scope == SCOPE_STACK)
-		return source->recipe ? expand_by_recipe_alone(graph, package, index, err) : 0;
+	if (graph->problem->scope == SCOPE_STACK) {
+		if (source->recipe && need_torch(graph, package, index, err) < 0)
+			return -1;
+		return recipe_add_requirements(graph, package, index, source->recipe,
+					       source->recipe_source, err);
+	}
 	if (source->recipe_source &&
 	    locate_recipe_source(graph, package->name, &package->candidates.items[index], err) < 0)
 		return -1;

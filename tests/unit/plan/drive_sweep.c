@@ -35,7 +35,6 @@ static int plan_case(struct arena *arena, const struct matrix *matrix, const str
 	const struct problem problem = {
 		.scope = SCOPE_STACK,
 		.catalog = catalog_new(arena, &settings, matrix, detection.host.machine, NULL),
-		.matrix = matrix,
 		.host = &host,
 		.request = &request,
 	};
