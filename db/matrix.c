@@ -20,6 +20,7 @@
 
 /* What matrix_preload() has read, or NULL. It lives as long as the process. */
 static const struct matrix *preloaded;
+static struct arena *preload_arena;
 
 /* 1 if the database holds the matrix's revision, else 0. */
 static int holds_revision(sqlite3 *database, const struct matrix *matrix, struct error *err)
@@ -139,16 +140,15 @@ static int matrix_new(struct arena *arena, const char *home, struct matrix **out
 
 void matrix_preload(const char *home)
 {
-	struct arena *arena;
 	struct matrix *matrix;
 
 	if (preloaded)
 		return;
-	arena = arena_new();
-	if (matrix_new(arena, home, &matrix, IGNORE_ERROR) == 0 && read_if_current(arena, matrix))
+	arena_free(preload_arena);
+	preload_arena = arena_new();
+	if (matrix_new(preload_arena, home, &matrix, IGNORE_ERROR) == 0 &&
+	    read_if_current(preload_arena, matrix))
 		preloaded = matrix;
-	else
-		arena_free(arena);
 }
 
 int matrix_open(struct arena *arena, const char *home, const struct matrix **out, struct error *err)

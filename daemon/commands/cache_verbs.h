@@ -31,7 +31,7 @@ int cache_verify(struct job *job, struct error *err);
 /* Removes the builds that these keys have signed, and any repacks. Lists them as "dropped". */
 int cache_drop_signed(struct job *job, const struct strings *keys, struct error *err);
 
-/* op_cache.c: context_open(), and a catalog for a job that plans for no host. */
+/* cache.c: context_open(), and a catalog for a job that plans for no host. */
 int cache_open(struct job *job, struct error *err);
 /* Fails unless a lab's cache is configured and answers. */
 int cache_require_lab(struct job *job, struct error *err);

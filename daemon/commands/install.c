@@ -1,5 +1,4 @@
-/* resolve, install, remove, sync and rollback: install/install.h does the work, and this shows it.
- */
+/* resolve, install, remove, sync and rollback: install/ does the work, and this shows it. */
 #include "install/install.h"
 #include "commands/job.h"
 #include "install/project_install.h"

@@ -1,7 +1,7 @@
 /*
- * Pages kept under HOME/cache/pages, one file for each URL, Accept header and route (cache_path.h).
- * A page's absence is kept too. Any thread of any job may call: files are replaced whole, and a
- * damaged one is a miss.
+ * Pages kept under HOME/cache/pages, one file for each URL, Accept header and route (see
+ * cache_path()). A page's absence is kept too. Any thread of any job may call: files are replaced
+ * whole, and a damaged one is a miss.
  */
 #pragma once
 
