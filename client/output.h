@@ -64,8 +64,10 @@ void table_print(const struct table *table);
 struct display;
 
 NEVER_NULL struct display *display_new(struct arena *arena, bool quiet);
-/* A reporter's sink, with the display as its context. If progress is reported, calls must not
- * overlap. */
+/*
+ * A reporter's sink, with the display as its context. If progress is reported, calls must not
+ * overlap.
+ */
 void display_event(void *context, const struct event *event);
 /* Takes the bars away. */
 void display_clear(struct display *display);

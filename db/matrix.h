@@ -62,7 +62,8 @@ struct gpu_package {
 	const char *name;       /* normalised */
 	const char *builds;     /* the name of the table that holds its builds */
 	struct strings origins; /* where they come from, best first */
-	/* The origin that has a folder for each variant, and labels its versions so: "2.5.1+cu118".
+	/*
+	 * The origin that has a folder for each variant, and labels its versions so: "2.5.1+cu118".
 	 */
 	const char *own_index;
 };
@@ -76,7 +77,8 @@ struct torch_build {
 	const char *variant;               /* "cu113" or "cpu" */
 	const char *cuda;                  /* "11.3"; NULL for a CPU build */
 	struct capabilities cubins, ptx;
-	/* On conda-forge, the lowest series allowed, which is often a major alone. NULL if unknown.
+	/*
+	 * On conda-forge, the lowest series allowed, which is often a major alone. NULL if unknown.
 	 */
 	const char *cudnn;
 	struct strings pythons; /* "3.9"; free-threaded ones end in t */

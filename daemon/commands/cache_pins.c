@@ -1,4 +1,5 @@
-/* A pin keeps what a sync of one lock needs from eviction: in HOME/pins/NAME.json, or in the lab.
+/*
+ * A pin keeps what a sync of one lock needs from eviction: in HOME/pins/NAME.json, or in the lab.
  */
 #include "base/file.h"
 #include "commands/cache_verbs.h"

@@ -183,7 +183,8 @@ static int run_command(const struct command_row *command, struct job *job, struc
 static int run_job(const cJSON *request, const struct reporter *reporter, cJSON *result,
 		   struct error *err)
 {
-	/* Freeing it releases the job's locks and removes its scratch files, before anyone is told.
+	/*
+	 * Freeing it releases the job's locks and removes its scratch files, before anyone is told.
 	 */
 	AUTO_ARENA struct arena *arena = arena_new();
 	const char *command = json_string_or(request, "command", "");

@@ -73,7 +73,8 @@ void put_project_check(struct job *job, const struct project_report *report);
 int unpack_aside(struct job *job, const char *path, const struct store_entry **out,
 		 struct error *err);
 
-/* The verbs of `envd matrix` that have files of their own. `wanted` is a range of torch, or NULL.
+/*
+ * The verbs of `envd matrix` that have files of their own. `wanted` is a range of torch, or NULL.
  */
 int matrix_show(struct job *job, const char *wanted, struct error *err);
 int matrix_measure(struct job *job, const char *path, struct error *err);

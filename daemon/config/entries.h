@@ -76,7 +76,8 @@ NEVER_NULL const char *setting_entry_path(struct arena *arena, const struct sett
 /* False for a URL, and for a mistyped one such as "host:port/simple" or "https:/host". */
 bool place_is_path(const char *place);
 
-/* The first adds the options, the ENVD_* variables and the config files; the second only the files.
+/*
+ * The first adds the options, the ENVD_* variables and the config files; the second only the files.
  */
 int setting_entries_from_envd(struct setting_entries *entries, const struct given_settings *given,
 			      struct error *err);

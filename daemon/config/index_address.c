@@ -45,8 +45,10 @@ static bool lies_at_any(const char *url, const char *places)
 	return false;
 }
 
-/* Old Pipfiles have the public index's former address, on Python's own domain, which still leads to
- * it. */
+/*
+ * Old Pipfiles have the public index's former address, on Python's own domain, which still leads to
+ * it.
+ */
 bool index_is_default(const char *url)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();

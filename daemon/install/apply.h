@@ -16,7 +16,8 @@
 struct application {
 	struct catalog *catalog;
 	struct locked_set *set; /* gets its missing hashes and its build keys */
-	/* With NULL there is no prefix: editables are not built, and the steps end with the fetch.
+	/*
+	 * With NULL there is no prefix: editables are not built, and the steps end with the fetch.
 	 */
 	struct env_transaction *transaction;
 
@@ -28,7 +29,8 @@ struct application {
 
 /* Gives each build its key, and finds those that have been made before. */
 int apply_find_builds(struct application *apply, struct error *err);
-/* Downloads everything before the first build, so that no download fails after an hour's compiling.
+/*
+ * Downloads everything before the first build, so that no download fails after an hour's compiling.
  */
 int apply_fetch_for_builds(struct application *apply, struct error *err);
 int apply_build(struct application *apply, struct error *err);

@@ -129,7 +129,8 @@ int backends_ask(struct catalog *catalog, struct plan *plan, const struct foreig
 		/* A build that has its key comes from a lock, and was asked when that was made. */
 		if (!build || build->key)
 			continue;
-		/* A project's own needs have been read, so showing its plan runs none of its code.
+		/*
+		 * A project's own needs have been read, so showing its plan runs none of its code.
 		 */
 		if (need == BACKENDS_TO_SHOW &&
 		    (!inquiry.is_estimate ||

@@ -18,6 +18,7 @@ enum backend_need {
  */
 int backends_ask(struct catalog *catalog, struct plan *plan, const struct foreign_packages *foreign,
 		 enum backend_need need, struct error *err);
-/* A built wheel's metadata is more exact than its backend's answer, and replaces the kept answer.
+/*
+ * A built wheel's metadata is more exact than its backend's answer, and replaces the kept answer.
  */
 void backends_adopt_wheel_metadata(struct catalog *catalog, const struct locked_set *set);

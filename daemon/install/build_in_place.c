@@ -67,7 +67,8 @@ static int folder_to_plan(const struct extension *extension, const char **out, s
 	return complete_copy(extension, *out, err);
 }
 
-/* Like an editable's, its key covers only what is compiled. Unlike that, it covers no local path.
+/*
+ * Like an editable's, its key covers only what is compiled. Unlike that, it covers no local path.
  */
 static int plan_extension(struct extension *extension, struct error *err)
 {
@@ -149,8 +150,10 @@ static int deliver(const struct extension *extension, struct built_extension *ou
 	return 0;
 }
 
-/* For the loop. The extension comes planned, and is planned again once its build has lacked a
- * module. */
+/*
+ * For the loop. The extension comes planned, and is planned again once its build has lacked a
+ * module.
+ */
 static int attempt_build(void *state, struct error *err)
 {
 	struct extension *extension = state;

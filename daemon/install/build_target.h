@@ -1,4 +1,5 @@
-/* Building for an environment that stays as it is, whoever made it: `envd build`, and extensions.
+/*
+ * Building for an environment that stays as it is, whoever made it: `envd build`, and extensions.
  */
 #pragma once
 

@@ -23,7 +23,8 @@ void fetch_list_add(struct arena *arena, struct fetch_list *list,
 void fetch_item_want(struct arena *arena, struct fetch_item *item, struct wanted_artifacts *wanted);
 int fetch_list_download(struct catalog *catalog, const struct fetch_list *list, struct error *err);
 
-/* Describes a prefix of these packages, with the set's Python. Each item needs a hash or an entry.
+/*
+ * Describes a prefix of these packages, with the set's Python. Each item needs a hash or an entry.
  */
 int fetch_list_env_spec(struct catalog *catalog, const struct locked_set *set,
 			const struct fetch_list *list, struct env_spec *out, struct error *err);

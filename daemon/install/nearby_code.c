@@ -1,5 +1,7 @@
-/* Native code in the folders around a request: extensions to build, and code that compiles at
- * import. */
+/*
+ * Native code in the folders around a request: extensions to build, and code that compiles at
+ * import.
+ */
 #include "base/file.h"
 #include "formats/web/url.h"
 #include "install/request_reader.h"

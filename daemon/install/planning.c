@@ -21,7 +21,8 @@ static int apply_date(struct context *context, enum scope scope, struct request 
 	return 0;
 }
 
-/* What is missing may have been published since a page was cached. False if none came from there.
+/*
+ * What is missing may have been published since a page was cached. False if none came from there.
  */
 static bool forget_cached_pages(struct catalog *catalog)
 {
@@ -78,7 +79,8 @@ static int check_origins(struct context *context, const struct locked_set *earli
 				 "--extra-index-url none.");
 }
 
-/* Whether a refusal may be due to the cached pages. A search that was too long would be so again.
+/*
+ * Whether a refusal may be due to the cached pages. A search that was too long would be so again.
  */
 static bool is_refusal(const struct error *err)
 {

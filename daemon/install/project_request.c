@@ -293,7 +293,8 @@ static void add_project(struct context *context, const struct strings *changed,
 	request->compiles_at_import = find_compiling_file(project);
 }
 
-/* Unlike request_merge(), a constraint or a source that was typed leaves the project's own alone.
+/*
+ * Unlike request_merge(), a constraint or a source that was typed leaves the project's own alone.
  */
 static void add_typed(struct context *context, const struct request *typed, struct request *request)
 {

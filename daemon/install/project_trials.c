@@ -292,7 +292,8 @@ static void propose_version(struct project_trials *trials, const struct locked_p
 			 .failure = *failure});
 }
 
-/* The versions of the project's last day are tried before the newest, which its authors never saw.
+/*
+ * The versions of the project's last day are tried before the newest, which its authors never saw.
  */
 static void propose_versions(struct project_trials *trials, const struct locked_package *package,
 			     const struct check_failure *failure)

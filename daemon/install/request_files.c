@@ -1,5 +1,7 @@
-/* The files that -r and -c name, the sources that they add, and the extras and groups that are
- * wanted. */
+/*
+ * The files that -r and -c name, the sources that they add, and the extras and groups that are
+ * wanted.
+ */
 #include "base/file.h"
 #include "config/entries.h"
 #include "formats/python/requirement.h"

@@ -10,12 +10,14 @@
 
 /* request_files.c */
 
-/* Gathers the operands, and what the files that -r and -c name ask for. It needs no open context.
+/*
+ * Gathers the operands, and what the files that -r and -c name ask for. It needs no open context.
  */
 int request_read_files(struct context *context, struct project_needs *out, struct error *err);
 /* The same for -c alone. Both include what pip and uv are set to do. */
 int request_read_constraints(struct context *context, struct project_needs *out, struct error *err);
-/* Adds the indexes that files name to the context's settings. An open context gets a new catalog.
+/*
+ * Adds the indexes that files name to the context's settings. An open context gets a new catalog.
  */
 int request_adopt_sources(struct context *context, const struct project_needs *needs,
 			  struct error *err);

@@ -99,8 +99,10 @@ int install_rollback(struct context *context, struct install_result *result, str
 	if (!set)
 		return error_input(err, "'%s' has no earlier state to go back to",
 				   context_prefix(context));
-	/* What the file has gained since, as from a `git pull`, is in neither of the prefix's
-	 * locks. */
+	/*
+	 * What the file has gained since, as from a `git pull`, is in neither of the prefix's
+	 * locks.
+	 */
 	if (locks.path_to_write && install_locks_disagree(context, &locks)) {
 		report_note(context->reporter,
 			    "'%s' asks for something else than '%s' has, and is left as it is",

@@ -1,4 +1,5 @@
-/* Checking a prefix against its plan: by what its binaries hold, by importing them, and on the GPU.
+/*
+ * Checking a prefix against its plan: by what its binaries hold, by importing them, and on the GPU.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* A prebuilt wheel's name tells which torch it is for. Only its binaries tell which GPUs and glibc.
+/*
+ * A prebuilt wheel's name tells which torch it is for. Only its binaries tell which GPUs and glibc.
  */
 #include "base/file.h"
 #include "db/recipe.h"

@@ -11,7 +11,8 @@
 
 #define TORCH "torch"
 #define PYTHON "python"
-/* torch needs ninja to compile an extension's files in parallel, and to compile at import at all.
+/*
+ * torch needs ninja to compile an extension's files in parallel, and to compile at import at all.
  */
 #define NINJA "ninja"
 

@@ -45,8 +45,10 @@ struct moved_pins VEC(struct moved_pin);
 int plan_relax(const struct problem *problem, struct request *out, struct moved_pins *moved,
 	       struct error *err);
 
-/* explain/suggest.c: adds to a refusal what --relax would make of the problem, if it would find a
- * set. */
+/*
+ * explain/suggest.c: adds to a refusal what --relax would make of the problem, if it would find a
+ * set.
+ */
 void plan_suggest_relaxing(const struct problem *problem, struct error *err);
 
 /*

@@ -48,7 +48,8 @@ struct bits {
 /* A canonical Huffman code. */
 struct code {
 	uint16_t quick[1 << QUICK_BITS]; /* symbol << 5 | length; 0 for a longer one */
-	/* By length: where its codes end, as numbers of MAX_CODE_BITS, and its first in `sorted`.
+	/*
+	 * By length: where its codes end, as numbers of MAX_CODE_BITS, and its first in `sorted`.
 	 */
 	uint32_t ends[MAX_CODE_BITS + 1], firsts[MAX_CODE_BITS + 1];
 	uint16_t sorted[MAX_SYMBOLS];

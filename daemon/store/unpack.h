@@ -78,8 +78,10 @@ int unpack_tar_bzip2(struct unpacking *unpacking, struct error *err);
 int unpack_conda(struct unpacking *unpacking, struct error *err);
 int unpack_deb(struct unpacking *unpacking, struct error *err);
 
-/* zip_member.c: one member of a zip archive, inflated, checked and hashed in one pass; private to
- * the store. */
+/*
+ * zip_member.c: one member of a zip archive, inflated, checked and hashed in one pass; private to
+ * the store.
+ */
 
 enum {
 	ZIP_MEMBER_CHUNK_BYTES = 256 * 1024

@@ -138,8 +138,10 @@ static int follow(const struct table *table, int offset, GElf_Word distance)
 static void read_needs(struct arena *arena, const struct table *table,
 		       struct elf_version_needs *out)
 {
-	/* In a damaged file chains may share entries, so no more are read than the section can
-	 * hold. */
+	/*
+	 * In a damaged file chains may share entries, so no more are read than the section can
+	 * hold.
+	 */
 	const size_t most = table->data->d_size / sizeof(GElf_Vernaux);
 	GElf_Verneed library;
 	GElf_Vernaux version;

@@ -30,7 +30,8 @@ static void open_value(struct tally *tally, const yaml_char_t *anchor)
 
 	if (anchor) {
 		anchored = NEW(tally->arena, struct extent);
-		/* An alias that comes before this value ends is recursive, so it is over the limit.
+		/*
+		 * An alias that comes before this value ends is recursive, so it is over the limit.
 		 */
 		anchored->values = MAX_VALUES;
 		map_put(tally->arena, &tally->anchors,

@@ -106,7 +106,8 @@ int rule_out_if_malformed(struct graph *graph, const struct package *package, si
 int recipe_package(struct graph *graph, struct distribution *distribution, struct error *err);
 /* A GPU of the plan that is outside the row's range of capabilities, or NULL. */
 const struct gpu *recipe_unfit_gpu(struct graph *graph, const cJSON *row);
-/* Adds what a source's recipe asks of the GPUs, CUDA and Python. False if it rules the source out.
+/*
+ * Adds what a source's recipe asks of the GPUs, CUDA and Python. False if it rules the source out.
  */
 bool recipe_add_limits(struct graph *graph, const struct package *package, size_t index);
 /* Adds the requirements that the recipe knows of and the package's metadata lacks. */
