@@ -22,7 +22,7 @@ struct member {
 	size_t length; /* 0 for that of a string */
 };
 
-#define MEMBERS(...) ((const struct member[]){__VA_ARGS__, {.content = ""}})
+#define MEMBERS(...) ((const struct member[]){__VA_ARGS__, {0}})
 #define FILE_OF(path, text) ((struct member){.name = (path), .content = (text)})
 #define SPECIAL(how, path, text) ((struct member){.name = (path), .content = (text), .kind = (how)})
 
