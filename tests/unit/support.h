@@ -19,8 +19,7 @@ int arena_teardown(void **state);
 /* An empty folder that goes away with the arena. */
 const char *scratch_folder(struct arena *arena);
 /* Writes FOLDER/NAME, with its missing folders, and returns its path. */
-NEVER_NULL const char *put_file(struct arena *arena, const char *folder, const char *name,
-				const char *text);
+const char *put_file(struct arena *arena, const char *folder, const char *name, const char *text);
 const char *file_text(struct arena *arena, const char *path);
 
 /* A seeded generator, so that a failing property test repeats. */

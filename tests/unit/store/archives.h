@@ -33,6 +33,7 @@ enum {
 static inline void write_member(struct archive *writer, const struct member *member)
 {
 	struct archive_entry *header = archive_entry_new();
+	// NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): only the last has no content
 	const size_t length = member->length ? member->length : strlen(member->content);
 
 	archive_entry_set_pathname(header, member->name);
