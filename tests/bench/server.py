@@ -104,11 +104,11 @@ def large_file(lab, mirror, folder, arguments):
             file.write(random.randbytes(1 << 20))
     ours = lab.url + fetch_path(f"{mirror.url}/conda/{path.name}")
     megabytes_a_second(ours, size)
-    (blob,) = (p for p in (lab.root / "blobs").glob("*/*") if p.stat().st_size == size)
-    with nginx(folder / "nginx", blob.parent) as url:
+    # The server's own copy is closed to other users, such as nginx's workers.
+    with nginx(folder / "nginx", path.parent) as url:
         contestants = {
             "envd": lambda: megabytes_a_second(ours, size),
-            "nginx": lambda: megabytes_a_second(f"{url}/{blob.name}", size),
+            "nginx": lambda: megabytes_a_second(f"{url}/{path.name}", size),
         }
         figures = timing.alternate(contestants, arguments.rounds * 3)
     return timing.compare(f"A warm file of {arguments.megabytes} MiB", "MB/s", figures, 0.9, True)
