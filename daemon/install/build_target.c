@@ -115,13 +115,7 @@ static const struct locked_set *set_of_foreign(struct context *context,
 	if (environment->torch) {
 		const struct torch_build *build = &environment->torch->build;
 
-		set->stack = (struct stack){.torch = build->version,
-					    .origin = build->origin,
-					    .variant = build->variant,
-					    .cuda = build->cuda,
-					    .cuda_runtime = build->cuda,
-					    .cudnn = build->cudnn,
-					    .archs = build->cubins};
+		set->stack = stack_of_build(build);
 		add_foreign(arena, set, TORCH, build->version, LOCKED_PYTHON,
 			    torch_identity(arena, context, environment));
 	}

@@ -76,3 +76,14 @@ bool locked_set_lacks_hashes(const struct locked_set *set)
 			return true;
 	return false;
 }
+
+struct stack stack_of_build(const struct torch_build *build)
+{
+	return (struct stack){.torch = build->version,
+			      .origin = build->origin,
+			      .variant = build->variant,
+			      .cuda = build->cuda,
+			      .cuda_runtime = build->cuda,
+			      .cudnn = build->cudnn,
+			      .archs = build->cubins};
+}

@@ -53,6 +53,9 @@ struct stack {
 	struct capabilities archs, targets;
 };
 
+/* With the runtime and cuDNN that the build itself names, and no targets. */
+struct stack stack_of_build(const struct torch_build *build);
+
 /* The origins are source names. Everything is NULL when nothing has to be compiled with it. */
 struct toolchain {
 	const char *nvcc, *nvcc_origin;

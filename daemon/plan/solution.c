@@ -132,13 +132,7 @@ static void read_stack(struct graph *graph, const struct torch_build *build, str
 {
 	struct stack *stack = &set->stack;
 
-	*stack = (struct stack){.torch = build->version,
-				.origin = build->origin,
-				.variant = build->variant,
-				.cuda = build->cuda,
-				.cuda_runtime = build->cuda,
-				.cudnn = build->cudnn,
-				.archs = build->cubins};
+	*stack = stack_of_build(build);
 	VEC_EACH(package, &set->packages) {
 		const struct conda_name *row = matrix_conda_name(graph->matrix, package->name);
 		const enum package_role role =
