@@ -112,11 +112,11 @@ static bool has_prebuilt_row(const cJSON *recipe, const char *version)
 	return false;
 }
 
-static void add_prebuilt(struct listing *listing)
+/* The versions that may have a wheel or a tag: those mentioned and the index's, newest first. */
+static struct strings allowed_versions(const struct listing *listing)
 {
 	struct graph *graph = listing->graph;
-	const struct request *request = graph->problem->request;
-	struct strings versions = {0}, too_new = {0};
+	struct strings versions = {0}, too_new = {0}, allowed = {0};
 
 	strings_extend(graph->arena, &versions, &listing->mentioned);
 	VEC_EACH(pending, &listing->on_index)
@@ -125,14 +125,27 @@ static void add_prebuilt(struct listing *listing)
 				 version_public(graph->arena, &pending->candidate.version));
 	VEC_SORT(&versions, versions_newest_first);
 	VEC_EACH(version, &versions) {
-		struct pending_candidate pending = new_pending(graph, *version);
+		const struct pending_candidate pending = new_pending(graph, *version);
+
+		if (!strings_contain(&too_new, *version) &&
+		    (graph->problem->request->pre ||
+		     !version_is_prerelease(&pending.candidate.version) ||
+		     strings_contain(&listing->named, *version)))
+			VEC_PUSH(graph->arena, &allowed, *version);
+	}
+	return allowed;
+}
+
+static void add_prebuilt(struct listing *listing)
+{
+	const struct strings versions = allowed_versions(listing);
+
+	VEC_EACH(version, &versions) {
+		struct pending_candidate pending = new_pending(listing->graph, *version);
 
 		pending.candidate.file.prebuilt = listing->recipe;
-		if (has_prebuilt_row(listing->recipe, *version) &&
-		    !strings_contain(&too_new, *version) &&
-		    (request->pre || !version_is_prerelease(&pending.candidate.version) ||
-		     strings_contain(&listing->named, *version)))
-			VEC_PUSH(graph->arena, &listing->candidates, pending);
+		if (has_prebuilt_row(listing->recipe, *version))
+			VEC_PUSH(listing->graph->arena, &listing->candidates, pending);
 	}
 }
 
@@ -197,6 +210,18 @@ static bool names_a_build(const char *version)
 	return strchr(version, '+');
 }
 
+/* A recipe that names only a tag for a release does so because the sdist cannot be built. */
+static bool is_replaced_by_tag(const struct listing *listing, const struct candidate *candidate)
+{
+	const struct source_code *source = candidate->file.source;
+	const char *version = candidate->version.text;
+
+	return source && !text_equal(source->artifact.source, SOURCE_FIND_LINKS) &&
+	       recipe_covers(listing->recipe, version) &&
+	       !recipe_index_source(listing->recipe, version) &&
+	       !is_locked_without_recipe(listing, version);
+}
+
 /* With a NULL row: the releases that no row covers, which are ordinary packages. */
 static void add_index_releases(struct listing *listing, const cJSON *row)
 {
@@ -204,7 +229,8 @@ static void add_index_releases(struct listing *listing, const cJSON *row)
 
 	VEC_EACH(pending, &listing->on_index) {
 		if (row_for_release(listing, pending->candidate.version.text) != row ||
-		    is_users_wheel(pending->candidate.file.wheel))
+		    is_users_wheel(pending->candidate.file.wheel) ||
+		    is_replaced_by_tag(listing, &pending->candidate))
 			continue;
 		if (row && pending->candidate.file.source)
 			add_release(listing, *pending, row);
@@ -249,7 +275,9 @@ static void add_proven_forks(struct listing *listing)
 
 static void add_tags(struct listing *listing, const cJSON *row)
 {
-	VEC_EACH(version, &listing->mentioned)
+	const struct strings versions = allowed_versions(listing);
+
+	VEC_EACH(version, &versions)
 		if (!names_a_build(*version) && version_in(*version, json_string(row, "releases")))
 			add_release(listing, new_pending(listing->graph, *version), row);
 }

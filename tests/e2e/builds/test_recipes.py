@@ -153,6 +153,25 @@ def test_a_release_that_no_row_covers_is_an_ordinary_package(user, sites):
     assert versions(user.json("resolve", "mmcv", *A100)) == {"mmcv": "2.2.0", "torch": "2.5.1+cu124"}
 
 
+def test_a_tag_takes_the_place_of_an_sdist_that_lacks_files(user, sites):
+    for version in ("0.9", "1.0", "2.0"):
+        make_sdist(sites.mirror.pypi, "ops", version)
+    repository = Repository(sites.root / "git/ops")
+    tagged = repository.commit(PROJECT)
+    repository.git("tag", "v1.0")
+    tags = {"git": f"{sites.mirror.url}/git/ops", "ref": "v{version}", "releases": "<2"}
+    sources = [
+        {"label": "PyPI", "version": "2.0", "releases": ">=2"},
+        {"label": "its tags", "version": "0.5", **tags},
+    ]
+    add_recipe(user, {"name": "ops", "sources": sources})
+    # Only the index says that there is a version 1.0.
+    user("resolve", "ops<2", "--cpu", "-o", "envd.lock")
+    assert locked(user, "ops")["commit"] == tagged
+    cause = user.cause("resolve", "ops==0.9", "--cpu", "--lock", "none", status=1)
+    assert "ops 0.9 (its tags) is not within reach" in cause["message"]
+
+
 def test_a_lock_from_before_a_recipe_keeps_its_build(user, sites):
     sites.source("ops", "1.0")
     user("resolve", "ops", *A100, "-o", "envd.lock")
