@@ -1,6 +1,7 @@
 /* What the planner takes for granted about rows, beyond the form of each field. */
 #include "base/file.h"
 #include "base/map.h"
+#include "db/bridges.h"
 #include "db/capability.h"
 #include "db/check.h"
 #include "formats/python/requirement.h"
@@ -157,6 +158,29 @@ static const char *used_name_flaw(struct arena *arena, const cJSON *row)
 		       : NULL;
 }
 
+static const char *bridge_flaw(struct arena *arena, const cJSON *row)
+{
+	const cJSON *aliases = json_get(row, "aliases"), *alias;
+
+	cJSON_ArrayForEach(alias, aliases) {
+		const char *name = strchr(alias->string, ':');
+
+		if (!form_alias.fits(arena, alias->string) || (name && strchr(name, '.')) ||
+		    !form_alias.fits(arena, alias->valuestring))
+			return arena_printf(arena, "each side of the alias '%s' needs %s",
+					    alias->string, form_alias.expected);
+	}
+	if (has_items(row, "modules") && !bridge_row_text(arena, row).data)
+		return "a bridge with 'modules' needs its code in 'text'";
+	if (!has_items(row, "modules") && json_get(row, "text"))
+		return "a bridge with 'text' needs the 'modules' that it acts on";
+	if (!has_items(row, "modules") && !has_items(row, "aliases") && !has_items(row, "requires"))
+		return "a bridge needs 'aliases', 'modules' or 'requires'";
+	return has_items(row, "uses") || has_items(row, "aliases")
+		       ? NULL
+		       : "a bridge with no 'aliases' needs 'uses'";
+}
+
 static const char *dependency_bound_flaw(struct arena *arena, const cJSON *row)
 {
 	const char *package = json_string(row, "package");
@@ -208,6 +232,7 @@ int check_meaning(const struct document *document, const struct table *table, co
 		{"import_names", import_name_flaw},
 		{"package_names", package_name_flaw},
 		{"used_names", used_name_flaw},
+		{"bridges", bridge_flaw},
 		{"dependency_bounds", dependency_bound_flaw},
 		{"release_dates", release_date_flaw},
 		{"recipes", recipe_row_flaw},

@@ -65,11 +65,29 @@ static const char *after_dotted_name(const char *text)
 	}
 }
 
-static bool is_name_or_call(const char *text)
+/* docs/matrix.md lists these forms. */
+static bool is_use(const char *text)
 {
 	const char *rest = after_dotted_name(text);
 
-	return rest && (!*rest || has_numbers(rest, "()/" NUMBER));
+	if (text_starts(text, "'--"))
+		return text[strlen("'--")] != '\0';
+	if (text_starts(text, "."))
+		return text_equal(after_dotted_name(text + 1), "") && !strchr(text + 1, '.');
+	if (text_starts(text, "class "))
+		return text_equal(after_dotted_name(text + strlen("class ")), "/self");
+	if (text_starts(text, "ffi "))
+		return text_equal(after_dotted_name(text + strlen("ffi ")), "");
+	if (rest && text_starts(rest, "()!"))
+		return text_equal(after_dotted_name(rest + strlen("()!")), "");
+	return rest && (!*rest || text_equal(rest, "()") || has_numbers(rest, "()/" NUMBER));
+}
+
+static bool is_module_or_member(const char *text)
+{
+	const char *rest = after_dotted_name(text);
+
+	return rest && text_equal(*rest == ':' ? after_dotted_name(rest + 1) : rest, "");
 }
 
 FORM(words, "a text that is not empty", slice_trim(slice_of(text)).length);
@@ -90,7 +108,10 @@ FORM(normal_name, "a package's name in lower case, with '-' between its words",
 FORM(module, "a module's name such as \"google.protobuf\"",
      text_equal(after_dotted_name(text), ""));
 FORM(used_name, "a name such as \"numpy.float\", or a call such as \"yaml.load()/1\"",
-     is_name_or_call(text));
+     is_use(text));
+FORM(alias, "a module, or a name in one such as \"numpy:float\"", is_module_or_member(text));
+FORM(bridge_name, "lower-case letters and digits, with '-' or '.' between its words",
+     strlen(text) <= LONGEST_DOTTED_NAME && fnmatch("[a-z]*([a-z0-9.-])", text, FNM_EXTMATCH) == 0);
 FORM(date, "a date such as \"2020-10-27\"",
      has_numbers(text, "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]") && timestamp_parse(text) > 0);
 FORM(conda_spec, "a conda spec such as \"cuda-version=12.4\"",

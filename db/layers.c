@@ -115,11 +115,18 @@ const char *layers_revision(struct arena *arena, const struct layers *layers)
 		arena, add_to_revision(arena, embedded_matrices_hash, layers->update), layers->lab);
 }
 
+static void add_shipped(struct arena *arena, const char *path, struct layered_rows *rows)
+{
+	const cJSON *array = parse_shipped(arena, path), *row;
+
+	cJSON_ArrayForEach(row, array)
+		VEC_PUSH(arena, rows, (struct layered_row){row, LAYER_SHIPPED});
+}
+
 struct layered_rows layers_rows(struct arena *arena, const struct layers *layers, const char *table)
 {
 	const struct table *described = table_named(table);
 	struct layered_rows rows = {0};
-	const cJSON *row;
 
 	if (text_equal(table, "recipes")) {
 		for (const struct embedded_file *file = embedded_matrices; file->path; file++)
@@ -128,11 +135,11 @@ struct layered_rows layers_rows(struct arena *arena, const struct layers *layers
 					 (struct layered_row){parse_shipped(arena, file->path),
 							      LAYER_SHIPPED});
 	} else {
-		const cJSON *array = parse_shipped(arena, arena_printf(arena, "%s.json", table));
-
-		cJSON_ArrayForEach(row, array)
-			VEC_PUSH(arena, &rows, (struct layered_row){row, LAYER_SHIPPED});
+		add_shipped(arena, arena_printf(arena, "%s.json", table), &rows);
 	}
+	/* A command writes these rows, so they are kept apart from those that people write. */
+	if (text_equal(table, "bridges"))
+		add_shipped(arena, "bridges_found.json", &rows);
 	table_overlay(arena, described, json_get(layers->update, table), LAYER_UPDATE, &rows);
 	table_overlay(arena, described, json_get(layers->lab, table), LAYER_LAB, &rows);
 	return rows;

@@ -41,6 +41,7 @@ struct used_name {
 	const char *name;         /* dotted: "numpy.float". It holds for names below it too. */
 	const char *package;      /* normalised, or "python" */
 	const char *first, *gone; /* the first version with it, and without it; NULL for no bound */
+	const char *advice;       /* what to write instead, as a sentence; or NULL */
 };
 
 /* A bound that a package's own metadata lacks. */

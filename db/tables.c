@@ -313,6 +313,23 @@ static const struct column used_name_columns[] = {
 	TEXT(used_name, package, normal_name, REQUIRED),
 	TEXT(used_name, first, version, OPTIONAL),
 	TEXT(used_name, gone, version, OPTIONAL),
+	TEXT(used_name, advice, words, OPTIONAL),
+	PROVENANCE,
+	{0},
+};
+
+static const struct column bridge_members[] = {
+	MEMBER(name, TEXT, REQUIRED, .form = &form_bridge_name),
+	MEMBER(package, TEXT, REQUIRED, .form = &form_normal_name),
+	RANGE(versions),
+	MEMBER(date, TEXT, OPTIONAL, .form = &form_date),
+	MEMBER(summary, TEXT, REQUIRED, .form = &form_words),
+	MEMBER(uses, STRINGS, OPTIONAL, .form = &form_used_name),
+	MEMBER(aliases, VARIABLES, OPTIONAL, ),
+	MEMBER(modules, STRINGS, OPTIONAL, .form = &form_module),
+	MEMBER(text, TEXT, OPTIONAL, .form = &form_words),
+	MEMBER(requires, STRINGS, OPTIONAL, .form = &form_requirement),
+	MEMBER(with, STRINGS, OPTIONAL, .form = &form_bridge_name),
 	PROVENANCE,
 	{0},
 };
@@ -437,6 +454,7 @@ const struct table matrix_tables[] = {
 	NAMES_TABLE(import_names, imports, import_name, .key = {"module"}),
 	NAMES_TABLE(package_names, packages, package_name, .key = {"name"}),
 	NAMES_TABLE(used_names, used, used_name, .key = {"name", "package"}),
+	{"bridges", bridge_members, .key = {"name"}},
 	NAMES_TABLE(dependency_bounds, bounds, dependency_bound,
 		    .key = {"package", "versions", "dependency"}),
 	NAMES_TABLE(release_dates, releases, release_date, .key = {"version", "package"},
