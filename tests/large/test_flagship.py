@@ -95,15 +95,14 @@ def test_second_prefix_downloads_and_compiles_nothing(researcher, result, mirror
     assert researcher.python("from dcn_v2 import DCN; print(DCN.__name__)", "second") == "DCN"
 
 
-@pytest.mark.parametrize("script", ["check_dcn_v2.py", "check_thc_blas.py"])
-def test_what_envd_adds_to_the_source_computes_right_on_the_cpu(researcher, result, script):
-    subprocess.run([researcher.cwd / ".venv/bin/python", "-B", FIXTURES / script], check=True)
+def test_blas_calls_give_what_matmul_does(researcher, result):
+    subprocess.run([researcher.cwd / ".venv/bin/python", "-B", FIXTURES / "check_thc_blas.py"], check=True)
 
 
 def test_cuda_compile_error_shows_the_line(researcher, result, mirror_root):
     unpack(mirror_root / "pypi/DCNv2-0.4.tar.gz", researcher.cwd)
     kernel = researcher.cwd / "DCNv2-0.4/src/cuda/dcn_v2_cuda.cu"
-    # Emptied files spare a minute of compiling torch's headers. The one that the recipe patches stays.
+    # Emptied files spare a minute of compiling torch's headers.
     for path in [*kernel.parents[1].rglob("*.cpp"), *kernel.parent.glob("*_pooling_*.cu")]:
         path.write_text("")
     kernel.write_text("__global__ void slip() { undeclared_name(); }\n")

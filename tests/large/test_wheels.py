@@ -1,6 +1,10 @@
-"""Environments made of PyPI's wheels, held against what pip installs from the same ones."""
+"""Environments made of PyPI's wheels, held against what pip installs from the same ones.
+
+DCNv2's numbers are checked here too, since one of the environments has the torchvision to compare them with.
+"""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -8,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from support.dcn_on_cpu import RECIPE, ROOT, SOURCE, build_for_cpu
 from support.user import A5000, installed_files, versions
 
 H100 = ("--gpu", "H100", "--driver", "595.58.03")
@@ -26,6 +31,14 @@ from torch_linear_assignment import _backend, batch_linear_assignment
 cost = torch.tensor([[[4.0, 1, 3], [2, 0, 5], [3, 2, 2]]])
 print(_backend.has_cuda(), batch_linear_assignment(cost @ torch.eye(3)).tolist())
 """
+
+# Where each of DCNv2's convolution kernels stores what it has computed.
+DCN_RESULTS = {
+    "the output": "*data_col_ptr = val * mask",
+    "the gradient of the input": "cur_top_grad = data_col[index] * mask",
+    "the gradient of the offset": "grad_offset[index] = val",
+    "the gradient of the mask": "width_col + w] = mval",
+}
 
 
 def assert_same_files_as_pip(user, prefix, mirror_root):
@@ -54,12 +67,87 @@ def install(user, prefix, *arguments):
     return user.json("install", *arguments, "--prefix", prefix, "--lock", f"{prefix}.lock")
 
 
-def test_torch_1_13_with_torchvision(researcher, mirror_root):
-    result = install(researcher, "old", "torch==1.13.1", "torchvision", *A5000)
-    assert (result["stack"]["origin"], result["stack"]["cuda"]) == ("pypi", "11.7")
-    assert (versions(result)["torchvision"], versions(result)["numpy"]) == ("0.14.1", "1.26.4")
+@pytest.fixture(scope="module")
+def old(researcher):
+    return install(researcher, "old", "torch==1.13.1", "torchvision", *A5000)
+
+
+def test_torch_1_13_with_torchvision(researcher, old, mirror_root):
+    assert (old["stack"]["origin"], old["stack"]["cuda"]) == ("pypi", "11.7")
+    assert (versions(old)["torchvision"], versions(old)["numpy"]) == ("0.14.1", "1.26.4")
     assert researcher.python(DEFORM, "old") == "1.13.1+cu117 True"
     assert_same_files_as_pip(researcher, "old", mirror_root)
+
+
+@pytest.fixture(scope="module")
+def old_python(researcher, old):
+    return researcher.cwd / "old/bin/python"
+
+
+@pytest.fixture(scope="module")
+def dcn(old_python, mirror_root, tmp_path_factory):
+    return build_for_cpu(mirror_root / "pypi" / SOURCE["file"], old_python, tmp_path_factory.mktemp("dcn"))
+
+
+@pytest.fixture(scope="module")
+def unpatched_dcn(dcn, old_python, mirror_root):
+    """Upstream's kernels. The one that $FAULT names also gives results that are 5% too large."""
+    faults = [
+        {
+            "file": "src/cuda/dcn_v2_im2col_cuda.cu",
+            "find": text,
+            "replace": f'{text} * (strcmp(getenv("FAULT"), "{name}") ? 1 : 1.05f)',
+        }
+        for name, text in DCN_RESULTS.items()
+    ]
+    folder = shutil.copytree(dcn, dcn.with_name("unpatched-dcn"))
+    return build_for_cpu(mirror_root / "pypi" / SOURCE["file"], old_python, folder, faults)
+
+
+def run_with_dcn(python, folder, *arguments, fault=""):
+    variables = {**os.environ, "PYTHONPATH": str(folder), "FAULT": fault, "OMP_NUM_THREADS": "1"}
+    return subprocess.run([python, "-B", *arguments], env=variables, stdout=subprocess.PIPE, text=True)
+
+
+def test_dcn_computes_what_torchvision_does(old_python, dcn):
+    done = run_with_dcn(old_python, dcn, ROOT / "tests/fixtures/check_dcn_v2.py", "cpu")
+    assert done.returncode == 0 and "agree with torchvision" in done.stdout, done.stdout
+
+
+def test_dcn_is_wrong_without_the_recipes_patches(old_python, unpatched_dcn):
+    done = run_with_dcn(old_python, unpatched_dcn, ROOT / "tests/fixtures/check_dcn_v2.py", "cpu")
+    failures = dict(re.findall(r"^failed: (\w+): (.*)", done.stdout, re.MULTILINE))
+    assert done.returncode == 1
+    assert set(failures) == {
+        "unequal_padding",
+        "random_convolutions",
+        "position_sensitive_pooling",
+        "pooling_into_many_bins",
+        "pooling_of_no_regions",
+        "launch_that_fails",
+    }
+    assert "against torchvision_convolution: the gradient of input is off" in failures["unequal_padding"]
+
+
+def outcome_of_dcns_check(python, folder, fault=""):
+    """By the script with which an install runs it on a GPU."""
+    script = ROOT / "daemon/check/scripts/try_gpu.py"
+    done = run_with_dcn(python, folder, script, "cpu", "dcn_v2", RECIPE["check"], fault=fault)
+    _, outcome, _, step, detail = done.stdout.splitlines()[-1].split("\t")
+    assert step == "the check of dcn_v2"
+    return outcome, detail
+
+
+def test_dcns_check_passes(old_python, dcn, unpatched_dcn):
+    """Also on a user's own copy, which has no patches and is right for the usual arguments."""
+    for folder in (dcn, unpatched_dcn):
+        assert outcome_of_dcns_check(old_python, folder) == ("passed", "")
+
+
+@pytest.mark.parametrize("fault", DCN_RESULTS)
+def test_dcns_check_fails_on_a_broken_kernel(old_python, unpatched_dcn, fault):
+    outcome = outcome_of_dcns_check(old_python, unpatched_dcn, fault)
+    assert outcome == ("failed", f"AssertionError: {fault} is wrong")
 
 
 @pytest.fixture(scope="module")

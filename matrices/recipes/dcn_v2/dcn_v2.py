@@ -40,6 +40,12 @@ def _expect_shape(name: str, tensor: Tensor, *shape: int) -> None:
         raise ValueError(f"{name} has the shape {tuple(tensor.shape)}, where {shape} is needed")
 
 
+def _expect_even_split(channels: int, count: int, kind: str) -> None:
+    """The kernels would take the channels that are left over for one more of the kind."""
+    if count < 1 or channels % count:
+        raise ValueError(f"{channels} channels cannot be split into {count} {kind}")
+
+
 class _Convolution(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, geometry: Tuple[int, ...], *tensors: Tensor) -> Any:
@@ -94,10 +100,15 @@ def dcn_v2_conv(
         for axis in (0, 1)
     )
     taps = deformable_groups * kernel[0] * kernel[1]
+    _expect_even_split(input.shape[1], deformable_groups, "deformable groups")
+    _expect_shape("weight", weight, len(weight), input.shape[1], *kernel)
+    _expect_shape("bias", bias, len(weight))
     _expect_shape("offset", offset, input.shape[0], 2 * taps, height, width)
     _expect_shape("mask", mask, input.shape[0], taps, height, width)
     geometry = (*kernel, *stride, *padding, *dilation, deformable_groups)
-    output: Tensor = _Convolution.apply(geometry, *_dense(input, weight, bias, offset, mask))
+    # The kernels run on the current GPU, wherever their tensors are.
+    with torch.cuda.device_of(input):
+        output: Tensor = _Convolution.apply(geometry, *_dense(input, weight, bias, offset, mask))
     return output
 
 
@@ -116,6 +127,13 @@ def dcn_v2_pooling(
 ) -> Tensor:
     """Pools each region (batch index, x1, y1, x2, y2), with its bins moved by `offset` unless `no_trans`."""
     parts = pooled_size if part_size is None else part_size
+    _expect_shape("input", input, len(input), output_dim * group_size**2, *input.shape[-2:])
+    _expect_shape("rois", rois, len(rois), 5)
+    if not no_trans:
+        classes = max(offset.shape[1] // 2, 1) if offset.dim() > 1 else 1
+        # Upstream's own examples pass offsets for more regions than there are.
+        _expect_shape("offset", offset, max(len(offset), len(rois)), 2 * classes, parts, parts)
+        _expect_even_split(output_dim, classes, "classes of offsets")
     settings = (
         int(no_trans),
         spatial_scale,
@@ -126,7 +144,8 @@ def dcn_v2_pooling(
         sample_per_part,
         trans_std,
     )
-    output: Tensor = _Pooling.apply(settings, *_dense(input, rois, offset))
+    with torch.cuda.device_of(input):
+        output: Tensor = _Pooling.apply(settings, *_dense(input, rois, offset))
     return output
 
 
