@@ -1,4 +1,5 @@
 /* What the planner takes for granted about a recipe, beyond the form of each field. */
+#include "base/file.h"
 #include "db/check.h"
 #include "db/recipe.h"
 #include "formats/python/requirement.h"
@@ -105,6 +106,26 @@ static bool has_row(const struct layered_rows *rows, const char *name)
 	return false;
 }
 
+/* `row` is a recipe or one of its sources. */
+static int check_headers(const struct document *document, const struct layers *layers,
+			 const cJSON *row, struct error *err)
+{
+	const struct strings headers = json_strings(document->arena, row, "headers");
+
+	VEC_EACH(header, &headers) {
+		const struct layered_rows known =
+			layers_rows(document->arena, layers, "header_packages");
+		bool is_known = false;
+
+		VEC_EACH(each, &known)
+			is_known |= path_matches(json_string_or(each->json, "header", ""), *header);
+		if (!is_known)
+			return fault(document, row, err,
+				     "the header '%s' needs a row in 'header_packages'", *header);
+	}
+	return 0;
+}
+
 /* A name stands for one recipe, which has no sources if the package comes built with torch. */
 int check_recipe_references(const struct document *document, const struct layers *layers,
 			    const cJSON *recipe, struct error *err)
@@ -113,6 +134,7 @@ int check_recipe_references(const struct document *document, const struct layers
 	const struct table *table = table_named("recipes");
 	const struct strings names = recipe_names(arena, recipe);
 	const cJSON *prebuilt = json_get(recipe, "prebuilt"), *each;
+	const cJSON *sources = json_get(recipe, "sources");
 	const char *key = table_key(arena, table, recipe);
 	const struct layered_rows recipes = layers_rows(arena, layers, "recipes");
 	const struct layered_rows companions = layers_rows(arena, layers, "companions");
@@ -138,5 +160,8 @@ int check_recipe_references(const struct document *document, const struct layers
 			return fault(document, each, err,
 				     "the site '%s' needs a row in 'wheel_sites'",
 				     json_string(each, "site"));
-	return 0;
+	cJSON_ArrayForEach(each, sources)
+		if (check_headers(document, layers, each, err) < 0)
+			return -1;
+	return check_headers(document, layers, recipe, err);
 }

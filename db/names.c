@@ -1,6 +1,7 @@
 /* The tables on names, and the indexes that their look-ups use. */
 #include <stdio.h>
 
+#include "base/file.h"
 #include "base/map.h"
 #include "db/tables.h"
 #include "formats/python/version.h"
@@ -69,6 +70,14 @@ const struct import_name *names_import(const struct name_tables *names, const ch
 const struct package_name *names_package(const struct name_tables *names, const char *name)
 {
 	return map_get(&names->index->packages, name);
+}
+
+const struct header_package *names_header(const struct name_tables *names, const char *header)
+{
+	VEC_EACH(row, &names->headers)
+		if (path_matches(row->header, header))
+			return row;
+	return NULL;
 }
 
 struct used_names names_used(struct arena *arena, const struct name_tables *names, const char *name)

@@ -61,6 +61,21 @@ struct release_date {
 	const char *date;    /* YYYY-MM-DD */
 };
 
+/* The package of conda-forge that has a C or C++ header, and the library that goes with it. */
+struct header_package {
+	const char *header; /* a shell's pattern for what an #include names */
+	const char *package;
+	const char *versions; /* range: of the package; NULL for all */
+	const char *folder;   /* below include/, if the header is named from there; else NULL */
+};
+
+/* A package that modules are compiled against, and that has to suit them when they are loaded. */
+struct binary_interface {
+	const char *package;    /* normalised */
+	const char *versions;   /* range: of the one that is installed */
+	const char *built_with; /* range: other versions whose modules it is sure to load */
+};
+
 struct used_names VEC(struct used_name);
 struct dependency_bounds VEC(struct dependency_bound);
 struct release_dates VEC(struct release_date);
@@ -71,6 +86,8 @@ struct name_tables {
 	struct used_names used;
 	struct dependency_bounds bounds;
 	struct release_dates releases;
+	struct VEC(struct header_package) headers;
+	struct VEC(struct binary_interface) interfaces;
 	const struct name_index *index; /* for the look-ups below */
 };
 
@@ -80,6 +97,7 @@ void names_make_index(struct arena *arena, struct name_tables *names);
 /* These give NULL where there is no row. */
 const struct import_name *names_import(const struct name_tables *names, const char *module);
 const struct package_name *names_package(const struct name_tables *names, const char *name);
+const struct header_package *names_header(const struct name_tables *names, const char *header);
 const char *names_release_date(const struct name_tables *names, const char *package,
 			       const char *version);
 

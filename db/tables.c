@@ -13,7 +13,7 @@
 /* What a recipe says for all its sources, and a source may add to. */
 #define RECIPE_ADDITIONS MEMBER(imports, STRINGS, OPTIONAL, .form = &form_words), MEMBER(requires, STRINGS, OPTIONAL, .form = &form_requirement), \
 	MEMBER(build_requires, STRINGS, OPTIONAL, .form = &form_requirement), MEMBER(variables, VARIABLES, OPTIONAL, ), \
-	MEMBER(compiles_at_import, FLAG, OPTIONAL, )
+	MEMBER(headers, STRINGS, OPTIONAL, .form = &form_path), MEMBER(compiles_at_import, FLAG, OPTIONAL, )
 #define TABLE(name, row, ...) {#name, row##_columns, sizeof(struct row), offsetof(struct matrix, name), __VA_ARGS__}
 #define NAMES_TABLE(name, field, row, ...) {#name, row##_columns, sizeof(struct row), offsetof(struct matrix, names.field), __VA_ARGS__}
 // clang-format on
@@ -345,6 +345,23 @@ static const struct column dependency_bound_columns[] = {
 	{0},
 };
 
+static const struct column header_package_columns[] = {
+	TEXT(header_package, header, words, REQUIRED),
+	TEXT(header_package, package, name, REQUIRED),
+	TEXT(header_package, versions, range, OPTIONAL),
+	TEXT(header_package, folder, path, OPTIONAL),
+	PROVENANCE,
+	{0},
+};
+
+static const struct column binary_interface_columns[] = {
+	TEXT(binary_interface, package, normal_name, REQUIRED),
+	TEXT(binary_interface, versions, range, REQUIRED),
+	TEXT(binary_interface, built_with, range, REQUIRED),
+	PROVENANCE,
+	{0},
+};
+
 static const struct column release_date_columns[] = {
 	CHOICE(release_date, package, TEXT, dated_packages, REQUIRED),
 	TEXT(release_date, version, dotted, REQUIRED),
@@ -459,6 +476,9 @@ const struct table matrix_tables[] = {
 		    .key = {"package", "versions", "dependency"}),
 	NAMES_TABLE(release_dates, releases, release_date, .key = {"version", "package"},
 		    .sorted_by = 1),
+	NAMES_TABLE(header_packages, headers, header_package, .key = {"header"}),
+	NAMES_TABLE(binary_interfaces, interfaces, binary_interface,
+		    .key = {"package", "versions"}),
 	TABLE(recipes, recipe_name, .key = {"name"}, .members = recipe_members),
 	{0},
 };
