@@ -26,6 +26,9 @@ QUICK = (
     # A version from git, and a backend that asks for more when it builds an editable.
     Wheels("3.9", "setuptools-scm==8.3.1 hatchling==1.27.0 editables==0.5 pathspec==0.12.1 pluggy==1.6.0"),
     Wheels("3.9", "trove-classifiers==2025.5.9.12 setuptools==59.5.0"),
+    # Two neighbouring releases, of which the second removed some aliases.
+    Wheels("3.9", "pyjwt==1.7.1"),
+    Wheels("3.9", "pyjwt==2.0.1"),
     # Only a setup.py; only a pyproject.toml; a C extension.
     Sdists("docopt==0.6.2 mdurl==0.1.2 markupsafe==3.0.4"),
     PYTHON_39,

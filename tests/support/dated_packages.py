@@ -19,6 +19,9 @@ class Index:
         files = {f"{module or name.replace('-', '_')}/__init__.py": f"VERSION = '{version}'\n{code}"}
         self._date(make_wheel(self.mirror.pypi, name, version, requires, files=files, **options), date)
 
+    def files(self, name, version, date, files):
+        self._date(make_wheel(self.mirror.pypi, name, version, files=files), date)
+
     def sdist(self, name, version, date, **options):
         self._date(make_sdist(self.mirror.pypi, name, version, **options), date)
 

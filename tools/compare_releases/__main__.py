@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import re
 import sys
 import tempfile
@@ -78,7 +79,8 @@ def compare(arguments: argparse.Namespace, work: Path) -> None:
 
     write_rows(folder / "used_names.json", updated)
     path = folder / "bridges_found.json"
-    write_rows(path, replace_bridges(package, read_rows(path), found))
+    compared = [new for old, new in pairs if (old, new) not in gaps]
+    write_rows(path, replace_bridges(package, read_rows(path), found, compared))
     for note in notes:
         print(f"note: {note}")
     print(f"{len(updated) - len(used)} new rows of used_names; {len(found)} rows of bridges")
@@ -90,6 +92,9 @@ def main() -> None:
         with tempfile.TemporaryDirectory(prefix="compare-releases-") as scratch:
             work = Path(arguments.work or scratch).absolute()
             work.mkdir(parents=True, exist_ok=True)
+            # Dozens of releases would otherwise stay in the user's own caches.
+            os.environ.setdefault("UV_CACHE_DIR", str(work / "uv"))
+            os.environ.setdefault("CONDA_PKGS_DIRS", str(work / "conda"))
             compare(arguments, work)
     except (CompareError, OSError) as error:
         sys.exit(f"error: {error}")

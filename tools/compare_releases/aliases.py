@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+
 from .listing import Listing, Thing, dotted, is_private
 from .removals import Removal, is_public, is_unwanted
 from .settings import Package
@@ -26,7 +28,7 @@ def number_of(thing: Thing) -> str:
 
 def same_things(old: Listing, name: str) -> list[str]:
     thing = old.names[name]
-    if thing.kind in ("plain", "module"):
+    if thing.kind == "plain":
         return []
     if thing.kind == "member":
         # Of the constants that equal it, only the one with the member's name has its meaning.
@@ -47,22 +49,32 @@ def same_things(old: Listing, name: str) -> list[str]:
     return old.names_of(thing)
 
 
+def is_fit_target(package: Package, newest: Listing, target: str) -> bool:
+    module, _, attribute = target.partition(":")
+    # A member of an enumeration is as public as its class.
+    owner = f"{module}:{attribute.partition('.')[0]}"
+    return module in package.all_lenders or (owner in newest.names and is_public(package, newest, owner))
+
+
 def same_name(package: Package, removal: Removal) -> str | None:
-    old = removal.old
-    thing = old.names[removal.name]
-    attribute = removal.name.partition(":")[2]
+    thing = removal.old.names[removal.name]
+    if package.top and thing.kind == "module" and thing.value in sys.stdlib_module_names:
+        return thing.value
     targets = [
         target
-        for target in same_things(old, removal.name)
-        if stays(target, thing, removal.later)
-        and (target.startswith("builtins:") or is_public(package, removal.later[-1], target))
+        for target in same_things(removal.old, removal.name)
+        if stays(target, thing, removal.later) and is_fit_target(package, removal.later[-1], target)
     ]
 
-    def rank(target: str) -> tuple[bool, bool, bool, bool, int, str]:
-        module, _, other = target.partition(":")
-        is_obscure = is_unwanted(package, dotted(target))
-        is_renamed = other not in (attribute, thing.value)
-        return module != "builtins", is_obscure, is_renamed, module != thing.home, module.count("."), target
+    def rank(target: str) -> tuple[bool | int | str, ...]:
+        module, _, attribute = target.partition(":")
+        return (
+            module != "builtins",
+            is_unwanted(package, dotted(target)),
+            attribute not in (removal.name.partition(":")[2], thing.value),
+            dotted(target).count("."),
+            target,
+        )
 
     return min(targets, key=rank, default=None)
 

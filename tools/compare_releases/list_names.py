@@ -3,7 +3,6 @@
 It only observes. What counts as public or as removed is decided from the listings.
 """
 
-import builtins
 import dis
 import enum
 import importlib
@@ -18,7 +17,7 @@ from typing import Any
 
 
 def only_raises(function: types.FunctionType) -> bool:
-    """Libraries leave such a function behind, to say what has replaced the real one."""
+    """Libraries leave such a function or constructor behind, to say what has replaced the real one."""
     if re.search("raise|fail|error|abort|exit", function.__name__):
         return False
     for instruction in dis.get_instructions(function):
@@ -40,7 +39,10 @@ def kind_and_value(thing: Any) -> "tuple[str, str]":
         return "plain", repr(thing)[:80]
     if cls is float:
         return "float", repr(thing)
-    if cls is types.FunctionType and only_raises(thing):
+    # A class with methods may be of use though its constructor raises.
+    is_bare_class = issubclass(cls, type) and all(name.startswith("_") for name in vars(thing))
+    function = vars(thing).get("__init__") if is_bare_class else thing
+    if type(function) is types.FunctionType and only_raises(function):
         return "stub", ""
     if not callable(thing):
         return "object", ""
@@ -110,6 +112,9 @@ class Lister:
             "home": text_of(thing, "__module__"),
             "is_exported": attribute in exports if isinstance(exports, (list, tuple)) else None,
         }
+        if kind == "class" and issubclass(thing, enum.IntEnum) and thing.__module__ == module:
+            for member in thing.__members__:
+                self.record(module, attribute + "." + member)
 
     def record_module(self, name: str) -> None:
         module = self.modules[name]
@@ -152,7 +157,8 @@ def list_names(request: "dict[str, Any]") -> "dict[str, Any]":
     for name in request["modules"]:
         if lister.load(name) is None and "." in name:
             lister.load("._".join(name.rsplit(".", 1)))
-    lister.modules["builtins"] = builtins
+    for name in request["lenders"]:
+        lister.load(name)
     for name in sorted(lister.modules):
         lister.record_module(name)
     for name in request["names"]:

@@ -138,6 +138,7 @@ class Releases:
                 request = {
                     "path": [str(folder / "site")],
                     "top": self.package.top,
+                    "lenders": self.package.all_lenders,
                     "depth": self.package.depth,
                     "unlisted": "|".join([NEVER_LISTED, *(f"^({each})$" for each in self.package.unlisted)]),
                     "modules": sorted({module for each in earlier for module in each.modules}),
@@ -145,7 +146,8 @@ class Releases:
                 }
                 (folder / "request.json").write_text(json.dumps(request))
                 # Without -S, setuptools would stand in for Python's own distutils.
-                options = "-IB" if self.package.top else "-IBS"
+                # -B leaves a given Python as it is.
+                options = "-I" + ("" if self.package.top else "S") + ("B" if python else "")
                 program = Path(python).absolute() if python else self.install(version, folder / "site")
                 run(program, options, HERE / "list_names.py", "request.json", "listing.json", cwd=folder)
                 found = Listing.read(folder / "listing.json").version

@@ -32,7 +32,7 @@ class Removal:
 def is_public(package: Package, listing: Listing, name: str) -> bool:
     """Whether its module offers the name, and has not merely imported it for its own use."""
     module, _, attribute = name.partition(":")
-    if is_private(name) or "." in attribute or module == "builtins":
+    if is_private(name) or "." in attribute or module in package.all_lenders:
         return False
     if not attribute:
         return True

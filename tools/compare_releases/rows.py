@@ -139,6 +139,8 @@ def bridge_rows(
     return [row for row in rows if row["name"] not in names_by_hand]
 
 
-def replace_bridges(package: Package, rows: list[Row], found: list[Row]) -> list[Row]:
-    others = [row for row in rows if row["package"] != package.name]
+def replace_bridges(package: Package, rows: list[Row], found: list[Row], compared: list[str]) -> list[Row]:
+    """Rows for releases that were not compared stay, since locks name them."""
+    ranges = {f">={minor_of(version)}" for version in compared}
+    others = [row for row in rows if row["package"] != package.name or row["versions"] not in ranges]
     return sorted([*others, *found], key=lambda row: (row["package"], numbers(row["versions"]), row["name"]))

@@ -26,6 +26,11 @@ class Package:
     wanted: list[str] = field(default_factory=lambda: [".*"])  # only these names get new rows
     unwanted: list[str] = field(default_factory=list)  # but not these
     borrowed: list[str] = field(default_factory=list)  # wanted, though private or defined elsewhere
+    lenders: list[str] = field(default_factory=list)  # other packages' modules that an alias may point into
+
+    @property
+    def all_lenders(self) -> list[str]:
+        return ["builtins", *self.lenders]
 
 
 def matches(patterns: list[str], name: str) -> bool:
