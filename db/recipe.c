@@ -108,8 +108,9 @@ struct strings recipe_variables(struct arena *arena, const cJSON *recipe, const 
 			const char *value = json_string_or(layers[i], each->string, "");
 
 			if ((layers[i] == general && json_get(own, each->string)) ||
-			    (!archs.count && strstr(value, "{archs")))
+			    (!archs.count && (strstr(value, "{archs") || strstr(value, "{gpu}"))))
 				continue;
+			value = text_replace(arena, value, "{gpu}", "1");
 			value = fill(arena, value, "archs", strings_join(arena, &archs, ";"));
 			VEC_PUSH(arena, &list, arena_printf(arena, "%s=%s", each->string, value));
 		}

@@ -29,7 +29,7 @@ bool recipe_covers(const cJSON *recipe, const char *version);
 /* The recipe's list under the key, followed by the row's. */
 struct strings recipe_list(struct arena *arena, const cJSON *recipe, const cJSON *row,
 			   const char *key);
-/* "NAME=VALUE" for a build. One that names {archs} is left out when there are no targets. */
+/* "NAME=VALUE" for a build. One that names {archs} or {gpu} is left out without targets. */
 struct strings recipe_variables(struct arena *arena, const cJSON *recipe, const cJSON *source,
 				const struct capabilities *targets);
 /* The content of an item of "modules"; its data is NULL where the source has to supply it. */

@@ -56,6 +56,8 @@ static void set_compiler_variables(struct arena *arena, const struct build_spec 
 	SET(arena, space, "CXX=g++");
 	/* The planner has checked the compiler; torch 1.12's own table refuses every GCC 10. */
 	SET(arena, space, "TORCH_DONT_CHECK_COMPILER_ABI=1");
+	/* torch would use ccache, whose key lacks the GPUs that envd's nvcc wrapper adds. */
+	SET(arena, space, "TORCH_NO_COMPILER_WRAPPER=1");
 	/* Python's own link line is for the compiler that built it: 3.7's has --sysroot=/. */
 	SET(arena, space, "LDSHARED=gcc -shared -pthread -L%s", lib);
 	SET(arena, space, "LDCXXSHARED=g++ -shared -pthread -L%s", lib);

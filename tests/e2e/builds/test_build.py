@@ -221,6 +221,7 @@ def test_compilers_follow_the_prefix_through_its_changes(compiling, new_user, ow
     assert (result["stack"]["nvcc"], result["stack"]["gcc"]) == ("11.8", "10")
     variables = exposed(user)
     assert (variables["TORCH_CUDA_ARCH_LIST"], variables["CUDA_HOME"]) == ("8.6", f"{toolchain}/cuda")
+    assert variables["TORCH_NO_COMPILER_WRAPPER"] == "1"
     assert "arch=compute_86,code=sm_86" in user("run", "nvcc", "-c").stdout
     assert user("run", "ninja", "--version").stdout.startswith("1.13")
     assert user.json("why", "ninja")["needed_by"] == ["what compiles at import"]
