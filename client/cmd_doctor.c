@@ -160,6 +160,7 @@ static void show_exam(struct arena *arena, const cJSON *result)
 	show_stack(arena, result);
 	show_binaries(arena, result);
 	show_imposed_libraries(arena, json_get(result, "libraries"));
+	show_bridges(arena, result);
 	show_runs(arena, result);
 	show_project_check(arena, result);
 	if (json_flag(result, "ok"))

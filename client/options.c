@@ -16,6 +16,8 @@ const struct option options[] = {
 	{"exclude-newer", 0, OPTION_VALUE, OPTIONS_REQUEST, "DATE|none", "take only what had been published by then"},
 	{"era", 0, OPTION_VALUE, OPTIONS_REQUEST, "DATE|none", "prefer the versions of that date (default: a project's own)"},
 	{"compilers", 0, OPTION_VALUE, OPTIONS_REQUEST, "auto|always|never", "put nvcc, g++ and ninja into the environment, for code that compiles at import"},
+	{"bridge", 0, OPTION_LIST, OPTIONS_REQUEST, "NAMES", "restore these removed names of a library, though no use was seen"},
+	{"no-bridge", 0, OPTION_LIST, OPTIONS_REQUEST, "NAMES|:all:|:none:", "leave these bridges out"},
 	{"pre", 0, OPTION_FLAG, OPTIONS_REQUEST, NULL, "rank prereleases with stable versions"},
 	{"prefer-binary", 0, OPTION_FLAG, OPTIONS_REQUEST, NULL, "rank versions with a wheel before newer ones without"},
 	{"require-hashes", 0, OPTION_FLAG, OPTIONS_REQUEST, NULL, "refuse a package whose hash the request does not give"},

@@ -8,6 +8,8 @@
 /* The stack with the reason for each choice, and then the packages. */
 void show_plan(struct arena *arena, const cJSON *result);
 void show_packages(struct arena *arena, const cJSON *result);
+/* Prints nothing where the result has no bridge. */
+void show_bridges(struct arena *arena, const cJSON *result);
 /* The stack, and what became of the prefix. */
 void show_installed(struct arena *arena, const cJSON *result);
 

@@ -40,6 +40,43 @@ void show_packages(struct arena *arena, const cJSON *result)
 	table_print(&table);
 }
 
+/* The use in words. docs/matrix.md has its forms. */
+static const char *use_in_words(struct arena *arena, const char *use)
+{
+	const char *keyword = strstr(use, "()!");
+
+	if (keyword)
+		return arena_printf(arena, "calls %.*s without %s", (int)(keyword - use), use,
+				    keyword + strlen("()!"));
+	if (text_starts(use, "class "))
+		return arena_printf(arena, "has an old-style subclass of %.*s",
+				    (int)(strcspn(use, "/") - strlen("class ")),
+				    use + strlen("class "));
+	if (text_starts(use, "ffi "))
+		return "imports a copy of it";
+	return arena_printf(arena, "uses %s", use + (*use == '\''));
+}
+
+void show_bridges(struct arena *arena, const cJSON *result)
+{
+	const cJSON *bridges = json_get(result, "bridges"), *bridge;
+
+	if (cJSON_GetArraySize(bridges))
+		puts("\nBridges restore what newer versions have removed (--no-bridge NAME leaves "
+		     "one out):");
+	cJSON_ArrayForEach(bridge, bridges) {
+		const char *use = json_string(bridge, "use"), *user = json_string(bridge, "user");
+		const char *reason =
+			!use ? "you asked for it"
+			     : arena_printf(arena, "%s%s%s %s", user ? user : "", user ? "'s " : "",
+					    json_string_or(bridge, "file", ""),
+					    use_in_words(arena, use));
+
+		printf("  %s: %s\n    %s\n", line_at(arena, bridge, "name"),
+		       line_at(arena, bridge, "restores"), printable_line(arena, reason));
+	}
+}
+
 void show_plan(struct arena *arena, const cJSON *result)
 {
 	if (!json_flag(result, "ok") && !json_get(result, "project"))
@@ -49,6 +86,7 @@ void show_plan(struct arena *arena, const cJSON *result)
 		printf("\n");
 		show_packages(arena, result);
 	}
+	show_bridges(arena, result);
 	show_skipped(arena, result);
 	show_project(arena, result);
 }
@@ -71,6 +109,7 @@ void show_installed(struct arena *arena, const cJSON *result)
 		return;
 	}
 	show_choices(arena, result);
+	show_bridges(arena, result);
 	show_skipped(arena, result);
 	printf("\n%s now holds %zu package%s. To use it:\n  source %s\n", prefix, count,
 	       count == 1 ? "" : "s",

@@ -30,8 +30,7 @@ static struct bridge bridge_of_row(struct arena *arena, const cJSON *row)
 				.summary = json_string(row, "summary"),
 				.uses = json_strings(arena, row, "uses"),
 				.modules = json_strings(arena, row, "modules"),
-				.requires = json_strings(arena, row, "requires"),
-				.with = json_strings(arena, row, "with")};
+				.requires = json_strings(arena, row, "requires")};
 
 	if (bridge.modules.count)
 		bridge.text = bridge_row_text(arena, row);

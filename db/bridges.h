@@ -7,6 +7,12 @@
 
 #include "db/matrix.h"
 
+enum {
+	/* Of the hash in a use such as "ffi 1514406e75d16829"; project/ffi.c says what is hashed.
+	 */
+	FFI_DIGEST_DIGITS = 16
+};
+
 /* Each side is "module" or "module:name". */
 struct bridge_alias {
 	const char *old_name, *new_name;
@@ -16,7 +22,7 @@ struct bridge {
 	const char *name;
 	const char *package;  /* normalised, or "python" */
 	const char *versions; /* range: where it is needed; NULL for all */
-	const char *date;     /* when the first of those came out; NULL if that is unknown */
+	const char *date;     /* when the first version without the names came out; or NULL */
 	const char *summary;  /* what it restores, as a noun phrase */
 	/* What calls for it, in the forms of a used name. Each alias has its entry here too. */
 	struct strings uses;
@@ -24,7 +30,6 @@ struct bridge {
 	struct strings modules;  /* its code acts on each of these, once that is imported */
 	struct slice text;       /* that code */
 	struct strings requires; /* PEP 508 */
-	struct strings with;     /* other bridges that the code which it serves needs too */
 };
 
 struct bridges VEC(struct bridge);

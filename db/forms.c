@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/pattern.h"
+#include "db/bridges.h"
 #include "db/tables.h"
 #include "formats/conda/conda_spec.h"
 #include "formats/python/requirement.h"
@@ -77,7 +78,7 @@ static bool is_use(const char *text)
 	if (text_starts(text, "class "))
 		return text_equal(after_dotted_name(text + strlen("class ")), "/self");
 	if (text_starts(text, "ffi "))
-		return text_equal(after_dotted_name(text + strlen("ffi ")), "");
+		return has_hex_digits(text + strlen("ffi "), FFI_DIGEST_DIGITS);
 	if (rest && text_starts(rest, "()!"))
 		return text_equal(after_dotted_name(rest + strlen("()!")), "");
 	return rest && (!*rest || text_equal(rest, "()") || has_numbers(rest, "()/" NUMBER));

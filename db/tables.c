@@ -329,7 +329,7 @@ static const struct column bridge_members[] = {
 	MEMBER(modules, STRINGS, OPTIONAL, .form = &form_module),
 	MEMBER(text, TEXT, OPTIONAL, .form = &form_words),
 	MEMBER(requires, STRINGS, OPTIONAL, .form = &form_requirement),
-	MEMBER(with, STRINGS, OPTIONAL, .form = &form_bridge_name),
+
 	PROVENANCE,
 	{0},
 };

@@ -127,6 +127,8 @@ static struct install_options read_options(struct arena *arena, const cJSON *opt
 		.era = json_string(options, "era"),
 		.exclude_newer = json_string(options, "exclude-newer"),
 		.compilers = json_string(options, "compilers"),
+		.bridges = json_strings(arena, options, "bridge"),
+		.no_bridges = json_strings(arena, options, "no-bridge"),
 		.prefix = json_string(options, "prefix"),
 		.lock = json_string(options, "lock"),
 		.lock_output = json_string(options, "output"),

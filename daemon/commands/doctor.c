@@ -258,6 +258,8 @@ int command_doctor(struct job *job, struct error *err)
 				   environment.machine, job->context->host.machine);
 	status = doctor_run(&doctor, err);
 	put_environment(&doctor, job->result);
+	if (set)
+		put_bridges(job, set, job->result);
 	if (status < 0 || import_extensions(job, &doctor, set, err) < 0 ||
 	    run_on_gpus(job, &doctor, err) < 0)
 		return -1;

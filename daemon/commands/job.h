@@ -62,6 +62,7 @@ void put_findings(struct job *job, struct findings *findings);
 void put_gpu_code(struct arena *arena, cJSON *object, const struct gpu_code *code);
 /* `moved` is NULL where no pin could move. */
 void put_plan(struct job *job, const struct locked_set *set, const struct moved_pins *moved);
+void put_bridges(struct job *job, const struct locked_set *set, cJSON *object);
 void put_nearby_code(struct job *job, const struct nearby_code *nearby);
 void put_gpu_results(struct job *job, const struct gpu_results *results);
 void put_extensions(cJSON *object, const struct built_extensions *extensions);

@@ -1,5 +1,6 @@
 /* list and why: both tell of a lock, and change nothing. */
 #include "commands/job.h"
+#include "install/bridges.h"
 #include "install/project_install.h"
 
 /* The prefix's, unless only a lock file is named. */
@@ -65,6 +66,7 @@ int command_why(struct job *job, struct error *err)
 	struct strings asked = {0}, needed_by = {0};
 	const struct locked_package *package;
 	const struct locked_set *set;
+	struct bridges bridges;
 	bool is_the_projects;
 	const char *name;
 
@@ -93,6 +95,13 @@ int command_why(struct job *job, struct error *err)
 				 arena_printf(job->arena, "%s %s", other->name, other->version));
 	if (set->toolchain.is_installed && text_equal(package->name, NINJA))
 		VEC_PUSH(job->arena, &needed_by, "what compiles at import");
+	if (bridges_of_set(job->arena, job->context->matrix, set, &bridges, IGNORE_ERROR) == 0)
+		VEC_EACH(bridge, &bridges)
+			if (request_asks_for(job->arena, job->context->matrix,
+					     &(struct request){.requirements = bridge->requires},
+					     package->name))
+				VEC_PUSH(job->arena, &needed_by,
+					 arena_printf(job->arena, "the bridge %s", bridge->name));
 	json_put(job->result, "name", package->name);
 	json_put(job->result, "version", package->version);
 	json_put_strings(job->result, "asked", &asked);

@@ -90,6 +90,22 @@ static void put_choices(struct plan_choices choices, cJSON *array)
 	}
 }
 
+void put_bridges(struct job *job, const struct locked_set *set, cJSON *object)
+{
+	const struct bridges rows = set->bridges.count
+					    ? bridges_read(job->arena, job->context->matrix)
+					    : (struct bridges){0};
+	cJSON *array = cJSON_AddArrayToObject(object, "bridges");
+
+	VEC_EACH(bridge, &set->bridges) {
+		const struct bridge *row = bridges_find(&rows, bridge->name);
+		cJSON *item = json_append(array);
+
+		locked_bridge_to_json(bridge, item);
+		json_put(item, "restores", row ? row->summary : NULL);
+	}
+}
+
 void put_plan(struct job *job, const struct locked_set *set, const struct moved_pins *moved)
 {
 	cJSON *packages;
@@ -100,6 +116,7 @@ void put_plan(struct job *job, const struct locked_set *set, const struct moved_
 	packages = cJSON_AddArrayToObject(job->result, "packages");
 	put_packages(&set->packages, packages);
 	put_packages(&set->toolchain.packages, packages);
+	put_bridges(job, set, job->result);
 	if (moved)
 		put_moves(moved, set->request.project,
 			  cJSON_AddArrayToObject(job->result, "moved"));
@@ -194,7 +211,6 @@ static void put_evidence(struct arena *arena, const struct project_report *repor
 	json_put_strings(object, "entry_points", &project->code.entry_points);
 	cJSON_AddItemToObject(object, "needs", cJSON_Duplicate(record_needs(arena, project), true));
 	json_put_strings(object, "notes", &project->manifests.notes);
-	cJSON_AddArrayToObject(object, "bridges");
 }
 
 static void put_conclusion(struct job *job, const struct project_report *report, const char *advice,
@@ -229,6 +245,7 @@ void put_project(struct job *job, const struct project_report *report)
 	if (report->check)
 		put_check(object, report->check);
 	put_evidence(job->arena, report, object);
+	put_bridges(job, report->set, object);
 	json_put_or_null(object, "command", report->command);
 	put_conclusion(job, report,
 		       report->check ? "Everything else is installed, and stays." : NULL, object);

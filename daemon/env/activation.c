@@ -10,7 +10,7 @@
  * The files of scripts/. They keep the old values under the names that Python's venv uses, so that
  * activating a venv undoes them.
  */
-extern const struct embedded_file embedded_activation[];
+extern const struct embedded_file embedded_env_scripts[];
 
 /* A shell expands its prompt each time that it shows it, so the name keeps no special character. */
 static const char *prompt_name(struct arena *arena, const char *prefix)
@@ -99,7 +99,7 @@ static void add_script(const struct target *target, const struct env_spec *spec,
 		{"@PROMPT@", prompt_name(arena, target->prefix)},
 		{"# @SET@\n", setting(arena, spec, shell)},
 	};
-	const char *rest = slice_dup(arena, embedded_find(embedded_activation, name));
+	const char *rest = slice_dup(arena, embedded_find(embedded_env_scripts, name));
 	struct buffer script = {.arena = arena};
 
 	for (size_t i = 0; i < COUNT_OF(marks); i++) {

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/events.h"
+#include "db/bridges.h"
 #include "store/manifest.h"
 
 enum env_package_kind {
@@ -41,6 +42,7 @@ struct env_spec {
 	/* What activation adds: folders for the front of PATH, and NAME=VALUE. */
 	struct strings programs, variables;
 	struct VEC(struct env_link) links; /* to files of this machine */
+	struct bridges bridges;
 };
 
 /*

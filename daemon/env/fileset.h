@@ -69,6 +69,9 @@ NEVER_NULL struct fileset *venv_plan(const struct target *target, const struct e
 void activation_plan(const struct target *target, const struct env_spec *spec,
 		     struct fileset *venv);
 
+/* Adds the spec's bridges and their loader to site-packages, if it has any. */
+void bridges_plan(const struct target *target, const struct env_spec *spec, struct fileset *venv);
+
 /* The steps of fileset_plan(). */
 int wheel_plan(const struct target *target, struct fileset *fileset, struct error *err);
 int conda_plan(const struct target *target, struct fileset *fileset, struct error *err);

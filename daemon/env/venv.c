@@ -63,8 +63,10 @@ struct fileset *venv_plan(const struct target *target, const struct env_spec *sp
 
 	*fileset = (struct fileset){.name = "envd", .version = "0", .rank = RANK_VENV};
 	activation_plan(target, spec, fileset);
-	if (target->python)
+	if (target->python) {
 		add_python(target, fileset, spec);
+		bridges_plan(target, spec, fileset);
+	}
 	VEC_EACH(link, &spec->links)
 		add_link(arena, fileset, link->path, link->target);
 	VEC_EACH(item, &fileset->items)

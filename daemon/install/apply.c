@@ -1,6 +1,7 @@
 #include "install/apply.h"
 
 #include "base/file.h"
+#include "install/bridges.h"
 #include "install/build_run.h"
 #include "install/lock_files.h"
 #include "install/prefix_compilers.h"
@@ -164,7 +165,8 @@ static int fetch_for_prefix(struct application *apply, struct error *err)
 	struct wanted_artifacts wanted = {0};
 
 	if (add_pip(catalog, set, packages, err) < 0 ||
-	    fetch_list_env_spec(catalog, set, packages, spec, err) < 0)
+	    fetch_list_env_spec(catalog, set, packages, spec, err) < 0 ||
+	    bridges_of_set(catalog->arena, catalog->matrix, set, &spec->bridges, err) < 0)
 		return -1;
 	compilers_expose(catalog, set, env_prefix(transaction), spec);
 	add_driver_link(catalog, set, spec);

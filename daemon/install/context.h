@@ -21,7 +21,8 @@ struct install_options {
 	struct strings extras, groups, no_binary,
 		only_binary; /* each may hold several, with commas */
 	struct strings sources, build_variables;
-	struct strings upgrades; /* "" stands for every package */
+	struct strings bridges, no_bridges; /* these too */
+	struct strings upgrades;            /* "" stands for every package */
 	const char *python, *era, *exclude_newer, *compilers;
 	bool pre, prefer_binary, require_hashes, relax, refresh;
 	bool stack_only; /* plan torch, CUDA and Python from the matrix, and ask no source */

@@ -3,6 +3,7 @@
 #include "env/transaction.h"
 #include "install/apply.h"
 #include "install/backend_questions.h"
+#include "install/bridges.h"
 #include "install/planning.h"
 #include "install/verify.h"
 #include "plan/explain/describe.h"
@@ -50,6 +51,8 @@ struct loop {
 	struct context *context;
 	const struct install_task *task;
 	struct install_result *result;
+	struct bridge_choice bridges;
+	bool is_planned; /* the set at hand was planned, and not given */
 	int attempts;
 	int new_metadata; /* how often that has been the reason, for the present request */
 	/* Prebuilt wheels that were installed and did not load. */
@@ -68,9 +71,10 @@ static int plan(struct loop *loop, struct error *err)
 	const struct install_task *task = loop->task;
 	const struct request request =
 		task->project ? trials_request(task->project) : *task->request;
+	const struct request extended = bridges_extend_request(&loop->bridges, &request);
 	struct problem problem = {.scope = task->goal == GOAL_STACK ? SCOPE_STACK
 								    : SCOPE_ENVIRONMENT,
-				  .request = &request,
+				  .request = &extended,
 				  .locked = task->earlier};
 	int next;
 
@@ -78,9 +82,19 @@ static int plan(struct loop *loop, struct error *err)
 		problem.relax_policy = task->project->plan->relax_policy;
 	problem.relax_policy.unloadable = loop->unloadable;
 	next = plan_once(loop->context, problem, loop->result, err);
-	if (next || !task->project)
+	/* A package that only a bridge asks for is no reason to refuse the rest. */
+	if (next < 0 && loop->bridges.requires.count && err->status != STATUS_CANCELLED) {
+		problem.request = &request;
+		next = plan_once(loop->context, problem, loop->result, err);
+		if (!next)
+			bridges_give_up(&loop->bridges);
+	}
+	if (next)
 		return next;
-	return trials_after_plan(task->project, &loop->result->plan.set);
+	if (bridges_choose(&loop->bridges, &request, &loop->result->plan.set))
+		return REPLAN_BRIDGE;
+	return task->project ? trials_after_plan(task->project, &loop->result->plan.set)
+			     : REPLAN_NONE;
 }
 
 static void warn_of_estimates(const struct context *context, const struct plan *plan)
@@ -139,7 +153,12 @@ static int fetch_and_build(struct loop *loop, struct application *apply, struct 
 		return REPLAN_NEW_METADATA;
 	if (apply_build(apply, err) < 0 || apply_fetch(apply, err) < 0)
 		return -1;
-	return has_new_metadata(loop, apply) ? REPLAN_NEW_METADATA : REPLAN_NONE;
+	if (has_new_metadata(loop, apply))
+		return REPLAN_NEW_METADATA;
+	if (loop->is_planned &&
+	    bridges_search(&loop->bridges, &loop->result->plan, &apply->packages))
+		return REPLAN_BRIDGE;
+	return REPLAN_NONE;
 }
 
 /* `err` is the wheel's failure. It stands if a new plan has led to the same wheel and torch. */
@@ -164,6 +183,22 @@ static int give_up_wheel(struct loop *loop, const struct locked_package *wheel,
 	return REPLAN_UNFIT_WHEEL;
 }
 
+/* A bridge is tried before another version, since it changes nothing that works. */
+static int check_project(struct loop *loop, const struct application *apply, const char *prefix,
+			 struct error *err)
+{
+	const struct context *context = loop->context;
+	struct project_trials *trials = loop->task->project;
+
+	if (project_check_run(context->arena, &context->settings, context->matrix,
+			      &trials->plan->project, prefix, &trials->check, err) < 0)
+		return -1;
+	if (bridges_search_failed(&loop->bridges, &loop->result->plan, &apply->packages,
+				  &trials->check))
+		return REPLAN_BRIDGE;
+	return trials_after_check(trials, apply->set);
+}
+
 static int check(struct loop *loop, const struct application *apply, struct error *err)
 {
 	const struct context *context = loop->context;
@@ -176,7 +211,7 @@ static int check(struct loop *loop, const struct application *apply, struct erro
 	/* After a failed import too: the project's trials may find the package that mends it. */
 	if (project && (!has_failed || failure.is_of_python)) {
 		struct error own;
-		const int next = trials_check(project, apply->set, prefix.path, &own);
+		const int next = check_project(loop, apply, prefix.path, &own);
 
 		if (next < 0)
 			*err = own;
@@ -196,10 +231,11 @@ static int run_steps(struct loop *loop, struct application *apply, struct error 
 	const struct install_task *task = loop->task;
 	int next = REPLAN_NONE;
 
-	if (task->given && !loop->attempts)
-		loop->result->plan = (struct plan){.set = *task->given};
-	else
+	loop->is_planned = !task->given || loop->attempts;
+	if (loop->is_planned)
 		next = plan(loop, err);
+	else
+		loop->result->plan = (struct plan){.set = *task->given};
 	if (!next && task->goal != GOAL_STACK && can_replan(loop))
 		next = examine_plan(loop, err);
 	if (next || task->goal < GOAL_STORE)
@@ -241,5 +277,7 @@ int install_loop(struct context *context, const struct install_task *task,
 {
 	struct loop loop = {.context = context, .task = task, .result = result};
 
+	if (can_replan(&loop))
+		loop.bridges = bridge_choice_start(context, task->earlier);
 	return replan_until_done(attempt, &loop, err);
 }

@@ -7,8 +7,8 @@
  *
  * A plan is made from what is known of the packages, and later steps find out more. A step that
  * finds the plan to be wrong records the new fact, and returns the reason. Facts about packages go
- *to the catalog, and changes to a project's request go to its trials (install/project_trials.h).
- *The loop then undoes what was done to the prefix, and starts from the top.
+ * to the catalog, and changes to a project's request go to its trials (install/project_trials.h).
+ * The loop then undoes what was done to the prefix, and starts from the top.
  *
  * So each step returns -1 for a failure, REPLAN_NONE to go on, or another enum replan.
  */
@@ -30,6 +30,8 @@ enum replan {
 	REPLAN_BUILD_LACKED_MODULE,
 	/* A built wheel or a conda package has shown its own metadata. */
 	REPLAN_NEW_METADATA,
+	/* A package uses a name that has been removed, or the bridge for one needs a package. */
+	REPLAN_BRIDGE,
 
 	/* These are for a whole project only, and change its request. */
 

@@ -16,6 +16,8 @@ static int start(struct context *context, const struct project_tree *tree,
 		return -1;
 	if (!project_has_needs(&plan->project, earlier))
 		return project_check_empty(context, &plan->project, err);
+	plan->era = project_era(context->arena, &context->matrix->names, &plan->project);
+	project_bound_by_forms(context->arena, context->matrix, plan->era.date, &plan->project);
 	if (project_plan_request(context, earlier, other, plan, nearby, err) < 0)
 		return -1;
 	*out = NEW(context->arena, struct project_trials);
@@ -96,7 +98,8 @@ static bool asks_for_change(const struct install_options *options)
 	       options->sources.count || options->upgrades.count || options->no_binary.count ||
 	       options->only_binary.count || options->build_variables.count || options->python ||
 	       options->exclude_newer || options->era || options->compilers || options->relax ||
-	       options->pre || options->refresh;
+	       options->pre || options->refresh || options->bridges.count ||
+	       options->no_bridges.count;
 }
 
 /* Returns 1 if the project is as it was at the last install, which still restores missing files. */

@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "formats/python/requirement.h"
 #include "formats/text/units.h"
+#include "install/bridges.h"
 #include "install/project_install.h"
 #include "install/project_request.h"
 
@@ -180,6 +181,46 @@ static void add_unbuilt_extensions(const struct context *context, struct project
 	}
 }
 
+static bool is_bridged(const struct project *project, const struct locked_set *set, const char *use)
+{
+	VEC_EACH(locked, &set->bridges) {
+		const struct bridge *bridge = bridges_find(&project->bridges, locked->name);
+
+		if (bridge && bridge_serves(bridge, use))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * The check cannot try a call or a method, so those are judged by the matrix. They are only doubts:
+ * torch.load() without weights_only, for one, fails on some files and not on others.
+ */
+static void add_changed_calls(const struct context *context, struct project_report *report,
+			      const struct code_uses *uses)
+{
+	VEC_EACH(use, uses) {
+		const struct used_names rows =
+			names_used(context->arena, &context->matrix->names, use->name);
+
+		VEC_EACH(row, &rows) {
+			const char *version = set_version_of(report->set, row->package);
+
+			if (use->reach >= REACH_LIKELY && row->advice &&
+			    text_equal(row->name, use->name) && version && row->gone &&
+			    version_text_compare(version, row->gone) >= 0 &&
+			    !is_bridged(report->project, report->set, use->name))
+				add_gap(context, report, false,
+					(struct missing_need){
+						arena_strndup(context->arena, use->name,
+							      strcspn(use->name, "(")),
+						use->origin,
+						arena_printf(context->arena, "%s is %s. %s",
+							     row->package, version, row->advice)});
+		}
+	}
+}
+
 struct project_report *project_report_make(const struct project_trials *trials,
 					   const struct install_result *result)
 {
@@ -191,6 +232,7 @@ struct project_report *project_report_make(const struct project_trials *trials,
 	struct project_report *report = NEW(context->arena, struct project_report);
 
 	*report = (struct project_report){.project = &plan->project,
+					  .set = set,
 					  .check = check,
 					  .command = command_to_try(context, &plan->project)};
 	if (timestamp_parse(plan->request.era)) {
@@ -223,6 +265,8 @@ struct project_report *project_report_make(const struct project_trials *trials,
 		VEC_EACH(failure, &check->failures)
 			add_failure(context, report, set, failure);
 	}
+	add_changed_calls(context, report, &plan->project.code.names);
+	add_changed_calls(context, report, &plan->project.code.forms);
 	add_unknown_imports(context, report, set);
 	return report;
 }

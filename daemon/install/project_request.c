@@ -1,6 +1,7 @@
 #include "install/project_request.h"
 
 #include "base/file.h"
+#include "install/bridges.h"
 #include "install/request_reader.h"
 
 int project_is_meant(struct context *context, struct project_tree *tree, bool *out,
@@ -351,7 +352,6 @@ int project_plan_request(struct context *context, const struct locked_set *earli
 		return -1;
 	add_typed(context, &typed, &plan->request);
 	request_warn_of_unmet(context, &project->declared);
-	plan->era = project_era(arena, &context->matrix->names, project);
 	if (!plan->request.era)
 		plan->request.era = plan->era.date;
 	else if (!text_equal(plan->request.era, plan->era.date))
@@ -365,6 +365,7 @@ int project_plan_request(struct context *context, const struct locked_set *earli
 					      true));
 	record_put_list(plan->record, "extras", &project->choice.extras.wanted);
 	record_put_list(plan->record, "groups", &project->choice.groups.wanted);
+	record_bridged_uses(arena, project, plan->record);
 	plan->request.project = plan->record;
 	return 0;
 }

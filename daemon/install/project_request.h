@@ -37,8 +37,8 @@ bool project_has_needs(const struct project *project, const struct locked_set *e
  */
 int project_check_empty(struct context *context, const struct project *project, struct error *err);
 /*
- * Makes the request and the relax policy of plan->project. `earlier` is the set whose choices stay,
- * and `other` one whose typed requirements stay too. Either may be NULL.
+ * Makes the request and the relax policy of plan->project, whose era is set. `earlier` is the set
+ * whose choices stay, and `other` one whose typed requirements stay too. Either may be NULL.
  */
 int project_plan_request(struct context *context, const struct locked_set *earlier,
 			 const struct locked_set *other, struct project_plan *plan,

@@ -384,9 +384,9 @@ static bool has_helped(const struct project_trials *trials, const struct project
 	return count_fatal(check) <= trials->fatal_before;
 }
 
-static int judge_check(struct project_trials *trials, const struct locked_set *set,
-		       const struct project_check *check)
+int trials_after_check(struct project_trials *trials, const struct locked_set *set)
 {
+	const struct project_check *check = &trials->check;
 	struct arena *arena = trials->context->arena;
 
 	if (trials->untried.count && !has_helped(trials, check)) {
@@ -415,15 +415,4 @@ static int judge_check(struct project_trials *trials, const struct locked_set *s
 			return REPLAN_IMPORT_FAILED;
 	}
 	return REPLAN_NONE;
-}
-
-int trials_check(struct project_trials *trials, const struct locked_set *set, const char *prefix,
-		 struct error *err)
-{
-	const struct context *context = trials->context;
-
-	if (project_check_run(context->arena, &context->settings, context->matrix,
-			      &trials->plan->project, prefix, &trials->check, err) < 0)
-		return -1;
-	return judge_check(trials, set, &trials->check);
 }

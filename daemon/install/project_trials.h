@@ -46,8 +46,7 @@ struct request trials_request(const struct project_trials *trials);
 
 /* After planning: a change that leaves its package as it was is not worth installing. */
 int trials_after_plan(struct project_trials *trials, const struct locked_set *set);
-/* After linking: tries the project's imports in the prefix, and judges the trial by them. */
-int trials_check(struct project_trials *trials, const struct locked_set *set, const char *prefix,
-		 struct error *err);
+/* After linking, and project_check_run() into `check`: judges the trial by that. */
+int trials_after_check(struct project_trials *trials, const struct locked_set *set);
 /* After any step has failed. It returns -1 where another request would not help. */
 int trials_after_error(struct project_trials *trials, const struct error *err);

@@ -4,6 +4,7 @@
 #include "formats/python/requirement.h"
 #include "formats/text/units.h"
 #include "formats/web/url.h"
+#include "install/bridges.h"
 #include "project/needs.h"
 
 static int add_editable(struct context *context, const struct requirement *requirement,
@@ -210,6 +211,7 @@ static int to_request(struct context *context, struct project_needs *asked, stru
 		return -1;
 	request_warn_of_unmet(context, asked);
 	if (add_era(context, out, err) < 0 || add_compilers(context, out, err) < 0 ||
+	    request_add_bridges(context, out, err) < 0 ||
 	    nearby_code_find(context->arena, &asked->paths, out, nearby, err) < 0 ||
 	    request_add_build_variables(context, out, err) < 0)
 		return -1;

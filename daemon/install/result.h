@@ -39,6 +39,7 @@ struct built_extensions VEC(struct built_extension);
 
 struct project_report {
 	const struct project *project;
+	const struct locked_set *set;      /* NULL in doctor's report */
 	struct missing_needs missing;      /* the main code cannot start without these */
 	struct missing_needs doubts;       /* only some of the project needs these */
 	const struct project_check *check; /* NULL where nothing was installed */

@@ -87,3 +87,11 @@ struct stack stack_of_build(const struct torch_build *build)
 			      .cudnn = build->cudnn,
 			      .archs = build->cubins};
 }
+
+const struct locked_bridge *locked_bridge(const struct locked_bridges *bridges, const char *name)
+{
+	VEC_EACH(bridge, bridges)
+		if (text_equal(bridge->name, name))
+			return bridge;
+	return NULL;
+}

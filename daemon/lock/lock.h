@@ -64,6 +64,15 @@ struct toolchain {
 	bool is_installed; /* the environment gets it too, for code that compiles at import */
 };
 
+/* A bridge that the environment has, and the first use that was found to call for it. */
+struct locked_bridge {
+	const char *name;       /* of its row in the matrix */
+	const char *use, *file; /* NULL for one that was asked for by name */
+	const char *user;       /* the package that has that file; NULL for the project itself */
+};
+
+struct locked_bridges VEC(struct locked_bridge);
+
 struct locked_set {
 	struct request request; /* with its pins where they had to move for this host */
 	struct host host;       /* all the machines that the set is for, as one */
@@ -73,6 +82,7 @@ struct locked_set {
 	struct stack stack;
 	struct toolchain toolchain;
 	struct locked_packages packages; /* sorted by name */
+	struct locked_bridges bridges;   /* likewise */
 };
 
 /* It is never empty. Format 1, the only one so far, has room for one set. */
@@ -97,6 +107,11 @@ bool locked_set_lacks_hashes(const struct locked_set *set);
 
 /* The set's "stack" as the file has it, or JSON's null. The caller adds it to a tree. */
 NEVER_NULL cJSON *locked_stack_json(struct arena *arena, const struct locked_set *set);
+
+/* NULL where the list does not have it. */
+const struct locked_bridge *locked_bridge(const struct locked_bridges *bridges, const char *name);
+/* Fills an empty object. */
+void locked_bridge_to_json(const struct locked_bridge *bridge, cJSON *object);
 
 NEVER_NULL const char *locked_kind_name(enum locked_kind kind);
 struct locked_package *locked_find(const struct locked_packages *packages, const char *name,

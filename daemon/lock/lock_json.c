@@ -92,6 +92,14 @@ cJSON *locked_stack_json(struct arena *arena, const struct locked_set *set)
 	return object;
 }
 
+void locked_bridge_to_json(const struct locked_bridge *bridge, cJSON *object)
+{
+	json_put(object, "name", bridge->name);
+	json_put(object, "use", bridge->use);
+	json_put(object, "file", bridge->file);
+	json_put(object, "user", bridge->user);
+}
+
 const char *locked_set_text(struct arena *arena, const struct locked_set *set)
 {
 	const struct toolchain *toolchain = &set->toolchain;
@@ -105,6 +113,10 @@ const char *locked_set_text(struct arena *arena, const struct locked_set *set)
 	host_to_json(arena, &set->host, json_append(cJSON_AddArrayToObject(root, "hosts")));
 	cJSON_AddItemToObject(root, "stack", locked_stack_json(arena, set));
 	put_packages(root, "packages", &set->packages);
+	if (set->bridges.count)
+		cJSON_AddArrayToObject(root, "bridges");
+	VEC_EACH(bridge, &set->bridges)
+		locked_bridge_to_json(bridge, json_append(json_get(root, "bridges")));
 	if (toolchain->gcc) {
 		cJSON *object = cJSON_AddObjectToObject(root, "toolchain");
 
@@ -235,6 +247,25 @@ static int get_toolchain(struct arena *arena, const cJSON *object, struct toolch
 	return get_packages(arena, json_get(object, "packages"), false, &out->packages, err);
 }
 
+static int get_bridges(struct arena *arena, const cJSON *array, struct locked_bridges *out,
+		       struct error *err)
+{
+	const cJSON *item;
+
+	cJSON_ArrayForEach(item, array) {
+		const struct locked_bridge bridge = {
+			json_string(item, "name"), json_string(item, "use"),
+			json_string(item, "file"), json_string(item, "user")};
+
+		if (!is_plain_word(bridge.name) || !bridge.use != !bridge.file ||
+		    locked_bridge(out, bridge.name))
+			return error_input(err, "the entry for the bridge '%s' is malformed",
+					   json_string_or(item, "name", "?"));
+		VEC_PUSH(arena, out, bridge);
+	}
+	return 0;
+}
+
 static int check_references(const struct locked_set *set, struct error *err)
 {
 	if (!is_plain_word(set->python) || !set->host.machine ||
@@ -280,6 +311,7 @@ static int get_set(struct arena *arena, const cJSON *root, struct locked_set *ou
 	}
 	if (get_stack(arena, json_get(root, "stack"), &out->stack, err) < 0 ||
 	    get_packages(arena, json_get(root, "packages"), true, &out->packages, err) < 0 ||
+	    get_bridges(arena, json_get(root, "bridges"), &out->bridges, err) < 0 ||
 	    get_toolchain(arena, json_get(root, "toolchain"), &out->toolchain, err) < 0)
 		return -1;
 	return check_references(out, err);

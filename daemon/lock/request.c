@@ -61,6 +61,8 @@ void request_to_json(struct arena *arena, const struct request *request, cJSON *
 	for (size_t field = 0; field < COUNT_OF(list_fields); field++)
 		put_list(arena, object, list_fields[field].key, list_of(request, field));
 	put_list(arena, object, "build_variables", &request->build_variables);
+	put_list(arena, object, "bridges", &request->bridges);
+	put_list(arena, object, "no_bridges", &request->no_bridges);
 	for (size_t field = 0; field < COUNT_OF(text_fields); field++)
 		json_put(object, text_fields[field].key, *text_of(request, field));
 	if (request->project)
@@ -78,6 +80,8 @@ void request_to_json(struct arena *arena, const struct request *request, cJSON *
 struct request request_from_json(struct arena *arena, const cJSON *object)
 {
 	struct request request = {.build_variables = json_strings(arena, object, "build_variables"),
+				  .bridges = json_strings(arena, object, "bridges"),
+				  .no_bridges = json_strings(arena, object, "no_bridges"),
 				  .project = json_get(object, "project"),
 				  .compiles_at_import = json_flag(object, "compiles_at_import"),
 				  .prefer_binary = json_flag(object, "prefer_binary"),
@@ -230,6 +234,28 @@ static struct strings merge_list(struct arena *arena, const struct matrix *matri
 	return merged;
 }
 
+/* The later word on a bridge counts, and a word on all of them replaces every earlier one. */
+static void merge_bridges(struct arena *arena, struct request *request, const struct request *more)
+{
+	const bool starts_anew = strings_contain(&more->no_bridges, REQUEST_ALL) ||
+				 strings_contain(&more->no_bridges, REQUEST_NONE);
+	struct strings wanted = {0}, unwanted = {0};
+
+	VEC_EACH(name, &request->bridges)
+		if (!starts_anew && !strings_contain(&more->no_bridges, *name))
+			VEC_PUSH(arena, &wanted, *name);
+	VEC_EACH(name, &request->no_bridges)
+		if (!starts_anew && !strings_contain(&more->bridges, *name))
+			VEC_PUSH(arena, &unwanted, *name);
+	VEC_EACH(name, &more->bridges)
+		strings_add_once(arena, &wanted, *name);
+	VEC_EACH(name, &more->no_bridges)
+		if (!text_equal(*name, REQUEST_NONE))
+			strings_add_once(arena, &unwanted, *name);
+	request->bridges = wanted;
+	request->no_bridges = unwanted;
+}
+
 void request_merge(struct arena *arena, const struct matrix *matrix, struct request *request,
 		   const struct request *more)
 {
@@ -248,6 +274,7 @@ void request_merge(struct arena *arena, const struct matrix *matrix, struct requ
 	strings_extend(arena, &request->build_variables, &variables);
 	VEC_EACH(entry, &more->build_variables)
 		strings_set_variable(arena, &request->build_variables, *entry);
+	merge_bridges(arena, request, more);
 	if (more->python)
 		request->python_range = NULL;
 	for (size_t field = 0; field < COUNT_OF(text_fields); field++)

@@ -7,6 +7,9 @@
 
 #define REQUEST_NO_CUDA "cpu"
 #define REQUEST_NO_DATE "none"
+/* In a list of names, as in pip's: everything, and a fresh start. */
+#define REQUEST_ALL ":all:"
+#define REQUEST_NONE ":none:"
 
 /* Whether the environment gets compilers of its own. */
 #define COMPILERS_AUTO "auto" /* if something in it compiles at import */
@@ -25,6 +28,8 @@ struct request {
 	const char *python_range;       /* PEP 440: what the project accepts, or NULL */
 	const char *cuda;               /* the same for torch's CUDA, or REQUEST_NO_CUDA */
 	const char *compilers;          /* one of the three, or NULL for the first */
+	struct strings bridges;         /* to install though no use of them has been seen */
+	struct strings no_bridges;      /* never to install; it may hold REQUEST_ALL */
 	bool compiles_at_import;        /* the project has been seen to */
 	bool pre;
 	bool prefer_binary;  /* any version with a wheel comes before those without */

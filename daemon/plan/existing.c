@@ -124,7 +124,8 @@ int plan_for_existing(const struct problem *problem, const char *name, struct pl
 	}
 	if (source->build->uses_torch && check_hardware(graph, err) < 0)
 		return -1;
-	*out = (struct plan){set_around(graph, source), solution_estimates(graph, &solved)};
+	*out = (struct plan){.set = set_around(graph, source),
+			     .estimates = solution_estimates(graph, &solved)};
 	whole->request = &out->set.request;
 	return builds_plan(graph, &out->set, err) < 0 ? blame_skipped_sources(graph->catalog, err)
 						      : 0;

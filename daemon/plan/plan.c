@@ -173,6 +173,7 @@ static int make_set(const struct problem *problem, struct plan *out, struct erro
 				   .matrix_revision = problem->catalog->matrix->revision};
 	solution_read(graph, set);
 	out->estimates = solution_estimates(graph, set);
+	out->uploaded = solution_upload_times(graph);
 	if (check_hashes(graph, set, err) < 0)
 		return -1;
 	warn_of_missing_extras(graph);

@@ -14,6 +14,8 @@ struct plan {
 	struct locked_set set;
 	/* Sources whose version and requirements were read from their files, and may be inexact. */
 	struct strings estimates;
+	struct map uploaded; /* from a package's name to its file's time, as int64_t seconds, where
+				known */
 };
 
 /*

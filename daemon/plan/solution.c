@@ -1,5 +1,6 @@
 /* From the solver's choices to a lock. */
 #include "db/recipe.h"
+#include "formats/text/units.h"
 #include "plan/packages/packages.h"
 #include "plan/solve.h"
 
@@ -195,4 +196,23 @@ struct strings solution_estimates(struct graph *graph, const struct locked_set *
 			VEC_PUSH(graph->arena, &names, package->name);
 	}
 	return names;
+}
+
+struct map solution_upload_times(struct graph *graph)
+{
+	struct map times = {0};
+
+	VEC_EACH(each, &graph->packages) {
+		const struct candidate *chosen = graph_chosen(graph, *each);
+		const struct offer *wheel =
+			chosen && (*each)->kind == PACKAGE_FILES ? chosen->file.wheel : NULL;
+		int64_t seconds = chosen ? chosen->released : 0;
+
+		if (!seconds && wheel && wheel->listed)
+			seconds = timestamp_parse(wheel->listed->upload_time);
+		if (seconds)
+			map_put(graph->arena, &times, (*each)->name,
+				arena_memdup(graph->arena, &seconds, sizeof(seconds)));
+	}
+	return times;
 }

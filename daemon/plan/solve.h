@@ -23,6 +23,8 @@ void solution_read(struct graph *graph, struct locked_set *set);
 const struct source_code *solution_source(struct graph *graph, const char *name);
 /* See struct plan. */
 struct strings solution_estimates(struct graph *graph, const struct locked_set *set);
+/* For struct plan's `uploaded`. */
+struct map solution_upload_times(struct graph *graph);
 
 /* builds.c: solves each build's requirements and the toolchain, and adds them to the set. */
 int builds_plan(struct graph *graph, struct locked_set *set, struct error *err);

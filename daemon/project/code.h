@@ -29,14 +29,29 @@ struct code_use {
 	/* "FILE:LINE" of the first use that has the highest reach, outside a function if any is. */
 	const char *origin;
 	enum reach reach;
-	bool is_standard; /* of the standard library, in some version of Python */
-	bool in_function; /* every use of that reach is in a function's body, so may never run */
+	bool is_standard;  /* of the standard library, in some version of Python */
+	bool in_function;  /* every use of that reach is in a function's body, so may never run */
+	bool is_unguarded; /* some use, of any reach, is under no test that would allow for its lack
+			    */
 };
+
+/*
+ * The ways of using a library that the matrix has rows on, other than its dotted names. A scan
+ * notes only these, since a project has very many methods, strings and calls.
+ */
+struct watched_forms {
+	struct map exact;    /* ".getsize", "'--local_rank", "torch.fft()", "class a.B/self" */
+	struct map keywords; /* from a function to the struct strings that a call may leave out */
+};
+
+/* `use` has any of the forms of a used name. Those that need no watching are passed over. */
+void watched_forms_add(struct arena *arena, struct watched_forms *forms, const char *use);
 
 struct code_hints {
 	struct documented_runs documented; /* what the README runs, in its order */
 	struct strings script_modules;     /* of the package's console scripts */
 	bool is_package;                   /* its top-level packages get installed */
+	struct watched_forms forms;
 };
 
 struct code_uses VEC(struct code_use);
@@ -55,6 +70,10 @@ struct project_code {
 	struct code_uses absent;
 	/* Calls of torch.utils.cpp_extension.load and load_inline; `name` is the file. */
 	struct code_uses loaders;
+	/* The same for torch.utils.ffi.create_extension. */
+	struct code_uses ffi_scripts;
+	/* The watched forms that occur. */
+	struct code_uses forms;
 	/* Folders that the main code has on sys.path; "" is the root. */
 	struct strings import_roots;
 	/* Other folders whose modules the main code imports: installed, or put on PYTHONPATH. */
@@ -71,6 +90,30 @@ struct project_code {
 /* A file that cannot be read or parsed gives what it can, so only a cancel fails. */
 int project_code_read(struct arena *arena, const struct project_tree *tree,
 		      const struct code_hints *hints, struct project_code *out, struct error *err);
+
+/* code/installed.c: the same for a package that is installed, and is no part of the project. */
+
+struct installed_code {
+	const char *root;     /* the folder that `files` start at */
+	struct strings files; /* its Python files, sorted */
+	struct watched_forms forms;
+	/* Whether a file's text is worth parsing. */
+	bool (*is_of_interest)(const void *context, struct slice text);
+	const void *context;
+};
+
+/* The unguarded imports, names and forms of the files that are of interest, in the files' order. */
+struct code_uses installed_code_uses(struct arena *arena, const struct installed_code *code);
+/* Whether merely importing the package's top-level modules gets to that use. */
+bool installed_code_starts_with(const struct installed_code *code, const struct code_use *use);
+
+/* The file of an origin, without its line. */
+static inline const char *origin_file(struct arena *arena, const char *origin)
+{
+	const char *colon = strrchr(origin, ':');
+
+	return colon ? arena_strndup(arena, origin, (size_t)(colon - origin)) : origin;
+}
 
 /* Whether a dotted name is the module, or lies below it. */
 static inline bool module_is_within(const char *name, const char *module)

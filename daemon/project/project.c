@@ -87,6 +87,29 @@ static void reclassify_compiled_imports(struct arena *arena, struct project *pro
 	}
 }
 
+static void drop_uses_within(struct code_uses *uses, const char *module)
+{
+	size_t kept = 0;
+
+	VEC_EACH(use, uses)
+		if (!module_is_within(use->name, module))
+			uses->items[kept++] = *use;
+	uses->count = kept;
+}
+
+static struct watched_forms forms_to_watch(struct arena *arena, const struct matrix *matrix,
+					   const struct bridges *bridges)
+{
+	struct watched_forms forms = {0};
+
+	VEC_EACH(row, &matrix->names.used)
+		watched_forms_add(arena, &forms, row->name);
+	VEC_EACH(bridge, bridges)
+		VEC_EACH(use, &bridge->uses)
+			watched_forms_add(arena, &forms, *use);
+	return forms;
+}
+
 /* Many applications list their dependencies in pyproject.toml, and are not meant to be built. */
 static bool has_package_to_build(struct arena *arena, const struct project *project)
 {
@@ -119,11 +142,20 @@ int project_read(struct arena *arena, const struct matrix *matrix, bool has_gpu,
 		project->package.is_package && has_package_to_build(arena, project);
 	project->extensions = project_extensions_find(arena, tree);
 	project->submodules = submodules_list(arena, tree->root);
+	project->bridges = bridges_read(arena, matrix);
 	hints = (struct code_hints){project->documents.runs, project->package.script_modules,
-				    project->package.is_package};
+				    project->package.is_package,
+				    forms_to_watch(arena, matrix, &project->bridges)};
 	if (project_code_read(arena, tree, &hints, &project->code, err) < 0)
 		return -1;
 	reclassify_compiled_imports(arena, project);
+	project->ffi = ffi_extensions_find(arena, &project->bridges, &project->code);
+	if (project->ffi.count) {
+		/* Only their build scripts and generated wrappers use it, and those are reported.
+		 */
+		drop_uses_within(&project->code.imports, "torch.utils.ffi");
+		drop_uses_within(&project->code.names, "torch.utils.ffi");
+	}
 	return 0;
 }
 

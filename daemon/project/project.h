@@ -6,7 +6,7 @@
  *   project_read()       reads the README, scripts and Dockerfiles  documents/
  *                        chooses and reads manifests and locks      manifests/, readers/
  *                        finds its own package and its extensions   package_info.c, extensions.c
- *                        follows imports from its entry points      code/
+ *                        follows imports from its entry points      code/, ffi.c
  *   project_merge_needs()  merges all that, by strength             merge/, needs/
  *   project_era()        dates it                                   era.c, history.c
  */
@@ -16,6 +16,7 @@
 #include "project/code.h"
 #include "project/documents.h"
 #include "project/extensions.h"
+#include "project/ffi.h"
 #include "project/manifests.h"
 #include "project/needs.h"
 #include "project/package_info.h"
@@ -72,6 +73,8 @@ struct project {
 	struct submodules submodules;
 	bool wants_all_submodules; /* its manifests could not be read without them */
 	struct project_code code;
+	struct bridges bridges; /* all the matrix's rows */
+	struct ffi_extensions ffi;
 
 	/* From project_merge_needs(). */
 	struct VEC(struct project_package *) packages; /* in the order that they were first named */
@@ -113,6 +116,12 @@ int project_merge_needs(struct catalog *catalog, bool asks_sources, struct proje
 /* Call it after project_merge_needs(). */
 struct project_era project_era(struct arena *arena, const struct name_tables *names,
 			       const struct project *project);
+/*
+ * Adds the bounds of the watched forms, given the project's own date or NULL. A method's name or a
+ * missing keyword is weak evidence, so it counts only in a project from before the change.
+ */
+void project_bound_by_forms(struct arena *arena, const struct matrix *matrix, const char *era,
+			    struct project *project);
 /* The absolute path of the file that a build has made for an absent module, or NULL. */
 const char *project_module_file(struct arena *arena, const struct project *project,
 				const struct code_use *module);

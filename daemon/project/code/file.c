@@ -63,6 +63,11 @@ static void copy_file(const struct copier *copier, struct code_file *file)
 	COPY_ITEMS(copier->pool->arena, &file->steps);
 	VEC_EACH(step, &file->steps)
 		copy_step(copier, step);
+	COPY_ITEMS(copier->pool->arena, &file->forms);
+	VEC_EACH(form, &file->forms) {
+		form->dotted = pool_text(copier->pool, form->dotted);
+		translate_line(copier, &form->place.line);
+	}
 	strings_sort(&file->globals);
 	copy_strings(copier->pool, &file->globals);
 	copy_strings(copier->pool, &file->exported);
@@ -84,7 +89,8 @@ static const char *read_notebook(struct arena *arena, const char *path, struct n
 	return text_decode(arena, slice_of(out->code));
 }
 
-void code_file_read(struct string_pool *pool, struct code_file *file)
+void code_file_read(struct string_pool *pool, const struct watched_forms *forms,
+		    struct code_file *file)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct copier copier = {.pool = pool};
@@ -92,7 +98,7 @@ void code_file_read(struct string_pool *pool, struct code_file *file)
 				   ? read_notebook(scratch, file->path, &copier.notebook)
 				   : project_text(scratch, file->path, PYTHON_MOST_BYTES);
 	const struct python_module module = python_parse(scratch, text ? text : "");
-	struct scan scan = {.arena = scratch, .file = *file};
+	struct scan scan = {.arena = scratch, .file = *file, .forms = forms};
 
 	scan.file.was_read = text;
 	scan.file.has_hidden_globals = !text || module.unparsed;

@@ -44,10 +44,11 @@ struct code_file {
 	const char *path;
 	/* Those of the module's own body in order, and then those of its functions. */
 	struct VEC(struct code_step) steps;
-	struct strings globals;  /* the names that it binds, sorted */
-	struct strings exported; /* __all__ */
-	bool has_hidden_globals; /* through __getattr__, globals() or the like */
-	bool is_script;          /* it does some work when it is run */
+	struct VEC(struct code_name) forms; /* the watched ones; `dotted` is the form */
+	struct strings globals;             /* the names that it binds, sorted */
+	struct strings exported;            /* __all__ */
+	bool has_hidden_globals;            /* through __getattr__, globals() or the like */
+	bool is_script;                     /* it does some work when it is run */
 	bool was_read;
 	uint32_t python_2_line, async_name_line, minor, minor_line; /* as in struct python_module */
 
@@ -64,7 +65,8 @@ struct string_pool {
 };
 
 /* Reads the file at file->path. One that cannot be read is left without steps. */
-void code_file_read(struct string_pool *pool, struct code_file *file);
+void code_file_read(struct string_pool *pool, const struct watched_forms *forms,
+		    struct code_file *file);
 bool code_file_binds(const struct code_file *file, const char *name);
 
 /* A step's folder from the root, for a program that is run in `run_folder`; NULL if outside. */

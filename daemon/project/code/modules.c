@@ -47,7 +47,7 @@ static struct code_file *read_file(struct code_modules *modules, const char *pat
 	struct code_file *file = NEW(arena, struct code_file);
 
 	file->path = path;
-	code_file_read(&modules->pool, file);
+	code_file_read(&modules->pool, modules->forms, file);
 	VEC_PUSH(arena, &modules->files, file);
 	map_put(arena, &modules->files_by_path, path, file);
 	return file;
@@ -93,11 +93,12 @@ static void add_empty_submodule(struct code_modules *modules, const char *path)
 }
 
 int code_modules_read(struct arena *arena, const struct project_tree *tree,
-		      struct code_modules *out, struct error *err)
+		      const struct watched_forms *forms, struct code_modules *out,
+		      struct error *err)
 {
 	const struct strings submodules = tree_submodule_folders(arena, tree);
 
-	*out = (struct code_modules){.pool.arena = arena, .tree = tree};
+	*out = (struct code_modules){.pool.arena = arena, .tree = tree, .forms = forms};
 	VEC_EACH(path, &tree->files) {
 		if (cancel_check(err) < 0)
 			return -1;

@@ -27,6 +27,7 @@ struct code_module {
 struct code_modules {
 	struct string_pool pool;
 	const struct project_tree *tree;
+	const struct watched_forms *forms;
 	struct code_files files; /* those of the tree in its order, then any that imports led to */
 	struct map files_by_path, by_path;
 	struct map by_name;    /* from a last component to its struct module_list */
@@ -55,7 +56,8 @@ struct resolution {
 
 /* Reads every Python file and notebook of the tree. Only a cancel fails. */
 int code_modules_read(struct arena *arena, const struct project_tree *tree,
-		      struct code_modules *out, struct error *err);
+		      const struct watched_forms *forms, struct code_modules *out,
+		      struct error *err);
 /* Where nothing lies at the path, the result has only its `path` set. */
 NEVER_NULL const struct code_module *code_module_at(struct code_modules *modules, const char *path);
 
@@ -95,7 +97,7 @@ struct use_set {
 /* What the walk collects for the fields of struct project_code with the same names. */
 struct code_findings {
 	struct arena *arena; /* that of the result */
-	struct use_set imports, names, absent, loaders;
+	struct use_set imports, names, absent, loaders, ffi_scripts, forms;
 	struct map assigned_names; /* what the code itself puts into other modules */
 	struct strings import_roots, assumed_roots;
 };

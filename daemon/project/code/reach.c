@@ -97,7 +97,8 @@ static void add_name(struct walk *walk, struct arena *scratch, const struct visi
 	struct code_findings *findings = walk->findings;
 	struct code_use use = {.name = name->dotted,
 			       .reach = weaker(import_reach, reach_at(visit, name->place)),
-			       .in_function = name->place.in_function};
+			       .in_function = name->place.in_function,
+			       .is_unguarded = !name->place.is_guarded};
 
 	if (name->use == NAME_ASSIGNED) {
 		if (use.reach > REACH_OTHER)
@@ -116,6 +117,21 @@ static void add_name(struct walk *walk, struct arena *scratch, const struct visi
 		use.name = visit->file->path;
 		findings_add(findings, &findings->loaders, use, visit->file, name->place.line);
 	}
+	if (text_equal(name->dotted, "torch.utils.ffi.create_extension")) {
+		use.name = visit->file->path;
+		findings_add(findings, &findings->ffi_scripts, use, visit->file, name->place.line);
+	}
+}
+
+static void add_forms(struct walk *walk, const struct visit *visit)
+{
+	VEC_EACH(form, &visit->file->forms)
+		findings_add(walk->findings, &walk->findings->forms,
+			     (struct code_use){.name = form->dotted,
+					       .reach = reach_at(visit, form->place),
+					       .in_function = form->place.in_function,
+					       .is_unguarded = !form->place.is_guarded},
+			     visit->file, form->place.line);
 }
 
 static bool needs_visit(const struct visit *visit)
@@ -144,7 +160,8 @@ static void follow_import(struct walk *walk, struct arena *scratch, const struct
 	struct code_use use = {.name = found.is_own ? found.absent_name : step->module,
 			       .path = found.absent_path,
 			       .reach = reach,
-			       .in_function = step->place.in_function};
+			       .in_function = step->place.in_function,
+			       .is_unguarded = !step->place.is_guarded};
 
 	if (!found.is_own) {
 		if (step->place.in_function && !visit->is_run)
@@ -181,6 +198,7 @@ static void take_step(struct walk *walk)
 		walk->stack.count--;
 	} else if (!top->has_begun) {
 		top->has_begun = top->file->is_reached = true;
+		add_forms(walk, top);
 		if (top->reach >= top->file->reach) {
 			top->file->reach = top->reach;
 			top->file->search = top->search;

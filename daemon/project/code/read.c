@@ -23,13 +23,16 @@ void findings_add(struct code_findings *findings, struct use_set *set, struct co
 		known = NEW(arena, struct code_use);
 		known->name = arena_strdup(arena, use.name);
 		known->path = arena_strdup(arena, use.path);
-		known->is_standard = set != &findings->loaders && module_is_standard(use.name);
+		known->is_standard = set != &findings->loaders && set != &findings->ffi_scripts &&
+				     module_is_standard(use.name);
 		map_put(arena, &set->by_name, key_of(known), known);
 		VEC_PUSH(arena, &set->all, known);
-	} else if (use.reach < known->reach ||
-		   (use.reach == known->reach && (use.in_function || !known->in_function))) {
-		return;
 	}
+	known->is_unguarded |= use.is_unguarded;
+	if (known->origin &&
+	    (use.reach < known->reach ||
+	     (use.reach == known->reach && (use.in_function || !known->in_function))))
+		return;
 	known->origin = arena_printf(arena, "%s:%u", file->path, line);
 	known->reach = use.reach;
 	known->in_function = use.in_function;
@@ -93,7 +96,7 @@ int project_code_read(struct arena *arena, const struct project_tree *tree,
 	struct code_modules modules;
 	struct code_starts starts;
 
-	if (code_modules_read(scratch, tree, &modules, err) < 0)
+	if (code_modules_read(scratch, tree, &hints->forms, &modules, err) < 0)
 		return -1;
 	starts = code_find_starts(&modules, hints);
 	if (code_reach(&modules, &starts, &findings, err) < 0)
@@ -102,6 +105,8 @@ int project_code_read(struct arena *arena, const struct project_tree *tree,
 				     .names = sorted_uses(&findings, &findings.names),
 				     .absent = sorted_uses(&findings, &findings.absent),
 				     .loaders = sorted_uses(&findings, &findings.loaders),
+				     .ffi_scripts = sorted_uses(&findings, &findings.ffi_scripts),
+				     .forms = sorted_uses(&findings, &findings.forms),
 				     .import_roots = findings.import_roots};
 	VEC_EACH(root, &findings.assumed_roots)
 		if (!strings_contain(&out->import_roots, *root))

@@ -40,6 +40,7 @@ struct function_body {
 struct scan {
 	struct arena *arena; /* lasts for this file only */
 	struct code_file file;
+	const struct watched_forms *forms;
 	struct scope globals;
 	/* Functions run after the module's body, so they see the names that it binds later. */
 	struct VEC(struct function_body) functions;
@@ -70,6 +71,17 @@ const struct binding *scope_find(const struct scope *scope, const char *name);
 /* "numpy.float" for np.float; NULL for an expression that does not start at an import. */
 const char *scope_dotted(struct scan *scan, const struct scope *scope,
 			 const struct python_node *node);
+
+/* scan_forms.c: each notes the watched forms that its node has. */
+/* For attributes of something that is no import. */
+void scan_attribute_forms(struct scan *scan, struct scan_context context,
+			  const struct python_node *node);
+void scan_string_form(struct scan *scan, struct scan_context context,
+		      const struct python_node *node);
+void scan_call_forms(struct scan *scan, struct scan_context context, const struct python_node *call,
+		     const char *dotted);
+void scan_class_form(struct scan *scan, struct scan_context context,
+		     const struct python_node *node);
 
 /* scan_guards.c */
 /* The opposite of a condition is its negative. */

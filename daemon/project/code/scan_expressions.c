@@ -170,8 +170,12 @@ static void scan_call(struct scan *scan, struct scan_context context,
 		scan->file.has_hidden_globals = true;
 	if (!context.place.in_function && python_is(function, PY_ATTRIBUTE, "parse_args"))
 		scan->file.is_script = true;
-	if (!dotted)
+	if (dotted) {
+		scan_call_forms(scan, context, call, dotted);
+	} else {
+		scan_attribute_forms(scan, context, function);
 		scan_expression(scan, context, base_of(function));
+	}
 	for (const struct python_node *given = function->next; given; given = given->next)
 		scan_expression(scan, context, given);
 }
@@ -227,8 +231,13 @@ void scan_expression(struct scan *scan, struct scan_context context, const struc
 		note_annotation(scan, context, node);
 	switch (node->kind) {
 	case PY_ATTRIBUTE:
-		if (!add_use(scan, context, node, (struct code_name){.arguments = -1}))
-			scan_expression(scan, context, base_of(node));
+		if (add_use(scan, context, node, (struct code_name){.arguments = -1}))
+			break;
+		scan_attribute_forms(scan, context, node);
+		scan_expression(scan, context, base_of(node));
+		break;
+	case PY_STRING:
+		scan_string_form(scan, context, node);
 		break;
 	case PY_CALL:
 		context.in_annotation = false;

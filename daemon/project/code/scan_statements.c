@@ -214,6 +214,7 @@ static void scan_class(struct scan *scan, struct scan_context context,
 
 	scan_expression(scan, context, node->first);
 	scan_expression(scan, context, node->first->next);
+	scan_class_form(scan, context, node);
 	inside.scope = scope_new(scan, context.scope);
 	inside.scope->is_class = true;
 	scan_block(scan, inside, node->last);

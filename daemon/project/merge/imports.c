@@ -199,3 +199,35 @@ void merge_used_names(struct merger *merger)
 		bound_by_uses(merger, &code->names, (enum reach)reach);
 	}
 }
+
+/* When the name was removed, as YYYY-MM-DD; NULL if the matrix does not say. */
+static const char *removal_date(const struct merger *merger, const struct used_name *row)
+{
+	const char *date =
+		row->gone ? names_release_date(&merger->matrix->names, row->package, row->gone)
+			  : NULL;
+
+	VEC_EACH(bridge, &merger->project->bridges)
+		if (!date && text_equal(bridge->package, row->package) &&
+		    bridge_serves(bridge, row->name))
+			date = bridge->date;
+	return date;
+}
+
+void project_bound_by_forms(struct arena *arena, const struct matrix *matrix, const char *era,
+			    struct project *project)
+{
+	struct merger merger = {.arena = arena, .matrix = matrix, .project = project};
+
+	VEC_EACH(use, &project->code.forms) {
+		const struct used_names rows = names_used(arena, &matrix->names, use->name);
+
+		VEC_EACH(row, &rows) {
+			const char *removed = removal_date(&merger, row);
+
+			if (use->reach >= REACH_LIKELY && text_equal(row->name, use->name) &&
+			    !(era && removed && strcmp(era, removed) >= 0))
+				add_bound(&merger, use, row->package, "<", row->gone);
+		}
+	}
+}

@@ -71,6 +71,8 @@ static const struct project_extension *extension_of(struct arena *arena,
 	const struct project_extension *around = NULL;
 
 	*is_installed = false;
+	if (ffi_extension_of(&project->ffi, module->path))
+		return NULL;
 	VEC_EACH(extension, &project->extensions)
 		if (builds_module_at(arena, extension, module->path))
 			return extension;
@@ -123,8 +125,18 @@ static struct missing_need describe_absent(struct arena *arena, const struct pro
 		"This is a fault of the project's own: it has no %s.py, and builds no such module.",
 		module->path);
 	const char *script = build_script_near(arena, project, module->path);
+	const struct ffi_extension *ffi = ffi_extension_of(&project->ffi, module->path);
 
-	if (script)
+	if (ffi)
+		advice = arena_printf(
+			arena,
+			"%s builds it with torch.utils.ffi, which torch 1.0 removed. Its C code "
+			"is written for TH's tensors, which envd cannot port, and it is no "
+			"unchanged "
+			"copy of an extension that envd knows. Look for a branch of the project "
+			"for PyTorch 1.0 or later.",
+			ffi->origin);
+	else if (script)
 		advice = arena_printf(arena,
 				      "It may be what %s builds. envd runs no such script, only "
 				      "setup.py, Cython and CMake.",
@@ -153,6 +165,13 @@ const char *project_module_file(struct arena *arena, const struct project *proje
 	return NULL;
 }
 
+static bool is_bridged(const struct project *project, const struct code_use *module)
+{
+	const struct ffi_extension *ffi = ffi_extension_of(&project->ffi, module->path);
+
+	return ffi && ffi->bridge;
+}
+
 void project_find_unbuilt(struct arena *arena, const struct project *project,
 			  struct missing_needs *all_missing)
 {
@@ -162,7 +181,7 @@ void project_find_unbuilt(struct arena *arena, const struct project *project,
 			extension_of(arena, project, module, &is_installed);
 		struct missing_need missing = describe_absent(arena, project, module);
 
-		if (module->reach < REACH_MAIN || is_installed ||
+		if (module->reach < REACH_MAIN || is_installed || is_bridged(project, module) ||
 		    project_module_file(arena, project, module))
 			continue;
 		VEC_EACH(known, all_missing) {
@@ -194,6 +213,8 @@ static struct extension_use *find_uses(struct merger *merger)
 			extension_of(arena, project, module, &is_installed);
 		struct extension_use *use = extension ? &uses[extension - extensions->items] : NULL;
 
+		if (is_bridged(project, module))
+			continue;
 		if (!use) {
 			/* A package's build may write modules, such as one with its version. */
 			if (module->reach == REACH_MAIN && !project->package.is_package &&
@@ -305,6 +326,33 @@ static int merge_extensions(struct merger *merger, struct project_package *itsel
 	return 0;
 }
 
+/* The package that a bridge puts behind an ffi extension is needed as that extension was. */
+static int merge_ffi_extensions(struct merger *merger, struct error *err)
+{
+	const struct project *project = merger->project;
+
+	VEC_EACH(module, &project->code.absent) {
+		if (!is_bridged(project, module) || module->reach == REACH_OTHER)
+			continue;
+		VEC_EACH(text, &ffi_extension_of(&project->ffi, module->path)->bridge->requires) {
+			struct project_package *package = merger_package(
+				merger, request_entry_name(merger->arena, merger->matrix, *text));
+
+			if (!has_package_need(&package->needs) &&
+			    merger_add(
+				    merger,
+				    &(struct project_need){.text = *text, .origin = module->origin},
+				    err) < 0)
+				return -1;
+			if (!package->import || module->reach > package->import->reach)
+				package->import = module;
+			if (module->reach == REACH_MAIN && package->demand < DEMAND_IMPORTED)
+				package->demand = DEMAND_IMPORTED;
+		}
+	}
+	return 0;
+}
+
 static bool is_extension(const struct project *project, const char *folder)
 {
 	VEC_EACH(extension, &project->extensions)
@@ -357,7 +405,8 @@ int merge_own_packages(struct merger *merger, struct error *err)
 
 	if ((project->package.is_package &&
 	     add_own(merger, need, project->package.metadata.name, "", &itself, err) < 0) ||
-	    merge_documented_folders(merger, err) < 0 || merge_extensions(merger, itself, err) < 0)
+	    merge_documented_folders(merger, err) < 0 ||
+	    merge_extensions(merger, itself, err) < 0 || merge_ffi_extensions(merger, err) < 0)
 		return -1;
 	mark_folders_as_own(merger);
 	return 0;
