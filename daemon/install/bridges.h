@@ -25,19 +25,22 @@ struct bridge_choice {
 	struct VEC(struct found_use) found;
 	struct map searched;     /* each package and version, with a bridge that it was read for */
 	struct strings requires; /* what bridges have asked for, as PEP 508 */
-	struct strings refused;  /* those of them with which there was no set */
+	struct strings
+		lifted; /* bounds on names that a bridge restores, which would take a build */
+	struct strings refused; /* those of them with which there was no set */
 };
 
 /* It starts with the uses that an earlier set has recorded. That may be NULL. */
 struct bridge_choice bridge_choice_start(struct context *context, const struct locked_set *earlier);
-/* The request to plan for: the given one, with what bridges have asked for. */
+/* The request to plan for: the given one, with what bridges ask for and without the lifted bounds.
+ */
 struct request bridges_extend_request(const struct bridge_choice *choice,
 				      const struct request *request);
 /* For when there is a set only without what they have asked for. */
 void bridges_give_up(struct bridge_choice *choice);
 /*
  * After a plan: takes the additions out of its request again, and gives the set its bridges.
- * Returns whether they ask for a package that the plan did not allow for.
+ * Returns whether the next plan is to differ for their sake.
  */
 bool bridges_choose(struct bridge_choice *choice, const struct request *request,
 		    struct locked_set *set);

@@ -56,6 +56,16 @@ def test_a_version_that_has_the_name_comes_before_a_bridge(user):
     assert not list(user.cwd.glob(".venv/lib/*/site-packages/*bridges*"))
 
 
+def test_a_bridge_comes_before_compiling_the_version_that_has_the_name(user, index):
+    next(index.mirror.pypi.glob("numpy-1.23.5*")).unlink()
+    index.wheel("numpy", "1.23.5", "2022-11-20", tag="cp27-cp27mu-manylinux1_x86_64")
+    index.sdist("numpy", "1.23.5", "2022-11-20")
+    lay_out(user, {"train.py": USES_FLOAT})
+    result = user.json("install")
+    assert versions(result) == {"numpy": "1.26.4"} and bridges(result) == {"numpy-1.24-aliases": None}
+    assert not user.json("install", "--refresh")["changed"]
+
+
 def test_a_forced_version_gets_the_bridge_which_is_locked_and_listed(user):
     lay_out(user, {"train.py": USES_FLOAT, "requirements.txt": "numpy>=1.26\n"})
     before = snapshot(user.cwd)
