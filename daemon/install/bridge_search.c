@@ -2,72 +2,75 @@
 #include <ctype.h>
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "formats/text/units.h"
 #include "install/bridges.h"
 
 #define NOT_FOR_USE "?(*/)@(test|tests|testing|doc|docs|example|examples|benchmarks)/*"
 
+enum {
+	CACHE_LIMIT = 1 << 20
+};
+
 /* What one package is read for. */
 struct search {
 	struct arena *arena;
 	struct bridges bridges;
-	struct strings modules; /* a file that uses one of the bridges names one of these... */
-	struct map words;       /* ...and has one of these words */
+	struct VEC(struct strings)
+		phrases;  /* for each use, the words that a file with it must have */
+	struct map words; /* all of those */
 };
-
-static bool is_word_character(char c)
-{
-	return isalnum((unsigned char)c) || c == '_';
-}
-
-/* "stft" for "torch.stft()!return_complex", and "local_rank" for "'--local_rank". */
-static const char *last_word(struct arena *arena, const char *use)
-{
-	const size_t end = strcspn(use, "(/");
-	size_t start = end;
-
-	while (start && is_word_character(use[start - 1]))
-		start--;
-	return arena_strndup(arena, use + start, end - start);
-}
 
 static void add_bridge(struct search *search, const struct bridge *bridge,
 		       struct watched_forms *forms)
 {
 	struct arena *arena = search->arena;
 
-	VEC_PUSH(arena, &search->bridges, *bridge);
-	VEC_EACH(module, &bridge->modules)
-		strings_add_once(arena, &search->modules, module_top(arena, *module));
 	VEC_EACH(use, &bridge->uses) {
+		const char *name = text_starts(*use, "class ") ? *use + strlen("class ") : *use;
+		struct strings words = strings_split(
+			arena, arena_strndup(arena, name, strcspn(name, "(/")), ".'-");
+
+		/* Any library may have a method of that name. */
+		if (*name == '.' && bridge->modules.count)
+			VEC_PUSH(arena, &words, module_top(arena, bridge->modules.items[0]));
+		VEC_EACH(word, &words)
+			map_add_key(arena, &search->words, *word);
+		VEC_PUSH(arena, &search->phrases, words);
 		watched_forms_add(arena, forms, *use);
-		map_add_key(arena, &search->words, last_word(arena, *use));
-		if (is_word_character(**use) && !strchr(*use, ' '))
-			strings_add_once(arena, &search->modules,
-					 arena_strndup(arena, *use, strcspn(*use, ".(")));
 	}
 }
 
 /* Parsing takes far longer than this, and few files pass it. */
 static bool is_of_interest(const void *context, struct slice text)
 {
+	AUTO_ARENA struct arena *scratch = arena_new();
 	const struct search *search = context;
-	bool names_module = false;
+	struct map present = {0};
 	char word[64];
 
-	VEC_EACH(module, &search->modules)
-		names_module =
-			names_module || memmem(text.data, text.length, *module, strlen(*module));
-	for (size_t at = 0, length = 0; names_module && at <= text.length; at++) {
-		if (at < text.length && is_word_character(text.data[at])) {
+	for (size_t at = 0, length = 0; at <= text.length; at++) {
+		const char *known;
+
+		if (at < text.length &&
+		    (isalnum((unsigned char)text.data[at]) || text.data[at] == '_')) {
 			if (length < sizeof(word) - 1)
 				word[length++] = text.data[at];
 			continue;
 		}
 		word[length] = '\0';
-		if (length && map_get(&search->words, word))
-			return true;
+		known = length ? map_get(&search->words, word) : NULL;
+		if (known)
+			map_add_key(scratch, &present, known);
 		length = 0;
+	}
+	VEC_EACH(phrase, &search->phrases) {
+		size_t count = 0;
+
+		while (count < phrase->count && map_get(&present, phrase->items[count]))
+			count++;
+		if (count == phrase->count)
+			return true;
 	}
 	return false;
 }
@@ -101,29 +104,72 @@ static bool may_predate(const struct context *context, const struct plan *plan,
 	return package->build || is_held_back(context, &plan->set.request, package->name);
 }
 
-static bool note_uses(struct bridge_choice *choice, const struct locked_set *set,
-		      const struct locked_package *package, const struct search *search,
-		      const struct installed_code *code)
+/* Adds the first use of each of the search's bridges to the array. */
+static void read_package(const struct context *context, const struct locked_set *set,
+			 const struct store_entry *entry, struct search *search, cJSON *found)
 {
-	const struct code_uses uses = installed_code_uses(search->arena, code);
-	struct arena *arena = choice->context->arena;
-	const size_t before = choice->found.count;
+	struct installed_code code = {
+		.root = entry->tree, .is_of_interest = is_of_interest, .context = search};
+	struct code_uses uses;
 
+	VEC_EACH(bridge, &search->bridges)
+		add_bridge(search, bridge, &code.forms);
+	VEC_EACH(file, &entry->files)
+		if (file->kind == STORE_FILE && text_ends(file->path, ".py") &&
+		    !path_matches(NOT_FOR_USE, file->path))
+			VEC_PUSH(search->arena, &code.files, file->path);
+	uses = installed_code_uses(search->arena, &code);
 	VEC_EACH(bridge, &search->bridges) {
 		VEC_EACH(use, &uses) {
-			if (!bridge_is_called_for(choice->context, bridge, set, use->name) ||
+			if (!bridge_is_called_for(context, bridge, set, use->name) ||
 			    (bridge_brings_packages(bridge) &&
-			     !installed_code_starts_with(code, use)))
+			     !installed_code_starts_with(&code, use)))
 				continue;
-			VEC_PUSH(
-				arena, &choice->found,
-				(struct found_use){{bridge->name, arena_strdup(arena, use->name),
-						    origin_file(arena, use->origin), package->name},
-						   package->version});
+			locked_bridge_to_json(
+				&(struct locked_bridge){bridge->name, use->name,
+							origin_file(search->arena, use->origin),
+							NULL},
+				json_append(found));
 			break;
 		}
 	}
-	return choice->found.count > before;
+}
+
+/* Reading a large package takes a second, so the answer is kept under all that it depends on. */
+static const char *cache_path(const struct context *context, const struct locked_set *set,
+			      const char *sha256, const struct search *search)
+{
+	struct buffer key = {.arena = search->arena};
+
+	buffer_printf(&key, "%s %s", sha256, context->matrix->revision);
+	VEC_EACH(bridge, &search->bridges)
+		buffer_printf(&key, " %s %s", bridge->name, set_version_of(set, bridge->package));
+	return catalog_home_path(context->catalog, "cache/bridges",
+				 sha256_of(search->arena, buffer_slice(&key)));
+}
+
+/* An array of locked bridges; NULL where the package's files are not at hand. */
+static const cJSON *uses_in(const struct context *context, const struct locked_set *set,
+			    const struct fetch_item *item, struct search *search)
+{
+	const char *sha256 = fetch_item_for_env(item).id,
+		   *path = cache_path(context, set, sha256, search);
+	const struct store_entry *entry = item->entry;
+	cJSON *answer;
+
+	if (json_parse(context->arena, file_read_or_empty(search->arena, path, CACHE_LIMIT),
+		       &answer, IGNORE_ERROR) == 0)
+		return json_get(answer, "uses");
+	/* A package that stays in the prefix has not been fetched. */
+	if (!entry)
+		entry = store_lookup(search->arena, &context->catalog->store, sha256);
+	if (!entry)
+		return NULL;
+	answer = json_new(context->arena);
+	read_package(context, set, entry, search, cJSON_AddArrayToObject(answer, "uses"));
+	file_publish_unsynced(path, slice_of(json_compact(search->arena, answer)), 0644,
+			      IGNORE_ERROR);
+	return json_get(answer, "uses");
 }
 
 static bool has_known_use(const struct bridge_choice *choice, const struct bridge *bridge,
@@ -141,14 +187,14 @@ static bool search_package(struct bridge_choice *choice, const struct plan *plan
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const struct locked_package *package = item->package;
+	const size_t before = choice->found.count;
 	struct context *context = choice->context;
-	const struct store_entry *entry = item->entry;
 	struct search search = {.arena = scratch};
-	struct installed_code code = {.is_of_interest = is_of_interest, .context = &search};
+	const cJSON *uses, *use;
 
 	/* The matrix's bounds already keep a GPU package to the versions that it works with. */
 	if (package->kind != LOCKED_PYTHON || package->artifact.is_editable ||
-	    matrix_gpu_package(context->matrix, package->name))
+	    !fetch_item_for_env(item).id || matrix_gpu_package(context->matrix, package->name))
 		return false;
 	VEC_EACH(bridge, &choice->rows)
 		if (!text_equal(bridge->package, package->name) &&
@@ -156,20 +202,18 @@ static bool search_package(struct bridge_choice *choice, const struct plan *plan
 		    bridge_is_open(choice, bridge, &plan->set) &&
 		    !has_known_use(choice, bridge, since) &&
 		    map_add_key(context->arena, &choice->searched,
-				arena_printf(context->arena, "%s %s %s", package->name,
-					     package->version, bridge->name)))
-			add_bridge(&search, bridge, &code.forms);
-	/* A package that stays in the prefix has not been fetched. */
-	if (search.bridges.count && !entry && package->artifact.sha256)
-		entry = store_lookup(scratch, &context->catalog->store, package->artifact.sha256);
-	if (!search.bridges.count || !entry)
-		return false;
-	code.root = entry->tree;
-	VEC_EACH(file, &entry->files)
-		if (file->kind == STORE_FILE && text_ends(file->path, ".py") &&
-		    !path_matches(NOT_FOR_USE, file->path))
-			VEC_PUSH(scratch, &code.files, file->path);
-	return note_uses(choice, &plan->set, package, &search, &code);
+				arena_printf(context->arena, "%s %s %s %s", package->name,
+					     package->version, bridge->name,
+					     set_version_of(&plan->set, bridge->package))))
+			VEC_PUSH(scratch, &search.bridges, *bridge);
+	uses = search.bridges.count ? uses_in(context, &plan->set, item, &search) : NULL;
+	cJSON_ArrayForEach(use, uses)
+		VEC_PUSH(context->arena, &choice->found,
+			 (struct found_use){{json_string(use, "name"),
+					     json_string_or(use, "use", ""),
+					     json_string_or(use, "file", ""), package->name},
+					    package->version});
+	return choice->found.count > before;
 }
 
 bool bridges_search(struct bridge_choice *choice, const struct plan *plan,

@@ -23,7 +23,8 @@ struct bridge_choice {
 	struct context *context;
 	struct bridges rows;
 	struct VEC(struct found_use) found;
-	struct map searched;     /* each package and version, with a bridge that it was read for */
+	struct map searched; /* each package and version, with a bridge and version that it was read
+				for */
 	struct strings requires; /* what bridges have asked for, as PEP 508 */
 	struct strings
 		lifted; /* bounds on names that a bridge restores, which would take a build */
