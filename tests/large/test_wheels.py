@@ -12,7 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from support.dcn_on_cpu import RECIPE, ROOT, SOURCE, build_for_cpu
+from support.bridges import install_bridges
+from support.dcn_on_cpu import RECIPE, ROOT, SOURCE, build_for_cpu, read_source
 from support.user import A5000, installed_files, versions
 
 H100 = ("--gpu", "H100", "--driver", "595.58.03")
@@ -127,6 +128,21 @@ def test_dcn_is_wrong_without_the_recipes_patches(old_python, unpatched_dcn):
         "launch_that_fails",
     }
     assert "against torchvision_convolution: the gradient of input is off" in failures["unequal_padding"]
+
+
+@pytest.mark.parametrize("patches", [[], SOURCE["patches"][:1]], ids=["upstream", "padding mended"])
+def test_a_copy_of_dcn_for_ffi_is_recognised_and_served(new_user, mirror_root, old_python, dcn, patches):
+    user = new_user()
+    kernels = "src/cuda/dcn_v2_im2col_cuda.cu"
+    user.write(f"ops/{kernels}", read_source(mirror_root / "pypi" / SOURCE["file"], patches)[kernels])
+    user.write("ops/build.py", "import torch.utils.ffi\ntorch.utils.ffi.create_extension('_ext.dcn_v2')\n")
+    user.write("ops/__init__.py", "from ._ext import dcn_v2\n")
+    user.write("train.py", "import torch, ops\n")
+    plan = user.json("resolve", "--stack", *A5000)
+    assert "dcn-v2" in versions(plan) and [bridge["name"] for bridge in plan["bridges"]] == ["dcn-v2-ffi"]
+    install_bridges(user.cwd, ["dcn-v2-ffi"])
+    done = run_with_dcn(old_python, f"{dcn}:{user.cwd}", ROOT / "tests/fixtures/check_dcn_v2_ffi.py")
+    assert (done.returncode, done.stdout) == (0, "the old functions agree\n")
 
 
 def outcome_of_dcns_check(python, folder, fault=""):
