@@ -32,7 +32,9 @@ static bool was_located_alike(struct graph *graph, const struct distribution *di
 		VEC_EACH(entry, lists[i]) {
 			const char *found = strstr(*entry, location);
 
-			if (found && (!found[strlen(location)] || found[strlen(location)] == ' '))
+			/* "git+URL" is another location than "URL". */
+			if (found && (found == *entry || found[-1] != '+') &&
+			    (!found[strlen(location)] || found[strlen(location)] == ' '))
 				return true;
 		}
 	}
