@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -12,6 +13,9 @@
 #include "build/sandbox/sandbox.h"
 
 #define NO_MODULE "^(ModuleNotFound|Import)Error: No module named '([A-Za-z0-9_.]+)'"
+
+#define NO_HEADER ": No such file or directory"
+#define FATAL_ERROR "fatal error: "
 
 enum {
 	PROGRESS_INTERVAL_MS = 100,
@@ -48,6 +52,8 @@ struct backend_attempt {
 	int log_errno; /* of the first write that failed */
 	int64_t steps, reported_at;
 	bool lacked_memory, lacked_network;
+	bool used_package_headers; /* a compiler was given a folder of a Python package's */
+	struct build_fault fault;
 	int exit_status;
 	struct first_error first_error;
 };
@@ -97,6 +103,21 @@ static bool holds_any(const char *line, const char *const *signs, size_t count)
 	return false;
 }
 
+/* The last one counts, since a script may probe for some headers before it needs another. */
+static void note_missing_header(struct backend_attempt *attempt, const char *line)
+{
+	const char *start = strstr(line, FATAL_ERROR),
+		   *end = start ? strstr(start, NO_HEADER) : NULL;
+	char header[FAULT_NAME_SIZE];
+
+	if (!end || !attempt->spec->fault || end < start + strlen(FATAL_ERROR))
+		return;
+	start += strlen(FATAL_ERROR);
+	snprintf(header, sizeof(header), "%.*s", (int)(end - start), start);
+	if (names_header(&attempt->spec->matrix->names, header))
+		memcpy(attempt->fault.header, header, sizeof(header));
+}
+
 static void on_line(void *context, struct slice line)
 {
 	struct backend_attempt *attempt = context;
@@ -104,6 +125,9 @@ static void on_line(void *context, struct slice line)
 	log_line(attempt, line);
 	first_error_feed(&attempt->first_error, line);
 	follow_progress(attempt, line.data);
+	note_missing_header(attempt, line.data);
+	attempt->used_package_headers |=
+		strstr(line.data, " -I") && strstr(line.data, "/site-packages/");
 	attempt->lacked_memory |=
 		slice_is(slice_trim(line), "Killed") ||
 		holds_any(line.data, signs_of_no_memory, COUNT_OF(signs_of_no_memory));
@@ -142,17 +166,65 @@ static const char *path_hint(struct arena *arena, const struct build_spec *spec,
 	return "";
 }
 
+/* Whether a compiler's message is about a file that Cython has made from a .pyx. */
+static bool is_in_generated_c(struct arena *arena, const struct workspace *space,
+			      const char *message)
+{
+	const char *file = arena_strndup(arena, message, strcspn(message, ":("));
+	const char *pyx, *dot = strrchr(file, '.');
+
+	if (strcasestr(message, "__pyx"))
+		return true;
+	if (!dot)
+		return false;
+	pyx = arena_printf(arena, "%.*s.pyx", (int)(dot - file), file);
+	return path_exists(path_join(arena, space->project, pyx)) ||
+	       path_exists(path_join(arena, space->source, pyx));
+}
+
+/*
+ * Other tools change what a compiler sees only through the C that they generate and the headers
+ * that they bring. torch's headers are the environment's, and stay.
+ */
+static bool depends_on_tools(struct arena *arena, const struct backend_attempt *attempt,
+			     const struct workspace *space)
+{
+	const struct excerpt *compiler = &attempt->first_error.compiler;
+
+	if (attempt->lacked_memory || attempt->lacked_network ||
+	    attempt->exit_status > SIGNAL_STATUS)
+		return false;
+	if (!compiler->count)
+		return true;
+	if (*attempt->fault.header && strstr(compiler->lines[0], NO_HEADER))
+		return false;
+	return is_in_generated_c(arena, space, compiler->lines[0]) ||
+	       (attempt->used_package_headers && !attempt->spec->torch_version);
+}
+
+static struct build_fault fault_of(struct arena *arena, const struct backend_attempt *attempt,
+				   const struct workspace *space, const char *step)
+{
+	const char *detail = first_error_text(&attempt->first_error);
+	struct build_fault fault = attempt->fault;
+	struct match match;
+
+	if (pattern_find(pattern_compile(arena, NO_MODULE, false), slice_of(detail), &match))
+		snprintf(fault.module, sizeof(fault.module), "%s",
+			 slice_dup(arena, match.groups[2]));
+	fault.depends_on_tools = depends_on_tools(arena, attempt, space);
+	fault.progress = attempt->first_error.compiler.count || !fault.depends_on_tools ? 3
+			 : text_equal(step, ASK_REQUIRES)                               ? 1
+											: 2;
+	return fault;
+}
+
 static int explain(struct arena *arena, const struct backend_attempt *attempt,
 		   const struct workspace *space, struct error *err)
 {
 	const char *detail = first_error_text(&attempt->first_error);
 	const char *hint = path_hint(arena, attempt->spec, space);
-	struct match match;
 
-	if (attempt->spec->missing_module &&
-	    pattern_find(pattern_compile(arena, NO_MODULE, false), slice_of(detail), &match))
-		buffer_add(attempt->spec->missing_module, match.groups[2].data,
-			   match.groups[2].length);
 	if (attempt->lacked_memory)
 		hint = "\nIt ran out of memory, or was killed, with one compiler at a time.";
 	else if (attempt->lacked_network && attempt->spec->sandbox != SANDBOX_OFF)
@@ -244,6 +316,7 @@ static int confine(struct arena *arena, const struct build_spec *spec,
 		if (text_starts(*variable, "LD_LIBRARY_PATH="))
 			view_show_list(&view, strchr(*variable, '=') + 1);
 	view_show(&view, spec->compiler_prefix);
+	view_show(&view, spec->libraries.prefix);
 	for (size_t i = 0; !spec->compiler_prefix && i < COUNT_OF(tools); i++)
 		view_show_installation(&view, process_find(arena, tools[i]));
 	if (spec->toolkit)
@@ -299,6 +372,8 @@ static int run_step(struct arena *arena, const struct build_spec *spec,
 		if (attempt.exit_status == 0)
 			break;
 		jobs = attempt.lacked_memory ? halve_jobs(arena, driver.environment) : 0;
+		if (!jobs && spec->fault)
+			*spec->fault = fault_of(arena, &attempt, space, step);
 		if (!jobs)
 			return explain(arena, &attempt, space, err);
 		report_warning(spec->reporter, "out-of-memory",

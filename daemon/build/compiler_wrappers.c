@@ -77,6 +77,8 @@ static void add_path_maps(struct buffer *flags, const struct build_spec *spec,
 		add_path_map(flags, spec->compiler_prefix, "compiler");
 	if (spec->torch_prefix)
 		add_path_map(flags, spec->torch_prefix, "prefix");
+	if (spec->libraries.prefix)
+		add_path_map(flags, spec->libraries.prefix, "libraries");
 	add_path_map(flags, spec->prefix, "prefix");
 	add_path_map(flags, path_absolute(flags->arena, spec->prefix), "prefix");
 	add_path_map(flags, space->root, "build");
@@ -90,6 +92,23 @@ static const char *standard_lines(struct arena *arena, const struct port_flags *
 	return port->standard ? arena_printf(arena, "standard=%d\n. %s/standard.sh\n",
 					     port->standard, text_shell_word(arena, space->shims))
 			      : "";
+}
+
+/*
+ * Given through -Wl, the libraries' folder comes after the compiler's own. The absolute RPATH is
+ * for programs that the build runs, and is removed from the wheel. Only a command with an output
+ * gets these, since they would make one such as `gcc -v` link.
+ */
+static void add_link_line(struct buffer *script, const struct build_libraries *libraries)
+{
+	struct arena *arena = script->arena;
+	const char *lib = path_join(arena, libraries->prefix, "lib");
+
+	buffer_puts(script, "case \" $* \" in *' -o'*) set -- \"$@\"");
+	add_flag(script, "-Wl,-L", lib);
+	add_flag(script, "-Wl,-rpath,",
+		 arena_printf(arena, "%s:$ORIGIN/%s", lib, libraries->bundle));
+	buffer_puts(script, " ;; esac\n");
 }
 
 static const char *wrapper_script(struct arena *arena, const struct build_spec *spec,
@@ -108,6 +127,8 @@ static const char *wrapper_script(struct arena *arena, const struct build_spec *
 		buffer_printf(&script, "cuda_home=%s\n. %s/own_toolkit.sh\n",
 			      text_shell_word(arena, space->cuda_home),
 			      text_shell_word(arena, space->shims));
+	if (spec->libraries.prefix)
+		add_link_line(&script, &spec->libraries);
 	buffer_printf(&script, "exec %s", text_shell_word(arena, compiler));
 	/* envd's headers come before torch's folders, and defer to torch's where those exist. */
 	if (port->needs_headers)
@@ -119,6 +140,8 @@ static const char *wrapper_script(struct arena *arena, const struct build_spec *
 		add_path_maps(&script, spec, space);
 	if (spec->compiler_prefix)
 		add_flag(&script, "-idirafter ", path_join(arena, space->root, "include"));
+	VEC_EACH(folder, &spec->libraries.folders)
+		add_flag(&script, "-idirafter ", *folder);
 	buffer_puts(&script, "\n");
 	return buffer_text(&script);
 }

@@ -87,13 +87,13 @@ static int check_gpu_code(struct arena *arena, const struct build_spec *spec,
 }
 
 static int finish_wheel(struct arena *arena, const struct build_spec *spec,
-			const struct workspace *space, const char *wheel,
-			const struct strings *in_place, struct error *err)
+			const struct workspace *space, const char *wheel, struct strings *in_place,
+			struct error *err)
 {
 	const char *tree = path_join(arena, space->root, "wheel");
 	const char *project =
 		space->copy ? editable_copy_real(space->copy, space->project) : space->project;
-	struct strings binaries = {0};
+	struct strings binaries = {0}, bundled = {0};
 
 	/* The build could write here, and may have left a link. */
 	if (tree_remove(tree) < 0)
@@ -115,6 +115,11 @@ static int finish_wheel(struct arena *arena, const struct build_spec *spec,
 			return -1;
 	if (spec->needs_cuda && check_gpu_code(arena, spec, &binaries, err) < 0)
 		return -1;
+	if (libraries_bundle(arena, &spec->libraries, binaries, &bundled, err) < 0)
+		return -1;
+	VEC_EACH(path, &bundled)
+		if (!path_is_within(*path, tree))
+			VEC_PUSH(arena, in_place, *path);
 	if (spec->editable && (add_direct_url(arena, project, tree, err) < 0 ||
 			       editable_modules_record(in_place, spec->output_folder, err) < 0))
 		return -1;

@@ -25,6 +25,27 @@ struct recipe_modules VEC(struct recipe_module);
  */
 #define BACKEND_IN_PLACE "envd-in-place"
 
+/* Libraries from conda-forge, for the headers that the compiler lacks. */
+struct build_libraries {
+	const char *prefix;   /* where they are linked together; NULL if there are none */
+	struct strings trees; /* the same packages as they came, with no prefix written into them */
+	struct strings folders; /* of headers */
+	const char *bundle; /* the name of the folder, beside a module, for those that it loads */
+};
+
+enum {
+	FAULT_NAME_SIZE = 256
+};
+
+/* What a backend's failure shows about how it might be mended. All is zero if none has failed. */
+struct build_fault {
+	char module[FAULT_NAME_SIZE]; /* that it could not import */
+	char header[FAULT_NAME_SIZE]; /* that its compiler did not find, and the matrix has a row
+					 for */
+	bool depends_on_tools; /* other versions of the build's requirements may not fail so */
+	int progress;          /* from 1; higher the further it came */
+};
+
 /* Paths are absolute. */
 struct build_spec {
 	const char *name;         /* for messages */
@@ -43,7 +64,9 @@ struct build_spec {
 	struct capabilities targets;        /* to compile for: nvcc and torch must know each */
 	bool needs_cuda;                    /* modules with no cubin for a target are a failure */
 	bool has_recipe;                    /* with needs_cuda, no compiled module is one too */
-	const struct matrix *matrix;        /* needed only with torch or needs_cuda */
+	const struct matrix *matrix;        /* needed only with torch, needs_cuda or `fault` */
+
+	struct build_libraries libraries;
 
 	struct strings variables; /* NAME=VALUE, which override envd's own */
 	struct recipe_modules modules;
@@ -57,8 +80,7 @@ struct build_spec {
 	const char *output_folder; /* gets the wheel, and holds the scratch folder meanwhile */
 	const char *log_path;      /* replaced */
 	const struct reporter *reporter;
-	/* Gets the name of a module whose absence made the backend fail. May be NULL. */
-	struct buffer *missing_module;
+	struct build_fault *fault; /* filled if the backend fails; may be NULL */
 };
 
 /*

@@ -75,6 +75,15 @@ static void set_pretended_gpus(struct arena *arena, const struct build_spec *spe
 	SET(arena, space, "PYTHONPATH=%s/site", space->shims);
 }
 
+/* For build scripts that look for a library themselves. The compilers are told by their wrappers.
+ */
+static void set_library_variables(struct arena *arena, const char *prefix, struct workspace *space)
+{
+	SET(arena, space, "ENVD_LIBRARIES=%s", prefix);
+	SET(arena, space, "CMAKE_PREFIX_PATH=%s", prefix);
+	SET(arena, space, "PKG_CONFIG_PATH=%s/lib/pkgconfig:%s/share/pkgconfig", prefix, prefix);
+}
+
 static void set_variables(struct arena *arena, const struct build_spec *spec,
 			  struct workspace *space)
 {
@@ -96,6 +105,8 @@ static void set_variables(struct arena *arena, const struct build_spec *spec,
 	SET(arena, space, "MAX_JOBS=%zu", jobs);
 	SET(arena, space, "CMAKE_BUILD_PARALLEL_LEVEL=%zu", jobs);
 	set_compiler_variables(arena, spec, space);
+	if (spec->libraries.prefix)
+		set_library_variables(arena, spec->libraries.prefix, space);
 	if (space->cuda_home && spec->targets.count && spec->torch_version)
 		set_pretended_gpus(arena, spec, space);
 	if (text_equal(spec->backend, BACKEND_IN_PLACE))

@@ -94,6 +94,13 @@ int backend_ask(struct arena *arena, const struct build_spec *spec, const struct
 int backend_failure(const struct build_spec *spec, enum cause cause, const char *headline,
 		    const char *detail, struct error *err);
 
+/*
+ * library_bundle.c: copies the build's libraries that these binaries load, and those that they load
+ * in turn, into a folder beside each binary. The new files' paths are added to `copies`.
+ */
+int libraries_bundle(struct arena *arena, const struct build_libraries *libraries,
+		     struct strings binaries, struct strings *copies, struct error *err);
+
 /* wheel_repack.c */
 
 /* Unpacks into a new folder, with every file writable. A damaged wheel is bad input. */

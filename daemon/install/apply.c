@@ -2,8 +2,9 @@
 
 #include "base/file.h"
 #include "install/bridges.h"
-#include "install/build_run.h"
+#include "install/build_retry.h"
 #include "install/lock_files.h"
+#include "install/loop.h"
 #include "install/prefix_compilers.h"
 #include "plan/explain/describe.h"
 #include "sources/known_metadata.h"
@@ -76,18 +77,24 @@ int apply_fetch_for_builds(struct application *apply, struct error *err)
 	return artifacts_fetch(apply->catalog, &wanted, err);
 }
 
-int apply_build(struct application *apply, struct error *err)
+int apply_build(struct application *apply, bool can_replan, struct error *err)
 {
 	VEC_EACH(item, &apply->packages) {
 		struct locked_package *package = item->package;
-		const struct source_build source = {.set = apply->set, .package = package};
+		struct build_fault fault = {0};
+		const struct source_build source = {
+			.set = apply->set, .package = package, .fault = &fault};
+		int reason;
 
-		if (package->build && !item->entry &&
-		    (apply->transaction || !package->artifact.is_editable) &&
-		    build_run(apply->catalog, &source, &item->entry, err) < 0)
-			return error_blame(err, package->name, package->version);
+		if (!package->build || item->entry ||
+		    (!apply->transaction && package->artifact.is_editable) ||
+		    build_run(apply->catalog, &source, &item->entry, err) == 0)
+			continue;
+		reason = can_replan ? build_retry(apply->catalog, &source, err)
+				    : build_advise_retry(&source, err);
+		return reason < 0 ? error_blame(err, package->name, package->version) : reason;
 	}
-	return 0;
+	return REPLAN_NONE;
 }
 
 /*

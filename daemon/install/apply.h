@@ -33,7 +33,8 @@ int apply_find_builds(struct application *apply, struct error *err);
  * Downloads everything before the first build, so that no download fails after an hour's compiling.
  */
 int apply_fetch_for_builds(struct application *apply, struct error *err);
-int apply_build(struct application *apply, struct error *err);
+/* Returns -1 or an enum replan, which without `can_replan` is REPLAN_NONE. */
+int apply_build(struct application *apply, bool can_replan, struct error *err);
 /* Downloads what the prefix lacks. */
 int apply_fetch(struct application *apply, struct error *err);
 int apply_link(struct application *apply, struct error *err);

@@ -2,7 +2,7 @@
 
 #include "db/recipe.h"
 #include "install/apply.h"
-#include "install/build_run.h"
+#include "install/build_retry.h"
 #include "install/kept_build.h"
 #include "install/loop.h"
 #include "sources/known_metadata.h"
@@ -77,6 +77,7 @@ static int ask(struct inquiry *inquiry, const char *question, struct slice *out,
 	if (build_ask(catalog->arena, inquiry->work, question, out, err) < 0)
 		return -1;
 	learned_keep(catalog, key, *out);
+	build_note_success(catalog, &inquiry->source);
 	return 1;
 }
 
@@ -117,9 +118,9 @@ int backends_ask(struct catalog *catalog, struct plan *plan, const struct foreig
 	VEC_EACH(package, &plan->set.packages) {
 		AUTO_ARENA struct arena *scratch = arena_new();
 		const struct locked_build *build = package->build;
-		struct buffer missing = {.arena = scratch};
+		struct build_fault fault = {0};
 		struct inquiry inquiry = {.catalog = catalog,
-					  .source = {&plan->set, package, foreign, NULL, &missing},
+					  .source = {&plan->set, package, foreign, .fault = &fault},
 					  .is_estimate = strings_contain(&estimates, package->name),
 					  .may_fetch_torch = need == BACKENDS_TO_BUILD,
 					  .scratch = scratch};
@@ -141,13 +142,10 @@ int backends_ask(struct catalog *catalog, struct plan *plan, const struct foreig
 		if (recipe_source_is_pinned(recipe_source(recipe, build->label)))
 			continue;
 		result = inquire(&inquiry, err);
-		if (result > 0)
-			reason = REPLAN_BACKEND_ANSWERED;
-		else if (result < 0 &&
-			 missing_module_keep(catalog, &package->artifact, build->subdirectory,
-					     buffer_text(&missing)))
-			reason = REPLAN_BUILD_LACKED_MODULE;
-		else if (result < 0)
+		if (result != 0)
+			reason = result > 0 ? REPLAN_BACKEND_ANSWERED
+					    : build_retry(catalog, &inquiry.source, err);
+		if (reason < 0)
 			return error_blame(err, package->name, package->version);
 		if (inquiry.is_estimate)
 			VEC_PUSH(catalog->arena, &plan->estimates, package->name);

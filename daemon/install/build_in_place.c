@@ -5,10 +5,11 @@
 #include "base/file.h"
 #include "build/wheel_build.h"
 #include "formats/python/requirement.h"
+#include "install/build_retry.h"
 #include "install/loop.h"
 #include "install/request_reader.h"
 #include "project/in_tree.h"
-#include "sources/known_metadata.h"
+
 #include "store/usage.h"
 
 /* The planner needs a name, and an extension's setup.py often gives none, or that of a recipe. */
@@ -74,14 +75,15 @@ static int plan_extension(struct extension *extension, struct error *err)
 {
 	struct context *context = extension->context;
 	struct arena *arena = context->arena;
-	const char *root = extension->shared.root, *shared, *folder;
+	const char *root = extension->shared.root, *shared, *folder = extension->planned.path;
 	const char *name = *extension->folder ? extension->folder : path_name(root);
 	struct request request = {.requirements = strings_split(arena, IN_TREE_NAME, ""),
 				  .editables = strings_split(arena, IN_TREE_NAME, ""),
 				  .build_variables = extension->variables};
 	struct locked_package *package;
 
-	if (folder_to_plan(extension, &folder, err) < 0)
+	/* What a failed build has shown is kept under the first plan's folder. */
+	if (!folder && folder_to_plan(extension, &folder, err) < 0)
 		return -1;
 	VEC_PUSH(arena, &request.sources, arena_printf(arena, IN_TREE_NAME "=%s", folder));
 	if (build_target_plan(context, extension->target, &request, extension->build, err) < 0)
@@ -103,14 +105,12 @@ static int plan_extension(struct extension *extension, struct error *err)
 	return 0;
 }
 
-static int compile_extension(struct extension *extension, struct buffer *missing_module,
+static int compile_extension(struct extension *extension, struct source_build source,
 			     struct error *err)
 {
 	struct context *context = extension->context;
 	AUTO_ARENA struct arena *scratch = arena_new();
-	struct source_build source = extension->build->source;
 
-	source.missing_module = missing_module;
 	if (scratch_make(scratch, context->settings.home, "source", &source.copy, err) < 0 ||
 	    in_tree_copy(&extension->shared, extension->folder, source.copy, err) < 0 ||
 	    complete_copy(extension, path_join(scratch, source.copy, extension->folder), err) < 0)
@@ -150,24 +150,23 @@ static int deliver(const struct extension *extension, struct built_extension *ou
 	return 0;
 }
 
-/*
- * For the loop. The extension comes planned, and is planned again once its build has lacked a
- * module.
- */
+/* For the loop. The extension comes planned, and is planned again where that may mend its build. */
 static int attempt_build(void *state, struct error *err)
 {
 	struct extension *extension = state;
 	struct catalog *catalog = extension->context->catalog;
-	struct buffer missing = {.arena = catalog->arena};
+	struct source_build source = extension->build->source;
+	struct build_fault fault = {0};
+	int reason;
 
+	source.planned = &extension->planned;
+	source.fault = &fault;
 	if (build_target_look_up(catalog, extension->build, err) < 0)
 		return -1;
-	if (extension->build->reused || compile_extension(extension, &missing, err) == 0)
+	if (extension->build->reused || compile_extension(extension, source, err) == 0)
 		return REPLAN_NONE;
-	if (!missing_module_keep(catalog, &extension->planned, NULL, buffer_text(&missing)) ||
-	    plan_extension(extension, err) < 0)
-		return -1;
-	return REPLAN_BUILD_LACKED_MODULE;
+	reason = build_retry(catalog, &source, err);
+	return reason < 0 || plan_extension(extension, err) < 0 ? -1 : reason;
 }
 
 static int build_extension(struct extension *extension, struct built_extensions *built,

@@ -112,6 +112,12 @@ int build_key(struct catalog *catalog, const struct source_build *of, const char
 			add_input(packages, arena, locked_dereference(&set->packages, *reference));
 	VEC_EACH(required, &build->requires)
 		complete &= add_input(packages, arena, required);
+	if (build->libraries.count) {
+		cJSON *libraries = cJSON_AddObjectToObject(inputs, "libraries");
+
+		VEC_EACH(library, &build->libraries)
+			complete &= add_input(libraries, arena, library);
+	}
 	/* A build may import any package of an environment that is not envd's. */
 	VEC_EACH(other, &set->packages)
 		if (of->foreign && text_equal(other->artifact.source, SOURCE_SYSTEM) &&

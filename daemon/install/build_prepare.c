@@ -2,7 +2,7 @@
 #include "base/file.h"
 #include "build/workspace.h"
 #include "db/recipe.h"
-#include "install/build_run.h"
+#include "install/build_retry.h"
 #include "install/fetch_list.h"
 #include "project/package_info.h"
 #include "sources/source_tree.h"
@@ -85,6 +85,32 @@ static struct fetch_list requirements_of(struct arena *arena, const struct locke
 		if ((item->package->kind == LOCKED_TOOLCHAIN) == of_toolchain)
 			VEC_PUSH(arena, &chosen, *item);
 	return chosen;
+}
+
+static int prepare_libraries(struct catalog *catalog, const struct locked_package *package,
+			     const char *prefix, struct build_libraries *out, struct error *err)
+{
+	const struct locked_packages *packages = &package->build->libraries;
+	struct arena *arena = catalog->arena;
+	const char *include = path_join(arena, prefix, "include");
+	struct fetch_list list = {0};
+
+	if (!packages->count)
+		return 0;
+	fetch_list_add(arena, &list, packages);
+	if (fetch_list_download(catalog, &list, err) < 0)
+		return -1;
+	out->prefix = prefix;
+	out->bundle =
+		arena_printf(arena, "%s.libs", name_normalise(arena, path_name(package->name)));
+	VEC_EACH(item, &list)
+		VEC_PUSH(arena, &out->trees, item->entry->tree);
+	VEC_PUSH(arena, &out->folders, include);
+	VEC_EACH(row, &catalog->matrix->names.headers)
+		if (row->folder && locked_find(packages, row->package, LOCKED_TOOLCHAIN))
+			strings_add_once(arena, &out->folders,
+					 path_join(arena, include, row->folder));
+	return link_conda_toolchain(catalog, &list, prefix, err);
 }
 
 static int prepare_prefix(struct catalog *catalog, const struct locked_set *set,
@@ -181,15 +207,18 @@ int build_prepare(struct catalog *catalog, struct arena *arena, const struct sou
 				: arena_printf(arena, "%s %s", package->name, package->version),
 		.torch_version = build->uses_torch ? set->stack.torch : NULL,
 		.matrix = catalog->matrix,
-		.log_path = catalog_home_path(
-			catalog, "logs",
-			arena_printf(arena, "%s-%.12s.log", package->name, identity)),
+		.log_path =
+			catalog_home_path(catalog, "logs",
+					  arena_printf(arena, "%s-%.12s%s%s.log", package->name,
+						       identity, build->tools_date ? "-" : "",
+						       build->tools_date ? build->tools_date : "")),
 		.reporter = catalog->reporter,
-		.missing_module = source->missing_module,
+		.fault = source->fault,
 		.jobs = catalog->settings->jobs,
 		.sandbox = catalog->settings->sandbox,
 	};
-	if (scratch_make(arena, catalog->settings->home, "build", &scratch, err) < 0 ||
+	if (build_refuse_repeat(catalog, source, err) < 0 ||
+	    scratch_make(arena, catalog->settings->home, "build", &scratch, err) < 0 ||
 	    workspace_plain_folder(arena, scratch, &tools, err) < 0)
 		return -1;
 	work->prefix = path_join(arena, tools, "prefix");
@@ -199,6 +228,8 @@ int build_prepare(struct catalog *catalog, struct arena *arena, const struct sou
 	     build_prepare_toolchain(catalog, set, requirements_of(catalog->arena, build, true),
 				     build->uses_cuda, path_join(arena, tools, "toolchain"), work,
 				     err) < 0) ||
+	    prepare_libraries(catalog, package, path_join(arena, tools, "libraries"),
+			      &work->libraries, err) < 0 ||
 	    prepare_prefix(catalog, set, build, work->prefix, err) < 0 ||
 	    (source->foreign && add_foreign_packages(arena, source, work, err) < 0) ||
 	    folder_make(work->output_folder, err) < 0)

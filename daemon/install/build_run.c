@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "build/editable.h"
 #include "build/sandbox/sandbox.h"
+#include "install/build_retry.h"
 #include "install/kept_build.h"
 
 static int load_kept(struct catalog *catalog, const struct locked_package *package,
@@ -57,6 +58,7 @@ static int make_wheel(struct catalog *catalog, const struct source_build *source
 	if (build_wheel(arena, &work, &wheel, err) < 0 ||
 	    kept_build_describe(catalog, source->set, source->package, wheel, &record, err) < 0)
 		return -1;
+	build_note_success(catalog, source);
 	record.seconds = (clock_ms() - start) / 1000;
 	record.sandboxed = sandbox_made(work.output_folder);
 	return kept_build_add(catalog, work.output_folder, &record, err);

@@ -15,7 +15,9 @@ struct source_build {
 	const struct foreign_packages *foreign; /* NULL unless the environment is not envd's */
 	/* For a build in place: a copy of the source, of which only the modules are made. */
 	const char *copy;
-	struct buffer *missing_module; /* see struct build_spec; may be NULL */
+	/* With `copy`: the source as the planner knows it. */
+	const struct artifact *planned;
+	struct build_fault *fault; /* for install/build_retry.h; may be NULL */
 };
 
 /* Sets *entry if the package has been built before, here or by the lab. It needs its key. */

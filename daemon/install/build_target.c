@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "build/import_check.h"
 #include "install/backend_questions.h"
+#include "install/build_retry.h"
 #include "install/fetch_list.h"
 #include "install/lock_files.h"
 #include "install/loop.h"
@@ -251,15 +252,29 @@ struct wheel_planning {
 	struct target_build *out;
 };
 
-static int attempt_plan(void *state, struct error *err)
+static int attempt_wheel(void *state, struct error *err)
 {
 	struct wheel_planning *planning = state;
+	struct context *context = planning->context;
+	struct target_build *out = planning->out;
+	struct build_fault fault = {0};
+	struct source_build source;
+	int next;
 
-	if (build_target_plan(planning->context, planning->target, &planning->request,
-			      planning->out, err) < 0)
+	if (build_target_plan(context, planning->target, &planning->request, out, err) < 0)
 		return -1;
-	return backends_ask(planning->context->catalog, &planning->out->plan,
-			    planning->target->existing.foreign, BACKENDS_TO_BUILD, err);
+	next = backends_ask(context->catalog, &out->plan, planning->target->existing.foreign,
+			    BACKENDS_TO_BUILD, err);
+	if (next)
+		return next;
+	if (build_target_look_up(context->catalog, out, err) < 0)
+		return -1;
+	describe_caveats(context->arena, context->matrix, &out->plan.set, context->reporter);
+	source = out->source;
+	source.fault = &fault;
+	if (out->reused || build_run(context->catalog, &source, &out->entry, err) == 0)
+		return REPLAN_NONE;
+	return build_retry(context->catalog, &source, err);
 }
 
 int build_target_wheel(struct context *context, const struct build_target *target,
@@ -268,11 +283,7 @@ int build_target_wheel(struct context *context, const struct build_target *targe
 	struct wheel_planning planning = {.context = context, .target = target, .out = out};
 
 	if (request_for_source(context, source, &planning.request, err) < 0 ||
-	    replan_until_done(attempt_plan, &planning, err) < 0 ||
-	    build_target_look_up(context->catalog, out, err) < 0)
-		return -1;
-	describe_caveats(context->arena, context->matrix, &out->plan.set, context->reporter);
-	if (!out->reused && build_run(context->catalog, &out->source, &out->entry, err) < 0)
+	    replan_until_done(attempt_wheel, &planning, err) < 0)
 		return -1;
 	return build_target_check(context, target, out, err);
 }

@@ -107,6 +107,7 @@ struct fetch_list fetch_list_for_sync(struct arena *arena, const struct locked_s
 		if (!package->artifact.is_editable)
 			continue;
 		fetch_list_add(arena, &all, &package->build->requires);
+		fetch_list_add(arena, &all, &package->build->libraries);
 		needs_toolchain |= package->build->uses_toolchain;
 	}
 	if (needs_toolchain)
@@ -121,6 +122,7 @@ void fetch_list_add_build_inputs(struct arena *arena, struct fetch_list *list,
 				 const struct locked_set *set, const struct locked_build *build)
 {
 	fetch_list_add(arena, list, &build->requires);
+	fetch_list_add(arena, list, &build->libraries);
 	if (build->uses_toolchain)
 		fetch_list_add(arena, list, &set->toolchain.packages);
 }

@@ -142,6 +142,8 @@ static bool has_new_metadata(struct loop *loop, const struct application *apply)
 
 static int fetch_and_build(struct loop *loop, struct application *apply, struct error *err)
 {
+	int next;
+
 	if (apply_find_builds(apply, err) < 0)
 		return -1;
 	/* Only with a lab's cache has anything been downloaded so far. */
@@ -151,7 +153,10 @@ static int fetch_and_build(struct loop *loop, struct application *apply, struct 
 		return -1;
 	if (has_new_metadata(loop, apply))
 		return REPLAN_NEW_METADATA;
-	if (apply_build(apply, err) < 0 || apply_fetch(apply, err) < 0)
+	next = apply_build(apply, can_replan(loop), err);
+	if (next)
+		return next;
+	if (apply_fetch(apply, err) < 0)
 		return -1;
 	if (has_new_metadata(loop, apply))
 		return REPLAN_NEW_METADATA;

@@ -28,6 +28,10 @@ enum replan {
 	REPLAN_BACKEND_ANSWERED,
 	/* A setup.py imported a module that its source does not declare. */
 	REPLAN_BUILD_LACKED_MODULE,
+	/* A source included a header that its compiler does not have. */
+	REPLAN_BUILD_LACKED_HEADER,
+	/* A source has failed in a way that the build tools of another day may not. */
+	REPLAN_OTHER_BUILD_TOOLS,
 	/* A built wheel or a conda package has shown its own metadata. */
 	REPLAN_NEW_METADATA,
 	/* A package uses a name that has been removed, or the bridge for one needs a package. */

@@ -33,9 +33,11 @@ struct locked_build {
 	const char *recipe, *label; /* NULL without a recipe; the label says which of its sources */
 	const char *subdirectory;
 	bool uses_torch, uses_cuda, uses_toolchain;
-	struct strings uses;             /* packages of the environment that the build sees... */
-	struct locked_packages requires; /* ...and those that only the build sees */
-	const char *key;                 /* NULL until every input's hash is known */
+	struct strings uses;              /* packages of the environment that the build sees... */
+	struct locked_packages requires;  /* ...and those that only the build sees */
+	struct locked_packages libraries; /* conda packages with headers that its compiler lacks */
+	const char *tools_date; /* the day whose tools it prefers, if not today's; or NULL */
+	const char *key;        /* NULL until every input's hash is known */
 };
 
 struct locked_package {

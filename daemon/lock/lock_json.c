@@ -1,5 +1,6 @@
 /* A lock as JSON, in both directions. */
 #include "base/file.h"
+#include "formats/text/units.h"
 #include "lock/lock.h"
 
 enum {
@@ -39,6 +40,9 @@ static void put_build(cJSON *object, const struct locked_build *build)
 	put_flag(object, "toolchain", build->uses_toolchain);
 	json_put_strings(object, "uses", &build->uses);
 	put_packages(object, "requires", &build->requires);
+	json_put(object, "tools_date", build->tools_date);
+	if (build->libraries.count)
+		put_packages(object, "libraries", &build->libraries);
 }
 
 static void put_packages(cJSON *object, const char *key, const struct locked_packages *packages)
@@ -171,7 +175,13 @@ static int get_build(struct arena *arena, const cJSON *object, struct locked_bui
 		.uses_cuda = json_flag(object, "cuda"),
 		.uses_toolchain = json_flag(object, "toolchain"),
 		.uses = json_strings(arena, object, "uses"),
+		.tools_date = json_string(object, "tools_date"),
 	};
+	if (out->tools_date && !timestamp_parse(out->tools_date))
+		return error_input(err, "a build's 'tools_date' is not a date");
+	if (json_get(object, "libraries") &&
+	    get_packages(arena, json_get(object, "libraries"), false, &out->libraries, err) < 0)
+		return -1;
 	return get_packages(arena, json_get(object, "requires"), false, &out->requires, err);
 }
 

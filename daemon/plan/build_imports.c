@@ -43,13 +43,16 @@ static bool is_own_module(struct arena *arena, const char *folder, const char *m
 }
 
 /* A source that ships its C builds without Cython, and may not build with today's. */
-static bool lacks_generated_c(struct arena *arena, const char *folder, const struct strings *files)
+static bool needs_cython(struct arena *arena, const char *folder, const struct strings *files,
+			 bool regenerates_c)
 {
 	VEC_EACH(file, files) {
 		const char *stem;
 
 		if (!text_ends(*file, ".pyx"))
 			continue;
+		if (regenerates_c)
+			return true;
 		stem = arena_printf(arena, "%s/%.*s", folder, (int)(strlen(*file) - strlen(".pyx")),
 				    *file);
 		if (!path_exists(arena_printf(arena, "%s.c", stem)) &&
@@ -78,7 +81,7 @@ static const char *versions_with(struct arena *arena, const struct name_tables *
 
 int build_imports_list(struct catalog *catalog, const struct artifact *artifact,
 		       const char *subdirectory, const struct package_info *project,
-		       struct build_imports *out, struct error *err)
+		       bool regenerates_c, struct build_imports *out, struct error *err)
 {
 	struct arena *arena = catalog->arena;
 	struct strings modules = learned_lines(
@@ -98,7 +101,7 @@ int build_imports_list(struct catalog *catalog, const struct artifact *artifact,
 	if (!project->backend && project->has_native_code &&
 	    source_list(catalog, &listed, subdirectory, &folder, &files, err) < 0)
 		return -1;
-	if (lacks_generated_c(arena, project->folder, &files))
+	if (needs_cython(arena, project->folder, &files, regenerates_c))
 		VEC_PUSH(arena, &modules, "Cython");
 	VEC_EACH(module, &modules) {
 		const struct import_name *row = names_import(names, *module);

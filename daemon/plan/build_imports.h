@@ -17,9 +17,9 @@ struct build_imports VEC(struct build_import);
 
 /*
  * What the source cannot be built without: what its setup.py imports under no condition, what an
- * earlier build was seen to lack, and Cython for a .pyx that comes without its C. Results live in
- * the catalog's arena.
+ * earlier build was seen to lack, and Cython for a .pyx that comes without its C, or for any
+ * with `regenerates_c`. Results live in the catalog's arena.
  */
 int build_imports_list(struct catalog *catalog, const struct artifact *artifact,
 		       const char *subdirectory, const struct package_info *project,
-		       struct build_imports *out, struct error *err);
+		       bool regenerates_c, struct build_imports *out, struct error *err);

@@ -5,12 +5,14 @@
 #include "formats/python/requirement.h"
 #include "formats/python/syntax.h"
 #include "plan/build_imports.h"
+#include "plan/build_libraries.h"
 #include "plan/packages/packages.h"
 #include "plan/solve.h"
 #include "plan/toolchain.h"
 #include "project/setup_script.h"
 #include "project/tree.h"
 #include "sources/known_metadata.h"
+#include "sources/tools_date.h"
 
 /* A package of an environment that envd did not make. It is used in place, and never fetched. */
 static bool is_foreign(const struct locked_package *package)
@@ -42,7 +44,8 @@ static int add_if_offered(struct graph *graph, const char *name, struct strings 
 
 /* What a setup.py imports without declaring it. The environment's own version is preferred. */
 static int add_imported(struct graph *graph, const struct source_code *source,
-			const struct locked_set *set, struct strings *out, struct error *err)
+			const struct locked_set *set, bool regenerates_c, struct strings *out,
+			struct error *err)
 {
 	struct arena *arena = graph->arena;
 	struct build_imports imports;
@@ -55,7 +58,7 @@ static int add_imported(struct graph *graph, const struct source_code *source,
 			VEC_PUSH(arena, out, there->name);
 	}
 	if (build_imports_list(graph->catalog, &source->artifact, source->subdirectory,
-			       &source->project, &imports, err) < 0)
+			       &source->project, regenerates_c, &imports, err) < 0)
 		return -1;
 	VEC_EACH(import, &imports) {
 		const char *name = supplier_of(set, import);
@@ -76,9 +79,10 @@ static int add_imported(struct graph *graph, const struct source_code *source,
 }
 
 /* An extension is built against the environment's own torch, whatever it asks for. */
-static int list_requirements(struct graph *graph, const struct source_code *source,
+static int list_requirements(struct graph *graph, const struct locked_package *package,
 			     const struct locked_set *set, struct strings *out, struct error *err)
 {
+	const struct source_code *source = solution_source(graph, package->name);
 	struct arena *arena = graph->arena;
 	struct strings declared =
 		recipe_list(arena, source->recipe, source->recipe_source, "build_requires");
@@ -92,7 +96,7 @@ static int list_requirements(struct graph *graph, const struct source_code *sour
 		    !text_equal(request_entry_name(arena, graph->matrix, *text),
 				framework_name(graph->matrix)))
 			VEC_PUSH(arena, out, *text);
-	if (add_imported(graph, source, set, out, err) < 0)
+	if (add_imported(graph, source, set, package->build->tools_date, out, err) < 0)
 		return -1;
 	if (!source_uses_torch(source))
 		return 0;
@@ -100,17 +104,58 @@ static int list_requirements(struct graph *graph, const struct source_code *sour
 	return add_if_offered(graph, NINJA, out, err);
 }
 
-/* The environment's choices lead; after them, what the earlier lock built this package with. */
-static struct locked_set choices_to_keep(struct graph *graph, const struct locked_set *set,
-					 const char *name)
+/* The earlier lock's build of the same source, or NULL. */
+static const struct locked_build *earlier_build(struct graph *graph,
+						const struct locked_package *package)
 {
-	const struct locked_package *before = graph_locked(graph, name, LOCKED_PYTHON);
+	const struct locked_package *before = graph_locked(graph, package->name, LOCKED_PYTHON);
+
+	return before && text_equal(before->artifact.path, package->artifact.path) &&
+			       text_equal(before->artifact.commit, package->artifact.commit)
+		       ? before->build
+		       : NULL;
+}
+
+static const char *choose_tools_date(struct graph *graph, const struct locked_set *set,
+				     const struct locked_package *package)
+{
+	const struct locked_build *before = earlier_build(graph, package);
+	const bool is_alike = before && text_equal(graph->problem->locked->python, set->python);
+
+	return tools_date_choose(
+		graph->catalog,
+		tools_date_key(&package->artifact, package->build->subdirectory, set->python),
+		is_alike ? before->tools_date : NULL);
+}
+
+/* Whether the build asks for this package, and the environment need not have the same version. */
+static bool is_tool(struct graph *graph, const struct request *request, const char *name)
+{
+	VEC_EACH(row, &graph->matrix->names.interfaces)
+		if (text_equal(row->package, name))
+			return false;
+	return !matrix_has_gpu_builds(graph->matrix, name) &&
+	       request_asks_for(graph->arena, graph->matrix, request, name);
+}
+
+/*
+ * The environment's choices lead; after them, what the earlier lock built this package with. A
+ * build with the tools of another day does not take the environment's tools.
+ */
+static struct locked_set choices_to_keep(struct graph *graph, const struct locked_set *set,
+					 const struct locked_package *built,
+					 const struct request *request)
+{
+	const struct locked_package *before = graph_locked(graph, built->name, LOCKED_PYTHON);
+	const char *date = built->build->tools_date;
 	struct locked_set kept = *set;
 
 	kept.packages = (struct locked_packages){0};
 	VEC_EACH(package, &set->packages)
-		locked_add(graph->arena, &kept.packages, *package);
-	if (before && before->build)
+		if (!date || package->kind != LOCKED_PYTHON ||
+		    !is_tool(graph, request, package->name))
+			locked_add(graph->arena, &kept.packages, *package);
+	if (before && before->build && text_equal(before->build->tools_date, date))
 		VEC_EACH(package, &before->build->requires)
 			locked_add(graph->arena, &kept.packages, *package);
 	return kept;
@@ -146,42 +191,140 @@ static void use_foreign_packages(struct graph *graph, const struct locked_set *s
 			strings_add_once(arena, &package->build->uses, *name);
 }
 
-static int plan_requirements(struct graph *graph, const struct locked_set *set,
-			     const struct locked_package *package, struct error *err)
+/*
+ * The user's constraints, as bounds: they give way to what a build itself declares, since they may
+ * be meant for run time alone. A project's mostly come from another tool's lock, which says nothing
+ * of builds, so they do not stand in the way of older tools either.
+ */
+static struct strings constraints_as_bounds(struct graph *graph, const struct locked_set *set,
+					    const struct locked_build *build)
 {
 	const struct request *asked = graph->problem->request;
-	const struct locked_set kept = choices_to_keep(graph, set, package->name);
-	struct request request = {
-		.python = asked->python,
-		.exclude_newer = asked->exclude_newer,
-		.era = asked->era,
-		/* envd drives these itself, and needs what their later releases can do. */
-		.dates = strings_split(graph->arena,
-				       "setuptools=none wheel=none ninja=none cmake=none", " "),
-		.sources = asked->sources};
-	struct problem problem = *graph->problem;
-	struct locked_set solved = {0};
-	struct graph *nested;
-	int found;
+	const struct marker_environment environment =
+		marker_environment(locked_find(&set->packages, PYTHON, LOCKED_NATIVE)->version,
+				   set->host.machine, NULL);
+	struct strings bounds = {0};
+
+	if (asked->project && build->tools_date)
+		return bounds;
+	VEC_EACH(text, &asked->constraints) {
+		struct requirement constraint;
+
+		if (requirement_parse(graph->arena, *text, PARSE_LENIENT, &constraint,
+				      IGNORE_ERROR) == 0 &&
+		    !constraint.url && marker_evaluate(constraint.marker, &environment))
+			VEC_PUSH(graph->arena, &bounds,
+				 arena_printf(graph->arena, "%s%s", constraint.name,
+					      constraint.specifiers.text));
+	}
+	return bounds;
+}
+
+static void warn_of_unkept_constraints(struct graph *graph, const struct locked_package *package,
+				       const struct strings *bounds)
+{
+	VEC_EACH(bound, bounds) {
+		const char *name = request_entry_name(graph->arena, graph->matrix, *bound);
+		const struct locked_package *tool =
+			locked_find(&package->build->requires, name, LOCKED_PYTHON);
+
+		if (tool && !range_holds(strpbrk(*bound, "<>=!~"), tool->version))
+			report_warning(graph->catalog->reporter, "constraint-not-kept",
+				       "%s is built with %s %s, since the constraint %s leaves no "
+				       "wheel that suits its build",
+				       package->name, name, tool->version, *bound);
+	}
+}
+
+/* What a build asks for, less its requirements. */
+static struct request request_of_build(struct graph *graph, const struct locked_set *set,
+				       const struct locked_build *build)
+{
+	const struct request *asked = graph->problem->request;
+	/* envd drives these itself, and is best served by their later releases. */
+	const char *undated = build->tools_date
+				      ? "ninja=none cmake=none"
+				      : "ninja=none cmake=none setuptools=none wheel=none";
+	struct request request = {.python = asked->python,
+				  .exclude_newer = asked->exclude_newer,
+				  .era = build->tools_date ? build->tools_date : asked->era,
+				  .dates = strings_split(graph->arena, undated, " "),
+				  .bounds = constraints_as_bounds(graph, set, build),
+				  .sources = asked->sources};
 
 	/* A URL or a label says where a package comes from, which holds for the build too. */
 	VEC_EACH(text, &asked->requirements)
 		if (strchr(*text, '@') || strchr(*text, '+'))
 			VEC_PUSH(graph->arena, &request.constraints, *text);
+	return request;
+}
+
+/*
+ * Where the environment could not load what is compiled against the build's version of a package
+ * such as numpy, asks for the environment's own, whatever the source says. True if it has.
+ */
+static bool match_interfaces(struct graph *graph, const struct locked_set *set,
+			     const struct locked_set *solved, struct request *request)
+{
+	struct arena *arena = graph->arena;
+	const size_t before = request->overrides.count;
+
+	VEC_EACH(row, &graph->matrix->names.interfaces) {
+		const char *name = row->package;
+		const struct locked_package *there =
+			locked_find(&set->packages, name, LOCKED_PYTHON);
+		const struct locked_package *used =
+			locked_find(&solved->packages, name, LOCKED_PYTHON);
+
+		if (!there || !used || text_equal(there->version, used->version) ||
+		    !range_holds(row->versions, there->version) ||
+		    range_holds(row->built_with, used->version) ||
+		    strings_contain(&request->overrides, name))
+			continue;
+		request_forget_requirement(arena, graph->matrix, request, name);
+		VEC_PUSH(arena, &request->requirements, name);
+		VEC_PUSH(arena, &request->overrides, name);
+	}
+	return request->overrides.count > before;
+}
+
+static int solve_requirements(struct graph *graph, const struct locked_set *set,
+			      const struct locked_package *package, struct request *request,
+			      struct locked_set *solved, struct error *err)
+{
+	const struct locked_set kept = choices_to_keep(graph, set, package, request);
+	struct problem problem = *graph->problem;
+
 	problem.scope = SCOPE_BUILD;
-	problem.request = &request;
+	problem.request = request;
 	problem.locked = &kept;
 	problem.upgrades = (struct strings){0};
 	problem.with_compilers = false;
 	if (problem.existing && !problem.existing->foreign)
 		problem.existing = NULL;
-	if (list_requirements(graph, solution_source(graph, package->name), set,
-			      &request.requirements, err) < 0 ||
-	    (found = problem_solve(&problem, &nested, err)) < 0)
+	do {
+		struct graph *nested;
+		const int found = problem_solve(&problem, &nested, err);
+
+		if (found <= 0)
+			return found < 0 ? -1 : explain_requirements(nested, err);
+		*solved = (struct locked_set){0};
+		solution_read(nested, solved);
+	} while (match_interfaces(graph, set, solved, request));
+	return 0;
+}
+
+static int plan_requirements(struct graph *graph, const struct locked_set *set,
+			     const struct locked_package *package, struct error *err)
+{
+	struct locked_set solved = {0};
+	struct request request;
+
+	package->build->tools_date = choose_tools_date(graph, set, package);
+	request = request_of_build(graph, set, package->build);
+	if (list_requirements(graph, package, set, &request.requirements, err) < 0 ||
+	    solve_requirements(graph, set, package, &request, &solved, err) < 0)
 		return -1;
-	if (!found)
-		return explain_requirements(nested, err);
-	solution_read(nested, &solved);
 	VEC_EACH(needed, &solved.packages) {
 		const struct locked_package *there =
 			locked_find(&set->packages, needed->name, needed->kind);
@@ -193,6 +336,8 @@ static int plan_requirements(struct graph *graph, const struct locked_set *set,
 			VEC_PUSH(graph->arena, &package->build->requires, *needed);
 	}
 	use_foreign_packages(graph, set, package);
+	if (!graph->problem->request->project)
+		warn_of_unkept_constraints(graph, package, &request.bounds);
 	return 0;
 }
 
@@ -216,6 +361,18 @@ static bool compiles_nothing(struct graph *graph, const struct source_code *sour
 				    arena_strndup(scratch, *variable, strcspn(*variable, "="))))
 			return false;
 	return switches.count;
+}
+
+/* Which headers a build lacks depends on its compiler, so this comes after the toolchain. */
+static int plan_libraries(struct graph *graph, const struct locked_set *set, struct error *err)
+{
+	VEC_EACH(package, &set->packages)
+		if (package->build && graph->problem->scope != SCOPE_STACK &&
+		    build_libraries_plan(graph, set, package, earlier_build(graph, package), err) <
+			    0)
+			return error_context(err, "cannot build %s %s", package->name,
+					     package->version);
+	return 0;
 }
 
 int builds_plan(struct graph *graph, struct locked_set *set, struct error *err)
@@ -250,11 +407,10 @@ int builds_plan(struct graph *graph, struct locked_set *set, struct error *err)
 			return error_blame(err, package->name, package->version);
 		}
 	}
-	if (!with_toolchain)
-		return 0;
-	if (toolchain_choose(graph->problem, with_torch && torch ? torch->verdict.build : NULL,
+	if (with_toolchain &&
+	    toolchain_choose(graph->problem, with_torch && torch ? torch->verdict.build : NULL,
 			     with_cuda, &headers, set, err) < 0)
 		return -1;
 	set->toolchain.is_installed = installs;
-	return 0;
+	return plan_libraries(graph, set, err);
 }

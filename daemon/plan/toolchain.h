@@ -28,6 +28,13 @@ void header_needs_scan(struct arena *arena, const struct locked_package *package
 		       const struct package_info *source, struct header_needs *out);
 
 /*
+ * The same file: adds the headers with a row in the matrix that the modules of a setup.py include
+ * under no #if, unless the source has a copy of its own.
+ */
+void system_headers_scan(struct arena *arena, const struct name_tables *names,
+			 const struct package_info *source, struct strings *out);
+
+/*
  * Whether an nvcc that fits this torch and the GPUs is here, or on a source that is not turned off.
  */
 bool toolchain_has_nvcc(const struct problem *problem, const struct torch_build *build);

@@ -54,6 +54,8 @@ struct catalog {
 	struct map learned;          /* see sources/learned.h */
 	struct map prefetches;       /* of wheels' metadata, by the wheel's URL */
 	struct map folder_histories; /* by path: a hash of a pinned folder's commit and tags */
+	struct map tool_trials;      /* see sources/tools_date.h */
+	struct map failed_builds;    /* see install/build_retry.h */
 	const struct interpreters *interpreters;
 	const struct local_toolkits *toolkits;
 };

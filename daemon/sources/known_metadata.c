@@ -5,7 +5,6 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/thread.h"
-#include "db/matrix.h"
 #include "net/http.h"
 #include "sources/locate.h"
 
@@ -205,16 +204,4 @@ struct strings build_requires_recall(struct catalog *catalog, const struct artif
 	return learned_lines(
 		catalog,
 		(struct learned_key){.kind = LEARNED_BUILD_REQUIRES, artifact, subdirectory});
-}
-
-bool missing_module_keep(struct catalog *catalog, const struct artifact *artifact,
-			 const char *subdirectory, const char *module)
-{
-	const struct learned_key key = {.kind = LEARNED_MISSING_MODULES, artifact, subdirectory};
-	struct strings modules = learned_lines(catalog, key);
-
-	if (!names_import(&catalog->matrix->names, module))
-		return false;
-	strings_add_once(catalog->arena, &modules, module);
-	return learned_keep(catalog, key, slice_of(strings_join(catalog->arena, &modules, "\n")));
 }

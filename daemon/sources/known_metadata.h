@@ -38,9 +38,3 @@ int metadata_of_entry(struct arena *arena, const struct store_entry *entry, stru
 /* What a source's backend has asked for beyond the build requirements that the source declares. */
 struct strings build_requires_recall(struct catalog *catalog, const struct artifact *artifact,
 				     const char *subdirectory);
-/*
- * Notes that the source's build could not import this module, which may be "". True if that is news
- * and the matrix knows the module's package, so that the next plan will supply it.
- */
-bool missing_module_keep(struct catalog *catalog, const struct artifact *artifact,
-			 const char *subdirectory, const char *module);

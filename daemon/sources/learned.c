@@ -19,6 +19,8 @@ static const char *const suffixes[] = {
 	[LEARNED_METADATA] = "",
 	[LEARNED_BUILD_REQUIRES] = ".requires",
 	[LEARNED_MISSING_MODULES] = ".imports",
+	[LEARNED_MISSING_HEADERS] = ".headers",
+	[LEARNED_TOOLS_DATE] = ".tools",
 	[LEARNED_BACKEND_ANSWER] = ".answer",
 	[LEARNED_ADDRESS] = ".address",
 	[LEARNED_LACKS_GPU_CODE] = ".lacks",
@@ -131,4 +133,12 @@ bool learned_keep(struct catalog *catalog, struct learned_key key, struct slice 
 	hold_in_memory(catalog, path, buffer_slice(&copy));
 	learned_write_file(path, text);
 	return is_news;
+}
+
+bool learned_add_line(struct catalog *catalog, struct learned_key key, const char *line)
+{
+	struct strings lines = learned_lines(catalog, key);
+
+	strings_add_once(catalog->arena, &lines, line);
+	return learned_keep(catalog, key, slice_of(strings_join(catalog->arena, &lines, "\n")));
 }

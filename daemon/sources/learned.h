@@ -14,6 +14,8 @@ enum learned_kind {
 	LEARNED_METADATA,        /* the headers of its METADATA */
 	LEARNED_BUILD_REQUIRES,  /* lines: what its backend needs beyond what it declares */
 	LEARNED_MISSING_MODULES, /* lines: modules that its build could not import */
+	LEARNED_MISSING_HEADERS, /* lines: headers that its compiler could not find */
+	LEARNED_TOOLS_DATE,      /* the day whose build tools have worked for it */
 	LEARNED_BACKEND_ANSWER,  /* its backend's reply to one question, word for word */
 	LEARNED_ADDRESS,         /* a hash of the address that it was fetched from */
 	/* These three are for sources/wheel_faults.h. */
@@ -36,6 +38,9 @@ struct slice learned_recall(struct catalog *catalog, struct learned_key key);
 struct strings learned_lines(struct catalog *catalog, struct learned_key key);
 /* Returns whether the text is news, in which case a plan that was made without it may be wrong. */
 bool learned_keep(struct catalog *catalog, struct learned_key key, struct slice text);
+
+/* Adds a line to such a list, and returns whether it is news. */
+bool learned_add_line(struct catalog *catalog, struct learned_key key, const char *line);
 
 /*
  * Other threads may not use the catalog, but may fill the cache ahead of need: the catalog's thread

@@ -149,7 +149,7 @@ def make_wheel(folder, name, version, requires=(), *, python=None, extras=(), ta
     return path
 
 
-def make_sdist(folder, name, version, requires=(), *, python=None, extras=(), files=None):
+def make_sdist(folder, name, version, requires=(), *, python=None, extras=(), files=None, mtime=0):
     stem = f"{name.replace('-', '_')}-{version}"
     members = {
         "PKG-INFO": _metadata(name, version, requires, python, extras),
@@ -161,7 +161,7 @@ def make_sdist(folder, name, version, requires=(), *, python=None, extras=(), fi
     with tarfile.open(path, "w:gz") as archive:
         for member, text in members.items():
             info = tarfile.TarInfo(f"{stem}/{member}")
-            info.size = len(text.encode())
+            info.size, info.mtime = len(text.encode()), mtime
             archive.addfile(info, io.BytesIO(text.encode()))
     return path
 

@@ -68,6 +68,24 @@ int git_source_resolve(struct arena *arena, struct http *http, const struct git_
 	return 0;
 }
 
+int git_source_time(struct http *http, const char *url, const char *commit, int64_t *out,
+		    struct error *err)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	struct git_cache cache;
+	git_commit *found;
+	git_oid id;
+
+	if (git_cache_open(scratch, http, url, &cache, err) < 0 ||
+	    git_cache_find(&cache, commit, &id, err) < 0)
+		return -1;
+	if (git_commit_lookup(&found, cache.repository, &id) < 0)
+		return git_cache_failed(&cache, err);
+	*out = git_commit_time(found);
+	git_commit_free(found);
+	return 0;
+}
+
 static int write_blob(const struct checkout *checkout, const git_tree_entry *entry,
 		      const char *path, struct error *err)
 {

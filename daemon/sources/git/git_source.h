@@ -25,6 +25,10 @@ int git_source_parse(struct arena *arena, const char *text, struct git_source *o
 int git_source_resolve(struct arena *arena, struct http *http, const struct git_source *source,
 		       const char **commit, struct error *err);
 
+/* When the commit was made, in seconds since 1970. */
+int git_source_time(struct http *http, const char *url, const char *commit, int64_t *out,
+		    struct error *err);
+
 /* Writes the commit's whole tree, with its submodules and no .git, into a new or empty folder. */
 int git_source_export(struct http *http, const char *url, const char *commit, const char *folder,
 		      struct error *err);
