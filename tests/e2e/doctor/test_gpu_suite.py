@@ -1,12 +1,14 @@
 """How `tests/run gpu` judges and reports its steps. NVML and torch are stand-ins: no kernel runs."""
 
 import re
+import zipfile
 from pathlib import Path
 
 import pytest
 
+from gpu_suite import RECIPE_CHECK
 from support.fake_torch import PipVenv, needs_no_driver
-from support.user import HAS_SANDBOX
+from support.user import HAS_SANDBOX, make_wheel
 
 pytestmark = [needs_no_driver, pytest.mark.skipif(not HAS_SANDBOX, reason="no sandbox works here")]
 
@@ -57,6 +59,16 @@ def test_gpu_that_only_torch_sees(user):
     assert found["envd detect"].startswith("FAILED it found no GPU")
     assert found["envd doctor"].startswith("passed")
     assert found["the self-test [confined]"].startswith("FAILED it did not run")
+
+
+def test_doctor_runs_the_recipes_check_on_a_wheel_that_is_only_unpacked(user):
+    """The suite relies on this, in the one step that a rehearsal cannot take."""
+    wheel = make_wheel(user.home, "dcnv2", "0.4", files={"dcn_v2.py": "raise OSError('it was imported')"})
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(user.cwd / "site")
+    user.env["PYTHONPATH"] = str(user.cwd / "site")
+    last = user.json("doctor", status=1)["runs"][-1]
+    assert (last["step"], last["detail"]) == (RECIPE_CHECK, "OSError: it was imported")
 
 
 def test_no_gpu(user):
