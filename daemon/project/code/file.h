@@ -40,6 +40,16 @@ struct code_step {
 	struct VEC(struct code_name) names;
 };
 
+/*
+ * Whether the file does without a name where it is lacking. After "from fractions import gcd" in a
+ * handler, a later call of gcd() is as guarded as that import.
+ */
+static inline bool code_name_is_guarded(const struct code_step *import,
+					const struct code_name *name)
+{
+	return name->place.is_guarded || (import->member && import->place.is_guarded);
+}
+
 struct code_file {
 	const char *path;
 	/* Those of the module's own body in order, and then those of its functions. */

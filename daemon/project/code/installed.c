@@ -55,7 +55,7 @@ struct code_uses installed_code_uses(struct arena *arena, const struct installed
 				continue;
 			add_use(arena, &uses, step->module, *path, step->place);
 			VEC_EACH(name, &step->names)
-				if (name->use != NAME_ASSIGNED)
+				if (name->use != NAME_ASSIGNED && !code_name_is_guarded(step, name))
 					add_use(arena, &uses, name->dotted, *path, name->place);
 		}
 		VEC_EACH(form, &file.forms)

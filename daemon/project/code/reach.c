@@ -92,13 +92,14 @@ static void change_path(struct walk *walk, struct arena *scratch, const struct v
 }
 
 static void add_name(struct walk *walk, struct arena *scratch, const struct visit *visit,
-		     const struct code_name *name, enum reach import_reach)
+		     const struct code_step *import, const struct code_name *name,
+		     enum reach import_reach)
 {
 	struct code_findings *findings = walk->findings;
 	struct code_use use = {.name = name->dotted,
 			       .reach = weaker(import_reach, reach_at(visit, name->place)),
 			       .in_function = name->place.in_function,
-			       .is_unguarded = !name->place.is_guarded};
+			       .is_unguarded = !code_name_is_guarded(import, name)};
 
 	if (name->use == NAME_ASSIGNED) {
 		if (use.reach > REACH_OTHER)
@@ -168,7 +169,7 @@ static void follow_import(struct walk *walk, struct arena *scratch, const struct
 			use.reach = weaker(reach, REACH_OPTIONAL);
 		findings_add(findings, &findings->imports, use, visit->file, step->place.line);
 		VEC_EACH(name, &step->names)
-			add_name(walk, scratch, visit, name, use.reach);
+			add_name(walk, scratch, visit, step, name, use.reach);
 		return;
 	}
 	if (found.absent_name)

@@ -139,6 +139,7 @@ def test_a_later_change_of_version_brings_the_project_s_bridge_or_drops_it(user)
     "code",
     [
         "try:\n    from collections import Mapping\nexcept ImportError:\n    pass\n",
+        "try:\n    from math import gcd\nexcept ImportError:\n    from fractions import gcd\ngcd(4, 6)\n",
         "import collections, sys\nif sys.version_info < (3,):\n    collections.Mapping\n",
         "import collections.abc\ncollections.Mapping = collections.abc.Mapping\ncollections.Mapping\n",
         "import collections\n'collections.Mapping'  # collections.Mapping\n",
