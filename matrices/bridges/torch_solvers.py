@@ -1,4 +1,4 @@
-"""solve, lstsq, eig and matrix_rank of torch 1.12 and before. Later ones have stubs that only raise."""
+"""lstsq, eig and matrix_rank of torch 1.12 and before. Later ones have stubs that only raise."""
 
 from collections import namedtuple
 from types import ModuleType
@@ -7,7 +7,6 @@ from typing import Any, Optional, Sequence
 import torch
 from torch import Tensor
 
-Solved = namedtuple("Solved", "solution LU")
 Fitted = namedtuple("Fitted", "solution QR")
 Eigen = namedtuple("Eigen", "eigenvalues eigenvectors")
 
@@ -19,14 +18,6 @@ def _deliver(result: Any, out: Optional[Sequence[Tensor]]) -> Any:
     return result._make(target.resize_(part.shape).copy_(part) for target, part in zip(out, result))
 
 
-def solve(input: Tensor, A: Tensor, *, out: Optional[Sequence[Tensor]] = None) -> Any:
-    # linalg.solve would take a matrix for a batch of vectors where its shape allows that.
-    factors, pivots = torch.linalg.lu_factor(A)
-    solution = torch.linalg.lu_solve(factors, pivots, input)
-    factors = factors.detach().expand(*solution.shape[:-2], -1, -1).clone()
-    return _deliver(Solved(solution, factors), out)
-
-
 def lstsq(input: Tensor, A: Tensor, *, out: Optional[Sequence[Tensor]] = None) -> Any:
     """As LAPACK's gels: the rows below the solution hold the residual, and A's factors come too."""
     target = input.unsqueeze(1) if input.dim() == 1 else input
@@ -35,6 +26,8 @@ def lstsq(input: Tensor, A: Tensor, *, out: Optional[Sequence[Tensor]] = None) -
             f"Expected matrices with the same number of rows, but got {list(input.shape)} and {list(A.shape)}"
         )
     rows, columns = A.shape
+    if not A.any():
+        return _deliver(Fitted(target.new_zeros(max(rows, columns), target.shape[1]), A.clone()), out)
     rank = min(rows, columns)
     factors, scales = torch.geqrf(A if rows >= columns else A.mH)
     triangle = factors[:rank].triu()
@@ -73,5 +66,5 @@ def matrix_rank(
 
 
 def restore(module: ModuleType) -> None:
-    vars(module).update(solve=solve, lstsq=lstsq, eig=eig, matrix_rank=matrix_rank)
-    Tensor.solve, Tensor.lstsq, Tensor.eig = solve, lstsq, eig
+    vars(module).update(lstsq=lstsq, eig=eig, matrix_rank=matrix_rank)
+    Tensor.lstsq, Tensor.eig = lstsq, eig
