@@ -91,8 +91,6 @@ def old_releases(name):
 def new_releases(name):
     row = ROWS[name]
     labels = NEW_TORCHES if is_of_torch(row) else NEW_OTHERS
-    if is_only_requirements(row):
-        labels = labels[:1]  # only there is nothing that would bring setuptools anyway
     versions = {label: RELEASES[label].version_of(row["package"]) for label in labels}
     return [
         label for label, version in versions.items() if version and version in SpecifierSet(row["versions"])

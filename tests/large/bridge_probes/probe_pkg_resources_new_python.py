@@ -1,0 +1,1 @@
+from probe_pkg_resources import old_functions  # noqa: F401
