@@ -49,6 +49,14 @@ def create_conda(prefix: Path, *specs: str) -> Path:
     return prefix / "bin/python"
 
 
+def use_conda_version(listing: Path, prefix: Path, spec: str) -> None:
+    """Some of conda-forge's builds have a wrong __version__, such as 0.8.0a0 for torchvision 0.8.2."""
+    name = spec.partition("=")[0]
+    records = (path.stem.rsplit("-", 2) for path in (prefix / "conda-meta").glob("*.json"))
+    version = next(version for each, version, _ in records if each == name)
+    listing.write_text(json.dumps({**json.loads(listing.read_text()), "version": version}))
+
+
 class Releases:
     """The releases of one package. Listings and Pythons are kept in `work` for the next run."""
 
@@ -150,6 +158,8 @@ class Releases:
                 options = "-I" + ("" if self.package.top else "S") + ("B" if python else "")
                 program = Path(python).absolute() if python else self.install(version, folder / "site")
                 run(program, options, HERE / "list_names.py", "request.json", "listing.json", cwd=folder)
+                if self.package.conda and not python:
+                    use_conda_version(folder / "listing.json", program.parents[1], self.package.conda[0])
                 found = Listing.read(folder / "listing.json").version
                 if not f"{found}.".startswith(f"{version}."):
                     raise CompareError(f"{program} has {self.package.name} {found}, not {version}")
