@@ -9,6 +9,8 @@
 #include "build/port.h"
 #include "compat/detect.h"
 
+#define LINKED_LIBRARIES "libraries"
+
 enum {
 	PROBE_SECONDS = 60
 };
@@ -95,19 +97,26 @@ static const char *standard_lines(struct arena *arena, const struct port_flags *
 }
 
 /*
- * Given through -Wl, the libraries' folder comes after the compiler's own. The absolute RPATH is
- * for programs that the build runs, and is removed from the wheel. Only a command with an output
- * gets these, since they would make one such as `gcc -v` link.
+ * A library has to come from where its header did. This machine's compiler prefers its own of both,
+ * so the folder is given through -Wl, which puts it last. conda's sees none of the machine's
+ * headers, so the folder goes first: Debian's Python has setuptools name the machine's with -L.
+ *
+ * The absolute RPATH is for programs that the build runs, and is removed from the wheel. Only a
+ * command with an output gets these flags, since they would make one such as `gcc -v` link.
  */
-static void add_link_line(struct buffer *script, const struct build_libraries *libraries)
+static void add_link_line(struct buffer *script, const struct build_spec *spec,
+			  const struct workspace *space)
 {
 	struct arena *arena = script->arena;
-	const char *lib = path_join(arena, libraries->prefix, "lib");
+	const char *lib = path_join(arena, spec->libraries.prefix, "lib");
 
-	buffer_puts(script, "case \" $* \" in *' -o'*) set -- \"$@\"");
+	buffer_puts(script, "case \" $* \" in *' -o'*) set --");
+	if (spec->compiler_prefix)
+		add_flag(script, "-L", path_join(arena, space->root, LINKED_LIBRARIES));
+	buffer_puts(script, " \"$@\"");
 	add_flag(script, "-Wl,-L", lib);
 	add_flag(script, "-Wl,-rpath,",
-		 arena_printf(arena, "%s:$ORIGIN/%s", lib, libraries->bundle));
+		 arena_printf(arena, "%s:$ORIGIN/%s", lib, spec->libraries.bundle));
 	buffer_puts(script, " ;; esac\n");
 }
 
@@ -128,7 +137,7 @@ static const char *wrapper_script(struct arena *arena, const struct build_spec *
 			      text_shell_word(arena, space->cuda_home),
 			      text_shell_word(arena, space->shims));
 	if (spec->libraries.prefix)
-		add_link_line(&script, &spec->libraries);
+		add_link_line(&script, spec, space);
 	buffer_printf(&script, "exec %s", text_shell_word(arena, compiler));
 	/* envd's headers come before torch's folders, and defer to torch's where those exist. */
 	if (port->needs_headers)
@@ -219,6 +228,10 @@ int compiler_wrappers_write(struct arena *arena, const struct build_spec *spec,
 		return -1;
 	if (spec->compiler_prefix &&
 	    link_python_headers(arena, spec, path_join(arena, space->root, "include"), err) < 0)
+		return -1;
+	if (spec->compiler_prefix && spec->libraries.prefix &&
+	    libraries_offer_to_linker(&spec->libraries,
+				      path_join(arena, space->root, LINKED_LIBRARIES), err) < 0)
 		return -1;
 	space->has_compiler = true;
 	for (size_t i = 0; i < COUNT_OF(languages); i++)

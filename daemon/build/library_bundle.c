@@ -89,3 +89,18 @@ int libraries_bundle(struct arena *arena, const struct build_libraries *librarie
 	}
 	return 0;
 }
+
+int libraries_offer_to_linker(const struct build_libraries *libraries, const char *folder,
+			      struct error *err)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	const struct strings files = folder_find(scratch, libraries->prefix, "lib/lib*.@(so|a)");
+
+	if (folder_make(folder, err) < 0)
+		return -1;
+	VEC_EACH(file, &files)
+		if (!path_matches(COMPILERS_OWN, path_name(*file)) &&
+		    symlink(*file, path_join(scratch, folder, path_name(*file))) < 0)
+			return error_errno(err, "cannot link '%s' into '%s'", *file, folder);
+	return 0;
+}

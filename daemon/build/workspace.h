@@ -101,6 +101,11 @@ int backend_failure(const struct build_spec *spec, enum cause cause, const char 
 int libraries_bundle(struct arena *arena, const struct build_libraries *libraries,
 		     struct strings binaries, struct strings *copies, struct error *err);
 
+/* The same file: makes a folder of links to the libraries, less those that a compiler has itself.
+ */
+int libraries_offer_to_linker(const struct build_libraries *libraries, const char *folder,
+			      struct error *err);
+
 /* wheel_repack.c */
 
 /* Unpacks into a new folder, with every file writable. A damaged wheel is bad input. */

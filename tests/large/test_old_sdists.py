@@ -30,6 +30,23 @@ USES = {
 }
 
 
+LIBRARIES_SETUP = """from setuptools import Extension, setup
+both = Extension('both', ['both.c'], libraries=['openblas', 'png', 'jpeg'])
+setup(name='both', version='1', ext_modules=[both])
+"""
+# libjpeg ends the process if it is not its header's, as it would be if Debian's were linked.
+LIBRARIES_CODE = """#include <cblas.h>
+#include <jpeglib.h>
+#include <png.h>
+static int value(void) {
+    const double x[] = {3, 4};
+    struct jpeg_error_mgr errors;
+    struct jpeg_compress_struct image = {.err = jpeg_std_error(&errors)};
+    jpeg_create_compress(&image);
+    return cblas_ddot(2, x, 1, x, 1) + (png_access_version_number() == PNG_LIBPNG_VER);
+}"""
+
+
 @pytest.fixture(scope="module")
 def mirror(mirror_root):
     with Mirror(mirror_root / FOLDER) as server:
@@ -107,14 +124,8 @@ def test_all_four_from_a_projects_requirements(user):
 @pytest.mark.long
 def test_real_libraries_come_for_a_compiler_that_lacks_them(user):
     hide_compilers(user)
-    setup = """from setuptools import Extension, setup
-setup(name='both', version='1', ext_modules=[Extension('both', ['both.c'], libraries=['openblas', 'png'])])
-"""
-    prelude = "#include <cblas.h>\n#include <png.h>\nstatic const double x[] = {3, 4};"
-    code = module(
-        "both", "cblas_ddot(2, x, 1, x, 1) + (png_access_version_number() == PNG_LIBPNG_VER)", prelude
-    )
-    sdist = make_sdist(user.cwd, "both", "1", files={"setup.py": setup, "both.c": code})
+    files = {"setup.py": LIBRARIES_SETUP, "both.c": module("both", "value()", LIBRARIES_CODE)}
+    sdist = make_sdist(user.cwd, "both", "1", files=files)
     user("install", sdist, "pyyaml==5.4.1", "--python", "3.11")
     assert [each["name"] for each in locked(user, "pyyaml")["build"]["libraries"]].count("yaml") == 1
     check(user, "pyyaml==5.4.1")

@@ -31,7 +31,7 @@ PARTS = (
     Closure("3.9", "numpy scipy six", "2022-11-30"),
     PYTHON_39,
     # Libraries for sources that include their headers, and a compiler that has none of them.
-    Conda("yaml libpng openblas"),
+    Conda("yaml libjpeg-turbo libpng openblas"),
     Conda("gxx_impl_linux-64=11 sysroot_linux-64=2.17 libxcrypt"),
 )
 
