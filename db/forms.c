@@ -96,6 +96,8 @@ FORM(capability, "a compute capability such as \"8.6\"",
      has_numbers(text, NUMBER ".[0-9]") && capability_parse(text));
 FORM(minor, "a major and a minor version such as \"12.4\"", has_numbers(text, NUMBER "." NUMBER));
 FORM(dotted, "numbers with dots between them", has_numbers(text, NUMBER "*(.+([0-9]))"));
+FORM(cuda_of_wheel, "a CUDA such as \"12\" or \"11.8\", or \"name\" or \"version\"",
+     has_numbers(text, "@(name|version|" NUMBER "?(." NUMBER "))"));
 FORM(python, "a Python such as \"3.12\" or \"3.13t\"", has_numbers(text, "[23]." NUMBER "?(t)"));
 FORM(release, "a full version with no label, such as \"2.5.1\"", is_public_version(arena, text, 3));
 FORM(version, "a version", version_parse(arena, text, &(struct version){0}, IGNORE_ERROR) == 0);

@@ -99,6 +99,7 @@ struct companion {
 	const char *torch; /* one version */
 	const char *package, *specifier;
 	bool same_build; /* compiled against torch: it must share torch's origin and variant */
+	const char *confidence; /* may be NULL */
 };
 
 enum bound_when {
@@ -153,6 +154,18 @@ struct conda_name {
 struct wheel_role {
 	const char *pattern; /* a glob over normalised names */
 	enum package_role role;
+};
+
+/* What the releases of a package need of the GPUs and the driver, which their metadata cannot say.
+ */
+struct gpu_wheel {
+	const char *pattern;  /* an extended glob over normalised names, and over NAME-EXTRA */
+	const char *versions; /* range; NULL for all */
+	/* "12" or "11.8"; or "name" or "version", where that of the release says it. */
+	const char *cuda;
+	bool is_library;         /* of use only to other packages */
+	bool is_optional;        /* those that need it also run without a GPU */
+	struct strings variants; /* requirements: the same thing for each CUDA, newest first */
 };
 
 struct toolchain_file {
@@ -265,6 +278,7 @@ struct matrix {
 	struct python_minors pythons;
 	struct VEC(struct conda_name) conda_names;
 	struct VEC(struct wheel_role) wheel_roles;
+	struct VEC(struct gpu_wheel) gpu_wheels;
 	struct VEC(struct toolchain_offer) toolchains;
 	struct VEC(struct host_compiler) host_compilers;
 	struct VEC(struct sysroot) sysroots;

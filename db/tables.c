@@ -155,7 +155,8 @@ static const struct column companion_columns[] = {
 	TEXT(companion, package, normal_name, REQUIRED),
 	TEXT(companion, specifier, range, REQUIRED),
 	FIELD(companion, same_build, FLAG, OPTIONAL),
-	PROVENANCE,
+	CHOICE(companion, confidence, TEXT, confidences, OPTIONAL),
+	MEMBER(source, UNREAD, OPTIONAL, ),
 	{0},
 };
 
@@ -199,6 +200,17 @@ static const struct column conda_name_columns[] = {
 static const struct column wheel_role_columns[] = {
 	TEXT(wheel_role, pattern, words, REQUIRED),
 	CHOICE(wheel_role, role, CHOICE, roles, REQUIRED),
+	PROVENANCE,
+	{0},
+};
+
+static const struct column gpu_wheel_columns[] = {
+	TEXT(gpu_wheel, pattern, words, REQUIRED),
+	TEXT(gpu_wheel, versions, range, OPTIONAL),
+	TEXT(gpu_wheel, cuda, cuda_of_wheel, REQUIRED),
+	FIELD(gpu_wheel, is_library, FLAG, OPTIONAL),
+	FIELD(gpu_wheel, is_optional, FLAG, OPTIONAL),
+	LIST(gpu_wheel, variants, requirement, OPTIONAL),
 	PROVENANCE,
 	{0},
 };
@@ -461,6 +473,7 @@ const struct table matrix_tables[] = {
 	TABLE(pythons, python_minor, .key = {"version"}, .sorted_by = 1),
 	TABLE(conda_names, conda_name, .key = {"name"}),
 	TABLE(wheel_roles, wheel_role, .key = {"pattern"}),
+	TABLE(gpu_wheels, gpu_wheel, .key = {"pattern", "versions"}),
 	TABLE(toolchains, toolchain_offer, .key = {"nvcc", "origin", "machine"}, .sorted_by = 1),
 	TABLE(host_compilers, host_compiler, .key = {"gcc", "machine"}),
 	TABLE(sysroots, sysroot, .key = {"nvcc", "machine"}),

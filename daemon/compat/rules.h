@@ -96,6 +96,26 @@ int refusal_explain(struct arena *arena, const struct matrix *matrix, const char
 NEVER_NULL const char *versions_in_words(struct arena *arena, struct strings *versions,
 					 size_t most_listed, const char *conjunction);
 
+/* rules_wheel.c: other packages with GPU code, by the matrix's gpu_wheels. */
+
+struct wheel_verdict {
+	const struct gpu_wheel *row; /* NULL where nothing is known of the release */
+	const char *cuda;            /* that it is for, as "12" or "11.8"; NULL without a row */
+	/* CAUSE_NONE, CAUSE_ARCH_UNSUPPORTED, CAUSE_CUDNN_MISMATCH or CAUSE_DRIVER_TOO_OLD. */
+	enum cause cause;
+	const char *reason; /* with a cause: the words after its name, as in "is for CUDA 13,
+			       which..." */
+};
+
+/* The same for a CUDA alone: whether anything that is built for it can run on the host. */
+struct wheel_verdict cuda_judge(struct arena *arena, const struct matrix *matrix, const char *cuda,
+				const struct host *host);
+/* Whether any row is about this normalised name. */
+bool wheel_has_rules(const struct matrix *matrix, const char *name);
+/* `version` is NULL for an extra, whose name is "NAME-EXTRA". A host with no GPU takes any. */
+struct wheel_verdict wheel_judge(struct arena *arena, const struct matrix *matrix, const char *name,
+				 const char *version, const struct host *host);
+
 /* Compiling extensions. */
 
 /*

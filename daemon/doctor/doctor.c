@@ -88,5 +88,6 @@ int doctor_run(struct doctor *doctor, struct error *err)
 	if (environment->torch)
 		check_with_torch(doctor);
 	check_extension_code(doctor);
+	check_gpu_wheels(doctor);
 	return check_changed_files(doctor, err);
 }

@@ -79,6 +79,7 @@ void check_compilers(struct doctor *doctor);
 /* These do not. */
 void check_shadowed_packages(struct doctor *doctor);
 void check_extension_code(struct doctor *doctor);
+void check_gpu_wheels(struct doctor *doctor);
 int check_changed_files(struct doctor *doctor, struct error *err);
 
 /* From the file's real name, or cuDNN's header beside it; NULL where neither says. */

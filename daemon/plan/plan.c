@@ -5,6 +5,17 @@
 #include "formats/web/url.h"
 #include "plan/solve.h"
 
+static bool blames_gpu_wheel(const struct graph *graph)
+{
+	VEC_EACH(fact, &graph->proof)
+		if (fact->kind == FACT_UNUSABLE && fact->subject->kind == PACKAGE_FILES &&
+		    (fact->extra || wheel_has_rules(graph->matrix, fact->subject->name)) &&
+		    (fact->cause == CAUSE_ARCH_UNSUPPORTED || fact->cause == CAUSE_DRIVER_TOO_OLD ||
+		     fact->cause == CAUSE_CUDNN_MISMATCH))
+			return true;
+	return false;
+}
+
 static int refuse(const struct problem *problem, struct graph *graph, struct error *err)
 {
 	const char *cuda = graph->problem->request->cuda;
@@ -14,7 +25,8 @@ static int refuse(const struct problem *problem, struct graph *graph, struct err
 		error_set(err, err->status, err->cause,
 			  "%s\nThe project asks for %s, which --relax may move.", err->message,
 			  request_cuda_words(graph->arena, cuda));
-	if (proof_blame(graph).refused.count || problem->request->project)
+	if (proof_blame(graph).refused.count || problem->request->project ||
+	    (blames_gpu_wheel(graph) && !plan_suggest_variant(problem, err)))
 		plan_suggest_relaxing(problem, err);
 	return -1;
 }
@@ -280,6 +292,24 @@ static int check_gpus(struct arena *arena, const struct matrix *matrix,
 	return 0;
 }
 
+static int check_gpu_wheels(struct arena *arena, const struct matrix *matrix,
+			    const struct locked_set *set, const struct host *host,
+			    struct error *err)
+{
+	/* A set that was planned for no GPU has promised none. */
+	if (!set->host.gpus.count)
+		return 0;
+	VEC_EACH(package, &set->packages) {
+		const struct wheel_verdict verdict =
+			wheel_judge(arena, matrix, package->name, package->version, host);
+
+		if (package->kind == LOCKED_PYTHON && verdict.cause && !verdict.row->is_optional)
+			return error_set(err, STATUS_PROBLEM, verdict.cause, "%s %s %s.",
+					 package->name, package->version, verdict.reason);
+	}
+	return 0;
+}
+
 int plan_check_host(struct arena *arena, const struct matrix *matrix, const struct locked_set *set,
 		    const struct host *host, struct error *err)
 {
@@ -290,7 +320,8 @@ int plan_check_host(struct arena *arena, const struct matrix *matrix, const stru
 	else if (set->glibc && host->glibc && version_text_compare(host->glibc, set->glibc) < 0)
 		error_set(err, STATUS_PROBLEM, CAUSE_GLIBC_TOO_OLD,
 			  "It needs glibc %s, and this machine has %s.", set->glibc, host->glibc);
-	else if (check_gpus(arena, matrix, set, host, err) == 0)
+	else if (check_gpus(arena, matrix, set, host, err) == 0 &&
+		 check_gpu_wheels(arena, matrix, set, host, err) == 0)
 		return 0;
 	error_set(err, STATUS_PROBLEM, err->cause, "the lock cannot run on this machine\n%s",
 		  err->message);

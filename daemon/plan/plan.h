@@ -52,6 +52,8 @@ int plan_relax(const struct problem *problem, struct request *out, struct moved_
  * set.
  */
 void plan_suggest_relaxing(const struct problem *problem, struct error *err);
+/* The same with another CUDA's variant of a package, as cupy-cuda12x is. False if none helps. */
+bool plan_suggest_variant(const struct problem *problem, struct error *err);
 
 /*
  * explain/newer.c: why the locked package has no newer version, in a sentence or a few. *fits is

@@ -128,6 +128,22 @@ static int glibc_needed(struct graph *graph, const struct package *package,
 	return minor;
 }
 
+/* Another framework may bring the wheels of another CUDA, which say nothing of this one's. */
+static bool is_needed_by_framework(struct graph *graph, const struct locked_set *set,
+				   const struct locked_package *package)
+{
+	struct strings needed = strings_split(graph->arena, graph->framework->name, "");
+
+	for (size_t i = 0; i < needed.count && !strings_contain(&needed, package->name); i++) {
+		const struct locked_package *each =
+			locked_find(&set->packages, needed.items[i], LOCKED_PYTHON);
+
+		for (size_t k = 0; each && k < each->needs.count; k++)
+			strings_add_once(graph->arena, &needed, each->needs.items[k]);
+	}
+	return strings_contain(&needed, package->name);
+}
+
 /* The runtime and cuDNN are those that get installed, where they are packages of their own. */
 static void read_stack(struct graph *graph, const struct torch_build *build, struct locked_set *set)
 {
@@ -142,9 +158,13 @@ static void read_stack(struct graph *graph, const struct torch_build *build, str
 			: row ? row->role
 			      : ROLE_NONE;
 
-		if (role == ROLE_CUDA_RUNTIME && build->cuda)
+		if (!role || !build->cuda ||
+		    (package->kind == LOCKED_PYTHON &&
+		     !is_needed_by_framework(graph, set, package)))
+			continue;
+		if (role == ROLE_CUDA_RUNTIME)
 			stack->cuda_runtime = version_minor(graph->arena, package->version);
-		if (role == ROLE_CUDNN && build->cuda)
+		if (role == ROLE_CUDNN)
 			stack->cudnn = package->version;
 	}
 }

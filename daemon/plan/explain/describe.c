@@ -131,6 +131,22 @@ static const char *cuda_reason(const struct description *description)
 				    : "runs it by minor-version compatibility");
 }
 
+/* Some releases have no binary, or one that serves many versions of torch. */
+static bool is_compiled_against_torch(const struct description *description,
+				      const struct locked_package *companion)
+{
+	const char *version = version_without_label(description->arena, companion->version);
+
+	if (companion->artifact.path && text_ends(companion->artifact.path, "-any.whl"))
+		return false;
+	VEC_EACH(row, &description->matrix->companions)
+		if (text_equal(row->torch, description->set->stack.torch) &&
+		    text_equal(row->package, companion->name))
+			return !text_equal(row->confidence, "inferred") &&
+			       version_in(version, row->specifier);
+	return false;
+}
+
 static void add_torch(const struct description *description)
 {
 	const struct stack *stack = &description->set->stack;
@@ -151,7 +167,9 @@ static void add_torch(const struct description *description)
 		if (companion->kind == LOCKED_PYTHON && !companion->build &&
 		    matrix_is_companion(description->matrix, companion->name))
 			add_choice(description, companion->name, companion->version,
-				   "compiled against this torch");
+				   is_compiled_against_torch(description, companion)
+					   ? "compiled against this torch"
+					   : "goes with this torch");
 }
 
 static void add_python(const struct description *description)

@@ -1,4 +1,4 @@
-/* After a refusal: the set that --relax would take, so that the advice and the option agree. */
+/* After a refusal: a request that works, such as the one that --relax would make. */
 #include "plan/plan.h"
 #include "plan/solve.h"
 
@@ -79,4 +79,66 @@ void plan_suggest_relaxing(const struct problem *problem, struct error *err)
 	if (!suggest_in_scope(*problem, problem->scope, err) && problem->scope != SCOPE_STACK)
 		suggest_in_scope(*problem, SCOPE_STACK, err);
 	problem->catalog->reporter = reporter;
+}
+
+/* The variants of a requirement that the host cannot run as it is; else none. */
+static struct strings variants_of(const struct problem *problem, const char *text)
+{
+	struct arena *arena = problem->catalog->arena;
+	struct requirement requirement;
+	struct strings names;
+
+	if (requirement_parse(arena, text, PARSE_LENIENT, &requirement, IGNORE_ERROR) < 0)
+		return (struct strings){0};
+	names = strings_split(arena, requirement.name, "");
+	VEC_EACH(extra, &requirement.extras)
+		VEC_PUSH(arena, &names, arena_printf(arena, "%s-%s", requirement.name, *extra));
+	VEC_EACH(name, &names) {
+		const struct wheel_verdict verdict =
+			wheel_judge(arena, problem->catalog->matrix, *name, NULL, problem->host);
+
+		if (verdict.cause)
+			return verdict.row->variants;
+	}
+	return (struct strings){0};
+}
+
+static bool suggest_in_place_of(struct problem problem, size_t index, const char *variant,
+				struct error *err)
+{
+	struct arena *arena = problem.catalog->arena;
+	const struct strings *asked = &problem.request->requirements;
+	struct request changed = *problem.request;
+	struct graph *graph;
+
+	changed.requirements.items =
+		arena_memdup(arena, asked->items, asked->count * sizeof(*asked->items));
+	changed.requirements.items[index] = variant;
+	problem.request = &changed;
+	if (problem_solve(&problem, &graph, IGNORE_ERROR) != 1)
+		return false;
+	if (!command_for(arena, &changed)) {
+		error_advice(err, "%s works here, in place of %s.", variant, asked->items[index]);
+		return true;
+	}
+	error_advice(err, "The variant that works here:");
+	error_fix(err, "%s", command_for(arena, &changed));
+	return true;
+}
+
+bool plan_suggest_variant(const struct problem *problem, struct error *err)
+{
+	const struct reporter *reporter = problem->catalog->reporter;
+	const struct strings *asked = &problem->request->requirements;
+	bool is_found = false;
+
+	problem->catalog->reporter = NULL;
+	for (size_t i = 0; i < asked->count; i++) {
+		const struct strings variants = variants_of(problem, asked->items[i]);
+
+		VEC_EACH(variant, &variants)
+			is_found = is_found || suggest_in_place_of(*problem, i, *variant, err);
+	}
+	problem->catalog->reporter = reporter;
+	return is_found;
 }

@@ -8,6 +8,7 @@ struct pairing {
 	struct graph *graph;
 	const struct distribution *distribution;
 	const char **paired;      /* the version for each candidate of torch, or NULL */
+	bool *is_inferred;        /* for each of those: nobody has seen that it is the only one */
 	const char *newest_torch; /* that has a pair */
 	struct strings listed;    /* every version in the matrix, oldest first */
 	struct VEC(const struct bitset *) torches; /* for each candidate */
@@ -19,6 +20,7 @@ static void read_pairs(struct pairing *pairing)
 	const struct candidates *torches = &graph->framework->candidates;
 
 	pairing->paired = NEW_ARRAY(graph->arena, const char *, torches->count);
+	pairing->is_inferred = NEW_ARRAY(graph->arena, bool, torches->count);
 	VEC_EACH(row, &graph->matrix->companions) {
 		const char *version = row->specifier + strspn(row->specifier, "=");
 
@@ -26,9 +28,12 @@ static void read_pairs(struct pairing *pairing)
 			continue;
 		strings_add_once(graph->arena, &pairing->listed, version);
 		pairing->newest_torch = row->torch;
-		for (size_t i = 0; i < torches->count; i++)
-			if (text_equal(torches->items[i].verdict.build->version, row->torch))
-				pairing->paired[i] = version;
+		for (size_t i = 0; i < torches->count; i++) {
+			if (!text_equal(torches->items[i].verdict.build->version, row->torch))
+				continue;
+			pairing->paired[i] = version;
+			pairing->is_inferred[i] = text_equal(row->confidence, "inferred");
+		}
 	}
 }
 
@@ -68,6 +73,11 @@ static bool goes_with(const struct pairing *pairing, const struct neighbours *ne
 		return version_text_compare(build->version, pairing->newest_torch) > 0
 			       ? !neighbours->above
 			       : !neighbours->below && !neighbours->is_listed;
+	/* Its own metadata outranks an inferred row. --stack reads none, and keeps to the row. */
+	if (pairing->is_inferred[torch] && pairing->graph->problem->scope != SCOPE_STACK &&
+	    text_equal(version_minor(pairing->graph->arena, paired),
+		       version_minor(pairing->graph->arena, neighbours->version->text)))
+		return true;
 	if (neighbours->is_listed)
 		return text_equal(paired, neighbours->version->text);
 	return text_equal(paired, neighbours->below) || text_equal(paired, neighbours->above);

@@ -157,6 +157,17 @@ int gpu_files_link(struct graph *graph, struct package *package, size_t index, s
 /* Rules out the candidates whose source is turned off. */
 void gpu_files_rule_out_disabled(struct graph *graph, const struct package *package);
 
+/* gpu_wheels.c */
+
+/* Rules out the releases that the host's GPUs or its driver cannot run. */
+void gpu_wheels_rule_out(struct graph *graph, const struct package *package);
+/*
+ * The same for an extra that names a CUDA, as in jax[cuda12]. Otherwise the solver would go back to
+ * a release from before that extra, which has no GPU code at all.
+ */
+void gpu_wheels_rule_out_extra(struct graph *graph, const struct package *package,
+			       const struct package *extra);
+
 /* ranking.c */
 
 /*

@@ -68,6 +68,7 @@ int distribution_load(struct graph *graph, struct distribution *distribution, st
 	if (load_by_kind(graph, distribution, err) < 0)
 		return -1;
 	rank_candidates(graph, distribution->package, distribution);
+	gpu_wheels_rule_out(graph, distribution->package);
 	VEC_EACH(need, &distribution->waiting)
 		apply_named_fact(graph, distribution->package, *need);
 	return known_bounds_add(graph, distribution->package, err);
@@ -252,6 +253,7 @@ static int load_extra(struct graph *graph, struct distribution *distribution, co
 	VEC_PUSH(graph->arena, &extra.candidates, (struct candidate){0});
 	*out = graph_add_package(graph, extra, ORDER_SUPPLIER);
 	VEC_PUSH(graph->arena, &distribution->extras, *out);
+	gpu_wheels_rule_out_extra(graph, distribution->package, *out);
 	for (size_t i = 0; i < expanded; i++)
 		if (apply_expansion(graph, distribution->expansions.items[i], *out, err) < 0)
 			return -1;
