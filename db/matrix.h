@@ -163,8 +163,9 @@ struct gpu_wheel {
 	const char *versions; /* range; NULL for all */
 	/* "12" or "11.8"; or "name" or "version", where that of the release says it. */
 	const char *cuda;
-	bool is_library;         /* of use only to other packages */
-	bool is_optional;        /* those that need it also run without a GPU */
+	bool is_library;   /* of use only to other packages */
+	bool is_optional;  /* those that need it also run without a GPU */
+	bool shares_files; /* with its builds for other CUDAs, whose names differ only in that */
 	struct strings variants; /* requirements: the same thing for each CUDA, newest first */
 };
 

@@ -210,6 +210,7 @@ static const struct column gpu_wheel_columns[] = {
 	TEXT(gpu_wheel, cuda, cuda_of_wheel, REQUIRED),
 	FIELD(gpu_wheel, is_library, FLAG, OPTIONAL),
 	FIELD(gpu_wheel, is_optional, FLAG, OPTIONAL),
+	FIELD(gpu_wheel, shares_files, FLAG, OPTIONAL),
 	LIST(gpu_wheel, variants, requirement, OPTIONAL),
 	PROVENANCE,
 	{0},

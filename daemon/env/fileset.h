@@ -90,10 +90,10 @@ struct path_owners {
 
 /*
  * Sorts the filesets, and gives each path to one of them. The others lose that item or file, and
- * list it as hidden. Items below a package's link to a folder get their real path, so that nothing
- * is written through a link.
+ * list it as hidden, with a warning if its bytes differ. Items below a package's link to a folder
+ * get their real path, so that nothing is written through a link.
  */
-int filesets_assign_paths(struct arena *arena, const struct filesets *filesets,
+int filesets_assign_paths(const struct target *target, const struct filesets *filesets,
 			  struct path_owners *out, struct error *err);
 /* Makes every item in `folder`, on all cores, and lists it among its fileset's files. */
 int filesets_place(const struct target *target, const struct filesets *filesets,

@@ -1,15 +1,25 @@
 /* Decides whose file each path holds, before anything is written. */
 #include "base/file.h"
+#include "base/hash.h"
 #include "env/fileset.h"
 
 enum {
 	MAX_LINKS_FOLLOWED = 40
 };
 
+/* The paths that two packages fill with different bytes. */
+struct overlap {
+	const struct fileset *loser, *winner;
+	const char *path; /* the first of them */
+	size_t count;
+};
+
 struct assigning {
 	struct arena *arena;
+	const char *prefix;
 	struct path_owners *owners;
-	struct map links;        /* path to target */
+	struct map links; /* path to target */
+	struct VEC(struct overlap) overlaps;
 	struct map real_folders; /* what real_folder() has answered */
 };
 
@@ -79,12 +89,56 @@ static void note_links(struct assigning *assigning, const struct fileset *filese
 				item->content.data);
 }
 
+/* Where the bytes lie that a fileset has for the path; NULL for a link, or a text that envd writes.
+ */
+static const char *content_of(const struct assigning *assigning, const struct fileset *fileset,
+			      const char *path)
+{
+	VEC_EACH(item, &fileset->items)
+		if (text_equal(item->path, path))
+			return item->kind == ITEM_STORED
+				       ? path_join(assigning->arena, fileset->entry->tree,
+						   item->source->path)
+				       : NULL;
+	return path_join(assigning->arena, assigning->prefix, path);
+}
+
+static bool differ(const char *a, const char *b)
+{
+	char first[SHA256_HEX_SIZE], second[SHA256_HEX_SIZE];
+	struct stat one, other;
+
+	if (!a || !b || lstat(a, &one) < 0 || lstat(b, &other) < 0 || !S_ISREG(one.st_mode) ||
+	    !S_ISREG(other.st_mode))
+		return false;
+	return one.st_size != other.st_size ||
+	       (sha256_of_file(a, first, IGNORE_ERROR) == 0 &&
+		sha256_of_file(b, second, IGNORE_ERROR) == 0 && !text_equal(first, second));
+}
+
+static void claim_path(struct assigning *assigning, const struct fileset *fileset, const char *path)
+{
+	const struct fileset *loser = map_get(&assigning->owners->files, path);
+
+	map_put(assigning->arena, &assigning->owners->files, path, fileset);
+	if (!loser || loser == fileset || fileset->rank == RANK_VENV ||
+	    !differ(content_of(assigning, loser, path), content_of(assigning, fileset, path)))
+		return;
+	VEC_EACH(each, &assigning->overlaps) {
+		if (each->loser == loser && each->winner == fileset) {
+			each->count++;
+			return;
+		}
+	}
+	VEC_PUSH(assigning->arena, &assigning->overlaps, (struct overlap){loser, fileset, path, 1});
+}
+
 static void claim_paths(struct assigning *assigning, const struct fileset *fileset)
 {
 	VEC_EACH(file, &fileset->files)
-		map_put(assigning->arena, &assigning->owners->files, file->path, fileset);
+		claim_path(assigning, fileset, file->path);
 	VEC_EACH(item, &fileset->items)
-		map_put(assigning->arena, &assigning->owners->files, item->path, fileset);
+		claim_path(assigning, fileset, item->path);
 }
 
 static bool has_won(struct assigning *assigning, struct fileset *fileset, const char *path)
@@ -162,10 +216,11 @@ static int winner_last(const void *a, const void *b)
 	return strcmp(left->name, right->name);
 }
 
-int filesets_assign_paths(struct arena *arena, const struct filesets *filesets,
+int filesets_assign_paths(const struct target *target, const struct filesets *filesets,
 			  struct path_owners *out, struct error *err)
 {
-	struct assigning assigning = {.arena = arena, .owners = out};
+	struct arena *arena = target->arena;
+	struct assigning assigning = {.arena = arena, .prefix = target->prefix, .owners = out};
 
 	*out = (struct path_owners){0};
 	VEC_SORT(filesets, winner_last);
@@ -176,6 +231,16 @@ int filesets_assign_paths(struct arena *arena, const struct filesets *filesets,
 			return -1;
 		claim_paths(&assigning, *fileset);
 	}
+	VEC_EACH(each, &assigning.overlaps)
+		report_warning(target->reporter, "files-overlap",
+			       "%s %s and %s %s both have '%s'%s, with different contents; %s's %s "
+			       "installed",
+			       each->loser->name, each->loser->version, each->winner->name,
+			       each->winner->version, each->path,
+			       each->count > 1
+				       ? arena_printf(arena, " and %zu more", each->count - 1)
+				       : "",
+			       each->winner->name, each->count > 1 ? "are" : "is");
 	VEC_EACH(fileset, filesets) {
 		drop_losers(&assigning, *fileset);
 		if (need_folders(&assigning, *fileset, err) < 0)

@@ -317,7 +317,7 @@ int env_populate(const char *folder, const char *prefix, const struct env_spec *
 
 	if (filesets_gather(&target, spec, venv_plan(&target, spec), &(struct map){0}, &filesets,
 			    err) < 0 ||
-	    filesets_assign_paths(arena, &filesets, &owners, err) < 0)
+	    filesets_assign_paths(&target, &filesets, &owners, err) < 0)
 		return -1;
 	return filesets_place(&target, &filesets, &owners, folder, err);
 }

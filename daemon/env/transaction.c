@@ -231,7 +231,7 @@ int env_stage(struct env_transaction *transaction, const struct env_spec *spec,
 	state_index(transaction->arena, &transaction->old);
 	if (filesets_gather(target, spec, transaction->venv, &transaction->staying, &filesets,
 			    err) < 0 ||
-	    filesets_assign_paths(transaction->arena, &filesets, &owners, err) < 0 ||
+	    filesets_assign_paths(target, &filesets, &owners, err) < 0 ||
 	    require_free_space(target->prefix, least_bytes_written(&filesets, folder),
 			       "the packages", err) < 0)
 		return -1;

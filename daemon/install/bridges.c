@@ -45,9 +45,7 @@ struct request bridges_extend_request(const struct bridge_choice *choice,
 	extended.requirements = (struct strings){0};
 	strings_extend(context->arena, &extended.requirements, &request->requirements);
 	extended.bounds = (struct strings){0};
-	VEC_EACH(text, &request->bounds)
-		if (!strings_contain(&choice->lifted, *text))
-			VEC_PUSH(context->arena, &extended.bounds, *text);
+	strings_extend(context->arena, &extended.bounds, &request->bounds);
 	VEC_EACH(text, &choice->requires) {
 		if (!request_asks_for(context->arena, context->matrix, &extended,
 				      name_in(choice, *text)))
@@ -187,39 +185,6 @@ static bool ask_for_requirements(struct bridge_choice *choice, const struct brid
 	return choice->requires.count > before;
 }
 
-/*
- * A version that has the name comes before a bridge, but not one that has to be compiled for want
- * of a wheel: scipy 1.2 on a later Python takes Fortran, and then fails. Returns whether a bound
- * has been lifted.
- */
-static bool lift_bounds(struct bridge_choice *choice, const struct bridge *bridge,
-			const struct locked_set *set)
-{
-	const struct locked_package *package =
-		locked_find(&set->packages, bridge->package, LOCKED_PYTHON);
-	const cJSON *uses = json_get(set->request.project, BRIDGED_USES), *use;
-	struct arena *arena = choice->context->arena;
-	const size_t before = choice->lifted.count;
-
-	if (!package || !package->build || !is_allowed(&set->request, bridge))
-		return false;
-	cJSON_ArrayForEach(use, uses) {
-		const char *name = json_string_or(use, "name", "");
-		const struct used_names rows =
-			names_used(arena, &choice->context->matrix->names, name);
-
-		VEC_EACH(row, &rows) {
-			const char *bound = arena_printf(arena, "%s<%s", package->name,
-							 row->gone ? row->gone : "");
-
-			if (bridge_serves(bridge, name) &&
-			    strings_contain(&set->request.bounds, bound))
-				strings_add_once(arena, &choice->lifted, bound);
-		}
-	}
-	return choice->lifted.count > before;
-}
-
 static int by_name(const void *a, const void *b)
 {
 	return strcmp(((const struct locked_bridge *)a)->name,
@@ -230,13 +195,12 @@ bool bridges_choose(struct bridge_choice *choice, const struct request *request,
 		    struct locked_set *set)
 {
 	const struct context *context = choice->context;
-	bool changes_plan = false;
+	bool asks_for_more = false;
 
 	remove_additions(choice, request, &set->request);
 	VEC_EACH(bridge, &choice->rows) {
 		struct locked_bridge reason;
 
-		changes_plan |= lift_bounds(choice, bridge, set);
 		if (!bridge_is_open(choice, bridge, set) ||
 		    !find_reason(choice, bridge, set, &reason))
 			continue;
@@ -244,7 +208,7 @@ bool bridges_choose(struct bridge_choice *choice, const struct request *request,
 		if (context->options.stack_only || has_requirements(choice, set, bridge))
 			VEC_PUSH(context->arena, &set->bridges, reason);
 		else if (ask_for_requirements(choice, bridge, set))
-			changes_plan = true;
+			asks_for_more = true;
 		else
 			report_warning(context->reporter, "no-bridge",
 				       "the bridge %s, for %s, is left out: it needs %s, which "
@@ -253,7 +217,7 @@ bool bridges_choose(struct bridge_choice *choice, const struct request *request,
 				       strings_in_words(context->arena, &bridge->requires, "and"));
 	}
 	VEC_SORT(&set->bridges, by_name);
-	return changes_plan;
+	return asks_for_more;
 }
 
 int bridges_of_set(struct arena *arena, const struct matrix *matrix, const struct locked_set *set,

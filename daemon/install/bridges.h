@@ -33,7 +33,7 @@ struct bridge_choice {
 
 /* It starts with the uses that an earlier set has recorded. That may be NULL. */
 struct bridge_choice bridge_choice_start(struct context *context, const struct locked_set *earlier);
-/* The request to plan for: the given one, with what bridges ask for and without the lifted bounds.
+/* The request to plan for: the given one, with what bridges have asked for.
  */
 struct request bridges_extend_request(const struct bridge_choice *choice,
 				      const struct request *request);
@@ -41,7 +41,7 @@ struct request bridges_extend_request(const struct bridge_choice *choice,
 void bridges_give_up(struct bridge_choice *choice);
 /*
  * After a plan: takes the additions out of its request again, and gives the set its bridges.
- * Returns whether the next plan is to differ for their sake.
+ * Returns whether they ask for a package that the plan did not allow for.
  */
 bool bridges_choose(struct bridge_choice *choice, const struct request *request,
 		    struct locked_set *set);

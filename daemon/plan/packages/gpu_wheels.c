@@ -1,4 +1,6 @@
 /* Holds packages with GPU code, other than the framework and its companions, to the host. */
+#include <ctype.h>
+
 #include "plan/packages/packages.h"
 
 /* A build borrows the environment's packages, and runs nothing on a GPU. */
@@ -62,4 +64,59 @@ void gpu_wheels_rule_out_extra(struct graph *graph, const struct package *packag
 				       .subjects = set_of_all(graph, package),
 				       .extra = extra},
 			 &verdict);
+}
+
+bool gpu_wheels_rule_out_lack(struct graph *graph, const struct expansion *expansion,
+			      const struct package *extra)
+{
+	if (strings_contain(&expansion->provided, extra->name) ||
+	    !is_judged(graph,
+		       arena_printf(graph->arena, "%s-%s", expansion->package->name, extra->name)))
+		return false;
+	graph_add_fact(graph, (struct fact){.kind = FACT_UNUSABLE,
+					    .subject = expansion->package,
+					    .subjects = expansion->subjects,
+					    .extra = extra,
+					    .text = "does not have that extra"});
+	return true;
+}
+
+/* "nvidia-cudnn-cu" for "nvidia-cudnn-cu12". */
+static size_t length_before_cuda(const char *name)
+{
+	size_t length = strlen(name);
+
+	while (length && isdigit((unsigned char)name[length - 1]))
+		length--;
+	return length;
+}
+
+void gpu_wheels_keep_apart(struct graph *graph, const struct package *package)
+{
+	const size_t length = length_before_cuda(package->name);
+	const struct gpu_wheel *row;
+
+	if (graph->problem->scope != SCOPE_ENVIRONMENT || !package->name[length] ||
+	    !wheel_has_rules(graph->matrix, package->name))
+		return;
+	row = wheel_judge(graph->arena, graph->matrix, package->name, NULL, graph->host).row;
+	for (size_t i = 0; row && row->shares_files && i < graph->packages.count; i++) {
+		const struct package *other = graph->packages.items[i];
+
+		if (other != package && other->kind == PACKAGE_FILES &&
+		    length_before_cuda(other->name) == length &&
+		    strncmp(other->name, package->name, length) == 0)
+			graph_add_fact(graph,
+				       (struct fact){.kind = FACT_UNUSABLE,
+						     .subject = package,
+						     .subjects = set_of_all(graph, package),
+						     .target = other,
+						     .allowed = set_of_none(graph, other),
+						     .only_constrains = true,
+						     .text = arena_printf(
+							     graph->arena,
+							     "would overwrite the files of %s",
+							     other->name),
+						     .firmness = YIELDS_KNOWN_BOUND});
+	}
 }

@@ -161,12 +161,18 @@ void gpu_files_rule_out_disabled(struct graph *graph, const struct package *pack
 
 /* Rules out the releases that the host's GPUs or its driver cannot run. */
 void gpu_wheels_rule_out(struct graph *graph, const struct package *package);
-/*
- * The same for an extra that names a CUDA, as in jax[cuda12]. Otherwise the solver would go back to
- * a release from before that extra, which has no GPU code at all.
- */
+/* The same for an extra that names a CUDA, as in jax[cuda12]. */
 void gpu_wheels_rule_out_extra(struct graph *graph, const struct package *package,
 			       const struct package *extra);
+
+/*
+ * Rules out a release that lacks such an extra, and returns whether it has. Otherwise the solver
+ * would escape a conflict by going back to one that brings no GPU code at all.
+ */
+bool gpu_wheels_rule_out_lack(struct graph *graph, const struct expansion *expansion,
+			      const struct package *extra);
+/* Keeps a library from its builds for other CUDAs, which have the same paths, if any set allows. */
+void gpu_wheels_keep_apart(struct graph *graph, const struct package *package);
 
 /* ranking.c */
 

@@ -69,6 +69,7 @@ int distribution_load(struct graph *graph, struct distribution *distribution, st
 		return -1;
 	rank_candidates(graph, distribution->package, distribution);
 	gpu_wheels_rule_out(graph, distribution->package);
+	gpu_wheels_keep_apart(graph, distribution->package);
 	VEC_EACH(need, &distribution->waiting)
 		apply_named_fact(graph, distribution->package, *need);
 	return known_bounds_add(graph, distribution->package, err);
@@ -193,6 +194,8 @@ static int apply_expansion(struct graph *graph, const struct expansion *expansio
 	struct dependencies applying = {0};
 	struct strings unread = {0};
 
+	if (extra && gpu_wheels_rule_out_lack(graph, expansion, extra))
+		return 0;
 	VEC_EACH(dependency, &expansion->dependencies) {
 		if (bitset_is_empty(applies_to(graph, *dependency, extra)))
 			continue;

@@ -125,3 +125,19 @@ def test_a_companion_s_metadata_outranks_an_inferred_row(user, index, needs, tak
     result = user.json("resolve", "torch==2.14.0", "torchvision", *H100)
     assert versions(result)["torchvision"] == taken
     assert "compiled against" not in str(result["choices"])
+
+
+def test_two_frameworks_share_one_cuda_unless_pins_forbid_it(user, index):
+    pypi, library = index.mirror.pypi, "nvidia/cudnn/lib/libcudnn.so.9"
+    for major, torch in (("12", "2.10.0"), ("13", "2.16.0")):
+        files = {library: major, "nvidia/cudnn/include/cudnn.h": major, "nvidia/LICENSE": "the same"}
+        make_wheel(pypi, f"nvidia-cudnn-cu{major}", "9.30.0.1", files=files)
+        index.torch(torch, 90, requires=[f"nvidia-cudnn-cu{major}==9.30.0.1"])
+    make_wheel(pypi, "jax", "0.3.0")
+    make_wheel(pypi, "jax", "1.0", ["jax-cuda12-plugin; extra == 'cuda12'"], extras=["cuda12"])
+    result = user.json("install", "torch", "jax[cuda12]", *H100)
+    assert (versions(result)["torch"], versions(result)["jax"]) == ("2.10.0", "1.0")
+    assert "nvidia-cudnn-cu13" not in versions(result) and "files-overlap" not in str(result["warnings"])
+    warnings = user.json("install", "torch==2.16.0", *H100)["warnings"]
+    [message] = [warning["message"] for warning in warnings if warning["code"] == "files-overlap"]
+    assert "nvidia-cudnn-cu12 9.30.0.1 and nvidia-cudnn-cu13" in message and "and 1 more" in message
