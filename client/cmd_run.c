@@ -7,7 +7,7 @@ enum {
 	SETTINGS_LIMIT = 1 << 20
 };
 
-/* Only an environment with compilers of its own has any. */
+/* Only an environment with compilers, native packages or variables has any. */
 static int apply_settings(struct arena *arena, const char *prefix, struct error *err)
 {
 	const char *path = path_join(arena, prefix, "etc/envd/activation.json");

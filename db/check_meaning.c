@@ -82,6 +82,14 @@ static const char *companion_flaw(struct arena *arena, const cJSON *row)
 	return package_flaw(arena, row);
 }
 
+static const char *native_need_flaw(struct arena *arena, const cJSON *row)
+{
+	(void)arena;
+	if (!json_get(row, "program") == !json_get(row, "library"))
+		return "it needs either 'program' or 'library'";
+	return has_items(row, "suppliers") ? NULL : "'suppliers' needs a package";
+}
+
 static const char *conda_name_flaw(struct arena *arena, const cJSON *row)
 {
 	if (text_equal(json_string(row, "name"), "python") ||
@@ -226,6 +234,7 @@ int check_meaning(const struct document *document, const struct table *table, co
 		{"companions", companion_flaw},
 		{"bounds", package_flaw},
 		{"conda_names", conda_name_flaw},
+		{"native_needs", native_need_flaw},
 		{"toolchains", toolchain_flaw},
 		{"host_compilers", specs_flaw},
 		{"sysroots", specs_flaw},

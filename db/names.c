@@ -117,3 +117,11 @@ const char *names_release_date(const struct name_tables *names, const char *pack
 
 	return row ? row->date : NULL;
 }
+
+const struct native_package *names_native(const struct name_tables *names, const char *name)
+{
+	VEC_EACH(row, &names->natives)
+		if (path_matches(row->pattern, name))
+			return row;
+	return NULL;
+}

@@ -76,6 +76,28 @@ struct binary_interface {
 	const char *built_with; /* range: other versions whose modules it is sure to load */
 };
 
+enum native_kind {
+	NATIVE_PROGRAM, /* people install it for its own sake, so it counts even in an export */
+	NATIVE_BASE,    /* every conda environment has it, and what needs it brings it along */
+	NATIVE_MANAGED, /* CUDA, BLAS or a compiler: envd chooses those itself */
+};
+
+/* What a conda file means by naming a native package. The first row that matches counts. */
+struct native_package {
+	const char *pattern; /* a shell's pattern for its name */
+	enum native_kind kind;
+};
+
+/* A program or a library that a Python package uses, and cannot ask an index for. */
+struct native_need {
+	const char *package;           /* normalised */
+	const char *versions;          /* range: of the package; NULL for all */
+	const char *program, *library; /* one of them: a name on PATH, or a soname */
+	/* conda-forge's packages that have it. The first is installed, and any will do. */
+	struct strings suppliers;
+	bool only_if_asked; /* many packages depend on this one and never use that part of it */
+};
+
 struct used_names VEC(struct used_name);
 struct dependency_bounds VEC(struct dependency_bound);
 struct release_dates VEC(struct release_date);
@@ -88,6 +110,8 @@ struct name_tables {
 	struct release_dates releases;
 	struct VEC(struct header_package) headers;
 	struct VEC(struct binary_interface) interfaces;
+	struct VEC(struct native_package) natives;
+	struct VEC(struct native_need) native_needs;
 	const struct name_index *index; /* for the look-ups below */
 };
 
@@ -98,6 +122,7 @@ void names_make_index(struct arena *arena, struct name_tables *names);
 const struct import_name *names_import(const struct name_tables *names, const char *module);
 const struct package_name *names_package(const struct name_tables *names, const char *name);
 const struct header_package *names_header(const struct name_tables *names, const char *header);
+const struct native_package *names_native(const struct name_tables *names, const char *name);
 const char *names_release_date(const struct name_tables *names, const char *package,
 			       const char *version);
 

@@ -34,6 +34,7 @@ static const char *const roles[] = {"none",          "ignored", "cuda_runtime", 
 				    "part_of_torch", NULL};
 static const char *const name_kinds[] = {"mistaken", "git",      "namesake", "windows",
 					 "conda",    "standard", NULL};
+static const char *const native_kinds[] = {"program", "base", "managed", NULL};
 static const char *const trusts[] = {"implied", "said", "listed", "printed", NULL};
 static const char *const report_kinds[] = {"term",
 					   "version",
@@ -367,6 +368,24 @@ static const struct column header_package_columns[] = {
 	{0},
 };
 
+static const struct column native_package_columns[] = {
+	TEXT(native_package, pattern, words, REQUIRED),
+	CHOICE(native_package, kind, CHOICE, native_kinds, REQUIRED),
+	PROVENANCE,
+	{0},
+};
+
+static const struct column native_need_columns[] = {
+	TEXT(native_need, package, normal_name, REQUIRED),
+	TEXT(native_need, versions, range, OPTIONAL),
+	TEXT(native_need, program, words, OPTIONAL),
+	TEXT(native_need, library, words, OPTIONAL),
+	LIST(native_need, suppliers, name, REQUIRED),
+	FIELD(native_need, only_if_asked, FLAG, OPTIONAL),
+	PROVENANCE,
+	{0},
+};
+
 static const struct column binary_interface_columns[] = {
 	TEXT(binary_interface, package, normal_name, REQUIRED),
 	TEXT(binary_interface, versions, range, REQUIRED),
@@ -491,6 +510,9 @@ const struct table matrix_tables[] = {
 	NAMES_TABLE(release_dates, releases, release_date, .key = {"version", "package"},
 		    .sorted_by = 1),
 	NAMES_TABLE(header_packages, headers, header_package, .key = {"header"}),
+	NAMES_TABLE(native_packages, natives, native_package, .key = {"pattern"}),
+	NAMES_TABLE(native_needs, native_needs, native_need,
+		    .key = {"package", "program", "library"}),
 	NAMES_TABLE(binary_interfaces, interfaces, binary_interface,
 		    .key = {"package", "versions"}),
 	TABLE(recipes, recipe_name, .key = {"name"}, .members = recipe_members),

@@ -106,12 +106,16 @@ static struct locked_package as_published(struct arena *arena, struct locked_pac
 
 static void sort_packages(struct export *export)
 {
-	struct strings from_conda = {0}, native = {0}, built = {0};
+	struct strings from_conda = {0}, asked = {0}, native = {0}, built = {0};
 	struct arena *arena = export->job->arena;
 
 	VEC_EACH(package, &export->set->packages) {
 		if (package->kind != LOCKED_PYTHON) {
-			if (!text_equal(package->name, PYTHON))
+			if (request_asks_for(
+				    arena, export->job->context->matrix, &export->set->request,
+				    arena_printf(arena, REQUEST_NATIVE "%s", package->name)))
+				VEC_PUSH(arena, &asked, package->name);
+			else if (!text_equal(package->name, PYTHON))
 				VEC_PUSH(arena, &native, package->name);
 		} else if (text_equal(package->artifact.source, SOURCE_CONDA)) {
 			VEC_PUSH(arena, &from_conda,
@@ -125,6 +129,8 @@ static void sort_packages(struct export *export)
 	native = first_few(arena, native);
 	export_add_caveat(export, "Python packages from conda-forge, which are LEFT OUT",
 			  &from_conda);
+	export_add_caveat(export, "native packages that were asked for, which are LEFT OUT",
+			  &asked);
 	export_add_caveat(export, "native packages from conda-forge", &native);
 	export_add_caveat(export,
 			  "builds and their requirements; the installer builds these its own way",
@@ -134,7 +140,7 @@ static void sort_packages(struct export *export)
 static void describe_machine(struct export *export)
 {
 	const struct locked_set *set = export->set;
-	struct strings tools = {0}, gpus = {0};
+	struct strings tools = {0}, gpus = {0}, variables = {0};
 	struct arena *arena = export->job->arena;
 
 	VEC_PUSH(arena, &export->caveats,
@@ -146,6 +152,9 @@ static void describe_machine(struct export *export)
 		VEC_PUSH(arena, &tools, arena_printf(arena, "gcc %s", set->toolchain.gcc));
 	VEC_EACH(gpu, &set->host.gpus)
 		strings_add_once(arena, &gpus, capability_sm(arena, gpu->capability));
+	VEC_EACH(entry, &set->request.variables)
+		VEC_PUSH(arena, &variables, arena_strndup(arena, *entry, strcspn(*entry, "=")));
+	export_add_caveat(export, "the variables that activation sets", &variables);
 	export_add_caveat(export, "the toolchain", &tools);
 	export_add_caveat(export, "the GPU targets, which no other installer checks", &gpus);
 }

@@ -75,18 +75,23 @@ int command_why(struct job *job, struct error *err)
 	name = request_entry_name(job->arena, job->context->matrix, job->operands.items[0]);
 	package = locked_find(&set->packages, name, LOCKED_PYTHON);
 	if (!package)
-		package = locked_find(&set->packages, job->operands.items[0], LOCKED_NATIVE);
+		package = locked_find(&set->packages,
+				      request_native_spec(name) ? request_native_spec(name)
+								: job->operands.items[0],
+				      LOCKED_NATIVE);
 	if (!package) {
 		error_set(err, STATUS_PROBLEM, CAUSE_NOT_FOUND,
 			  "'%s' is not one of the locked packages", name);
 		return error_advice(err, "'envd list' shows them.");
 	}
-	is_the_projects = show_origins(job, set, package->name) &&
-			  !strings_contain(&set->request.typed, package->name);
+	name = package->kind == LOCKED_NATIVE && !text_equal(package->name, PYTHON)
+		       ? arena_printf(job->arena, REQUEST_NATIVE "%s", package->name)
+		       : package->name;
+	is_the_projects =
+		show_origins(job, set, name) && !strings_contain(&set->request.typed, name);
 	VEC_EACH(text, &set->request.requirements)
 		if (!is_the_projects &&
-		    text_equal(request_entry_name(job->arena, job->context->matrix, *text),
-			       package->name))
+		    text_equal(request_entry_name(job->arena, job->context->matrix, *text), name))
 			VEC_PUSH(job->arena, &asked, *text);
 	VEC_EACH(other, &set->packages)
 		if (strings_contain(&other->needs,

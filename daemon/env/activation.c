@@ -6,6 +6,12 @@
 #include "base/json.h"
 #include "env/fileset.h"
 
+#define SETTINGS_FILE "etc/envd/activation.json"
+
+enum {
+	SETTINGS_LIMIT = 1 << 20
+};
+
 /*
  * The files of scripts/. They keep the old values under the names that Python's venv uses, so that
  * activating a venv undoes them.
@@ -119,10 +125,27 @@ void activation_plan(const struct target *target, const struct env_spec *spec, s
 
 	add_script(target, spec, "activate", &sh, venv);
 	add_script(target, spec, "activate.fish", &fish, venv);
-	if (!spec->programs.count && !spec->variables.count)
+	if (!spec->programs.count && !spec->variables.count && !spec->package_variables)
 		return;
 	cJSON_AddNumberToObject(settings, "format", 1);
 	json_put_strings(settings, "programs", &spec->programs);
 	json_put_strings(settings, "variables", &spec->variables);
-	fileset_add_text(arena, venv, "etc/envd/activation.json", json_canonical(arena, settings));
+	if (spec->package_variables) {
+		json_put(settings, "prefix", target->prefix);
+		cJSON_AddItemToObject(settings, "packages",
+				      cJSON_Duplicate(spec->package_variables, true));
+	}
+	fileset_add_text(arena, venv, SETTINGS_FILE, json_canonical(arena, settings));
+}
+
+const cJSON *env_recorded_variables(struct arena *arena, const char *prefix)
+{
+	const struct slice text =
+		file_read_or_empty(arena, path_join(arena, prefix, SETTINGS_FILE), SETTINGS_LIMIT);
+	cJSON *settings;
+
+	if (json_parse(arena, text, &settings, IGNORE_ERROR) < 0 ||
+	    !text_equal(json_string(settings, "prefix"), prefix))
+		return NULL;
+	return json_get(settings, "packages");
 }

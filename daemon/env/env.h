@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/events.h"
+#include "base/json.h"
 #include "db/bridges.h"
 #include "store/manifest.h"
 
@@ -41,6 +42,7 @@ struct env_spec {
 	struct env_packages packages;
 	/* What activation adds: folders for the front of PATH, and NAME=VALUE. */
 	struct strings programs, variables;
+	cJSON *package_variables;          /* by id, what each package asks for; or NULL */
 	struct VEC(struct env_link) links; /* to files of this machine */
 	struct bridges bridges;
 };
@@ -54,6 +56,12 @@ int env_populate(const char *folder, const char *prefix, const struct env_spec *
 		 const struct reporter *reporter, struct error *err);
 /* Puts one file of the store at `place`, which must not exist, as a link or a copy. */
 int env_take_stored(const char *stored, const char *place, struct error *err);
+
+/* The "NAME=VALUE" that a conda package wants set in an active prefix. None of its code is run. */
+struct strings env_package_variables(struct arena *arena, const struct store_entry *entry,
+				     const char *prefix);
+/* The `package_variables` that a prefix was last made with at this place, or NULL. */
+const cJSON *env_recorded_variables(struct arena *arena, const char *prefix);
 
 struct env_change {
 	const char *package;

@@ -6,6 +6,7 @@
 #include "install/lock_files.h"
 #include "install/loop.h"
 #include "install/prefix_compilers.h"
+#include "install/prefix_variables.h"
 #include "plan/explain/describe.h"
 #include "sources/known_metadata.h"
 #include "sources/source_tree.h"
@@ -174,6 +175,8 @@ static int fetch_for_prefix(struct application *apply, struct error *err)
 	if (add_pip(catalog, set, packages, err) < 0 ||
 	    fetch_list_env_spec(catalog, set, packages, spec, err) < 0 ||
 	    bridges_of_set(catalog->arena, catalog->matrix, set, &spec->bridges, err) < 0)
+		return -1;
+	if (variables_expose(catalog, set, env_prefix(transaction), packages, spec, err) < 0)
 		return -1;
 	compilers_expose(catalog, set, env_prefix(transaction), spec);
 	add_driver_link(catalog, set, spec);

@@ -105,6 +105,8 @@ static int install_named(struct context *context, struct project_needs *asked,
 		VEC_PUSH(context->arena, &more.requirements, TORCH);
 	if (context->options.constraint_files.count)
 		request.constraints = (struct strings){0};
+	if (asked->has_environment_file)
+		request.variables = (struct strings){0};
 	if (request.project || request.era)
 		request_note_typed(context, &more);
 	request_merge(context->arena, context->matrix, &request, &more);
@@ -160,6 +162,14 @@ static bool was_just_removed(struct context *context, const char *name)
 				request_entry_name(context->arena, context->matrix, name));
 }
 
+/* A native package may go by its plain name, unless a Python package of that name is asked for. */
+static bool remove_name(struct context *context, struct request *request, const char *name)
+{
+	return request_remove(context->arena, context->matrix, request, name) ||
+	       request_remove(context->arena, context->matrix, request,
+			      arena_printf(context->arena, REQUEST_NATIVE "%s", name));
+}
+
 int install_remove(struct context *context, struct install_result *result, struct error *err)
 {
 	/* A removal that was killed may have got far enough to be kept. */
@@ -177,7 +187,7 @@ int install_remove(struct context *context, struct install_result *result, struc
 		return -1;
 	request = install_locks_request(context, &locks);
 	VEC_EACH(name, &context->options.packages) {
-		if (request_remove(context->arena, context->matrix, &request, *name) ||
+		if (remove_name(context, &request, *name) ||
 		    (resumes && was_just_removed(context, *name)))
 			continue;
 		error_input(err, "'%s' is not one of the packages that you asked for", *name);

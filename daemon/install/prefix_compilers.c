@@ -73,9 +73,11 @@ void compilers_expose(struct catalog *catalog, const struct locked_set *set, con
 	VEC_PUSH(arena, &spec->programs, path_join(arena, space.root, "bin"));
 	if (space.cuda_home)
 		VEC_PUSH(arena, &spec->programs, path_join(arena, space.cuda_home, "bin"));
-	strings_extend(arena, &spec->variables, &space.environment);
-	VEC_PUSH(arena, &spec->variables,
-		 arena_printf(arena, "TORCH_EXTENSIONS_DIR=%s/" COMPILED_AT_IMPORT, space.root));
+	VEC_EACH(variable, &space.environment)
+		strings_set_variable(arena, &spec->variables, *variable);
+	strings_set_variable(
+		arena, &spec->variables,
+		arena_printf(arena, "TORCH_EXTENSIONS_DIR=%s/" COMPILED_AT_IMPORT, space.root));
 }
 
 void compilers_hide_active(struct arena *arena)

@@ -13,7 +13,7 @@ static cJSON *add_need(struct arena *arena, cJSON *needs, const struct project *
 	json_put(item, "requirement", text_without_credentials(arena, text));
 	json_put(item, "origin", need->origin);
 	json_put(item, "strength", strength_name(need->strength));
-	if (need->kind == NEED_CONSTRAINT || need->kind == NEED_OVERRIDE)
+	if (need->kind == NEED_CONSTRAINT || need->kind == NEED_OVERRIDE || need->only_limits)
 		cJSON_AddTrueToObject(item, "only_limits");
 	return item;
 }
@@ -78,6 +78,10 @@ cJSON *record_needs(struct arena *arena, const struct project *project)
 	}
 	VEC_EACH(package, &project->packages)
 		add_package(arena, needs, project, *package);
+	VEC_EACH(need, &project->natives)
+		add_need(arena, needs, project,
+			 arena_strndup(arena, need->text, strcspn(need->text, " \t<>=!~")), need,
+			 need->text);
 	VEC_EACH(bound, &project->bounds)
 		if (!has_tighter(project, bound))
 			json_put(add_need(arena, needs, project,
@@ -176,7 +180,7 @@ struct request record_typed_part(struct context *context, const struct request *
 	request_drop_names(context->arena, context->matrix, &typed.requirements, &asked);
 	request_drop_names(context->arena, context->matrix, &typed.editables, &asked);
 	typed.dates = typed.preferences = typed.bounds = typed.overrides = typed.own =
-		(struct strings){0};
+		typed.variables = (struct strings){0};
 	request_drop_names(context->arena, context->matrix, &typed.constraints, &limited);
 	request_drop_names(context->arena, context->matrix, &typed.hashes, &asked);
 	request_drop_names(context->arena, context->matrix, &typed.hashes, &limited);

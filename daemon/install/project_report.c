@@ -59,6 +59,11 @@ static void add_left_out(const struct context *context, struct project_report *r
 		gap.origin = package->import->origin;
 	else if (!gap.origin && package && package->needs.count)
 		gap.origin = package->needs.items[0].need.origin;
+	VEC_EACH(need, &report->project->natives)
+		if (!gap.origin &&
+		    text_equal(request_entry_name(context->arena, context->matrix, need->text),
+			       gap.name))
+			gap.origin = need->origin;
 	add_gap(context, report, is_needed(report->project, package), gap);
 }
 

@@ -121,7 +121,7 @@ bool project_has_needs(const struct project *project, const struct locked_set *e
 		if ((*package)->demand)
 			return true;
 	return project->in_place.count || project->left_out.count || project->faults.count ||
-	       project->unknown.count;
+	       project->unknown.count || project->natives.count;
 }
 
 int project_check_empty(struct context *context, const struct project *project, struct error *err)
@@ -235,6 +235,14 @@ static struct request typed_earlier(struct context *context, const struct projec
 					 : (*package)->demand == DEMAND_DECLARED)
 			request_forget_requirement(arena, context->matrix, &typed,
 						   (*package)->name);
+	VEC_EACH(need, &project->natives) {
+		const char *name = request_entry_name(arena, context->matrix, need->text);
+
+		if (!need->only_limits && (!set->request.project || strings_contain(changed, name)))
+			request_forget_requirement(arena, context->matrix, &typed, name);
+	}
+	if (project->declared.has_environment_file)
+		typed.variables = (struct strings){0};
 	if (strings_contain(changed, PYTHON))
 		typed.python = NULL;
 	typed.typed = (struct strings){0};
@@ -261,6 +269,27 @@ static bool is_stated(const struct project_package *package)
 	return false;
 }
 
+/* One that cannot be had is left out, like a package that the main code starts without. */
+static void add_natives(struct context *context, const struct strings *changed,
+			const struct request *typed, struct project_plan *plan)
+{
+	struct arena *arena = context->arena;
+
+	VEC_EACH(need, &plan->project.natives) {
+		const char *name = request_entry_name(arena, context->matrix, need->text);
+		const bool is_pin =
+			need->native_versions == NATIVE_REQUIRED && !text_equal(name, need->text);
+
+		if (request_asks_for(arena, context->matrix, typed, name))
+			continue;
+		need_add_native(arena, context->matrix, need, &plan->request);
+		if (!is_pin || !strings_contain(changed, name))
+			VEC_PUSH(arena, &plan->relax_policy.movable, name);
+		if (!is_pin)
+			VEC_PUSH(arena, &plan->relax_policy.optional, name);
+	}
+}
+
 static void add_project(struct context *context, const struct strings *changed,
 			const struct request *typed, struct project_plan *plan)
 {
@@ -278,6 +307,8 @@ static void add_project(struct context *context, const struct strings *changed,
 		    (!request->require_hashes || (*package)->is_own || is_stated(*package)))
 			add_package(context, *package, strings_contain(changed, (*package)->name),
 				    plan, request);
+	add_natives(context, changed, typed, plan);
+	request->variables = project->declared.variables;
 	VEC_EACH(bound, &project->bounds)
 		VEC_PUSH(arena, &request->bounds, bound->text);
 	add_documented_interpreter(arena, project, request);

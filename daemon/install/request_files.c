@@ -174,10 +174,13 @@ int request_read_constraints(struct context *context, struct project_needs *out,
 static void add_entries(struct context *context, const struct strings *texts, bool editable,
 			struct project_needs *out)
 {
-	VEC_EACH(text, texts)
-		VEC_PUSH(context->arena, &out->entries,
-			 (struct project_need){
-				 .text = *text, .editable = editable, .strength = STRENGTH_TYPED});
+	VEC_EACH(text, texts) {
+		struct project_need need = {
+			.text = *text, .editable = editable, .strength = STRENGTH_TYPED};
+
+		need_note_native(&need);
+		VEC_PUSH(context->arena, &out->entries, need);
+	}
 }
 
 int request_read_files(struct context *context, struct project_needs *out, struct error *err)

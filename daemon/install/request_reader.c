@@ -29,12 +29,23 @@ static int add_editable(struct context *context, const struct requirement *requi
 	return 0;
 }
 
+static int add_native(struct context *context, struct project_need need, struct request *out,
+		      struct error *err)
+{
+	if (need_check_native(context->catalog, !context->options.stack_only, &need, err) < 0)
+		return -1;
+	need_add_native(context->arena, context->matrix, &need, out);
+	return 0;
+}
+
 static int add_entry(struct context *context, const struct project_need *entry, struct request *out,
 		     struct error *err)
 {
 	struct arena *arena = context->arena;
 	struct requirement requirement;
 
+	if (entry->kind == NEED_NATIVE)
+		return add_native(context, *entry, out, err);
 	if (need_parse(context->catalog, entry, &requirement, err) < 0)
 		return -1;
 	if (entry->kind == NEED_OVERRIDE)
@@ -197,6 +208,7 @@ static int to_request(struct context *context, struct project_needs *asked, stru
 		.prefer_binary = asked->prefer_binary || context->options.prefer_binary,
 		.require_hashes = asked->require_hashes || context->options.require_hashes,
 		.exclude_newer = asked->exclude_newer,
+		.variables = asked->variables,
 		.no_binary = add_names(context, &context->options.no_binary, asked->no_binary),
 		.only_binary =
 			add_names(context, &context->options.only_binary, asked->only_binary),
@@ -204,8 +216,8 @@ static int to_request(struct context *context, struct project_needs *asked, stru
 	if (translate_names(context, asked, err) < 0)
 		return -1;
 	VEC_EACH(entry, &asked->entries)
-		if (entry->kind <= NEED_OVERRIDE && !entry->is_optional &&
-		    add_entry(context, entry, out, err) < 0)
+		if ((entry->kind <= NEED_OVERRIDE || entry->kind == NEED_NATIVE) &&
+		    !entry->is_optional && add_entry(context, entry, out, err) < 0)
 			return entry->origin ? error_context(err, "%s", entry->origin) : -1;
 	if (request_add_interpreter(context, asked, out, err) < 0)
 		return -1;
@@ -243,11 +255,13 @@ void request_add_upgrades(struct context *context, const struct locked_set *earl
 
 	VEC_EACH(written, &context->options.upgrades) {
 		const char *name = request_entry_name(context->arena, context->matrix, *written);
+		const char *native = request_native_spec(name);
 
 		if (*name && !request_asks_for(context->arena, context->matrix, &before, name) &&
 		    !map_get(known, name) &&
-		    !(earlier && (locked_find(&earlier->packages, name, LOCKED_PYTHON) ||
-				  locked_find(&earlier->packages, name, LOCKED_NATIVE))))
+		    !(earlier &&
+		      (locked_find(&earlier->packages, name, LOCKED_PYTHON) ||
+		       locked_find(&earlier->packages, native ? native : name, LOCKED_NATIVE))))
 			VEC_PUSH(context->arena, &request->requirements, *written);
 	}
 }
@@ -266,7 +280,7 @@ void request_note_typed(struct context *context, struct request *request)
 	if (context->options.python)
 		strings_add_once(arena, &request->typed, PYTHON);
 	VEC_EACH(text, &names)
-		if (**text && !request->era)
+		if (**text && !request->era && !request_native_spec(*text))
 			strings_add_once(
 				arena, &request->dates,
 				arena_printf(arena, "%s=" REQUEST_NO_DATE,

@@ -302,6 +302,19 @@ static int check_references(const struct locked_set *set, struct error *err)
 	return 0;
 }
 
+/* Their names are written into the scripts of activation. */
+static int check_variables(struct arena *arena, const struct request *request, struct error *err)
+{
+	VEC_EACH(entry, &request->variables) {
+		const char *flaw = request_variable_flaw(arena, *entry);
+
+		if (flaw)
+			return error_input(err, "it cannot set the variable '%.*s': %s",
+					   (int)strcspn(*entry, "="), *entry, flaw);
+	}
+	return 0;
+}
+
 static int get_set(struct arena *arena, const cJSON *root, struct locked_set *out,
 		   struct error *err)
 {
@@ -319,7 +332,8 @@ static int get_set(struct arena *arena, const cJSON *root, struct locked_set *ou
 		    host_join(arena, &out->host, &member, err) < 0)
 			return -1;
 	}
-	if (get_stack(arena, json_get(root, "stack"), &out->stack, err) < 0 ||
+	if (check_variables(arena, &out->request, err) < 0 ||
+	    get_stack(arena, json_get(root, "stack"), &out->stack, err) < 0 ||
 	    get_packages(arena, json_get(root, "packages"), true, &out->packages, err) < 0 ||
 	    get_bridges(arena, json_get(root, "bridges"), &out->bridges, err) < 0 ||
 	    get_toolchain(arena, json_get(root, "toolchain"), &out->toolchain, err) < 0)

@@ -1,5 +1,6 @@
 #include "lock/request.h"
 
+#include "base/file.h"
 #include "formats/web/url.h"
 #include "lock/lock.h"
 
@@ -61,6 +62,7 @@ void request_to_json(struct arena *arena, const struct request *request, cJSON *
 	for (size_t field = 0; field < COUNT_OF(list_fields); field++)
 		put_list(arena, object, list_fields[field].key, list_of(request, field));
 	put_list(arena, object, "build_variables", &request->build_variables);
+	put_list(arena, object, "variables", &request->variables);
 	put_list(arena, object, "bridges", &request->bridges);
 	put_list(arena, object, "no_bridges", &request->no_bridges);
 	for (size_t field = 0; field < COUNT_OF(text_fields); field++)
@@ -80,6 +82,7 @@ void request_to_json(struct arena *arena, const struct request *request, cJSON *
 struct request request_from_json(struct arena *arena, const cJSON *object)
 {
 	struct request request = {.build_variables = json_strings(arena, object, "build_variables"),
+				  .variables = json_strings(arena, object, "variables"),
 				  .bridges = json_strings(arena, object, "bridges"),
 				  .no_bridges = json_strings(arena, object, "no_bridges"),
 				  .project = json_get(object, "project"),
@@ -107,7 +110,37 @@ const char *request_entry_name(struct arena *arena, const struct matrix *matrix,
 {
 	const char *written = arena_strndup(arena, entry, strcspn(entry, " \t<>=!~;@[("));
 
+	if (request_native_spec(written))
+		return text_lower(arena, written);
 	return matrix_canonical_name(matrix, name_normalise(arena, written));
+}
+
+const char *request_native_spec(const char *entry)
+{
+	return entry && text_starts(entry, REQUEST_NATIVE) ? entry + strlen(REQUEST_NATIVE) : NULL;
+}
+
+const char *request_variable_flaw(struct arena *arena, const char *entry)
+{
+	static const struct {
+		const char *names, *flaw;
+	} refused[] = {
+		{"@(PATH|path|PYTHONHOME|VIRTUAL_ENV*|_OLD_*)", "activation itself sets it"},
+		{"@(PS[0-4]|?(R)PROMPT*|RPS[12]|BASH*|ENV|IFS|MAILPATH|ZDOTDIR|?(_)?(_)fish_*|*_"
+		 "functions)",
+		 "a shell would run it, or run by it"},
+		{"@(?(_)ENVD_*|_envd_*)", "it would change envd's own settings"},
+	};
+	const char *name = arena_strndup(arena, entry, strcspn(entry, "="));
+
+	if (!entry[strlen(name)] || !path_matches("[A-Za-z_]*([A-Za-z0-9_])", name))
+		return "no shell takes that name";
+	for (size_t i = 0; i < COUNT_OF(refused); i++)
+		if (path_matches(refused[i].names, name))
+			return refused[i].flaw;
+	return text_equal(text_without_credentials(arena, entry), entry)
+		       ? NULL
+		       : "a lock keeps no credentials";
 }
 
 const char *request_value(const struct strings *entries, const char *name)
@@ -164,8 +197,17 @@ bool request_drop_names(struct arena *arena, const struct matrix *matrix, struct
 static void drop_details(struct arena *arena, const struct matrix *matrix, struct request *request,
 			 const struct map *names)
 {
+	const struct strings bounds = request->bounds;
+
 	if (map_get(names, TORCH))
 		request->cuda = NULL;
+	/* A Python package's bound comes from the code that uses it, and so outlasts its
+	 * requirement. */
+	request->bounds = (struct strings){0};
+	VEC_EACH(bound, &bounds)
+		if (!request_native_spec(*bound) ||
+		    !map_get(names, request_entry_name(arena, matrix, *bound)))
+			VEC_PUSH(arena, &request->bounds, *bound);
 	request_drop_names(arena, matrix, &request->hashes, names);
 	request_drop_names(arena, matrix, &request->sources, names);
 	request_drop_names(arena, matrix, &request->editables, names);
@@ -274,6 +316,8 @@ void request_merge(struct arena *arena, const struct matrix *matrix, struct requ
 	strings_extend(arena, &request->build_variables, &variables);
 	VEC_EACH(entry, &more->build_variables)
 		strings_set_variable(arena, &request->build_variables, *entry);
+	if (more->variables.count)
+		request->variables = more->variables;
 	merge_bridges(arena, request, more);
 	if (more->python)
 		request->python_range = NULL;

@@ -5,6 +5,11 @@
 #include "db/matrix.h"
 #include "formats/python/requirement.h"
 
+/*
+ * Starts an entry for a native package, which goes on with one of conda's match specs. It may stand
+ * among the requirements, constraints, preferences and bounds, and is a part of the entry's name.
+ */
+#define REQUEST_NATIVE "conda:"
 #define REQUEST_NO_CUDA "cpu"
 #define REQUEST_NO_DATE "none"
 /* In a list of names, as in pip's: everything, and a fresh start. */
@@ -23,6 +28,7 @@ struct request {
 	struct strings no_binary, only_binary;    /* normalised names, or ":all:" */
 	struct strings editables;                 /* normalised names, of folders */
 	struct strings build_variables; /* "NAME=VALUE" for every build, or "PACKAGE:NAME=VALUE" */
+	struct strings variables;       /* "NAME=VALUE": what activation sets */
 	const char *python;             /* a version, a path or NULL */
 	const char *exclude_newer;      /* a date, or NULL */
 	const char *python_range;       /* PEP 440: what the project accepts, or NULL */
@@ -64,6 +70,10 @@ NEVER_NULL const char *request_cuda_words(struct arena *arena, const char *cuda)
  */
 NEVER_NULL const char *request_entry_name(struct arena *arena, const struct matrix *matrix,
 					  const char *entry);
+/* The match spec of a native package's entry, or the plain name of its name; else NULL. */
+const char *request_native_spec(const char *entry);
+/* Why activation cannot set this "NAME=VALUE", as a clause; or NULL if it can. */
+const char *request_variable_flaw(struct arena *arena, const char *entry);
 /* What follows "NAME=" in a list of such entries, or NULL. */
 const char *request_value(const struct strings *entries, const char *name);
 /* The build variables that hold for this package, as "NAME=VALUE", each name once. */

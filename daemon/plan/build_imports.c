@@ -1,6 +1,7 @@
 #include "plan/build_imports.h"
 
 #include "base/file.h"
+#include "config/entries.h"
 #include "formats/python/syntax.h"
 #include "formats/text/encoding.h"
 #include "sources/learned.h"
@@ -62,6 +63,18 @@ static bool needs_cython(struct arena *arena, const char *folder, const struct s
 	return false;
 }
 
+/* Whether a setup.py runs the program, and a build would not find it on this machine. */
+static bool needs_cmake(struct arena *arena, const struct package_info *project, const char *script)
+{
+	if (!script || (!strstr(script, "'cmake'") && !strstr(script, "\"cmake\"")))
+		return false;
+	VEC_EACH(text, &project->build_requires)
+		if (text_starts(*text, "cmake"))
+			return false;
+	return !path_exists(system_path(arena, "/usr/bin/cmake")) &&
+	       !path_exists(system_path(arena, "/usr/local/bin/cmake"));
+}
+
 static const char *versions_with(struct arena *arena, const struct name_tables *names,
 				 const char *module, const char *package)
 {
@@ -91,7 +104,7 @@ int build_imports_list(struct catalog *catalog, const struct artifact *artifact,
 	struct artifact listed = *artifact;
 	const struct name_tables *names = &catalog->matrix->names;
 	const char *folder;
-	struct slice script;
+	struct slice script = {0};
 
 	*out = (struct build_imports){0};
 	if (file_read(arena, path_join(arena, project->folder, "setup.py"), PYTHON_MOST_BYTES,
@@ -103,6 +116,10 @@ int build_imports_list(struct catalog *catalog, const struct artifact *artifact,
 		return -1;
 	if (needs_cython(arena, project->folder, &files, regenerates_c))
 		VEC_PUSH(arena, &modules, "Cython");
+	/* CMake 4 refuses the files that were written for versions before 3.5. */
+	if (needs_cmake(arena, project, script.data) && names_import(names, "cmake"))
+		VEC_PUSH(arena, out,
+			 (struct build_import){&names_import(names, "cmake")->distributions, "<4"});
 	VEC_EACH(module, &modules) {
 		const struct import_name *row = names_import(names, *module);
 

@@ -254,7 +254,7 @@ static struct request request_of_build(struct graph *graph, const struct locked_
 
 	/* A URL or a label says where a package comes from, which holds for the build too. */
 	VEC_EACH(text, &asked->requirements)
-		if (strchr(*text, '@') || strchr(*text, '+'))
+		if (!request_native_spec(*text) && (strchr(*text, '@') || strchr(*text, '+')))
 			VEC_PUSH(graph->arena, &request.constraints, *text);
 	return request;
 }

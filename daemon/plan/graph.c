@@ -42,6 +42,13 @@ const char *fact_key(struct arena *arena, const struct fact *fact)
 			    fact->subject ? fact->subject->name : "", fact->text);
 }
 
+const char *fact_target_name(const struct graph *graph, const struct fact *fact)
+{
+	return request_native_spec(fact->text)
+		       ? request_entry_name(graph->arena, graph->matrix, fact->text)
+		       : fact->target->name;
+}
+
 static bool was_dropped(const struct graph *graph, const struct fact *fact)
 {
 	if (fact->firmness != FIRM)

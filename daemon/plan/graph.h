@@ -230,6 +230,8 @@ NEVER_NULL struct graph *graph_new(const struct problem *problem, enum source_po
 /* Adds a package whose candidates are final. */
 NEVER_NULL struct package *graph_add_package(struct graph *graph, struct package package,
 					     int order);
+/* How the request names the fact's target: "numpy", or "conda:ffmpeg". */
+NEVER_NULL const char *fact_target_name(const struct graph *graph, const struct fact *fact);
 /* Adds nothing if the fact is among the dropped ones. */
 void graph_add_fact(struct graph *graph, struct fact fact);
 /* What identifies a fact that can give way, in every graph of one problem. */

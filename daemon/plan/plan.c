@@ -3,6 +3,8 @@
 #include "base/file.h"
 #include "db/recipe.h"
 #include "formats/web/url.h"
+#include "plan/native_needs.h"
+#include "plan/packages/packages.h"
 #include "plan/solve.h"
 
 static bool blames_gpu_wheel(const struct graph *graph)
@@ -180,6 +182,8 @@ static int make_set(const struct problem *problem, struct plan *out, struct erro
 
 	if (solved <= 0)
 		return solved < 0 ? -1 : refuse(problem, graph, err);
+	if (native_needs_supply(&graph, err) < 0)
+		return -1;
 	*set = (struct locked_set){.request = *problem->request,
 				   .host = *problem->host,
 				   .matrix_revision = problem->catalog->matrix->revision};
@@ -190,6 +194,7 @@ static int make_set(const struct problem *problem, struct plan *out, struct erro
 		return -1;
 	warn_of_missing_extras(graph);
 	warn_of_yanked_files(graph);
+	natives_warn_of_moves(graph);
 	warn_of_unused_request(problem, set);
 	if (set->stack.cuda)
 		extension_targets(graph->arena, problem->catalog->matrix, set->stack.torch,

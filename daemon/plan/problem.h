@@ -44,12 +44,21 @@ struct relax_policy {
 	bool moves_all;             /* --relax */
 };
 
+/* A package's need for a program or a library that this machine lacks. */
+struct supplied_need {
+	const struct native_need *row;
+	const char *supplier; /* the conda package */
+};
+
+struct supplied_needs VEC(struct supplied_need);
+
 struct problem {
 	enum scope scope;
 	struct catalog *catalog;
 	const struct host *host;
 	const struct request *request;
 	struct strings conda_specs;      /* what a toolchain asks for */
+	struct supplied_needs supplied;  /* from native_needs.c */
 	const struct locked_set *locked; /* choices that stay if they can; NULL for none */
 	struct strings upgrades;         /* names to choose anew all the same */
 	struct strings relaxed;          /* names whose asked versions only say what to stay near */

@@ -33,6 +33,14 @@ static bool has_specifiers(const struct distribution *distribution)
 	return false;
 }
 
+/* For a fact of the request. */
+static bool limits_versions(struct graph *graph, const struct fact *fact)
+{
+	if (request_native_spec(fact->text))
+		return !text_equal(fact->text, fact_target_name(graph, fact));
+	return has_specifiers(graph_distribution(graph, fact->target->name));
+}
+
 static bool may_move(const struct problem *problem, const char *name)
 {
 	return problem->relax_policy.moves_all ||
@@ -64,9 +72,8 @@ static struct strings find_core(struct graph *graph)
 			strings_add_once(graph->arena, &core, framework_name(graph->matrix));
 		if (fact->target == graph->python || fact->subject == graph->python)
 			involves_python |= fact->subject || fact->kind != FACT_LINK;
-		else if (!fact->subject && fact->kind == FACT_NEEDS &&
-			 has_specifiers(graph_distribution(graph, fact->target->name)))
-			strings_add_once(graph->arena, &core, fact->target->name);
+		else if (!fact->subject && fact->kind == FACT_NEEDS && limits_versions(graph, fact))
+			strings_add_once(graph->arena, &core, fact_target_name(graph, fact));
 	}
 	if (involves_python && python_is_pinned(graph->problem))
 		VEC_PUSH(graph->arena, &core, PYTHON);
@@ -88,10 +95,11 @@ static const char *find_unobtainable(struct graph *graph)
 	VEC_EACH(fact, &graph->proof) {
 		if (fact->subject || fact->kind != FACT_NEEDS || fact->target == graph->python)
 			continue;
-		if (!strings_contain(&graph->problem->relax_policy.movable, fact->target->name))
+		if (!strings_contain(&graph->problem->relax_policy.movable,
+				     fact_target_name(graph, fact)))
 			return NULL;
 		if (!fact->only_constrains && fact->target != graph->framework)
-			found = fact->target->name;
+			found = fact_target_name(graph, fact);
 	}
 	return found;
 }
@@ -139,6 +147,23 @@ static const char *repin(struct arena *arena, const char *text, const char *vers
 			    marker ? " " : "", marker ? marker : "");
 }
 
+/* The entry with the version that was chosen, or NULL if it stays as it is. */
+static const char *moved_entry(struct graph *graph, const struct distribution *distribution,
+			       const char *text)
+{
+	const struct candidate *chosen = graph_chosen(graph, distribution->package);
+	struct requirement requirement;
+
+	if (request_native_spec(text))
+		return native_entry_moved(graph, text);
+	if (!chosen ||
+	    requirement_parse(graph->arena, text, PARSE_LENIENT, &requirement, IGNORE_ERROR) < 0 ||
+	    specifiers_match(&requirement.specifiers, &chosen->version) ||
+	    bitset_is_empty(pythons_for_marker(graph, requirement.marker, NULL)))
+		return NULL;
+	return repin(graph->arena, text, version_public(graph->arena, &chosen->version));
+}
+
 static struct strings move_pins(struct graph *graph, const struct strings *texts,
 				struct moved_pins *moved)
 {
@@ -148,24 +173,15 @@ static struct strings move_pins(struct graph *graph, const struct strings *texts
 	VEC_EACH(text, texts) {
 		const struct distribution *distribution =
 			graph_distribution(graph, request_entry_name(arena, graph->matrix, *text));
-		const struct candidate *chosen =
-			distribution->anchors.count ? graph_chosen(graph, distribution->package)
-						    : NULL;
-		struct requirement requirement;
+		const char *to = distribution->anchors.count
+					 ? moved_entry(graph, distribution, *text)
+					 : NULL;
 
-		VEC_PUSH(arena, &result, *text);
-		if (!chosen ||
-		    requirement_parse(arena, *text, PARSE_LENIENT, &requirement, IGNORE_ERROR) <
-			    0 ||
-		    specifiers_match(&requirement.specifiers, &chosen->version) ||
-		    bitset_is_empty(pythons_for_marker(graph, requirement.marker, NULL)))
-			continue;
-		result.items[result.count - 1] =
-			repin(arena, *text, version_public(arena, &chosen->version));
-		VEC_PUSH(arena, moved,
-			 (struct moved_pin){.name = distribution->name,
-					    .from = *text,
-					    .to = result.items[result.count - 1]});
+		VEC_PUSH(arena, &result, to ? to : *text);
+		if (to)
+			VEC_PUSH(arena, moved,
+				 (struct moved_pin){
+					 .name = distribution->name, .from = *text, .to = to});
 	}
 	return result;
 }

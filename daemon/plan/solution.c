@@ -151,7 +151,12 @@ static void read_stack(struct graph *graph, const struct torch_build *build, str
 
 	*stack = stack_of_build(build);
 	VEC_EACH(package, &set->packages) {
-		const struct conda_name *row = matrix_conda_name(graph->matrix, package->name);
+		/* A wheel of torch does not use the CUDA that a native package has brought along.
+		 */
+		const struct conda_name *row =
+			text_equal(build->origin, SOURCE_CONDA)
+				? matrix_conda_name(graph->matrix, package->name)
+				: NULL;
 		const enum package_role role =
 			package->kind == LOCKED_PYTHON
 				? matrix_wheel_role(graph->matrix, package->name)

@@ -10,11 +10,12 @@
  */
 #include "plan/solve.h"
 
+#include "plan/native_needs.h"
 #include "plan/packages/packages.h"
 #include "sources/url_variables.h"
 
 struct asked {
-	struct requirement requirement;
+	struct requirement requirement; /* of a native package, only the name and the text */
 	bool only_constrains;
 };
 
@@ -61,8 +62,12 @@ static int note_asked(struct graph *graph, const struct strings *texts, bool onl
 		struct asked asked = {.only_constrains = only_constrains};
 		struct distribution *distribution;
 
-		if (requirement_parse(graph->arena, *text, PARSE_LENIENT, &asked.requirement, err) <
-		    0)
+		if (request_native_spec(*text))
+			asked.requirement = (struct requirement){
+				.name = request_entry_name(graph->arena, graph->matrix, *text),
+				.text = *text};
+		else if (requirement_parse(graph->arena, *text, PARSE_LENIENT, &asked.requirement,
+					   err) < 0)
 			return -1;
 		distribution = graph_distribution(graph, asked.requirement.name);
 		if (bitset_is_empty(pythons_for_marker(graph, asked.requirement.marker, NULL)))
@@ -121,6 +126,13 @@ static struct fact fact_of(struct graph *graph, const struct asked *asked)
 	return fact;
 }
 
+static int add_asked(struct graph *graph, const struct asked *asked, struct error *err)
+{
+	if (request_native_spec(asked->requirement.name))
+		return native_entry_add(graph, fact_of(graph, asked), asked->requirement.text, err);
+	return requirement_add(graph, fact_of(graph, asked), &asked->requirement, err);
+}
+
 static int add_request(struct graph *graph, struct error *err)
 {
 	const struct request *request = graph->problem->request;
@@ -149,11 +161,11 @@ static int add_request(struct graph *graph, struct error *err)
 			VEC_PUSH(graph->arena, &distribution->hashes, value);
 	}
 	VEC_EACH(asked, &list)
-		if (!asked->only_constrains)
+		if (!asked->only_constrains && !request_native_spec(asked->requirement.name))
 			VEC_PUSH(graph->arena, &names, asked->requirement.name);
 	distributions_prefetch(graph, &names);
 	VEC_EACH(asked, &list)
-		if (requirement_add(graph, fact_of(graph, asked), &asked->requirement, err) < 0)
+		if (add_asked(graph, asked, err) < 0)
 			return -1;
 	return request_bounds_add(graph, err);
 }
@@ -165,6 +177,8 @@ static int solve_once(struct graph *graph, struct error *err)
 	VEC_EACH(spec, &graph->problem->conda_specs)
 		if (conda_spec_add(graph, (struct fact){0}, *spec, err) < 0)
 			return -1;
+	if (native_needs_add(graph, err) < 0)
+		return -1;
 	return graph_solve(graph, err);
 }
 

@@ -34,6 +34,14 @@ enum need_kind {
 	NEED_PYTHON_VERSION, /* "3.8": the one that its authors used, which --python overrides */
 	NEED_CUDA,           /* PEP 440 for torch's CUDA, such as "==11.3.*"; or REQUEST_NO_CUDA */
 	NEED_CONDA,          /* a match spec as written, until needs_translate_conda() */
+	NEED_NATIVE,         /* "conda:SPEC" */
+};
+
+/* What the versions of a NEED_NATIVE mean. */
+enum native_versions {
+	NATIVE_REQUIRED,
+	NATIVE_BOUNDED,   /* a conda file's author chose them, perhaps from another channel */
+	NATIVE_PREFERRED, /* a tool recorded them */
 };
 
 struct project_need {
@@ -47,7 +55,10 @@ struct project_need {
 	bool editable;
 	/* It says how to get a package if the code imports that, but does not ask for it. */
 	bool is_optional;
-	bool only_limits; /* a NEED_CONDA for a package becomes a NEED_CONSTRAINT */
+	/* A NEED_CONDA for a Python package becomes a NEED_CONSTRAINT. A NEED_NATIVE asks for
+	 * nothing. */
+	bool only_limits;
+	enum native_versions native_versions;
 };
 
 struct project_needs {
@@ -60,10 +71,12 @@ struct project_needs {
 	bool no_index, pre, prefer_binary, require_hashes;
 	const char *exclude_newer;             /* a date, or NULL */
 	struct strings no_binary, only_binary; /* normalised names, or ":all:" */
-	struct strings ignored;                /* "FILE:LINE: --option", to warn about */
-	struct strings unmet;                  /* what envd cannot honour, each as a noun phrase */
-	struct strings paths;                  /* the files that were read or looked into */
-	struct strings included;               /* the requirements files that those name */
+	struct strings variables;              /* "NAME=VALUE", for activation */
+	bool has_environment_file; /* so that `variables` is all there are, even if empty */
+	struct strings ignored;    /* "FILE:LINE: --option", to warn about */
+	struct strings unmet;      /* what envd cannot honour, each as a noun phrase */
+	struct strings paths;      /* the files that were read or looked into */
+	struct strings included;   /* the requirements files that those name */
 	/* While this is set, a bad line of a requirements file is repaired or goes to `unmet`. */
 	bool repairs_lines;
 	bool has_variables; /* a line depends on the environment, and not on the files alone */
@@ -90,13 +103,26 @@ NEVER_NULL const char *strength_name(enum strength strength);
 /* needs/conda_specs.c */
 
 /*
- * Replaces each NEED_CONDA by a need for a Python package, an interpreter or a CUDA, with the same
- * origin and strength. A version that the same file gives to pip wins over conda's. A spec with no
- * such meaning is added to needs->unmet, unless it is optional. With a NULL catalog, no channel is
- * asked whether a name is a Python package.
+ * Replaces each NEED_CONDA by a need for a Python package, a native one, an interpreter or a CUDA,
+ * with the same origin and strength. A version that the same file gives to pip wins over conda's. A
+ * spec with no such meaning is added to needs->unmet, unless it is optional. With a NULL catalog,
+ * no channel is asked whether a name is a Python package.
  */
 int needs_translate_conda(struct arena *arena, const struct matrix *matrix, struct catalog *catalog,
 			  struct project_needs *needs, struct error *err);
+
+/* needs/native_specs.c */
+
+/* Makes a NEED_NATIVE of a package or a constraint that is written as "conda:SPEC". */
+void need_note_native(struct project_need *need);
+/*
+ * Checks such a need, and puts its text into the form that a request keeps. Without `asks_channel`,
+ * only the matrix tells a Python package's name.
+ */
+int need_check_native(struct catalog *catalog, bool asks_channel, struct project_need *need,
+		      struct error *err);
+void need_add_native(struct arena *arena, const struct matrix *matrix,
+		     const struct project_need *need, struct request *request);
 
 /* needs/corrections.c */
 

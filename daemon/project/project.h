@@ -81,6 +81,7 @@ struct project {
 	struct map by_name;
 	/* The needs that are about Python and CUDA, the strongest first. */
 	struct VEC(struct project_need) interpreter;
+	struct VEC(struct project_need) natives;
 	/* Limits to the versions that have the names which the code uses. */
 	struct VEC(struct project_need) bounds;
 	struct VEC(struct in_place_build) in_place;

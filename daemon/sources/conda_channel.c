@@ -308,3 +308,21 @@ int conda_channel_records(struct catalog *catalog, const char *name,
 	*out = records;
 	return 0;
 }
+
+static bool depends_on(const struct conda_record *record, const char *name)
+{
+	VEC_EACH(text, &record->depends)
+		if (text_starts(*text, name) &&
+		    (!(*text)[strlen(name)] || (*text)[strlen(name)] == ' '))
+			return true;
+	return false;
+}
+
+bool conda_records_are_python(const struct conda_records *records)
+{
+	const struct conda_record *best = records->items;
+
+	return records->count && depends_on(best, "python") &&
+	       (text_starts(best->artifact.path, "noarch/") || strstr(best->build, "py") ||
+		depends_on(best, "python_abi") || depends_on(best, "_python_abi3_support"));
+}

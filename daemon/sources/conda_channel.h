@@ -35,15 +35,12 @@ static inline int64_t conda_record_seconds(const struct conda_record *record)
 	return record->timestamp > latest_second ? record->timestamp / 1000 : record->timestamp;
 }
 
-/* Whether the best of a name's records shows it to be a Python package. */
-static inline bool conda_records_need_python(const struct conda_records *records)
-{
-	if (records->count)
-		VEC_EACH(text, &records->items[0].depends)
-			if (text_equal(*text, "python") || text_starts(*text, "python "))
-				return true;
-	return false;
-}
+/*
+ * Whether the best of a name's records shows it to be a Python distribution: it needs Python, and
+ * is either pure Python or built for one version of it. A program that only has a Python script is
+ * none.
+ */
+bool conda_records_are_python(const struct conda_records *records);
 
 /*
  * repodata.c: turns a channel's repodata.json, of any size, into an index by package name

@@ -223,7 +223,8 @@ static const char *qualifier(struct graph *graph, const struct statement *statem
 static bool is_the_projects(const struct graph *graph, const struct fact *fact)
 {
 	return graph->problem->scope <= SCOPE_STACK &&
-	       strings_contain(&graph->problem->relax_policy.movable, fact->target->name);
+	       strings_contain(&graph->problem->relax_policy.movable,
+			       fact_target_name(graph, fact));
 }
 
 static const char *sentence(struct graph *graph, const struct statement *statement)
@@ -377,6 +378,16 @@ static void explain_hardware(struct graph *graph, const struct statements *list,
 			  err->message + strcspn(err->message, "\n"));
 }
 
+static bool needs_supplied_python(const struct graph *graph)
+{
+	VEC_EACH(fact, &graph->proof)
+		if (fact->kind == FACT_NEEDS && fact->subject &&
+		    fact->subject->kind == PACKAGE_CONDA && !fact->subject->is_distribution &&
+		    fact->target == map_get(&graph->conda_packages, PYTHON))
+			return true;
+	return false;
+}
+
 static void add_advice(struct graph *graph, struct error *err)
 {
 	if (err->cause == CAUSE_HASH_MISMATCH) {
@@ -384,6 +395,9 @@ static void add_advice(struct graph *graph, struct error *err)
 		error_advice(err, "Check the hashes in your file, and the source that serves it.");
 	} else if (err->cause == CAUSE_PYTHON_UNSUPPORTED && graph->problem->request->python) {
 		error_advice(err, "Without --python, envd picks or supplies a Python that fits.");
+	} else if (graph->problem->request->python && needs_supplied_python(graph)) {
+		error_advice(err, "That has to be a Python of conda-forge's. Without --python, "
+				  "envd supplies one that fits.");
 	} else if (err->cause == CAUSE_TOOLKIT_MISSING) {
 		error_advice(
 			err,
@@ -408,6 +422,15 @@ int proof_explain(struct graph *graph, struct error *err)
 		    !fact->target->candidates.count &&
 		    !catalog_skipped(graph->catalog, SOURCE_INDEX))
 			return explain_unknown_name(graph, fact->target->name, err);
+		if (!fact->subject && request_native_spec(fact->text) &&
+		    !fact->target->candidates.count &&
+		    graph->catalog->settings->conda_channel.url &&
+		    !catalog_skipped(graph->catalog, SOURCE_CONDA)) {
+			error_set(err, STATUS_PROBLEM, CAUSE_NOT_FOUND,
+				  "conda-forge has no package named '%s'", fact->target->name);
+			return error_advice(
+				err, "Check the spelling. envd uses no other conda channel.");
+		}
 		/* The hardware's own headline names the torch that was asked for. */
 		if (blame.refused.count && !fact->subject && fact->target == graph->framework)
 			continue;

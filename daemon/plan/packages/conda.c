@@ -58,9 +58,20 @@ static int find_distribution(struct graph *graph, const char *name, const char *
 	}
 	if (conda_channel_records(graph->catalog, name, &records, err) < 0)
 		return -1;
-	if (conda_records_need_python(records))
+	if (conda_records_are_python(records))
 		*out = name_normalise(graph->arena, name);
 	return 0;
+}
+
+/* A native package that needs pytorch gets the environment's torch, and no second one. */
+static bool needs_supplied_distribution(const struct graph *graph, const struct fact *fact,
+					const char *name)
+{
+	const struct conda_name *row = matrix_conda_name(graph->matrix, name);
+
+	return row && row->supplies && graph->problem->scope != SCOPE_TOOLCHAIN &&
+	       !fact->only_constrains && fact->subject && fact->subject->kind == PACKAGE_CONDA &&
+	       !fact->subject->is_distribution;
 }
 
 int conda_spec_add(struct graph *graph, struct fact fact, const char *text, struct error *err)
@@ -77,7 +88,8 @@ int conda_spec_add(struct graph *graph, struct fact fact, const char *text, stru
 			arena_printf(graph->arena, "has a malformed dependency, '%s'", text));
 		return 0;
 	}
-	fact.text = spec->text;
+	if (!request_native_spec(fact.text))
+		fact.text = spec->text;
 	if (text_starts(spec->name, "__")) {
 		if ((problem = host_problem(graph, spec, fact.only_constrains, &fact.cause)))
 			graph_rule_out(graph, fact.subject, fact.subjects, fact.cause, problem);
@@ -87,6 +99,8 @@ int conda_spec_add(struct graph *graph, struct fact fact, const char *text, stru
 		return 0;
 	if (find_distribution(graph, spec->name, &distribution, err) < 0)
 		return -1;
+	if (!distribution && needs_supplied_distribution(graph, &fact, spec->name))
+		distribution = matrix_conda_name(graph->matrix, spec->name)->distribution;
 	if (distribution)
 		return named_fact_add(graph, distribution,
 				      (struct named_fact){.fact = fact, .conda_spec = spec}, err);
@@ -276,16 +290,18 @@ int conda_package_load(struct graph *graph, const char *name, struct package **o
 						    .record = record});
 	if (role == ROLE_CUDA_RUNTIME && has_gpus(graph))
 		rank_runtimes(graph, &package.candidates);
+	native_rank(graph, &package);
 	*out = graph_add_package(graph, package,
 				 package.is_distribution || is_python ? ORDER_SUPPLIER
 				 : role == ROLE_CUDA_RUNTIME          ? ORDER_CUDA_RUNTIME
-								      : ORDER_OTHER);
+								      : native_order(graph, name));
 	map_put(graph->arena, &graph->conda_packages, name, *out);
 	if (has_gpus(graph))
 		add_hardware_facts(graph, *out, role);
 	rule_out_later_records(graph, *out);
 	if (is_python)
 		tie_to_python(graph, *out);
-	prefer_locked(graph, *out);
+	if (!native_is_chosen_anew(graph, name))
+		prefer_locked(graph, *out);
 	return 0;
 }

@@ -64,9 +64,18 @@ int request_bounds_add(struct graph *graph, struct error *err)
 	VEC_EACH(text, &graph->problem->request->bounds) {
 		struct requirement bound;
 
-		if (requirement_parse(graph->arena, *text, PARSE_LENIENT, &bound, err) < 0 ||
-		    add_bound(graph, fact, bound.name, bound.specifiers.text, err) < 0)
+		if (request_native_spec(*text)) {
+			/* It is the weakest fact of all, so that the version goes before the
+			 * package does. */
+			if (native_entry_add(graph,
+					     (struct fact){.only_constrains = true,
+							   .firmness = YIELDS_KNOWN_BOUND},
+					     *text, err) < 0)
+				return -1;
+		} else if (requirement_parse(graph->arena, *text, PARSE_LENIENT, &bound, err) < 0 ||
+			   add_bound(graph, fact, bound.name, bound.specifiers.text, err) < 0) {
 			return -1;
+		}
 	}
 	return 0;
 }

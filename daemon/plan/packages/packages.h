@@ -207,3 +207,18 @@ int conda_package_load(struct graph *graph, const char *name, struct package **o
 		       struct error *err);
 /* `fact` has the subject; the match spec gives the target. */
 int conda_spec_add(struct graph *graph, struct fact fact, const char *text, struct error *err);
+
+/* natives.c: the conda packages that a request names, as "conda:SPEC". */
+
+/* `fact` has the conditions and the firmness. */
+int native_entry_add(struct graph *graph, struct fact fact, const char *entry, struct error *err);
+/* These three are for a conda package that is being loaded, whether or not the request names it. */
+void native_rank(struct graph *graph, struct package *package);
+int native_order(struct graph *graph, const char *name);
+/* Whether its locked version no longer counts, since it is upgraded or another is now preferred. */
+bool native_is_chosen_anew(struct graph *graph, const char *name);
+/* After a solution: the entry with the version that was chosen if that fails it, or else NULL. */
+const char *native_entry_moved(struct graph *graph, const char *entry);
+/* After a solution: warns of each version that a project's file states and the set does not have.
+ */
+void natives_warn_of_moves(struct graph *graph);

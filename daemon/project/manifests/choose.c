@@ -205,7 +205,8 @@ static int read_chosen(struct reading *reading, const struct manifest_file *file
 static bool asks_for_packages(const struct project_needs *needs)
 {
 	VEC_EACH(need, &needs->entries)
-		if (need->kind == NEED_PACKAGE || need->kind == NEED_CONDA)
+		if (need->kind == NEED_PACKAGE || need->kind == NEED_CONDA ||
+		    need->kind == NEED_NATIVE)
 			return true;
 	return false;
 }

@@ -106,6 +106,16 @@ int merger_add(struct merger *merger, const struct project_need *need, struct er
 	return 0;
 }
 
+static int add_native(struct merger *merger, struct project_need need, struct error *err)
+{
+	if (!constrains(&need))
+		return 0;
+	if (need_check_native(merger->catalog, merger->asks_sources, &need, err) < 0)
+		return error_context(err, "%s", need.origin);
+	VEC_PUSH(merger->arena, &merger->project->natives, need);
+	return 0;
+}
+
 static int add_needs(struct merger *merger, struct project_needs *needs, struct error *err)
 {
 	struct project *project = merger->project;
@@ -121,10 +131,12 @@ static int add_needs(struct merger *merger, struct project_needs *needs, struct 
 	}
 	for (int strength = STRENGTH_LOCK; strength >= STRENGTH_DOCUMENTATION; strength--)
 		VEC_EACH(need, &needs->entries)
-			if (need->kind > NEED_OVERRIDE && (int)need->strength == strength)
+			if (need->kind > NEED_OVERRIDE && need->kind != NEED_NATIVE &&
+			    (int)need->strength == strength)
 				VEC_PUSH(merger->arena, &project->interpreter, *need);
 	VEC_EACH(need, &needs->entries)
-		if (need->kind <= NEED_OVERRIDE && merger_add(merger, need, err) < 0)
+		if ((need->kind <= NEED_OVERRIDE && merger_add(merger, need, err) < 0) ||
+		    (need->kind == NEED_NATIVE && add_native(merger, *need, err) < 0))
 			return -1;
 	return 0;
 }

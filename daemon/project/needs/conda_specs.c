@@ -1,4 +1,4 @@
-/* conda's match specs, as needs for Python packages, an interpreter and a CUDA. */
+/* conda's match specs, as needs for Python packages, native ones, an interpreter and a CUDA. */
 #include "base/file.h"
 #include "formats/conda/conda_spec.h"
 #include "formats/python/requirement.h"
@@ -6,6 +6,12 @@
 #include "lock/lock.h"
 #include "project/needs.h"
 #include "sources/conda_channel.h"
+
+enum {
+	/* A list that pins so many of the packages that every environment has was written by conda.
+	 */
+	BASE_PINS_OF_EXPORT = 3
+};
 
 /* A match spec, in its written parts. */
 struct spec_parts {
@@ -21,8 +27,11 @@ struct translation {
 	const struct matrix *matrix;
 	struct catalog *catalog;
 	struct strings *unmet;
-	struct map from_pip;            /* the names that pip was to install in some version */
-	struct strings native, unknown; /* names */
+	struct map from_pip; /* the names that pip was to install in some version */
+	/* The names that are left out: by their rows, as an export's libraries, and for want of a
+	 * record. */
+	struct strings conda_only, exported, unknown;
+	bool is_export; /* the file lists all that an environment held */
 	struct VEC(struct spec_parts) runtimes;
 	struct spec_parts torch; /* the spec whose build string names a CUDA */
 	const char *torch_cuda;  /* what that says */
@@ -175,6 +184,67 @@ static void add_distribution(struct translation *translation, const struct spec_
 						    is_renamed ? AS_SERIES : AS_WRITTEN)));
 }
 
+static bool has_exact_build(const struct spec_parts *spec)
+{
+	return *spec->build && !strchr(spec->build, '*');
+}
+
+static bool has_match(struct arena *arena, const struct conda_records *records, const char *text)
+{
+	struct conda_spec spec;
+
+	if (conda_spec_parse(arena, text, &spec, IGNORE_ERROR) == 0)
+		VEC_EACH(record, records)
+			if (conda_spec_match(&spec, record->version, record->build))
+				return true;
+	return false;
+}
+
+/* The file may have been for another channel, so a build that conda-forge lacks is dropped. */
+static void set_native(struct translation *translation, const struct spec_parts *spec,
+		       const struct conda_records *records)
+{
+	struct arena *arena = translation->arena;
+	const char *text = arena_printf(arena, "%s%s", spec->name, spec->versions);
+	const char *with_build = arena_printf(arena, "%s %s %s", spec->name,
+					      *spec->versions ? spec->versions : "*", spec->build);
+	const bool keeps_build = *spec->build && has_match(arena, records, with_build);
+
+	if (is_digit(*spec->versions))
+		text = arena_printf(arena, "%s %s", spec->name, spec->versions);
+	set_meaning(spec, NEED_NATIVE,
+		    arena_printf(arena, REQUEST_NATIVE "%s", keeps_build ? with_build : text));
+	spec->need->native_versions =
+		translation->is_export || (has_exact_build(spec) && !keeps_build) ? NATIVE_PREFERRED
+										  : NATIVE_BOUNDED;
+}
+
+/* For a name that is not known to be a Python package's. */
+static int add_native(struct translation *translation, const struct spec_parts *spec,
+		      struct error *err)
+{
+	const struct native_package *row = names_native(&translation->matrix->names, spec->name);
+	const struct conda_records none = {0}, *records = &none;
+	struct strings *left_out = NULL;
+
+	if (spec->need->is_optional || spec->need->strength < STRENGTH_MANIFEST)
+		return 0;
+	if (row ? row->kind != NATIVE_PROGRAM : spec->row != NULL)
+		left_out = &translation->conda_only;
+	else if (!row && translation->is_export)
+		left_out = &translation->exported;
+	else if (translation->catalog &&
+		 conda_channel_records(translation->catalog, spec->name, &records, err) < 0)
+		return -1;
+	else if (!records->count || conda_records_are_python(records))
+		left_out = &translation->unknown;
+	if (!left_out)
+		set_native(translation, spec, records);
+	else if (!spec->need->only_limits)
+		strings_add_once(translation->arena, left_out, spec->name);
+	return 0;
+}
+
 /*
  * A name that the matrix lacks is asked of the Python index only if its build string, or the
  * channel's record, shows it to be a Python package.
@@ -182,25 +252,19 @@ static void add_distribution(struct translation *translation, const struct spec_
 static int add_unlisted(struct translation *translation, const struct spec_parts *spec,
 			struct error *err)
 {
-	struct arena *arena = translation->arena;
 	const struct conda_records none = {0}, *records = &none;
-	const bool build_tells = *spec->build && !strchr(spec->build, '*');
 	bool is_python = path_matches("@(py@(pi_|h|_|[0-9])*|*py[23][0-9.]*)", spec->build);
 
-	if (!is_python && !build_tells) {
+	if (!is_python && !has_exact_build(spec)) {
 		if (translation->catalog && !spec->need->is_optional && !spec->need->only_limits &&
 		    conda_channel_records(translation->catalog, spec->name, &records, err) < 0)
 			return -1;
 		/* An optional need counts only once an import shows it to be Python's. */
-		is_python = spec->need->is_optional || conda_records_need_python(records);
+		is_python = spec->need->is_optional || conda_records_are_python(records);
 	}
-	if (is_python && name_is_valid(spec->name))
-		add_distribution(translation, spec, name_normalise(arena, spec->name));
-	else if (!spec->need->only_limits)
-		strings_add_once(arena,
-				 build_tells || records->count ? &translation->native
-							       : &translation->unknown,
-				 spec->name);
+	if (!is_python || !name_is_valid(spec->name))
+		return add_native(translation, spec, err);
+	add_distribution(translation, spec, name_normalise(translation->arena, spec->name));
 	return 0;
 }
 
@@ -216,8 +280,8 @@ static int add_spec(struct translation *translation, const struct spec_parts *sp
 		add_distribution(translation, spec, row->distribution);
 	else if (row->role == ROLE_CUDA_RUNTIME || row->role == ROLE_CPU_ONLY)
 		VEC_PUSH(arena, &translation->runtimes, *spec);
-	else if (row->role != ROLE_IGNORED && !spec->need->only_limits)
-		strings_add_once(arena, &translation->native, spec->name);
+	else if (row->role != ROLE_IGNORED)
+		return add_native(translation, spec, err);
 	return 0;
 }
 
@@ -289,9 +353,28 @@ struct file_needs {
 	struct project_need cuda;
 };
 
+static bool is_export(struct translation *translation, const struct file_needs *file)
+{
+	size_t base_pins = 0;
+
+	VEC_EACH(need, &file->needs) {
+		const struct native_package *row;
+		struct spec_parts spec;
+
+		if ((*need)->kind != NEED_CONDA || !split_spec(translation, *need, &spec))
+			continue;
+		row = names_native(&translation->matrix->names, spec.name);
+		base_pins += row && row->kind == NATIVE_BASE && *spec.versions;
+		if ((*need)->strength == STRENGTH_LOCK)
+			return true;
+	}
+	return base_pins >= BASE_PINS_OF_EXPORT;
+}
+
 static int translate_file(struct translation *translation, struct file_needs *file,
 			  struct error *err)
 {
+	translation->is_export = is_export(translation, file);
 	VEC_EACH(need, &file->needs)
 		note_pip_version(translation, *need);
 	VEC_EACH(need, &file->needs) {
@@ -310,10 +393,18 @@ static int translate_file(struct translation *translation, struct file_needs *fi
 			return -1;
 	}
 	file->cuda = choose_cuda(translation);
-	add_unmet_names(translation, "conda's own libraries and programs", &translation->native);
-	add_unmet_names(translation,
-			"names not known to be Python packages (list those that are under 'pip:')",
-			&translation->unknown);
+	add_unmet_names(
+		translation,
+		"conda's own libraries, and the CUDA, BLAS and compilers that envd chooses itself",
+		&translation->conda_only);
+	add_unmet_names(
+		translation,
+		"what an export lists because something else needed it (conda:NAME asks for one)",
+		&translation->exported);
+	add_unmet_names(
+		translation,
+		"names that conda-forge is not known to have (list Python packages under 'pip:')",
+		&translation->unknown);
 	return 0;
 }
 

@@ -153,12 +153,49 @@ static int read_channels(struct environment *environment, const yaml_node_t *lis
 	return 0;
 }
 
+/* As in conda, a value is plain text in which nothing is expanded. */
+static int read_variables(struct environment *environment, const yaml_node_t *node)
+{
+	struct manifest_reader *reader = environment->reader;
+
+	if (text_equal(text_of(environment, node), ""))
+		return 0;
+	if (node->type != YAML_MAPPING_NODE) {
+		reader_unmet(reader, "the section 'variables:' (its lines must be NAME: VALUE)");
+		return 0;
+	}
+	for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start;
+	     pair < node->data.mapping.pairs.top; pair++) {
+		const char *name = text_of(
+			environment, yaml_document_get_node(environment->document, pair->key));
+		const yaml_node_t *value =
+			yaml_document_get_node(environment->document, pair->value);
+		const char *entry = NULL, *flaw = "it is not of the form NAME: VALUE";
+
+		if (needs_spend(reader->out, 1, 0, reader->err) < 0)
+			return -1;
+		if (name && !strchr(name, '=') && value->type == YAML_SCALAR_NODE) {
+			entry = arena_printf(reader->arena, "%s=%s", name,
+					     (const char *)value->data.scalar.value);
+			flaw = request_variable_flaw(reader->arena, entry);
+		}
+		if (flaw)
+			reader_unmet(reader, "the variable %s (%s)", name ? name : "without a name",
+				     flaw);
+		else
+			strings_set_variable(reader->arena, &reader->out->variables, entry);
+	}
+	return 0;
+}
+
 static int read_section(struct environment *environment, const char *key, const yaml_node_t *value)
 {
 	if (text_equal(key, "dependencies"))
 		return read_dependencies(environment, value);
 	if (text_equal(key, "channels"))
 		return read_channels(environment, value);
+	if (text_equal(key, "variables"))
+		return read_variables(environment, value);
 	if (!text_equal(key, "name") && !text_equal(key, "prefix"))
 		reader_unmet(environment->reader, "the section '%s:'", key);
 	return 0;
@@ -172,6 +209,7 @@ int environment_file_read(struct manifest_reader *reader, const char *text)
 	if (yaml_file_parse(reader->arena, reader->path, slice_of(text), &environment.document,
 			    reader->err) < 0)
 		return -1;
+	reader->out->has_environment_file = true;
 	root = yaml_document_get_root_node(environment.document);
 	return root ? read_pairs(&environment, root, read_section) : 0;
 }

@@ -328,7 +328,8 @@ static int read_line(struct reader *reader, char *line)
 	}
 	if (entry->text)
 		entry->text = pip_name_by_egg(reader->arena, entry->text);
-	if (entry->text && !reader->out->repairs_lines)
+	need_note_native(entry);
+	if (entry->text && (!reader->out->repairs_lines || entry->kind == NEED_NATIVE))
 		VEC_PUSH(reader->arena, &reader->out->entries, *entry);
 	else if (entry->text && requirement_repair(reader->arena, reader->path, *entry, reader->out,
 						   reader->err) < 0)

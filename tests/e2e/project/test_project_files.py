@@ -237,20 +237,20 @@ def test_a_conda_export_names_what_it_leaves_out(user, own_mirror):
     assert versions(result) == {"alpha": "1.2.0", "beta": "1.3.0", "gamma": "0.1.0", "tqdm": "2.0.0"}
     assert warning(result, "not-honoured").splitlines()[1:] == [
         "the channel bioconda",
-        "the section 'variables:'",
         "beta=1.0.0=pyhd3eb1b0_0 (the pip list overrides it)",
         "the versions in 'tqdm=1.2|1.0'",
-        "conda's own libraries and programs: _libgcc_mutex, libpng",
-        "names not known to be Python packages (list those that are under 'pip:'): samtools",
+        "conda's own libraries, and the CUDA, BLAS and compilers that envd chooses itself: _libgcc_mutex",
+        "names that conda-forge is not known to have (list Python packages under 'pip:'): libpng, samtools",
     ]
     assert not [each for each in own_mirror.requests if "libpng" in str(each) or "samtools" in str(each)]
 
 
 def test_the_channel_tells_a_native_name(envd):
-    envd.write("environment.yml", "dependencies: [python=3.9, six=1.16, openssl]\n")
+    envd.write("environment.yml", "dependencies: [python=3.9, six=1.16, openssl, bzip3]\n")
     result = envd.json("resolve")
     assert versions(result) == {"six": "1.16.0"}
-    assert warning(result, "not-honoured").endswith("conda's own libraries and programs: openssl")
+    left_out = warning(result, "not-honoured").splitlines()[1:]
+    assert [line.rpartition(": ")[2] for line in left_out] == ["openssl", "bzip3"]
 
 
 def test_a_saved_conda_list(user):

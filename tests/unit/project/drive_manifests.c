@@ -13,7 +13,7 @@
 static void put_needs(cJSON *answer, const struct project_needs *needs)
 {
 	static const char *const kinds[] = {"package", "constraint", "override", "python-range",
-					    "python",  "cuda",       "conda"};
+					    "python",  "cuda",       "conda",    "native"};
 	cJSON *list = cJSON_AddArrayToObject(answer, "needs");
 
 	VEC_EACH(need, &needs->entries) {
