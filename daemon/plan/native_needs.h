@@ -8,7 +8,8 @@
 
 /*
  * Given a solution whose packages lack some, replaces it by one that has them. A need that cannot
- * be met is only a warning, and never a reason to take another version of its package.
+ * be met is only a warning, and never a reason to take another torch or another minor version of
+ * Python.
  */
 int native_needs_supply(struct graph **solution, struct error *err);
 /* Adds the facts for the problem's `supplied`, before a solve. */

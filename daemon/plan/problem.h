@@ -48,6 +48,7 @@ struct relax_policy {
 struct supplied_need {
 	const struct native_need *row;
 	const char *supplier; /* the conda package */
+	const char *python;   /* the minor version that the set has without it, and keeps */
 };
 
 struct supplied_needs VEC(struct supplied_need);

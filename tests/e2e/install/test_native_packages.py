@@ -236,13 +236,15 @@ def test_a_known_need_that_cannot_be_met_is_a_warning(user):
         assert "alpha uses the program old_tool" in warnings(result, "native-missing")
 
 
-def test_a_needed_library_comes_with_a_python_that_finds_it(user, own_mirror):
-    make_python(own_mirror)
+def test_a_needed_library_comes_with_a_python_of_the_same_minor(user, own_mirror):
     make_wheel(own_mirror.pypi, "beta", "1.0", ["alpha"])
+    minor = user.execute("python3", "-c", "import sys; print(sys.version_info.minor)").stdout.strip()
+    for version in (f"3.{minor}.1", f"3.{int(minor) + 1}.1"):
+        make_conda(own_mirror, "python", version, build="0_cpython")
     add_need(user, package="beta", library="libc.so.6", suppliers=["zlib"])
     add_need(user, package="alpha", library="libcodec.so.77", suppliers=["libcodec"], only_if_asked=True)
-    assert natives(user.json("resolve", "beta")) == {}
-    assert natives(user.json("resolve", "alpha", "beta")) == {"libcodec": "2.0", "python": "3.9.1"}
+    assert natives(user.json("resolve", "beta", "conda:zlib")) == {"zlib": "1.0"}
+    assert natives(user.json("resolve", "alpha", "beta")) == {"libcodec": "2.0", "python": f"3.{minor}.1"}
 
 
 def test_a_setup_script_that_runs_cmake_gets_it_where_the_machine_has_none(user, own_mirror):
