@@ -165,8 +165,8 @@ static int add_entry_points(const struct target *target, struct fileset *fileset
 }
 
 /*
- * Post-link scripts are not run. In the packages that envd takes from conda, they only show a
- * licence notice.
+ * Post-link scripts are not run. Most only show a notice or a licence, and a few make a cache of
+ * plugins.
  */
 static void note_post_link(const struct target *target, const struct fileset *fileset,
 			   const cJSON *index)
@@ -174,8 +174,10 @@ static void note_post_link(const struct target *target, const struct fileset *fi
 	const char *name = json_string_or(index, "name", fileset->name);
 
 	if (has_info(fileset, arena_printf(target->arena, "bin/.%s-post-link.sh", name)))
-		report_note(target->reporter, "%s %s comes under its own licence terms (%s)", name,
-			    fileset->version, json_string_or(index, "license", "see the package"));
+		report_note(target->reporter,
+			    "%s %s has a post-link script, which is not run; its licence is %s",
+			    name, fileset->version,
+			    json_string_or(index, "license", "in the package"));
 }
 
 int conda_plan(const struct target *target, struct fileset *fileset, struct error *err)

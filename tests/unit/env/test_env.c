@@ -594,8 +594,9 @@ static void placeholders_are_filled(void **state)
 	assert_string_equal(patched.data, arena_printf(world->arena, "\1%s/a:%s/b", world->prefix,
 						       world->prefix));
 	assert_memory_equal(patched.data + sizeof(binary) - 7, "\0\0tail", 7);
-	assert_string_equal(buffer_text(&world->said),
-			    "old 1 comes under its own licence terms (Own-EULA)\n");
+	assert_string_equal(
+		buffer_text(&world->said),
+		"old 1 has a post-link script, which is not run; its licence is Own-EULA\n");
 	world->prefix = path_join(world->arena, world->parent, PLACEHOLDER + 1);
 	assert_int_equal(try_install(world, "", PACKAGES(old)), -1);
 	assert_string_equal(cause_name(world->err.cause), "prefix-too-long");
