@@ -68,6 +68,7 @@ OLD_TORCHES = {
     "torch-zero-gradients": ["torch-1.4", "torch-1.7"],
     "torchvision-empty-tensor": ["torch-1.4", "torch-1.5", "torchvision-0.4"],
     "torchvision-functional-tensor": ["torch-1.13"],
+    "torchvision-image-size": ["torch-1.7"],
     "torchvision-model-urls": ["torch-1.13"],
     "torchvision-scale": ["torch-1.4", "torch-1.7"],
 }

@@ -177,6 +177,9 @@ static void a_used_name_bounds_the_package_that_its_import_means(void **state)
 		const char *top = arena_strndup(*state, row->name, strcspn(row->name, ".("));
 		const struct import_name *import_row = names_import(names, top);
 
+		/* A method's name says nothing of its module. */
+		if (*row->name == '.')
+			continue;
 		if (text_equal(row->package, "python")
 			    ? import_row != NULL
 			    : !import_row ||

@@ -224,7 +224,9 @@ static void a_contested_path_is_restored(void **state)
 	assert_int_equal(world->entries_needed, 0);
 	install(world, "", PACKAGES(a, b));
 	assert_file(world, SITE "shared.py", "b");
-	assert_string_equal(buffer_text(&world->said), "");
+	assert_non_null(strstr(buffer_text(&world->said), "a 1 and b 1 both have '" SITE
+							  "shared.py', with different contents"));
+	assert_null(strstr(buffer_text(&world->said), "replaced"));
 }
 
 static void another_version_from_pip_is_taken_out(void **state)
