@@ -15,6 +15,8 @@ import pytest
 from support.user import snapshot, unpack
 
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
+RECIPES = FIXTURES.parents[1] / "matrices/recipes"
+CUBINS = {"RTX A5000": "sm_86.cubin", "RTX 5090": "sm_120.cubin"}
 # Where each torch comes from, its nvcc, and a Python and a driver for it.
 STACKS = {
     "1.11.0": ("conda-forge", "11.8", "3.9", "470.82"),
@@ -29,6 +31,7 @@ class Build(NamedTuple):
     torch: str
     applied: tuple = ()  # what envd must say that it did
     in_ci: bool = False
+    gpu: str = "RTX A5000"
 
 
 BUILDS = [
@@ -40,6 +43,9 @@ BUILDS = [
         in_ci=True,
     ),
     Build("spatial-correlation-sampler", "0.5.0", "2.16.0", ("-std=c++20 in place of",)),
+    Build("torch-scatter", "2.1.2", "2.16.0", gpu="RTX 5090"),
+    Build("causal-conv1d", "1.7.0", "2.16.0", ("in place of a fixed GPU architecture",), gpu="RTX 5090"),
+    Build("dcnv4", "1.0.0.post2", "2.16.0", ("patched DCNv4/functions/",), gpu="RTX 5090"),
     Build("warp-rnnt", "0.4.0", "1.13.1", ("lacks: THC/THC.h",)),
     Build("torch-linear-assignment", "0.0.6", "2.16.0"),
     Build("torch-encoding", "1.2.1", "1.13.1", ("THC/THCNumerics.cuh", "patched setup.py")),
@@ -69,10 +75,10 @@ def cubins(mirror_root, researcher):
     return of
 
 
-def install(researcher, prefix, torch, *requirements):
+def install(researcher, prefix, torch, *requirements, gpu="RTX A5000"):
     """Gives what envd said on the way."""
     origin, nvcc, python, driver = STACKS[torch]
-    host = ("--gpu", "RTX A5000", "--driver", driver, "--python", python)
+    host = ("--gpu", gpu, "--driver", driver, "--python", python)
     place = ("--prefix", prefix, "--lock", f"{prefix}.lock")
     done = researcher("install", f"torch=={torch}", *requirements, *host, *place, "--json")
     stack = json.loads(done.stdout)["stack"]
@@ -83,6 +89,11 @@ def install(researcher, prefix, torch, *requirements):
 def check(researcher, prefix, name):
     script = shutil.copy(FIXTURES / "check_extensions.py", researcher.home)
     researcher.execute(researcher.cwd / prefix / "bin/python", "-B", script, name.replace("-", "_"))
+    # A recipe's check is meant for a GPU, and a mistake in it would fail every install there.
+    path = RECIPES / f"{name}.json"
+    recipe = json.loads(path.read_text()) if path.exists() else {}
+    if recipe.get("cpu") and "check" in recipe:
+        researcher.python(f"import torch\ndevice = torch.device('cpu')\n{recipe['check']}", prefix)
 
 
 @pytest.mark.parametrize(
@@ -91,10 +102,27 @@ def check(researcher, prefix, name):
 )
 def test_real_source_builds_and_computes(researcher, cubins, build):
     prefix = f"{build.name}-{build.torch}"
-    said = install(researcher, prefix, build.torch, f"{build.name}=={build.version}")
-    assert cubins("DCNv2" if build.name == "dcn-v2" else build.name, prefix) == {"sm_86.cubin"}
+    said = install(researcher, prefix, build.torch, f"{build.name}=={build.version}", gpu=build.gpu)
+    assert cubins("DCNv2" if build.name == "dcn-v2" else build.name, prefix) == {CUBINS[build.gpu]}
     check(researcher, prefix, build.name)
     assert [words for words in build.applied if words not in said] == [], said
+
+
+@pytest.mark.long
+def test_minkowskiengine_gets_its_blas(researcher):
+    """For the CPU, since its 19 files for nvcc take too long."""
+    place = ("--prefix", "minkowski", "--lock", "minkowski.lock", "--python", "3.9")
+    researcher("install", "torch==1.13.1", "MinkowskiEngine==0.5.4", "--cpu", *place)
+    assert list((researcher.cwd / "minkowski").rglob("minkowskiengine.libs/libopenblas*"))
+    check(researcher, "minkowski", "minkowskiengine")
+
+
+@pytest.mark.long
+def test_spconv_takes_the_wheel_for_torchs_cuda(researcher):
+    place = ("--prefix", "spconv", "--lock", "spconv.lock", "--python", "3.9")
+    researcher("install", "torch==1.13.1", "spconv", "--gpu", "RTX A5000", "--driver", "515.65", *place)
+    assert list((researcher.cwd / "spconv").glob("lib/*/site-packages/spconv_cu117-2.3.6.dist-info"))
+    check(researcher, "spconv", "spconv")
 
 
 @pytest.mark.parametrize("torch", ["2.16.0", pytest.param("1.11.0", marks=pytest.mark.long)])

@@ -1,5 +1,6 @@
 """Real extensions, as source. They are built against the torch of the flagship, wheels and current sets."""
 
+from .from_conda import Conda
 from .from_pip import Sdists, Wheels
 
 # For the quick suite's projects, which have no torch.
@@ -26,4 +27,15 @@ EXTENSIONS = (
     Wheels("3.9", "nose==1.3.7 portalocker==3.2.0 scipy==1.13.1 tqdm==4.54.1"),
 )
 
-SETS = {"extensions": EXTENSIONS}
+# For the builds of the catalogue's recipes that CI has no time for.
+RECIPES = (
+    Sdists("torch-scatter==2.1.2 causal-conv1d==1.7.0 dcnv4==1.0.0.post2 minkowskiengine==0.5.4"),
+    Conda("openblas"),
+    Wheels(
+        "3.9",
+        """spconv-cu117==2.3.6 ccimport==0.4.4 cumm-cu117==0.4.11 fire==0.7.1 lark==1.3.1 pccm==0.4.16
+        termcolor==3.1.0""",
+    ),
+)
+
+SETS = {"extensions": EXTENSIONS, "recipes": RECIPES}

@@ -3,6 +3,7 @@
  * candidates are those files, so the solver chooses among versions and never among tags.
  */
 #include "base/file.h"
+#include "db/recipe.h"
 #include "formats/text/units.h"
 #include "plan/packages/packages.h"
 #include "sources/known_metadata.h"
@@ -349,6 +350,17 @@ static int check_given_hashes(struct graph *graph, const struct package *package
 	return error_advice(err, "Check the hashes in your file, and the source that served it.");
 }
 
+/* A release's wheel lacks the same requirements as its sdist. */
+static int add_recipe_requirements(struct graph *graph, const struct package *package, size_t index,
+				   struct error *err)
+{
+	const cJSON *recipe = matrix_find_recipe(graph->matrix, package->name);
+	const cJSON *row =
+		recipe_index_source(recipe, package->candidates.items[index].version.text);
+
+	return row ? recipe_add_requirements(graph, package, index, recipe, row, err) : 0;
+}
+
 static int expand_file(struct graph *graph, struct package *package, size_t index,
 		       struct error *err)
 {
@@ -369,7 +381,8 @@ static int expand_file(struct graph *graph, struct package *package, size_t inde
 		if (wheel_metadata(graph->catalog, wheel, &metadata, err) < 0)
 			return rule_out_if_malformed(graph, package, index, err);
 	}
-	if (wheel_add_known_limits(graph, package, index, err) < 0)
+	if (wheel_add_known_limits(graph, package, index, err) < 0 ||
+	    add_recipe_requirements(graph, package, index, err) < 0)
 		return -1;
 	return metadata_add(graph, package, index, &metadata, err);
 }

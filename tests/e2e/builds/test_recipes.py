@@ -172,6 +172,15 @@ def test_a_tag_takes_the_place_of_an_sdist_that_lacks_files(user, sites):
     assert "ops 0.9 (its tags) is not within reach" in cause["message"]
 
 
+def test_a_wheel_on_the_index_gets_its_recipes_requirements(user, sites):
+    for version in ("0.9", "1.0"):
+        make_wheel(sites.mirror.pypi, "ops", version)
+    row = {"label": "PyPI", "releases": ">=1", "version": "1.0"}
+    add_recipe(user, {"name": "ops", "requires": ["psutil"], "sources": [row]})
+    assert versions(user.json("resolve", "ops", "--cpu")) == {"ops": "1.0", "psutil": "1"}
+    assert versions(user.json("resolve", "ops<1", "--cpu")) == {"ops": "0.9"}
+
+
 def test_a_lock_from_before_a_recipe_keeps_its_build(user, sites):
     sites.source("ops", "1.0")
     user("resolve", "ops", *A100, "-o", "envd.lock")
