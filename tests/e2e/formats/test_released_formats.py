@@ -125,6 +125,12 @@ def test_server_database_1(build_dir, tmp_path):
         assert kept.status == 200 and b"app/weights1.bin" in kept.body
 
 
+def test_every_bridge_that_a_lock_may_name_keeps_its_row(new_user):
+    """A new bridge's name is added to the file, and none is ever taken out."""
+    rows = new_user().json("matrix", "list", "bridges")["rows"]
+    assert sorted(row["row"]["name"] for row in rows) == (RELEASED / "bridge-names.txt").read_text().split()
+
+
 def test_job_record_1(new_user):
     # A socket's path must be short.
     with tempfile.TemporaryDirectory(dir="/tmp") as runtime:
