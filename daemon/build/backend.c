@@ -349,8 +349,9 @@ static int run_step(struct arena *arena, const struct build_spec *spec,
 				 .context = &attempt};
 
 	strings_extend(arena, &environment, &space->environment);
+	/* Another command may be asking the same source at this moment, and has the same log. */
 	if (folder_make(output, err) < 0 ||
-	    file_write(spec->log_path, slice_of(""), 0666, err) < 0 ||
+	    file_publish_unsynced(spec->log_path, slice_of(""), 0666, err) < 0 ||
 	    (spec->sandbox != SANDBOX_OFF && confine(arena, spec, space, &driver, err) < 0))
 		return -1;
 	AUTO_CLOSE int log = open(spec->log_path, O_WRONLY | O_CLOEXEC);
