@@ -95,7 +95,7 @@ static const struct verb verbs[] = {
 	{"export", "[all]", "print the lab's rows, or every row in force"},
 	{"update", "[URL|FILE]", "take rows that someone else maintains"},
 	{"reset", "lab|update", "drop the lab's rows, or the last update"},
-	{"measure", "FILE", "turn a wheel or conda package of torch into a row"},
+	{"measure", "FILE", "turn a wheel with GPU code, or conda's torch, into a row"},
 	{0},
 };
 

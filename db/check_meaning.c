@@ -365,6 +365,35 @@ static int check_report_forms(const struct document *document, const struct laye
 	return 0;
 }
 
+/* A family that led to a family, itself included, could lead back to itself without end. */
+static int check_gpu_families(const struct document *document, const struct layers *layers,
+			      struct error *err)
+{
+	const cJSON *given = json_get(document->tables, "gpu_families"), *row;
+	struct arena *arena = document->arena;
+	const struct layered_rows families = layers_rows(arena, layers, "gpu_families");
+
+	cJSON_ArrayForEach(row, given) {
+		const char *name = json_string(row, "name"), *for_cpu = json_string(row, "for_cpu");
+		struct strings variants = json_strings(arena, row, "variants");
+		size_t extras = 0;
+
+		VEC_EACH(variant, &variants)
+			extras += text_starts(*variant, arena_printf(arena, "%s[", name));
+		if (!variants.count || (extras && extras < variants.count) ||
+		    (!extras && strchr(strings_join(arena, &variants, ""), '[')))
+			return fault(document, row, err,
+				     "'variants' needs only names, or only extras of '%s'", name);
+		if (for_cpu && !extras)
+			VEC_PUSH(arena, &variants, for_cpu);
+		VEC_EACH(other, &families)
+			if (strings_contain(&variants, json_string(other->json, "name")))
+				return fault(document, row, err, "'%s' is itself a family",
+					     json_string(other->json, "name"));
+	}
+	return 0;
+}
+
 int check_references(const struct document *document, const struct layers *layers,
 		     struct error *err)
 {
@@ -375,6 +404,7 @@ int check_references(const struct document *document, const struct layers *layer
 	    check_toolkits(document, &toolkits, "toolchains", "nvcc", err) < 0 ||
 	    check_companions(document, layers, err) < 0 ||
 	    check_mistaken_names(document, layers, err) < 0 ||
+	    check_gpu_families(document, layers, err) < 0 ||
 	    check_report_forms(document, layers, err) < 0)
 		return -1;
 	cJSON_ArrayForEach(recipe, recipes)

@@ -91,6 +91,17 @@ static bool is_module_or_member(const char *text)
 	return rest && text_equal(*rest == ':' ? after_dotted_name(rest + 1) : rest, "");
 }
 
+static bool is_name_with_extra(struct arena *arena, const char *text)
+{
+	struct requirement parsed;
+
+	if (requirement_parse(arena, text, PARSE_STRICT, &parsed, IGNORE_ERROR) < 0)
+		return false;
+	return text_equal(text, parsed.extras.count ? arena_printf(arena, "%s[%s]", parsed.name,
+								   parsed.extras.items[0])
+						    : parsed.name);
+}
+
 FORM(words, "a text that is not empty", slice_trim(slice_of(text)).length);
 FORM(capability, "a compute capability such as \"8.6\"",
      has_numbers(text, NUMBER ".[0-9]") && capability_parse(text));
@@ -98,6 +109,10 @@ FORM(minor, "a major and a minor version such as \"12.4\"", has_numbers(text, NU
 FORM(dotted, "numbers with dots between them", has_numbers(text, NUMBER "*(.+([0-9]))"));
 FORM(cuda_of_wheel, "a CUDA such as \"12\" or \"11.8\", or \"name\" or \"version\"",
      has_numbers(text, "@(name|version|" NUMBER "?(." NUMBER "))"));
+FORM(gpu_target, "a compute capability such as \"8.6\" or \"9.0a\"",
+     has_numbers(text, "[1-9]?([0-9]).[0-9]?([af])"));
+FORM(soname, "a library's name such as \"libcublas.so.12\"",
+     path_matches("lib+([A-Za-z0-9_+-]).so*(.+([0-9]))", text));
 FORM(python, "a Python such as \"3.12\" or \"3.13t\"", has_numbers(text, "[23]." NUMBER "?(t)"));
 FORM(release, "a full version with no label, such as \"2.5.1\"", is_public_version(arena, text, 3));
 FORM(version, "a version", version_parse(arena, text, &(struct version){0}, IGNORE_ERROR) == 0);
@@ -130,5 +145,7 @@ FORM(url, "a URL with no credentials",
      url_check(text, IGNORE_ERROR) == 0 && !url_credentials(arena, text));
 FORM(site, "a URL with no credentials, or \"none\"",
      text_equal(text, "none") || is_url(arena, text));
+FORM(variant, "a package's name in lower case, with at most one extra, such as \"jax[cuda12]\"",
+     is_name_with_extra(arena, text));
 FORM(requirement, "a requirement such as \"ninja>=1.10\"",
      requirement_parse(arena, text, PARSE_STRICT, &(struct requirement){0}, IGNORE_ERROR) == 0);

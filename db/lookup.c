@@ -104,6 +104,24 @@ const char *matrix_canonical_name(const struct matrix *matrix, const char *name)
 	return name;
 }
 
+const struct gpu_family *matrix_gpu_family(const struct matrix *matrix, const char *name)
+{
+	VEC_EACH(row, &matrix->gpu_families)
+		if (text_equal(row->name, name))
+			return row;
+	return NULL;
+}
+
+const struct library_wheel *matrix_cuda_library(const struct matrix *matrix, const char *soname,
+						const char *cuda)
+{
+	VEC_EACH(row, &matrix->cuda_libraries)
+		if (text_equal(row->library, soname) &&
+		    (!cuda || row->cuda_major == strtol(cuda, NULL, 10)))
+			return row;
+	return NULL;
+}
+
 const struct wheel_site *matrix_wheel_site(const struct matrix *matrix, const char *name)
 {
 	VEC_EACH(row, &matrix->wheel_sites)

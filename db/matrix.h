@@ -156,17 +156,43 @@ struct wheel_role {
 	enum package_role role;
 };
 
-/* What the releases of a package need of the GPUs and the driver, which their metadata cannot say.
- */
+/* What a package's releases need of the GPUs and the driver, which their metadata cannot say. */
 struct gpu_wheel {
 	const char *pattern;  /* an extended glob over normalised names, and over NAME-EXTRA */
 	const char *versions; /* range; NULL for all */
-	/* "12" or "11.8"; or "name" or "version", where that of the release says it. */
+	/* "12" or "11.8"; or "name" or "version", where that of the release says it; or NULL. */
 	const char *cuda;
-	bool is_library;   /* of use only to other packages */
-	bool is_optional;  /* those that need it also run without a GPU */
+	struct strings cubins, ptx; /* as in "9.0a", for x86_64; empty where nobody has looked */
+	struct strings libraries;   /* the sonames of CUDA's libraries that it loads */
+	const char *torch_cuda;     /* range: the CUDAs of torch that it has a library for */
+	const char *defect;         /* why it is of no use at all, as in "is empty"; or NULL */
+	bool is_library;            /* of use only to other packages */
+	bool is_optional;           /* it is of use without its GPU code */
+	bool only_if_typed;         /* optional unless the user names it */
 	bool shares_files; /* with its builds for other CUDAs, whose names differ only in that */
-	struct strings variants; /* requirements: the same thing for each CUDA, newest first */
+	bool compiles_at_import;
+};
+
+/* A library that comes under another name, or with another extra, for each CUDA. */
+struct gpu_family {
+	const char *name;        /* asking for this gives the variant that fits */
+	const char *pattern;     /* an extended glob over the names that it also comes under */
+	struct strings variants; /* names, or NAME[EXTRA], best first */
+	const char *for_cpu;     /* the name to take where no variant runs; or NULL */
+};
+
+/* The package of NVIDIA's that has a library, for one major of CUDA. */
+struct library_wheel {
+	const char *library; /* its soname */
+	int cuda_major;
+	const char *package;
+	const char *versions; /* range; NULL for all */
+};
+
+/* A few lines of Python that run a package on a GPU. */
+struct gpu_check {
+	const char *pattern; /* an extended glob over normalised names */
+	const char *text;
 };
 
 struct toolchain_file {
@@ -280,6 +306,9 @@ struct matrix {
 	struct VEC(struct conda_name) conda_names;
 	struct VEC(struct wheel_role) wheel_roles;
 	struct VEC(struct gpu_wheel) gpu_wheels;
+	struct VEC(struct gpu_family) gpu_families;
+	struct VEC(struct library_wheel) cuda_libraries;
+	struct VEC(struct gpu_check) gpu_checks;
 	struct VEC(struct toolchain_offer) toolchains;
 	struct VEC(struct host_compiler) host_compilers;
 	struct VEC(struct sysroot) sysroots;
@@ -331,6 +360,11 @@ const struct architecture *matrix_architecture(const struct matrix *matrix, int 
 const struct torch_build *matrix_torch_build(const struct matrix *matrix, const char *version,
 					     const char *machine, const char *origin,
 					     const char *variant);
+/* The family that has this very name. */
+const struct gpu_family *matrix_gpu_family(const struct matrix *matrix, const char *name);
+/* With a NULL `cuda`, the first row for that soname. */
+const struct library_wheel *matrix_cuda_library(const struct matrix *matrix, const char *soname,
+						const char *cuda);
 const struct conda_name *matrix_conda_name(const struct matrix *matrix, const char *name);
 const struct wheel_site *matrix_wheel_site(const struct matrix *matrix, const char *name);
 /* A recipe's own name for any of its aliases; any other name as it is. Both are normalised. */

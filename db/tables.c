@@ -208,11 +208,42 @@ static const struct column wheel_role_columns[] = {
 static const struct column gpu_wheel_columns[] = {
 	TEXT(gpu_wheel, pattern, words, REQUIRED),
 	TEXT(gpu_wheel, versions, range, OPTIONAL),
-	TEXT(gpu_wheel, cuda, cuda_of_wheel, REQUIRED),
+	TEXT(gpu_wheel, cuda, cuda_of_wheel, OPTIONAL),
+	LIST(gpu_wheel, cubins, gpu_target, OPTIONAL),
+	LIST(gpu_wheel, ptx, gpu_target, OPTIONAL),
+	LIST(gpu_wheel, libraries, soname, OPTIONAL),
+	TEXT(gpu_wheel, torch_cuda, range, OPTIONAL),
+	TEXT(gpu_wheel, defect, words, OPTIONAL),
 	FIELD(gpu_wheel, is_library, FLAG, OPTIONAL),
 	FIELD(gpu_wheel, is_optional, FLAG, OPTIONAL),
+	FIELD(gpu_wheel, only_if_typed, FLAG, OPTIONAL),
 	FIELD(gpu_wheel, shares_files, FLAG, OPTIONAL),
-	LIST(gpu_wheel, variants, requirement, OPTIONAL),
+	FIELD(gpu_wheel, compiles_at_import, FLAG, OPTIONAL),
+	PROVENANCE,
+	{0},
+};
+
+static const struct column gpu_family_columns[] = {
+	TEXT(gpu_family, name, normal_name, REQUIRED),
+	TEXT(gpu_family, pattern, words, REQUIRED),
+	LIST(gpu_family, variants, variant, REQUIRED),
+	TEXT(gpu_family, for_cpu, normal_name, OPTIONAL),
+	PROVENANCE,
+	{0},
+};
+
+static const struct column library_wheel_columns[] = {
+	TEXT(library_wheel, library, soname, REQUIRED),
+	FIELD(library_wheel, cuda_major, INTEGER, REQUIRED),
+	TEXT(library_wheel, package, normal_name, REQUIRED),
+	TEXT(library_wheel, versions, range, OPTIONAL),
+	PROVENANCE,
+	{0},
+};
+
+static const struct column gpu_check_columns[] = {
+	TEXT(gpu_check, pattern, words, REQUIRED),
+	TEXT(gpu_check, text, words, REQUIRED),
 	PROVENANCE,
 	{0},
 };
@@ -494,6 +525,9 @@ const struct table matrix_tables[] = {
 	TABLE(conda_names, conda_name, .key = {"name"}),
 	TABLE(wheel_roles, wheel_role, .key = {"pattern"}),
 	TABLE(gpu_wheels, gpu_wheel, .key = {"pattern", "versions"}),
+	TABLE(gpu_families, gpu_family, .key = {"name"}),
+	TABLE(cuda_libraries, library_wheel, .key = {"library", "cuda_major"}),
+	TABLE(gpu_checks, gpu_check, .key = {"pattern"}),
 	TABLE(toolchains, toolchain_offer, .key = {"nvcc", "origin", "machine"}, .sorted_by = 1),
 	TABLE(host_compilers, host_compiler, .key = {"gcc", "machine"}),
 	TABLE(sysroots, sysroot, .key = {"nvcc", "machine"}),

@@ -22,10 +22,10 @@ struct form {
 };
 
 extern const struct form form_alias, form_bridge_name, form_capability, form_commit,
-	form_conda_spec, form_cuda_of_wheel, form_date, form_deb_path, form_dotted, form_module,
-	form_used_name, form_minor, form_name, form_normal_name, form_path, form_pattern,
-	form_pci_id, form_pin, form_python, form_range, form_release, form_requirement, form_sha256,
-	form_site, form_url, form_version, form_words;
+	form_conda_spec, form_cuda_of_wheel, form_date, form_deb_path, form_dotted, form_gpu_target,
+	form_soname, form_variant, form_module, form_used_name, form_minor, form_name,
+	form_normal_name, form_path, form_pattern, form_pci_id, form_pin, form_python, form_range,
+	form_release, form_requirement, form_sha256, form_site, form_url, form_version, form_words;
 
 enum column_type {
 	COLUMN_TEXT,

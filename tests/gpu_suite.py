@@ -253,7 +253,9 @@ class Suite:
         return "its kernels are plain loops there"
 
     def self_test_on_cpu(self):
-        said = self.python_with_dcn(ROOT / "daemon/check/scripts/try_gpu.py", "cpu", "dcnv2", RECIPE["check"])
+        said = self.python_with_dcn(
+            ROOT / "daemon/check/scripts/try_gpu.py", "torch", "cpu", "dcnv2", RECIPE["check"]
+        )
         lines = (line.split("\t")[1:] for line in said.splitlines() if line.startswith("envd-step\t"))
         runs = [
             dict(zip(("outcome", "gpu", "step", "detail"), line)) for line in lines if line[0] != "started"

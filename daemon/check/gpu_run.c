@@ -112,7 +112,7 @@ static void report_step(struct arena *arena, const struct gpu_step *step,
 	if (text_equal(step->outcome, "hidden")) {
 		report_warning(
 			reporter, "gpu-hidden",
-			"torch sees no %s, so nothing ran on one; CUDA_VISIBLE_DEVICES may hide it",
+			"CUDA sees no %s, so nothing ran on one; CUDA_VISIBLE_DEVICES may hide it",
 			step->gpu);
 		return;
 	}
@@ -132,40 +132,39 @@ static void report_step(struct arena *arena, const struct gpu_step *step,
 	VEC_PUSH(arena, findings, finding);
 }
 
-int gpu_run_perform(struct arena *arena, const struct gpu_run *run, const struct reporter *reporter,
-		    struct gpu_steps *steps, struct findings *findings, struct error *err)
+/* `mode` is one of those of scripts/try_gpu.py. Returns 1, or 0 if no sandbox works here, or -1. */
+static int run_script(struct arena *arena, const struct gpu_run *run, const char *mode,
+		      const struct named_checks *checks, struct gpu_steps *steps, struct error *err)
 {
 	const struct strings gpus = capabilities_texts(arena, &run->gpus);
 	const char *command[] = {
-		run->python, "-B", "-c",
+		run->python,
+		"-B",
+		"-c",
 		arena_printf(arena, LEAVE_WORKING_FOLDER "%s",
 			     embedded_find(embedded_check_scripts, "try_gpu.py").data),
+		mode,
 		strings_join(arena, &gpus, ",")};
 	const struct confinement confinement = {
 		.prefix = path_parent(arena, path_parent(arena, run->python)),
 		.wish = run->sandbox,
 		.has_gpus = true,
-		.is_as_users = true};
+		.is_as_users = true,
+		.cuda_home = run->cuda_home};
 	struct progress progress = {.arena = arena};
 	struct process python = {.on_line = on_line, .context = &progress};
 	struct process_result result;
 
 	for (size_t i = 0; i < COUNT_OF(command); i++)
 		VEC_PUSH(arena, &python.arguments, command[i]);
-	VEC_EACH(check, &run->checks) {
+	VEC_EACH(check, checks) {
 		VEC_PUSH(arena, &python.arguments, check->name);
 		VEC_PUSH(arena, &python.arguments, check->text);
 	}
 	if (time_limit(&python.timeout_seconds, err) < 0)
 		return -1;
-	if (confined_run(arena, &confinement, &python, &result, err) < 0) {
-		if (err->cause != CAUSE_NO_SANDBOX)
-			return -1;
-		report_warning(reporter, "no-sandbox",
-			       "nothing ran on a GPU, since no sandbox works here; --sandbox off "
-			       "runs torch without one");
-		return 0;
-	}
+	if (confined_run(arena, &confinement, &python, &result, err) < 0)
+		return err->cause == CAUSE_NO_SANDBOX ? 0 : -1;
 	note_abrupt_end(&progress, &result, python.timeout_seconds);
 	VEC_EACH(step, &progress.ended) {
 		/* If the driver starts for envd and not for the script, the sandbox is at fault. */
@@ -174,7 +173,36 @@ int gpu_run_perform(struct arena *arena, const struct gpu_run *run, const struct
 						? "confined"
 						: "failed";
 		VEC_PUSH(arena, steps, *step);
+	}
+	return 1;
+}
+
+static bool have_all_passed(const struct gpu_steps *steps)
+{
+	VEC_EACH(step, steps)
+		if (!text_equal(step->outcome, "passed"))
+			return false;
+	return true;
+}
+
+int gpu_run_perform(struct arena *arena, const struct gpu_run *run, const struct reporter *reporter,
+		    struct gpu_steps *steps, struct findings *findings, struct error *err)
+{
+	struct gpu_steps own = {0};
+	int ran = run->has_torch ? run_script(arena, run, "torch", &run->checks, &own, err) : 1;
+
+	VEC_EACH(check, &run->separate_checks)
+		if (ran > 0 && have_all_passed(&own))
+			ran = run_script(arena, run, "alone",
+					 &(struct named_checks){.items = check, .count = 1}, &own,
+					 err);
+	if (!ran)
+		report_warning(reporter, "no-sandbox",
+			       "nothing ran on a GPU, since no sandbox works here; --sandbox off "
+			       "runs the checks without one");
+	VEC_EACH(step, &own) {
+		VEC_PUSH(arena, steps, *step);
 		report_step(arena, step, reporter, findings);
 	}
-	return 0;
+	return ran < 0 ? -1 : 0;
 }

@@ -1,6 +1,7 @@
 /*
- * Running torch on this machine's GPUs, in a confined child process with the user's variables for
- * Python and CUDA, and a time limit: $ENVD_RUN_SECONDS, or five minutes. Results live in the arena.
+ * Running torch and other packages on this machine's GPUs, in confined child processes with the
+ * user's variables for Python and CUDA, and a time limit: $ENVD_RUN_SECONDS, or five minutes.
+ * Results live in the arena.
  */
 #pragma once
 
@@ -9,10 +10,12 @@
 #include "config/settings.h"
 #include "db/capability.h"
 
-struct gpu_check {
+struct named_check {
 	const char *name;
-	const char *text; /* Python, which sees `torch` and `device` and passes unless it raises */
+	const char *text; /* Python, which passes unless it raises */
 };
+
+struct named_checks VEC(struct named_check);
 
 struct gpu_step {
 	/* "passed", "failed", "crashed", "hung", "busy", "hidden" or "confined" */
@@ -24,10 +27,14 @@ struct gpu_step {
 struct gpu_steps VEC(struct gpu_step);
 
 struct gpu_run {
-	const char *python; /* in the bin/ of its environment */
+	const char *python;    /* in the bin/ of its environment */
+	const char *cuda_home; /* that of the environment's own compilers, or NULL */
 	enum sandbox_wish sandbox;
 	struct capabilities gpus; /* one device of each is used */
-	struct VEC(struct gpu_check) checks;
+	bool has_torch;
+	struct named_checks checks; /* run after torch's own steps; they see `torch` and `device` */
+	/* Each runs in a process of its own, and sees `platform` and `index`. */
+	struct named_checks separate_checks;
 };
 
 /*

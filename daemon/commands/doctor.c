@@ -102,23 +102,41 @@ static int import_extensions(struct job *job, struct doctor *doctor, const struc
 				  err);
 }
 
-static int run_on_gpus(struct job *job, struct doctor *doctor, struct error *err)
+/* Only a lock tells who asked for a package. */
+static void add_checks(struct job *job, const struct environment *environment,
+		       const struct locked_set *set, struct gpu_run *trial)
+{
+	const struct context *context = job->context;
+
+	VEC_EACH(each, &environment->distributions) {
+		const struct wheel_verdict verdict = wheel_judge(
+			job->arena, context->matrix, each->name, each->version, &context->host);
+
+		if (environment_distribution(environment, each->name) != each)
+			continue;
+		add_gpu_check(context, each->name, each->version, trial);
+		if (!set)
+			add_separate_check(context, each->name, &verdict, ASKED_BY_PACKAGES, trial);
+	}
+	if (set)
+		add_locked_checks(context, set, &context->host, trial);
+}
+
+static int run_on_gpus(struct job *job, struct doctor *doctor, const struct locked_set *set,
+		       struct error *err)
 {
 	const struct environment *environment = doctor->environment;
 	struct gpu_results results = {0};
-	struct gpu_run trial = {.python = environment->python};
+	struct gpu_run trial = {.python = environment->python, .has_torch = environment->torch};
 	int status;
 
-	if (!environment->torch || doctor->torch_cannot_run) {
+	add_checks(job, environment, set, &trial);
+	if (doctor->torch_cannot_run || (!trial.has_torch && !trial.separate_checks.count)) {
 		results.not_run = environment->torch ? "this torch cannot run there"
 						     : "there is no torch to run";
 		put_gpu_results(job, &results);
 		return 0;
 	}
-	VEC_EACH(distribution, &environment->distributions)
-		if (environment_distribution(environment, distribution->name) == distribution)
-			add_gpu_check(job->context, distribution->name, distribution->version,
-				      &trial);
 	status = try_on_gpus(job->context, &job->context->host, trial, &results, &doctor->findings,
 			     err);
 	put_gpu_results(job, &results);
@@ -261,7 +279,7 @@ int command_doctor(struct job *job, struct error *err)
 	if (set)
 		put_bridges(job, set, job->result);
 	if (status < 0 || import_extensions(job, &doctor, set, err) < 0 ||
-	    run_on_gpus(job, &doctor, err) < 0)
+	    run_on_gpus(job, &doctor, set, err) < 0)
 		return -1;
 	put_findings(job, &doctor.findings);
 	return check_project(job, &environment, set, err);

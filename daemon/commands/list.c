@@ -61,6 +61,22 @@ static bool show_origins(struct job *job, const struct locked_set *set, const ch
 	return origins->child;
 }
 
+/* "cupy" for cupy-cuda12x, if that is how it was asked for. */
+static const char *name_as_asked(struct job *job, const struct locked_set *set, const char *name)
+{
+	const struct matrix *matrix = job->context->matrix;
+
+	VEC_EACH(family, &matrix->gpu_families) {
+		const struct locked_package *variant =
+			locked_provider(matrix, &set->packages, family->name);
+
+		if (variant && text_equal(variant->name, name) &&
+		    !request_asks_for(job->arena, matrix, &set->request, name))
+			return family->name;
+	}
+	return name;
+}
+
 int command_why(struct job *job, struct error *err)
 {
 	struct strings asked = {0}, needed_by = {0};
@@ -73,7 +89,7 @@ int command_why(struct job *job, struct error *err)
 	if (context_open(job->context, err) < 0 || choose_lock(job, &set, err) < 0)
 		return -1;
 	name = request_entry_name(job->arena, job->context->matrix, job->operands.items[0]);
-	package = locked_find(&set->packages, name, LOCKED_PYTHON);
+	package = locked_provider(job->context->matrix, &set->packages, name);
 	if (!package)
 		package = locked_find(&set->packages,
 				      request_native_spec(name) ? request_native_spec(name)
@@ -87,6 +103,7 @@ int command_why(struct job *job, struct error *err)
 	name = package->kind == LOCKED_NATIVE && !text_equal(package->name, PYTHON)
 		       ? arena_printf(job->arena, REQUEST_NATIVE "%s", package->name)
 		       : package->name;
+	name = name_as_asked(job, set, name);
 	is_the_projects =
 		show_origins(job, set, name) && !strings_contain(&set->request.typed, name);
 	VEC_EACH(text, &set->request.requirements)

@@ -207,7 +207,7 @@ int command_matrix(struct job *job, struct error *err)
 		{"export", export, NULL},
 		{"update", update, NULL},
 		{"reset", reset, "lab or update"},
-		{"measure", matrix_measure, "a wheel or conda package of torch"},
+		{"measure", matrix_measure, "a wheel, or a conda package of torch"},
 	};
 	const char *verb = job->operands.count ? job->operands.items[0] : "list";
 	const char *operand = job->operands.count > 1 ? job->operands.items[1] : NULL;

@@ -1,7 +1,9 @@
-/* `envd matrix measure`: the row for an archive of torch, and how the matrix's own row differs. */
+/* `envd matrix measure`: the row for an archive with GPU code, and how the matrix's own differs. */
 #include "base/file.h"
 #include "commands/job.h"
+#include "formats/python/wheel.h"
 #include "inspect/torch_files.h"
+#include "inspect/wheel_code.h"
 
 static void put_capabilities(struct arena *arena, cJSON *row, const char *key,
 			     const struct capabilities *list)
@@ -99,6 +101,74 @@ static void show_row(struct job *job, const char *name, struct torch_build *buil
 	json_put(row, "confidence", "measured");
 }
 
+static cJSON *fill_wheel_row(const struct gpu_wheel *wheel, cJSON *row)
+{
+	const struct strings *lists[] = {&wheel->cubins, &wheel->ptx, &wheel->libraries};
+	static const char *const keys[] = {"cubins", "ptx", "libraries"};
+
+	json_put(row, "cuda", wheel->cuda);
+	for (size_t i = 0; i < COUNT_OF(keys); i++)
+		if (lists[i]->count)
+			json_put_strings(row, keys[i], lists[i]);
+	return row;
+}
+
+/* The version of the PTX tells the minor too, which decides whether a driver can compile it. */
+static const char *cuda_of_wheel(struct arena *arena, const struct wheel_code *wheel)
+{
+	const char *by_ptx = cuda_of_ptx(arena, wheel->code.ptx_language);
+
+	if (by_ptx && wheel->cuda && strtol(by_ptx, NULL, 10) != strtol(wheel->cuda, NULL, 10))
+		return wheel->cuda;
+	return by_ptx ? by_ptx : wheel->cuda;
+}
+
+static int measure_other_wheel(struct job *job, const char *path, const struct wheel_name *name,
+			       struct error *err)
+{
+	struct arena *arena = job->arena;
+	const struct matrix *matrix = job->context->matrix;
+	const char *version = version_public(arena, &name->version);
+	const struct wheel_verdict known =
+		wheel_judge(arena, matrix, name->name, version, &(struct host){0});
+	const struct store_entry *entry;
+	struct gpu_wheel found, earlier;
+	struct wheel_code wheel;
+	cJSON *row, *measured;
+
+	if (unpack_aside(job, path, &entry, err) < 0)
+		return -1;
+	wheel = wheel_code_read(arena, matrix, entry, "x86_64");
+	if (wheel_code_is_empty(&wheel))
+		return error_input(err,
+				   "it has no GPU code for x86_64, and links no library of CUDA's");
+	found = (struct gpu_wheel){.cuda = cuda_of_wheel(arena, &wheel),
+				   .cubins = gpu_targets_spell(arena, &wheel.code.cubins),
+				   .ptx = gpu_targets_spell(arena, &wheel.code.ptx),
+				   .libraries = wheel.libraries};
+	row = json_append(cJSON_AddArrayToObject(cJSON_AddObjectToObject(job->result, "tables"),
+						 "gpu_wheels"));
+	json_put(row, "pattern", name->name);
+	json_put(row, "versions", arena_printf(arena, "==%s", version));
+	fill_wheel_row(&found, row);
+	json_put(row, "source", path_name(path));
+	json_put(row, "confidence", "measured");
+	measured = cJSON_AddObjectToObject(job->result, "measured");
+	cJSON_AddBoolToObject(measured, "known", known.row != NULL);
+	put_gpu_code(arena, measured, &wheel.code);
+	cJSON_AddArrayToObject(measured, "differences");
+	if (!known.row)
+		return 0;
+	earlier = *known.row;
+	earlier.cuda = known.cuda;
+	earlier.libraries = (struct strings){0};
+	strings_extend(arena, &earlier.libraries, &known.row->libraries);
+	strings_sort(&earlier.libraries);
+	add_differences(arena, fill_wheel_row(&earlier, json_new(arena)),
+			fill_wheel_row(&found, json_new(arena)), json_get(measured, "differences"));
+	return 0;
+}
+
 static int measure(struct job *job, const char *path, struct error *err)
 {
 	const char *name = path_name(path);
@@ -106,11 +176,16 @@ static int measure(struct job *job, const char *path, struct error *err)
 	struct torch_measurement measured = {
 		.arena = job->arena, .matrix = job->context->matrix, .reporter = job->reporter};
 	const struct store_entry *entry;
+	struct wheel_name wheel;
 
 	if (!is_wheel && !text_ends(name, ".conda") && !text_ends(name, ".tar.bz2"))
 		return error_input(err, "its name does not end in .whl, .conda or .tar.bz2");
 	if (!path_exists(path) || path_is_folder(path))
 		return error_input(err, "there is no such file");
+	if (is_wheel && wheel_name_parse(job->arena, name, &wheel, err) < 0)
+		return -1;
+	if (is_wheel && !matrix_gpu_package(job->context->matrix, wheel.name))
+		return measure_other_wheel(job, path, &wheel, err);
 	if ((is_wheel && torch_measure_wheel_name(&measured, name, err) < 0) ||
 	    unpack_aside(job, path, &entry, err) < 0 ||
 	    torch_measure_files(&measured, entry, err) < 0)

@@ -47,6 +47,37 @@ bool ptx_runs_on(int ptx, char suffix, int gpu)
 	return suffix == 'f' ? within_family(ptx, gpu) : ptx <= gpu;
 }
 
+enum gpu_support gpu_code_support(const struct matrix *matrix, const struct gpu_code *code,
+				  const char *cuda, int gpu)
+{
+	VEC_EACH(cubin, &code->cubins)
+		if (cubin_runs_on(matrix, cubin->capability, cubin->suffix, cuda, gpu))
+			return SUPPORT_CUBIN;
+	VEC_EACH(ptx, &code->ptx)
+		if (ptx_runs_on(ptx->capability, ptx->suffix, gpu))
+			return SUPPORT_PTX;
+	return SUPPORT_NONE;
+}
+
+/*
+ * PTX 7.0 came with CUDA 11.0, and each later X.Y with CUDA (X + 4).Y. CUDA 12.6 brought none, so
+ * from 8.6 to the end of that major they are one behind.
+ */
+const char *cuda_of_ptx(struct arena *arena, int language)
+{
+	enum {
+		FIRST_REGULAR = 70,
+		FIRST_BEHIND = 86,
+		NEXT_MAJOR = 90,
+		CUDA_ABOVE_PTX = 4,
+	};
+
+	if (language < FIRST_REGULAR)
+		return NULL;
+	return arena_printf(arena, "%d.%d", language / 10 + CUDA_ABOVE_PTX,
+			    language % 10 + (language >= FIRST_BEHIND && language < NEXT_MAJOR));
+}
+
 const struct toolkit *toolkit_for(const struct matrix *matrix, const char *cuda)
 {
 	const long major = dotted_major(cuda), minor = dotted_minor(cuda);

@@ -9,6 +9,7 @@
 
 #include "compat/host.h"
 #include "db/matrix.h"
+#include "formats/binary/fatbin.h"
 
 /* Device code and GPUs. `suffix` is 'a', 'f' or 0; `cuda` compiled the code, and may be NULL. */
 
@@ -16,6 +17,18 @@ bool cubin_runs_on(const struct matrix *matrix, int cubin, char suffix, const ch
 bool any_cubin_runs_on(const struct matrix *matrix, const struct capabilities *cubins,
 		       const char *cuda, int gpu);
 bool ptx_runs_on(int ptx, char suffix, int gpu);
+
+/* How some GPU code can run on a GPU, from worst to best. */
+enum gpu_support {
+	SUPPORT_NONE,
+	SUPPORT_PTX,
+	SUPPORT_CUBIN,
+};
+
+enum gpu_support gpu_code_support(const struct matrix *matrix, const struct gpu_code *code,
+				  const char *cuda, int gpu);
+/* The CUDA that a driver has to cover to compile this version of PTX; NULL if any does. */
+const char *cuda_of_ptx(struct arena *arena, int language);
 bool toolkit_knows(const struct matrix *matrix, const char *cuda, int gpu);
 /* NULL for a major that the matrix lacks. */
 const struct toolkit *toolkit_for(const struct matrix *matrix, const char *cuda);
@@ -95,26 +108,6 @@ int refusal_explain(struct arena *arena, const struct matrix *matrix, const char
 /* Sorts them, and gives "1.1.0 and 1.2.0" or, for more than `most_listed`, "1.1.0 to 1.6.0". */
 NEVER_NULL const char *versions_in_words(struct arena *arena, struct strings *versions,
 					 size_t most_listed, const char *conjunction);
-
-/* rules_wheel.c: other packages with GPU code, by the matrix's gpu_wheels. */
-
-struct wheel_verdict {
-	const struct gpu_wheel *row; /* NULL where nothing is known of the release */
-	const char *cuda;            /* that it is for, as "12" or "11.8"; NULL without a row */
-	/* CAUSE_NONE, CAUSE_ARCH_UNSUPPORTED, CAUSE_CUDNN_MISMATCH or CAUSE_DRIVER_TOO_OLD. */
-	enum cause cause;
-	const char *reason; /* with a cause: the words after its name, as in "is for CUDA 13,
-			       which..." */
-};
-
-/* The same for a CUDA alone: whether anything that is built for it can run on the host. */
-struct wheel_verdict cuda_judge(struct arena *arena, const struct matrix *matrix, const char *cuda,
-				const struct host *host);
-/* Whether any row is about this normalised name. */
-bool wheel_has_rules(const struct matrix *matrix, const char *name);
-/* `version` is NULL for an extra, whose name is "NAME-EXTRA". A host with no GPU takes any. */
-struct wheel_verdict wheel_judge(struct arena *arena, const struct matrix *matrix, const char *name,
-				 const char *version, const struct host *host);
 
 /* Compiling extensions. */
 

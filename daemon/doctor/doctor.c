@@ -89,5 +89,6 @@ int doctor_run(struct doctor *doctor, struct error *err)
 		check_with_torch(doctor);
 	check_extension_code(doctor);
 	check_gpu_wheels(doctor);
+	check_overlaps(doctor);
 	return check_changed_files(doctor, err);
 }

@@ -80,8 +80,11 @@ void check_compilers(struct doctor *doctor);
 void check_shadowed_packages(struct doctor *doctor);
 void check_extension_code(struct doctor *doctor);
 void check_gpu_wheels(struct doctor *doctor);
+void check_overlaps(struct doctor *doctor);
 int check_changed_files(struct doctor *doctor, struct error *err);
 
+/* Another distribution whose metadata names this one, under any marker; or NULL. */
+const struct distribution *dependant_of(const struct doctor *doctor, const char *name);
 /* From the file's real name, or cuDNN's header beside it; NULL where neither says. */
 const char *library_version(struct arena *arena, const char *path);
 bool library_is_cudnn(const char *name);
@@ -95,6 +98,11 @@ bool library_lacks_version(const struct elf_info *elf, const char *version);
 /* Installs a version within `specifier`, which may be "". */
 NEVER_NULL const char *fix_require(const struct doctor *doctor, const char *name,
 				   const char *specifier);
+/* Installs these requirements from the Python index. */
+NEVER_NULL const char *fix_require_all(const struct doctor *doctor, const struct strings *wanted);
+/* Removes a package, and installs another that has the same files. */
+NEVER_NULL const char *fix_swap(const struct doctor *doctor, const char *name, const char *other,
+				const char *specifier);
 /* Puts a package's files back. `conda_name` is NULL unless conda installed it. */
 NEVER_NULL const char *fix_restore(const struct doctor *doctor, const char *name,
 				   const char *conda_name);

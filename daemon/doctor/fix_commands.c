@@ -27,14 +27,19 @@ static const char *envd(const struct doctor *doctor, const char *words)
 }
 
 /* An environment that uv made has no pip. */
-static const char *pip_install(const struct doctor *doctor, const char *words)
+static const char *pip(const struct doctor *doctor, const char *verb, const char *words)
 {
 	const char *python = quoted(doctor, doctor->environment->python);
 
 	if (!environment_distribution(doctor->environment, "pip") &&
 	    process_find(doctor->arena, "uv"))
-		return arena_printf(doctor->arena, "uv pip install --python %s %s", python, words);
-	return arena_printf(doctor->arena, "%s -m pip install %s", python, words);
+		return arena_printf(doctor->arena, "uv pip %s --python %s %s", verb, python, words);
+	return arena_printf(doctor->arena, "%s -m pip %s %s", python, verb, words);
+}
+
+static const char *pip_install(const struct doctor *doctor, const char *words)
+{
+	return pip(doctor, "install", words);
 }
 
 static const char *conda(const struct doctor *doctor, const char *verb, const char *words)
@@ -74,6 +79,33 @@ const char *fix_require(const struct doctor *doctor, const char *name, const cha
 		return conda(doctor, "install",
 			     spec(doctor, conda_name_of(doctor, name), specifier));
 	return pip_install(doctor, spec(doctor, name, specifier));
+}
+
+const char *fix_require_all(const struct doctor *doctor, const struct strings *wanted)
+{
+	struct strings words = {0};
+
+	/* A new plan supplies what the packages need. */
+	if (is_envd(doctor))
+		return envd(doctor, "install --refresh");
+	VEC_EACH(requirement, wanted)
+		VEC_PUSH(doctor->arena, &words, quoted(doctor, *requirement));
+	return pip_install(doctor, strings_join(doctor->arena, &words, " "));
+}
+
+const char *fix_swap(const struct doctor *doctor, const char *name, const char *other,
+		     const char *specifier)
+{
+	const char *install = fix_require(doctor, other, specifier);
+
+	/* The package came with an extra, and a request for the same name replaces that. */
+	if (is_envd(doctor) && strchr(other, '['))
+		return install;
+	return arena_printf(doctor->arena, "%s && %s",
+			    is_envd(doctor) ? envd(doctor, arena_printf(doctor->arena, "remove %s",
+									quoted(doctor, name)))
+					    : pip(doctor, "uninstall", quoted(doctor, name)),
+			    install);
 }
 
 const char *fix_conda_update(const struct doctor *doctor, const char *name)

@@ -1,21 +1,16 @@
 /*
  * Each binary's GPU code against each GPU. Many healthy files hold kernels for one chip only, so an
- * extension is at fault only if none of its package's files serves the GPU, and a library never.
+ * extension is at fault only if none of its package's files serves the GPU. gpu_wheels.c judges
+ * the other packages.
  */
 #include "compat/host.h"
-#include "compat/rules.h"
+#include "compat/rules_wheel.h"
 #include "db/recipe.h"
 #include "doctor/doctor.h"
 #include "formats/python/version.h"
 
 /* What a source's CPU-only branch says when it is handed a CUDA tensor. */
 #define CPU_BRANCH "(not (compiled|built) with|(compiled|built) without) (gpu|cuda)"
-
-/* PTX 7.0 came with CUDA 11.0, and each later X.Y with CUDA (X + 4).Y or just after it. */
-enum {
-	FIRST_REGULAR_PTX = 70,
-	CUDA_ABOVE_PTX = 4,
-};
 
 static struct gpu_targets configured_only(struct arena *arena, const struct gpu_targets *found,
 					  const struct capabilities *configured)
@@ -76,9 +71,7 @@ static const char *cuda_for_ptx(struct arena *arena, const struct scanned_packag
 	VEC_EACH(each, &package->binaries)
 		if ((*each)->binary.code.ptx_language > language)
 			language = (*each)->binary.code.ptx_language;
-	if (language < FIRST_REGULAR_PTX)
-		return NULL;
-	return arena_printf(arena, "%d.%d", language / 10 + CUDA_ABOVE_PTX, language % 10);
+	return cuda_of_ptx(arena, language);
 }
 
 static void check_architectures(struct doctor *doctor, const struct scanned_package *package)
@@ -192,6 +185,16 @@ static void check_glibc(struct doctor *doctor, const struct scanned_package *pac
 	finding->fix = fix_rebuild(doctor, package);
 }
 
+/* gpu_wheels.c judges those, which are replaced and not built again. */
+static bool has_row(const struct doctor *doctor, const struct scanned_package *package)
+{
+	const struct distribution *distribution = package->distribution;
+
+	return distribution && wheel_judge(doctor->arena, doctor->matrix, distribution->name,
+					   distribution->version, doctor->host)
+				       .row;
+}
+
 void check_extension_code(struct doctor *doctor)
 {
 	VEC_EACH(slot, &doctor->scan.packages) {
@@ -211,6 +214,8 @@ void check_extension_code(struct doctor *doctor)
 		if (!package->is_extension || is_torch)
 			continue;
 		check_glibc(doctor, package);
+		if (has_row(doctor, package))
+			continue;
 		if (has_code)
 			check_architectures(doctor, package);
 		else if (doctor->host->gpus.count)

@@ -33,6 +33,15 @@ struct env_link {
 	const char *target;
 };
 
+/* Libraries in NVIDIA's wheels that a package needs, and would not find by itself. */
+struct env_preload {
+	const char *id;           /* the package's */
+	struct strings modules;   /* importing one of these... */
+	struct strings libraries; /* ...first loads these, by their sonames */
+};
+
+struct env_preloads VEC(struct env_preload);
+
 /* Of two packages with the same path, a wheel wins over a conda package, then the later name. */
 struct env_spec {
 	const char *python_version; /* "3.9"; NULL for a prefix with no Python */
@@ -45,6 +54,7 @@ struct env_spec {
 	cJSON *package_variables;          /* by id, what each package asks for; or NULL */
 	struct VEC(struct env_link) links; /* to files of this machine */
 	struct bridges bridges;
+	struct env_preloads preloads;
 };
 
 /*
@@ -62,6 +72,10 @@ struct strings env_package_variables(struct arena *arena, const struct store_ent
 				     const char *prefix);
 /* The `package_variables` that a prefix was last made with at this place, or NULL. */
 const cJSON *env_recorded_variables(struct arena *arena, const char *prefix);
+
+/* The preloads that a prefix was last made with, for those of the spec's packages that it had. */
+struct env_preloads env_recorded_preloads(struct arena *arena, const char *prefix,
+					  const struct env_spec *spec);
 
 struct env_change {
 	const char *package;

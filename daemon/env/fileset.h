@@ -71,6 +71,8 @@ void activation_plan(const struct target *target, const struct env_spec *spec,
 
 /* Adds the spec's bridges and their loader to site-packages, if it has any. */
 void bridges_plan(const struct target *target, const struct env_spec *spec, struct fileset *venv);
+/* The same for its preloads. */
+void preloads_plan(const struct target *target, const struct env_spec *spec, struct fileset *venv);
 
 /* The steps of fileset_plan(). */
 int wheel_plan(const struct target *target, struct fileset *fileset, struct error *err);

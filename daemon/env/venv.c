@@ -66,6 +66,7 @@ struct fileset *venv_plan(const struct target *target, const struct env_spec *sp
 	if (target->python) {
 		add_python(target, fileset, spec);
 		bridges_plan(target, spec, fileset);
+		preloads_plan(target, spec, fileset);
 	}
 	VEC_EACH(link, &spec->links)
 		add_link(arena, fileset, link->path, link->target);

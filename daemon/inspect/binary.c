@@ -4,7 +4,6 @@
 #include <fcntl.h>
 
 #include "base/file.h"
-#include "compat/rules.h"
 #include "formats/python/version.h"
 
 enum {
@@ -31,15 +30,22 @@ static int scan_gpu_code(struct arena *arena, const char *path, const struct elf
 	return 0;
 }
 
+int binary_read_headers(struct arena *arena, const char *path, struct binary *out,
+			struct error *err)
+{
+	*out = (struct binary){.path = path};
+	if (elf_read(arena, path, &out->elf, err) < 0)
+		return -1;
+	return scan_gpu_code(arena, path, &out->elf, &out->code, err);
+}
+
 int binary_read(struct arena *arena, const char *path, struct binary *out, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	enum cxx_abi in_torch = CXX_ABI_NONE, elsewhere = CXX_ABI_NONE;
 	struct elf_symbols symbols;
 
-	*out = (struct binary){.path = path};
-	if (elf_read(arena, path, &out->elf, err) < 0 ||
-	    scan_gpu_code(arena, path, &out->elf, &out->code, err) < 0 ||
+	if (binary_read_headers(arena, path, out, err) < 0 ||
 	    elf_read_symbols(scratch, path, &symbols, err) < 0)
 		return -1;
 	VEC_EACH(symbol, &symbols) {
@@ -115,18 +121,6 @@ int binaries_read(struct arena *arena, const struct strings *paths, struct gpu_c
 			*glibc = version_newer(*glibc, binary_version_needed(&elf, "GLIBC_"));
 	}
 	return 0;
-}
-
-enum gpu_support gpu_code_support(const struct matrix *matrix, const struct gpu_code *code,
-				  const char *cuda, int gpu)
-{
-	VEC_EACH(cubin, &code->cubins)
-		if (cubin_runs_on(matrix, cubin->capability, cubin->suffix, cuda, gpu))
-			return SUPPORT_CUBIN;
-	VEC_EACH(ptx, &code->ptx)
-		if (ptx_runs_on(ptx->capability, ptx->suffix, gpu))
-			return SUPPORT_PTX;
-	return SUPPORT_NONE;
 }
 
 struct capabilities coverage_gaps(struct arena *arena, const struct matrix *matrix,

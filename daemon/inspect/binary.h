@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/pattern.h"
-#include "db/matrix.h"
+#include "compat/rules.h"
 #include "formats/binary/elf.h"
 #include "formats/binary/fatbin.h"
 
@@ -36,15 +36,11 @@ struct binary_summary {
 	bool uses_torch;
 };
 
-/* How some GPU code can run on a GPU, from worst to best. */
-enum gpu_support {
-	SUPPORT_NONE,
-	SUPPORT_PTX,
-	SUPPORT_CUBIN,
-};
-
 /* A file that is not ELF, or is cut off, is bad input. */
 int binary_read(struct arena *arena, const char *path, struct binary *out, struct error *err);
+/* The same without the symbols, and so without `torch_symbols`, `cxx_abi` and `is_module`. */
+int binary_read_headers(struct arena *arena, const char *path, struct binary *out,
+			struct error *err);
 void binary_summary_add(struct arena *arena, struct binary_summary *summary,
 			const struct binary *binary);
 
@@ -55,9 +51,6 @@ void binary_summary_add(struct arena *arena, struct binary_summary *summary,
 int binaries_read(struct arena *arena, const struct strings *paths, struct gpu_code *code,
 		  const char **glibc, struct error *err);
 
-/* `cuda` is the version that compiled the code, or NULL if that is unknown. */
-enum gpu_support gpu_code_support(const struct matrix *matrix, const struct gpu_code *code,
-				  const char *cuda, int gpu);
 /* The GPUs of `wanted` that no cubin runs on. PTX does not count. */
 struct capabilities coverage_gaps(struct arena *arena, const struct matrix *matrix,
 				  const struct gpu_code *code, const struct capabilities *wanted);

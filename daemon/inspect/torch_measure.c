@@ -31,8 +31,6 @@ int torch_measure_wheel_name(struct torch_measurement *measured, const char *nam
 
 	if (wheel_name_parse(arena, name, &wheel, err) < 0)
 		return -1;
-	if (!text_equal(wheel.name, "torch"))
-		return error_input(err, "it is a wheel of %s, not of torch", wheel.name);
 	build->version = version_public(arena, &wheel.version);
 	build->origin = wheel.version.local ? SOURCE_PYTORCH : SOURCE_INDEX;
 	build->variant = wheel.version.local;

@@ -180,6 +180,7 @@ static int fetch_for_prefix(struct application *apply, struct error *err)
 		return -1;
 	compilers_expose(catalog, set, env_prefix(transaction), spec);
 	add_driver_link(catalog, set, spec);
+	spec->preloads = env_recorded_preloads(catalog->arena, env_prefix(transaction), spec);
 	env_compare(transaction, spec);
 	if (set->toolchain.is_installed &&
 	    !compilers_are_current(catalog, set, env_prefix(transaction)))
@@ -208,6 +209,22 @@ int apply_fetch(struct application *apply, struct error *err)
 	if (toolchain->is_installed)
 		fetch_list_add(apply->catalog->arena, &apply->packages, &toolchain->packages);
 	return fetch_list_download(apply->catalog, &apply->packages, err);
+}
+
+bool apply_is_current(const struct application *apply)
+{
+	return !apply->arriving.count &&
+	       env_is_current(apply->transaction,
+			      locked_set_text(apply->catalog->arena, apply->set));
+}
+
+void apply_set_preloads(struct application *apply, struct env_preloads preloads)
+{
+	const bool may_differ = preloads.count || apply->spec.preloads.count;
+
+	apply->spec.preloads = preloads;
+	if (may_differ)
+		env_compare(apply->transaction, &apply->spec);
 }
 
 int apply_link(struct application *apply, struct error *err)

@@ -37,6 +37,10 @@ int apply_fetch_for_builds(struct application *apply, struct error *err);
 int apply_build(struct application *apply, bool can_replan, struct error *err);
 /* Downloads what the prefix lacks. */
 int apply_fetch(struct application *apply, struct error *err);
+/* After the fetch: whether the prefix has this very set already. */
+bool apply_is_current(const struct application *apply);
+/* After the fetch, until which the spec has the preloads that the prefix had. */
+void apply_set_preloads(struct application *apply, struct env_preloads preloads);
 int apply_link(struct application *apply, struct error *err);
 /* Makes the change final, together with the lock file at `lock_path`, which may be NULL. */
 int apply_keep(struct application *apply, const char *lock_path, struct error *err);

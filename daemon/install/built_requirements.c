@@ -94,8 +94,8 @@ int built_wheel_check_requirements(struct catalog *catalog, const struct locked_
 		if (requirement_parse(catalog->arena, *text, PARSE_LENIENT, &needed, err) == 0 &&
 		    !text_equal(name, package->name) && !is_excused(&set->request, package, name) &&
 		    applies_as_asked(catalog, set, package->name, &needed) &&
-		    !satisfies(catalog->arena, locked_find(&set->packages, name, LOCKED_PYTHON),
-			       &needed))
+		    !satisfies(catalog->arena,
+			       locked_provider(catalog->matrix, &set->packages, name), &needed))
 			VEC_PUSH(catalog->arena, &lacking,
 				 arena_printf(catalog->arena, "%s%s", needed.written_name,
 					      needed.specifiers.text));

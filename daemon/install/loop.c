@@ -6,6 +6,7 @@
 #include "install/bridges.h"
 #include "install/planning.h"
 #include "install/verify.h"
+#include "install/wheel_binaries.h"
 #include "plan/explain/describe.h"
 
 enum {
@@ -52,6 +53,7 @@ struct loop {
 	const struct install_task *task;
 	struct install_result *result;
 	struct bridge_choice bridges;
+	struct binary_search binaries;
 	bool is_planned; /* the set at hand was planned, and not given */
 	int attempts;
 	int new_metadata; /* how often that has been the reason, for the present request */
@@ -75,7 +77,8 @@ static int plan(struct loop *loop, struct error *err)
 	struct problem problem = {.scope = task->goal == GOAL_STACK ? SCOPE_STACK
 								    : SCOPE_ENVIRONMENT,
 				  .request = &extended,
-				  .locked = task->earlier};
+				  .locked = task->earlier,
+				  .findings = loop->binaries.findings};
 	int next;
 
 	if (task->project)
@@ -140,6 +143,23 @@ static bool has_new_metadata(struct loop *loop, const struct application *apply)
 	return true;
 }
 
+static int read_binaries(struct loop *loop, struct application *apply, struct error *err)
+{
+	const struct install_task *task = loop->task;
+	/* Only sync may be for another host than the set's own. */
+	const bool is_sync = !can_replan(loop) && task->goal == GOAL_PREFIX;
+	const struct binary_review review = {.context = loop->context,
+					     .apply = apply,
+					     .host = is_sync ? &loop->context->host
+							     : &apply->set->host,
+					     .earlier = task->earlier,
+					     .search = can_replan(loop) ? &loop->binaries : NULL};
+
+	if (task->goal == GOAL_PREFIX && !is_sync && apply_is_current(apply))
+		return REPLAN_NONE;
+	return wheel_binaries_review(&review, err);
+}
+
 static int fetch_and_build(struct loop *loop, struct application *apply, struct error *err)
 {
 	int next;
@@ -160,6 +180,9 @@ static int fetch_and_build(struct loop *loop, struct application *apply, struct 
 		return -1;
 	if (has_new_metadata(loop, apply))
 		return REPLAN_NEW_METADATA;
+	next = read_binaries(loop, apply, err);
+	if (next)
+		return next;
 	if (loop->is_planned &&
 	    bridges_search(&loop->bridges, &loop->result->plan, &apply->packages))
 		return REPLAN_BRIDGE;

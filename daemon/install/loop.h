@@ -1,9 +1,9 @@
 /*
  * The one loop that plans again.
  *
- *	plan -> read prebuilt wheels -> ask backends -> fetch -> build -> link -> check -> keep
- *	  ^                                                                           |
- *	  +------------------------- an enum replan, from any step -------------------+
+ *	plan -> ask backends -> fetch -> build -> read binaries -> link -> check -> keep
+ *	  ^                                                                    |
+ *	  +--------------------- an enum replan, from any step ----------------+
  *
  * A plan is made from what is known of the packages, and later steps find out more. A step that
  * finds the plan to be wrong records the new fact, and returns the reason. Facts about packages go
@@ -22,8 +22,10 @@ enum replan {
 	REPLAN_NONE,
 	/* There was no set, or pins had to move, by index pages that may be out of date. */
 	REPLAN_STALE_PAGES,
-	/* A prebuilt wheel has no code for the GPU, needs a newer glibc, or does not load. */
+	/* A wheel has no code for the GPU, needs a newer glibc, or does not load. */
 	REPLAN_UNFIT_WHEEL,
+	/* A wheel's binaries need a library of CUDA's that it does not declare. */
+	REPLAN_LACKING_LIBRARY,
 	/* A source's backend has told its version, its requirements or what it is built with. */
 	REPLAN_BACKEND_ANSWERED,
 	/* A setup.py imported a module that its source does not declare. */

@@ -98,7 +98,7 @@ static int move_pins(const struct problem *problem, struct request *request,
 		if (is_refusal(err) && forget_cached_pages(problem->catalog))
 			return REPLAN_STALE_PAGES;
 		if (!problem->relax_policy.moves_all)
-			plan_suggest_relaxing(problem, err);
+			plan_suggest_remedy(problem, err);
 		return -1;
 	}
 	/* A project's pins move unasked, so the evidence has to be fresh and complete. */

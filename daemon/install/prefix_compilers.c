@@ -80,6 +80,18 @@ void compilers_expose(struct catalog *catalog, const struct locked_set *set, con
 		arena_printf(arena, "TORCH_EXTENSIONS_DIR=%s/" COMPILED_AT_IMPORT, space.root));
 }
 
+const char *compilers_cuda_home(struct catalog *catalog, const struct locked_set *set,
+				const char *prefix)
+{
+	const struct build_spec work = describe(catalog, set, prefix);
+
+	if (!set->toolchain.is_installed)
+		return NULL;
+	return workspace_for_prefix(catalog->arena, &work, in_toolchain(catalog->arena, prefix, ""),
+				    set->toolchain.nvcc)
+		.cuda_home;
+}
+
 void compilers_hide_active(struct arena *arena)
 {
 	static const char *const searched[] = {"PATH", "CUDA_HOME", "CUDA_PATH"};

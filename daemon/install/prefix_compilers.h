@@ -27,3 +27,6 @@ bool compilers_are_current(struct catalog *catalog, const struct locked_set *set
 /* Installs, replaces or removes the toolchain, in a prefix that is committed and not yet kept. */
 int compilers_install(struct catalog *catalog, const struct locked_set *set, const char *prefix,
 		      struct error *err);
+/* What activation sets CUDA_HOME to; NULL if the prefix has no nvcc. */
+const char *compilers_cuda_home(struct catalog *catalog, const struct locked_set *set,
+				const char *prefix);

@@ -46,8 +46,10 @@ static void choose_among(struct context *context, const struct import_name *row,
 			chosen = requirement.name;
 		}
 	}
+	/* A family's name stands for one of the others, and the solver keeps the rest out. */
 	VEC_EACH(name, &row->distributions)
-		if (chosen && !text_equal(*name, chosen))
+		if (chosen && !matrix_gpu_family(context->matrix, chosen) &&
+		    !text_equal(*name, chosen))
 			strings_add_once(context->arena, &request->substitutes,
 					 arena_printf(context->arena, "%s=%s", *name, chosen));
 	if (asked.count > 1)

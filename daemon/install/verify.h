@@ -31,6 +31,13 @@ int verify(const struct context *context, const struct changed_prefix *prefix,
 /* Adds the check of the package's recipe, if it has one. */
 void add_gpu_check(const struct context *context, const char *name, const char *version,
 		   struct gpu_run *trial);
+/* Adds the package's row of gpu_checks, if it has one and is meant to run on these GPUs. */
+void add_separate_check(const struct context *context, const char *name,
+			const struct wheel_verdict *verdict, enum asker asker,
+			struct gpu_run *trial);
+/* The same for each package of a set. */
+void add_locked_checks(const struct context *context, const struct locked_set *set,
+		       const struct host *host, struct gpu_run *trial);
 /*
  * Runs torch and the trial's checks in its Python, on the host's GPUs that this machine really has.
  * Each step that fails adds a finding.

@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "check/gpu_run.h"
 #include "db/recipe.h"
+#include "install/prefix_compilers.h"
 #include "install/verify.h"
 
 static struct capabilities gpus_present(const struct context *context, const struct host *host)
@@ -23,7 +24,26 @@ void add_gpu_check(const struct context *context, const char *name, const char *
 
 	if (json_string(recipe, "check") && recipe_covers(recipe, version))
 		VEC_PUSH(context->arena, &trial->checks,
-			 (struct gpu_check){name, json_string(recipe, "check")});
+			 (struct named_check){name, json_string(recipe, "check")});
+}
+
+/* Compiling a large package's PTX takes far longer than the run's limit, so that has no check. */
+void add_separate_check(const struct context *context, const char *name,
+			const struct wheel_verdict *verdict, enum asker asker,
+			struct gpu_run *trial)
+{
+	const struct gpu_wheel *row = verdict->row;
+
+	if (!row || !wheel_row_blocks(row, asker) || verdict->cause || verdict->ptx)
+		return;
+	VEC_EACH(check, &context->matrix->gpu_checks) {
+		if (path_matches(check->pattern, name) ||
+		    text_equal(check->pattern, row->pattern)) {
+			VEC_PUSH(context->arena, &trial->separate_checks,
+				 (struct named_check){name, check->text});
+			return;
+		}
+	}
 }
 
 int try_on_gpus(const struct context *context, const struct host *host, struct gpu_run trial,
@@ -41,17 +61,42 @@ int try_on_gpus(const struct context *context, const struct host *host, struct g
 			       err);
 }
 
+void add_locked_checks(const struct context *context, const struct locked_set *set,
+		       const struct host *host, struct gpu_run *trial)
+{
+	const char *prefix =
+		path_parent(context->arena, path_parent(context->arena, trial->python));
+
+	trial->cuda_home =
+		context->catalog ? compilers_cuda_home(context->catalog, set, prefix) : NULL;
+	VEC_EACH(package, &set->packages) {
+		const struct wheel_verdict verdict =
+			locked_judge(context->arena, context->matrix, package, host);
+
+		if (package->kind == LOCKED_PYTHON && verdict.row &&
+		    (trial->cuda_home || !verdict.row->compiles_at_import))
+			add_separate_check(context, package->name, &verdict,
+					   request_asker(context->arena, context->matrix,
+							 &set->request, package->name),
+					   trial);
+	}
+}
+
 int verify_on_gpu(const struct context *context, const struct locked_set *set, const char *prefix,
 		  struct gpu_results *out, struct error *err)
 {
 	struct findings findings = {0};
-	struct gpu_run trial = {.python = path_join(context->arena, prefix, "bin/python")};
+	struct gpu_run trial = {.python = path_join(context->arena, prefix, "bin/python"),
+				.has_torch = set->stack.cuda != NULL};
 
-	if (!set->stack.cuda || !set->host.gpus.count)
+	if (!set->host.gpus.count)
 		return 0;
 	VEC_EACH(package, &set->packages)
 		if (package->kind == LOCKED_PYTHON)
 			add_gpu_check(context, package->name, package->version, &trial);
+	add_locked_checks(context, set, &set->host, &trial);
+	if (!trial.has_torch && !trial.separate_checks.count)
+		return 0;
 	if (try_on_gpus(context, &set->host, trial, out, &findings, err) < 0)
 		return -1;
 	if (out->not_run)

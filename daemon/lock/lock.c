@@ -95,3 +95,53 @@ const struct locked_bridge *locked_bridge(const struct locked_bridges *bridges, 
 			return bridge;
 	return NULL;
 }
+
+struct strings locked_closure(struct arena *arena, const struct locked_packages *packages,
+			      const char *name)
+{
+	struct strings needed = {0};
+
+	VEC_PUSH(arena, &needed, name);
+	for (size_t i = 0; i < needed.count; i++) {
+		const struct locked_package *each =
+			locked_find(packages, needed.items[i], LOCKED_PYTHON);
+
+		for (size_t k = 0; each && k < each->needs.count; k++)
+			strings_add_once(arena, &needed, each->needs.items[k]);
+	}
+	return needed;
+}
+
+struct locked_package *locked_provider(const struct matrix *matrix,
+				       const struct locked_packages *packages, const char *name)
+{
+	struct locked_package *found = locked_find(packages, name, LOCKED_PYTHON);
+	const struct gpu_family *family = found ? NULL : matrix_gpu_family(matrix, name);
+
+	for (size_t i = 0; family && !found && i < family->variants.count; i++)
+		found = locked_find(packages, family->variants.items[i], LOCKED_PYTHON);
+	if (family && !found && family->for_cpu)
+		found = locked_find(packages, family->for_cpu, LOCKED_PYTHON);
+	return found;
+}
+
+struct wheel_verdict locked_judge(struct arena *arena, const struct matrix *matrix,
+				  const struct locked_package *package, const struct host *host)
+{
+	const struct gpu_family *family = matrix_gpu_family(matrix, package->name);
+
+	for (size_t i = 0; family && i < family->variants.count; i++) {
+		const struct wheel_verdict verdict = wheel_judge(
+			arena, matrix, variant_row_name(arena, family->variants.items[i]),
+			package->version, host);
+		const struct library_wheel *supplier =
+			verdict.row && verdict.row->libraries.count
+				? matrix_cuda_library(matrix, verdict.row->libraries.items[0],
+						      verdict.cuda)
+				: NULL;
+
+		if (supplier && strings_contain(&package->needs, supplier->package))
+			return verdict;
+	}
+	return wheel_judge(arena, matrix, package->name, package->version, host);
+}

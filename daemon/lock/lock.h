@@ -118,6 +118,18 @@ void locked_bridge_to_json(const struct locked_bridge *bridge, cJSON *object);
 NEVER_NULL const char *locked_kind_name(enum locked_kind kind);
 struct locked_package *locked_find(const struct locked_packages *packages, const char *name,
 				   enum locked_kind kind);
+/* The names of a Python package and of all that it needs, directly or not. */
+struct strings locked_closure(struct arena *arena, const struct locked_packages *packages,
+			      const char *name);
+/* The Python package that is installed for a name: itself, or its family's variant. Or NULL. */
+struct locked_package *locked_provider(const struct matrix *matrix,
+				       const struct locked_packages *packages, const char *name);
+/*
+ * wheel_judge() for a locked package. A lock does not list extras, so one with a row, such as
+ * tensorflow[and-cuda], counts where the package needs that row's libraries.
+ */
+struct wheel_verdict locked_judge(struct arena *arena, const struct matrix *matrix,
+				  const struct locked_package *package, const struct host *host);
 /* Appends, keeping track of the order. */
 void locked_add(struct arena *arena, struct locked_packages *packages,
 		struct locked_package package);

@@ -236,6 +236,15 @@ bool request_asks_for(struct arena *arena, const struct matrix *matrix,
 	return false;
 }
 
+enum asker request_asker(struct arena *arena, const struct matrix *matrix,
+			 const struct request *request, const char *name)
+{
+	if (!request_asks_for(arena, matrix, request, name))
+		return ASKED_BY_PACKAGES;
+	return request->project && !strings_contain(&request->typed, name) ? ASKED_BY_PROJECT
+									   : ASKED_BY_USER;
+}
+
 void request_forget_requirement(struct arena *arena, const struct matrix *matrix,
 				struct request *request, const char *name)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "db/matrix.h"
+#include "compat/rules_wheel.h"
 #include "formats/python/requirement.h"
 
 /*
@@ -81,6 +81,8 @@ struct strings request_build_variables(struct arena *arena, const struct request
 				       const char *package);
 bool request_asks_for(struct arena *arena, const struct matrix *matrix,
 		      const struct request *request, const char *name);
+enum asker request_asker(struct arena *arena, const struct matrix *matrix,
+			 const struct request *request, const char *name);
 /* Drops a name's requirement, and leaves its constraints and its source. */
 void request_forget_requirement(struct arena *arena, const struct matrix *matrix,
 				struct request *request, const char *name);

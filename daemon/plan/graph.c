@@ -103,22 +103,29 @@ void graph_link(struct graph *graph, const struct package *subject, const struct
 					    .allowed = allowed});
 }
 
-/*
- * This adds a package of two candidates that is decided early. The first imposes the constraint,
- * and the solver falls back on the second, which imposes nothing.
+struct package *graph_add_switch(struct graph *graph, const struct package *subject,
+				 const struct bitset *subjects, size_t count, int order)
+{
+	struct package package = {.kind = PACKAGE_CHOICE, .name = subject->name}, *added;
+
+	while (package.candidates.count < count)
+		VEC_PUSH(graph->arena, &package.candidates, (struct candidate){0});
+	added = graph_add_package(graph, package, order);
+	graph_link(graph, subject, subjects, added, set_of_all(graph, added));
+	return added;
+}
+
+/* The switch is decided early. Its first candidate imposes the constraint, and its second nothing.
  */
 void graph_add_soft_constraint(struct graph *graph, const struct package *subject,
 			       const struct package *target, const struct bitset *allowed)
 {
-	struct package package = {.kind = PACKAGE_CHOICE, .name = subject->name}, *switch_package;
+	const struct package *switch_package;
 
 	if (!allowed)
 		return;
-	VEC_PUSH(graph->arena, &package.candidates, (struct candidate){0});
-	VEC_PUSH(graph->arena, &package.candidates, (struct candidate){0});
-	switch_package = graph_add_package(graph, package, ORDER_SOFT_CONSTRAINT);
-	graph_link(graph, subject, set_of_all(graph, subject), switch_package,
-		   set_of_all(graph, switch_package));
+	switch_package = graph_add_switch(graph, subject, set_of_all(graph, subject), 2,
+					  ORDER_SOFT_CONSTRAINT);
 	graph_add_fact(graph, (struct fact){.kind = FACT_LINK,
 					    .subject = switch_package,
 					    .subjects = set_of_one(graph, switch_package, 0),

@@ -13,7 +13,7 @@
  */
 #pragma once
 
-#include "compat/rules.h"
+#include "compat/rules_wheel.h"
 #include "formats/conda/conda_spec.h"
 #include "plan/problem.h"
 #include "project/package_info.h"
@@ -32,7 +32,7 @@ enum package_kind {
 	PACKAGE_FILES,     /* its candidates are wheels and sources */
 	PACKAGE_CONDA,     /* its candidates are conda-forge's records */
 	PACKAGE_EXTRA,     /* present when someone asks for this extra of a distribution */
-	PACKAGE_CHOICE,    /* never installed: a page of prebuilt wheels, or a soft constraint */
+	PACKAGE_CHOICE,    /* never installed: a page of prebuilt wheels, a family, or a switch */
 };
 
 /* Which of two needed packages is decided first, and so gets its way. */
@@ -50,6 +50,7 @@ enum order {
 	ORDER_CUDA_RUNTIME,
 	ORDER_ASKED, /* plus the place in the request */
 	ORDER_OTHER = 1 << 24,
+	ORDER_LAST, /* what is added only if it changes no other choice */
 };
 
 /* Source code to build, in place of a wheel. */
@@ -81,6 +82,7 @@ struct candidate {
 			const cJSON *prebuilt; /* the recipe that says where to look */
 		} file;
 		const struct place *place;
+		const char *variant; /* of a family: the distribution that has this version */
 		const struct conda_record *record;
 	};
 };
@@ -152,8 +154,10 @@ struct fact {
 /* A fact about a Python distribution by name, whose candidates may not be known yet. */
 struct named_fact {
 	struct fact fact;
-	const struct specifiers *specifiers; /* one or the other */
+	const struct specifiers *specifiers; /* at most one of the three */
 	const struct conda_spec *conda_spec;
+	const char
+		*cuda; /* a range, for a GPU package. A CPU build that was asked for meets any. */
 };
 
 /* A line of metadata. Most are the same in many versions, and are read once for all. */
@@ -208,6 +212,12 @@ enum source_policy {
 	SOURCES_ALL,
 };
 
+/* The switch that chooses among a family's variants. Its last candidate is for the CPU. */
+struct family_switch {
+	const struct gpu_family *family;
+	const struct package *package;
+};
+
 struct graph {
 	struct arena *arena;
 	const struct problem *problem;
@@ -222,6 +232,7 @@ struct graph {
 	struct VEC(struct fact) proof; /* after a solve that found no set: the facts to blame */
 	struct map distributions, conda_packages;
 	struct map python_ranges, tag_fits, dependencies; /* caches, by the text that was read */
+	struct VEC(struct family_switch) family_switches;
 	struct package *python;
 	struct package *framework; /* NULL until something needs it */
 };
@@ -241,6 +252,12 @@ void graph_rule_out(struct graph *graph, const struct package *package, const st
 /* Adds a FACT_LINK: these candidates of the subject need one of those of the target. */
 void graph_link(struct graph *graph, const struct package *subject, const struct bitset *subjects,
 		const struct package *target, const struct bitset *allowed);
+/*
+ * Adds a package of `count` candidates that mean nothing by themselves, and that these subjects
+ * need. The solver takes the first whose facts it can meet, given the choices of a lower order.
+ */
+NEVER_NULL struct package *graph_add_switch(struct graph *graph, const struct package *subject,
+					    const struct bitset *subjects, size_t count, int order);
 /*
  * While the subject is in the set, the target is one of `allowed` (NULL for any), unless no set
  * permits that. Earlier soft constraints outweigh later ones.

@@ -10,10 +10,12 @@
 static bool blames_gpu_wheel(const struct graph *graph)
 {
 	VEC_EACH(fact, &graph->proof)
-		if (fact->kind == FACT_UNUSABLE && fact->subject->kind == PACKAGE_FILES &&
-		    (fact->extra || wheel_has_rules(graph->matrix, fact->subject->name)) &&
+		if (fact->subject && fact->subject->kind == PACKAGE_FILES &&
 		    (fact->cause == CAUSE_ARCH_UNSUPPORTED || fact->cause == CAUSE_DRIVER_TOO_OLD ||
-		     fact->cause == CAUSE_CUDNN_MISMATCH))
+		     fact->cause == CAUSE_KNOWN_DEFECT || fact->cause == CAUSE_CUDNN_MISMATCH ||
+		     fact->cause == CAUSE_LIBRARY_MISSING ||
+		     (fact->cause == CAUSE_EXTENSION_ABI &&
+		      wheel_has_rules(graph->matrix, fact->subject->name))))
 			return true;
 	return false;
 }
@@ -28,8 +30,8 @@ static int refuse(const struct problem *problem, struct graph *graph, struct err
 			  "%s\nThe project asks for %s, which --relax may move.", err->message,
 			  request_cuda_words(graph->arena, cuda));
 	if (proof_blame(graph).refused.count || problem->request->project ||
-	    (blames_gpu_wheel(graph) && !plan_suggest_variant(problem, err)))
-		plan_suggest_relaxing(problem, err);
+	    blames_gpu_wheel(graph))
+		plan_suggest_remedy(problem, err);
 	return -1;
 }
 
@@ -43,6 +45,15 @@ static int check_stack(const struct problem *problem, struct error *err)
 	if (problem_solve(&stack, &graph, IGNORE_ERROR) == 0 && proof_blame(graph).hardware_alone)
 		return refuse(problem, graph, err);
 	return 0;
+}
+
+/* Where a release lacks such an extra, the matrix says what it would have brought. */
+static bool is_matrix_extra(struct graph *graph, const struct distribution *distribution,
+			    const struct package *extra)
+{
+	return graph->host->gpus.count &&
+	       family_of_variant(graph->matrix, arena_printf(graph->arena, "%s-%s",
+							     distribution->name, extra->name));
 }
 
 static void warn_of_missing_extras(struct graph *graph)
@@ -61,7 +72,8 @@ static void warn_of_missing_extras(struct graph *graph)
 				continue;
 			VEC_EACH(extra, &distribution->extras)
 				if (graph_chosen(graph, *extra) &&
-				    !strings_contain(&expansion->provided, (*extra)->name))
+				    !strings_contain(&expansion->provided, (*extra)->name) &&
+				    !is_matrix_extra(graph, distribution, *extra))
 					report_warning(graph->catalog->reporter, "no-such-extra",
 						       "%s %s has no extra '%s'",
 						       distribution->name,
@@ -123,12 +135,24 @@ static bool recipe_compiles_at_import(const struct problem *problem,
 		json_flag(recipe_source(recipe, label), "compiles_at_import"));
 }
 
+static bool row_compiles_at_import(const struct problem *problem,
+				   const struct locked_package *package)
+{
+	const struct gpu_wheel *row = wheel_judge(problem->catalog->arena, problem->catalog->matrix,
+						  package->name, package->version, problem->host)
+					      .row;
+
+	return row && row->compiles_at_import && package->kind == LOCKED_PYTHON &&
+	       problem->host->gpus.count;
+}
+
 static bool could_use_compilers(const struct problem *problem, const struct locked_set *set)
 {
 	bool wanted = problem->request->compiles_at_import;
 
 	VEC_EACH(package, &set->packages)
-		wanted |= recipe_compiles_at_import(problem, package);
+		wanted |= recipe_compiles_at_import(problem, package) ||
+			  row_compiles_at_import(problem, package);
 	return wanted && set->stack.torch;
 }
 
@@ -195,6 +219,7 @@ static int make_set(const struct problem *problem, struct plan *out, struct erro
 	warn_of_missing_extras(graph);
 	warn_of_yanked_files(graph);
 	natives_warn_of_moves(graph);
+	families_warn_of_cpu(graph);
 	warn_of_unused_request(problem, set);
 	if (set->stack.cuda)
 		extension_targets(graph->arena, problem->catalog->matrix, set->stack.torch,
@@ -305,10 +330,11 @@ static int check_gpu_wheels(struct arena *arena, const struct matrix *matrix,
 	if (!set->host.gpus.count)
 		return 0;
 	VEC_EACH(package, &set->packages) {
-		const struct wheel_verdict verdict =
-			wheel_judge(arena, matrix, package->name, package->version, host);
+		const struct wheel_verdict verdict = locked_judge(arena, matrix, package, host);
 
-		if (package->kind == LOCKED_PYTHON && verdict.cause && !verdict.row->is_optional)
+		if (package->kind == LOCKED_PYTHON && verdict.cause &&
+		    wheel_row_blocks(verdict.row,
+				     request_asker(arena, matrix, &set->request, package->name)))
 			return error_set(err, STATUS_PROBLEM, verdict.cause, "%s %s %s.",
 					 package->name, package->version, verdict.reason);
 	}

@@ -48,12 +48,10 @@ int plan_relax(const struct problem *problem, struct request *out, struct moved_
 	       struct error *err);
 
 /*
- * explain/suggest.c: adds to a refusal what --relax would make of the problem, if it would find a
- * set.
+ * explain/suggest.c: adds to a refusal a request that has a set, if it finds one. That is what
+ * --relax would make of it, or else one with another CUDA's variant of a package.
  */
-void plan_suggest_relaxing(const struct problem *problem, struct error *err);
-/* The same with another CUDA's variant of a package, as cupy-cuda12x is. False if none helps. */
-bool plan_suggest_variant(const struct problem *problem, struct error *err);
+void plan_suggest_remedy(const struct problem *problem, struct error *err);
 
 /*
  * explain/newer.c: why the locked package has no newer version, in a sentence or a few. *fits is

@@ -53,6 +53,20 @@ struct supplied_need {
 
 struct supplied_needs VEC(struct supplied_need);
 
+/* A library of CUDA's that a release's binaries need, and that an earlier plan lacked. */
+struct lacking_library {
+	const char *name, *version;
+	const struct library_wheel *supplier;
+	bool is_required; /* otherwise it is added only if that changes nothing else */
+};
+
+/* What reading the binaries of this command's earlier plans has shown. */
+struct binary_findings {
+	struct strings
+		avoided; /* "NAME==VERSION": they come last, since their GPU code cannot run */
+	struct VEC(struct lacking_library) lacking;
+};
+
 struct problem {
 	enum scope scope;
 	struct catalog *catalog;
@@ -64,6 +78,7 @@ struct problem {
 	struct strings upgrades;         /* names to choose anew all the same */
 	struct strings relaxed;          /* names whose asked versions only say what to stay near */
 	struct relax_policy relax_policy;
+	struct binary_findings findings;
 	const struct existing *existing; /* what a source is built for; else NULL */
 	bool with_compilers;             /* the environment itself has to be able to compile */
 };

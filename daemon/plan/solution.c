@@ -89,6 +89,8 @@ static void add_needs(struct graph *graph, struct locked_set *set)
 				      kind_of(graph, fact->subject));
 		target = locked_find(&set->packages, fact->target->name,
 				     kind_of(graph, fact->target));
+		if (!target && fact->target->kind == PACKAGE_CHOICE)
+			target = locked_provider(graph->matrix, &set->packages, fact->target->name);
 		if (subject && target && subject != target && subject->kind != LOCKED_TOOLCHAIN)
 			strings_add_once(
 				graph->arena, &subject->needs,
@@ -128,26 +130,14 @@ static int glibc_needed(struct graph *graph, const struct package *package,
 	return minor;
 }
 
-/* Another framework may bring the wheels of another CUDA, which say nothing of this one's. */
-static bool is_needed_by_framework(struct graph *graph, const struct locked_set *set,
-				   const struct locked_package *package)
-{
-	struct strings needed = strings_split(graph->arena, graph->framework->name, "");
-
-	for (size_t i = 0; i < needed.count && !strings_contain(&needed, package->name); i++) {
-		const struct locked_package *each =
-			locked_find(&set->packages, needed.items[i], LOCKED_PYTHON);
-
-		for (size_t k = 0; each && k < each->needs.count; k++)
-			strings_add_once(graph->arena, &needed, each->needs.items[k]);
-	}
-	return strings_contain(&needed, package->name);
-}
-
 /* The runtime and cuDNN are those that get installed, where they are packages of their own. */
 static void read_stack(struct graph *graph, const struct torch_build *build, struct locked_set *set)
 {
 	struct stack *stack = &set->stack;
+	/* Another framework may bring the wheels of another CUDA, which say nothing of this one's.
+	 */
+	const struct strings needed =
+		locked_closure(graph->arena, &set->packages, graph->framework->name);
 
 	*stack = stack_of_build(build);
 	VEC_EACH(package, &set->packages) {
@@ -164,8 +154,7 @@ static void read_stack(struct graph *graph, const struct torch_build *build, str
 			      : ROLE_NONE;
 
 		if (!role || !build->cuda ||
-		    (package->kind == LOCKED_PYTHON &&
-		     !is_needed_by_framework(graph, set, package)))
+		    (package->kind == LOCKED_PYTHON && !strings_contain(&needed, package->name)))
 			continue;
 		if (role == ROLE_CUDA_RUNTIME)
 			stack->cuda_runtime = version_minor(graph->arena, package->version);

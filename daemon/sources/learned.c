@@ -23,6 +23,7 @@ static const char *const suffixes[] = {
 	[LEARNED_TOOLS_DATE] = ".tools",
 	[LEARNED_BACKEND_ANSWER] = ".answer",
 	[LEARNED_ADDRESS] = ".address",
+	[LEARNED_WHEEL_CODE] = ".code",
 	[LEARNED_LACKS_GPU_CODE] = ".lacks",
 	[LEARNED_GLIBC] = ".glibc",
 	[LEARNED_LOAD_FAILURES] = ".fails",

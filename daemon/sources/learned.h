@@ -18,7 +18,8 @@ enum learned_kind {
 	LEARNED_TOOLS_DATE,      /* the day whose build tools have worked for it */
 	LEARNED_BACKEND_ANSWER,  /* its backend's reply to one question, word for word */
 	LEARNED_ADDRESS,         /* a hash of the address that it was fetched from */
-	/* These three are for sources/wheel_faults.h. */
+	/* These four are for sources/wheel_faults.h. */
+	LEARNED_WHEEL_CODE,
 	LEARNED_LACKS_GPU_CODE,
 	LEARNED_GLIBC,
 	LEARNED_LOAD_FAILURES,

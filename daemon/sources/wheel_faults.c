@@ -50,6 +50,48 @@ static const char *recall(struct catalog *catalog, struct learned_key key)
 		.data;
 }
 
+void wheel_code_keep(struct catalog *catalog, const struct artifact *wheel,
+		     const struct wheel_code *code)
+{
+	struct arena *arena = catalog->arena;
+	const struct strings cubins = gpu_targets_spell(arena, &code->code.cubins),
+			     ptx = gpu_targets_spell(arena, &code->code.ptx);
+	cJSON *record = json_new(arena);
+
+	json_put_strings(record, "cubins", &cubins);
+	json_put_strings(record, "ptx", &ptx);
+	cJSON_AddNumberToObject(record, "ptx_language", code->code.ptx_language);
+	json_put(record, "cuda", code->cuda);
+	json_put_strings(record, "libraries", &code->libraries);
+	cJSON_AddBoolToObject(record, "uses_torch", code->uses_torch);
+	cJSON_AddBoolToObject(record, "is_central", code->is_central);
+	keep(catalog, (struct learned_key){.kind = LEARNED_WHEEL_CODE, wheel},
+	     json_compact(arena, record));
+}
+
+bool wheel_code_recall(struct catalog *catalog, const struct artifact *wheel,
+		       struct wheel_code *out)
+{
+	struct arena *arena = catalog->arena;
+	const char *text = recall(catalog, (struct learned_key){.kind = LEARNED_WHEEL_CODE, wheel});
+	struct strings cubins, ptx;
+	cJSON *record;
+
+	if (!text || json_parse(arena, slice_of(text), &record, IGNORE_ERROR) < 0)
+		return false;
+	cubins = json_strings(arena, record, "cubins");
+	ptx = json_strings(arena, record, "ptx");
+	*out = (struct wheel_code){
+		.code = {.cubins = gpu_targets_parse(arena, &cubins),
+			 .ptx = gpu_targets_parse(arena, &ptx),
+			 .ptx_language = (int)json_integer(record, "ptx_language")},
+		.cuda = json_string(record, "cuda"),
+		.libraries = json_strings(arena, record, "libraries"),
+		.uses_torch = json_flag(record, "uses_torch"),
+		.is_central = json_flag(record, "is_central")};
+	return true;
+}
+
 static struct learned_key gap_key(struct arena *arena, const struct artifact *wheel, int capability)
 {
 	return (struct learned_key){LEARNED_LACKS_GPU_CODE, wheel,

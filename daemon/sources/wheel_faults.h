@@ -1,14 +1,22 @@
 /*
- * What a prebuilt wheel has turned out to be unfit for: a GPU, a glibc, or a torch on this machine.
+ * What a wheel has turned out to be unfit for: a GPU, a glibc, or a torch on this machine.
  * Only its binaries can tell, so this is kept for later plans (sources/learned.h). What is known
  * of a wheel by its address alone lapses after a week, since the file there may be replaced.
  */
 #pragma once
 
-#include "compat/host.h"
+#include "compat/rules_wheel.h"
 #include "sources/catalog.h"
 
-/* `gaps` are the compute capabilities that its binaries have no code for. */
+/* What its binaries hold and need, from which compat/rules_wheel.h tells where it runs. */
+void wheel_code_keep(struct catalog *catalog, const struct artifact *wheel,
+		     const struct wheel_code *code);
+/* False until that has been kept. */
+bool wheel_code_recall(struct catalog *catalog, const struct artifact *wheel,
+		       struct wheel_code *out);
+
+/* For a recipe's prebuilt wheel, `gaps` are the compute capabilities that its binaries have no code
+ * for. */
 void wheel_gaps_keep(struct catalog *catalog, const struct artifact *wheel,
 		     const struct capabilities *gaps);
 /* One of the host's GPUs that the wheel is known not to serve, or NULL. */

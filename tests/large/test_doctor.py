@@ -307,6 +307,7 @@ def test_the_run_s_own_code_works_on_the_cpu_device(conda, venv):
             "-B",
             "-c",
             TRY_GPU.read_text(),
+            "torch",
             "cpu",
             "right",
             nms.format(1),

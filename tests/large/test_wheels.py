@@ -148,7 +148,7 @@ def test_a_copy_of_dcn_for_ffi_is_recognised_and_served(new_user, mirror_root, o
 def outcome_of_dcns_check(python, folder, fault=""):
     """By the script with which an install runs it on a GPU."""
     script = ROOT / "daemon/check/scripts/try_gpu.py"
-    done = run_with_dcn(python, folder, script, "cpu", "dcn_v2", RECIPE["check"], fault=fault)
+    done = run_with_dcn(python, folder, script, "torch", "cpu", "dcn_v2", RECIPE["check"], fault=fault)
     _, outcome, _, step, detail = done.stdout.splitlines()[-1].split("\t")
     assert step == "the check of dcn_v2"
     return outcome, detail

@@ -178,13 +178,17 @@ def installed_files(prefix):
     }
 
 
-def gpu_library(folder, *capabilities):
+def gpu_library(folder, *capabilities, ptx=(), ptx_language=(8, 0), needs=()):
     """The bytes of a shared library whose fat binary has an empty cubin for each capability."""
-    entries = b"".join(struct.pack("<HHIQ12xI32x", 2, 0x101, 64, 0, each) for each in capabilities)
+    kinds = [(2, each) for each in capabilities] + [(1, each) for each in ptx]
+    header = struct.Struct("<HHIQ8x4sI32x")
+    language = struct.pack("<HH", *reversed(ptx_language))
+    entries = b"".join(header.pack(kind, 0x101, 64, 0, language, each) for kind, each in kinds)
     code = str(list(struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(entries)) + entries))[1:-1]
     source = f'__attribute__((section(".nv_fatbin"))) char code[] = {{{code}}};'
     path = Path(folder) / "gpu.so"
-    subprocess.run(["cc", "-shared", "-xc", "-", "-o", path], input=source, text=True, check=True)
+    command = ["cc", "-shared", "-xc", "-", "-xnone", "-Wl,--no-as-needed", *needs, "-o", path]
+    subprocess.run(command, input=source, text=True, check=True)
     return path.read_bytes()
 
 

@@ -134,6 +134,10 @@ static struct strings variables_of(struct arena *arena, const struct confinement
 		add_variable(arena, &environment, "PYTHONPATH",
 			     strings_join(arena, &import_path, ":"));
 		add_variable(arena, &environment, "PYTHONUSERBASE", user_base(arena));
+		if (confinement->cuda_home)
+			strings_set_variable(
+				arena, &environment,
+				arena_printf(arena, "CUDA_HOME=%s", confinement->cuda_home));
 		return environment;
 	}
 	inherit(arena, &environment, "CUDA_VISIBLE_DEVICES=*");

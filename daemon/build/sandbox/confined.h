@@ -12,6 +12,7 @@ struct confinement {
 	bool has_gpus;
 	/* It gets the user's variables for Python, the loader and CUDA, and what those name. */
 	bool is_as_users;
+	const char *cuda_home; /* with that, it replaces the user's own; may be NULL */
 };
 
 /*

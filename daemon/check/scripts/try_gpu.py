@@ -1,13 +1,17 @@
-"""Runs a matmul, a cuDNN convolution and the recipes' checks on one GPU of each kind.
+"""Runs a few computations on one GPU of each kind.
 
-The arguments are the kinds ("7.5,8.6", or "cpu"), then a name and a text for each check. Every step is
-announced before it starts, so that a crash or a hang has a culprit.
+The arguments are a mode, the kinds ("7.5,8.6", or "cpu"), and then a name and a text for each check. The
+mode "torch" runs a matmul, a cuDNN convolution and the checks. "alone" runs one check without torch, since
+torch would load libraries that the package has to find by itself. Every step is announced before it starts,
+so that a crash or a hang has a culprit.
 """
 
 import functools
 import os
 import re
+import runpy
 import sys
+import tempfile
 import traceback
 from typing import Any, Callable, NamedTuple
 
@@ -19,6 +23,10 @@ VAGUE = re.compile(
 LEAST_FREE_BYTES = 512 << 20
 # TF32 keeps ten bits of each factor.
 TOLERANCE = 1e-2
+# The driver's numbers for a device's attributes.
+CAPABILITY_MAJOR, CAPABILITY_MINOR = 75, 76
+# JAX and TensorFlow would otherwise take nearly all of a GPU's memory, which others may be using.
+MODEST_MEMORY = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "TF_FORCE_GPU_ALLOW_GROWTH": "true"}
 
 
 class Step(NamedTuple):
@@ -124,7 +132,66 @@ def driver_starts() -> bool:
         return False
 
 
-def main(kinds: str, *checks: str) -> None:
+def list_devices() -> "list[tuple[str, str]]":
+    """The name and the capability of each device, in CUDA's order. The driver has started."""
+    import ctypes
+
+    driver, number, found = ctypes.CDLL("libcuda.so.1"), ctypes.c_int(), []
+
+    def ask(function: str, *arguments: int) -> int:
+        getattr(driver, function)(ctypes.byref(number), *arguments)
+        return number.value
+
+    for index in range(ask("cuDeviceGetCount")):
+        device, name = ask("cuDeviceGet", index), ctypes.create_string_buffer(256)
+        driver.cuDeviceGetName(name, len(name), device)
+        major, minor = (
+            ask("cuDeviceGetAttribute", part, device) for part in (CAPABILITY_MAJOR, CAPABILITY_MINOR)
+        )
+        found.append((name.value.decode("utf-8", "replace"), f"{major}.{minor}"))
+    return found
+
+
+def run_file(path: str, step: str, label: str, platform: str, index: int) -> str:
+    say("started", label, step)
+    try:
+        runpy.run_path(path, {"platform": platform, "index": index})
+        outcome, detail = "passed", ""
+    except (Exception, SystemExit) as error:
+        outcome, detail = "busy" if TAKEN.search(str(error)) else "failed", describe(error)
+    say(outcome, label, step, detail)
+    return outcome
+
+
+def run_file_on_gpus(path: str, step: str, kinds: str) -> None:
+    has_driver = driver_starts()
+    if not has_driver and "CUDA_VISIBLE_DEVICES" not in os.environ:
+        say("no-driver", "GPU", "starting CUDA", "the driver's library does not start")
+        return
+    devices = list_devices() if has_driver else []
+    for kind in kinds.split(","):
+        indexes = [index for index, (_, capability) in enumerate(devices) if capability == kind]
+        if not indexes:
+            say("hidden", f"GPU of capability {kind}", "finding it")
+        for index in indexes:
+            if run_file(path, step, f"{devices[index][0]} (cuda:{index})", "gpu", index) != "busy":
+                break
+
+
+def run_alone(kinds: str, name: str, text: str) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ.update(MODEST_MEMORY)
+        # Triton reads a kernel's source from its file.
+        path, step = os.path.join(scratch, "check.py"), f"the check of {name}"
+        with open(path, "w", encoding="utf-8") as file:
+            file.write(text)
+        if kinds == "cpu":
+            run_file(path, step, "CPU", "cpu", 0)
+        else:
+            run_file_on_gpus(path, step, kinds)
+
+
+def run_with_torch(kinds: str, *checks: str) -> None:
     steps = [Step("a matmul", matmul), Step("a cuDNN convolution, forward and backward", convolution)]
     for name, text in zip(checks[::2], checks[1::2]):
         steps.append(Step(f"the check of {name}", functools.partial(recipe_check, text)))
@@ -147,4 +214,4 @@ def main(kinds: str, *checks: str) -> None:
         say("busy" if TAKEN.search(str(error)) else outcome, "GPU", step, describe(error))
 
 
-main(*sys.argv[1:])
+(run_alone if sys.argv[1] == "alone" else run_with_torch)(*sys.argv[2:])

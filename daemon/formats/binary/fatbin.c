@@ -73,6 +73,22 @@ struct strings gpu_targets_spell(struct arena *arena, const struct gpu_targets *
 	return names;
 }
 
+struct gpu_targets gpu_targets_parse(struct arena *arena, const struct strings *texts)
+{
+	struct gpu_targets list = {0};
+
+	VEC_EACH(text, texts) {
+		const char *minor = strchr(*text, '.');
+
+		if (path_matches("[1-9]?([0-9]).[0-9]?([af])", *text))
+			gpu_targets_add(arena, &list,
+					(struct gpu_target){(int)strtol(*text, NULL, 10) * 10 +
+								    (minor[1] - '0'),
+							    minor[2]});
+	}
+	return list;
+}
+
 static int malformed(const struct span *span, const char *how, struct error *err)
 {
 	return error_input(err, "the GPU code at byte %" PRIu64 " is %s", span->offset, how);

@@ -27,6 +27,8 @@ struct gpu_code {
 void gpu_targets_add(struct arena *arena, struct gpu_targets *list, struct gpu_target target);
 /* Each as people write it: "8.6", "9.0a". */
 struct strings gpu_targets_spell(struct arena *arena, const struct gpu_targets *list);
+/* The reverse. It passes over a text that is no target. */
+struct gpu_targets gpu_targets_parse(struct arena *arena, const struct strings *texts);
 
 /* Adds to *code the targets of the containers that fill `size` bytes of the file from `offset`. */
 int fatbin_scan(struct arena *arena, int fd, uint64_t offset, uint64_t size, struct gpu_code *code,

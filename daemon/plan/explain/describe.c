@@ -1,5 +1,6 @@
 #include "plan/explain/describe.h"
 
+#include "base/file.h"
 #include "compat/host.h"
 #include "compat/rules.h"
 #include "db/recipe.h"
@@ -137,7 +138,9 @@ static bool is_compiled_against_torch(const struct description *description,
 {
 	const char *version = version_without_label(description->arena, companion->version);
 
-	if (companion->artifact.path && text_ends(companion->artifact.path, "-any.whl"))
+	/* A wheel for every Python has no binary, or one for torch's stable interface. */
+	if (companion->artifact.path &&
+	    path_matches("*-none-@(any|manylinux*).whl", companion->artifact.path))
 		return false;
 	VEC_EACH(row, &description->matrix->companions)
 		if (text_equal(row->torch, description->set->stack.torch) &&

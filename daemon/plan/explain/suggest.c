@@ -70,23 +70,12 @@ static bool suggest_in_scope(struct problem problem, enum scope scope, struct er
 	return true;
 }
 
-void plan_suggest_relaxing(const struct problem *problem, struct error *err)
-{
-	const struct reporter *reporter = problem->catalog->reporter;
-
-	/* Warnings about a set that nobody has asked for yet would only confuse. */
-	problem->catalog->reporter = NULL;
-	if (!suggest_in_scope(*problem, problem->scope, err) && problem->scope != SCOPE_STACK)
-		suggest_in_scope(*problem, SCOPE_STACK, err);
-	problem->catalog->reporter = reporter;
-}
-
-/* The variants of a requirement that the host cannot run as it is; else none. */
+/* The other variants of the one that a requirement names; none if it names none. */
 static struct strings variants_of(const struct problem *problem, const char *text)
 {
 	struct arena *arena = problem->catalog->arena;
 	struct requirement requirement;
-	struct strings names;
+	struct strings names, others = {0};
 
 	if (requirement_parse(arena, text, PARSE_LENIENT, &requirement, IGNORE_ERROR) < 0)
 		return (struct strings){0};
@@ -94,13 +83,14 @@ static struct strings variants_of(const struct problem *problem, const char *tex
 	VEC_EACH(extra, &requirement.extras)
 		VEC_PUSH(arena, &names, arena_printf(arena, "%s-%s", requirement.name, *extra));
 	VEC_EACH(name, &names) {
-		const struct wheel_verdict verdict =
-			wheel_judge(arena, problem->catalog->matrix, *name, NULL, problem->host);
+		const struct gpu_family *family =
+			family_of_variant(problem->catalog->matrix, *name);
 
-		if (verdict.cause)
-			return verdict.row->variants;
+		for (size_t i = 0; family && i < family->variants.count; i++)
+			if (!text_equal(variant_row_name(arena, family->variants.items[i]), *name))
+				VEC_PUSH(arena, &others, family->variants.items[i]);
 	}
-	return (struct strings){0};
+	return others;
 }
 
 static bool suggest_in_place_of(struct problem problem, size_t index, const char *variant,
@@ -126,19 +116,28 @@ static bool suggest_in_place_of(struct problem problem, size_t index, const char
 	return true;
 }
 
-bool plan_suggest_variant(const struct problem *problem, struct error *err)
+static bool suggest_variant(const struct problem *problem, struct error *err)
 {
-	const struct reporter *reporter = problem->catalog->reporter;
 	const struct strings *asked = &problem->request->requirements;
-	bool is_found = false;
 
-	problem->catalog->reporter = NULL;
 	for (size_t i = 0; i < asked->count; i++) {
 		const struct strings variants = variants_of(problem, asked->items[i]);
 
 		VEC_EACH(variant, &variants)
-			is_found = is_found || suggest_in_place_of(*problem, i, *variant, err);
+			if (suggest_in_place_of(*problem, i, *variant, err))
+				return true;
 	}
+	return false;
+}
+
+void plan_suggest_remedy(const struct problem *problem, struct error *err)
+{
+	const struct reporter *reporter = problem->catalog->reporter;
+
+	/* Warnings about a set that nobody has asked for yet would only confuse. */
+	problem->catalog->reporter = NULL;
+	if (!suggest_in_scope(*problem, problem->scope, err) && !suggest_variant(problem, err) &&
+	    problem->scope != SCOPE_STACK)
+		suggest_in_scope(*problem, SCOPE_STACK, err);
 	problem->catalog->reporter = reporter;
-	return is_found;
 }

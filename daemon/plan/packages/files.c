@@ -376,6 +376,8 @@ static int expand_file(struct graph *graph, struct package *package, size_t inde
 		return -1;
 	if (!wheel)
 		return source_expand(graph, package, index, err);
+	if (gpu_wheels_rule_out_read(graph, package, index))
+		return 0;
 	if (!metadata_recall(graph->catalog, &wheel->artifact, NULL, &metadata)) {
 		prefetch_metadata(graph, package, index);
 		if (wheel_metadata(graph->catalog, wheel, &metadata, err) < 0)

@@ -157,22 +157,40 @@ int gpu_files_link(struct graph *graph, struct package *package, size_t index, s
 /* Rules out the candidates whose source is turned off. */
 void gpu_files_rule_out_disabled(struct graph *graph, const struct package *package);
 
-/* gpu_wheels.c */
+/* gpu_wheels.c: holding other packages with GPU code to the host. */
 
-/* Rules out the releases that the host's GPUs or its driver cannot run. */
-void gpu_wheels_rule_out(struct graph *graph, const struct package *package);
-/* The same for an extra that names a CUDA, as in jax[cuda12]. */
-void gpu_wheels_rule_out_extra(struct graph *graph, const struct package *package,
-			       const struct package *extra);
-
+/* Adds what the matrix's rows say of the package's releases, or of an extra of theirs. */
+int gpu_wheels_add_rules(struct graph *graph, const struct package *package,
+			 const struct package *extra, struct error *err);
 /*
- * Rules out a release that lacks such an extra, and returns whether it has. Otherwise the solver
- * would escape a conflict by going back to one that brings no GPU code at all.
+ * Rules out a release that lacks an extra such as jax[cuda12], and returns whether it has.
+ * Otherwise the solver would escape a conflict by going back to one that brings no GPU code at all.
  */
 bool gpu_wheels_rule_out_lack(struct graph *graph, const struct expansion *expansion,
 			      const struct package *extra);
+/* Rules out a wheel whose binaries have been read, and cannot run. Returns whether it has. */
+bool gpu_wheels_rule_out_read(struct graph *graph, const struct package *package, size_t index);
 /* Keeps a library from its builds for other CUDAs, which have the same paths, if any set allows. */
 void gpu_wheels_keep_apart(struct graph *graph, const struct package *package);
+/* Keeps the framework, if it is in the set, to that major of CUDA. `fact` has the subjects. */
+int framework_keep_to_major(struct graph *graph, struct fact fact, const char *cuda,
+			    struct error *err);
+
+/* gpu_libraries.c */
+
+/* Adds the wheels of the libraries of CUDA's that a release loads and does not declare. */
+int gpu_libraries_add(struct graph *graph, const struct expansion *expansion,
+		      const struct package *extra, struct error *err);
+
+/* gpu_families.c: choosing the variant of cupy, jax and the like that fits. */
+
+/* Whether the name stands for other distributions, as cupy does for cupy-cuda12x. */
+bool family_is_renamed(const struct graph *graph, const struct distribution *distribution);
+int family_load(struct graph *graph, struct distribution *distribution, struct error *err);
+/* For a package that has just been loaded: asks for its extra for this host, if it has those. */
+int family_add_extras(struct graph *graph, const struct package *package, struct error *err);
+/* After a solution: warns of each family that has had to do without the GPUs. */
+void families_warn_of_cpu(struct graph *graph);
 
 /* ranking.c */
 

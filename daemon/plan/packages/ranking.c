@@ -181,6 +181,16 @@ static void weigh_gpu_builds(const struct graph *graph, struct ranked_list *list
 	}
 }
 
+static bool is_avoided(const struct graph *graph, const struct package *package,
+		       const struct version *version)
+{
+	const struct strings *avoided = &graph->problem->findings.avoided;
+
+	return avoided->count &&
+	       strings_contain(avoided,
+			       arena_printf(graph->arena, "%s==%s", package->name, version->text));
+}
+
 void rank_candidates(struct graph *graph, const struct package *package,
 		     const struct distribution *distribution)
 {
@@ -196,7 +206,7 @@ void rank_candidates(struct graph *graph, const struct package *package,
 	struct solver_order order = {0};
 
 	if (!is_relaxed && !distribution->preferences.count && !distribution->era &&
-	    !prefers_wheels)
+	    !prefers_wheels && !request_value(&graph->problem->findings.avoided, package->name))
 		return;
 	for (size_t i = 0; i < package->candidates.count; i++) {
 		const struct candidate *candidate = &package->candidates.items[i];
@@ -221,7 +231,8 @@ void rank_candidates(struct graph *graph, const struct package *package,
 	if (is_plain && (distribution->era || relax_policy->movable.count))
 		demote_compiled_sources(&list);
 	VEC_EACH(each, &list)
-		each->is_last_resort |= prefers_wheels && !each->candidate->file.wheel;
+		each->is_last_resort |= (prefers_wheels && !each->candidate->file.wheel) ||
+					is_avoided(graph, package, each->version);
 	VEC_SORT(&list, nearest_first);
 	VEC_EACH(each, &list)
 		VEC_PUSH(graph->arena, &order, each->index);

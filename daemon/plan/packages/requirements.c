@@ -14,8 +14,14 @@ static bool is_worth_meeting(const struct fact *fact, const struct candidate *ca
 }
 
 static bool is_in_range(struct graph *graph, const struct named_fact *need,
-			const struct version *version)
+			const struct candidate *candidate)
 {
+	const struct version *version = &candidate->version;
+
+	if (need->cuda)
+		return candidate->verdict.build->cuda
+			       ? version_in(candidate->verdict.build->cuda, need->cuda)
+			       : !candidate->verdict.cause;
 	if (need->conda_spec)
 		return conda_spec_match(
 			&(struct conda_spec){.versions = need->conda_spec->versions},
@@ -28,15 +34,16 @@ static void apply_named_fact(struct graph *graph, const struct package *target,
 			     struct named_fact need)
 {
 	need.fact.target = target;
-	need.fact.allowed = SET_WHERE(graph, target, each,
-				      is_worth_meeting(&need.fact, each) &&
-					      is_in_range(graph, &need, &each->version));
+	need.fact.allowed =
+		SET_WHERE(graph, target, each,
+			  is_worth_meeting(&need.fact, each) && is_in_range(graph, &need, each));
 	graph_add_fact(graph, need.fact);
 }
 
 static int load_by_kind(struct graph *graph, struct distribution *distribution, struct error *err)
 {
 	const char *location = distribution->location;
+	const bool is_family = family_is_renamed(graph, distribution);
 	struct offers offers = {0};
 
 	if (matrix_gpu_package(graph->matrix, distribution->name))
@@ -45,15 +52,17 @@ static int load_by_kind(struct graph *graph, struct distribution *distribution, 
 		return source_package(graph, distribution, err);
 	if (!location && matrix_is_companion(graph->matrix, distribution->name))
 		return companion_load(graph, distribution, err);
-	if (!location && matrix_find_recipe(graph->matrix, distribution->name)) {
-		/* A recipe's repositories and wheel sites are as public as the index is. */
+	if (!location && (matrix_find_recipe(graph->matrix, distribution->name) || is_family)) {
+		/* A recipe's sources and a family's variants are as public as the index is. */
 		const int is_private =
 			graph->problem->scope == SCOPE_STACK
 				? 0
 				: python_index_is_private(graph->catalog, distribution->name, err);
 
-		if (is_private <= 0)
-			return is_private < 0 ? -1 : recipe_package(graph, distribution, err);
+		if (is_private < 0)
+			return -1;
+		if (!is_private)
+			return (is_family ? family_load : recipe_package)(graph, distribution, err);
 	}
 	if (distribution_offers(graph, distribution, &offers, err) < 0)
 		return -1;
@@ -68,10 +77,12 @@ int distribution_load(struct graph *graph, struct distribution *distribution, st
 	if (load_by_kind(graph, distribution, err) < 0)
 		return -1;
 	rank_candidates(graph, distribution->package, distribution);
-	gpu_wheels_rule_out(graph, distribution->package);
 	gpu_wheels_keep_apart(graph, distribution->package);
 	VEC_EACH(need, &distribution->waiting)
 		apply_named_fact(graph, distribution->package, *need);
+	if (gpu_wheels_add_rules(graph, distribution->package, NULL, err) < 0 ||
+	    family_add_extras(graph, distribution->package, err) < 0)
+		return -1;
 	return known_bounds_add(graph, distribution->package, err);
 }
 
@@ -212,7 +223,7 @@ static int apply_expansion(struct graph *graph, const struct expansion *expansio
 	VEC_EACH(dependency, &applying)
 		if (requirement_add(graph, fact, &(*dependency)->requirement, err) < 0)
 			return -1;
-	return 0;
+	return gpu_libraries_add(graph, expansion, extra, err);
 }
 
 void metadata_list_needs(struct graph *graph, const struct metadata *metadata, struct strings *out)
@@ -256,7 +267,8 @@ static int load_extra(struct graph *graph, struct distribution *distribution, co
 	VEC_PUSH(graph->arena, &extra.candidates, (struct candidate){0});
 	*out = graph_add_package(graph, extra, ORDER_SUPPLIER);
 	VEC_PUSH(graph->arena, &distribution->extras, *out);
-	gpu_wheels_rule_out_extra(graph, distribution->package, *out);
+	if (gpu_wheels_add_rules(graph, distribution->package, *out, err) < 0)
+		return -1;
 	for (size_t i = 0; i < expanded; i++)
 		if (apply_expansion(graph, distribution->expansions.items[i], *out, err) < 0)
 			return -1;

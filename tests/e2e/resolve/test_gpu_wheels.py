@@ -1,25 +1,23 @@
 """Packages with GPU code besides torch, as small wheels under real names. cases/gpu-wheel-*.txt has more."""
 
-import itertools
 import zipfile
 
 import pytest
 
 from support.dated_packages import Index
+from support.nvidia_wheels import kernels, publish_kernels, publish_libraries
 from support.user import make_wheel, versions
 
 V100 = ("--gpu", "V100", "--driver", "535.183")
 H100 = ("--gpu", "H100", "--driver", "595.58")
-CUDNN = {"11": ["8.9.6.50", "9.10.2.21"], "12": ["8.9.7.29", "9.10.2.21", "9.29.0.40"], "13": ["9.29.0.40"]}
 
 
 @pytest.fixture
 def index(own_mirror, tmp_path):
-    for major, releases in CUDNN.items():
+    publish_libraries(own_mirror.pypi)
+    for major in (11, 12, 13):
         make_wheel(own_mirror.pypi, f"cupy-cuda{major}x", "14.0")
         make_wheel(own_mirror.pypi, f"jax-cuda{major}-plugin", "1.0", [f"nvidia-cudnn-cu{major}"])
-        for release in releases:
-            make_wheel(own_mirror.pypi, f"nvidia-cudnn-cu{major}", release)
     for release in ("1.18.1", "1.26.0", "1.32.0"):
         make_wheel(own_mirror.pypi, "onnxruntime-gpu", release)
     return Index(own_mirror, tmp_path)
@@ -28,45 +26,6 @@ def index(own_mirror, tmp_path):
 @pytest.fixture
 def user(new_user, own_mirror, index):
     return new_user(own_mirror, ENVD_CONDA_CHANNEL="none")
-
-
-def cuda_runs(major, capability, driver):
-    """From NVIDIA's release notes, and not from the matrix."""
-    lowest_gpu, lowest_driver = {"11": (3.5, 450), "12": (5.0, 525), "13": (7.5, 580)}[major]
-    return capability >= lowest_gpu and driver >= lowest_driver
-
-
-def cudnn_runs(release, major, capability):
-    series = tuple(map(int, release.split(".")[:2]))
-    compiles_for_later_gpus = series >= (9, 0) and major != "11"
-    return capability >= (7.5 if series >= (9, 11) else 5.0) and (capability < 10 or compiles_for_later_gpus)
-
-
-def machines():
-    """Each generation, with every driver branch that knows it."""
-    drivers = {
-        3.7: (0, 470),
-        6.1: (0, 580),
-        7.0: (0, 580),
-        8.6: (470, 999),
-        9.0: (525, 999),
-        12.0: (570, 999),
-    }
-    for (capability, (first, last)), driver in itertools.product(drivers.items(), (470, 535, 580, 595)):
-        if first <= driver <= last:
-            yield capability, driver
-
-
-def test_every_machine_gets_the_newest_release_that_runs_or_a_refusal(user):
-    for capability, driver in machines():
-        host = ("--gpu", capability, "--driver", driver)
-        fitting = [major for major in CUDNN if cuda_runs(major, capability, driver)]
-        runtime = {"11": "1.18.1", "12": "1.26.0", "13": "1.32.0"}[fitting[-1]]
-        assert versions(user.json("resolve", "onnxruntime-gpu", *host)) == {"onnxruntime-gpu": runtime}
-        for major, releases in CUDNN.items():
-            usable = [each for each in releases if major in fitting and cudnn_runs(each, major, capability)]
-            result = user.json("resolve", f"jax-cuda{major}-plugin", *host, status=0 if usable else 1)
-            assert not usable or versions(result)[f"nvidia-cudnn-cu{major}"] == usable[-1], host
 
 
 def test_sync_refuses_a_lock_that_this_machine_cannot_run(user):
@@ -88,8 +47,8 @@ def foreign_environment(user, index, *wheels):
 @pytest.mark.parametrize(
     ("wheels", "code", "remedy"),
     [
-        (["cupy_cuda13x*"], "arch-unsupported", "install cupy-cuda12x in its place"),
-        (["onnxruntime_gpu-1.32*"], "arch-unsupported", "onnxruntime-gpu>=1.19,<1.27"),
+        (["cupy_cuda13x*"], "arch-unsupported", "pip install cupy-cuda12x"),
+        (["onnxruntime_gpu-1.32*"], "arch-unsupported", "onnxruntime-gpu>=1.24,<1.27"),
         (["jax_cuda12*", "nvidia_cudnn_cu12-9.29*"], "cudnn-mismatch", "nvidia-cudnn-cu12<9.11"),
     ],
 )
@@ -100,6 +59,38 @@ def test_doctor_finds_them_in_any_environment(user, index, wheels, code, remedy)
     user(*doctor, *H100)
 
 
+@pytest.mark.parametrize(
+    ("file", "cubin", "needs", "code", "remedy"),
+    [
+        ("libops.so", 90, ["libcudart.so.12"], "arch-unsupported", "Replace it"),
+        ("libops.so", 70, ["libcusparse.so.11"], "library-missing", "pip install nvidia-cusparse-cu11"),
+        ("libops.so", 90, [], None, None),
+    ],
+)
+def test_doctor_reads_the_binaries_of_a_package_with_no_row(
+    user, index, tmp_path, file, cubin, needs, code, remedy
+):
+    publish_kernels(index.mirror.pypi, "ops", "1", kernels(tmp_path, cubin, needs=needs), file=file)
+    doctor = foreign_environment(user, index, "ops-*")
+    result = user.json(*doctor, *V100, status=1 if code else 0)
+    if not code:
+        assert [warning["code"] for warning in result["warnings"]] == ["gpu-code-unfit"]
+        return
+    [cause] = result["causes"]
+    assert cause["code"] == code and remedy in f"{cause['advice']} {cause.get('fix')}"
+
+
+@pytest.mark.parametrize(("has_user", "listed"), [(True, "causes"), (False, "warnings")])
+def test_doctor_finds_one_cuda_s_library_under_the_other_s_name(user, index, has_user, listed):
+    for major in (12, 13):
+        files = {"nvidia/cudnn/lib/libcudnn.so.9": "x" * major, "nvidia/LICENSE": "y" * major}
+        make_wheel(index.mirror.pypi, f"nvidia-cudnn-cu{major}", "9.30", files=files)
+    wheels = ["jax_cuda12*"] * has_user + ["nvidia_cudnn_cu12-9.30*", "nvidia_cudnn_cu13-9.30*"]
+    result = user.json(*foreign_environment(user, index, *wheels), *H100, status=int(has_user))
+    [found] = [each for each in result[listed] if each["code"] == "files-overlap"]
+    assert "nvidia-cudnn-cu13 9.30 has overwritten libraries of nvidia-cudnn-cu12 9.30" in found["message"]
+
+
 def test_doctor_passes_a_library_that_nothing_loads(user, index):
     user(*foreign_environment(user, index, "cupy_cuda12x*", "nvidia_cudnn_cu13*"), *V100)
 
@@ -107,7 +98,6 @@ def test_doctor_passes_a_library_that_nothing_loads(user, index):
 def test_the_plan_gives_torch_s_own_runtime_and_cudnn(user, index):
     pypi = index.mirror.pypi
     make_wheel(pypi, "cuda-toolkit", "13.2.2", ["nvidia-cuda-runtime==13.2.86"])
-    make_wheel(pypi, "nvidia-cuda-runtime", "13.2.86")
     make_wheel(pypi, "nvidia-cudnn-cu13", "9.28.1.4")
     index.torch("2.16.0", 90, requires=["cuda-toolkit==13.2.2", "nvidia-cudnn-cu13==9.28.1.4"])
     others = {"nvidia-cuda-runtime-cu12": "12.9.79", "nvidia-cudnn-frontend": "1.35.1"}

@@ -177,7 +177,11 @@ BAD_ROWS = [
     ("package_names", {"name": "torch", "kind": "namesake"}, "'torch' cannot be the subject"),
     ("package_names", {"name": "a", "kind": "mistaken", "means": "sklearn"}, "itself a mistaken name"),
     ("package_names", {"name": "pyyaml", "kind": "mistaken", "means": "a"}, "mistaken name 'yaml' means"),
-    ("used_names", {"name": "a.b()", "package": "a", "gone": "2"}, "or a call such as"),
+    ("gpu_families", {"name": "a", "pattern": "a-*", "variants": []}, "only names, or only extras"),
+    ("gpu_families", {"name": "a", "pattern": "a-*", "variants": ["a[x]", "b"]}, "only extras of 'a'"),
+    ("gpu_families", {"name": "a", "pattern": "a-*", "variants": ["b"], "for_cpu": "a"}, "itself a family"),
+    ("gpu_wheels", {"pattern": "a", "cubins": ["sm_80"]}, "a compute capability"),
+    ("used_names", {"name": "a.b(c)", "package": "a", "gone": "2"}, "or a call such as"),
     ("used_names", {"name": "a.b", "package": "a"}, "needs 'first' or 'gone'"),
     ("used_names", {"name": "a.b", "package": "a", "first": "2", "gone": "2.0"}, "above 'first'"),
     ("dependency_bounds", {"package": "a", "dependency": "a", "specifier": "<1", "reason": "r"}, "the same"),
@@ -304,7 +308,7 @@ def test_measuring_leaves_out_code_that_is_not_torch_s_own(lab, tmp_path):
     ]
     assert not list((lab.home / "envd/tmp").iterdir())
     for other, words in (
-        (make_wheel(tmp_path, "numpy", "1"), "not of torch"),
+        (make_wheel(tmp_path, "numpy", "1"), "no GPU code"),
         (make_wheel(tmp_path, "torch", "2.1.0", tag=tag), "none of torch's libraries"),
         (make_wheel(tmp_path, "torch", "2.1.0+rocm6", tag=tag, files=files), "its name says 'rocm6'"),
     ):
