@@ -1,6 +1,6 @@
 """The sets that `tests/mirror fill` knows. A part that two sets share is fetched once."""
 
-from . import sets, sets_extensions, sets_faulty, sets_native, sets_old_sdists, sets_research
+from . import sets, sets_extensions, sets_faulty, sets_frameworks, sets_native, sets_old_sdists, sets_research
 
 SETS = {
     "quick": (*sets.QUICK, *sets_extensions.BUILDERS),
@@ -11,6 +11,7 @@ SETS = {
     "editors": sets.EDITORS,
     **sets_extensions.SETS,
     **sets_faulty.SETS,
+    **sets_frameworks.SETS,
     **sets_native.SETS,
     **sets_research.SETS,
     **sets_old_sdists.SETS,
