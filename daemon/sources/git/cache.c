@@ -189,15 +189,32 @@ static int fetch_failed(const struct fetch *fetch)
 	return fetch->state.failed ? -1 : git_cache_failed(fetch->cache, fetch->state.err);
 }
 
-static int create_remote(struct fetch *fetch)
+static int create_remote_at(struct fetch *fetch, const char *url)
 {
 	int result;
 
 	expect_leaks(true);
-	result = git_remote_create_anonymous(&fetch->remote, fetch->cache->repository,
-					     fetch->cache->url);
+	result = git_remote_create_anonymous(&fetch->remote, fetch->cache->repository, url);
 	expect_leaks(false);
 	return result;
+}
+
+/*
+ * GitHub turned the git protocol off in 2022, and older projects still name it. Such an address is
+ * read as its https one, unless the user's url.*.insteadOf has already led it elsewhere.
+ */
+static int create_remote(struct fetch *fetch)
+{
+	const char *url = fetch->cache->url;
+
+	if (create_remote_at(fetch, url) < 0)
+		return -1;
+	if (!text_starts(git_remote_url(fetch->remote), "git://github.com/"))
+		return 0;
+	url = arena_printf(fetch->cache->arena, "https%s",
+			   git_remote_url(fetch->remote) + strlen("git"));
+	git_remote_free(fetch->remote);
+	return create_remote_at(fetch, url);
 }
 
 /*

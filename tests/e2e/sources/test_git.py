@@ -121,6 +121,15 @@ def test_the_users_rewrites_apply_and_are_checked(drive, root, project):
         assert failure(drive("git", url=f"git+{m.url}/git/project")) == (3, "source-unreachable")
 
 
+def test_githubs_retired_protocol_is_read_as_https(drive, root, project):
+    with Mirror(root) as m:
+        for rewritten in ("https", "git"):
+            rule = f'[url "{m.url}/git/"]\ninsteadOf = {rewritten}://github.com/{rewritten}-lab/\n'
+            drive.write("user/.gitconfig", rule)
+            url = f"git+git://github.com/{rewritten}-lab/project"
+            assert drive("git", url=url) == {"commit": project.first}
+
+
 def test_a_tree_cannot_climb(drive, project, tmp_path):
     tree = project.git("mktree", stdin=f"040000 tree {project.git('rev-parse', 'HEAD^{tree}')}\t..\n")
     commit = project.git("commit-tree", tree, "-m", "Climb")
