@@ -245,9 +245,27 @@ static int add_native(struct translation *translation, const struct spec_parts *
 	return 0;
 }
 
+/* Whether the matrix has a recipe for it, or knows it as the supplier of a module. */
+static bool is_known_distribution(const struct translation *translation, const char *conda_name)
+{
+	const struct matrix *matrix = translation->matrix;
+	const struct native_package *native = names_native(&matrix->names, conda_name);
+	const char *name = name_normalise(translation->arena, conda_name);
+
+	if (matrix_find_recipe(matrix, matrix_canonical_name(matrix, name)))
+		return true;
+	if (native)
+		return false;
+	VEC_EACH(row, &matrix->names.imports)
+		if (strings_contain(&row->distributions, name))
+			return true;
+	return false;
+}
+
 /*
- * A name that the matrix lacks is asked of the Python index only if its build string, or the
- * channel's record, shows it to be a Python package.
+ * A name with no row in conda_names is asked of the Python index only if its build string or the
+ * channel's record shows it to be a Python package. One that the channel lacks may be from another,
+ * and then the rest of the matrix must know it.
  */
 static int add_unlisted(struct translation *translation, const struct spec_parts *spec,
 			struct error *err)
@@ -260,7 +278,8 @@ static int add_unlisted(struct translation *translation, const struct spec_parts
 		    conda_channel_records(translation->catalog, spec->name, &records, err) < 0)
 			return -1;
 		/* An optional need counts only once an import shows it to be Python's. */
-		is_python = spec->need->is_optional || conda_records_are_python(records);
+		is_python = spec->need->is_optional || conda_records_are_python(records) ||
+			    (!records->count && is_known_distribution(translation, spec->name));
 	}
 	if (!is_python || !name_is_valid(spec->name))
 		return add_native(translation, spec, err);

@@ -253,6 +253,14 @@ def test_the_channel_tells_a_native_name(envd):
     assert [line.rpartition(": ")[2] for line in left_out] == ["openssl", "bzip3"]
 
 
+def test_a_conda_name_of_another_channel_counts_if_the_matrix_knows_the_package(new_user):
+    user = new_user()
+    specs = "pytorch=1.13.1, pytorch3d=0.7.2, pytorch-metric-learning, pymunk=6.2, cmake, lab-tools"
+    user.write("environment.yml", f"channels: [lab]\ndependencies: [{specs}]\n")
+    needs = user.json("resolve", "--stack", *A5000)["project"]["needs"]
+    assert {need["name"] for need in needs} == {"torch", "pytorch3d", "pytorch-metric-learning", "pymunk"}
+
+
 def test_a_saved_conda_list(user):
     header = "# $ conda create --name <env> --file <this file>\n"
     user.write("requirements.txt", header + "alpha=1.2.0=pypi_0\nlibpng=1.2.0=h0_0\n")
