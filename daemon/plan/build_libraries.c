@@ -59,12 +59,13 @@ static int list_specs(struct graph *graph, const struct locked_set *set,
 		      struct error *err)
 {
 	const struct strings headers = lacking_headers(graph, set, package);
+	struct map seen = {0};
 
 	VEC_EACH(header, &headers) {
 		const struct header_package *row = names_header(&graph->matrix->names, *header);
 		const struct conda_records *records;
 
-		if (!row)
+		if (!row || !map_add_key(graph->arena, &seen, row->package))
 			continue;
 		if (conda_channel_records(graph->catalog, row->package, &records, err) < 0)
 			return -1;

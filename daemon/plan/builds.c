@@ -42,7 +42,20 @@ static int add_if_offered(struct graph *graph, const char *name, struct strings 
 	return 0;
 }
 
-/* What a setup.py imports without declaring it. The environment's own version is preferred. */
+/* The environment's packages that a setup.py names in any import, even one that may never run. */
+static void add_mentioned(struct graph *graph, const struct locked_package *package,
+			  const struct locked_set *set, struct strings *out)
+{
+	VEC_EACH(module, &solution_source(graph, package->name)->project.imports) {
+		const struct locked_package *there = locked_find(
+			&set->packages, name_normalise(graph->arena, *module), LOCKED_PYTHON);
+
+		if (there && !there->build && !is_foreign(there))
+			strings_add_once(graph->arena, out, there->name);
+	}
+}
+
+/* What a setup.py is sure to import without declaring it, in the environment's version if any. */
 static int add_imported(struct graph *graph, const struct source_code *source,
 			const struct locked_set *set, bool regenerates_c, struct strings *out,
 			struct error *err)
@@ -50,13 +63,6 @@ static int add_imported(struct graph *graph, const struct source_code *source,
 	struct arena *arena = graph->arena;
 	struct build_imports imports;
 
-	VEC_EACH(module, &source->project.imports) {
-		const struct locked_package *there =
-			locked_find(&set->packages, name_normalise(arena, *module), LOCKED_PYTHON);
-
-		if (there && !there->build && !is_foreign(there))
-			VEC_PUSH(arena, out, there->name);
-	}
 	if (build_imports_list(graph->catalog, &source->artifact, source->subdirectory,
 			       &source->project, regenerates_c, &imports, err) < 0)
 		return -1;
@@ -318,12 +324,21 @@ static int plan_requirements(struct graph *graph, const struct locked_set *set,
 			     const struct locked_package *package, struct error *err)
 {
 	struct locked_set solved = {0};
-	struct request request;
+	struct request request, fuller;
 
 	package->build->tools_date = choose_tools_date(graph, set, package);
 	request = request_of_build(graph, set, package->build);
-	if (list_requirements(graph, package, set, &request.requirements, err) < 0 ||
-	    solve_requirements(graph, set, package, &request, &solved, err) < 0)
+	if (list_requirements(graph, package, set, &request.requirements, err) < 0)
+		return -1;
+	fuller = request;
+	fuller.requirements = (struct strings){0};
+	strings_extend(graph->arena, &fuller.requirements, &request.requirements);
+	add_mentioned(graph, package, set, &fuller.requirements);
+	/* What is only mentioned, as pytest is by a command for testing, may have no set of wheels.
+	 */
+	if (solve_requirements(graph, set, package, &fuller, &solved, err) < 0 &&
+	    (err->status != STATUS_PROBLEM ||
+	     solve_requirements(graph, set, package, &request, &solved, err) < 0))
 		return -1;
 	VEC_EACH(needed, &solved.packages) {
 		const struct locked_package *there =

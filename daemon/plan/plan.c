@@ -262,9 +262,13 @@ int plan_make(const struct problem *problem, struct plan *out, struct error *err
 {
 	if (problem->scope != SCOPE_STACK && check_stack(problem, err) < 0)
 		return -1;
-	if (make_set_with_compilers(problem, out, err) < 0)
-		return blame_skipped_sources(problem->catalog, err);
-	return 0;
+	if (make_set_with_compilers(problem, out, err) == 0)
+		return 0;
+	/* A project goes on without a source that cannot be built, unless the status says to stop.
+	 */
+	return problem->request->project && *err->package
+		       ? -1
+		       : blame_skipped_sources(problem->catalog, err);
 }
 
 const struct torch_build *plan_torch_build(struct arena *arena, const struct matrix *matrix,

@@ -196,3 +196,11 @@ set_target_properties(placed PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_SOURCE_
     assert stems(built(user)[0]["modules"]) == ["native/beside", "native/libseven", "pkg/placed"]
     assert user.python("import native.beside as a, pkg.placed as b; print(a.VALUE, b.VALUE)") == "7 2"
     assert not (user.cwd / "native/build").exists()
+
+
+def test_what_a_setup_script_only_mentions_does_not_stop_its_build(user, own_mirror):
+    setup = "from setuptools import setup\ndef test():\n    import pytest\nsetup(name='mako', version='1')\n"
+    make_sdist(own_mirror.pypi, "mako", "1", files={"setup.py": setup})
+    make_wheel(own_mirror.pypi, "pytest", "3", ["pluggy"])
+    make_sdist(own_mirror.pypi, "pluggy", "1")
+    assert set(versions(user.json("install", "mako", "pytest"))) == {"mako", "pytest", "pluggy"}

@@ -7,7 +7,7 @@ import pytest
 
 from support.dated_packages import Index, commit, git, lay_out, missing, moves
 from support.sandboxes import use_sandbox
-from support.user import HAS_SANDBOX, make_wheel, snapshot, versions
+from support.user import A5000, HAS_SANDBOX, make_wheel, snapshot, versions
 
 MODULE = """
 #include <Python.h>
@@ -256,6 +256,18 @@ def test_a_pin_that_does_not_build_moves_to_one_that_does(builder, index):
     assert "cannot be built" in first.stderr
     builder.write("train.py", "import einops\n\n")
     assert "cannot be built" not in builder("install", "--cpu").stderr
+
+
+def test_an_index_of_torch_out_of_reach_is_not_blamed_for_a_source_that_cannot_be_built(builder, index):
+    index.torch("1.11.0", 70)
+    index.torch("1.13.1", 86)
+    index.sdist(
+        "einops", "1.0", "2019-01-01", files={"pyproject.toml": "[build-system]\nrequires = ['gone']"}
+    )
+    lay_out(builder, {"requirements.txt": "torch==1.11.0\neinops\n", "train.py": "import os\n"})
+    result = builder.json("resolve", *A5000)
+    assert "source-skipped" in [warning["code"] for warning in result["warnings"]]
+    assert [gap["name"] for gap in result["project"]["doubts"]] == ["einops"]
 
 
 def test_only_the_submodules_that_are_needed_are_fetched(user, tmp_path):
