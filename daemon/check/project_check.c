@@ -14,6 +14,7 @@ extern const struct embedded_file embedded_check_scripts[];
 
 enum {
 	TIME_LIMIT_SECONDS = 300,
+	OPENING_SECONDS = 60,
 	MOST_PROCESSES = 8,
 	SIGNAL_STATUS = 128,
 };
@@ -60,6 +61,20 @@ static const char *package_in(const struct checking *checking, const cJSON *repo
 	return matrix_canonical_name(checking->matrix, name_normalise(checking->arena, name));
 }
 
+static struct check_failure failure_in(const struct checking *checking, const cJSON *report,
+				       const struct code_use *use)
+{
+	return (struct check_failure){.name = use->name,
+				      .origin = use->origin,
+				      .is_fatal = is_fatal(use),
+				      .in_function = use->in_function,
+				      .message = json_string_or(report, "message", ""),
+				      .absent = json_string(report, "absent"),
+				      .lacking = package_in(checking, report, "lacking"),
+				      .user = package_in(checking, report, "user"),
+				      .library = json_string(report, "library")};
+}
+
 static void finish_item(struct checking *checking, const cJSON *report)
 {
 	const struct item *item = &checking->items.items[checking->done++];
@@ -78,29 +93,27 @@ static void finish_item(struct checking *checking, const cJSON *report)
 		VEC_PUSH(checking->arena, &checking->out->unchecked, item->use.name);
 		return;
 	}
-	add_failure(checking,
-		    (struct check_failure){.name = item->use.name,
-					   .origin = item->use.origin,
-					   .is_fatal = is_fatal(&item->use),
-					   .in_function = item->use.in_function,
-					   .message = json_string_or(report, "message", ""),
-					   .absent = json_string(report, "absent"),
-					   .lacking = package_in(checking, report, "lacking"),
-					   .user = package_in(checking, report, "user"),
-					   .library = json_string(report, "library")});
+	add_failure(checking, failure_in(checking, report, &item->use));
+}
+
+/* NULL for a line that a module has printed. */
+static const cJSON *report_in(struct arena *arena, struct slice line)
+{
+	cJSON *report;
+
+	if (!text_starts(line.data, REPORT_MARK))
+		return NULL;
+	slice_take(&line, strlen(REPORT_MARK));
+	return json_parse(arena, line, &report, IGNORE_ERROR) < 0 ? NULL : report;
 }
 
 static void on_line(void *context, struct slice line)
 {
 	struct checking *checking = context;
-	cJSON *report;
+	const cJSON *report = report_in(checking->arena, line);
 
-	if (!text_starts(line.data, REPORT_MARK) || checking->done == checking->items.count)
-		return;
-	slice_take(&line, strlen(REPORT_MARK));
-	if (json_parse(checking->arena, line, &report, IGNORE_ERROR) < 0)
-		return;
-	if (!text_equal(json_string(report, "outcome"), "started"))
+	if (report && checking->done < checking->items.count &&
+	    !text_equal(json_string(report, "outcome"), "started"))
 		finish_item(checking, report);
 }
 
@@ -240,14 +253,28 @@ static void add_places_to_look(struct arena *arena, const char *prefix,
 	}
 }
 
+/* The command that runs the script on a file of items, so far without the number to skip. */
+static struct strings script_command(struct arena *arena, const char *prefix, const char *list)
+{
+	struct strings arguments = {0};
+
+	VEC_PUSH(arena, &arguments, path_join(arena, prefix, "bin/python"));
+	VEC_PUSH(arena, &arguments, "-IBc");
+	VEC_PUSH(arena, &arguments, embedded_find(embedded_check_scripts, "check_project.py").data);
+	VEC_PUSH(arena, &arguments, list);
+	return arguments;
+}
+
 static int run_script(struct checking *checking, const struct confinement *confinement,
 		      struct error *err)
 {
 	struct arena *arena = checking->arena;
 	const char *list = path_join(arena, confinement->scratch, "items");
 	struct confinement unconfined = *confinement;
-	struct process process = {
-		.timeout_seconds = TIME_LIMIT_SECONDS, .on_line = on_line, .context = checking};
+	struct process process = {.arguments = script_command(arena, confinement->prefix, list),
+				  .timeout_seconds = TIME_LIMIT_SECONDS,
+				  .on_line = on_line,
+				  .context = checking};
 	struct buffer lines = {.arena = arena};
 	size_t skip_argument;
 
@@ -255,11 +282,6 @@ static int run_script(struct checking *checking, const struct confinement *confi
 		buffer_printf(&lines, "%s %s\n", item->kind, item->target);
 	if (file_write(list, buffer_slice(&lines), 0600, err) < 0)
 		return -1;
-	VEC_PUSH(arena, &process.arguments, path_join(arena, confinement->prefix, "bin/python"));
-	VEC_PUSH(arena, &process.arguments, "-IBc");
-	VEC_PUSH(arena, &process.arguments,
-		 embedded_find(embedded_check_scripts, "check_project.py").data);
-	VEC_PUSH(arena, &process.arguments, list);
 	skip_argument = process.arguments.count;
 	VEC_PUSH(arena, &process.arguments, "0");
 	if (run_items(checking, confinement, process, skip_argument, err) == 0)
@@ -271,6 +293,81 @@ static int run_script(struct checking *checking, const struct confinement *confi
 	add_places_to_look(arena, confinement->prefix, &confinement->readable, &process.arguments);
 	unconfined.wish = SANDBOX_OFF;
 	return run_items(checking, &unconfined, process, skip_argument, err);
+}
+
+/* The failure leads the list, and replaces the doubt that the same cause may have raised. */
+static void on_line_of_opening(void *context, struct slice line)
+{
+	struct checking *checking = context;
+	const cJSON *report = report_in(checking->arena, line);
+	const struct project_check before = *checking->out;
+	struct check_failure failure;
+
+	if (!report || !text_equal(json_string(report, "outcome"), "failed"))
+		return;
+	failure = failure_in(checking, report,
+			     &(struct code_use){.name = json_string_or(report, "name", ""),
+						.origin = json_string_or(report, "origin", ""),
+						.reach = REACH_MAIN});
+	failure.is_unforeseen = true;
+	memset(&checking->out->failures, 0, sizeof(checking->out->failures));
+	add_failure(checking, failure);
+	VEC_EACH(doubt, &before.failures)
+		add_failure(checking, *doubt);
+}
+
+/* The first entry point, as the script's class Opening takes it. */
+static const char *describe_opening(struct arena *arena, const struct project *project)
+{
+	const struct project_code *code = &project->code;
+	cJSON *opening = json_new(arena);
+	struct strings roots = {0}, unbuilt = {0};
+
+	VEC_PUSH(arena, &roots, code->first_root);
+	if (!project->package.is_package)
+		strings_extend(arena, &roots, &code->assumed_roots);
+	VEC_EACH(module, &code->absent)
+		VEC_PUSH(arena, &unbuilt, path_name(module->path));
+	json_put(opening, "project", project->tree.root);
+	json_put(opening, "file", code->entry_points.items[0]);
+	json_put(opening, "folder", code->first_run_folder);
+	json_put_strings(opening, "roots", &roots);
+	json_put_strings(opening, "unbuilt", &unbuilt);
+	cJSON_AddBoolToObject(opening, "compiles", code->loaders.count > 0);
+	return json_compact(arena, opening);
+}
+
+/*
+ * The project's modules may write files or download as they load, so they run only in a sandbox.
+ * They may also take long, or want a GPU or data, so only a failed import counts against them.
+ */
+static int run_opening(struct checking *checking, const struct confinement *confinement,
+		       struct error *err)
+{
+	struct arena *arena = checking->arena;
+	const struct project *project = checking->project;
+	const struct project_check *check = checking->out;
+	const char *list = path_join(arena, confinement->scratch, "opening");
+	struct process process = {.arguments = script_command(arena, confinement->prefix, list),
+				  .timeout_seconds = OPENING_SECONDS,
+				  .on_line = on_line_of_opening,
+				  .context = checking};
+	struct process_result result;
+
+	if (confinement->wish == SANDBOX_OFF || check->not_run || project->faults.count ||
+	    (check->failures.count && check->failures.items[0].is_fatal) ||
+	    !project->code.entry_points.count ||
+	    !text_ends(project->code.entry_points.items[0], ".py"))
+		return 0;
+	VEC_PUSH(arena, &process.arguments, "0");
+	if (file_write(
+		    list,
+		    slice_of(arena_printf(arena, "opening %s\n", describe_opening(arena, project))),
+		    0600, err) < 0)
+		return -1;
+	if (confined_run(arena, confinement, &process, &result, err) < 0)
+		return err->cause == CAUSE_NO_SANDBOX ? 0 : -1;
+	return 0;
 }
 
 int project_check_run(struct arena *arena, const struct settings *settings,
@@ -290,9 +387,10 @@ int project_check_run(struct arena *arena, const struct settings *settings,
 	add_uses(&checking, "name", &project->code.names, true);
 	add_uses(&checking, "import", &project->code.imports, false);
 	add_uses(&checking, "name", &project->code.names, false);
-	if (!checking.items.count)
+	if (!checking.items.count && !project->code.entry_points.count)
 		return 0;
-	if (scratch_make(scratch, settings->home, "check", &confinement.scratch, err) < 0)
+	if (scratch_make(scratch, settings->home, "check", &confinement.scratch, err) < 0 ||
+	    run_script(&checking, &confinement, err) < 0)
 		return -1;
-	return run_script(&checking, &confinement, err);
+	return run_opening(&checking, &confinement, err);
 }

@@ -1,6 +1,7 @@
 /*
  * Whether an environment has what a project's code imports, and the names that it takes from there.
- * The modules are imported in a confined child process. The project's own Python files are not run.
+ * The modules are imported in a confined child process. If they pass, another such process runs the
+ * opening lines of the first entry point, to find what reading the project's files could not.
  */
 #pragma once
 
@@ -11,6 +12,7 @@ struct check_failure {
 	const char *name, *origin; /* what the code imports or uses, and where */
 	bool is_fatal;             /* the main code cannot start; else some later step may fail */
 	bool in_function;
+	bool is_unforeseen; /* only running the project's own modules showed it */
 	const char *message;
 	/* Each of these may be NULL. Packages are normalised names, or "python". */
 	const char *absent;  /* a module that nothing installed has */

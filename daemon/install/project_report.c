@@ -99,6 +99,27 @@ static bool is_explained(const struct project_report *report, const struct check
 	return false;
 }
 
+/* Moves the doubt about a module's package, which says why it was left out, to what is missing. */
+static bool confirm_doubt(const struct context *context, struct project_report *report,
+			  const struct check_failure *failure)
+{
+	const struct import_name *row = names_import(&context->matrix->names, failure->absent);
+	struct missing_needs *doubts = &report->doubts;
+
+	VEC_EACH(doubt, doubts) {
+		if (row ? !strings_contain(&row->distributions, doubt->name)
+			: !text_equal(doubt->name, name_normalise(context->arena, failure->absent)))
+			continue;
+		add_gap(context, report, true,
+			(struct missing_need){doubt->name, failure->origin, doubt->advice});
+		doubts->count--;
+		memmove(doubt, doubt + 1,
+			(doubts->count - (size_t)(doubt - doubts->items)) * sizeof(*doubt));
+		return true;
+	}
+	return false;
+}
+
 static void add_failure(const struct context *context, struct project_report *report,
 			const struct locked_set *set, const struct check_failure *failure)
 {
@@ -109,7 +130,8 @@ static void add_failure(const struct context *context, struct project_report *re
 			: NULL;
 	struct buffer advice = {.arena = arena};
 
-	if (is_explained(report, failure))
+	if (is_explained(report, failure) ||
+	    (failure->is_fatal && failure->absent && confirm_doubt(context, report, failure)))
 		return;
 	if (failure->absent && !failure->user) {
 		buffer_puts(&advice, advice_on_absent(context, failure->absent));

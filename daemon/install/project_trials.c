@@ -342,7 +342,9 @@ static void propose(struct project_trials *trials, const struct locked_set *set,
 	/* If the matrix has a row on the name, the planner has already tried to keep to it. */
 	if (!failure->user && names_used(trials->context->arena, names, failure->name).count)
 		return;
-	row = failure->absent && failure->user ? names_import(names, failure->absent) : NULL;
+	row = failure->absent && (failure->user || failure->is_unforeseen)
+		      ? names_import(names, failure->absent)
+		      : NULL;
 	if (row && row->distributions.count && !names_package(names, row->distributions.items[0])) {
 		const struct locked_package *there =
 			movable_package(trials, set, row->distributions.items[0], failure);

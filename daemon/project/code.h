@@ -58,6 +58,8 @@ struct code_uses VEC(struct code_use);
 
 struct project_code {
 	struct strings entry_points; /* files, the one to try first leading */
+	/* Where the first of those is run from, and the folder that then leads sys.path. */
+	const char *first_run_folder, *first_root;
 	/*
 	 * Each is sorted by name, with every name once. "from a import b" is "a" and the name
 	 * "a.b". A call of a third party's name with N arguments, all positional, adds "NAME()/N".

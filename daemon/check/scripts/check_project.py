@@ -2,8 +2,11 @@
 
 The first argument is a file of lines "KIND NAME", and the second how many of them to skip. With a
 third, "find", nothing is imported: modules are only looked for in the folders that follow.
+
+An item of the kind "opening" runs the first lines of one of the project's own scripts.
 """
 
+import ast
 import ctypes
 import errno
 import importlib
@@ -121,6 +124,80 @@ def resolve(name: str) -> None:
             raise NameLacking(value, part) from None
 
 
+class Opening:
+    """A script's lines up to the end of its imports, before it defines, parses or computes anything."""
+
+    PLAIN = (ast.Import, ast.ImportFrom, ast.Expr, ast.Assign, ast.AugAssign, ast.If, ast.Try, ast.Assert)
+
+    def __init__(self, description: str) -> None:
+        facts = json.loads(description)
+        self.project: str = facts["project"]
+        self.file = self.path_of(facts["file"])
+        self.folder = self.path_of(facts["folder"])
+        self.roots = [self.path_of(root) for root in facts["roots"]]
+        self.unbuilt: list[str] = facts["unbuilt"]
+        self.compiles: bool = facts["compiles"]
+
+    def path_of(self, relative: str) -> str:
+        return os.path.normpath(os.path.join(self.project, relative))
+
+    def compile(self) -> types.CodeType:
+        with open(self.file, "rb") as source:
+            tree = ast.parse(source.read(), self.file)
+        end = 0
+        for number, statement in enumerate(tree.body, 1):
+            if not isinstance(statement, self.PLAIN) or re.search("'parse_|'__main__'", ast.dump(statement)):
+                break
+            if isinstance(statement, (ast.Import, ast.ImportFrom)):
+                end = number
+        del tree.body[end:]
+        return compile(tree, self.file, "exec", dont_inherit=True)
+
+    @staticmethod
+    def forbid_compiling() -> None:
+        """Compiling at import would take minutes, and its result would not be kept."""
+
+        def stop(*_: object, **__: object) -> None:
+            os._exit(0)
+
+        vars(importlib.import_module("torch.utils.cpp_extension")).update(load=stop, load_inline=stop)
+
+    def run(self) -> None:
+        package = os.path.relpath(os.path.dirname(self.file), self.roots[0]).replace("/", ".").strip(".")
+        os.chdir(self.folder)
+        sys.path[:0] = self.roots
+        sys.argv[:] = [self.file]
+        if self.compiles:
+            self.forbid_compiling()
+        exec(self.compile(), {"__name__": "__envd_check__", "__file__": self.file, "__package__": package})
+
+    def is_own(self, path: str) -> bool:
+        return os.path.abspath(path).startswith(self.project + "/") and "/lib/python3" not in path
+
+    def is_of_an_import(self, error: BaseException) -> bool:
+        if isinstance(error, ImportError):
+            # The project's extensions are built later, and those that fail are reported then.
+            return not any(re.search(rf"['./]{re.escape(name)}['.]", str(error)) for name in self.unbuilt)
+        if isinstance(error, SyntaxError) or re.match(r"module '[\w.]+' has no attribute", str(error)):
+            return True
+        frames = traceback.extract_tb(error.__traceback__)
+        return any(frame.name == "<module>" and "/site-packages/" in frame.filename for frame in frames)
+
+    def describe(self, error: BaseException) -> "dict[str, str | None]":
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if self.is_own(frame.filename)]
+        frames = [frame for frame in frames if os.path.isfile(frame.filename)]
+        if not frames or not self.is_of_an_import(error):
+            return {"outcome": "unchecked"}
+        report = describe(error)
+        file = os.path.relpath(os.path.abspath(frames[-1].filename), self.project)
+        imported = re.match(r"(?:from|import) +(\w[\w.]*)", frames[-1].line or "")
+        # describe() takes every module outside site-packages for one of Python's own.
+        if report.get("lacking") == "python":
+            report["lacking"] = None
+        name = imported.group(1) if imported else report.get("absent") or file
+        return {**report, "name": name, "origin": f"{file}:{frames[-1].lineno}"}
+
+
 def run(kind: str, name: str) -> None:
     if kind == "import":
         importlib.import_module(name)
@@ -146,10 +223,11 @@ if step is run:
     del sys.argv[1:]
 for item in items:
     say({"outcome": "started"})
+    opening = Opening(item[1]) if item[0] == "opening" else None
     try:
-        step(*item)
+        opening.run() if opening else step(*item)
     except BaseException as failure:
-        say(describe(failure))
+        say(opening.describe(failure) if opening else describe(failure))
     else:
         say({"outcome": "passed"})
 os._exit(0)

@@ -100,6 +100,7 @@ struct code_findings {
 	struct use_set imports, names, absent, loaders, ffi_scripts, forms;
 	struct map assigned_names; /* what the code itself puts into other modules */
 	struct strings import_roots, assumed_roots;
+	const char *first_run_folder, *first_root;
 };
 
 /* Gives the use its origin, and copies the strings that it keeps. */

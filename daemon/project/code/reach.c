@@ -297,6 +297,11 @@ static void add_start(struct walk *walk, const struct code_start *start)
 		walk, root, text_ends(path, ".ipynb") ? folder : start->run_folder, start->reach);
 	if (start->reach == REACH_MAIN)
 		note_root(walk->findings->arena, &walk->findings->import_roots, root);
+	if (start->reach == REACH_MAIN && !walk->findings->first_root) {
+		walk->findings->first_root = arena_strdup(walk->findings->arena, root);
+		walk->findings->first_run_folder =
+			arena_strdup(walk->findings->arena, start->run_folder);
+	}
 	if (is_module && (start->is_imported || start->reach == REACH_MAIN))
 		note_package(walk, package, visit.search);
 	/* The packages around a module run before it, the outermost first. */

@@ -107,7 +107,9 @@ int project_code_read(struct arena *arena, const struct project_tree *tree,
 				     .loaders = sorted_uses(&findings, &findings.loaders),
 				     .ffi_scripts = sorted_uses(&findings, &findings.ffi_scripts),
 				     .forms = sorted_uses(&findings, &findings.forms),
-				     .import_roots = findings.import_roots};
+				     .import_roots = findings.import_roots,
+				     .first_run_folder = findings.first_run_folder,
+				     .first_root = findings.first_root};
 	VEC_EACH(root, &findings.assumed_roots)
 		if (!strings_contain(&out->import_roots, *root))
 			VEC_PUSH(arena, &out->assumed_roots, *root);

@@ -338,3 +338,95 @@ def test_a_package_comes_from_the_index_that_it_is_assigned_to(
         )
         found = versions(user.json("resolve", "--cpu", *arguments))
     assert (found["private"], found["public"]) == ("1", "1" if is_explicit else "9")
+
+
+LOADS_PLUGINS = """
+import importlib, os
+for name in sorted(os.listdir(os.path.dirname(__file__))):
+    if not name.startswith("_"):
+        importlib.import_module("envs." + name[:-3])
+"""
+needs_sandbox = pytest.mark.skipif(not HAS_SANDBOX, reason="no sandbox works here")
+
+
+@needs_sandbox
+def test_what_the_project_loads_by_a_computed_name_is_checked_too(user, index):
+    index.yearly("einops")
+    lay_out(
+        user,
+        {
+            "train.py": "import tqdm, envs\nprint('started')\n",
+            "envs/__init__.py": LOADS_PLUGINS,
+            "envs/maze.py": "__import__('ein' + 'ops')\n",
+        },
+    )
+    assert "einops" in versions(user.json("install", "--cpu"))
+    assert user("run", "python", "train.py").stdout == "started\n"
+    user.write("envs/robot.py", "\nimport vendor_sdk\n")
+    result = user.json("install", "--cpu", status=1)
+    assert missing(result) == {"vendor_sdk": "envs/robot.py:2"} and not result["project"]["doubts"]
+
+
+@needs_sandbox
+def test_a_package_that_was_left_out_says_why_once_the_project_is_seen_to_need_it(user):
+    lay_out(user, {"train.py": "import envs\n", "envs/__init__.py": LOADS_PLUGINS})
+    user.write("envs/maze.py", "import einops\n")
+    project = user.json("install", "--cpu", status=1)["project"]
+    assert [gap["name"] for gap in project["missing"]] == ["einops"] and not project["doubts"]
+    assert "It comes with" not in project["missing"][0]["advice"]
+
+
+@needs_sandbox
+def test_a_name_that_arrives_by_a_star_import_moves_its_package(user, index):
+    for number in range(1, 7):
+        index.wheel("einops", f"{number}.0", f"{2017 + number}-06-01", code="pack = 1" * (number >= 3))
+    lay_out(
+        user,
+        {
+            "train.py": "import model\n",
+            "common.py": "import einops\n",
+            "model.py": "from common import *\nPACK = einops.pack\n",
+        },
+    )
+    commit(user, "2018-07-01", "2018-08-01", "2021-08-01")
+    assert versions(user.json("install", "--cpu")) == {"einops": "4.0"}
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "open('data/labels.txt')",
+        "raise SystemExit('give --config')",
+        "import os; os.abort()",
+        "open(__file__ + '.mark', 'w')",
+    ],
+)
+def test_a_module_that_wants_data_or_arguments_as_it_loads_is_no_fault(user, code):
+    lay_out(user, {"train.py": "import tqdm\nimport settings\n", "settings.py": code})
+    assert not user.json("install", "--cpu")["project"]["doubts"]
+    assert not list(user.cwd.glob("*.mark"))
+
+
+def test_the_projects_modules_are_not_run_without_a_sandbox(user):
+    lay_out(user, {"train.py": "import tqdm, settings\n", "settings.py": "open(__file__ + '.mark', 'w')\n"})
+    user("install", "--cpu", "--sandbox", "off")
+    assert not list(user.cwd.glob("*.mark"))
+
+
+@needs_sandbox
+def test_a_scripts_opening_lines_prepare_its_imports_and_nothing_later_runs(user):
+    script = """
+        import argparse, os, sys
+        import tqdm
+        os.environ["BACKEND"] = "json"
+        sys.path.append(os.path.join(os.path.dirname(__file__), "..", "lib"))
+        import backend
+        argparse.ArgumentParser().parse_args()
+        __import__("only_with" + "_arguments")
+        import json
+        """
+    backend = "import os\n__import__(os.environ.get('BACKEND', 'vendor_sdk'))\n"
+    lay_out(user, {"README.md": "", "tools/train.py": script, "lib/backend.py": backend})
+    user("install", "--cpu")
+    user.write("lib/backend.py", backend.replace("BACKEND", "OTHER"))
+    assert missing(user.json("install", "--cpu", status=1)) == {"vendor_sdk": "lib/backend.py:2"}
