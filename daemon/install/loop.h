@@ -36,7 +36,10 @@ enum replan {
 	REPLAN_OTHER_BUILD_TOOLS,
 	/* A built wheel or a conda package has shown its own metadata. */
 	REPLAN_NEW_METADATA,
-	/* A package uses a name that has been removed, or the bridge for one needs a package. */
+	/*
+	 * A package uses a name that has been removed, the bridge for one needs a package, or a
+	 * bridge can spare the project a defective torch.
+	 */
 	REPLAN_BRIDGE,
 
 	/* These are for a whole project only, and change its request. */

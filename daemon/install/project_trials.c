@@ -2,8 +2,10 @@
 
 #include <time.h>
 
+#include "compat/rules.h"
 #include "formats/text/units.h"
 #include "install/loop.h"
+#include "plan/plan.h"
 
 enum {
 	MOST_TRIALS = 16, /* each installs and imports */
@@ -222,12 +224,45 @@ static const char *trial_key(struct arena *arena, const struct request_change *c
 			    message);
 }
 
+static bool has_defect(const struct context *context, const struct locked_set *set)
+{
+	const struct torch_build *build = plan_torch_build(context->arena, context->matrix, set);
+
+	return build &&
+	       torch_build_judge(context->arena, context->matrix, build, &set->host).defect;
+}
+
+/*
+ * A removed name may hold torch to a build with a known defect on this GPU. A sound build with a
+ * bridge is better, so such bounds are dropped. Returns whether there were any.
+ */
+static bool prefer_bridges_to_defect(struct project_trials *trials, const struct locked_set *set)
+{
+	const struct context *context = trials->context;
+	struct project_plan *plan = trials->plan;
+	const struct strings before = plan->request.bounds;
+	struct strings kept = {0};
+
+	if (plan->request.no_bridges.count || !has_defect(context, set))
+		return false;
+	VEC_EACH(text, &before)
+		if (strings_contain(&plan->project.unbridged_bounds, *text) ||
+		    !matrix_has_gpu_builds(
+			    context->matrix,
+			    request_entry_name(context->arena, context->matrix, *text)))
+			VEC_PUSH(context->arena, &kept, *text);
+	plan->request.bounds = kept;
+	return kept.count < before.count;
+}
+
 int trials_after_plan(struct project_trials *trials, const struct locked_set *set)
 {
 	const struct request_change *change = trials->untried.count ? trials->untried.items : NULL;
 	const struct locked_package *package =
 		change ? locked_find(&set->packages, change->package, LOCKED_PYTHON) : NULL;
 
+	if (prefer_bridges_to_defect(trials, set))
+		return REPLAN_BRIDGE;
 	if (!change || trials->is_planned)
 		return REPLAN_NONE;
 	if (!package || (!change->in_place_of && text_equal(package->version, change->from)) ||

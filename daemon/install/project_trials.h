@@ -44,7 +44,10 @@ struct request trials_request(const struct project_trials *trials);
 
 /* The loop calls these three. Each returns an enum replan, or -1. */
 
-/* After planning: a change that leaves its package as it was is not worth installing. */
+/*
+ * After planning: a change that leaves its package as it was is not worth installing, and neither
+ * is a defective torch that a bridge can avoid.
+ */
 int trials_after_plan(struct project_trials *trials, const struct locked_set *set);
 /* After linking, and project_check_run() into `check`: judges the trial by that. */
 int trials_after_check(struct project_trials *trials, const struct locked_set *set);

@@ -84,6 +84,7 @@ struct project {
 	struct VEC(struct project_need) natives;
 	/* Limits to the versions that have the names which the code uses. */
 	struct VEC(struct project_need) bounds;
+	struct strings unbridged_bounds; /* the texts of those that no bridge could stand in for */
 	struct VEC(struct in_place_build) in_place;
 	/* The dotted names of the modules that its extensions supply by being installed. */
 	struct map installed_modules;

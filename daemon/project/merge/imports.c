@@ -140,6 +140,14 @@ static const char *documented_release(const struct merger *merger, const char *n
 	return NULL;
 }
 
+static bool has_bridge(const struct project *project, const char *package, const char *use)
+{
+	VEC_EACH(bridge, &project->bridges)
+		if (text_equal(bridge->package, package) && bridge_serves(bridge, use))
+			return true;
+	return false;
+}
+
 static void add_bound(struct merger *merger, const struct code_use *use, const char *package,
 		      const char *sign, const char *version)
 {
@@ -157,6 +165,8 @@ static void add_bound(struct merger *merger, const struct code_use *use, const c
 		return;
 	need.text = arena_printf(arena, "%s%s", package, range);
 	need.written = use->name;
+	if (*sign != '<' || !has_bridge(merger->project, package, use->name))
+		strings_add_once(arena, &merger->project->unbridged_bounds, need.text);
 	VEC_EACH(known, &merger->project->bounds)
 		if (text_equal(known->text, need.text))
 			return;
