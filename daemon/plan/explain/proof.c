@@ -4,6 +4,7 @@
  */
 #include "plan/solve.h"
 
+#define PROJECT_NEEDS "The project needs"
 #define NO_SET "no set of versions satisfies the request"
 
 enum {
@@ -235,7 +236,7 @@ static const char *sentence(struct graph *graph, const struct statement *stateme
 	if (!fact->subject)
 		return arena_printf(arena, "%s %s%s.",
 				    fact->only_constrains          ? "Your constraints allow only"
-				    : is_the_projects(graph, fact) ? "The project needs"
+				    : is_the_projects(graph, fact) ? PROJECT_NEEDS
 				    : graph->problem->scope <= SCOPE_STACK ? "You asked for"
 									   : "The build needs",
 				    fact->text,
@@ -457,14 +458,25 @@ int proof_explain(struct graph *graph, struct error *err)
 	return -1;
 }
 
+static bool only_repeats_request(const char *line)
+{
+	return text_starts(line, PROJECT_NEEDS) && !strstr(line, ", ");
+}
+
 const char *proof_in_brief(struct arena *arena, const struct error *refusal)
 {
 	const struct strings lines = strings_split(arena, refusal->message, "\n");
+	const size_t first = text_equal(lines.items[0], NO_SET);
 	struct buffer brief = {.arena = arena};
+	size_t left = lines.count - first, told = 0;
 
-	for (size_t i = text_equal(lines.items[0], NO_SET); i < lines.count && i <= MOST_LISTED;
-	     i++)
+	/* A proof starts with what was asked for, which must not crowd out the obstacle. */
+	for (size_t i = first; i < lines.count && told < MOST_LISTED; i++, left--) {
+		if (left > MOST_LISTED && only_repeats_request(lines.items[i]))
+			continue;
 		buffer_printf(&brief, "%s%s%s", brief.length ? " " : "", lines.items[i],
 			      text_ends(lines.items[i], ".") ? "" : ".");
+		told++;
+	}
 	return buffer_text(&brief);
 }

@@ -291,3 +291,27 @@ def test_an_extra_takes_the_build_that_its_index_names(new_user, shared, extra, 
     user = new_user()
     shutil.copy(shared / "inputs/uv-extras/pyproject.toml", user.cwd)
     assert user.json("resolve", "--stack", "--extra", extra, *RTX_4090)["stack"]["variant"] == variant
+
+
+@pytest.mark.parametrize(
+    ("machine", "options", "torch", "bridges"),
+    [
+        (RTX_4090, (), "1.13.0", ["torchvision-scale"]),
+        (RTX_4090, ("--no-bridge", "torchvision-scale"), "1.7.0", []),
+        (A5000, (), "1.7.1", []),
+    ],
+)
+def test_a_bridge_is_preferred_to_a_torch_with_a_defect(new_user, machine, options, torch, bridges):
+    user = new_user()
+    lay_out(user, {"train.py": "import torch, torchvision\ntorchvision.transforms.Scale(8)\n"})
+    result = user.json("resolve", "--stack", "--era", "2018-06-01", *machine, *options)
+    assert (result["stack"]["torch"], [bridge["name"] for bridge in result["bridges"]]) == (torch, bridges)
+
+
+def test_the_reason_for_a_move_names_the_obstacle_however_many_pins_take_part(user, index):
+    index.wheel("timm", "1.0", "2020-01-01", ["einops==1.0"])
+    index.wheel("timm", "2.0", "2020-01-01", ["yacs==1.0"])
+    index.wheel("timm", "3.0", "2020-01-01", ["tqdm==1.0"])
+    user.write("requirements.txt", "timm\neinops==2.0\nyacs==2.0\ntqdm==2.0\n")
+    (pin,) = user.json("resolve", "--cpu")["moved"]
+    assert "timm 1.0 needs einops==1.0" in pin["reason"]
