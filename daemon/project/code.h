@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "project/declaration.h"
 #include "project/documents.h"
 #include "project/tree.h"
 
@@ -49,7 +50,8 @@ void watched_forms_add(struct arena *arena, struct watched_forms *forms, const c
 
 struct code_hints {
 	struct documented_runs documented; /* what the README runs, in its order */
-	struct strings script_modules;     /* of the package's console scripts */
+	struct console_scripts scripts;    /* the package's */
+	struct strings first_programs;     /* what the README runs before any of `documented` */
 	bool is_package;                   /* its top-level packages get installed */
 	struct watched_forms forms;
 };
@@ -60,6 +62,7 @@ struct project_code {
 	struct strings entry_points; /* files, the one to try first leading */
 	/* Where the first of those is run from, and the folder that then leads sys.path. */
 	const char *first_run_folder, *first_root;
+	const char *first_script; /* the console script that starts it, or NULL */
 	/*
 	 * Each is sorted by name, with every name once. "from a import b" is "a" and the name
 	 * "a.b". A call of a third party's name with N arguments, all positional, adds "NAME()/N".

@@ -20,13 +20,16 @@ struct declared_list *declaration_extra(struct arena *arena, struct declaration 
 void declaration_add_script(struct arena *arena, struct declaration *declaration,
 			    const char *entry_point)
 {
-	const char *at = strchr(entry_point, '=') ? strchr(entry_point, '=') + 1 : entry_point;
+	const char *at = entry_point;
+	const struct slice name = slice_trim(scan_until(&at, "="));
 	struct slice module;
 
+	scan_text(&at, "=");
 	scan_spaces(&at);
 	module = scan_while(&at, LETTERS DIGITS "._");
-	if (module.length && declaration->script_modules.count < NEEDS_MAX_ITEMS)
-		strings_add_once(arena, &declaration->script_modules, slice_dup(arena, module));
+	if (module.length && declaration->scripts.count < NEEDS_MAX_ITEMS)
+		VEC_PUSH(arena, &declaration->scripts,
+			 (struct console_script){slice_dup(arena, name), slice_dup(arena, module)});
 }
 
 struct pyproject {
@@ -76,7 +79,8 @@ static void read_scripts(struct pyproject *pyproject, const cJSON *table)
 	cJSON_ArrayForEach(script, table)
 		if (cJSON_IsString(script))
 			declaration_add_script(pyproject->arena, pyproject->out,
-					       script->valuestring);
+					       arena_printf(pyproject->arena, "%s=%s",
+							    script->string, script->valuestring));
 }
 
 int declaration_of_pyproject(struct arena *arena, const cJSON *document, struct declaration *out,

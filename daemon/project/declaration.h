@@ -20,12 +20,20 @@ struct declared_extra {
 	struct declared_list requirements;
 };
 
+/* A program that installing the package makes. */
+struct console_script {
+	const char *name;
+	const char *module; /* dotted */
+};
+
+struct console_scripts VEC(struct console_script);
+
 struct declaration {
 	const char *name, *version; /* NULL when reading cannot tell */
 	struct declared python_range;
 	struct declared_list requirements;
 	struct VEC(struct declared_extra) extras;
-	struct strings script_modules;
+	struct console_scripts scripts;
 	bool hides_requirements; /* only a build can tell some of them */
 	bool is_static;          /* no build can give other requirements or extras */
 	bool is_package;         /* it describes a distribution */
@@ -41,6 +49,6 @@ int declaration_of_setup_config(struct arena *arena, const char *text, struct de
 /* Adds the extra if it is new. The pointer lasts until the next call. */
 NEVER_NULL struct declared_list *
 declaration_extra(struct arena *arena, struct declaration *declaration, const char *name);
-/* Notes the module of "MODULE:FUNCTION", or of "SCRIPT = MODULE:FUNCTION". */
+/* Takes "SCRIPT = MODULE:FUNCTION". */
 void declaration_add_script(struct arena *arena, struct declaration *declaration,
 			    const char *entry_point);

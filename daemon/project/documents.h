@@ -38,6 +38,9 @@ struct documents {
 	struct project_needs needs;
 	struct strings manifests;    /* existing files that "pip install -r" or "conda env" name */
 	struct documented_runs runs; /* in the README's order, each file once */
+	/* The programs unknown to envd that come before all of those. Console scripts are among
+	 * them. */
+	struct strings first_programs;
 	struct VEC(struct documented_build) builds;
 	/* YYYY-MM-DD from an arXiv number, a citation or a copyright line; or NULL. */
 	const char *date, *date_origin;

@@ -95,7 +95,8 @@ static void add_declaration(struct arena *arena, const struct declaration *decla
 	if (!project->metadata.version)
 		project->metadata.version = declaration->version;
 	project->is_package |= declaration->is_package;
-	strings_extend(arena, &project->script_modules, &declaration->script_modules);
+	VEC_EACH(script, &declaration->scripts)
+		VEC_PUSH(arena, &project->scripts, *script);
 }
 
 int package_info_read(struct arena *arena, const char *folder, const struct strings *files,

@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "formats/python/metadata.h"
+#include "project/declaration.h"
 #include "sources/catalog.h"
 
 struct package_info {
@@ -13,9 +14,9 @@ struct package_info {
 	bool is_exact;            /* a build cannot give another version or other requirements */
 	const char *backend;      /* NULL for setuptools' legacy one */
 	struct strings backend_path, build_requires;
-	struct strings imports;        /* the top-level modules that setup.py imports */
-	bool uses_torch;               /* it is built by torch.utils.cpp_extension */
-	struct strings script_modules; /* dotted: the modules of its console scripts */
+	struct strings imports; /* the top-level modules that setup.py imports */
+	bool uses_torch;        /* it is built by torch.utils.cpp_extension */
+	struct console_scripts scripts;
 	/* It has a name and describes a distribution, and does not only hold tools' settings. */
 	bool is_package;
 	bool has_cuda, has_native_code;

@@ -122,7 +122,7 @@ static bool has_package_to_build(struct arena *arena, const struct project *proj
 		if (text_ends(*file, ".py") &&
 		    (text_starts(*file, "src/") || strncasecmp(*file, module, strlen(module)) == 0))
 			return true;
-	return project->package.script_modules.count;
+	return project->package.scripts.count;
 }
 
 int project_read(struct arena *arena, const struct matrix *matrix, bool has_gpu,
@@ -143,8 +143,8 @@ int project_read(struct arena *arena, const struct matrix *matrix, bool has_gpu,
 	project->extensions = project_extensions_find(arena, tree);
 	project->submodules = submodules_list(arena, tree->root);
 	project->bridges = bridges_read(arena, matrix);
-	hints = (struct code_hints){project->documents.runs, project->package.script_modules,
-				    project->package.is_package,
+	hints = (struct code_hints){project->documents.runs, project->package.scripts,
+				    project->documents.first_programs, project->package.is_package,
 				    forms_to_watch(arena, matrix, &project->bridges)};
 	if (project_code_read(arena, tree, &hints, &project->code, err) < 0)
 		return -1;
@@ -199,7 +199,11 @@ struct submodules project_wanted_submodules(struct arena *arena, const struct pr
 const char *project_first_command(struct arena *arena, const struct project *project,
 				  const char **folder)
 {
+	const char *script = project->code.first_script;
+
 	*folder = "";
+	if (script && project->package.is_package && !text_has_control(script))
+		return text_shell_word(arena, script);
 	VEC_EACH(file, &project->code.entry_points) {
 		VEC_EACH(run, &project->documents.runs) {
 			if (text_equal(run->file, *file)) {
@@ -208,7 +212,7 @@ const char *project_first_command(struct arena *arena, const struct project *pro
 			}
 		}
 		if (text_ends(*file, ".py") && !text_ends(*file, "__init__.py") &&
-		    !project->package.script_modules.count)
+		    !project->package.scripts.count)
 			return arena_printf(arena, "python %s", text_shell_word(arena, *file));
 	}
 	return NULL;

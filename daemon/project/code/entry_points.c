@@ -137,9 +137,9 @@ static void add_unless_side_tool(struct finder *finder, struct code_start start)
 /* The folders in which a package's modules usually lie. */
 static const char *const package_roots[] = {"", "src", "python", "lib"};
 
-static void add_console_script(struct finder *finder, const char *name)
+static void add_console_script(struct finder *finder, const struct console_script *script)
 {
-	const char *path = text_replace(finder->arena, name, ".", "/");
+	const char *path = text_replace(finder->arena, script->module, ".", "/");
 
 	for (size_t i = 0; i < COUNT_OF(package_roots); i++) {
 		const struct code_module *module =
@@ -151,10 +151,24 @@ static void add_console_script(struct finder *finder, const char *name)
 				finder, (struct code_start){.file = module->init ? module->init
 										 : module->source,
 							    .run_folder = "",
-							    .is_imported = true});
+							    .is_imported = true,
+							    .script = script->name});
 			return;
 		}
 	}
+}
+
+static void add_documented(struct finder *finder, const struct code_hints *hints)
+{
+	VEC_EACH(program, &hints->first_programs)
+		VEC_EACH(script, &hints->scripts)
+			if (text_equal(script->name, *program))
+				add_console_script(finder, script);
+	VEC_EACH(run, &hints->documented)
+		add_unless_side_tool(
+			finder, (struct code_start){
+					.file = map_get(&finder->modules->files_by_path, run->file),
+					.run_folder = run->folder});
 }
 
 /* Adds the scripts whose path matches. */
@@ -298,13 +312,13 @@ struct code_starts code_find_starts(struct code_modules *modules, const struct c
 {
 	struct finder finder = {.arena = modules->pool.arena, .modules = modules};
 
-	VEC_EACH(run, &hints->documented)
-		add_unless_side_tool(
-			&finder,
-			(struct code_start){.file = map_get(&modules->files_by_path, run->file),
-					    .run_folder = run->folder});
-	VEC_EACH(name, &hints->script_modules)
-		add_console_script(&finder, *name);
+	add_documented(&finder, hints);
+	/* A web interface is no side tool where it is the first thing that users are told to run.
+	 */
+	if (finder.starts.count && imports_web_interface(finder.starts.items[0].file))
+		promote(&finder, &finder.starts.items[0]);
+	VEC_EACH(script, &hints->scripts)
+		add_console_script(&finder, script);
 	add_conventional(&finder);
 	if (hints->is_package)
 		add_packages(&finder, !finder.entry_points);

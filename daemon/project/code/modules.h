@@ -71,8 +71,9 @@ struct resolution code_resolve(struct arena *scratch, struct code_modules *modul
 struct code_start {
 	struct code_file *file;
 	const char *run_folder;
-	enum reach reach; /* REACH_MAIN for an entry point, and REACH_LIKELY for a side tool */
-	bool is_imported; /* as a console script's module or a package is, rather than run */
+	enum reach reach;   /* REACH_MAIN for an entry point, and REACH_LIKELY for a side tool */
+	bool is_imported;   /* as a console script's module or a package is, rather than run */
+	const char *script; /* the name of that console script, or NULL */
 };
 
 struct code_starts VEC(struct code_start);

@@ -113,9 +113,13 @@ int project_code_read(struct arena *arena, const struct project_tree *tree,
 	VEC_EACH(root, &findings.assumed_roots)
 		if (!strings_contain(&out->import_roots, *root))
 			VEC_PUSH(arena, &out->assumed_roots, *root);
-	VEC_EACH(start, &starts)
-		if (start->reach == REACH_MAIN)
-			VEC_PUSH(arena, &out->entry_points, arena_strdup(arena, start->file->path));
+	VEC_EACH(start, &starts) {
+		if (start->reach != REACH_MAIN)
+			continue;
+		if (!out->entry_points.count)
+			out->first_script = start->script;
+		VEC_PUSH(arena, &out->entry_points, arena_strdup(arena, start->file->path));
+	}
 	report_syntax(arena, &modules.files, out);
 	return 0;
 }

@@ -284,6 +284,15 @@ static struct strings unwrap(struct terminal *terminal, struct strings words)
 	return words;
 }
 
+static void note_other_program(const struct terminal *terminal, const char *program)
+{
+	struct documents *out = terminal->reader->out;
+
+	if (terminal->lists_runs && !terminal->passage.is_for_other_platform && !out->runs.count &&
+	    out->first_programs.count < DOCUMENTS_MAX_RESULTS)
+		strings_add_once(terminal->reader->arena, &out->first_programs, program);
+}
+
 void terminal_program(struct terminal *terminal, struct strings words)
 {
 	const char *program;
@@ -321,6 +330,8 @@ void terminal_program(struct terminal *terminal, struct strings words)
 		 (rest.count || text_starts(word_at(words, 0), "./")) &&
 		 (strchr(word_at(words, 0), '/') || *word_at(rest, 0) == '-'))
 		read_python(terminal, words);
+	else if (path_matches("[!-]*.@(sh|bash)", program))
+		read_script(terminal, words);
 	else
-		read_script(terminal, *program == '-' ? (struct strings){0} : words);
+		note_other_program(terminal, program);
 }

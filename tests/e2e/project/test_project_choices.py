@@ -315,3 +315,29 @@ def test_the_reason_for_a_move_names_the_obstacle_however_many_pins_take_part(us
     user.write("requirements.txt", "timm\neinops==2.0\nyacs==2.0\ntqdm==2.0\n")
     (pin,) = user.json("resolve", "--cpu")["moved"]
     assert "timm 1.0 needs einops==1.0" in pin["reason"]
+
+
+TOOL_WITH_SCRIPTS = {
+    "pyproject.toml": '[project]\nname = "fold"\nversion = "1"\n'
+    '[project.scripts]\nfold-db = "fold.db:main"\nfold = "fold.cli:main"\n',
+    **dict.fromkeys(["fold/__init__.py", "fold/db.py", "fold/cli.py"], ""),
+    "fit.py": "import tqdm\n",
+    "app.py": "import gradio\n",
+}
+
+
+@pytest.mark.parametrize(
+    ("commands", "first", "file"),
+    [
+        ("fold predict x.fasta\npython fit.py", "fold", "fold/cli.py"),
+        ("python fit.py\nfold predict x.fasta", "python fit.py", "fit.py"),
+        ("", "fold-db", "fold/db.py"),
+        ("python app.py\npython fit.py", "python app.py", "app.py"),
+        ("python fit.py\npython app.py", "python fit.py", "fit.py"),
+    ],
+)
+def test_the_readmes_first_command_leads_the_main_code(user, commands, first, file):
+    lay_out(user, {**TOOL_WITH_SCRIPTS, "README.md": f"# Usage\n```sh\n{commands}\n```\n"})
+    project = user.json("resolve", "--stack", "--cpu")["project"]
+    assert (project["command"], project["entry_points"][0]) == (f"envd run {first}", file)
+    assert ("app.py" in project["entry_points"]) == (file == "app.py")

@@ -19,7 +19,8 @@ static struct code_hints hints_of(struct arena *arena, char **words)
 		if (text_equal(*words, "package"))
 			hints.is_package = true;
 		else if (text_starts(*words, "script="))
-			VEC_PUSH(arena, &hints.script_modules, *words + strlen("script="));
+			VEC_PUSH(arena, &hints.scripts,
+				 (struct console_script){"go", *words + strlen("script=")});
 		else
 			VEC_PUSH(arena, &hints.documented,
 				 (struct documented_run){

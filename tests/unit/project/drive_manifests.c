@@ -35,6 +35,7 @@ static void put_needs(cJSON *answer, const struct project_needs *needs)
 
 static void put_package(struct arena *arena, cJSON *answer, const struct project_tree *tree)
 {
+	struct strings modules = {0};
 	struct package_info info;
 	struct error err;
 	cJSON *package;
@@ -45,7 +46,9 @@ static void put_package(struct arena *arena, cJSON *answer, const struct project
 	json_put_or_null(package, "name", info.metadata.name);
 	json_put_or_null(package, "version", info.metadata.version);
 	json_put_strings(package, "imports", &info.imports);
-	json_put_strings(package, "scripts", &info.script_modules);
+	VEC_EACH(script, &info.scripts)
+		VEC_PUSH(arena, &modules, script->module);
+	json_put_strings(package, "scripts", &modules);
 	cJSON_AddBoolToObject(package, "is_package", info.is_package);
 }
 
