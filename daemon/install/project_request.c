@@ -1,6 +1,7 @@
 #include "install/project_request.h"
 
 #include "base/file.h"
+#include "formats/text/units.h"
 #include "install/bridges.h"
 #include "install/request_reader.h"
 
@@ -347,6 +348,36 @@ static void add_typed(struct context *context, const struct request *typed, stru
 		strings_add_once(context->arena, &request->typed, PYTHON);
 }
 
+/*
+ * A branch of another repository was last known to work on the project's last day, which may be
+ * long after its era. One that the user has just added is meant as it is today.
+ */
+static void date_git_sources(struct context *context, const struct locked_set *earlier,
+			     const struct strings *changed, struct project_plan *plan)
+{
+	struct request *request = &plan->request;
+	const bool has_later_day = timestamp_parse(request->era) &&
+				   text_equal(request->era, plan->era.date) && plan->era.latest &&
+				   strcmp(plan->era.latest, request->era) > 0;
+
+	VEC_EACH(text, &request->requirements) {
+		const char *name = request_entry_name(context->arena, context->matrix, *text);
+		const char *date = earlier ? request_value(&earlier->request.dates, name) : NULL;
+
+		if (!strstr(*text, "@ git+") || request_value(&request->dates, name))
+			continue;
+		if (strings_contain(changed, name))
+			date = REQUEST_NO_DATE;
+		else if (context->options.era)
+			date = NULL;
+		else if (!date && has_later_day)
+			date = plan->era.latest;
+		if (date)
+			VEC_PUSH(context->arena, &request->dates,
+				 arena_printf(context->arena, "%s=%s", name, date));
+	}
+}
+
 int project_plan_request(struct context *context, const struct locked_set *earlier,
 			 const struct locked_set *other, struct project_plan *plan,
 			 struct nearby_code *nearby, struct error *err)
@@ -387,6 +418,7 @@ int project_plan_request(struct context *context, const struct locked_set *earli
 		plan->request.era = plan->era.date;
 	else if (!text_equal(plan->request.era, plan->era.date))
 		plan->era.origin = context->options.era ? "--era" : "the lock";
+	date_git_sources(context, earlier, &changed, plan);
 	/* An edit that only moves an import to another line is no reason to rewrite the lock. */
 	plan->record = json_new(arena);
 	cJSON_AddItemToObject(plan->record, "needs",

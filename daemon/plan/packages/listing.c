@@ -53,6 +53,10 @@ static int pin_anew(struct graph *graph, const struct distribution *distribution
 		    subdirectory, err) < 0 ||
 	    (out->commit && git_source_parse(graph->arena, stored, &git, err) < 0))
 		return -1;
+	if (out->commit && distribution->era && git_source_is_moving(&git) &&
+	    git_source_go_back(graph->arena, graph->catalog->http, out->url, distribution->era,
+			       &out->commit, err) < 0)
+		return -1;
 	if (!text_equal(out->source, SOURCE_PATH))
 		out->path = url_without_credentials(graph->arena, git.url);
 	if (out->commit)

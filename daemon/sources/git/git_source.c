@@ -68,6 +68,34 @@ int git_source_resolve(struct arena *arena, struct http *http, const struct git_
 	return 0;
 }
 
+bool git_source_is_moving(const struct git_source *source)
+{
+	return !source->ref || path_matches("@(HEAD|main|master|develop|dev)", source->ref);
+}
+
+int git_source_go_back(struct arena *arena, struct http *http, const char *url, int64_t time,
+		       const char **commit, struct error *err)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	struct git_cache cache;
+	git_commit *at, *parent;
+	git_oid id;
+
+	if (git_cache_open(scratch, http, url, &cache, err) < 0 ||
+	    git_cache_find(&cache, *commit, &id, err) < 0)
+		return -1;
+	if (git_commit_lookup(&at, cache.repository, &id) < 0)
+		return git_cache_failed(&cache, err);
+	while (git_commit_time(at) > time && git_commit_parent(&parent, at, 0) == 0) {
+		git_commit_free(at);
+		at = parent;
+	}
+	if (git_commit_time(at) <= time)
+		*commit = arena_strdup(arena, git_oid_tostr_s(git_commit_id(at)));
+	git_commit_free(at);
+	return 0;
+}
+
 int git_source_time(struct http *http, const char *url, const char *commit, int64_t *out,
 		    struct error *err)
 {

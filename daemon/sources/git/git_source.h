@@ -25,6 +25,15 @@ int git_source_parse(struct arena *arena, const char *text, struct git_source *o
 int git_source_resolve(struct arena *arena, struct http *http, const struct git_source *source,
 		       const char **commit, struct error *err);
 
+/* Whether it follows a repository's main line, as against naming a release or a commit. */
+bool git_source_is_moving(const struct git_source *source);
+/*
+ * Replaces *commit by the last of its first parents that had been made by then. It stays if the
+ * whole history is later.
+ */
+int git_source_go_back(struct arena *arena, struct http *http, const char *url, int64_t time,
+		       const char **commit, struct error *err);
+
 /* When the commit was made, in seconds since 1970. */
 int git_source_time(struct http *http, const char *url, const char *commit, int64_t *out,
 		    struct error *err);

@@ -270,6 +270,35 @@ def test_an_index_of_torch_out_of_reach_is_not_blamed_for_a_source_that_cannot_b
     assert [gap["name"] for gap in result["project"]["doubts"]] == ["einops"]
 
 
+def test_a_branch_of_another_repository_is_taken_as_the_project_last_knew_it(builder, tmp_path):
+    upstream = tmp_path / "upstream"
+    upstream.mkdir()
+    git(upstream, "init", "--initial-branch=main")
+    for number in range(1, 5):
+        setup = f"from setuptools import setup\nsetup(name='lab', version='{number}')\n"
+        (upstream / "setup.py").write_text(setup)
+        git(upstream, "add", ".")
+        git(upstream, "commit", "-m", "next", date=f"{2018 + number}-01-01")
+    git(upstream, "tag", "v4")
+
+    def version(command, *options):
+        return versions(builder.json(command, "--cpu", *options))["lab"]
+
+    builder.write("requirements.txt", f"git+{upstream.as_uri()}@v4\n")
+    commit(builder, "2019-03-01", "2019-06-01", "2020-06-01")
+    assert version("resolve") == "4"
+    builder.write("requirements.txt", f"git+{upstream.as_uri()}@main\n")
+    assert [version("resolve", "--era", era) for era in ("2019-06-01", "2001-01-01", "none")] == [
+        "1",
+        "4",
+        "4",
+    ]
+    assert version("install") == "2"
+    commit(builder, "2025-01-01")
+    assert not builder.json("install", "--cpu")["changed"]
+    assert version("install", "--upgrade", "lab") == "4"
+
+
 def test_only_the_submodules_that_are_needed_are_fetched(user, tmp_path):
     source, upstream = tmp_path / "source", tmp_path / "upstream"
     for folder, name, text in (
