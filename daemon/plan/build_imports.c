@@ -63,16 +63,41 @@ static bool needs_cython(struct arena *arena, const char *folder, const struct s
 	return false;
 }
 
-/* Whether a setup.py runs the program, and a build would not find it on this machine. */
-static bool needs_cmake(struct arena *arena, const struct package_info *project, const char *script)
+/* Programs that builds run, and that the index has a wheel of under the same name. */
+static const struct {
+	const char *name, *specifier;
+	const char *signs[2]; /* either, in a setup.py, shows that it is run */
+} programs[] = {
+	/* CMake 4 refuses the files that were written for versions before 3.5. */
+	{"cmake", "<4", {"'cmake'", "\"cmake\""}},
+	/* setuptools runs it for each source that ends so. */
+	{"swig", "", {".i'", ".i\""}},
+};
+
+/* Whether a build would find the program without envd's help. */
+static bool has_program(struct arena *arena, const struct package_info *project, const char *name)
 {
-	if (!script || (!strstr(script, "'cmake'") && !strstr(script, "\"cmake\"")))
-		return false;
 	VEC_EACH(text, &project->build_requires)
-		if (text_starts(*text, "cmake"))
-			return false;
-	return !path_exists(system_path(arena, "/usr/bin/cmake")) &&
-	       !path_exists(system_path(arena, "/usr/local/bin/cmake"));
+		if (text_starts(*text, name))
+			return true;
+	return path_exists(system_path(arena, path_join(arena, "/usr/bin", name))) ||
+	       path_exists(system_path(arena, path_join(arena, "/usr/local/bin", name)));
+}
+
+static void add_programs(struct catalog *catalog, const struct package_info *project,
+			 const char *script, struct build_imports *out)
+{
+	for (size_t i = 0; script && i < COUNT_OF(programs); i++) {
+		const struct import_name *row =
+			names_import(&catalog->matrix->names, programs[i].name);
+
+		if (row &&
+		    (strstr(script, programs[i].signs[0]) ||
+		     strstr(script, programs[i].signs[1])) &&
+		    !has_program(catalog->arena, project, programs[i].name))
+			VEC_PUSH(catalog->arena, out,
+				 (struct build_import){&row->distributions, programs[i].specifier});
+	}
 }
 
 static const char *versions_with(struct arena *arena, const struct name_tables *names,
@@ -116,10 +141,7 @@ int build_imports_list(struct catalog *catalog, const struct artifact *artifact,
 		return -1;
 	if (needs_cython(arena, project->folder, &files, regenerates_c))
 		VEC_PUSH(arena, &modules, "Cython");
-	/* CMake 4 refuses the files that were written for versions before 3.5. */
-	if (needs_cmake(arena, project, script.data) && names_import(names, "cmake"))
-		VEC_PUSH(arena, out,
-			 (struct build_import){&names_import(names, "cmake")->distributions, "<4"});
+	add_programs(catalog, project, script.data, out);
 	VEC_EACH(module, &modules) {
 		const struct import_name *row = names_import(names, *module);
 

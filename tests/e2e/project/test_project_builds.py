@@ -204,3 +204,14 @@ def test_what_a_setup_script_only_mentions_does_not_stop_its_build(user, own_mir
     make_wheel(own_mirror.pypi, "pytest", "3", ["pluggy"])
     make_sdist(own_mirror.pypi, "pluggy", "1")
     assert set(versions(user.json("install", "mako", "pytest"))) == {"mako", "pytest", "pluggy"}
+
+
+def test_a_source_for_swig_gets_the_program(user, own_mirror):
+    swig = '#!/bin/sh\nwhile [ "$1" != -o ]; do shift; done\nsed s/GIVEN/7/ "$3" > "$2"\n'
+    make_wheel(own_mirror.pypi, "swig", "4.3", files={"swig-4.3.data/scripts/swig": swig})
+    setup = (
+        "from setuptools import *\nsetup(name='box', version='1', ext_modules=[Extension('k', ['k.i'])])\n"
+    )
+    make_sdist(own_mirror.pypi, "box", "1", files={"setup.py": setup, "k.i": module("k", "GIVEN")})
+    assert versions(user.json("install", "box")) == {"box": "1"}
+    assert user.python("import k; print(k.VALUE)") == "7"
