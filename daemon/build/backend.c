@@ -266,6 +266,13 @@ static int find_wheel(struct arena *arena, const struct build_spec *spec, const 
 			       "Its backend ended without making a wheel.", err);
 }
 
+/* A failed build ends its task too, or it would be shown for as long as the command goes on. */
+static void end_progress(const struct backend_attempt *attempt)
+{
+	report_progress(attempt->progress, attempt->label, PROGRESS_STEPS, attempt->steps,
+			attempt->steps);
+}
+
 static int run_driver(struct arena *arena, const struct process *driver,
 		      struct backend_attempt *attempt, struct error *err)
 {
@@ -375,14 +382,15 @@ static int run_step(struct arena *arena, const struct build_spec *spec,
 		jobs = attempt.lacked_memory ? halve_jobs(arena, driver.environment) : 0;
 		if (!jobs && spec->fault)
 			*spec->fault = fault_of(arena, &attempt, space, step);
-		if (!jobs)
+		if (!jobs) {
+			end_progress(&attempt);
 			return explain(arena, &attempt, space, err);
+		}
 		report_warning(spec->reporter, "out-of-memory",
 			       "%s ran out of memory; going on with %ld compiler%s at a time",
 			       spec->name, jobs, jobs > 1 ? "s" : "");
 	}
-	report_progress(attempt.progress, attempt.label, PROGRESS_STEPS, attempt.steps,
-			attempt.steps);
+	end_progress(&attempt);
 	return 0;
 }
 
