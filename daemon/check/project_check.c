@@ -327,7 +327,7 @@ static const char *describe_opening(struct arena *arena, const struct project *p
 	if (!project->package.is_package)
 		strings_extend(arena, &roots, &code->assumed_roots);
 	VEC_EACH(module, &code->absent)
-		VEC_PUSH(arena, &unbuilt, path_name(module->path));
+		VEC_PUSH(arena, &unbuilt, module->path);
 	json_put(opening, "project", project->tree.root);
 	json_put(opening, "file", code->entry_points.items[0]);
 	json_put(opening, "folder", code->first_run_folder);

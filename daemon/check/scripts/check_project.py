@@ -135,7 +135,7 @@ class Opening:
         self.file = self.path_of(facts["file"])
         self.folder = self.path_of(facts["folder"])
         self.roots = [self.path_of(root) for root in facts["roots"]]
-        self.unbuilt: list[str] = facts["unbuilt"]
+        self.unbuilt = {part for path in facts["unbuilt"] for part in path.split("/")}
         self.compiles: bool = facts["compiles"]
 
     def path_of(self, relative: str) -> str:
@@ -177,7 +177,8 @@ class Opening:
     def is_of_an_import(self, error: BaseException) -> bool:
         if isinstance(error, ImportError):
             # The project's extensions are built later, and those that fail are reported then.
-            return not any(re.search(rf"['./]{re.escape(name)}['.]", str(error)) for name in self.unbuilt)
+            lacked = re.search(r"(\w+)'", str(error))
+            return not lacked or lacked.group(1) not in self.unbuilt
         if isinstance(error, SyntaxError) or re.match(r"module '[\w.]+' has no attribute", str(error)):
             return True
         frames = traceback.extract_tb(error.__traceback__)

@@ -230,6 +230,21 @@ def test_extensions_are_built_where_their_imports_expect_them(builder):
     assert module.exists()
 
 
+def test_an_extension_whose_folder_is_still_to_be_made_is_not_missed_before_its_build(builder):
+    setup = SETUP.format("align", "align.core")
+    lay_out(
+        builder,
+        {
+            "train.py": "import tqdm, align\nprint('started')\n",
+            "align/__init__.py": "from .align.core import *\n",
+            "align/setup.py": setup,
+            "align/m.c": MODULE.replace("NAME", "core"),
+        },
+    )
+    builder("install", "--cpu")
+    assert builder("run", "python", "train.py").stdout == "started\n"
+
+
 def test_an_extension_that_fails_stops_only_the_code_that_needs_it(builder):
     lay_out(
         builder,
