@@ -10,11 +10,23 @@ static int expand(void *context, size_t id, size_t index, struct error *err)
 	return package->expand ? package->expand(graph, package, index, err) : 0;
 }
 
+void graph_free(struct graph *graph)
+{
+	arena_free(graph->arena);
+	*graph = (struct graph){0};
+}
+
+static void release(void *graph)
+{
+	graph_free(graph);
+}
+
 struct graph *graph_new(const struct problem *problem, enum source_policy policy)
 {
-	struct arena *arena = problem->catalog->arena;
-	struct graph *graph = NEW(arena, struct graph);
+	struct graph *graph = NEW(problem->catalog->arena, struct graph);
+	struct arena *arena = arena_new();
 
+	arena_defer(problem->catalog->arena, release, graph);
 	*graph = (struct graph){
 		.arena = arena,
 		.problem = problem,

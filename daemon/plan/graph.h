@@ -237,7 +237,10 @@ struct graph {
 	struct package *framework; /* NULL until something needs it */
 };
 
+/* It has an arena of its own, which lasts as long as the catalog's unless it is freed earlier. */
 NEVER_NULL struct graph *graph_new(const struct problem *problem, enum source_policy policy);
+/* For a graph that nothing points into. Moving a project's pins may take hundreds of them. */
+void graph_free(struct graph *graph);
 /* Adds a package whose candidates are final. */
 NEVER_NULL struct package *graph_add_package(struct graph *graph, struct package package,
 					     int order);

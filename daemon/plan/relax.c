@@ -62,6 +62,7 @@ static bool rests_on_a_hash(const struct graph *graph)
 
 static struct strings find_core(struct graph *graph)
 {
+	struct arena *lasting = graph->catalog->arena;
 	struct strings core = {0}, movable = {0};
 	bool involves_python = false;
 
@@ -79,7 +80,7 @@ static struct strings find_core(struct graph *graph)
 		VEC_PUSH(graph->arena, &core, PYTHON);
 	VEC_EACH(name, &core)
 		if (may_move(graph->problem, *name))
-			VEC_PUSH(graph->arena, &movable, *name);
+			VEC_PUSH(lasting, &movable, arena_strdup(lasting, *name));
 	return movable;
 }
 
@@ -274,7 +275,7 @@ static const char *reason_to_move(struct graph *graph)
 	if (proof_blame(graph).refused.count)
 		return "no build that runs on this machine fits it";
 	proof_explain(graph, &refusal);
-	return proof_in_brief(graph->arena, &refusal);
+	return proof_in_brief(graph->catalog->arena, &refusal);
 }
 
 static int give_up(struct graph *graph, struct error *err)
@@ -333,6 +334,8 @@ static int relax_fewest(struct problem *attempt, struct graph **out, struct map 
 			map_put(arena, reasons, *name, reason);
 		if (!core.count || cores.count == MOST_CORES)
 			return 0;
+		if (solved == 0)
+			graph_free(*out);
 		VEC_PUSH(arena, &cores, core);
 		attempt->relaxed = (struct strings){0};
 		while (!meet_all(arena, &cores, &attempt->relaxed, most))
@@ -359,7 +362,8 @@ int plan_relax(const struct problem *problem, struct request *out, struct moved_
 
 		if (!unobtainable || strings_contain(&attempt.relax_policy.imported, unobtainable))
 			return give_up(graph, err);
-		VEC_PUSH(arena, &attempt.relax_policy.imported, unobtainable);
+		VEC_PUSH(arena, &attempt.relax_policy.imported, arena_strdup(arena, unobtainable));
+		graph_free(graph);
 	}
 	if (solved < 0)
 		return -1;

@@ -198,19 +198,23 @@ static int solve_admitting_sources(const struct problem *problem,
 		(!problem->request->python || strings_contain(&problem->relaxed, PYTHON)) &&
 		problem->catalog->settings->conda_channel.url;
 	enum source_policy policy = python_is_free ? SOURCES_NEWER_THAN_WHEELS : SOURCES_ALL;
-	int solved;
 
-	do {
-		*out = graph_new(problem, policy++);
+	for (;; policy++) {
+		int solved;
+
+		*out = graph_new(problem, policy);
 		(*out)->dropped_facts = *dropped_facts;
 		solved = solve_once(*out, err);
-	} while (solved == 0 && policy <= SOURCES_ALL && proof_withholds_sources(*out));
-	return solved;
+		if (solved != 0 || policy == SOURCES_ALL || !proof_withholds_sources(*out))
+			return solved;
+		graph_free(*out);
+	}
 }
 
 /* Of equally weak facts, the later one is dropped. False if the proof rests on firm facts alone. */
 static bool drop_weakest_fact(struct graph *refuted, struct dropped_facts *dropped_facts)
 {
+	struct arena *arena = refuted->catalog->arena;
 	const struct fact *weakest = NULL;
 	struct error obstacle = {0};
 
@@ -221,11 +225,12 @@ static bool drop_weakest_fact(struct graph *refuted, struct dropped_facts *dropp
 		return false;
 	if (weakest->firmness == YIELDS_OPTIONAL || weakest->firmness == YIELDS_IMPORTED)
 		proof_explain(refuted, &obstacle);
-	VEC_PUSH(refuted->arena, dropped_facts,
-		 (struct dropped_fact){
-			 fact_key(refuted->arena, weakest),
-			 request_entry_name(refuted->arena, refuted->matrix, weakest->text),
-			 *obstacle.message ? proof_in_brief(refuted->arena, &obstacle) : NULL});
+	VEC_PUSH(
+		arena, dropped_facts,
+		(struct dropped_fact){fact_key(arena, weakest),
+				      arena_strdup(arena, request_entry_name(arena, refuted->matrix,
+									     weakest->text)),
+				      *obstacle.message ? proof_in_brief(arena, &obstacle) : NULL});
 	return true;
 }
 
@@ -244,10 +249,11 @@ static int restore_needless_drops(const struct problem *problem, struct graph **
 
 		for (size_t i = 0; i < all->count; i++)
 			if (i != later - 2)
-				VEC_PUSH((*solution)->arena, &others, all->items[i]);
+				VEC_PUSH(problem->catalog->arena, &others, all->items[i]);
 		solved = solve_admitting_sources(problem, &others, &graph, err);
 		if (solved < 0)
 			return -1;
+		graph_free(solved ? *solution : graph);
 		if (solved)
 			*solution = graph;
 	}
@@ -259,9 +265,9 @@ int problem_solve(const struct problem *problem, struct graph **out, struct erro
 	struct dropped_facts dropped_facts = {0};
 	int solved;
 
-	do
-		solved = solve_admitting_sources(problem, &dropped_facts, out, err);
-	while (solved == 0 && drop_weakest_fact(*out, &dropped_facts));
+	while ((solved = solve_admitting_sources(problem, &dropped_facts, out, err)) == 0 &&
+	       drop_weakest_fact(*out, &dropped_facts))
+		graph_free(*out);
 	return solved == 1 ? restore_needless_drops(problem, out, err) : solved;
 }
 

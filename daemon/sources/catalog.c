@@ -55,7 +55,7 @@ int catalog_skip(struct catalog *catalog, const struct address *address, const c
 	    err->cause == CAUSE_HASH_MISMATCH)
 		return error_context(err, "cannot use %s", title);
 	if (!strings_contain(&catalog->skipped, title)) {
-		VEC_PUSH(catalog->arena, &catalog->skipped, title);
+		VEC_PUSH(catalog->arena, &catalog->skipped, arena_strdup(catalog->arena, title));
 		report_warning(catalog->reporter, "source-skipped", "skipped %s: %s", title,
 			       err->message);
 	}

@@ -36,6 +36,7 @@ struct artifact {
 	bool is_editable;     /* a folder used where it is; only its build's inputs are hashed */
 };
 
+/* It copies the text that it keeps, since a caller's may go with a graph that is freed. */
 struct catalog {
 	struct arena *arena;
 	const struct settings *settings;

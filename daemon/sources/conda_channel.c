@@ -292,6 +292,7 @@ int conda_channel_records(struct catalog *catalog, const char *name,
 	if (*out)
 		return 0;
 	records = NEW(arena, struct conda_records);
+	name = arena_strdup(arena, name);
 	for (size_t i = 0; i < COUNT_OF(subdirs) && catalog->settings->conda_channel.url; i++) {
 		struct subdir *subdir;
 		struct strings texts = {0};

@@ -155,7 +155,8 @@ struct wheels wheel_metadata_prefetch(struct catalog *catalog, const struct whee
 			.http = catalog->http,
 			.offer = offer,
 			.path = learned_file_path(catalog, metadata_key(&offer->artifact, NULL))};
-		map_put(catalog->arena, &catalog->prefetches, offer->artifact.url, prefetch);
+		map_put(catalog->arena, &catalog->prefetches,
+			arena_strdup(catalog->arena, offer->artifact.url), prefetch);
 		VEC_PUSH(catalog->arena, &tried, offer);
 		if (!path_exists(prefetch->path) &&
 		    !store_lookup_intact(catalog->arena, &catalog->store, offer->artifact.sha256))

@@ -137,15 +137,15 @@ static bool offer_locked(struct graph *graph, const char *name, const struct pla
 	       offer_from_store(graph, locked, out);
 }
 
-static void keep_version(struct offers *offers, const struct version *wanted)
+static void keep_version(struct arena *arena, struct offers *offers, const struct version *wanted)
 {
-	size_t kept = 0;
+	struct offers kept = {0};
 
 	VEC_EACH(offer, offers)
 		if (offer->wheel && (wanted->local ? version_compare : version_compare_public)(
 					    &offer->version, wanted) == 0)
-			offers->items[kept++] = *offer;
-	offers->count = kept;
+			VEC_PUSH(arena, &kept, *offer);
+	*offers = kept;
 }
 
 static int list_wheels(struct graph *graph, const char *name, const struct candidate *candidate,
@@ -154,13 +154,13 @@ static int list_wheels(struct graph *graph, const char *name, const struct candi
 	const struct place *place = candidate->place;
 
 	if (offer_locked(graph, name, place, out))
-		keep_version(out, &candidate->version);
+		keep_version(graph->arena, out, &candidate->version);
 	if (!out->count &&
 	    (json_get(place->row, "pypi")
 		     ? python_index_offers(graph->catalog, place->address, out, err)
 		     : wheel_site_offers(graph->catalog, place->address, name, out, err)) < 0)
 		return -1;
-	keep_version(out, &candidate->version);
+	keep_version(graph->arena, out, &candidate->version);
 	return 0;
 }
 

@@ -20,6 +20,7 @@ struct index_listing {
 	const char *url;
 	bool read, absent;
 	struct slice serialised; /* of a project's page */
+	struct offers offers;    /* the same, once somebody has asked; all callers share them */
 	struct map by_project;   /* of find-links: the files whose names start with it */
 	struct error *failure;
 };
@@ -38,6 +39,7 @@ static struct index_listing *listing_at(struct catalog *catalog, struct project_
 
 	if (!listing) {
 		listing = NEW(catalog->arena, struct index_listing);
+		page.folder = arena_strdup(catalog->arena, page.folder);
 		*listing = (struct index_listing){.arena = arena_new(), .page = page, .url = url};
 		arena_adopt(catalog->arena, listing->arena);
 		map_put(catalog->arena, &catalog->listings, key, listing);
@@ -328,9 +330,14 @@ int listing_offers(struct catalog *catalog, struct index_listing *listing, const
 		return error_advice(err, "Check the address given to %s.", page->index.origin);
 	}
 	map_add_key(catalog->arena, &catalog->answered, page->index.url);
-	if (page->folder)
-		offers_deserialise(catalog->arena, listing->serialised, page->source, out);
-	else
+	if (page->folder && !listing->offers.items) {
+		offers_deserialise(catalog->arena, listing->serialised, page->source,
+				   &listing->offers);
+		listing->offers.capacity = listing->offers.count;
+	}
+	if (listing->offers.count)
+		*out = listing->offers;
+	else if (!page->folder)
 		add_linked_offers(catalog->arena, listing, project, out);
 	add_fallbacks(catalog, listing, out);
 	return 0;

@@ -30,7 +30,10 @@ NEVER_NULL struct index_listing *listing_of_links(struct catalog *catalog,
 /* Reads them side by side. It fails only on a cancel: a page's failure is kept with the page. */
 int listings_read(struct catalog *catalog, const struct index_listings *listings,
 		  struct error *err);
-/* Fills an empty list with the project's files, reading the page if need be. */
+/*
+ * Fills an empty list with the project's files, reading the page if need be. The list may be added
+ * to, but its items are shared and must not be changed.
+ */
 int listing_offers(struct catalog *catalog, struct index_listing *listing, const char *project,
 		   struct offers *out, struct error *err);
 

@@ -67,6 +67,8 @@ static int list_files(struct catalog *catalog, const char *place, const struct i
 	if (files)
 		return 0;
 	*out = files = NEW(arena, struct index_files);
+	place = arena_strdup(arena, place);
+	path = arena_strdup(arena, path);
 	if (!wheel_site_is_open(catalog, site))
 		return 0;
 	request.url = address_url(arena, &address, path);

@@ -1,5 +1,6 @@
 """What a bare command chooses for a project: by its evidence, its date and the GPU."""
 
+import json
 import os
 import shutil
 
@@ -341,3 +342,16 @@ def test_the_readmes_first_command_leads_the_main_code(user, commands, first, fi
     project = user.json("resolve", "--stack", "--cpu")["project"]
     assert (project["command"], project["entry_points"][0]) == (f"envd run {first}", file)
     assert ("app.py" in project["entry_points"]) == (file == "app.py")
+
+
+@pytest.mark.unsanitized
+def test_memory_does_not_grow_with_the_number_of_pins_that_move(user, index, torches):
+    def peak(count):
+        user.write("requirements.txt", "torch\n" + "".join(f"lab{n}==1.0\n" for n in range(count)))
+        process = user.start(user.binary, "resolve", "--json", "--no-daemon", *A5000)
+        assert len(json.loads(process.stdout.read())["moved"]) == count
+        return os.wait4(process.pid, 0)[2].ru_maxrss
+
+    for number in range(60):
+        index.wheel(f"lab{number}", "2.0", "2020-01-01")
+    assert peak(60) < 1.5 * peak(1)
