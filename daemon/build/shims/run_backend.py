@@ -9,6 +9,7 @@ import functools
 import importlib
 import importlib.util
 import os
+import re
 import runpy
 import sys
 import tempfile
@@ -18,6 +19,7 @@ from typing import Any
 
 LEGACY_BACKEND = "setuptools.build_meta:__legacy__"
 OLD_CYTHON = "ENVD_OLD_CYTHON"
+SIDE_FOLDER = "build|dist|data|assets|(test|doc|example|demo|script|tool|config|notebook|benchmark)s?"
 FIRST_ZIP_DATE = 315619200
 START_FOLDER, START_ARGUMENTS = os.getcwd(), list(sys.argv)
 
@@ -150,6 +152,25 @@ def add_project_to_path(wheel_path: Path) -> None:
             wheel.writestr(name, os.fsencode(os.getcwd()) + b"\n")
 
 
+def find_packages_without_init() -> None:
+    """Code that was only ever installed as an editable may lack __init__.py, and make an empty wheel."""
+    setuptools: Any = importlib.import_module("setuptools")
+    find = setuptools.find_packages
+
+    def find_any(where: str = ".", *more: Any, **options: Any) -> "list[str]":
+        found: list[str] = find(where, *more, **options)
+        return found or [
+            name
+            for name in setuptools.find_namespace_packages(where, *more, **options)
+            if all(part.isidentifier() for part in name.split("."))
+            and not re.fullmatch(SIDE_FOLDER, name.partition(".")[0])
+            and any(Path(where, *name.split(".")).rglob("*.py"))
+        ]
+
+    if hasattr(setuptools, "find_namespace_packages"):
+        setuptools.find_packages = find_any
+
+
 def outdate_generated_c() -> None:
     """Cython 0.29 goes by dates alone, and keeps C that an older one wrote for an older Python."""
     if importlib.util.find_spec("Cython") is None:
@@ -195,6 +216,8 @@ def main() -> None:
         outdate_generated_c()
     elif backend.startswith("setuptools.") and step == "build":
         make_folders_for_modules()
+    if kind == "wheel" and backend == LEGACY_BACKEND and not os.path.exists("PKG-INFO"):
+        find_packages_without_init()
     known_kind = kind if hasattr(hooks, "build_" + kind) else "wheel"
     if step == "requires":
         requires(hooks, known_kind, Path(output))

@@ -215,3 +215,16 @@ def test_a_source_for_swig_gets_the_program(user, own_mirror):
     make_sdist(own_mirror.pypi, "box", "1", files={"setup.py": setup, "k.i": module("k", "GIVEN")})
     assert versions(user.json("install", "box")) == {"box": "1"}
     assert user.python("import k; print(k.VALUE)") == "7"
+
+
+@pytest.mark.parametrize("has_package", [False, True])
+def test_a_repository_with_no_init_files_does_not_make_an_empty_wheel(user, has_package):
+    user.write("lib/setup.py", "from setuptools import *\nsetup(name='lab', packages=find_packages())\n")
+    for name in ("tame/layers/quantize.py", "scripts/sample.py", "tame/weights/notes.txt"):
+        user.write(f"lib/{name}", "")
+    if has_package:
+        user.write("lib/proper/__init__.py", "")
+    user("install", "./lib")
+    (site,) = user.cwd.glob(".venv/lib/*/site-packages")
+    found = {name for name in ("tame/layers/quantize.py", "scripts", "proper") if (site / name).exists()}
+    assert found == {"proper" if has_package else "tame/layers/quantize.py"}
