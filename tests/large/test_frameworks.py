@@ -174,11 +174,11 @@ def test_nvidia_s_wheels_hold_the_libraries_that_the_rows_say(mirror_root):
 @pytest.mark.long
 def test_vllm_resolves_to_what_uv_picks(user):
     user.write("wanted.txt", "vllm")
-    target = ("--python-version", "3.11", "--python-platform", "x86_64-manylinux_2_28")
+    target = ("--python-version", "3.11", "--python-platform", "x86_64-manylinux_2_31")
     places = ("--index-url", user.env["ENVD_INDEX_URL"], "--python", "/usr/bin/python3")
     plain = ("--no-config", "--no-python-downloads", "--no-header", "--no-annotate")
     lines = user.execute(UV, "pip", "compile", *plain, *target, *places, "wanted.txt").stdout.split()
-    result = user.json("resolve", "vllm", "--python", "3.11", "--glibc", "2.28", *H100)
+    result = user.json("resolve", "vllm", "--python", "3.11", "--glibc", "2.31", *H100)
     assert versions(result) == dict(line.split("==") for line in lines)
     assert (versions(result)["vllm"], result["stack"]["cudnn"]) == ("0.36.0", "9.24.0.43")
 

@@ -1,15 +1,13 @@
 """Wheels and sdists, through `pip download`, with the upload times that uv reports."""
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from . import dists, from_uv
 from .clients import run
 from .files import publish
 
-# pip widens only the legacy names to older glibc versions, so the rest are spelled out.
-PLATFORMS = [f"manylinux_2_{minor}_x86_64" for minor in range(28, 4, -1)] + ["manylinux2014_x86_64"]
 # The usual build backends. An sdist that names another cannot be fetched.
 BACKENDS = ("setuptools.build_meta", "flit_core.buildapi", "hatchling.build", "poetry.core.masonry.api")
 
@@ -47,8 +45,10 @@ def _download(root, scratch, releases, options, variables=None):
         yield target
 
 
-def _download_wheels(root, scratch, python, releases):
-    platforms = [f"--platform={name}" for name in PLATFORMS]
+def _download_wheels(root, scratch, python, releases, glibc=from_uv.GLIBC_MINOR):
+    # pip widens only the legacy names to older glibc versions, so the rest are spelled out.
+    tags = [f"manylinux_2_{minor}" for minor in range(glibc, 4, -1)] + ["manylinux2014"]
+    platforms = [f"--platform={tag}_x86_64" for tag in tags]
     options = ["--only-binary=:all:", f"--python-version={python}", *platforms]
     return _download(root, scratch, releases, options)
 
@@ -65,10 +65,11 @@ class Wheels:
 
     python: str
     pins: str
+    glibc: int = field(default=from_uv.GLIBC_MINOR, repr=False)
 
     def fetch(self, root, scratch):
-        releases = from_uv.resolve(scratch, self.python, self.pins.split(), "--no-deps")
-        return _download_wheels(root, scratch, self.python, releases)
+        releases = from_uv.resolve(scratch, self.python, self.pins.split(), "--no-deps", glibc=self.glibc)
+        return _download_wheels(root, scratch, self.python, releases, self.glibc)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,8 @@ from .clients import FillError, run
 TOOLS = Path(__file__).resolve().parents[2] / "build/tools/bin"
 # uv exits with 2 on any other failure, such as an index that is down.
 NO_SOLUTION = 1
+# Wheels are taken for glibc 2.28, unless a part names a later one.
+GLIBC_MINOR = 28
 
 
 @dataclass(frozen=True)
@@ -39,12 +41,16 @@ def _times(files):
     return times
 
 
-def resolve(scratch, python, requirements, *options, variables=None):
+def resolve(scratch, python, requirements, *options, variables=None, glibc=GLIBC_MINOR):
     """The releases that uv chooses, each with the wheels that suit this Python on x86-64 Linux."""
     (scratch / "requirements.in").write_text("\n".join(requirements))
     command = [
         *(shutil.which("uv", path=TOOLS) or "uv", "pip", "compile", "requirements.in", "--quiet"),
-        *("--format=pylock.toml", f"--python-version={python}", "--python-platform=x86_64-manylinux_2_28"),
+        *(
+            "--format=pylock.toml",
+            f"--python-version={python}",
+            f"--python-platform=x86_64-manylinux_2_{glibc}",
+        ),
         # The stand-in backend's answers must stay out of the user's own cache.
         *(f"--cache-dir={scratch / 'uv'}", "--no-build-isolation"),
         *(f"--python={sys.executable}", "--no-python-downloads"),
