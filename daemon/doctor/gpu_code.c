@@ -125,6 +125,14 @@ static bool recipe_wants_cuda(const struct doctor *doctor, const struct scanned_
 	       (!package->distribution || recipe_covers(recipe, package->distribution->version));
 }
 
+static bool is_release_for_cpu(const struct doctor *doctor, const struct scanned_package *package)
+{
+	const cJSON *recipe = matrix_find_recipe(doctor->matrix, package->name);
+
+	return package->distribution &&
+	       json_flag(recipe_index_source(recipe, package->distribution->version), "cpu_only");
+}
+
 /* Some extensions are meant for the CPU, so it takes evidence that this one should use a GPU. */
 static void check_cpu_only(struct doctor *doctor, const struct scanned_package *package)
 {
@@ -157,6 +165,13 @@ static void check_cpu_only(struct doctor *doctor, const struct scanned_package *
 			      "%s was built without its GPU code", package_title(doctor, package));
 	finding->evidence = evidence;
 	add_evidence(doctor, &finding->evidence, "none of its binaries holds any");
+	if (is_release_for_cpu(doctor, package)) {
+		finding->advice =
+			"The index has only its build for the CPU. Its authors' wheel for this "
+			"torch has the GPU code, and 'envd install' takes that where it can be "
+			"reached.";
+		return;
+	}
 	finding->advice = "A setup script that sees no GPU or no nvcc builds only the CPU part. "
 			  "Build it again:";
 	finding->fix = fix_rebuild(doctor, package);

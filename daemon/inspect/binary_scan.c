@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/thread.h"
 #include "formats/python/requirement.h"
+#include "formats/python/version.h"
 #include "sources/folder.h"
 
 enum {
@@ -74,6 +75,21 @@ static bool is_folder(const struct dirent *entry, const char *path, int depth)
 	return entry->d_type == DT_DIR;
 }
 
+/* Some packages have a library for each torch, as in "lib_torch24.so" or "lib_pytorch_2.4.0.so". */
+static bool names_another_torch(const struct scanner *scanner, const char *name)
+{
+	const struct installed_torch *torch = scanner->environment->torch;
+	struct arena *arena = scanner->arena;
+	const char *minor;
+
+	if (!torch || !path_matches("*torch?(_)[12]?(.)[0-9]*", name))
+		return false;
+	minor = version_minor(arena, torch->build.version);
+	return !path_matches(arena_printf(arena, "*torch?(_)@(%s|%s)[!0-9]*", minor,
+					  text_replace(arena, minor, ".", "")),
+			     name);
+}
+
 /* A module that was built for another Python is never imported. */
 static bool is_loadable(const struct scanner *scanner, const char *name)
 {
@@ -99,7 +115,7 @@ static void walk(struct scanner *scanner, const char *root, const char *folder, 
 		if (is_folder(entries[i], path, depth)) {
 			if (should_enter(scanner, path, depth))
 				walk(scanner, root, path, depth + 1);
-		} else if (is_loadable(scanner, name)) {
+		} else if (is_loadable(scanner, name) && !names_another_torch(scanner, name)) {
 			add_candidate(scanner, path, root);
 		}
 	}

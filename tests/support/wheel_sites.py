@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from support.user import gpu_library, make_sdist, make_wheel
 
-SITES = ("openmmlab", "pyg", "fbai", "github", "gsplat")
+SITES = ("openmmlab", "pyg", "fbai", "github", "gsplat", "dgl", "kaolin")
 EXTENSION = {"setup.py": "from torch.utils.cpp_extension import CUDAExtension", "kernel.cu": ""}
 
 

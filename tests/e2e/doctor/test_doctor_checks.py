@@ -35,6 +35,20 @@ def extension(venv, symbol=WARN, *, cubins=(), ptx=(), text="", **options):
     return library(venv.scratch / "ext.so", source, **options).read_bytes()
 
 
+@pytest.mark.parametrize(
+    ("file", "status"),
+    [
+        ("libops_torch112.so", 0),
+        ("libops_pytorch_2.1.0.so", 0),
+        ("libops_torch113-cpu.so", 1),
+        ("libops.so", 1),
+    ],
+)
+def test_a_library_that_is_named_for_another_torch_is_never_loaded(venv, file, status):
+    venv.add("ops", "1", {f"ops/{file}": extension(venv, "_ZN3c107removedEv", cubins=[80])})
+    venv.doctor(status=status)
+
+
 def test_healthy_environment_is_left_as_it_was(venv, user):
     venv.add("ops", "1", {"ops/_C.so": extension(venv, cubins=[80])})
     venv.add("leftover", "1", {"~ps/_C.so": extension(venv, cubins=[50])})

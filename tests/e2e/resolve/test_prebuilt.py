@@ -164,6 +164,25 @@ def test_pyg_has_one_page_for_all_projects(user, sites):
     assert versions(labelled)["torch"] == "2.4.0+cu124"
 
 
+def test_dgl_comes_with_gpu_code_from_its_site_and_else_without(user, sites):
+    make_wheel(sites.mirror.pypi, "dgl", "1.1.3")
+    asking = ("resolve", "torch==2.4.0", "dgl", *RTX_3090)
+    result = user.json(*asking)
+    assert versions(result)["dgl"] == "1.1.3" and "cpu-build" in warnings(result)
+    folder = "dgl/wheels/torch-2.4/cu121"
+    sites.link(f"{folder}/repo.html", sites.wheel(folder, "dgl", "2.4.0+cu121", 86))
+    assert versions(user.json(*asking, "--refresh")) == {"dgl": "2.4.0+cu121", "torch": "2.4.0+cu121"}
+
+
+def test_kaolin_comes_from_its_site_and_never_from_the_index(user, sites):
+    make_wheel(sites.mirror.pypi, "kaolin", "0.1")
+    assert user.cause("resolve", "kaolin", *RTX_3090, status=1)["code"] == "not-found"
+    wheel = sites.wheel("kaolin/torch-2.4.0_cu121", "kaolin", "0.17.0", 86)
+    sites.link("kaolin/torch-2.4.0_cu121.html", wheel)
+    found = versions(user.json("resolve", "kaolin", "--refresh", *RTX_3090))
+    assert found == {"kaolin": "0.17.0", "torch": "2.4.0+cu121"}
+
+
 def test_a_cpu_host_gets_the_cpu_wheel_or_a_build_without_nvcc(user, sites):
     sites.official("torch", "2.4.0+cpu")
     sites.source("torch-scatter", "2.1.2")
