@@ -45,6 +45,9 @@ struct watched_forms {
 	struct map keywords; /* from a function to the struct strings that a call may leave out */
 };
 
+/* Starts a form that is always noted: "requires timm ==0.3.2", where the code ends without that. */
+#define CODE_REQUIRES "requires "
+
 /* `use` has any of the forms of a used name. Those that need no watching are passed over. */
 void watched_forms_add(struct arena *arena, struct watched_forms *forms, const char *use);
 

@@ -182,6 +182,8 @@ class Opening:
         if isinstance(error, SyntaxError) or re.match(r"module '[\w.]+' has no attribute", str(error)):
             return True
         frames = traceback.extract_tb(error.__traceback__)
+        if isinstance(error, AssertionError) and "__version__" in (frames[-1].line or ""):
+            return True
         return any(frame.name == "<module>" and "/site-packages/" in frame.filename for frame in frames)
 
     def describe(self, error: BaseException) -> "dict[str, str | None]":

@@ -73,6 +73,8 @@ const char *scope_dotted(struct scan *scan, const struct scope *scope,
 			 const struct python_node *node);
 
 /* scan_forms.c: each notes the watched forms that its node has. */
+void scan_add_form(struct scan *scan, struct scan_context context, const struct python_node *node,
+		   const char *form);
 /* For attributes of something that is no import. */
 void scan_attribute_forms(struct scan *scan, struct scan_context context,
 			  const struct python_node *node);
@@ -82,6 +84,11 @@ void scan_call_forms(struct scan *scan, struct scan_context context, const struc
 		     const char *dotted);
 void scan_class_form(struct scan *scan, struct scan_context context,
 		     const struct python_node *node);
+
+/* scan_versions.c */
+/* Notes a form for each version that a test requires, if the program ends unless it `must_hold`. */
+void scan_required_versions(struct scan *scan, struct scan_context context,
+			    const struct python_node *test, bool must_hold);
 
 /* scan_guards.c */
 /* The opposite of a condition is its negative. */

@@ -18,8 +18,8 @@ void watched_forms_add(struct arena *arena, struct watched_forms *forms, const c
 	}
 }
 
-static void add_form(struct scan *scan, struct scan_context context, const struct python_node *node,
-		     const char *form)
+void scan_add_form(struct scan *scan, struct scan_context context, const struct python_node *node,
+		   const char *form)
 {
 	struct code_name name = {.dotted = form, .place = context.place};
 
@@ -42,7 +42,7 @@ static void add_if_watched(struct scan *scan, struct scan_context context,
 	snprintf(form, sizeof(form), "%s%s%s", before, text, after);
 	watched = map_get(&scan->forms->exact, form);
 	if (watched)
-		add_form(scan, context, node, watched);
+		scan_add_form(scan, context, node, watched);
 }
 
 void scan_attribute_forms(struct scan *scan, struct scan_context context,
@@ -67,8 +67,9 @@ void scan_call_forms(struct scan *scan, struct scan_context context, const struc
 	add_if_watched(scan, context, call, "", dotted, "()");
 	for (size_t i = 0; keywords && i < keywords->count; i++)
 		if (!python_argument(call, -1, keywords->items[i]))
-			add_form(scan, context, call,
-				 arena_printf(scan->arena, "%s()!%s", dotted, keywords->items[i]));
+			scan_add_form(
+				scan, context, call,
+				arena_printf(scan->arena, "%s()!%s", dotted, keywords->items[i]));
 }
 
 static bool has_instance_forward(const struct python_node *block)

@@ -133,6 +133,9 @@ static struct scan_context scan_if(struct scan *scan, struct scan_context contex
 		struct scan_context inside = context;
 
 		scan_expression(scan, context, branch->first);
+		if (branch == node->first &&
+		    python_is(python_child(branch->last, 0), PY_SIMPLE, "raise"))
+			scan_required_versions(scan, context, branch->first, false);
 		if (condition == CONDITION_IS_MAIN) {
 			inside.place.in_main_block = true;
 			scan->file.is_script = true;
@@ -266,6 +269,8 @@ static void scan_statement(struct scan *scan, struct scan_context context,
 		scan_class(scan, context, node);
 		break;
 	case PY_SIMPLE:
+		if (python_is(node, PY_SIMPLE, "assert"))
+			scan_required_versions(scan, context, python_child(node, 0), true);
 		scan_simple(scan, context, node);
 		break;
 	case PY_MATCH:

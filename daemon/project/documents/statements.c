@@ -218,6 +218,32 @@ static void add_statement(struct document_reader *reader, struct passage passage
 		put_later_first(reader, rank);
 }
 
+static bool is_subject(const char *name)
+{
+	for (size_t i = 0; i < COUNT_OF(subjects); i++)
+		if (text_equal(name, subjects[i].word))
+			return true;
+	return false;
+}
+
+/* "based on `timm==0.3.2`" says which version to prefer, if the code turns out to import it. */
+static void read_pin(struct document_reader *reader, struct passage passage, const char *at)
+{
+	const struct slice written = scan_while(&at, LETTERS DIGITS "-_");
+	struct statement statement;
+	const char *name;
+
+	if (!written.length || !text_starts(at, "=="))
+		return;
+	name = name_normalise(reader->arena, slice_dup(reader->arena, written));
+	passage.is_optional = true;
+	if (!is_subject(name) && document_knows(reader, name) && scan_statement(&at, &statement))
+		document_need(reader, &passage, RANK_PASSING_STATEMENT, NEED_PACKAGE,
+			      arena_printf(reader->arena, "%s%s", name,
+					   specifier_text(reader->arena, &statement,
+							  COUNT_OF(statement.first.parts))));
+}
+
 void document_read_statements(struct document_reader *reader, struct passage passage,
 			      enum rank rank, const char *text)
 {
@@ -232,15 +258,8 @@ void document_read_statements(struct document_reader *reader, struct passage pas
 			if (scan_word(&rest, subjects[i].word) && scan_statement(&rest, &statement))
 				add_statement(reader, passage, rank, &subjects[i], &statement);
 		}
+		read_pin(reader, passage, at);
 	}
-}
-
-static bool is_subject(const char *name)
-{
-	for (size_t i = 0; i < COUNT_OF(subjects); i++)
-		if (text_equal(name, subjects[i].word))
-			return true;
-	return false;
 }
 
 static bool may_be_package(const struct document_reader *reader, const char *name)

@@ -148,29 +148,33 @@ static bool has_bridge(const struct project *project, const char *package, const
 	return false;
 }
 
-static void add_bound(struct merger *merger, const struct code_use *use, const char *package,
-		      const char *sign, const char *version)
+static void add_range(struct merger *merger, const struct code_use *use, const char *package,
+		      const char *range)
 {
 	struct arena *arena = merger->arena;
-	const char *documented = documented_release(merger, package), *range;
+	const char *documented = documented_release(merger, package);
 	struct project_need need = {
 		.kind = NEED_CONSTRAINT, .origin = use->origin, .strength = STRENGTH_CODE};
 
-	if (!version)
-		return;
-	range = arena_printf(arena, "%s%s", sign, version);
 	/* The authors used a version without that name, so the code that uses it never ran. */
 	if (documented && !version_in(documented, range) &&
 	    (use->reach < REACH_MAIN || use->in_function))
 		return;
 	need.text = arena_printf(arena, "%s%s", package, range);
 	need.written = use->name;
-	if (*sign != '<' || !has_bridge(merger->project, package, use->name))
+	if (*range != '<' || !has_bridge(merger->project, package, use->name))
 		strings_add_once(arena, &merger->project->unbridged_bounds, need.text);
 	VEC_EACH(known, &merger->project->bounds)
 		if (text_equal(known->text, need.text))
 			return;
 	VEC_PUSH(arena, &merger->project->bounds, need);
+}
+
+static void add_bound(struct merger *merger, const struct code_use *use, const char *package,
+		      const char *sign, const char *version)
+{
+	if (version)
+		add_range(merger, use, package, arena_printf(merger->arena, "%s%s", sign, version));
 }
 
 static void bound_by_uses(struct merger *merger, const struct code_uses *uses, enum reach reach)
@@ -185,6 +189,22 @@ static void bound_by_uses(struct merger *merger, const struct code_uses *uses, e
 			add_bound(merger, use, row->package, ">=", row->first);
 			add_bound(merger, use, row->package, "<", row->gone);
 		}
+	}
+}
+
+static void bound_by_requirements(struct merger *merger, enum reach reach)
+{
+	VEC_EACH(use, &merger->project->code.forms) {
+		const struct strings words = strings_split(merger->arena, use->name, " ");
+		const struct import_name *row;
+		const struct project_package *package;
+
+		if (use->reach != reach || !text_starts(use->name, CODE_REQUIRES))
+			continue;
+		row = names_import(&merger->matrix->names, words.items[1]);
+		package = declared_supplier(merger, row, words.items[1]);
+		if (package)
+			add_range(merger, use, package->name, words.items[2]);
 	}
 }
 
@@ -205,6 +225,7 @@ void merge_used_names(struct merger *merger)
 					     .reach = REACH_MAIN},
 			  "python", "<", ASYNC_KEYWORD_PYTHON);
 	for (int reach = REACH_MAIN; reach >= REACH_LIKELY; reach--) {
+		bound_by_requirements(merger, (enum reach)reach);
 		bound_by_uses(merger, &code->imports, (enum reach)reach);
 		bound_by_uses(merger, &code->names, (enum reach)reach);
 	}

@@ -355,3 +355,30 @@ def test_memory_does_not_grow_with_the_number_of_pins_that_move(user, index, tor
     for number in range(60):
         index.wheel(f"lab{number}", "2.0", "2020-01-01")
     assert peak(60) < 1.5 * peak(1)
+
+
+@pytest.mark.parametrize(
+    ("code", "taken"),
+    [
+        ('assert timm.__version__ == "2.0"', "2.0"),
+        ('assert timm.__version__.startswith("3."), "too new"', "3.0"),
+        ('assert parse(timm.__version__) >= parse("2") and timm.__version__ < "5"', "4.0"),
+        ('if timm.__version__ != "1.0":\n    raise ImportError', "1.0"),
+        ('if not LooseVersion(timm.__version__) <= "2.0":\n    raise ImportError', "2.0"),
+        ('if timm.__version__ != "1.0":\n    print("untested")', "6.0"),
+        ('assert timm.__version__ == "2.0" or timm.__version__ == "3.0" or True', "6.0"),
+        ('assert timm.__version__ == "not a version"', "6.0"),
+    ],
+)
+def test_code_that_ends_with_another_version_bounds_its_package(user, index, code, taken):
+    index.yearly("timm")
+    user.write("train.py", f"import timm\n{code}\n")
+    assert versions(user.json("resolve", "--cpu", "--era", "none")) == {"timm": taken}
+
+
+def test_a_pin_in_prose_is_preferred_for_what_the_code_imports(user, index):
+    index.yearly("timm")
+    index.yearly("einops")
+    readme = "# Notes\n\nThis is based on [`timm==2.0`](x.html), and was compared with einops==1.0.\n"
+    lay_out(user, {"README.md": readme, "train.py": "import timm\n"})
+    assert versions(user.json("resolve", "--cpu", "--era", "none")) == {"timm": "2.0"}

@@ -474,3 +474,10 @@ def test_a_scripts_opening_lines_prepare_its_imports_and_nothing_later_runs(user
     user("install", "--cpu")
     user.write("lib/backend.py", backend.replace("BACKEND", "OTHER"))
     assert missing(user.json("install", "--cpu", status=1)) == {"vendor_sdk": "lib/backend.py:2"}
+
+
+@needs_sandbox
+def test_an_assertion_on_a_version_that_cannot_be_met_is_not_passed_over(user, index):
+    index.wheel("einops", "1.0", "2019-01-01", code="__version__ = VERSION")
+    lay_out(user, {"train.py": "import einops\nassert einops.__version__ == '0.1'\nimport os\n"})
+    assert list(missing(user.json("install", "--cpu", status=1)).values()) == ["train.py:2"]
