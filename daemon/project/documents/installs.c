@@ -275,6 +275,7 @@ static void read_conda_spec(struct install install, const char *word)
 {
 	struct arena *arena = install.terminal->reader->arena;
 	const char *channel_end = strstr(word, "::"), *at, *name;
+	const struct conda_name *row;
 	struct conda_spec spec;
 
 	if (channel_end) {
@@ -292,12 +293,12 @@ static void read_conda_spec(struct install install, const char *word)
 		return;
 	if (is_placeholder(at) || conda_spec_parse(arena, word, &spec, IGNORE_ERROR) < 0)
 		word = name;
+	row = matrix_conda_name(install.terminal->reader->matrix, text_lower(arena, name));
 	name = name_normalise(arena, name);
 	if (text_equal(name, "python") && word[strlen(name)])
 		terminal_need(install.terminal, NEED_CONDA, word);
 	else
-		add_package(&install, NEED_CONDA, name, word,
-			    path_matches("@(pytorch?(-cuda)|cuda*)", name));
+		add_package(&install, NEED_CONDA, name, word, path_matches("cuda*", name) || row);
 }
 
 void terminal_conda(struct terminal *terminal, struct strings words)

@@ -382,3 +382,10 @@ def test_a_pin_in_prose_is_preferred_for_what_the_code_imports(user, index):
     readme = "# Notes\n\nThis is based on [`timm==2.0`](x.html), and was compared with einops==1.0.\n"
     lay_out(user, {"README.md": readme, "train.py": "import timm\n"})
     assert versions(user.json("resolve", "--cpu", "--era", "none")) == {"timm": "2.0"}
+
+
+def test_a_readmes_conda_name_from_another_channel_counts_if_the_matrix_translates_it(user, index):
+    index.yearly("torch-geometric")
+    readme = "# Install\n```sh\nconda install pyg=3.0 -c pyg\n```\n"
+    lay_out(user, {"README.md": readme, "train.py": "import torch_geometric\n"})
+    assert picks(user) == {"torch-geometric": "3.0"}
