@@ -91,7 +91,8 @@ static void show_check(struct arena *arena, const cJSON *project)
 		       "them.\n",
 		       imports, (long long)json_integer(checked, "names"));
 	if (unchecked.count)
-		printf("Not checked, for want of a GPU, a network or a place to write: %s.\n",
+		printf("Not checked, for want of a GPU, a network, your home or a place to write: "
+		       "%s.\n",
 		       some_of(arena, unchecked));
 	show_possible_needs(arena, project);
 }

@@ -75,6 +75,15 @@ static struct check_failure failure_in(const struct checking *checking, const cJ
 				      .library = json_string(report, "library")};
 }
 
+/* Whether the import wanted a file that the sandbox hides, such as a simulator in the user's home.
+ */
+static bool is_in_hidden_home(struct arena *arena, const cJSON *report)
+{
+	const char *home = getenv("HOME"), *file = json_string(report, "in_home");
+
+	return home && file && path_stays_inside(file) && path_exists(path_join(arena, home, file));
+}
+
 static void finish_item(struct checking *checking, const cJSON *report)
 {
 	const struct item *item = &checking->items.items[checking->done++];
@@ -89,7 +98,7 @@ static void finish_item(struct checking *checking, const cJSON *report)
 		if (module_is_within(item->use.name, *module))
 			return;
 	VEC_PUSH(checking->arena, &checking->stopped, item->use.name);
-	if (text_equal(outcome, "unchecked")) {
+	if (text_equal(outcome, "unchecked") || is_in_hidden_home(checking->arena, report)) {
 		VEC_PUSH(checking->arena, &checking->out->unchecked, item->use.name);
 		return;
 	}
@@ -303,7 +312,8 @@ static void on_line_of_opening(void *context, struct slice line)
 	const struct project_check before = *checking->out;
 	struct check_failure failure;
 
-	if (!report || !text_equal(json_string(report, "outcome"), "failed"))
+	if (!report || !text_equal(json_string(report, "outcome"), "failed") ||
+	    is_in_hidden_home(checking->arena, report))
 		return;
 	failure = failure_in(checking, report,
 			     &(struct code_use){.name = json_string_or(report, "name", ""),

@@ -26,6 +26,7 @@ OF_THE_SANDBOX = re.compile(
     r"(?-i:DISPLAY)|connect to (the )?display",
     re.IGNORECASE,
 )
+HOME = os.path.expanduser("~")
 
 
 class NameLacking(Exception):
@@ -89,6 +90,8 @@ def describe(error: BaseException) -> "dict[str, str | None]":
     message = re.sub(r" \(/[^()]*\)$", "", message)  # A path would differ between checkouts.
     if OF_THE_SANDBOX.search(str(error)) or getattr(error, "errno", None) in (errno.EROFS, errno.EACCES):
         return {"outcome": "unchecked", "message": message}
+    # The home here is an empty one, so only the caller can tell whether the user has such a file.
+    in_home = re.search(re.escape(HOME) + r"/([\w./-]*\w)", str(error))
     owners = owners_in(error)
     lacking = next(filter(None, map(owner_of_module, modules_named_by(error))), None)
     absent = error.name if isinstance(error, ModuleNotFoundError) and not lacking else None
@@ -97,7 +100,8 @@ def describe(error: BaseException) -> "dict[str, str | None]":
     library = re.search(r"(\S+): cannot open shared object file", str(error))
     return {
         "outcome": "failed",
-        "message": message[:300],
+        "message": message.replace(HOME, "~")[:300],
+        "in_home": in_home.group(1) if in_home else None,
         "absent": absent,
         "lacking": lacking,
         "user": next((owner for owner in owners if owner != lacking), None),

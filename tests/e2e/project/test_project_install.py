@@ -481,3 +481,16 @@ def test_an_assertion_on_a_version_that_cannot_be_met_is_not_passed_over(user, i
     index.wheel("einops", "1.0", "2019-01-01", code="__version__ = VERSION")
     lay_out(user, {"train.py": "import einops\nassert einops.__version__ == '0.1'\nimport os\n"})
     assert list(missing(user.json("install", "--cpu", status=1)).values()) == ["train.py:2"]
+
+
+def test_a_file_that_an_import_wants_in_the_home_is_looked_for_in_the_users(user, index):
+    code = "import os\nraise Exception('No simulator in ' + os.path.expanduser('~/.sim/sim200') + '.')"
+    index.yearly("einops", code=code)
+    lay_out(user, {"train.py": "import einops\n"})
+    done = user("install", "--cpu", "--era", "2019-07-01", status=1)
+    assert "No simulator in ~/.sim/sim200." in done.stderr and "Moved" not in done.stdout
+    (user.home / ".sim/sim200").mkdir(parents=True)
+    assert user.json("install", "--cpu")["project"]["checked"]["unchecked"] == ["einops"]
+    (user.home / ".sim/sim200").rmdir()
+    index.wheel("einops", "7.0", "2024-06-01")
+    assert versions(user.json("install", "--cpu", "--refresh")) == {"einops": "7.0"}
