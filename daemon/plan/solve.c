@@ -211,6 +211,16 @@ static int solve_admitting_sources(const struct problem *problem,
 	}
 }
 
+/* A bound from a used name must not cost the very package whose name it is. */
+static const struct fact *bound_in_place_of(const struct graph *refuted, const struct fact *weakest)
+{
+	if (weakest->firmness == YIELDS_OPTIONAL)
+		VEC_EACH(fact, &refuted->proof)
+			if (fact->firmness == YIELDS_USED_NAME && fact->target == weakest->target)
+				return fact;
+	return weakest;
+}
+
 /* Of equally weak facts, the later one is dropped. False if the proof rests on firm facts alone. */
 static bool drop_weakest_fact(struct graph *refuted, struct dropped_facts *dropped_facts)
 {
@@ -223,6 +233,7 @@ static bool drop_weakest_fact(struct graph *refuted, struct dropped_facts *dropp
 			weakest = fact;
 	if (!weakest)
 		return false;
+	weakest = bound_in_place_of(refuted, weakest);
 	if (weakest->firmness == YIELDS_OPTIONAL || weakest->firmness == YIELDS_IMPORTED)
 		proof_explain(refuted, &obstacle);
 	VEC_PUSH(

@@ -389,3 +389,12 @@ def test_a_readmes_conda_name_from_another_channel_counts_if_the_matrix_translat
     readme = "# Install\n```sh\nconda install pyg=3.0 -c pyg\n```\n"
     lay_out(user, {"README.md": readme, "train.py": "import torch_geometric\n"})
     assert picks(user) == {"torch-geometric": "3.0"}
+
+
+def test_a_removed_name_does_not_cost_the_package_that_a_function_imports(new_user):
+    user = new_user()
+    script = "import torch\ndef load():\n    from torchvision import transforms\n    transforms.Scale(8)\n"
+    lay_out(user, {"train.py": script})
+    result = user.json("resolve", "--stack", "--gpu", "RTX 5090", "--driver", "580.95")
+    assert "torchvision" in versions(result) and not result["project"]["doubts"]
+    assert [bridge["name"] for bridge in result["bridges"]] == ["torchvision-scale"]
