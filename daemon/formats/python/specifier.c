@@ -127,13 +127,19 @@ static bool check_clause(struct parser *parser, struct specifier *clause)
 	return true;
 }
 
-/* Repairs ">dev", which means any version, and the stray ".0" of ">=1.0.0a1.0". */
+/*
+ * Repairs ">dev", which means any version, the stray ".0" of ">=1.0.0a1.0", and the letter with
+ * which pytz once counted a year's releases, as in ">=2011k".
+ */
 static const char *repair_operand(struct arena *arena, const char *operand)
 {
 	struct version version;
 
 	if (text_equal(operand, "dev"))
 		return "0.dev0";
+	if (strspn(operand, DIGITS) == strlen("2011") && strlen(operand) == strlen("2011k") &&
+	    version_parse(arena, operand, &version, IGNORE_ERROR) < 0)
+		return arena_strndup(arena, operand, strlen("2011"));
 	if (text_ends(operand, ".0") && version_parse(arena, operand, &version, IGNORE_ERROR) < 0)
 		return arena_strndup(arena, operand, strlen(operand) - strlen(".0"));
 	return operand;

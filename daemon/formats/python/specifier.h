@@ -11,7 +11,7 @@ enum strictness {
 	PARSE_STRICT, /* what a person has just written, and can correct */
 	/*
 	 * What was published long ago: ">=3.6.*", "!=3.0*", ">=2.7 <4", ">=1.0+cpu", "~=3", "=>2",
-	 * ">=3.", ">dev", "!=~5.0", ">=1.0a1.0", and versions in quotes.
+	 * ">=3.", ">dev", "!=~5.0", ">=1.0a1.0", ">=2011k", and versions in quotes.
 	 */
 	PARSE_LENIENT,
 };

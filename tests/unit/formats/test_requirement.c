@@ -53,6 +53,7 @@ static void old_metadata_is_read_leniently(void **state)
 		{"=>2", "2", "1"},
 		{">='3.7'", "3.7", "3.6"},
 		{">=3.", "3.1", "2.7"},
+		{">=2011k", "2018.5", "2010"},
 	};
 	struct specifiers set;
 
