@@ -97,7 +97,8 @@ static int move_pins(const struct problem *problem, struct request *request,
 	if (plan_relax(problem, &relaxed, moved, err) < 0) {
 		if (is_refusal(err) && forget_cached_pages(problem->catalog))
 			return REPLAN_STALE_PAGES;
-		if (!problem->relax_policy.moves_all)
+		if (!problem->relax_policy.moves_all &&
+		    (is_refusal(err) || problem->catalog->skipped.count))
 			plan_suggest_remedy(problem, err);
 		return -1;
 	}

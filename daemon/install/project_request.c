@@ -111,7 +111,7 @@ int project_plan_read(struct context *context, const struct project_tree *tree,
 		return -1;
 	if (request_adopt_sources(context, &out->declared, err) < 0)
 		return -1;
-	return project_merge_needs(context->catalog, purpose != PROJECT_TO_READ, out, err);
+	return project_merge_needs(context->catalog, purpose != PROJECT_TO_READ, earlier, out, err);
 }
 
 bool project_has_needs(const struct project *project, const struct locked_set *earlier)

@@ -13,6 +13,7 @@
 #pragma once
 
 #include "formats/python/requirement.h"
+#include "lock/lock.h"
 #include "project/code.h"
 #include "project/documents.h"
 #include "project/extensions.h"
@@ -111,9 +112,11 @@ int project_read(struct arena *arena, const struct matrix *matrix, bool has_gpu,
 struct submodules project_wanted_submodules(struct arena *arena, const struct project *project);
 /*
  * Fills in the second half of *project. Without `asks_sources` no index, channel or repository is
- * asked, and the needs that only one of those could name or translate are skipped.
+ * asked, and the needs that only one of those could name or translate are skipped. `earlier` is the
+ * set that was locked before, or NULL.
  */
-int project_merge_needs(struct catalog *catalog, bool asks_sources, struct project *project,
+int project_merge_needs(struct catalog *catalog, bool asks_sources,
+			const struct locked_set *earlier, struct project *project,
 			struct error *err);
 /* Call it after project_merge_needs(). */
 struct project_era project_era(struct arena *arena, const struct name_tables *names,

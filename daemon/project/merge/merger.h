@@ -12,6 +12,7 @@ struct merger {
 	struct catalog *catalog;
 	const struct matrix *matrix;
 	struct project *project;
+	const struct locked_set *earlier; /* or NULL */
 	bool asks_sources;
 	struct map own_imports; /* dotted names that the project's own extensions supply */
 };

@@ -5,6 +5,7 @@
 #include "project/merge/merger.h"
 #include "project/needs.h"
 #include "sources/source_tree.h"
+#include "sources/url_variables.h"
 
 struct project_package *merger_package(struct merger *merger, const char *name)
 {
@@ -37,6 +38,29 @@ static const char *without_wheel_link(struct arena *arena, const char *text)
 	return arena_printf(arena, "%s==%s", wheel.name, version_public(arena, &wheel.version));
 }
 
+/*
+ * Fails if an archive's address is dead. Any other fault is left for the planner to report, and an
+ * archive may be in the store or the lab's cache.
+ */
+static int check_archive(struct merger *merger, const char *name, struct artifact *artifact,
+			 struct error *err)
+{
+	const struct http_request request = {.url = artifact->url};
+	struct catalog *catalog = merger->catalog;
+	bool exists = true;
+
+	if (catalog->settings->offline || catalog->settings->lab.url ||
+	    location_has_variables(artifact->url) || !text_starts(artifact->url, "http") ||
+	    (artifact->sha256 && store_lookup(merger->arena, &catalog->store, artifact->sha256)) ||
+	    (merger->earlier && locked_find(&merger->earlier->packages, name, LOCKED_PYTHON)))
+		return 0;
+	if (http_exists(catalog->http, &request, &exists, err) < 0)
+		return err->cause == CAUSE_SOURCE_UNREACHABLE ? -1 : 0;
+	return exists ? 0
+		      : error_set(err, STATUS_SOURCE, CAUSE_NOT_FOUND,
+				  "there is no such file on the server");
+}
+
 /* Finds an unavailable source early, so that the other packages can still be installed. */
 static int check_source(struct merger *merger, const struct requirement *requirement,
 			struct error *err)
@@ -46,8 +70,12 @@ static int check_source(struct merger *merger, const struct requirement *require
 
 	if (!requirement->url || !merger->asks_sources)
 		return 0;
-	return artifact_of_location(merger->catalog, requirement->url, &artifact, &subdirectory,
-				    err);
+	if (artifact_of_location(merger->catalog, requirement->url, &artifact, &subdirectory, err) <
+	    0)
+		return -1;
+	return text_equal(artifact.source, SOURCE_URL)
+		       ? check_archive(merger, requirement->name, &artifact, err)
+		       : 0;
 }
 
 /* "clip" for "git+https://host/lab/CLIP.git@v1": a guess, for a source that cannot be read. */
@@ -83,6 +111,24 @@ static int note_unavailable(struct merger *merger, const struct project_need *ne
 	return 0;
 }
 
+/* envd has sources of its own for torch and for what has a recipe, so a dead wheel's version does.
+ */
+static int replace_source(struct merger *merger, const struct project_need *need, const char *name,
+			  struct error *err)
+{
+	struct project_need pinned = *need;
+
+	pinned.text = without_wheel_link(merger->arena, need->text);
+	if (pinned.text == need->text || need->hashes.count || err->status != STATUS_SOURCE ||
+	    !(matrix_has_gpu_builds(merger->matrix, name) ||
+	      matrix_find_recipe(merger->matrix, name)))
+		return note_unavailable(merger, need, name, err);
+	report_warning(merger->catalog->reporter, "name-mended",
+		       "%s: taking %s, since its link is dead: %s", need->origin, pinned.text,
+		       err->message);
+	return merger_add(merger, &pinned, err);
+}
+
 int merger_add(struct merger *merger, const struct project_need *need, struct error *err)
 {
 	struct parsed_need parsed = {.need = *need};
@@ -96,7 +142,7 @@ int merger_add(struct merger *merger, const struct project_need *need, struct er
 	if (need_parse(merger->catalog, &parsed.need, &parsed.requirement, err) < 0)
 		return note_unavailable(merger, need, NULL, err);
 	if (!need->is_optional && check_source(merger, &parsed.requirement, err) < 0)
-		return note_unavailable(merger, need, parsed.requirement.name, err);
+		return replace_source(merger, need, parsed.requirement.name, err);
 	package = merger_package(merger, parsed.requirement.name);
 	VEC_PUSH(merger->arena, &package->needs, parsed);
 	if (need->kind == NEED_PACKAGE && constrains(need))
@@ -287,11 +333,16 @@ static void drop_supplied(struct project *project)
 	project->left_out.count = kept;
 }
 
-int project_merge_needs(struct catalog *catalog, bool asks_sources, struct project *project,
+int project_merge_needs(struct catalog *catalog, bool asks_sources,
+			const struct locked_set *earlier, struct project *project,
 			struct error *err)
 {
-	struct merger merger = {catalog->arena, catalog, catalog->matrix, .project = project,
-				.asks_sources = asks_sources};
+	struct merger merger = {catalog->arena,
+				catalog,
+				catalog->matrix,
+				.project = project,
+				.asks_sources = asks_sources,
+				.earlier = earlier};
 
 	if (add_needs(&merger, &project->declared, err) < 0 ||
 	    add_needs(&merger, &project->documents.needs, err) < 0 ||

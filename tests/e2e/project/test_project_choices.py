@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from support.dated_packages import Index, commit, git, lay_out, missing, moves
-from support.user import A5000, versions
+from support.user import A5000, make_wheel, versions
 
 RTX_4090 = ("--gpu", "RTX 4090", "--driver", "550.54")
 COMPILED = {"tag": "py3-none-linux_x86_64"}
@@ -398,3 +398,31 @@ def test_a_removed_name_does_not_cost_the_package_that_a_function_imports(new_us
     result = user.json("resolve", "--stack", "--gpu", "RTX 5090", "--driver", "580.95")
     assert "torchvision" in versions(result) and not result["project"]["doubts"]
     assert [bridge["name"] for bridge in result["bridges"]] == ["torchvision-scale"]
+
+
+@pytest.mark.parametrize("file", ["lab-1.tar.gz", "lab-1-py3-none-any.whl"])
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+def test_a_dead_link_costs_only_its_own_package(user, own_mirror, host, file):
+    link = f"{own_mirror.url.replace('127.0.0.1', host)}/archive/{file}"
+    lay_out(user, {"requirements.txt": f"tqdm\nlab @ {link}\n", "train.py": "import tqdm\n"})
+    result = user.json("install", "--cpu")
+    assert versions(result) == {"tqdm": "6.0"}
+    assert [gap["name"] for gap in result["project"]["doubts"]] == ["lab"]
+    user.write("train.py", "import tqdm, lab\n")
+    assert missing(user.json("install", "--cpu", status=1)) == {"lab": "train.py:1"}
+
+
+def test_a_link_that_dies_once_it_is_locked_costs_nothing(user, own_mirror):
+    wheel = make_wheel(own_mirror.root / "archive", "lab", "1")
+    user.write("requirements.txt", f"lab @ {own_mirror.url}/archive/{wheel.name}\n")
+    user("install", "--cpu")
+    wheel.unlink()
+    user.write("train.py", "import tqdm\n")
+    assert versions(user.json("install", "--cpu")) == {"lab": "1", "tqdm": "6.0"}
+
+
+def test_a_dead_link_to_a_wheel_of_torch_stands_for_its_version(user, own_mirror, torches):
+    user.write("requirements.txt", f"{own_mirror.url}/gone/torch-1.13.1-cp36-cp36m-linux_x86_64.whl\n")
+    result = user.json("resolve", *A5000)
+    assert versions(result) == {"torch": "1.13.1"}
+    assert "name-mended" in [warning["code"] for warning in result["warnings"]]
