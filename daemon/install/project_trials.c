@@ -60,6 +60,8 @@ static void apply(struct context *context, const struct request_change *change,
 		VEC_PUSH(arena, &more.dates,
 			 arena_printf(arena, "%s=%s", change->package, change->date));
 	request_merge(arena, context->matrix, request, &more);
+	if (change->moves_era)
+		request->era = change->date;
 	if (change->bound)
 		VEC_PUSH(arena, &request->bounds,
 			 arena_printf(arena, "%s%s", change->package, change->bound));
@@ -92,13 +94,13 @@ static void recall_changes(struct project_trials *trials, const cJSON *record)
 
 	cJSON_ArrayForEach(item, changes) {
 		const struct request_change change = {
-			json_string_or(item, "package", ""),
-			json_string(item, "from"),
-			json_string(item, "bound"),
-			json_string(item, "date"),
-			json_string(item, "in_place_of"),
-			{.message = json_string_or(item, "reason", ""),
-			 .user = json_string(item, "user")}};
+			.package = json_string_or(item, "package", ""),
+			.from = json_string(item, "from"),
+			.bound = json_string(item, "bound"),
+			.date = json_string(item, "date"),
+			.in_place_of = json_string(item, "in_place_of"),
+			.failure = {.message = json_string_or(item, "reason", ""),
+				    .user = json_string(item, "user")}};
 
 		if (locked_find(locked, change.package, LOCKED_PYTHON) &&
 		    (!change.failure.user ||
@@ -219,9 +221,9 @@ int trials_after_error(struct project_trials *trials, const struct error *err)
 static const char *trial_key(struct arena *arena, const struct request_change *change,
 			     const char *message)
 {
-	return arena_printf(arena, "%s %s %s %s", change->package,
+	return arena_printf(arena, "%s %s %s %d %s", change->package,
 			    change->bound ? change->bound : "", change->date ? change->date : "",
-			    message);
+			    change->moves_era, message);
 }
 
 static bool has_defect(const struct context *context, const struct locked_set *set)
@@ -266,7 +268,8 @@ int trials_after_plan(struct project_trials *trials, const struct locked_set *se
 	if (!change || trials->is_planned)
 		return REPLAN_NONE;
 	if (!package || (!change->in_place_of && text_equal(package->version, change->from)) ||
-	    (!matrix_has_gpu_builds(trials->context->matrix, change->package) &&
+	    (!change->moves_era &&
+	     !matrix_has_gpu_builds(trials->context->matrix, change->package) &&
 	     !text_equal(set->stack.torch, trials->torch_before)) ||
 	    map_get(&trials->futile,
 		    trial_key(trials->context->arena, change, change->failure.message))) {
@@ -275,8 +278,10 @@ int trials_after_plan(struct project_trials *trials, const struct locked_set *se
 	}
 	trials->count++;
 	trials->is_planned = true;
-	report_note(trials->context->reporter, "trying %s %s, since %s", package->name,
-		    package->version, change->failure.message);
+	report_note(trials->context->reporter, "trying %s %s%s, since %s", package->name,
+		    package->version,
+		    change->moves_era ? " with the other packages of its time" : "",
+		    change->failure.message);
 	return REPLAN_NONE;
 }
 
@@ -328,6 +333,22 @@ static void propose_version(struct project_trials *trials, const struct locked_p
 }
 
 /*
+ * Main code that needs a later release than the era's shows that the era is too early, and that
+ * release may not work beside the era's other packages. A date that the user or a lock gave stays.
+ */
+static void propose_later_era(struct project_trials *trials, const struct locked_package *package,
+			      const struct check_failure *failure)
+{
+	const struct project_plan *plan = trials->plan;
+
+	if (!failure->is_fatal || trials->earlier || trials->context->options.era ||
+	    !plan->era.latest || strcmp(plan->era.latest, plan->request.era) <= 0)
+		return;
+	propose_version(trials, package, failure, true, plan->era.latest);
+	trials->untried.items[trials->untried.count - 1].moves_era = true;
+}
+
+/*
  * The versions of the project's last day are tried before the newest, which its authors never saw.
  */
 static void propose_versions(struct project_trials *trials, const struct locked_package *package,
@@ -337,8 +358,10 @@ static void propose_versions(struct project_trials *trials, const struct locked_
 	const char *era = plan->request.era, *latest = plan->era.latest;
 	struct arena *arena = trials->context->arena;
 
-	if (timestamp_parse(era) && (latest || !failure->in_function))
+	if (timestamp_parse(era) && (latest || !failure->in_function)) {
 		propose_version(trials, package, failure, true, latest ? latest : era);
+		propose_later_era(trials, package, failure);
+	}
 	/* A jump of years is too risky for torch, or for a function that may never be called. */
 	if (failure->in_function || matrix_has_gpu_builds(trials->context->matrix, package->name))
 		return;
@@ -421,6 +444,18 @@ static bool has_helped(const struct project_trials *trials, const struct project
 	return count_fatal(check) <= trials->fatal_before;
 }
 
+static void keep_trial(struct project_trials *trials)
+{
+	const struct request_change *change = trials->untried.items;
+	struct project_plan *plan = trials->plan;
+
+	VEC_PUSH(trials->context->arena, &trials->kept, *change);
+	if (change->moves_era) {
+		plan->request.era = plan->era.date = change->date;
+		plan->era.origin = "its last commit";
+	}
+}
+
 int trials_after_check(struct project_trials *trials, const struct locked_set *set)
 {
 	const struct project_check *check = &trials->check;
@@ -437,7 +472,7 @@ int trials_after_check(struct project_trials *trials, const struct locked_set *s
 		return REPLAN_TRIAL_FAILED;
 	}
 	if (trials->untried.count)
-		VEC_PUSH(arena, &trials->kept, trials->untried.items[0]);
+		keep_trial(trials);
 	trials->untried = (struct request_changes){0};
 	trials->is_planned = false;
 	trials->torch_before = set->stack.torch;

@@ -16,6 +16,7 @@ struct request_change {
 	const char *bound, *date; /* each may be NULL */
 	const char *in_place_of;  /* a package with the same files, or NULL */
 	struct check_failure failure;
+	bool moves_era; /* every other package takes `date` too */
 };
 
 struct request_changes VEC(struct request_change);

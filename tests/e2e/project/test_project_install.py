@@ -15,6 +15,7 @@ static struct PyModuleDef module = {PyModuleDef_HEAD_INIT, "NAME"};
 PyMODINIT_FUNC PyInit_NAME(void) { return PyModule_Create(&module); }
 """
 SETUP = "from setuptools import Extension, setup\nsetup(name='{}', ext_modules=[Extension('{}', ['m.c'])])\n"
+needs_sandbox = pytest.mark.skipif(not HAS_SANDBOX, reason="no sandbox works here")
 
 
 @pytest.fixture
@@ -92,6 +93,26 @@ def test_a_name_that_the_eras_version_lacks_moves_it_to_the_projects_last_date(u
     assert not user.json("install", "--cpu", "--refresh")["changed"]
     # The versions that were tried were never kept, so there is nothing to go back to.
     user("rollback", status=2)
+
+
+@needs_sandbox
+def test_a_later_release_that_fails_beside_the_eras_others_moves_the_era(user, index):
+    for number in range(1, 7):
+        day = f"{2017 + number}-06-01"
+        index.wheel("einops", f"{number}.0", day, code="pack = 1" * (number >= 3))
+        index.wheel("timm", f"{number}.0", day, code=f"import einops\nassert einops.VERSION == '{number}.0'")
+        index.wheel(
+            "kornia", f"{number}.0", day, code=f"import einops\nassert einops.VERSION == '{number}.0'"
+        )
+    lay_out(user, {"train.py": "from einops import pack\nimport timm, kornia\n"})
+    commit(user, "2018-07-01", "2018-08-01", "2021-08-01")
+    user("install", "--cpu", "--era", "2018-08-01", status=1)
+    shutil.rmtree(user.cwd / ".venv")
+    (user.cwd / "envd.lock").unlink()
+    result = user.json("install", "--cpu")
+    assert versions(result) == {"einops": "4.0", "timm": "4.0", "kornia": "4.0"}
+    assert (result["project"]["era"], result["project"]["era_origin"]) == ("2021-08-01", "its last commit")
+    assert not user.json("install", "--cpu", "--refresh")["changed"]
 
 
 def test_a_dependency_that_is_too_new_for_its_user_moves_back(user, index):
@@ -390,7 +411,6 @@ for name in sorted(os.listdir(os.path.dirname(__file__))):
     if not name.startswith("_"):
         importlib.import_module("envs." + name[:-3])
 """
-needs_sandbox = pytest.mark.skipif(not HAS_SANDBOX, reason="no sandbox works here")
 
 
 @needs_sandbox
