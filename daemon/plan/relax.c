@@ -306,15 +306,24 @@ static void free_constraints(struct problem *attempt)
 	}
 }
 
-/* Returns 1 with a solution in *out, 0 with the proof that no pin's moving helps, or -1. */
-static int relax_fewest(struct problem *attempt, struct graph **out, struct map *reasons,
-			struct error *err)
+static void relax_only(struct problem *attempt, const struct strings *names)
+{
+	attempt->relaxed = (struct strings){0};
+	strings_extend(attempt->catalog->arena, &attempt->relaxed, names);
+}
+
+/*
+ * Returns 1 with a solution in *out, 0 with the proof that no pin's moving helps, or -1. The pins
+ * of `suspects` are free from the start.
+ */
+static int relax_fewest(struct problem *attempt, const struct strings *suspects, struct graph **out,
+			struct map *reasons, struct error *err)
 {
 	struct arena *arena = attempt->catalog->arena;
 	struct cores cores = {0};
 	int solved;
 
-	attempt->relaxed = (struct strings){0};
+	relax_only(attempt, suspects);
 	for (size_t most = 0; (solved = problem_solve(attempt, out, err)) != 1;) {
 		const char *reason = "envd cannot supply it";
 		struct strings core = {0};
@@ -337,7 +346,7 @@ static int relax_fewest(struct problem *attempt, struct graph **out, struct map 
 		if (solved == 0)
 			graph_free(*out);
 		VEC_PUSH(arena, &cores, core);
-		attempt->relaxed = (struct strings){0};
+		relax_only(attempt, suspects);
 		while (!meet_all(arena, &cores, &attempt->relaxed, most))
 			most++;
 		if (strings_contain(&attempt->relaxed, framework_name(attempt->catalog->matrix)))
@@ -351,18 +360,23 @@ int plan_relax(const struct problem *problem, struct request *out, struct moved_
 {
 	struct arena *arena = problem->catalog->arena;
 	struct problem attempt = *problem;
+	/* One that only took part in a proof must not be left out where another version would do.
+	 */
+	struct strings suspects = {0};
 	struct map reasons = {0};
 	struct graph *graph;
 	int solved;
 
 	attempt.relax_policy.imported = (struct strings){0};
 	strings_extend(arena, &attempt.relax_policy.imported, &problem->relax_policy.imported);
-	while ((solved = relax_fewest(&attempt, &graph, &reasons, err)) == 0) {
+	while ((solved = relax_fewest(&attempt, &suspects, &graph, &reasons, err)) == 0) {
 		const char *unobtainable = find_unobtainable(graph);
 
 		if (!unobtainable || strings_contain(&attempt.relax_policy.imported, unobtainable))
 			return give_up(graph, err);
-		VEC_PUSH(arena, &attempt.relax_policy.imported, arena_strdup(arena, unobtainable));
+		unobtainable = arena_strdup(arena, unobtainable);
+		VEC_PUSH(arena, &attempt.relax_policy.imported, unobtainable);
+		VEC_PUSH(arena, &suspects, unobtainable);
 		graph_free(graph);
 	}
 	if (solved < 0)

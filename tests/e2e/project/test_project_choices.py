@@ -426,3 +426,12 @@ def test_a_dead_link_to_a_wheel_of_torch_stands_for_its_version(user, own_mirror
     result = user.json("resolve", *A5000)
     assert versions(result) == {"torch": "1.13.1"}
     assert "name-mended" in [warning["code"] for warning in result["warnings"]]
+
+
+def test_a_pin_is_left_out_only_for_what_stops_its_other_versions_too(user, index):
+    index.wheel("timm", "2.0", "2020-01-01", ["gone"])
+    lay_out(user, {"requirements.txt": "timm==1.0\ntqdm==2.5\n", "train.py": "import tqdm\n"})
+    result = user.json("resolve", "--cpu")
+    assert versions(result) == {"tqdm": "3.0"}
+    (doubt,) = result["project"]["doubts"]
+    assert "timm 2.0 needs gone" in doubt["advice"]
