@@ -275,7 +275,7 @@ static const char *reason_to_move(struct graph *graph)
 	if (proof_blame(graph).refused.count)
 		return "no build that runs on this machine fits it";
 	proof_explain(graph, &refusal);
-	return proof_in_brief(graph->catalog->arena, &refusal);
+	return proof_in_brief(graph->catalog->arena, &refusal, NULL);
 }
 
 static int give_up(struct graph *graph, struct error *err)

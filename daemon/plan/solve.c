@@ -227,6 +227,7 @@ static bool drop_weakest_fact(struct graph *refuted, struct dropped_facts *dropp
 	struct arena *arena = refuted->catalog->arena;
 	const struct fact *weakest = NULL;
 	struct error obstacle = {0};
+	const char *name;
 
 	VEC_EACH(fact, &refuted->proof)
 		if (fact->firmness != FIRM && (!weakest || fact->firmness <= weakest->firmness))
@@ -236,12 +237,11 @@ static bool drop_weakest_fact(struct graph *refuted, struct dropped_facts *dropp
 	weakest = bound_in_place_of(refuted, weakest);
 	if (weakest->firmness == YIELDS_OPTIONAL || weakest->firmness == YIELDS_IMPORTED)
 		proof_explain(refuted, &obstacle);
-	VEC_PUSH(
-		arena, dropped_facts,
-		(struct dropped_fact){fact_key(arena, weakest),
-				      arena_strdup(arena, request_entry_name(arena, refuted->matrix,
-									     weakest->text)),
-				      *obstacle.message ? proof_in_brief(arena, &obstacle) : NULL});
+	name = arena_strdup(arena, request_entry_name(arena, refuted->matrix, weakest->text));
+	VEC_PUSH(arena, dropped_facts,
+		 (struct dropped_fact){fact_key(arena, weakest), name,
+				       *obstacle.message ? proof_in_brief(arena, &obstacle, name)
+							 : NULL});
 	return true;
 }
 

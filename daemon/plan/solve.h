@@ -32,8 +32,9 @@ int builds_plan(struct graph *graph, struct locked_set *set, struct error *err);
 /* explain/proof.c: always fails, with the proof as a few sentences. */
 int proof_explain(struct graph *graph, struct error *err);
 
-/* Such a refusal on one line, without a headline that only says that there is no set. */
-NEVER_NULL const char *proof_in_brief(struct arena *arena, const struct error *refusal);
+/* The most telling sentences of such a refusal on one line, those about `package` if not NULL. */
+NEVER_NULL const char *proof_in_brief(struct arena *arena, const struct error *refusal,
+				      const char *package);
 
 /* How far the hardware is to blame for there being no set. */
 struct hardware_blame {

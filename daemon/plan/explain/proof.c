@@ -458,25 +458,33 @@ int proof_explain(struct graph *graph, struct error *err)
 	return -1;
 }
 
-static bool only_repeats_request(const char *line)
+/* How much a sentence tells: 2 about the package, 1 about another, 0 only what was asked for. */
+static int weight_of(const char *line, const char *package)
 {
-	return text_starts(line, PROJECT_NEEDS) && !strstr(line, ", ");
+	if (text_starts(line, PROJECT_NEEDS) && !strstr(line, ", "))
+		return 0;
+	return package && strstr(line, package) ? 2 : 1;
 }
 
-const char *proof_in_brief(struct arena *arena, const struct error *refusal)
+const char *proof_in_brief(struct arena *arena, const struct error *refusal, const char *package)
 {
 	const struct strings lines = strings_split(arena, refusal->message, "\n");
 	const size_t first = text_equal(lines.items[0], NO_SET);
+	bool *is_told = NEW_ARRAY(arena, bool, lines.count);
 	struct buffer brief = {.arena = arena};
-	size_t left = lines.count - first, told = 0;
+	size_t told = 0;
 
-	/* A proof starts with what was asked for, which must not crowd out the obstacle. */
-	for (size_t i = first; i < lines.count && told < MOST_LISTED; i++, left--) {
-		if (left > MOST_LISTED && only_repeats_request(lines.items[i]))
-			continue;
-		buffer_printf(&brief, "%s%s%s", brief.length ? " " : "", lines.items[i],
-			      text_ends(lines.items[i], ".") ? "" : ".");
-		told++;
+	for (int weight = 2; weight >= 0; weight--) {
+		for (size_t i = first; i < lines.count && told < MOST_LISTED; i++) {
+			if (weight_of(lines.items[i], package) != weight)
+				continue;
+			is_told[i] = true;
+			told++;
+		}
 	}
+	for (size_t i = first; i < lines.count; i++)
+		if (is_told[i])
+			buffer_printf(&brief, "%s%s%s", brief.length ? " " : "", lines.items[i],
+				      text_ends(lines.items[i], ".") ? "" : ".");
 	return buffer_text(&brief);
 }
