@@ -5,6 +5,10 @@
 #include "install/bridges.h"
 #include "install/request_reader.h"
 
+#define EXTRA_NOT_FOR_RUNNING "@(dev*|test*|doc?(s)|lint*|all|full)"
+#define EXTRA_FOR_GPU "*@(cuda|gpu|nvidia|cu[0-9])*"
+#define EXTRA_FOR_OTHER_HARDWARE "*@(cpu|rocm|amd|xpu|npu|tpu|mps|mac|apple|intel)*"
+
 int project_is_meant(struct context *context, struct project_tree *tree, bool *out,
 		     struct error *err)
 {
@@ -41,6 +45,45 @@ static bool asks_for_two_builds_of_torch(const struct project_needs *needs)
 	return false;
 }
 
+/* The extras with which the instructions first install the project, as far as they suit the host.
+ */
+static struct strings documented_extras(const struct context *context,
+					const struct project *project)
+{
+	struct strings extras = {0};
+
+	VEC_EACH(build, &project->documents.builds) {
+		if (*build->folder || build->is_optional || build->in_place)
+			continue;
+		VEC_EACH(name, &build->extras)
+			if (strings_contain(&project->choice.extras.offered, *name) &&
+			    !path_matches(EXTRA_NOT_FOR_RUNNING, *name) &&
+			    !path_matches(context->host.gpus.count ? EXTRA_FOR_OTHER_HARDWARE
+								   : EXTRA_FOR_GPU,
+					  *name))
+				VEC_PUSH(context->arena, &extras, *name);
+		break;
+	}
+	strings_sort(&extras);
+	return extras;
+}
+
+/* Reads the project again, if its instructions name extras. */
+static int add_documented_extras(struct context *context, struct project_choice choice,
+				 struct project *project, struct error *err)
+{
+	choice.extras.wanted = documented_extras(context, project);
+	if (!choice.extras.wanted.count)
+		return 0;
+	if (read_parts(context, choice, project, err) < 0)
+		return -1;
+	VEC_PUSH(context->arena, &project->manifests.notes,
+		 arena_printf(context->arena, "taking the extra%s %s, as the instructions do",
+			      choice.extras.wanted.count > 1 ? "s" : "",
+			      strings_in_words(context->arena, &choice.extras.wanted, "and")));
+	return 0;
+}
+
 /*
  * Extras and groups of the earlier lock are kept, unless they conflict with those named now, as an
  * extra "cpu" does with "cu124".
@@ -62,7 +105,9 @@ static int read_files(struct context *context, const struct locked_set *earlier,
 	strings_sort(&all.groups.wanted);
 	if (read_parts(context, all, project, err) == 0 &&
 	    !asks_for_two_builds_of_torch(&project->declared))
-		return 0;
+		return record || all.extras.wanted.count
+			       ? 0
+			       : add_documented_extras(context, all, project, err);
 	return read_parts(context, names_some ? project_parts_wanted(context) : all, project, err);
 }
 

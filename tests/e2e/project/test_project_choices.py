@@ -435,3 +435,23 @@ def test_a_pin_is_left_out_only_for_what_stops_its_other_versions_too(user, inde
     assert versions(result) == {"tqdm": "3.0"}
     (doubt,) = result["project"]["doubts"]
     assert "timm 2.0 needs gone" in doubt["advice"]
+
+
+def test_the_instructions_choose_the_extras_unless_the_user_does(user):
+    pyproject = '[project]\nname = "a"\nversion = "1"\n[project.optional-dependencies]\n'
+    pyproject += 'cuda = ["yacs"]\ntrain = ["tqdm"]\ndev = ["einops"]\nweb = ["termcolor"]\n'
+    readme = "# Install\n```sh\npip install -e .[cuda,train,dev,gone]\npip install -e .[web]\n```\n"
+    lay_out(user, {"pyproject.toml": pyproject, "README.md": readme})
+    assert set(picks(user)) == {"tqdm"}
+    assert set(picks(user, "--extra", "web")) == {"termcolor"}
+    assert "taking the extras cuda and train" in user("install", *RTX_4090).stdout
+    assert set(versions(user.json("install", "--refresh", *RTX_4090))) == {"tqdm", "yacs"}
+
+
+def test_the_reason_for_leaving_a_package_out_is_about_that_package(user, index):
+    for number, name in enumerate(("einops", "yacs", "tqdm"), 1):
+        index.wheel("timm", f"{number}.0", "2020-01-01", [f"{name}==9.{number}"])
+        index.wheel(name, f"9.{number}", "2020-01-01", [f"gone{number}"])
+    lay_out(user, {"train.py": "import termcolor\ndef later():\n    import timm\n"})
+    (doubt,) = user.json("resolve", "--cpu")["project"]["doubts"]
+    assert [sentence.split()[0] for sentence in doubt["advice"].split(". ")] == ["timm"] * 3
