@@ -142,9 +142,18 @@ static const char *documented_release(const struct merger *merger, const char *n
 
 static bool has_bridge(const struct project *project, const char *package, const char *use)
 {
-	VEC_EACH(bridge, &project->bridges)
-		if (text_equal(bridge->package, package) && bridge_serves(bridge, use))
+	VEC_EACH(bridge, &project->bridges) {
+		if (!text_equal(bridge->package, package))
+			continue;
+		if (bridge_serves(bridge, use))
 			return true;
+		/* An alias makes its module too. Each name taken from there is judged on its own.
+		 */
+		VEC_EACH(alias, &bridge->aliases)
+			if (text_starts(alias->old_name, use) &&
+			    alias->old_name[strlen(use)] == ':')
+				return true;
+	}
 	return false;
 }
 

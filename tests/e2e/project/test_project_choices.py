@@ -455,3 +455,12 @@ def test_the_reason_for_leaving_a_package_out_is_about_that_package(user, index)
     lay_out(user, {"train.py": "import termcolor\ndef later():\n    import timm\n"})
     (doubt,) = user.json("resolve", "--cpu")["project"]["doubts"]
     assert [sentence.split()[0] for sentence in doubt["advice"].split(". ")] == ["timm"] * 3
+
+
+@pytest.mark.parametrize(("name", "torch"), [("load_state_dict_from_url", "1.13."), ("other", "1.7.")])
+def test_a_bridged_module_spares_the_defect_only_with_the_names_that_it_has(new_user, name, torch):
+    user = new_user()
+    lay_out(user, {"train.py": f"import torch\nfrom torchvision.models.utils import {name}\n"})
+    assert user.json("resolve", "--stack", "--era", "2019-12-01", *RTX_4090)["stack"]["torch"].startswith(
+        torch
+    )
