@@ -42,13 +42,12 @@ static void scan_import(struct scan *scan, struct scan_context context,
 /* "from . import a" in an __init__.py binds "a" only if there is such a module. */
 static bool imports_from_itself(struct scan *scan, const char *module)
 {
-	const char *dot = strrchr(module, '.');
+	const char *own = arena_printf(scan->arena, "/%s/__init__.py",
+				       text_replace(scan->arena, module, ".", "/"));
 
-	return text_equal(path_name(scan->file.path), "__init__.py") &&
-	       (text_equal(module, ".") ||
-		(*module != '.' &&
-		 text_equal(dot ? dot + 1 : module,
-			    path_name(path_folder(scan->arena, scan->file.path)))));
+	if (text_equal(module, "."))
+		return text_equal(path_name(scan->file.path), "__init__.py");
+	return text_ends(scan->file.path, own) || text_equal(scan->file.path, own + 1);
 }
 
 static void scan_from(struct scan *scan, struct scan_context context,

@@ -514,3 +514,15 @@ def test_a_file_that_an_import_wants_in_the_home_is_looked_for_in_the_users(user
     (user.home / ".sim/sim200").rmdir()
     index.wheel("einops", "7.0", "2024-06-01")
     assert versions(user.json("install", "--cpu", "--refresh")) == {"einops": "7.0"}
+
+
+@pytest.mark.parametrize(("source", "lacking"), [("einops.utils", []), ("utils", ["utils.pack"])])
+def test_a_package_may_take_names_from_a_librarys_module_of_its_own_name(user, source, lacking):
+    lay_out(
+        user,
+        {
+            "utils/__init__.py": f"from {source} import pack\n",
+            "train.py": "import tqdm\nfrom utils import pack\n",
+        },
+    )
+    assert list(missing(user.json("resolve", "--cpu", "--stack"))) == lacking
