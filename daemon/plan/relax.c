@@ -268,14 +268,14 @@ static void rewrite_request(struct graph *graph, struct request *request, struct
 }
 
 /* Why the pins that this proof rests on have to move. */
-static const char *reason_to_move(struct graph *graph)
+static const char *reason_to_move(struct graph *graph, const char *name)
 {
 	struct error refusal;
 
 	if (proof_blame(graph).refused.count)
 		return "no build that runs on this machine fits it";
 	proof_explain(graph, &refusal);
-	return proof_in_brief(graph->catalog->arena, &refusal, NULL);
+	return proof_in_brief(graph->catalog->arena, &refusal, name);
 }
 
 static int give_up(struct graph *graph, struct error *err)
@@ -325,14 +325,12 @@ static int relax_fewest(struct problem *attempt, const struct strings *suspects,
 
 	relax_only(attempt, suspects);
 	for (size_t most = 0; (solved = problem_solve(attempt, out, err)) != 1;) {
-		const char *reason = "envd cannot supply it";
 		struct strings core = {0};
 
 		if (solved == 0 && rests_on_a_hash(*out))
 			return give_up(*out, err);
 		if (solved == 0) {
 			core = find_core(*out);
-			reason = reason_to_move(*out);
 		} else if (err->cause == CAUSE_PYTHON_UNSUPPORTED && python_is_pinned(attempt) &&
 			   may_move(attempt, PYTHON)) {
 			VEC_PUSH(arena, &core, PYTHON);
@@ -340,7 +338,9 @@ static int relax_fewest(struct problem *attempt, const struct strings *suspects,
 			return -1;
 		}
 		VEC_EACH(name, &core)
-			map_put(arena, reasons, *name, reason);
+			map_put(arena, reasons, *name,
+				solved == 0 ? reason_to_move(*out, *name)
+					    : "envd cannot supply it");
 		if (!core.count || cores.count == MOST_CORES)
 			return 0;
 		if (solved == 0)

@@ -32,7 +32,7 @@ int builds_plan(struct graph *graph, struct locked_set *set, struct error *err);
 /* explain/proof.c: always fails, with the proof as a few sentences. */
 int proof_explain(struct graph *graph, struct error *err);
 
-/* The most telling sentences of such a refusal on one line, those about `package` if not NULL. */
+/* The most telling sentences of such a refusal on one line: first those about `package`. */
 NEVER_NULL const char *proof_in_brief(struct arena *arena, const struct error *refusal,
 				      const char *package);
 

@@ -235,7 +235,8 @@ static const char *sentence(struct graph *graph, const struct statement *stateme
 
 	if (!fact->subject)
 		return arena_printf(arena, "%s %s%s.",
-				    fact->only_constrains          ? "Your constraints allow only"
+				    fact->firmness == YIELDS_USED_NAME ? "The project's code needs"
+				    : fact->only_constrains        ? "Your constraints allow only"
 				    : is_the_projects(graph, fact) ? PROJECT_NEEDS
 				    : graph->problem->scope <= SCOPE_STACK ? "You asked for"
 									   : "The build needs",
@@ -463,7 +464,7 @@ static int weight_of(const char *line, const char *package)
 {
 	if (text_starts(line, PROJECT_NEEDS) && !strstr(line, ", "))
 		return 0;
-	return package && strstr(line, package) ? 2 : 1;
+	return strstr(line, text_equal(package, PYTHON) ? "Python 3" : package) ? 2 : 1;
 }
 
 const char *proof_in_brief(struct arena *arena, const struct error *refusal, const char *package)
@@ -481,6 +482,10 @@ const char *proof_in_brief(struct arena *arena, const struct error *refusal, con
 			is_told[i] = true;
 			told++;
 		}
+		/* A sentence about a Python names both the package and the version that it lacks.
+		 */
+		if (told && text_equal(package, PYTHON))
+			break;
 	}
 	for (size_t i = first; i < lines.count; i++)
 		if (is_told[i])

@@ -464,3 +464,10 @@ def test_a_bridged_module_spares_the_defect_only_with_the_names_that_it_has(new_
     assert user.json("resolve", "--stack", "--era", "2019-12-01", *RTX_4090)["stack"]["torch"].startswith(
         torch
     )
+
+
+def test_the_reason_for_a_moved_python_is_the_package_that_lacks_it(new_user):
+    user = new_user()
+    lay_out(user, {"requirements.txt": "torch==2.0.1\ntorchvision\n", ".python-version": "3.6\n"})
+    (move,) = user.json("resolve", "--stack", *RTX_4090)["moved"]
+    assert (move["from"], move["reason"]) == ("Python 3.6", "torch 2.0.1 has nothing for Python 3.6.")
