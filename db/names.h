@@ -95,6 +95,7 @@ struct native_need {
 	const char *program, *library; /* one of them: a name on PATH, or a soname */
 	/* conda-forge's packages that have it. The first is installed, and any will do. */
 	struct strings suppliers;
+	const char *supplier_versions; /* range: those that have the library; NULL for all */
 	bool only_if_asked; /* many packages depend on this one and never use that part of it */
 };
 

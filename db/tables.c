@@ -412,6 +412,7 @@ static const struct column native_need_columns[] = {
 	TEXT(native_need, program, words, OPTIONAL),
 	TEXT(native_need, library, words, OPTIONAL),
 	LIST(native_need, suppliers, name, REQUIRED),
+	TEXT(native_need, supplier_versions, range, OPTIONAL),
 	FIELD(native_need, only_if_asked, FLAG, OPTIONAL),
 	PROVENANCE,
 	{0},

@@ -53,6 +53,10 @@ int native_needs_add(struct graph *graph, struct error *err)
 		return 0;
 	VEC_EACH(need, &graph->problem->supplied) {
 		struct distribution *user = graph_distribution(graph, need->row->package);
+		const char *versions = need->row->supplier_versions;
+		const char *spec =
+			versions ? arena_printf(graph->arena, "%s %s", need->supplier, versions)
+				 : need->supplier;
 		struct fact fact = {0};
 
 		if (distribution_load(graph, user, err) < 0)
@@ -64,7 +68,7 @@ int native_needs_add(struct graph *graph, struct error *err)
 			   pythons_in_range(graph,
 					    arena_printf(graph->arena, "==%s.*", need->python)));
 		/* Only conda-forge's Python looks for libraries in the prefix. */
-		if (conda_spec_add(graph, fact, need->supplier, err) < 0 ||
+		if (conda_spec_add(graph, fact, spec, err) < 0 ||
 		    (need->row->library && conda_spec_add(graph, fact, PYTHON, err) < 0))
 			return -1;
 	}

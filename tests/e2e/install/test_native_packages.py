@@ -228,6 +228,11 @@ def test_a_known_need_is_supplied_only_where_it_is_lacking(user, new_user, own_m
     assert natives(user.json("remove", "alpha")) == {}
 
 
+def test_a_known_need_may_limit_its_suppliers_versions(user):
+    add_need(user, package="alpha", program="ffmpeg4", suppliers=["ffmpeg"], supplier_versions=">=4,<5")
+    assert natives(user.json("resolve", "alpha"))["ffmpeg"] == "4.4.0"
+
+
 def test_a_known_need_that_cannot_be_met_is_a_warning(user):
     add_need(user, package="alpha", program="old_tool", suppliers=["old_tool"])
     for arguments in [("conda:ffmpeg=6",), ("--conda-channel", "none")]:
