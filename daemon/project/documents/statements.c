@@ -258,7 +258,9 @@ void document_read_statements(struct document_reader *reader, struct passage pas
 			if (scan_word(&rest, subjects[i].word) && scan_statement(&rest, &statement))
 				add_statement(reader, passage, rank, &subjects[i], &statement);
 		}
-		read_pin(reader, passage, at);
+		/* A list's item that starts with a pin is a requirement, which its list reads. */
+		if (at > text)
+			read_pin(reader, passage, at);
 	}
 }
 
