@@ -270,10 +270,13 @@ static void rewrite_request(struct graph *graph, struct request *request, struct
 /* Why the pins that this proof rests on have to move. */
 static const char *reason_to_move(struct graph *graph, const char *name)
 {
+	const struct hardware_blame blame = proof_blame(graph);
 	struct error refusal;
 
-	if (proof_blame(graph).refused.count)
-		return "no build that runs on this machine fits it";
+	if (blame.refused.count)
+		return blame.hardware_alone
+			       ? "no build that runs on this machine fits it"
+			       : "your sources have no build that fits it and runs on this machine";
 	proof_explain(graph, &refusal);
 	return proof_in_brief(graph->catalog->arena, &refusal, name);
 }
