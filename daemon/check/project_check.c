@@ -88,7 +88,8 @@ static void finish_item(struct checking *checking, const cJSON *report)
 {
 	const struct item *item = &checking->items.items[checking->done++];
 	const char *outcome = json_string(report, "outcome");
-	const bool is_name = text_equal(item->kind, "name");
+	const bool is_name =
+		text_equal(item->kind, "name") || text_equal(item->kind, "environment");
 
 	if (text_equal(outcome, "passed")) {
 		++*(is_name ? &checking->out->names : &checking->out->imports);
@@ -187,6 +188,22 @@ static void add_own_modules(struct checking *checking)
 				 (struct item){"import", module->name, use});
 		else if (file && text_ends(file, ".so") && !project->in_place.count)
 			VEC_PUSH(arena, &checking->items, (struct item){"load", file, use});
+	}
+}
+
+/* Gym imports a simulator only when an environment is made, so no import of the project's shows it.
+ */
+static void add_environments(struct checking *checking, bool fatal)
+{
+	VEC_EACH(form, &checking->project->code.forms) {
+		struct code_use use = *form;
+
+		if (!text_starts(form->name, CODE_ENVIRONMENT) || form->reach < REACH_LIKELY ||
+		    is_fatal(form) != fatal)
+			continue;
+		use.name += strlen(CODE_ENVIRONMENT);
+		VEC_PUSH(checking->arena, &checking->items,
+			 (struct item){"environment", use.name, use});
 	}
 }
 
@@ -395,8 +412,10 @@ int project_check_run(struct arena *arena, const struct settings *settings,
 	add_uses(&checking, "import", &project->code.imports, true);
 	add_own_modules(&checking);
 	add_uses(&checking, "name", &project->code.names, true);
+	add_environments(&checking, true);
 	add_uses(&checking, "import", &project->code.imports, false);
 	add_uses(&checking, "name", &project->code.names, false);
+	add_environments(&checking, false);
 	if (!checking.items.count && !project->code.entry_points.count)
 		return 0;
 	if (scratch_make(scratch, settings->home, "check", &confinement.scratch, err) < 0 ||

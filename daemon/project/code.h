@@ -47,6 +47,8 @@ struct watched_forms {
 
 /* Starts a form that is always noted: "requires timm ==0.3.2", where the code ends without that. */
 #define CODE_REQUIRES "requires "
+/* Another: "environment Hopper-v2", for the id of a Gym environment that the code would make. */
+#define CODE_ENVIRONMENT "environment "
 
 /* `use` has any of the forms of a used name. Those that need no watching are passed over. */
 void watched_forms_add(struct arena *arena, struct watched_forms *forms, const char *use);

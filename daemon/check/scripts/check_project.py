@@ -3,7 +3,8 @@
 The first argument is a file of lines "KIND NAME", and the second how many of them to skip. With a
 third, "find", nothing is imported: modules are only looked for in the folders that follow.
 
-An item of the kind "opening" runs the first lines of one of the project's own scripts.
+An item of the kind "opening" runs the first lines of one of the project's own scripts, and one
+of the kind "environment" imports the module behind the id of a Gym environment.
 """
 
 import ast
@@ -128,6 +129,23 @@ def resolve(name: str) -> None:
             raise NameLacking(value, part) from None
 
 
+def load_environment(name: str) -> None:
+    """An id that Gym does not know is one that the project registers, or no id at all."""
+    gym = sys.modules.get("gym") or sys.modules.get("gymnasium")
+    try:
+        specification = gym.spec(name) if gym else None
+    except Exception:
+        return
+    entry = getattr(specification, "entry_point", None) or getattr(specification, "_entry_point", None)
+    try:
+        if isinstance(entry, str):
+            importlib.import_module(entry.partition(":")[0])
+    except Exception as error:
+        # Gym turns a failed import into an error of its own, which does not hold the module's name.
+        cause = error.__context__
+        raise cause if isinstance(cause, ImportError) else error from None
+
+
 class Opening:
     """A script's lines up to the end of its imports, before it defines, parses or computes anything."""
 
@@ -210,6 +228,8 @@ def run(kind: str, name: str) -> None:
         importlib.import_module(name)
     elif kind == "name":
         resolve(name)
+    elif kind == "environment":
+        load_environment(name)
     else:
         ctypes.CDLL(name, os.RTLD_NOW)
 

@@ -80,6 +80,8 @@ void scan_attribute_forms(struct scan *scan, struct scan_context context,
 			  const struct python_node *node);
 void scan_string_form(struct scan *scan, struct scan_context context,
 		      const struct python_node *node);
+void scan_environment_form(struct scan *scan, struct scan_context context,
+			   const struct python_node *call);
 void scan_call_forms(struct scan *scan, struct scan_context context, const struct python_node *call,
 		     const char *dotted);
 void scan_class_form(struct scan *scan, struct scan_context context,

@@ -170,6 +170,7 @@ static void scan_call(struct scan *scan, struct scan_context context,
 		scan->file.has_hidden_globals = true;
 	if (!context.place.in_function && python_is(function, PY_ATTRIBUTE, "parse_args"))
 		scan->file.is_script = true;
+	scan_environment_form(scan, context, call);
 	if (dotted) {
 		scan_call_forms(scan, context, call, dotted);
 	} else {

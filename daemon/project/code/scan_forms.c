@@ -1,6 +1,7 @@
 /* The uses of a library that are not dotted names: methods, options, keywords and subclasses. */
 #include <stdio.h>
 
+#include "base/file.h"
 #include "project/code/scan.h"
 
 void watched_forms_add(struct arena *arena, struct watched_forms *forms, const char *use)
@@ -57,6 +58,21 @@ void scan_string_form(struct scan *scan, struct scan_context context,
 {
 	if (text_starts(node->text, "--"))
 		add_if_watched(scan, context, node, "'", node->text, "");
+}
+
+/* An id elsewhere, as in a table of scores, says nothing of what the program runs. */
+void scan_environment_form(struct scan *scan, struct scan_context context,
+			   const struct python_node *call)
+{
+	const struct python_node *id = NULL;
+
+	if (python_is(call->first, PY_ATTRIBUTE, "add_argument"))
+		id = python_argument(call, -1, "default");
+	else if (python_is(call->first, PY_ATTRIBUTE, "make"))
+		id = python_argument(call, 0, "id");
+	if (id && id->kind == PY_STRING && path_matches("+([A-Za-z0-9_/-])-v+([0-9])", id->text))
+		scan_add_form(scan, context, id,
+			      arena_printf(scan->arena, CODE_ENVIRONMENT "%s", id->text));
 }
 
 void scan_call_forms(struct scan *scan, struct scan_context context, const struct python_node *call,

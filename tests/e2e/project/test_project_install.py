@@ -526,3 +526,30 @@ def test_a_package_may_take_names_from_a_librarys_module_of_its_own_name(user, s
         },
     )
     assert list(missing(user.json("resolve", "--cpu", "--stack"))) == lacking
+
+
+GYM = """
+import types
+def spec(name):
+    return types.SimpleNamespace(entry_point={"Hopper-v2": "gym.hopper:Hopper"}[name])
+"""
+
+
+@needs_sandbox
+@pytest.mark.parametrize(
+    ("line", "simulator", "outcome"),
+    [
+        ("parser.add_argument('--env', default='Hopper-v2')", "", "supplied"),
+        ("gym.make('Hopper-v2')", "raise Exception('No licence.')", "missing"),
+        ("gym.make('Own-v0')", "", "not needed"),
+        ("scores = {'Hopper-v2': 3000}", "", "not needed"),
+    ],
+)
+def test_a_gym_environment_brings_its_simulator(user, index, line, simulator, outcome):
+    hopper = "try:\n    import mujoco_py\nexcept ImportError:\n    raise RuntimeError('Install it.')\n"
+    index.files("gym", "1.0", "2019-01-01", {"gym/__init__.py": GYM + "make = spec", "gym/hopper.py": hopper})
+    index.wheel("mujoco-py", "1.0", "2019-01-01", code=simulator)
+    lay_out(user, {"train.py": f"import argparse, gym\nparser = argparse.ArgumentParser()\n{line}\n"})
+    result = user.json("install", "--cpu", status=int(outcome == "missing"))
+    assert ("mujoco-py" in versions(result)) == (outcome != "not needed")
+    assert missing(result) == ({"Hopper-v2": "train.py:3"} if outcome == "missing" else {})
