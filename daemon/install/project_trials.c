@@ -199,6 +199,9 @@ int trials_after_error(struct project_trials *trials, const struct error *err)
 	    err->cause == CAUSE_HASH_MISMATCH)
 		return -1;
 	if (trials->untried.count) {
+		if (trials->is_planned)
+			report_note(trials->context->reporter, "that cannot be installed: %.*s",
+				    (int)strcspn(err->message, "\n"), err->message);
 		drop_trial(trials);
 		return REPLAN_TRIAL_FAILED;
 	}
@@ -422,13 +425,16 @@ static void propose(struct project_trials *trials, const struct locked_set *set,
 		propose_versions(trials, user, failure);
 }
 
-static size_t count_fatal(const struct project_check *check)
+/* A package counts once, however many of its names are missing. */
+static size_t count_fatal(struct arena *arena, const struct project_check *check)
 {
-	size_t count = 0;
+	struct strings culprits = {0};
 
 	VEC_EACH(failure, &check->failures)
-		count += failure->is_fatal;
-	return count;
+		if (failure->is_fatal)
+			strings_add_once(arena, &culprits,
+					 failure->lacking ? failure->lacking : failure->message);
+	return culprits.count;
 }
 
 /* The same import failing in the very package that was moved is no progress. */
@@ -441,7 +447,7 @@ static bool has_helped(const struct project_trials *trials, const struct project
 		    (text_equal(failure->name, change->failure.name) && !failure->absent &&
 		     text_equal(failure->lacking, change->package) && change->from))
 			return false;
-	return count_fatal(check) <= trials->fatal_before;
+	return count_fatal(trials->context->arena, check) <= trials->fatal_before;
 }
 
 static void keep_trial(struct project_trials *trials)
@@ -476,7 +482,7 @@ int trials_after_check(struct project_trials *trials, const struct locked_set *s
 	trials->untried = (struct request_changes){0};
 	trials->is_planned = false;
 	trials->torch_before = set->stack.torch;
-	trials->fatal_before = count_fatal(check);
+	trials->fatal_before = count_fatal(arena, check);
 	VEC_EACH(failure, &check->failures) {
 		if (trials->count >= MOST_TRIALS ||
 		    strings_contain(&trials->handled, failure->message))
