@@ -104,6 +104,20 @@ static bool may_predate(const struct context *context, const struct plan *plan,
 	return package->build || is_held_back(context, &plan->set.request, package->name);
 }
 
+/* Any library may have a method of that name, so one counts only in a file that imports the
+ * bridge's. */
+static bool is_of_another_library(struct arena *arena, const struct bridge *bridge,
+				  const struct code_uses *uses, const struct code_use *use)
+{
+	if (*use->name != '.' || !bridge->modules.count)
+		return false;
+	VEC_EACH(other, uses)
+		if (module_is_within(other->name, module_top(arena, bridge->modules.items[0])) &&
+		    text_equal(origin_file(arena, other->origin), origin_file(arena, use->origin)))
+			return false;
+	return true;
+}
+
 /* Adds the first use of each of the search's bridges to the array. */
 static void read_package(const struct context *context, const struct locked_set *set,
 			 const struct store_entry *entry, struct search *search, cJSON *found)
@@ -122,6 +136,7 @@ static void read_package(const struct context *context, const struct locked_set 
 	VEC_EACH(bridge, &search->bridges) {
 		VEC_EACH(use, &uses) {
 			if (!bridge_is_called_for(context, bridge, set, use->name) ||
+			    is_of_another_library(search->arena, bridge, &uses, use) ||
 			    (bridge_brings_packages(bridge) &&
 			     !installed_code_starts_with(&code, use)))
 				continue;

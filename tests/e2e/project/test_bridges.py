@@ -167,6 +167,16 @@ def test_an_old_dependency_gets_its_bridges_until_it_goes(user, index):
     assert not bridges(user.json("remove", "shapes"))
 
 
+@pytest.mark.parametrize("imported", ["PIL", "json"])
+def test_a_method_counts_only_in_a_file_that_imports_its_library(user, index, imported):
+    index.wheel("pillow", "10.1.0", "2023-10-15", module="PIL")
+    code = (
+        f"import {imported}\nfrom collections import Mapping\ndef size(font):\n    return font.getsize('a')\n"
+    )
+    index.wheel("shapes", "1.0", "2019-01-01", ["pillow"], code=code)
+    assert ("pillow-text-size" in bridges(user.json("install", "shapes"))) == (imported == "PIL")
+
+
 def test_a_dependency_that_stays_is_read_when_another_package_moves(user, index):
     index.wheel("shapes", "1.0", "2019-01-01", ["numpy"], code="import numpy\nnumpy.float\n")
     assert not bridges(user.json("install", "shapes", "numpy<1.24"))
