@@ -219,6 +219,14 @@ class Opening:
         # describe() takes every module outside site-packages for one of Python's own.
         if report.get("lacking") == "python":
             report["lacking"] = None
+        if isinstance(error, AssertionError) and "__version__" in (frames[-1].line or ""):
+            name = "the version that it asserts"
+            return {
+                **report,
+                "name": name,
+                "message": frames[-1].line,
+                "origin": f"{file}:{frames[-1].lineno}",
+            }
         name = imported.group(1) if imported else report.get("absent") or file
         return {**report, "name": name, "origin": f"{file}:{frames[-1].lineno}"}
 

@@ -221,11 +221,21 @@ static const char *qualifier(struct graph *graph, const struct statement *statem
 	return "";
 }
 
-static bool is_the_projects(const struct graph *graph, const struct fact *fact)
+/* How the sentence about a part of the request starts. */
+static const char *asker_of(const struct graph *graph, const struct fact *fact)
 {
-	return graph->problem->scope <= SCOPE_STACK &&
-	       strings_contain(&graph->problem->relax_policy.movable,
-			       fact_target_name(graph, fact));
+	const bool is_request = graph->problem->scope <= SCOPE_STACK;
+	const bool is_projects =
+		is_request && strings_contain(&graph->problem->relax_policy.movable,
+					      fact_target_name(graph, fact));
+
+	if (fact->firmness == YIELDS_USED_NAME)
+		return "The project's code needs";
+	if (fact->only_constrains)
+		return is_projects ? "The project allows only" : "Your constraints allow only";
+	if (is_projects)
+		return PROJECT_NEEDS;
+	return is_request ? "You asked for" : "The build needs";
 }
 
 static const char *sentence(struct graph *graph, const struct statement *statement)
@@ -234,13 +244,7 @@ static const char *sentence(struct graph *graph, const struct statement *stateme
 	struct arena *arena = graph->arena;
 
 	if (!fact->subject)
-		return arena_printf(arena, "%s %s%s.",
-				    fact->firmness == YIELDS_USED_NAME ? "The project's code needs"
-				    : fact->only_constrains        ? "Your constraints allow only"
-				    : is_the_projects(graph, fact) ? PROJECT_NEEDS
-				    : graph->problem->scope <= SCOPE_STACK ? "You asked for"
-									   : "The build needs",
-				    fact->text,
+		return arena_printf(arena, "%s %s%s.", asker_of(graph, fact), fact->text,
 				    is_shortage(statement) ? shortage_clause(graph, fact) : "");
 	return arena_printf(
 		arena, "%s%s%s %s %s.", qualifier(graph, statement), fact->subject->name,

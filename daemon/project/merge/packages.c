@@ -81,9 +81,14 @@ static int check_source(struct merger *merger, const struct requirement *require
 /* "clip" for "git+https://host/lab/CLIP.git@v1": a guess, for a source that cannot be read. */
 static const char *likely_name(struct arena *arena, const char *location)
 {
-	const char *name = url_file_name(arena, url_without_credentials(arena, location));
+	const char *url = url_without_credentials(arena, location);
+	size_t length = strcspn(url, "#");
+	const char *name;
 
-	return name_normalise(arena, arena_strndup(arena, name, strcspn(name, ".@#[")));
+	while (length && url[length - 1] == '/')
+		length--;
+	name = url_file_name(arena, arena_strndup(arena, url, length));
+	return name_normalise(arena, arena_strndup(arena, name, strcspn(name, ".@[")));
 }
 
 static int note_unavailable(struct merger *merger, const struct project_need *need,

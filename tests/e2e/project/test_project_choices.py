@@ -412,6 +412,12 @@ def test_a_dead_link_costs_only_its_own_package(user, own_mirror, host, file):
     assert missing(user.json("install", "--cpu", status=1)) == {"lab": "train.py:1"}
 
 
+def test_a_repository_out_of_reach_is_named_whatever_ends_its_address(user, own_mirror):
+    link = f"git+{own_mirror.url}/git/lab/kernels/#subdirectory=bindings/torch"
+    lay_out(user, {"requirements.txt": f"tqdm\n{link}\n", "train.py": "import tqdm\n"})
+    assert [gap["name"] for gap in user.json("install", "--cpu")["project"]["doubts"]] == ["kernels"]
+
+
 def test_a_link_that_dies_once_it_is_locked_costs_nothing(user, own_mirror):
     wheel = make_wheel(own_mirror.root / "archive", "lab", "1")
     user.write("requirements.txt", f"lab @ {own_mirror.url}/archive/{wheel.name}\n")

@@ -500,7 +500,7 @@ def test_a_scripts_opening_lines_prepare_its_imports_and_nothing_later_runs(user
 def test_an_assertion_on_a_version_that_cannot_be_met_is_not_passed_over(user, index):
     index.wheel("einops", "1.0", "2019-01-01", code="__version__ = VERSION")
     lay_out(user, {"train.py": "import einops\nassert einops.__version__ == '0.1'\nimport os\n"})
-    assert list(missing(user.json("install", "--cpu", status=1)).values()) == ["train.py:2"]
+    assert missing(user.json("install", "--cpu", status=1)) == {"the version that it asserts": "train.py:2"}
 
 
 def test_a_file_that_an_import_wants_in_the_home_is_looked_for_in_the_users(user, index):
@@ -553,3 +553,14 @@ def test_a_gym_environment_brings_its_simulator(user, index, line, simulator, ou
     result = user.json("install", "--cpu", status=int(outcome == "missing"))
     assert ("mujoco-py" in versions(result)) == (outcome != "not needed")
     assert missing(result) == ({"Hopper-v2": "train.py:3"} if outcome == "missing" else {})
+
+
+def test_a_mended_import_is_kept_though_it_shows_many_names_that_one_package_lacks(user, index):
+    for number in range(1, 7):
+        day = f"{2017 + number}-06-01"
+        index.wheel("einops", f"{number}.0", day, code="pack = 1" * (number >= 3))
+        names = "a = b = c = 1" * (number >= 3)
+        index.wheel("timm", f"{number}.0", day, code=f"from einops import pack\n{names}")
+    lay_out(user, {"train.py": "from timm import a, b, c\n"})
+    user.write("requirements.txt", "einops\ntimm\n")
+    assert versions(user.json("install", "--cpu", "--era", "2018-08-01")) == {"einops": "6.0", "timm": "6.0"}
