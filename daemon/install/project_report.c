@@ -150,9 +150,22 @@ static void add_failure(const struct context *context, struct project_report *re
 		(struct missing_need){failure->name, failure->origin, buffer_text(&advice)});
 }
 
+static bool is_in_prefix(const struct context *context, const char *module)
+{
+	struct arena *arena = context->arena;
+	const struct strings sites =
+		folder_find(arena, context_prefix(context), "lib/python*/site-packages");
+
+	VEC_EACH(site, &sites)
+		if (path_exists(path_join(arena, *site, module)) ||
+		    path_exists(arena_printf(arena, "%s/%s.py", *site, module)))
+			return true;
+	return false;
+}
+
 /* An import with no known package is only a doubt, since another package may bring it along. */
 static void add_unknown_imports(const struct context *context, struct project_report *report,
-				const struct locked_set *set)
+				const struct locked_set *set, bool is_installed)
 {
 	struct arena *arena = context->arena;
 
@@ -160,6 +173,7 @@ static void add_unknown_imports(const struct context *context, struct project_re
 		const char *top = arena_strndup(arena, use->name, strcspn(use->name, "."));
 
 		if (!find_gap(&report->doubts, top) && !find_gap(&report->missing, top) &&
+		    !(is_installed && is_in_prefix(context, top)) &&
 		    !locked_find(&set->packages, name_normalise(arena, top), LOCKED_PYTHON))
 			add_gap(context, report, false,
 				(struct missing_need){top, use->origin,
@@ -294,7 +308,7 @@ struct project_report *project_report_make(const struct project_trials *trials,
 	}
 	add_changed_calls(context, report, &plan->project.code.names);
 	add_changed_calls(context, report, &plan->project.code.forms);
-	add_unknown_imports(context, report, set);
+	add_unknown_imports(context, report, set, check != NULL);
 	return report;
 }
 

@@ -16,6 +16,10 @@ struct extension_use {
 	const struct code_use *import; /* where it is imported as an installed module */
 };
 
+enum {
+	MOST_README_BYTES = 1 << 20
+};
+
 static const struct documented_build *documented_for(const struct project *project,
 						     const char *folder)
 {
@@ -117,6 +121,26 @@ static const char *build_script_near(struct arena *arena, const struct project *
 	return NULL;
 }
 
+/* "README.md:12", for the first line of the README that copies or links the module; or NULL. */
+static const char *instruction_on(struct arena *arena, const struct project *project,
+				  const char *path)
+{
+	const char *command =
+		arena_printf(arena, "*@(cp|mv|ln|wget|curl|clone) *%s*", path_name(path));
+
+	VEC_EACH(file, &project->tree.files) {
+		const char *text = path_matches("@(README|Readme|readme|INSTALL)?(.*)", *file)
+					   ? project_text(arena, *file, MOST_README_BYTES)
+					   : NULL;
+		struct slice rest = slice_of(text ? text : ""), line;
+
+		for (unsigned number = 1; slice_next(&rest, '\n', &line); number++)
+			if (path_matches(command, slice_dup(arena, line)))
+				return arena_printf(arena, "%s:%u", *file, number);
+	}
+	return NULL;
+}
+
 static struct missing_need describe_absent(struct arena *arena, const struct project *project,
 					   const struct code_use *module)
 {
@@ -124,6 +148,7 @@ static struct missing_need describe_absent(struct arena *arena, const struct pro
 		arena,
 		"This is a fault of the project's own: it has no %s.py, and builds no such module.",
 		module->path);
+	const char *instruction = instruction_on(arena, project, module->path);
 	const char *script = build_script_near(arena, project, module->path);
 	const struct ffi_extension *ffi = ffi_extension_of(&project->ffi, module->path);
 
@@ -136,6 +161,11 @@ static struct missing_need describe_absent(struct arena *arena, const struct pro
 			"copy of an extension that envd knows. Look for a branch of the project "
 			"for PyTorch 1.0 or later.",
 			ffi->origin);
+	else if (instruction)
+		advice = arena_printf(arena,
+				      "%s says how to copy it in. envd changes no source of the "
+				      "project's, so do that and install again.",
+				      instruction);
 	else if (script)
 		advice = arena_printf(arena,
 				      "It may be what %s builds. envd runs no such script, only "

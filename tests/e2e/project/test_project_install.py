@@ -564,3 +564,16 @@ def test_a_mended_import_is_kept_though_it_shows_many_names_that_one_package_lac
     lay_out(user, {"train.py": "from timm import a, b, c\n"})
     user.write("requirements.txt", "einops\ntimm\n")
     assert versions(user.json("install", "--cpu", "--era", "2018-08-01")) == {"einops": "6.0", "timm": "6.0"}
+
+
+def test_an_import_that_a_package_of_another_name_supplies_is_no_doubt(user, index):
+    index.wheel("lab-search", "1.0", "2019-01-01", module="labs")
+    lay_out(user, {"requirements.txt": "lab-search\n", "train.py": "def f():\n    import labs, other\n"})
+    assert [gap["name"] for gap in user.json("install", "--cpu")["project"]["doubts"]] == ["other"]
+
+
+def test_a_module_that_the_readme_copies_in_is_not_called_a_fault(user):
+    readme = "# Setup\n\n    git clone https://lab.test/norms\n    cp -r norms/batch_norm nets/\n"
+    lay_out(user, {"README.md": readme, "nets/__init__.py": "", "train.py": "import tqdm, nets.batch_norm\n"})
+    (gap,) = user.json("install", "--cpu", status=1)["project"]["missing"]
+    assert gap["advice"].startswith("README.md:4 says how to copy it in.")
