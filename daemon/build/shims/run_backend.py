@@ -5,6 +5,7 @@
 OUTPUT gets a file named as the first word, or for a build the wheel.
 """
 
+import builtins
 import functools
 import importlib
 import importlib.util
@@ -128,7 +129,7 @@ class InPlace:
         # It would fetch setup_requires. What a build really imports, envd supplies on seeing it fail.
         sys.modules["setuptools"].Distribution.fetch_build_eggs = lambda self, requires: []
         try:
-            runpy.run_path("setup.py", run_name="__main__")
+            runpy.run_path("setup.py", {"__builtins__": builtins}, run_name="__main__")
         except SystemExit as stop:
             if stop.code:
                 raise
@@ -171,6 +172,12 @@ def find_packages_without_init() -> None:
         setuptools.find_packages = find_any
 
 
+def exec_as_script(code: Any, names: "dict[str, Any]") -> None:
+    """A script's `__builtins__` is a module, on which old ones set flags. exec() would make it a dictionary."""
+    names["__builtins__"] = builtins
+    exec(code, names)
+
+
 def outdate_generated_c() -> None:
     """Cython 0.29 goes by dates alone, and keeps C that an older one wrote for an older Python."""
     if importlib.util.find_spec("Cython") is None:
@@ -210,6 +217,8 @@ def main() -> None:
     # They replace this script's own folder.
     sys.path[:1] = [os.path.abspath(folder) for folder in backend_path]
     hooks = load_backend(backend)
+    if "setuptools.build_meta" in sys.modules:
+        vars(sys.modules["setuptools.build_meta"])["exec"] = exec_as_script
     if OLD_CYTHON in os.environ:
         use_old_cython_rules()
     if kind != "editable":

@@ -206,6 +206,14 @@ def test_what_a_setup_script_only_mentions_does_not_stop_its_build(user, own_mir
     assert set(versions(user.json("install", "mako", "pytest"))) == {"mako", "pytest", "pluggy"}
 
 
+def test_a_setup_script_may_set_a_flag_on_its_builtins(user, own_mirror):
+    setup = (
+        "from setuptools import setup\n__builtins__.__NUMPY_SETUP__ = False\nsetup(name='old', version='1')\n"
+    )
+    make_sdist(own_mirror.pypi, "old", "1", files={"setup.py": setup})
+    assert versions(user.json("install", "old")) == {"old": "1"}
+
+
 def test_a_source_for_swig_gets_the_program(user, own_mirror):
     swig = '#!/bin/sh\nwhile [ "$1" != -o ]; do shift; done\nsed s/GIVEN/7/ "$3" > "$2"\n'
     make_wheel(own_mirror.pypi, "swig", "4.3", files={"swig-4.3.data/scripts/swig": swig})
