@@ -173,7 +173,7 @@ def find_packages_without_init() -> None:
 
 
 def exec_as_script(code: Any, names: "dict[str, Any]") -> None:
-    """A script's `__builtins__` is a module, on which old ones set flags. exec() would make it a dictionary."""
+    """Old scripts set flags on `__builtins__`, which exec() would turn from a module into a dictionary."""
     names["__builtins__"] = builtins
     exec(code, names)
 
