@@ -84,12 +84,26 @@ static bool is_in_hidden_home(struct arena *arena, const cJSON *report)
 	return home && file && path_stays_inside(file) && path_exists(path_join(arena, home, file));
 }
 
+/*
+ * Another Gym may not know the id, or load its simulator later, and so pass the check without
+ * working. So a trial may supply or move the simulator, but never Gym.
+ */
+static struct check_failure without_gym(struct check_failure failure)
+{
+	failure.user = NULL;
+	failure.is_unforeseen = true;
+	if (failure.lacking && path_matches("gym?(nasium)", failure.lacking))
+		failure.lacking = NULL;
+	return failure;
+}
+
 static void finish_item(struct checking *checking, const cJSON *report)
 {
 	const struct item *item = &checking->items.items[checking->done++];
 	const char *outcome = json_string(report, "outcome");
 	const bool is_name =
 		text_equal(item->kind, "name") || text_equal(item->kind, "environment");
+	struct check_failure failure;
 
 	if (text_equal(outcome, "passed")) {
 		++*(is_name ? &checking->out->names : &checking->out->imports);
@@ -103,7 +117,9 @@ static void finish_item(struct checking *checking, const cJSON *report)
 		VEC_PUSH(checking->arena, &checking->out->unchecked, item->use.name);
 		return;
 	}
-	add_failure(checking, failure_in(checking, report, &item->use));
+	failure = failure_in(checking, report, &item->use);
+	add_failure(checking,
+		    text_equal(item->kind, "environment") ? without_gym(failure) : failure);
 }
 
 /* NULL for a line that a module has printed. */

@@ -548,9 +548,11 @@ def spec(name):
 def test_a_gym_environment_brings_its_simulator(user, index, line, simulator, outcome):
     hopper = "try:\n    import mujoco_py\nexcept ImportError:\n    raise RuntimeError('Install it.')\n"
     index.files("gym", "1.0", "2019-01-01", {"gym/__init__.py": GYM + "make = spec", "gym/hopper.py": hopper})
+    index.wheel("gym", "2.0", "2023-01-01", code="make = spec = {}.get")
     index.wheel("mujoco-py", "1.0", "2019-01-01", code=simulator)
     lay_out(user, {"train.py": f"import argparse, gym\nparser = argparse.ArgumentParser()\n{line}\n"})
-    result = user.json("install", "--cpu", status=int(outcome == "missing"))
+    result = user.json("install", "--cpu", "--era", "2019-06-01", status=int(outcome == "missing"))
+    assert versions(result)["gym"] == "1.0"
     assert ("mujoco-py" in versions(result)) == (outcome != "not needed")
     assert missing(result) == ({"Hopper-v2": "train.py:3"} if outcome == "missing" else {})
 
