@@ -109,11 +109,15 @@ static bool may_predate(const struct context *context, const struct plan *plan,
 static bool is_of_another_library(struct arena *arena, const struct bridge *bridge,
 				  const struct code_uses *uses, const struct code_use *use)
 {
+	const char *library, *file;
+
 	if (*use->name != '.' || !bridge->modules.count)
 		return false;
+	library = module_top(arena, bridge->modules.items[0]);
+	file = origin_file(arena, use->origin);
 	VEC_EACH(other, uses)
-		if (module_is_within(other->name, module_top(arena, bridge->modules.items[0])) &&
-		    text_equal(origin_file(arena, other->origin), origin_file(arena, use->origin)))
+		if (module_is_within(other->name, library) &&
+		    text_equal(origin_file(arena, other->origin), file))
 			return false;
 	return true;
 }

@@ -267,18 +267,22 @@ static void rewrite_request(struct graph *graph, struct request *request, struct
 	}
 }
 
-/* Why the pins that this proof rests on have to move. */
-static const char *reason_to_move(struct graph *graph, const char *name)
+/* Notes why each pin that this proof rests on has to move. */
+static void note_reasons(struct graph *graph, const struct strings *core, struct map *reasons)
 {
+	struct arena *arena = graph->catalog->arena;
 	const struct hardware_blame blame = proof_blame(graph);
-	struct error refusal;
+	const char *no_build =
+		blame.hardware_alone
+			? "no build that runs on this machine fits it"
+			: "your sources have no build that fits it and runs on this machine";
+	struct error refusal = {0};
 
-	if (blame.refused.count)
-		return blame.hardware_alone
-			       ? "no build that runs on this machine fits it"
-			       : "your sources have no build that fits it and runs on this machine";
-	proof_explain(graph, &refusal);
-	return proof_in_brief(graph->catalog->arena, &refusal, name);
+	if (!blame.refused.count)
+		proof_explain(graph, &refusal);
+	VEC_EACH(name, core)
+		map_put(arena, reasons, *name,
+			blame.refused.count ? no_build : proof_in_brief(arena, &refusal, *name));
 }
 
 static int give_up(struct graph *graph, struct error *err)
@@ -334,16 +338,14 @@ static int relax_fewest(struct problem *attempt, const struct strings *suspects,
 			return give_up(*out, err);
 		if (solved == 0) {
 			core = find_core(*out);
+			note_reasons(*out, &core, reasons);
 		} else if (err->cause == CAUSE_PYTHON_UNSUPPORTED && python_is_pinned(attempt) &&
 			   may_move(attempt, PYTHON)) {
 			VEC_PUSH(arena, &core, PYTHON);
+			map_put(arena, reasons, PYTHON, "envd cannot supply it");
 		} else {
 			return -1;
 		}
-		VEC_EACH(name, &core)
-			map_put(arena, reasons, *name,
-				solved == 0 ? reason_to_move(*out, *name)
-					    : "envd cannot supply it");
 		if (!core.count || cores.count == MOST_CORES)
 			return 0;
 		if (solved == 0)

@@ -146,6 +146,10 @@ def load_environment(name: str) -> None:
         raise cause if isinstance(cause, ImportError) else error from None
 
 
+def asserts_a_version(error: BaseException, frame: traceback.FrameSummary) -> bool:
+    return isinstance(error, AssertionError) and "__version__" in (frame.line or "")
+
+
 class Opening:
     """A script's lines up to the end of its imports, before it defines, parses or computes anything."""
 
@@ -204,7 +208,7 @@ class Opening:
         if isinstance(error, SyntaxError) or re.match(r"module '[\w.]+' has no attribute", str(error)):
             return True
         frames = traceback.extract_tb(error.__traceback__)
-        if isinstance(error, AssertionError) and "__version__" in (frames[-1].line or ""):
+        if asserts_a_version(error, frames[-1]):
             return True
         return any(frame.name == "<module>" and "/site-packages/" in frame.filename for frame in frames)
 
@@ -219,7 +223,7 @@ class Opening:
         # describe() takes every module outside site-packages for one of Python's own.
         if report.get("lacking") == "python":
             report["lacking"] = None
-        if isinstance(error, AssertionError) and "__version__" in (frames[-1].line or ""):
+        if asserts_a_version(error, frames[-1]):
             name = "the version that it asserts"
             return {
                 **report,
