@@ -131,10 +131,13 @@ enum cudnn_fit cudnn_fit(const struct matrix *matrix, const char *cudnn, const c
 	return series ? series_fit(series, gpu) : CUDNN_FITS;
 }
 
+/* "580" stands for the newest release of that branch, and "580.65" for the release 580.65.06. */
 static bool driver_reaches(const char *driver, const char *needed)
 {
 	if (!strchr(driver, '.'))
 		return dotted_major(driver) >= dotted_major(needed);
+	if (strchr(driver, '.') == strrchr(driver, '.'))
+		return dotted_compare_minors(driver, needed) >= 0;
 	return version_text_compare(driver, needed) >= 0;
 }
 
