@@ -66,6 +66,7 @@ enum option_group {
 	OPTIONS_BUNDLE = 1 << 13,
 	OPTIONS_SERVE = 1 << 14,
 	OPTIONS_CONFIG = 1 << 15,
+	OPTIONS_DOCTOR = 1 << 24,
 };
 
 extern const struct command build_command, bundle_command, cache_command, completion_command,
@@ -73,6 +74,9 @@ extern const struct command build_command, bundle_command, cache_command, comple
 	export_command, inspect_command, install_command, jobs_command, list_command,
 	manual_command, matrix_command, remove_command, resolve_command, rollback_command,
 	run_command, serve_command, sync_command, why_command;
+
+/* main.c: has the daemon do the invocation's work, as for a command with no run() of its own. */
+int invocation_submit(struct invocation *invocation, struct outcome *out, struct error *err);
 
 /* The files below texts/. */
 extern const struct embedded_file embedded_texts[];

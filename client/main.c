@@ -49,7 +49,7 @@ static bool works_in_process(const struct invocation *invocation)
 	       getenv("SLURM_JOB_ID") || getenv("PBS_JOBID");
 }
 
-static int submit(struct invocation *invocation, struct outcome *out, struct error *err)
+int invocation_submit(struct invocation *invocation, struct outcome *out, struct error *err)
 {
 	/* A second Ctrl-C ends the client without waiting for the job to clean up. */
 	const struct sigaction cancel = {.sa_handler = on_interrupt,
@@ -84,7 +84,8 @@ static int perform(struct invocation *invocation, struct outcome *out, struct er
 	*out = (struct outcome){STATUS_OK, service_result(arena, NULL)};
 	if (command->prepare && command->prepare(invocation, err) < 0)
 		return -1;
-	result = command->run ? command->run(invocation, out, err) : submit(invocation, out, err);
+	result = command->run ? command->run(invocation, out, err)
+			      : invocation_submit(invocation, out, err);
 	display_clear(display);
 	return result;
 }

@@ -32,6 +32,8 @@ const struct option options[] = {
 	{"build-env", 0, OPTION_LIST, OPTIONS_REQUEST | OPTIONS_BUILD, "[PACKAGE:]NAME=VALUE", "set a variable in builds; the lock keeps it"},
 	{"sandbox", 0, OPTION_VALUE, OPTIONS_COMPILING | OPTIONS_RUNNING, "auto|require|off", "off lets packages' code reach your files and the network"},
 	{"no-run", 0, OPTION_FLAG, OPTIONS_RUNNING, NULL, "only read the binaries, and run nothing on the GPU"},
+	{"fix", 0, OPTION_FLAG, OPTIONS_DOCTOR, NULL, "apply the remedies to an envd environment, or offer a mended copy of any other"},
+	{"copy", 0, OPTION_VALUE, OPTIONS_DOCTOR, "DIR", "with --fix, make that copy here without asking"},
 	{"bundle", 0, OPTION_VALUE, OPTIONS_BUNDLE, "FILE", "install from what 'envd bundle' wrote"},
 
 	{"gpu", 0, OPTION_LIST, OPTIONS_HOST, "GPU|CAPABILITY", "plan for this GPU in place of this machine's"},

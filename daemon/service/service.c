@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "commands/command_table.h"
+#include "config/load.h"
 #include "env/transaction.h"
 #include "service/endpoint.h"
 #include "service/protocol.h"
@@ -142,6 +143,15 @@ int service_recover(const char *prefix, const struct reporter *reporter, struct 
 {
 	env_recover(prefix, reporter);
 	return env_check_state(prefix, err);
+}
+
+int service_home(struct arena *arena, const cJSON *options, const char **out, struct error *err)
+{
+	struct given_settings given;
+
+	if (given_settings_parse(arena, options, &given, err) < 0)
+		return -1;
+	return settings_load_home(arena, &given, out, err);
 }
 
 int service_lab_server(const cJSON *options, const struct strings *operands,

@@ -36,6 +36,9 @@ NEVER_NULL cJSON *service_result(struct arena *arena, const struct error *err);
  */
 int service_recover(const char *prefix, const struct reporter *reporter, struct error *err);
 
+/* envd's home, for a command that needs no job. */
+int service_home(struct arena *arena, const cJSON *options, const char **out, struct error *err);
+
 /* `envd serve`, which works in this process. See commands_serve(). */
 int service_lab_server(const cJSON *options, const struct strings *operands,
 		       const struct reporter *reporter, cJSON *result, struct error *err);
