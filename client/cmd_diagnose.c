@@ -83,6 +83,27 @@ static int read_report(const struct invocation *invocation, struct error *err)
 	return 0;
 }
 
+static const char *origin_of(struct arena *arena, const cJSON *fact)
+{
+	const int64_t line = json_integer(fact, "line");
+	const char *origin = json_string_or(fact, "origin", "option");
+
+	if (line)
+		return arena_printf(arena, "line %lld", (long long)line);
+	return text_equal(origin, "option") ? "an option" : arena_printf(arena, "this %s", origin);
+}
+
+static void show_possibilities(struct arena *arena, const cJSON *possibilities)
+{
+	cJSON *as_causes = json_new(arena);
+
+	if (!cJSON_GetArraySize(possibilities))
+		return;
+	puts("\nThis is the commonest cause of that error, but the report does not show it:");
+	cJSON_AddItemToObject(as_causes, "causes", cJSON_Duplicate(possibilities, true));
+	print_findings(arena, as_causes);
+}
+
 static void show_diagnosis(struct arena *arena, const cJSON *result)
 {
 	const cJSON *facts = json_get(result, "facts"), *fact;
@@ -90,15 +111,13 @@ static void show_diagnosis(struct arena *arena, const cJSON *result)
 
 	if (!facts)
 		return;
-	cJSON_ArrayForEach(fact, facts) {
-		const int64_t line = json_integer(fact, "line");
-
+	cJSON_ArrayForEach(fact, facts)
 		table_add(&table, json_string(fact, "title"), json_string(fact, "value"),
-			  line ? arena_printf(arena, "line %lld", (long long)line) : "an option");
-	}
+			  origin_of(arena, fact));
 	puts(table.rows.count ? "Facts:" : "The report gives no versions.");
 	table_print(&table);
 	printf("\n%s\n", text_at(arena, result, "summary"));
+	show_possibilities(arena, json_get(result, "possibilities"));
 }
 
 const struct command diagnose_command = {
@@ -106,7 +125,7 @@ const struct command diagnose_command = {
 	.operands = "[FILE|-]",
 	.summary = "Say what is wrong, from a pasted error and its versions",
 	.most_operands = 1,
-	.option_groups = OPTIONS_HOST,
+	.option_groups = OPTIONS_HOST | OPTIONS_PLACES,
 	.lists_causes = true,
 	.prepare = read_report,
 	.show = show_diagnosis,

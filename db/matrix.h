@@ -267,7 +267,12 @@ struct signature {
 	int weight;
 	bool circumstance; /* it is no error, and counts only beside one that suspects its cause */
 	const char *meaning, *advice;
-	const char *fix; /* requirements that mend it, with spaces between them, or NULL */
+	const char *fix;     /* requirements that mend it, with spaces between them, or NULL */
+	const char *command; /* one that mends it and installs nothing, or NULL */
+	bool rebuilds;       /* envd's own build of the source mends it */
+	bool is_guess;       /* `cause` is only the commonest one */
+	struct strings
+		packages; /* it counts only where one of these GPU packages fails; or empty */
 };
 
 /* A host of prebuilt wheels, under the name that recipes and locks use for it. */

@@ -1,7 +1,13 @@
-/* A pasted report is about some other machine, so nothing is taken from this one. */
+/* A report may be about any machine, so this one counts only in a project or with --prefix. */
+#include "base/file.h"
 #include "commands/job.h"
 #include "diagnose/diagnosis.h"
 #include "formats/web/url.h"
+#include "install/lock_files.h"
+#include "install/project_request.h"
+
+/* For a project whose .venv is another tool's. */
+#define OTHER_PREFIX ".venv-envd"
 
 static int note_host_options(struct job *job, struct bug_report *report, struct error *err)
 {
@@ -29,6 +35,88 @@ static int note_host_options(struct job *job, struct bug_report *report, struct 
 	return 0;
 }
 
+/* NULL if its files name no one version, or cannot be read. */
+static const char *torch_of_project(struct context *context, const struct project_tree *tree,
+				    const struct locked_set *set)
+{
+	struct context quiet = *context;
+	const struct project_package *torch;
+	struct project project;
+
+	quiet.reporter = NULL;
+	context_open_sources(&quiet, context->detection.host.machine);
+	if (project_plan_read(&quiet, tree, set, PROJECT_TO_READ, &project, IGNORE_ERROR) < 0)
+		return NULL;
+	torch = map_get(&project.by_name, TORCH);
+	for (size_t i = 0; torch && i < torch->needs.count; i++) {
+		const struct version *pin =
+			specifiers_pin(&torch->needs.items[i].requirement.specifiers);
+
+		if (pin)
+			return version_public(context->arena, pin);
+	}
+	return NULL;
+}
+
+static const char *prefix_option(struct arena *arena, const struct environment *environment)
+{
+	if (environment && environment->kind == ENVIRONMENT_ENVD)
+		return text_equal(environment->prefix, path_absolute(arena, DEFAULT_PREFIX))
+			       ? ""
+			       : arena_printf(arena, " --prefix %s",
+					      text_shell_word(arena, environment->prefix));
+	return path_exists(DEFAULT_PREFIX) && !env_is_prefix(DEFAULT_PREFIX)
+		       ? " --prefix " OTHER_PREFIX
+		       : "";
+}
+
+/* Sets *out to NULL outside a project. Only an environment that was named has to be readable. */
+static int read_place(struct job *job, const struct place **out, struct error *err)
+{
+	struct context *context = job->context;
+	const char *named = context->options.prefix, *active = environment_active();
+	struct environment *environment = NEW(job->arena, struct environment);
+	struct place *place = NEW(job->arena, struct place);
+	const struct locked_set *set = NULL;
+	struct project_tree tree;
+
+	*out = NULL;
+	place->is_project =
+		project_tree_list(job->arena, &tree, IGNORE_ERROR) == 0 && project_is_here(&tree);
+	if (!place->is_project && !named)
+		return 0;
+	if (environment_read(job->arena, context->matrix,
+			     named    ? named
+			     : active ? active
+				      : DEFAULT_PREFIX,
+			     environment, err) == 0)
+		place->environment = environment;
+	else if (named)
+		return -1;
+	if (place->environment)
+		read_prefix_lock(job->arena, environment->prefix, ENV_LOCK_CURRENT, &set,
+				 IGNORE_ERROR);
+	place->host =
+		set && !context->detection.host.gpus.count ? set->host : context->detection.host;
+	place->has_project_installed = set && set->request.project;
+	place->prefix_option = prefix_option(job->arena, place->environment);
+	if (place->is_project && !(place->environment && environment->torch))
+		place->project_torch = torch_of_project(context, &tree, set);
+	*out = place;
+	return 0;
+}
+
+static void put_possibilities(struct job *job, struct findings *possibilities)
+{
+	struct job aside = *job;
+
+	aside.result = json_new(job->arena);
+	cJSON_AddArrayToObject(aside.result, "causes");
+	put_findings(&aside, possibilities);
+	cJSON_AddItemToObject(job->result, "possibilities",
+			      cJSON_DetachItemFromObject(aside.result, "causes"));
+}
+
 static int by_line(const void *a, const void *b)
 {
 	const struct fact *left = a, *right = b;
@@ -51,6 +139,7 @@ static void put_facts(struct bug_report *report, cJSON *array)
 				      fact->line ? cJSON_CreateNumber((double)fact->line)
 						 : cJSON_CreateNull());
 		json_put_or_null(item, "text", fact->quote);
+		json_put(item, "origin", fact->origin);
 	}
 }
 
@@ -59,16 +148,19 @@ int command_diagnose(struct job *job, struct error *err)
 	struct findings findings;
 	struct diagnosis diagnosis;
 	struct bug_report *report;
+	const struct place *place;
 
-	if (context_open(job->context, err) < 0)
+	if (context_open(job->context, err) < 0 || read_place(job, &place, err) < 0)
 		return -1;
 	report = bug_report_new(job->arena, job->context->matrix,
 				json_string_or(job->options, "report", ""));
 	if (note_host_options(job, report, err) < 0)
 		return -1;
-	diagnose(report, job->reporter, &diagnosis);
+	diagnose(report, place, job->reporter, &diagnosis);
 	findings = diagnosis_causes(&diagnosis, &job->context->settings);
 	put_findings(job, &findings);
+	findings = diagnosis_possibilities(&diagnosis, &job->context->settings);
+	put_possibilities(job, &findings);
 	put_facts(report, cJSON_AddArrayToObject(job->result, "facts"));
 	json_put(job->result, "verdict", diagnosis.verdict);
 	json_put(job->result, "summary", text_without_credentials(job->arena, diagnosis.summary));

@@ -23,8 +23,9 @@ struct fact {
 	const char *name; /* "driver-cuda", or a package's */
 	const char *value;
 	enum trust trust;
-	size_t line; /* from 1; 0 for what an option gave */
+	size_t line; /* from 1; 0 for what does not come from the report */
 	const char *quote;
+	const char *origin; /* "report", "option", "environment", "machine" or "project" */
 };
 
 struct facts VEC(struct fact);
@@ -40,6 +41,19 @@ struct text_line {
 	size_t start, number;
 };
 
+/* One entry of a traceback. */
+struct frame {
+	const char *module; /* the top module of an installed package; NULL for any other code */
+	size_t line;
+};
+
+/* What Python could not find: a module, a name in one, a method, or a function's keyword. */
+struct missing_name {
+	const char *module, *attribute, *keyword; /* any may be NULL */
+	size_t line;                              /* 0 if nothing is missing */
+	const char *quote;
+};
+
 struct bug_report {
 	struct arena *arena;
 	const struct matrix *matrix;
@@ -53,6 +67,20 @@ struct bug_report {
 	bool wants_cpu;       /* the machine has no GPU */
 	bool torch_works;     /* its writer says that torch's own kernels run */
 	bool mixes_user_site; /* a traceback passes through ~/.local's torch and an environment */
+
+	/* From read_failure(). A text that the report does not give is NULL. */
+	struct VEC(struct frame) frames;
+	struct missing_name missing;
+	const char *stated_requirement; /* one that a message says is not met... */
+	size_t stated_line;             /* ...and where */
+	const char *missing_library;    /* a soname */
+	const char *failed_source;      /* as `envd install` takes it */
+	const char *recipe;             /* of the extension that the failure is in */
+	const char *gpu_package; /* the package other than torch whose use of the GPU fails */
+	struct strings packages; /* those that take part, whose versions are worth reading */
+	bool mentions_torch;
+	bool is_setup_failure;   /* an installer ran a source's setup script, which failed */
+	bool compiles_at_import; /* the build was started by torch.utils.cpp_extension.load() */
 };
 
 /* bug_report.c: `text` is valid UTF-8. */
@@ -108,6 +136,11 @@ NEVER_NULL const char *fact_title(const char *name);
 bool fact_is_package(const char *name);
 /* The command that shows the fact; NULL if there is no one command. */
 const char *fact_command(const char *name);
+
+/* read_failure.c. It consumes nothing, and comes before all other reading. */
+void read_failure(struct bug_report *report);
+/* The package that supplies a module, preferring one whose version is known; or NULL. */
+const char *module_package(const struct bug_report *report, const char *module);
 
 /* read_versions.c and read_gpus.c. They consume what they read. */
 void read_versions(struct bug_report *report);

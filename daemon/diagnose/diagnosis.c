@@ -1,11 +1,26 @@
 /* Weighs the faults that the rules found against the report's errors, and gives the verdict. */
 #include "diagnose/diagnosis.h"
 
+#include "base/file.h"
+
 enum {
 	/* Leaves room to order the causes of one signature. */
 	WEIGHT_SCALE = 100,
 	WEIGHT_WITHOUT_ERROR = 1,
 };
+
+bool is_fault_of_compiling(const char *code)
+{
+	return path_matches("@(extension-*|toolkit-*|compiler-unsupported)", code);
+}
+
+static const char *origin_of(struct arena *arena, const struct fact *fact)
+{
+	if (fact->line)
+		return arena_printf(arena, "line %zu", fact->line);
+	return text_equal(fact->origin, "option") ? "an option"
+						  : arena_printf(arena, "this %s", fact->origin);
+}
 
 struct fault *diagnosis_add(struct diagnosis *diagnosis, const char *code, enum blame blame,
 			    const char *facts, const char *format, ...)
@@ -13,7 +28,9 @@ struct fault *diagnosis_add(struct diagnosis *diagnosis, const char *code, enum 
 	const struct bug_report *report = diagnosis->report;
 	struct arena *arena = report->arena;
 	const struct strings names = strings_split(arena, facts, " ");
-	struct fault fault = {.finding.code = code, .blame = blame};
+	struct fault fault = {.finding.code = code,
+			      .blame = blame,
+			      .remedy.rebuilds = is_fault_of_compiling(code)};
 	va_list arguments;
 
 	va_start(arguments, format);
@@ -22,10 +39,7 @@ struct fault *diagnosis_add(struct diagnosis *diagnosis, const char *code, enum 
 	VEC_EACH(fact, &report->facts)
 		if (strings_contain(&names, fact->name))
 			VEC_PUSH(arena, &fault.finding.evidence,
-				 arena_printf(arena, "%s: %s is %s",
-					      fact->line
-						      ? arena_printf(arena, "line %zu", fact->line)
-						      : "an option",
+				 arena_printf(arena, "%s: %s is %s", origin_of(arena, fact),
 					      fact_title(fact->name), fact->value));
 	VEC_PUSH(arena, &diagnosis->faults, fault);
 	return &diagnosis->faults.items[diagnosis->faults.count - 1];
@@ -58,8 +72,12 @@ static bool explain(struct diagnosis *diagnosis, const struct seen_error *seen, 
 			continue;
 		finding->weight = weight;
 		strings_add_once(diagnosis->report->arena, &finding->evidence, seen->evidence);
-		if (!finding->advice && !fault->requirements && text_equal(code, signature->cause))
+		if (!finding->advice && !fault->remedy.requirements &&
+		    text_equal(code, signature->cause))
 			finding->advice = signature->advice;
+		if (!fault->remedy.requirements && !fault->remedy.rebuilds &&
+		    text_equal(code, signature->cause))
+			fault->remedy = seen->remedy;
 	}
 	return explained;
 }
@@ -79,10 +97,16 @@ static void add_cause_from_error(struct diagnosis *diagnosis, const struct seen_
 				      "\nOf this error's causes, the report points to %s.", code));
 
 	VEC_PUSH(diagnosis->report->arena, &fault->finding.evidence, seen->evidence);
-	fault->finding.weight = weight;
 	fault->finding.advice = signature->advice;
-	fault->requirements = is_own ? signature->fix : NULL;
-	fault->needs_gpu = !text_equal(code, "dependency-too-new");
+	if (is_own)
+		fault->remedy = seen->remedy;
+	else if (text_equal(code, "arch-unsupported") || text_equal(code, "driver-too-old"))
+		fault->remedy = (struct remedy){.requirements = "torch", .depends_on_gpu = true};
+	fault->is_possibility = is_own && signature->is_guess;
+	if (fault->is_possibility)
+		fault->blame = BLAME_NEVER;
+	else
+		fault->finding.weight = weight;
 }
 
 /* The signature's cause, or where the facts are against that, the last suspect that is left. */
@@ -185,7 +209,7 @@ static void judge_remaining_faults(struct diagnosis *diagnosis, const struct see
 	VEC_EACH(fault, &diagnosis->faults) {
 		struct finding *finding = &fault->finding;
 
-		if (finding->weight)
+		if (finding->weight || fault->is_possibility)
 			continue;
 		if (fault->blame == BLAME_BY_DEFAULT
 			    ? !lies_elsewhere || is_suspected(errors, finding->code)
@@ -199,6 +223,8 @@ static void judge_remaining_faults(struct diagnosis *diagnosis, const struct see
 
 static bool lacks(const struct bug_report *report, const char *name)
 {
+	if (report->gpu_package && !report->mentions_torch && text_starts(name, "torch"))
+		return false;
 	return !fact_find(report, name) &&
 	       !(text_equal(name, "driver") && fact_find(report, "driver-cuda"));
 }
@@ -266,7 +292,9 @@ static void conclude_without_cause(struct diagnosis *diagnosis, const struct see
 				   const struct reporter *reporter)
 {
 	struct arena *arena = diagnosis->report->arena;
-	struct strings needs = strings_split(arena, "gpu driver torch torch-cuda", " ");
+	struct strings needs = strings_split(
+		arena,
+		diagnosis->report->gpu_package ? "gpu driver" : "gpu driver torch torch-cuda", " ");
 
 	if (error) {
 		strings_extend(arena, &needs, &error->signature->needs);
@@ -334,17 +362,23 @@ static void read_facts(struct bug_report *report)
 	report->wants_cpu = report->wants_cpu || (denies_gpu && !report->gpus.count);
 }
 
-void diagnose(struct bug_report *report, const struct reporter *reporter, struct diagnosis *out)
+void diagnose(struct bug_report *report, const struct place *place, const struct reporter *reporter,
+	      struct diagnosis *out)
 {
 	const struct seen_error *elsewhere;
 	struct seen_errors errors;
 
 	forms_read(report);
+	read_failure(report);
 	/* The errors come first, since reading the facts hides the text that holds them. */
 	read_errors(report, &errors);
 	read_facts(report);
+	if (place && !take_local_facts(report, place, reporter))
+		place = NULL;
 	warn_of_conflicts(report, reporter);
-	*out = (struct diagnosis){.report = report, .host = described_host(report)};
+	*out = (struct diagnosis){.report = report, .place = place, .host = described_host(report)};
+	diagnosis_explain_missing_name(out, &errors);
+	diagnosis_check_gpu_package(out);
 	diagnosis_check_hardware(out);
 	diagnosis_check_software(out);
 	diagnosis_take_circumstances(out, &errors);

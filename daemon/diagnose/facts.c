@@ -29,6 +29,8 @@ static const struct kind {
 	{"extension-torch", "the extension's torch", NULL},
 	{"extension-archs", "the extension's GPUs", NULL},
 	{"gpu-is-newer", "whether the GPU is newer than torch's CUDA", NULL},
+	{"project-torch", "the project's torch", NULL},
+	{"gpu-variant", "the package's variant", NULL},
 	{"python", "Python", "python -V"},
 	{"gcc", "gcc", "g++ --version"},
 	{"glibc", "glibc", "ldd --version"},
@@ -101,9 +103,13 @@ struct capabilities fact_capabilities(const struct bug_report *report, const cha
 static struct fact new_fact(struct bug_report *report, const char *name, const char *value,
 			    enum trust trust, const struct hit *hit)
 {
-	return (struct fact){name, value, trust, hit ? hit->line : 0,
+	return (struct fact){name,
+			     value,
+			     trust,
+			     hit ? hit->line : 0,
 			     hit ? text_without_credentials(report->arena, hit_quote(report, hit))
-				 : NULL};
+				 : NULL,
+			     hit ? "report" : "option"};
 }
 
 /* As "1.7.1" does "1.7". */

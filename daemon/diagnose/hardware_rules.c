@@ -104,6 +104,19 @@ static struct verdict shared_verdict(const struct diagnosis *diagnosis,
 	return shared;
 }
 
+/* A verdict's own words name a release of torch, which a report may not give. */
+static const char *reason_of(const struct diagnosis *diagnosis, const struct verdict *verdict)
+{
+	const struct bug_report *report = diagnosis->report;
+
+	if (fact_find(report, "torch") || !verdict->gpu)
+		return verdict->reason;
+	return arena_printf(report->arena, "%s for CUDA %s does not run on the %s, which is sm_%d",
+			    report->mentions_torch ? "a torch" : "a framework that was built",
+			    verdict->build->cuda, gpu_label(report->arena, verdict->gpu),
+			    verdict->gpu->capability);
+}
+
 static void add_verdict(struct diagnosis *diagnosis, const struct verdict *verdict,
 			enum blame blame, const char *facts, const char *remark)
 {
@@ -111,10 +124,10 @@ static void add_verdict(struct diagnosis *diagnosis, const struct verdict *verdi
 	const bool fails_on_gpu = verdict->gpu && verdict->cause == CAUSE_KNOWN_DEFECT;
 	struct fault *fault = diagnosis_add(
 		diagnosis, fails_on_gpu ? "arch-unsupported" : cause_name(verdict->cause), blame,
-		facts, "%s%s", verdict->reason, remark);
+		facts, "%s%s", reason_of(diagnosis, verdict), remark);
 
-	fault->requirements = "torch";
-	fault->needs_gpu = true;
+	fault->remedy.requirements = "torch";
+	fault->remedy.depends_on_gpu = true;
 }
 
 /* Where only some possible builds run, judges the one for the report's CUDA, and PyPI's. */
@@ -153,7 +166,7 @@ static void check_cubins(struct diagnosis *diagnosis, const char *name, const ch
 			      "%s has no code for the %s, which is sm_%d",
 			      requirements ? "torch" : "the extension",
 			      gpu_label(report->arena, gpu), gpu->capability)
-			->requirements = requirements;
+			->remedy.requirements = requirements;
 		return;
 	}
 	diagnosis_clear(diagnosis, code);
@@ -176,6 +189,7 @@ static void check_gpus_are_known(struct diagnosis *diagnosis)
 				      "compiling can fail",
 				      cuda, gpu_label(report->arena, gpu));
 		fault->subject = "gpu-is-newer";
+		fault->remedy.requirements = "torch";
 		fault->finding.advice = "Take a torch for a later CUDA.";
 	}
 }
@@ -226,8 +240,8 @@ static struct fault *blame_driver(struct diagnosis *diagnosis, const char *cuda,
 		fault->finding.advice = arena_printf(
 			report->arena, "Install driver %s or later, or a torch for an older CUDA.",
 			minimum);
-	fault->requirements = "torch";
-	fault->needs_gpu = true;
+	fault->remedy.requirements = "torch";
+	fault->remedy.depends_on_gpu = true;
 	return fault;
 }
 
@@ -309,8 +323,8 @@ static void blame_cpu_build(struct diagnosis *diagnosis)
 									   : BLAME_IF_SHOWN,
 		STACK_FACTS, "this build of torch has no CUDA, so it cannot use a GPU");
 
-	fault->requirements = "torch";
-	fault->needs_gpu = true;
+	fault->remedy.requirements = "torch";
+	fault->remedy.depends_on_gpu = true;
 }
 
 void diagnosis_check_hardware(struct diagnosis *diagnosis)
@@ -320,6 +334,12 @@ void diagnosis_check_hardware(struct diagnosis *diagnosis)
 
 	if (report->wants_cpu)
 		return;
+	/* vLLM runs on torch. Beside the others, a torch that is merely installed is not at fault.
+	 */
+	if (report->gpu_package && !report->mentions_torch) {
+		check_driver_knows_gpus(diagnosis);
+		return;
+	}
 	if (text_equal(cuda, NO_CUDA)) {
 		blame_cpu_build(diagnosis);
 		return;

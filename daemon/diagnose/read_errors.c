@@ -40,6 +40,24 @@ static const char *allow_wrapping(struct arena *arena, const char *pattern)
 	return buffer_text(&loose);
 }
 
+void seen_errors_sort(struct seen_errors *errors)
+{
+	VEC_SORT(errors, heaviest_first);
+}
+
+static struct remedy remedy_of(const struct bug_report *report, const struct signature *signature,
+			       size_t line)
+{
+	const bool states_own =
+		!signature->fix && !signature->rebuilds && line == report->stated_line;
+
+	return (struct remedy){.requirements =
+				       states_own ? report->stated_requirement : signature->fix,
+			       .command = signature->command,
+			       .rebuilds = signature->rebuilds,
+			       .depends_on_gpu = text_equal(signature->fix, "torch")};
+}
+
 void read_errors(struct bug_report *report, struct seen_errors *out)
 {
 	const struct hits noise = search_kind(report, "not_error", SIZE_MAX);
@@ -49,20 +67,27 @@ void read_errors(struct bug_report *report, struct seen_errors *out)
 	VEC_EACH(hit, &noise)
 		hit_consume(report, hit);
 	VEC_EACH(signature, &report->matrix->signatures) {
+		const bool applies = !signature->packages.count ||
+				     (report->gpu_package &&
+				      strings_contain(&signature->packages, report->gpu_package));
 		const struct hits hits =
-			search_report(report, allow_wrapping(report->arena, signature->pattern), 1);
+			applies ? search_report(report,
+						allow_wrapping(report->arena, signature->pattern),
+						1)
+				: (struct hits){0};
 
 		if (!hits.count)
 			continue;
 		VEC_PUSH(report->arena, out,
 			 (struct seen_error){signature, evidence_of(report, hits.items),
-					     hits.items->line, false});
+					     hits.items->line, false,
+					     remedy_of(report, signature, hits.items->line)});
 		lies_elsewhere |= text_equal(signature->cause, ELSEWHERE);
 	}
 	/* Where an error puts the cause outside the environment, warnings must not outweigh it. */
 	VEC_EACH(seen, out)
 		seen->comes_last = lies_elsewhere && strcasestr(seen->evidence, "warning");
-	VEC_SORT(out, heaviest_first);
+	seen_errors_sort(out);
 }
 
 void diagnosis_take_circumstances(struct diagnosis *diagnosis, struct seen_errors *errors)
@@ -77,9 +102,14 @@ void diagnosis_take_circumstances(struct diagnosis *diagnosis, struct seen_error
 			errors->items[kept++] = *seen;
 		} else if (signature->cause &&
 			   !strings_contain(&diagnosis->cleared, signature->cause)) {
-			fault = diagnosis_add(diagnosis, signature->cause, BLAME_IF_SHOWN, "", "%s",
-					      signature->meaning);
+			/* A package's own notice that it will not use the GPU is often all there
+			 * is. */
+			fault = diagnosis_add(diagnosis, signature->cause,
+					      signature->packages.count ? BLAME_IF_NO_ERROR
+									: BLAME_IF_SHOWN,
+					      "", "%s", signature->meaning);
 			fault->finding.advice = signature->advice;
+			fault->remedy = seen->remedy;
 			VEC_PUSH(diagnosis->report->arena, &fault->finding.evidence,
 				 seen->evidence);
 		}
@@ -113,9 +143,10 @@ static bool check_api(struct diagnosis *diagnosis, const struct torch_api *api, 
 	fault->finding.advice = is_gone && api->port != PORT_NONE
 					? "'envd build' ports such source to this torch."
 					: api->advice;
-	fault->requirements = is_gone ? arena_printf(arena, "torch<%s", api->gone)
-				      : arena_printf(arena, "torch>=%s", api->first);
-	fault->needs_gpu = true;
+	if (!is_gone)
+		fault->remedy.requirements = arena_printf(arena, "torch>=%s", api->first);
+	else if (api->port == PORT_NONE)
+		fault->remedy.requirements = arena_printf(arena, "torch<%s", api->gone);
 	return true;
 }
 

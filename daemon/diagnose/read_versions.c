@@ -61,6 +61,8 @@ static const char *clean_value(struct arena *arena, const char *name, struct sli
 
 	if (text_ends(name, "cuda") || text_equal(name, "nvcc"))
 		return cuda_version(arena, text);
+	if (text_equal(name, "gpu-variant"))
+		return text_replace(arena, text_replace(arena, text, "[", "-"), "_", "-");
 	if (text_equal(name, "glibc"))
 		return text_replace(arena, text, "_", ".");
 	if (text_ends(name, "-archs"))
@@ -121,6 +123,15 @@ static void read_kind(struct bug_report *report, const char *kind, const char *n
 				  form->trust);
 }
 
+/* People write "onnxruntime 1.18" for onnxruntime-gpu. */
+static const char *name_pattern(const struct bug_report *report, const char *name)
+{
+	if (text_equal(name, report->gpu_package))
+		return arena_printf(report->arena, "%s([-_]gpu)?",
+				    text_replace(report->arena, name, "-gpu", ""));
+	return text_replace(report->arena, name, "-", "[-_]");
+}
+
 static void read_packages(struct bug_report *report)
 {
 	struct arena *arena = report->arena;
@@ -132,8 +143,11 @@ static void read_packages(struct bug_report *report)
 		strings_add_once(arena, &names, row->package);
 	VEC_EACH(row, &report->matrix->bounds)
 		strings_add_once(arena, &names, row->package);
+	VEC_EACH(name, &report->packages)
+		if (!text_equal(*name, "torch"))
+			strings_add_once(arena, &names, *name);
 	VEC_EACH(name, &names)
-		read_kind(report, "package", text_replace(arena, *name, "-", "[-_]"),
+		read_kind(report, "package", name_pattern(report, *name),
 			  arena_printf(arena, "<%s=@RELEASE@@CONDA_BUILD@>", *name));
 }
 
@@ -172,7 +186,11 @@ static void check_implied_cuda(struct bug_report *report)
 	VEC_EACH(fact, &report->facts) {
 		bool is_known = false, has_it = false;
 
-		if (!torch || !text_equal(fact->name, "torch-cuda") || fact->trust != TRUST_IMPLIED)
+		if (!text_equal(fact->name, "torch-cuda"))
+			continue;
+		if (report->gpu_package && !report->mentions_torch)
+			fact->name = "cuda-package";
+		if (!torch || fact->trust != TRUST_IMPLIED)
 			continue;
 		VEC_EACH(build, &report->matrix->torch_builds) {
 			is_known = is_known || version_may_be(torch, build->version);

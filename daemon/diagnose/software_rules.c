@@ -117,7 +117,7 @@ static void check_python(struct diagnosis *diagnosis, const char *torch)
 			      "torch %s has no wheel for Python %s, only for %s", torch, python,
 			      strings_in_words(report->arena, &supported, "and"));
 	fault->finding.advice = "Without --python, envd picks or supplies a Python that fits.";
-	fault->requirements = "torch";
+	fault->remedy.requirements = "torch";
 }
 
 /* "0.15" stands for any 0.15.x, so it fits a pin that starts so. */
@@ -175,7 +175,7 @@ static void check_companion(struct diagnosis *diagnosis, const char *torch,
 	else if (!fits && satisfies(version_minor(arena, version), pairing->specifier))
 		fault->blame = BLAME_NEVER;
 	fault->subject = package->name;
-	fault->requirements = package->name;
+	fault->remedy.requirements = package->name;
 }
 
 static void check_bounds(struct diagnosis *diagnosis, const char *torch)
@@ -196,7 +196,8 @@ static void check_bounds(struct diagnosis *diagnosis, const char *torch)
 				      "%s %s does not suit torch %s: %s", bound->package, version,
 				      torch, bound->reason);
 		fault->subject = bound->package;
-		fault->requirements = arena_printf(arena, "%s%s", bound->package, bound->specifier);
+		fault->remedy.requirements =
+			arena_printf(arena, "%s%s", bound->package, bound->specifier);
 	}
 }
 
@@ -218,7 +219,7 @@ static void check_glibc(struct diagnosis *diagnosis, const char *torch)
 		/* It may be conda's build, which needs an older glibc. An error will tell. */
 		diagnosis_add(diagnosis, cause_name(verdict.cause), BLAME_IF_SHOWN, "torch glibc",
 			      "PyPI's %s", verdict.reason)
-			->requirements = "torch";
+			->remedy.requirements = "torch";
 	}
 }
 

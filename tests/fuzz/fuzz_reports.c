@@ -35,7 +35,7 @@ void fuzz(struct arena *arena, struct slice input, struct error *err)
 		bug_report_new(arena, shipped_matrix(err), text_decode(arena, input));
 	struct diagnosis diagnosis;
 
-	diagnose(report, NULL, &diagnosis);
+	diagnose(report, NULL, NULL, &diagnosis);
 	REQUIRE(*diagnosis.verdict && *diagnosis.summary);
 	VEC_EACH(fact, &report->facts)
 		REQUIRE(fact->value && fact->line <= input.length);
