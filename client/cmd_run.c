@@ -1,11 +1,14 @@
 #include <signal.h>
 
 #include "base/file.h"
+#include "base/process.h"
 #include "client.h"
 
 enum {
 	SETTINGS_LIMIT = 1 << 20
 };
+
+extern const char embedded_texts_hash[];
 
 /* Only an environment with compilers, native packages or variables has any. */
 static int apply_settings(struct arena *arena, const char *prefix, struct error *err)
@@ -31,6 +34,60 @@ static int apply_settings(struct arena *arena, const char *prefix, struct error 
 	return 0;
 }
 
+/* The folder in envd's home that has texts/run/, or NULL if it cannot be written. */
+static const char *hint_scripts(struct arena *arena, const char *home)
+{
+	/* The one that Python starts comes last, so that it never lacks the other. */
+	static const struct {
+		const char *text, *module;
+	} scripts[] = {{"run/hint.py", "_envd_run_hint.py"},
+		       {"run/start_hint.py", "sitecustomize.py"}};
+	const char *folder = arena_printf(arena, "%s/run-hint/%s", home, embedded_texts_hash);
+
+	for (size_t i = 0; i < COUNT_OF(scripts); i++) {
+		const char *path = path_join(arena, folder, scripts[i].module);
+
+		if (!path_exists(path) &&
+		    (folder_make(folder, IGNORE_ERROR) < 0 ||
+		     file_publish(path, embedded_find(embedded_texts, scripts[i].text),
+				  IGNORE_ERROR) < 0))
+			return NULL;
+	}
+	return folder;
+}
+
+/*
+ * Has Python itself ask `envd diagnose` about an uncaught exception. To read the program's output,
+ * envd would have to stand between it and the terminal, which changes pagers, signals and job
+ * control.
+ */
+static void arrange_hint(const struct invocation *invocation, const char *prefix)
+{
+	struct arena *arena = invocation->arena;
+	const char *earlier = variable_value("PYTHONPATH"), *home, *folder;
+
+	if (!isatty(STDERR_FILENO) || json_flag(invocation->options, "quiet") ||
+	    service_home(arena, invocation->options, &home, IGNORE_ERROR) < 0 || strchr(home, ':'))
+		return;
+	folder = hint_scripts(arena, home);
+	if (!folder)
+		return;
+	const char *words[] = {path_absolute(arena, "/proc/self/exe"),
+			       "diagnose",
+			       "--json",
+			       "--no-daemon",
+			       "--home",
+			       home,
+			       "--prefix",
+			       prefix};
+	cJSON *holder = json_new(arena);
+
+	json_put_strings(holder, "words",
+			 &(struct strings){.items = words, .count = COUNT_OF(words)});
+	setenv("ENVD_RUN_HINT", json_compact(arena, json_get(holder, "words")), 1);
+	setenv("PYTHONPATH", earlier ? arena_printf(arena, "%s:%s", folder, earlier) : folder, 1);
+}
+
 /* Does what bin/activate does, and becomes the program. It returns only on failure. */
 static int run_in_prefix(struct invocation *invocation, struct outcome *out, struct error *err)
 {
@@ -54,6 +111,7 @@ static int run_in_prefix(struct invocation *invocation, struct outcome *out, str
 	unsetenv("PYTHONHOME");
 	if (apply_settings(arena, prefix, err) < 0)
 		return -1;
+	arrange_hint(invocation, prefix);
 	signal(SIGPIPE, SIG_DFL);
 	execvp(arguments[0], arguments);
 	error_errno(err, "cannot run '%s'", arguments[0]);
