@@ -1,3 +1,4 @@
+#include "doctor_fix.h"
 #include "show.h"
 
 enum {
@@ -155,6 +156,7 @@ static void show_runs(struct arena *arena, const cJSON *result)
 
 static void show_exam(struct arena *arena, const cJSON *result)
 {
+	show_fixes(arena, result);
 	if (!json_get(result, "binaries"))
 		return;
 	show_stack(arena, result);
@@ -167,11 +169,21 @@ static void show_exam(struct arena *arena, const cJSON *result)
 		puts("\nNo problem was found.");
 }
 
+static int run_doctor(struct invocation *invocation, struct outcome *out, struct error *err)
+{
+	if (json_flag(invocation->options, "fix"))
+		return doctor_fix(invocation, out, err);
+	if (json_get(invocation->options, "copy"))
+		return error_input(err, "'--copy' goes with '--fix'");
+	return invocation_submit(invocation, out, err);
+}
+
 const struct command doctor_command = {
 	.name = "doctor",
 	.operands = "",
 	.summary = "Check any environment against the GPUs, and say what is wrong",
-	.option_groups = OPTIONS_HOST | OPTIONS_PLACES | OPTIONS_RUNNING,
+	.option_groups = OPTIONS_HOST | OPTIONS_PLACES | OPTIONS_RUNNING | OPTIONS_DOCTOR,
 	.lists_causes = true,
+	.run = run_doctor,
 	.show = show_exam,
 };

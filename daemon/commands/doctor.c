@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "commands/job.h"
 #include "compat/rules.h"
+#include "env/outside_changes.h"
 #include "env/transaction.h"
 #include "install/project_install.h"
 #include "install/project_request.h"
@@ -250,6 +251,93 @@ static void put_environment(const struct doctor *doctor, cJSON *result)
 	put_binaries(doctor, cJSON_AddArrayToObject(result, "binaries"));
 }
 
+static void put_outside_changes(struct job *job, const struct environment *environment)
+{
+	const struct outside_changes changes =
+		outside_changes_find(job->arena, environment->prefix);
+
+	outside_changes_warn(job->arena, &changes, OUTSIDE_CHANGES_ADVICE, job->reporter);
+	outside_changes_to_json(&changes, job->result);
+}
+
+/* The client runs these, each as a job of its own. The findings are sorted by now. */
+static void put_applicable_fixes(struct job *job, const struct doctor *doctor)
+{
+	struct strings fixes = {0};
+
+	VEC_EACH(finding, &doctor->findings)
+		if (fix_is_applicable(doctor, finding->fix))
+			strings_add_once(job->arena, &fixes, finding->fix);
+	json_put_strings(job->result, "applicable", &fixes);
+}
+
+/* Not beside the original, which may lie among conda's environments or in a folder of root's. */
+static const char *unused_prefix(struct arena *arena, const struct environment *environment)
+{
+	const char *stem = arena_printf(arena, "%s-envd", path_name(environment->prefix)),
+		   *name = stem;
+
+	for (int i = 2; path_exists(name) || path_exists(arena_printf(arena, "%s.lock", name)); i++)
+		name = arena_printf(arena, "%s%d", stem, i);
+	return name;
+}
+
+static int put_copy(struct job *job, const struct doctor *doctor, struct error *err)
+{
+	struct arena *arena = job->arena;
+	const struct environment *environment = doctor->environment;
+	const char *named = json_string(job->options, "copy");
+	const char *prefix =
+		path_absolute(arena, named ? named : unused_prefix(arena, environment));
+	const char *lock = arena_printf(arena, "%s.lock", prefix);
+	const struct environment_copy copy = doctor_plan_copy(doctor);
+	cJSON *object;
+
+	if (path_exists(prefix) || path_exists(lock) ||
+	    path_is_within(prefix, environment->prefix)) {
+		error_input(err, "the copy cannot be made at '%s', since %s", prefix,
+			    path_exists(prefix) ? "that exists"
+			    : path_exists(lock) ? "its lock file exists"
+						: "that is inside the original");
+		return error_advice(err, "Name a new folder with --copy.");
+	}
+	object = cJSON_AddObjectToObject(job->result, "copy");
+	json_put(object, "prefix", prefix);
+	json_put(object, "lock", lock);
+	json_put(object, "command",
+		 arena_printf(arena, "envd doctor --fix --prefix %s --copy %s%s",
+			      text_shell_word(arena, environment->prefix),
+			      text_shell_word(arena, prefix), doctor->host_options));
+	json_put_strings(object, "arguments", &copy.arguments);
+	json_put_strings(object, "left_out", &copy.left_out);
+	return 0;
+}
+
+/* A driver or a variable of the shell would trouble a copy just the same. */
+static bool copy_would_help(const struct doctor *doctor)
+{
+	VEC_EACH(finding, &doctor->findings)
+		if (finding->fix &&
+		    !path_matches("@(driver-broken|library-shadowed)", finding->code))
+			return true;
+	return false;
+}
+
+static int put_what_to_fix(struct job *job, const struct doctor *doctor, struct error *err)
+{
+	const enum environment_kind kind = doctor->environment->kind;
+	const bool can_be_copied = kind == ENVIRONMENT_VENV || kind == ENVIRONMENT_CONDA;
+
+	if (json_get(job->options, "copy") && !can_be_copied)
+		return error_input(
+			err, "--copy is for a venv or a conda environment, and '%s' is neither",
+			doctor->environment->prefix);
+	put_applicable_fixes(job, doctor);
+	return can_be_copied && (json_get(job->options, "copy") || copy_would_help(doctor))
+		       ? put_copy(job, doctor, err)
+		       : 0;
+}
+
 int command_doctor(struct job *job, struct error *err)
 {
 	struct environment environment;
@@ -278,8 +366,13 @@ int command_doctor(struct job *job, struct error *err)
 	put_environment(&doctor, job->result);
 	if (set)
 		put_bridges(job, set, job->result);
+	if (environment.kind == ENVIRONMENT_ENVD)
+		put_outside_changes(job, &environment);
 	if (status < 0 || import_extensions(job, &doctor, set, err) < 0 ||
 	    run_on_gpus(job, &doctor, set, err) < 0)
+		return -1;
+	findings_sort(&doctor.findings);
+	if (json_flag(job->options, "fix") && put_what_to_fix(job, &doctor, err) < 0)
 		return -1;
 	put_findings(job, &doctor.findings);
 	return check_project(job, &environment, set, err);

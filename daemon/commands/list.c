@@ -1,12 +1,18 @@
 /* list and why: both tell of a lock, and change nothing. */
 #include "commands/job.h"
+#include "env/outside_changes.h"
 #include "install/bridges.h"
 #include "install/project_install.h"
+
+static bool means_prefix(const struct job *job)
+{
+	return !json_get(job->options, "lock") || json_get(job->options, "prefix");
+}
 
 /* The prefix's, unless only a lock file is named. */
 static int choose_lock(struct job *job, const struct locked_set **out, struct error *err)
 {
-	if (!json_get(job->options, "lock") || json_get(job->options, "prefix"))
+	if (means_prefix(job))
 		return require_prefix_lock(job->context, out, err);
 	if (read_lock_file(job->arena, context_lock_path(job->context), out, err) < 0)
 		return -1;
@@ -21,6 +27,13 @@ int command_list(struct job *job, struct error *err)
 	if (context_open(job->context, err) < 0 || choose_lock(job, &set, err) < 0)
 		return -1;
 	put_plan(job, set, NULL);
+	if (means_prefix(job)) {
+		const struct outside_changes changes =
+			outside_changes_find(job->arena, context_prefix(job->context));
+
+		outside_changes_warn(job->arena, &changes, OUTSIDE_CHANGES_ADVICE, job->reporter);
+		outside_changes_to_json(&changes, job->result);
+	}
 	return 0;
 }
 

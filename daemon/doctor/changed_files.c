@@ -60,12 +60,14 @@ static bool list_is_trusted(const struct doctor *doctor, const struct recorded_p
 	       path_matches("@(pip|uv|Poetry|pdm)*", installer.data);
 }
 
-/* When pip takes a package's place, it removes the metadata with the rest. */
+/* When pip takes a package's place, it removes or rewrites the metadata with the rest. */
 static bool was_uninstalled(const struct env_changes *changes)
 {
 	VEC_EACH(change, changes)
-		if (change->is_missing &&
-		    path_matches("*/site-packages/*-info?(/METADATA|/PKG-INFO)", change->path))
+		if (change->is_missing
+			    ? path_matches("*/site-packages/*-info?(/METADATA|/PKG-INFO)",
+					   change->path)
+			    : text_ends(change->path, ".dist-info/INSTALLER"))
 			return true;
 	return false;
 }
@@ -106,11 +108,6 @@ static void report_unless_replaced(struct doctor *doctor, const struct env_chang
 {
 	if (changes->count && !was_uninstalled(changes))
 		report_changes(doctor, changes, from_conda);
-	else if (changes->count && doctor->environment->kind == ENVIRONMENT_ENVD)
-		report_warning(doctor->reporter, "files-changed",
-			       "%s was removed or replaced outside envd\nTo put it back: %s",
-			       changes->items->package,
-			       fix_restore(doctor, changes->items->package, NULL));
 }
 
 static int check_envd_files(struct doctor *doctor, struct error *err)

@@ -43,6 +43,17 @@ int doctor_run(struct doctor *doctor, struct error *err);
 enum gpu_support doctor_gpu_support(const struct doctor *doctor, const struct gpu_code *code,
 				    int gpu);
 
+/* Whether a finding's fix, which may be NULL, is one that envd can run as it stands. */
+bool fix_is_applicable(const struct doctor *doctor, const char *fix);
+
+struct environment_copy {
+	struct strings arguments; /* for `envd install` */
+	struct strings left_out;  /* the packages that there is no safe way to ask for */
+};
+
+/* copy.c: the environment's packages at their versions, of which the install moves what it must. */
+struct environment_copy doctor_plan_copy(const struct doctor *doctor);
+
 /* The rest serves the checks. A finding that can cause others weighs more than they do. */
 enum finding_weight {
 	WEIGHT_FILES = 10,
@@ -95,6 +106,8 @@ bool library_lacks_version(const struct elf_info *elf, const char *version);
 
 /* fix_commands.c: the shell commands that fix a finding. */
 
+/* Anyone may have published under the name of a package that did not come from an index. */
+bool came_from_index(const struct doctor *doctor, const struct distribution *installed);
 /* Installs a version within `specifier`, which may be "". */
 NEVER_NULL const char *fix_require(const struct doctor *doctor, const char *name,
 				   const char *specifier);

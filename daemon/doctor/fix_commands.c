@@ -68,6 +68,12 @@ static const char *spec(const struct doctor *doctor, const char *name, const cha
 	return quoted(doctor, arena_printf(doctor->arena, "%s%s", name, specifier));
 }
 
+bool fix_is_applicable(const struct doctor *doctor, const char *fix)
+{
+	return fix && is_envd(doctor) && text_starts(fix, "envd ") &&
+	       !text_starts(fix, "envd resolve ") && !strstr(fix, UNKNOWN_SOURCE);
+}
+
 const char *fix_require(const struct doctor *doctor, const char *name, const char *specifier)
 {
 	const struct distribution *installed = environment_distribution(doctor->environment, name);
@@ -235,8 +241,7 @@ static const char *pip_compile(const struct doctor *doctor, const char *name)
 			    quoted(doctor, strings_join(arena, &targets, ";")), command);
 }
 
-/* Anyone may have published under the name of a package that did not come from an index. */
-static bool came_from_index(const struct doctor *doctor, const struct distribution *installed)
+bool came_from_index(const struct doctor *doctor, const struct distribution *installed)
 {
 	return installed && !installed->from_conda && text_ends(installed->info, ".dist-info") &&
 	       !path_exists(path_join(doctor->arena, installed->info, "direct_url.json"));

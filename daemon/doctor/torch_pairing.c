@@ -213,7 +213,7 @@ static void check_declared_only(struct doctor *doctor, const struct distribution
 	finding->evidence = evidence;
 	finding->advice = "Install a release that accepts this torch:";
 	finding->fix = fix_companion(doctor, name);
-	if (!finding->fix)
+	if (!finding->fix && (distribution->from_conda || came_from_index(doctor, distribution)))
 		finding->fix = arena_printf(
 			doctor->arena, "%s torch==%s", fix_require(doctor, name, ""),
 			text_shell_word(doctor->arena, doctor->environment->torch->build.version));
