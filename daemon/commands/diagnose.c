@@ -74,7 +74,9 @@ static const char *prefix_option(struct arena *arena, const struct environment *
 static int read_place(struct job *job, const struct place **out, struct error *err)
 {
 	struct context *context = job->context;
-	const char *named = context->options.prefix, *active = environment_active();
+	const char *named = context->options.prefix;
+	/* People who use `envd run` often have conda's base environment active all the while. */
+	const char *active = env_is_prefix(DEFAULT_PREFIX) ? NULL : environment_active();
 	struct environment *environment = NEW(job->arena, struct environment);
 	struct place *place = NEW(job->arena, struct place);
 	const struct locked_set *set = NULL;

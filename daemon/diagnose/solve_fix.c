@@ -220,7 +220,7 @@ static const char *lead_for(const struct install *install)
 {
 	if (install->needs_project && !install->diagnosis->place)
 		return "In the project's folder, this installs and builds it for the GPU:";
-	if (install->cuda && install->is_about_torch)
+	if (install->cuda && install->is_about_torch && install->diagnosis->host.gpus.count)
 		return arena_printf(install->arena,
 				    "A set that works there (CUDA %s):", install->cuda);
 	return "To mend it:";
