@@ -124,7 +124,7 @@ class Facts:
         """A bare branch stands for its last release. From CUDA 11, a whole branch runs what it reports."""
         if (11, 0) <= cuda <= number(self.branches[driver[0]]["max_cuda_reported"]):
             return True
-        release = driver if len(driver) > 1 else (*driver, 999)
+        release = (*driver, 999)
         return release >= number(self.toolkits[cuda]["min_driver_minor_compat"])
 
     def has_code(self, build, gpu):
