@@ -25,6 +25,8 @@ static int run_and_show(struct job *job,
 	put_nearby_code(job, &result->nearby);
 	if (result->conflict.count && status < 0)
 		put_conflict(job, result);
+	if (work == install_sync)
+		outside_changes_to_json(&result->outside, job->result);
 	if (result->gpu.was_considered)
 		put_gpu_results(job, &result->gpu);
 	if (result->prefix) {

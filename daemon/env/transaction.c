@@ -143,6 +143,12 @@ static struct filesets still_fitting(struct env_transaction *transaction)
 	return fitting;
 }
 
+struct outside_changes env_outside_changes(const struct env_transaction *transaction)
+{
+	return outside_changes_of_state(transaction->arena, transaction->swap.prefix,
+					&transaction->old);
+}
+
 void env_undo_edits(struct env_transaction *transaction)
 {
 	transaction->undoes_edits = true;

@@ -18,6 +18,7 @@
 #pragma once
 
 #include "env/env.h"
+#include "env/outside_changes.h"
 
 struct env_transaction;
 
@@ -31,6 +32,9 @@ const char *env_prefix(const struct env_transaction *transaction);
 const char *env_lock_file(const struct env_transaction *transaction);
 /* Before env_is_current(): has the prefix remember that, as part of the change. */
 void env_adopt_lock_file(struct env_transaction *transaction, const char *path);
+
+/* What other installers had done to the prefix when the transaction began. */
+struct outside_changes env_outside_changes(const struct env_transaction *transaction);
 
 /* Before env_compare(): a package with an edited file then counts as not installed. */
 void env_undo_edits(struct env_transaction *transaction);

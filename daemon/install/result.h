@@ -6,6 +6,7 @@
 
 #include "check/gpu_run.h"
 #include "check/project_check.h"
+#include "env/outside_changes.h"
 #include "plan/plan.h"
 
 /* What the folders around the requested files and packages hold. Each text may be NULL. */
@@ -58,6 +59,7 @@ struct install_result {
 	const char *prefix; /* absolute; NULL until a change has been kept */
 	bool changed;
 	struct gpu_results gpu;
+	struct outside_changes outside; /* what `sync` found */
 
 	/* For a whole project, one of these two is set. */
 	const struct project_report *project;

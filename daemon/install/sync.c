@@ -79,6 +79,10 @@ int install_sync(struct context *context, struct install_result *result, struct 
 		return -1;
 	completes_file = locked_set_lacks_hashes(&set) && install_names_lock(context) &&
 			 access(path, W_OK) == 0;
+	result->outside = env_outside_changes(transaction);
+	outside_changes_warn(context->arena, &result->outside,
+			     "The locked packages are restored, and added ones stay.",
+			     context->reporter);
 	return sync_to(context, transaction, &set, completes_file ? path : NULL, result, err);
 }
 

@@ -114,7 +114,8 @@ def test_what_pip_has_changed_is_seen(user, own_mirror):
             {"name": "tool", "from": "1", "to": "2"},
         ]
         assert "tool 1 was replaced by 2" in user(command).stderr
-    user("sync", "--cpu")
+    assert len(user.json("sync", "--cpu")["outside_changes"]) == 4
+    assert "extra 3 was added" in user("sync", "--cpu").stderr
     assert [change["name"] for change in user.json("list")["outside_changes"]] == ["extra"]
 
 
