@@ -111,3 +111,10 @@ int parallel_for(size_t count, size_t threads, int (*task)(void *, size_t, struc
 		pthread_join(helpers[--started], NULL);
 	return pool.failed ? -1 : 0;
 }
+
+size_t parallel_spread(size_t index, size_t count, size_t threads)
+{
+	const size_t part = index % threads;
+
+	return part * (count / threads) + MIN(part, count % threads) + index / threads;
+}

@@ -40,3 +40,8 @@ size_t cpu_count(void);
  */
 int parallel_for(size_t count, size_t threads, int (*task)(void *, size_t, struct error *),
 		 void *context, struct error *err);
+/*
+ * Reorders the indexes below `count`, so that each of `threads` consecutive ones lies in another
+ * part of the range.
+ */
+size_t parallel_spread(size_t index, size_t count, size_t threads);

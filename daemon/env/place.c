@@ -18,9 +18,10 @@
 #define WRITABLE (S_IWUSR | S_IWGRP | S_IWOTH)
 
 enum {
-	/* A thread takes neighbouring items, so that two seldom wait for the same folder's lock. */
 	BATCH_ITEMS = 64,
 	SMALL_FILE_BYTES = 128 * 1024,
+	/* In an ELF file of either width, two bytes for its type follow the identification. */
+	LIBRARY_START_BYTES = EI_NIDENT + 2,
 };
 
 struct batch {
@@ -32,6 +33,7 @@ struct placing {
 	const char *folder, *prefix;
 	const struct strings *folders;
 	bool can_reflink;
+	size_t threads;
 	struct VEC(struct batch) batches;
 };
 
@@ -43,16 +45,20 @@ struct worker {
 	int tree, folder;
 };
 
-static bool is_library(int fd)
+static bool starts_as_library(const char *start, ssize_t length)
 {
-	/* In an ELF file of either width, two bytes for its type follow the identification. */
-	unsigned char start[EI_NIDENT + 2];
-
-	if (fd_read_at(fd, 0, sizeof(start), start) != sizeof(start))
+	if (length < LIBRARY_START_BYTES)
 		return false;
 	if (memcmp(start, ELFMAG, SELFMAG) == 0)
 		return start[EI_NIDENT + (start[EI_DATA] == ELFDATA2MSB)] == ET_DYN;
 	return memcmp(start, ARMAG, SARMAG) == 0;
+}
+
+static bool is_library(int fd)
+{
+	char start[LIBRARY_START_BYTES];
+
+	return starts_as_library(start, fd_read_at(fd, 0, sizeof(start), start));
 }
 
 /*
@@ -105,21 +111,17 @@ static int keep_date(const struct worker *worker, const struct item *item)
  * Most of an install's time goes here, so it makes half the system calls of file_copy(). After a
  * failure nothing is left, and file_copy() can say why.
  */
-static bool copy_small(const struct worker *worker, const struct item *item, int from, mode_t mode,
-		       struct store_file *out)
+static bool copy_small(const struct worker *worker, const struct item *item, struct slice bytes,
+		       mode_t mode, struct store_file *out)
 {
-	const size_t size = (size_t)item->source->size;
-	char bytes[SMALL_FILE_BYTES];
+	const int to =
+		openat(worker->folder, item->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 	struct stat status;
 	bool written;
-	int to;
 
-	if (size >= sizeof(bytes) || read(from, bytes, sizeof(bytes)) != (ssize_t)size)
-		return false;
-	to = openat(worker->folder, item->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 	if (to < 0)
 		return false;
-	written = fd_write_all(to, bytes, size) == 0 && keep_date(worker, item) == 0 &&
+	written = fd_write_all(to, bytes.data, bytes.length) == 0 && keep_date(worker, item) == 0 &&
 		  fstat(to, &status) == 0;
 	if (close(to) < 0 || !written) {
 		unlinkat(worker->folder, item->path, 0);
@@ -150,8 +152,14 @@ static bool link_or_copy_small(const struct worker *worker, const struct item *i
 			       struct store_file *out)
 {
 	AUTO_CLOSE const int from = openat(worker->tree, item->source->path, O_RDONLY | O_CLOEXEC);
+	const bool is_small = item->source->size < SMALL_FILE_BYTES;
+	char bytes[SMALL_FILE_BYTES];
+	const ssize_t length = read(from, bytes, is_small ? sizeof(bytes) : LIBRARY_START_BYTES);
 
-	return link_library(worker, item, from, out) || copy_small(worker, item, from, mode, out);
+	if (starts_as_library(bytes, length) && link_library(worker, item, from, out))
+		return true;
+	return is_small && length == item->source->size &&
+	       copy_small(worker, item, (struct slice){bytes, (size_t)length}, mode, out);
 }
 
 static int write_item(const struct worker *worker, const struct item *item, const char *to,
@@ -204,7 +212,9 @@ static int place_item(const struct worker *worker, const struct item *item, stru
 static int place_batch(void *context, size_t index, struct error *err)
 {
 	const struct placing *placing = context;
-	const struct batch *batch = &placing->batches.items[index];
+	const struct batch *batch =
+		&placing->batches
+			 .items[parallel_spread(index, placing->batches.count, placing->threads)];
 	const struct fileset *fileset = batch->fileset;
 	AUTO_ARENA struct arena *scratch = arena_new();
 	const char *tree_path = fileset->entry ? fileset->entry->tree : "";
@@ -292,8 +302,10 @@ int filesets_place(const struct target *target, const struct filesets *filesets,
 		   const struct path_owners *owners, const char *folder, struct error *err)
 {
 	struct arena *arena = target->arena;
-	struct placing placing = {
-		.folder = folder, .prefix = target->prefix, .folders = &owners->folder_order};
+	struct placing placing = {.folder = folder,
+				  .prefix = target->prefix,
+				  .folders = &owners->folder_order,
+				  .threads = cpu_count()};
 
 	if (parallel_for(placing.folders->count / BATCH_ITEMS + 1, cpu_count(), make_folders,
 			 &placing, err) < 0 ||
@@ -301,7 +313,8 @@ int filesets_place(const struct target *target, const struct filesets *filesets,
 		return -1;
 	VEC_EACH(fileset, filesets)
 		add_batches(arena, &placing, *fileset);
-	if (parallel_for(placing.batches.count, cpu_count(), place_batch, &placing, err) < 0)
+	/* Threads that made neighbouring files would wait for their folder's lock. */
+	if (parallel_for(placing.batches.count, placing.threads, place_batch, &placing, err) < 0)
 		return -1;
 	return make_site_packages(target, owners, folder, err);
 }
