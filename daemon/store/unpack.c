@@ -6,6 +6,10 @@
 #include "base/file.h"
 #include "store/zip_stream.h"
 
+enum {
+	WRITING_BYTES = 8 << 20
+};
+
 static const struct format {
 	const char *suffix;
 	int (*read)(struct unpacking *unpacking, struct error *err);
@@ -152,6 +156,14 @@ int unpack_create(const struct unpacking *unpacking, const struct store_file *fi
 			      executable ? 0777 : 0666);
 
 	return fd < 0 ? error_errno(err, "cannot create '%s'", file->path) : fd;
+}
+
+void unpack_start_writing(int fd, int64_t size, size_t length)
+{
+	const int64_t end = size - size % WRITING_BYTES;
+
+	if (end > size - (int64_t)length)
+		sync_file_range(fd, 0, end, SYNC_FILE_RANGE_WRITE);
 }
 
 int unpack_close(struct store_file *file, int fd, struct error *err)

@@ -42,7 +42,7 @@ int unpack(struct arena *arena, const struct archive_file *archive, struct store
 	   struct error *err);
 
 /*
- * What the readers of the formats share. Only unpack_create() and unpack_close() are thread-safe.
+ * What the readers of the formats share. Only unpack_create() and the two after it are thread-safe.
  */
 struct unpacking {
 	struct arena *arena;
@@ -69,6 +69,12 @@ void unpack_drop_member(struct unpacking *unpacking, struct store_file *file);
 /* Returns a descriptor for writing. */
 int unpack_create(const struct unpacking *unpacking, const struct store_file *file, bool executable,
 		  struct error *err);
+/*
+ * Call it when a write of `length` bytes has brought a file to `size`. A prefix links to the
+ * store's libraries and waits until they are on the disk, so the disk should work while they are
+ * unpacked.
+ */
+void unpack_start_writing(int fd, int64_t size, size_t length);
 /* Notes the file's status and closes it. */
 int unpack_close(struct store_file *file, int fd, struct error *err);
 

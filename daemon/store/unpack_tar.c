@@ -63,6 +63,7 @@ static int copy_contents(struct tar_reading *reading, struct archive_entry *head
 		    fd_write_all(fd, block, length) < 0)
 			return error_errno(err, "cannot write '%s'", name);
 		position = offset + (int64_t)length;
+		unpack_start_writing(fd, position, length);
 		if (note_progress(reading, err) < 0)
 			return -1;
 	}

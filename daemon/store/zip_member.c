@@ -44,6 +44,7 @@ static int write_chunk(struct copy *copy, const uint8_t *chunk, size_t length, s
 		sha256_add(copy->hash, chunk, length);
 	if (fd_write_all(copy->fd, chunk, length) < 0)
 		return error_errno(err, "cannot write '%s'", copy->member->entry->name);
+	unpack_start_writing(copy->fd, copy->written, length);
 	return cancel_check(err);
 }
 
