@@ -1,8 +1,10 @@
 #include "base/file.h"
 
 #include <limits.h>
+#include <linux/magic.h>
 #include <mntent.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <sys/vfs.h>
 
 static const char *nearest_existing(struct arena *arena, const char *path)
@@ -37,13 +39,8 @@ bool disk_is_same(const char *a, const char *b)
 bool disk_may_be_shared(const char *path)
 {
 	static const uint32_t local_kinds[] = {
-		0xef53,     /* ext2, ext3 and ext4 */
-		0x58465342, /* XFS */
-		0x9123683e, /* Btrfs */
-		0x2fc12fc1, /* ZFS */
-		0xf2f52010, /* F2FS */
-		0x01021994, /* tmpfs */
-		0x794c7630, /* overlayfs */
+		EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC,       BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC,
+		TMPFS_MAGIC,      OVERLAYFS_SUPER_MAGIC, 0x2fc12fc1, /* ZFS */
 	};
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct statfs disk;
@@ -54,6 +51,18 @@ bool disk_may_be_shared(const char *path)
 		if ((uint32_t)disk.f_type == local_kinds[i])
 			return false;
 	return true;
+}
+
+bool disk_syncs_reliably(const char *path)
+{
+	struct utsname system;
+	struct statfs disk;
+
+	return uname(&system) == 0 && strverscmp(system.release, "5.8") >= 0 &&
+	       statfs(path, &disk) == 0 &&
+	       ((uint32_t)disk.f_type == EXT4_SUPER_MAGIC ||
+		(uint32_t)disk.f_type == XFS_SUPER_MAGIC ||
+		(uint32_t)disk.f_type == BTRFS_SUPER_MAGIC);
 }
 
 bool disk_has_local_locks(const char *mounts, const char *path)

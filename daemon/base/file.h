@@ -110,6 +110,8 @@ int64_t disk_free(const char *path);
 bool disk_is_same(const char *a, const char *b);
 /* False only for the kinds that no other machine can mount at the same time. */
 bool disk_may_be_shared(const char *path);
+/* Whether syncfs() there is known to wait for every file, and to report a write that has failed. */
+bool disk_syncs_reliably(const char *path);
 
 #define DISK_MOUNTS "/proc/self/mounts"
 

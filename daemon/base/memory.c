@@ -6,12 +6,14 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 
+#include "base/file.h"
 #include "base/json.h"
 
 enum {
 	/* glibc reserves 64 MiB for each heap, and makes up to eight for each core. */
 	BYTES_PER_HEAP = 1 << 30,
 	MOST_HEAPS = 64,
+	MEMINFO_MOST_BYTES = 1 << 16,
 };
 
 static void (*ending)(void *context);
@@ -24,6 +26,18 @@ size_t memory_limit(void)
 	getrlimit(RLIMIT_AS, &addresses);
 	getrlimit(RLIMIT_DATA, &data);
 	return MIN(addresses.rlim_cur, data.rlim_cur);
+}
+
+size_t memory_unwritten(void)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	const char *text = file_read_or_empty(scratch, "/proc/meminfo", MEMINFO_MOST_BYTES).data;
+	const char *dirty = strstr(text, "\nDirty:"), *writing = strstr(text, "\nWriteback:");
+
+	if (!dirty || !writing)
+		return SIZE_MAX;
+	return 1024 * (strtoul(strchr(dirty, ':') + 1, NULL, 10) +
+		       strtoul(strchr(writing, ':') + 1, NULL, 10));
 }
 
 /* cJSON leaves out a value that it has no memory for, and its callers would not notice. */

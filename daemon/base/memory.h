@@ -12,6 +12,8 @@
 size_t memory_limit(void);
 /* Fits the allocators to that limit. To be called before any thread starts or any JSON is made. */
 void memory_prepare(void);
+/* The bytes that all programs have written and that are not on a disk yet; SIZE_MAX if unknown. */
+size_t memory_unwritten(void);
 
 /* Fills in the error that running out of memory is, and returns -1. */
 int memory_error(struct error *err);

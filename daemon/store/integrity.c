@@ -154,9 +154,10 @@ int integrity_find_change(const struct store_entry *entry, const struct store_fi
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct findings {
-	struct arena *arena;    /* NULL while there are none */
-	struct map sound_trees; /* those that this job has unpacked or read */
-	struct strings due_marks;
+	struct arena *arena;          /* NULL while there are none */
+	struct map sound_trees;       /* those that this job has unpacked or read */
+	struct strings due_marks;     /* of those that it has read */
+	struct strings pending_marks; /* of those that it has unpacked */
 } findings;
 
 static const char *mark_path(struct arena *arena, const struct store_entry *entry)
@@ -164,7 +165,7 @@ static const char *mark_path(struct arena *arena, const struct store_entry *entr
 	return path_beside(arena, entry->tree, "synced");
 }
 
-static void note_sound(const struct store_entry *entry, bool was_read)
+static void note_sound(const struct store_entry *entry, struct strings *marks)
 {
 	AUTO_LOCK(&mutex);
 	const char *tree;
@@ -173,8 +174,7 @@ static void note_sound(const struct store_entry *entry, bool was_read)
 		findings.arena = arena_new();
 	tree = arena_strdup(findings.arena, entry->tree);
 	map_put(findings.arena, &findings.sound_trees, tree, tree);
-	if (was_read)
-		VEC_PUSH(findings.arena, &findings.due_marks, mark_path(findings.arena, entry));
+	VEC_PUSH(findings.arena, marks, mark_path(findings.arena, entry));
 }
 
 static bool is_known_sound(const struct store_entry *entry)
@@ -186,7 +186,7 @@ static bool is_known_sound(const struct store_entry *entry)
 
 void integrity_note_unpacked(const struct store_entry *entry)
 {
-	note_sound(entry, false);
+	note_sound(entry, &findings.pending_marks);
 }
 
 static bool has_survived_power_cuts(const struct store_entry *entry)
@@ -198,7 +198,7 @@ static bool has_survived_power_cuts(const struct store_entry *entry)
 		return true;
 	if (integrity_find_change(entry, &changed, IGNORE_ERROR) < 0 || changed)
 		return false;
-	note_sound(entry, true);
+	note_sound(entry, &findings.due_marks);
 	return true;
 }
 
@@ -231,16 +231,36 @@ int filesystem_sync(const char *folder, struct error *err)
 }
 
 /* An entry that stays unmarked is only read once more, so nothing here is a failure. */
+static void make_marks(struct strings *marks)
+{
+	VEC_EACH(mark, marks)
+		mkdir(*mark, 0777);
+	marks->count = 0;
+}
+
+int integrity_sync_filesystem(const char *folder, struct error *err)
+{
+	AUTO_LOCK(&mutex);
+	struct strings *lists[] = {&findings.due_marks, &findings.pending_marks};
+
+	/* Without a journal, ext4 writes some blocks after it has flushed the disk's own cache. */
+	if (filesystem_sync(folder, err) < 0 || file_sync(folder, err) < 0)
+		return -1;
+	for (size_t i = 0; i < COUNT_OF(lists); i++)
+		if (lists[i]->count && disk_is_same(lists[i]->items[0], folder))
+			make_marks(lists[i]);
+	return 0;
+}
+
 void integrity_mark_synced(void *unused)
 {
 	AUTO_LOCK(&mutex);
-	const struct strings *marks = &findings.due_marks;
+	struct strings *marks = &findings.due_marks;
 
 	(void)unused;
 	if (marks->count && cancel_check(IGNORE_ERROR) == 0 &&
 	    filesystem_sync(path_parent(findings.arena, marks->items[0]), IGNORE_ERROR) == 0)
-		VEC_EACH(mark, marks)
-			mkdir(*mark, 0777);
+		make_marks(marks);
 	arena_free(findings.arena);
 	findings = (struct findings){0};
 }

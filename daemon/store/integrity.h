@@ -12,7 +12,8 @@
  *
  * Unpacking does not wait for the disk, and a power cut can leave a file with its size and time but
  * not its bytes. So the first later job that uses an entry checks it in full. At its end that job
- * waits for the disk and marks the entry as synced, after which the quick check is enough.
+ * waits for the disk and marks the entry as synced, after which the quick check is enough. A job
+ * that syncs the whole filesystem anyway, for its prefix, marks what it has unpacked at once.
  */
 #pragma once
 
@@ -34,6 +35,8 @@ void integrity_mark_synced(void *unused);
 
 /* Waits until all that was written to the folder's filesystem is on the disk. */
 int filesystem_sync(const char *folder, struct error *err);
+/* The same, and then marks the entries there that this job has unpacked or read. */
+int integrity_sync_filesystem(const char *folder, struct error *err);
 
 /*
  * repacked.c: an earlier release could fill an entry from a repack: the lab's own copy of a wheel's
