@@ -49,12 +49,14 @@ class Disk:
 
 
 @pytest.fixture
-def disk(user, tmp_path):
+def disk(user, tmp_path, request):
     """It holds the user's project."""
     disk = Disk(tmp_path / "disk.ext4", user.cwd)
     if os.geteuid() or not shutil.which("mkfs.ext4"):
         pytest.skip("needs root and mkfs.ext4")
-    subprocess.run(["mkfs.ext4", "-q", "-b", "4096", disk.image, "12m"], check=True)
+    subprocess.run(
+        ["mkfs.ext4", "-q", "-b", "4096", disk.image, getattr(request, "param", "12m")], check=True
+    )
     if not disk.mount():
         pytest.skip("loop devices cannot be mounted here")
     user.cwd = disk.folder / "project"
@@ -193,3 +195,23 @@ def test_install_mends_an_empty_file_beside_whole_records(user):
     os.utime(module, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert user.json(*FIRST)["warnings"] == []
     assert module.read_text() == "VERSION = '1'\n"
+
+
+@pytest.mark.parametrize("disk", ["48m"], indirect=True)
+def test_a_prefix_of_many_files_outlasts_a_power_cut(user, own_mirror, disk):
+    """So many are synced by one call, and so is the store, whose entry then counts as whole."""
+    files = {f"many/m{number}.py": f"X = {number}\n" for number in range(2100)}
+    make_wheel(own_mirror.pypi, "many", "1", files=files)
+    user.env["ENVD_HOME"] = str(disk.folder / "home")
+    os.sync()
+    user(*FIRST, "many")
+    whole = snapshot(user.cwd)
+    marked = {
+        mark.parent: snapshot(mark.parent / "tree") for mark in disk.folder.glob("home/store/v1/*/synced")
+    }
+    if not marked:
+        pytest.skip("too much else waited for a disk, so each file was synced by itself")
+    disk.cut_power(after_a_commit=False)
+    user(*LIST)
+    assert snapshot(user.cwd) == whole
+    assert {entry: snapshot(entry / "tree") for entry in marked} == marked
