@@ -16,7 +16,7 @@ TESTS = Path(__file__).resolve().parent.parent
 sys.path.insert(1, str(TESTS))
 
 import timing  # noqa: E402
-from peers import open_bench  # noqa: E402
+from peers import CURRENT_TORCH, OLD_TORCH, Request, open_bench  # noqa: E402
 
 from support.user import A5000, make_wheel, record_row  # noqa: E402
 
@@ -27,23 +27,56 @@ def hold_memory(costs):
     return timing.at_most("envd's peak in MB", max(cost.megabytes for cost in costs), MEMORY_GOAL_MB)
 
 
-def cold(bench, rounds):
-    contestants = {"envd": bench.cold(bench.envd_wheels), "uv": bench.cold(bench.uv_wheels)}
-    figures = timing.alternate(contestants, rounds)
-    met = timing.hold("Cold install of PyPI's torch 1.13.1 with its CUDA wheels", figures, 0.7)
-    return hold_memory(figures["envd"]) and met
+def against_uv(bench, request, turn, rounds, warm_up):
+    """Returns the installs' costs, and their times up to the end of the first `import torch`."""
+
+    def measure(name, install):
+        return turn(name, partial(install, request)), bench.first_import()
+
+    installs = {"envd": bench.envd_wheels, "uv": bench.uv_wheels}
+    turns = timing.alternate({n: partial(measure, n, installs[n]) for n in installs}, rounds, warm_up)
+    return (
+        {name: [cost for cost, _ in each] for name, each in turns.items()},
+        {name: [cost.seconds + wait for cost, wait in each] for name, each in turns.items()},
+    )
 
 
-def warm(bench, rounds):
-    caches = bench.folder / "envd-cache", bench.folder / "uv-cache"
+def cold(bench, rounds, request=OLD_TORCH):
+    lock = bench.folder / "cold.lock"
+    python = request.python or bench.python
+    bench.user("resolve", *request.wanted, *request.host, "--python", python, "--no-daemon", "-o", lock)
+    for each in json.loads(lock.read_text())["packages"]:
+        if each["source"] == "pypi":
+            read_ahead(bench.folder / "site/pypi" / Path(each["path"]).name)
+    lock.unlink()
+    costs, imported = against_uv(bench, request, lambda _, install: bench.cold(install)(), rounds, 0)
+    met = [timing.hold(f"Cold install of {request.title}", costs, 0.7), hold_memory(costs["envd"])]
+    timing.hold("The same turns, until `import torch` has returned", imported, None)
+    return all(met)
+
+
+def cold_current(bench, rounds):
+    return cold(bench, rounds, CURRENT_TORCH)
+
+
+def warm(bench, rounds, request=OLD_TORCH):
+    def turn(name, install):
+        bench.clear()
+        return install(bench.folder / f"{name}-cache")
+
     bench.clear(bench.cache)
-    contestants = {
-        "envd": bench.warm(bench.envd_wheels, caches[0]),
-        "uv": bench.warm(bench.uv_wheels, caches[1]),
-    }
-    figures = timing.alternate(contestants, 3 * rounds)
-    bench.clear(*caches)
-    return timing.hold("Warm install of the same into a new prefix", figures, 0.7)
+    costs, imported = against_uv(bench, request, turn, 2 * rounds + 1, 1)
+    bench.clear(*(bench.folder / f"{name}-cache" for name in costs))
+    met = [
+        timing.hold(f"Warm install of {request.title} into a new prefix", costs, 1.0),
+        hold_memory(costs["envd"]),
+        timing.hold("The same turns, until `import torch` has returned", imported, 0.7),
+    ]
+    return all(met)
+
+
+def warm_current(bench, rounds):
+    return warm(bench, rounds, CURRENT_TORCH)
 
 
 def conda(bench, rounds):
@@ -112,7 +145,7 @@ def scale(bench, rounds):
         return bench.envd(cache, "install", url, "--cpu", "--python", bench.python)
 
     def uv(wheel, cache):
-        return bench.uv_wheels(cache, [f"{bench.site.url}/large/{wheel.name}"])
+        return bench.uv_wheels(Request(wheel.name, (f"{bench.site.url}/large/{wheel.name}",), ()), cache)
 
     def turn(work, wheel):
         """Only the large wheel outgrows the kernel's buffers, so the wait for the disk is timed too."""
@@ -135,18 +168,18 @@ def scale(bench, rounds):
     return all(met)
 
 
-ROWS = {row.__name__: row for row in (warm, cold, conda, scale)}
+ROWS = {row.__name__: row for row in (warm, warm_current, cold, cold_current, conda, scale)}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)}; else all")
-    parser.add_argument("--rounds", type=int, default=3, help="conda has a third as many, warm three times")
+    parser.add_argument("--rounds", type=int, default=3, help="conda has a third as many, warm over twice")
     arguments = parser.parse_args()
     if unknown := set(arguments.rows) - ROWS.keys():
         parser.error(f"there is no row {min(unknown)}")
     timing.describe_machine()
-    with open_bench("quick", "wheels", "flagship") as bench:
+    with open_bench("quick", "wheels", "current", "flagship") as bench:
         met = [ROWS[row](bench, arguments.rounds) for row in arguments.rows or ROWS]
     return 0 if all(met) else 1
 

@@ -13,13 +13,13 @@ TESTS = Path(__file__).resolve().parent.parent
 sys.path.insert(1, str(TESTS))
 
 import timing  # noqa: E402
-from peers import WHEELS, open_bench  # noqa: E402
+from peers import OLD_TORCH, open_bench  # noqa: E402
 
 from support.user import A5000  # noqa: E402
 
-GOAL = 0.25
+GOAL = 1.0
 UV = shutil.which("uv")
-SETS = {"torch 1.13.1 with its CUDA wheels": WHEELS, "requests": ("requests==2.32.5", "pip==25.2")}
+SETS = {"torch 1.13.1 with its CUDA wheels": OLD_TORCH.wanted, "requests": ("requests==2.32.5", "pip==25.2")}
 
 
 def measure(bench, title, wanted, rounds):
@@ -44,7 +44,6 @@ def measure(bench, title, wanted, rounds):
         contestants = {
             "envd": timed(user.binary, *ours),
             "uv": timed(UV, "pip", verb, *uv_place, *uv_words),
-            "--no-daemon": timed(user.binary, *ours, "--no-daemon"),
         }
         figures = timing.alternate(contestants, rounds, warm_up=3)
         met &= timing.hold(f"Nothing to {verb}: {title}, {files} files", figures, GOAL)

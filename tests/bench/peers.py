@@ -1,7 +1,7 @@
 """envd and other installers on the mirror's real packages, which nginx serves to all.
 
-Nobody byte-compiles, every cache and prefix is on one filesystem, and removing and syncing happen between
-the turns. Needs uv and micromamba on PATH, and Debian's nginx-light and time.
+Each installer has its default settings, every cache and prefix is on one filesystem, and removing happens
+between the turns. Needs uv and micromamba on PATH, and Debian's nginx-light, python3.11 and time.
 """
 
 import contextlib
@@ -13,6 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 from types import SimpleNamespace
+from typing import NamedTuple
 
 import timing
 from serving import nginx
@@ -20,8 +21,22 @@ from serving import nginx
 from mirrorlib import Behaviour, conda_channel, dists, fill, python_index
 from support.user import A5000, Envd
 
+
+class Request(NamedTuple):
+    title: str
+    wanted: tuple
+    host: tuple
+    python: str | None = None  # None takes conda-forge's 3.9
+
+
 # envd would add the interpreter's own pip, so both are asked for one.
-WHEELS = ("torch==1.13.1", "pip==25.2")
+OLD_TORCH = Request("PyPI's torch 1.13.1", ("torch==1.13.1", "pip==25.2"), A5000)
+CURRENT_TORCH = Request(
+    "PyPI's torch 2.16.0",
+    ("torch==2.16.0", "pip==25.2"),
+    ("--gpu", "RTX A5000", "--driver", "595.45"),
+    "/usr/bin/python3.11",
+)
 # As the public servers have them.
 CACHE_HEADERS = """
     location /simple/ { add_header Cache-Control "max-age=600, public"; }
@@ -84,29 +99,27 @@ class Bench:
         self.user("install", "--python", "3.9", "pip==25.2", "--cpu", *place)
         return self.user.cwd / "base/bin/python3.9"
 
-    def envd_wheels(self, cache, **variables):
-        return self.envd(cache, "install", *WHEELS, *A5000, "--python", self.python, **variables)
+    def envd_wheels(self, request, cache):
+        python = request.python or self.python
+        return self.envd(cache, "install", *request.wanted, *request.host, "--python", python)
 
-    def uv_wheels(self, cache, wanted=WHEELS):
+    def uv_wheels(self, request, cache):
         common = ("--no-config", "--cache-dir", cache)
         index = ("--default-index", f"{self.site.url}/simple")
         costs = (
-            self.run("uv", "venv", *common, "--python", self.python, self.prefix),
-            self.run("uv", "pip", "install", *common, *index, "--python", self.prefix, *wanted),
+            self.run("uv", "venv", *common, "--python", request.python or self.python, self.prefix),
+            self.run("uv", "pip", "install", *common, *index, "--python", self.prefix, *request.wanted),
         )
         return timing.Cost(sum(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
+
+    def first_import(self):
+        """How long `import torch` takes in the prefix that the last turn made."""
+        return self.run(self.prefix / "bin/python", "-c", "import torch").seconds
 
     def cold(self, install):
         def turn():
             self.clear(self.cache)
             return install(self.cache)
-
-        return turn
-
-    def warm(self, install, cache):
-        def turn():
-            self.clear()
-            return install(cache)
 
         return turn
 

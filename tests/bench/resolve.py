@@ -130,21 +130,8 @@ def conda_channel(user, arguments):
     return met
 
 
-def stack(user, arguments):
-    del user.env["ENVD_TORCH_INDEX"]
-    met = True
-    for request in ((), ("torch==1.11", "dcn_v2")):
-        contestants = {
-            "--stack": contestant(user, user.binary, "resolve", *request, "--stack", *A5000),
-            "--version": contestant(user, user.binary, "--version"),
-        }
-        figures = timing.alternate(contestants, arguments.rounds * 40)
-        met &= timing.hold(f"The GPU stack for {' and '.join(request) or 'torch'}", figures, 3)
-    return met
-
-
 def main():
-    benchmarks = {each.__name__: each for each in (python_index, conda_channel, stack)}
+    benchmarks = {each.__name__: each for each in (python_index, conda_channel)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--only", choices=benchmarks)

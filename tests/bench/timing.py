@@ -55,7 +55,10 @@ def print_medians(title, unit, figures):
 
 
 def at_most(what, figure, goal):
-    """Print a figure beside its goal, and return whether it is met."""
+    """Print a figure beside its goal, and return whether it is met. None is no goal."""
+    if goal is None:
+        print(f"  {what}: {figure:.3g}", flush=True)
+        return True
     print(
         f"  {what}: {figure:.3g}  (goal: at most {goal}; {'met' if figure <= goal else 'MISSED'})", flush=True
     )
