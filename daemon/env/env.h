@@ -67,6 +67,10 @@ int env_populate(const char *folder, const char *prefix, const struct env_spec *
 /* Puts one file of the store at `place`, which must not exist, as a link or a copy. */
 int env_take_stored(const char *stored, const char *place, struct error *err);
 
+/* Where this Python looks for the bytecode of a source, whose path ends with ".py". */
+NEVER_NULL const char *env_bytecode_path(struct arena *arena, const char *source,
+					 const char *python_version);
+
 /* The "NAME=VALUE" that a conda package wants set in an active prefix. None of its code is run. */
 struct strings env_package_variables(struct arena *arena, const struct store_entry *entry,
 				     const char *prefix);

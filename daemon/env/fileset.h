@@ -127,5 +127,8 @@ int script_add_entry_point(const struct target *target, struct fileset *fileset,
 int placeholder_fill(struct arena *arena, const char *source, const struct item *item,
 		     const char *prefix, struct slice *out, struct error *err);
 
+/* Writes a .pyc file and its __pycache__, wholly or not at all, and never through a link. */
+void bytecode_place(const char *path, struct slice bytecode, bool replaces);
+
 /* Whether the file has other hard links and is no library. A library is made read-only. */
 bool is_wrongly_shared(const char *path);

@@ -216,13 +216,15 @@ int64_t state_folder_changed_at(int parent, const char *path)
 	return ctime_of(&status);
 }
 
-int state_write_filled(const char *folder, struct error *err)
+int state_write_filled(const char *folder, int64_t start, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
-	const struct period filled = {
-		state_folder_changed_at(AT_FDCWD, path_parent(scratch, folder)),
-		state_folder_changed_at(AT_FDCWD, path_join(scratch, folder, STATE_LISTS))};
+	const char *lists = path_join(scratch, folder, STATE_LISTS);
+	struct period filled = {.start = start};
 
+	/* This reads the filesystem's clock, which on NFS is not this machine's. */
+	utimensat(AT_FDCWD, lists, NULL, 0);
+	filled.end = state_folder_changed_at(AT_FDCWD, lists);
 	return file_write(path_join(scratch, folder, FILLED),
 			  slice_of(arena_printf(scratch, "%" PRId64 " %" PRId64 "\n", filled.start,
 						filled.end)),

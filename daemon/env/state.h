@@ -50,10 +50,10 @@ void state_index(struct arena *arena, struct state *state);
 int state_write(const struct target *target, const struct filesets *filesets, const char *lock_text,
 		const char *lock_file, const char *folder, struct error *err);
 /*
- * Records the period in which the folders were filled: from the last change to `folder`'s parent
- * until state_write(). Call it after that, and only if no package's file is missing.
+ * Records the period in which the folders were filled: from `start` until now.
+ * Call it after state_write(), and only if no package's file is missing.
  */
-int state_write_filled(const char *folder, struct error *err);
+int state_write_filled(const char *folder, int64_t start, struct error *err);
 /* When the inode last changed, which for a folder includes its list of names; -1 for no folder. */
 int64_t state_folder_changed_at(int parent, const char *path);
 

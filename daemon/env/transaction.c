@@ -1,5 +1,7 @@
 #include "env/transaction.h"
 
+#include <fcntl.h>
+
 #include "base/error.h"
 #include "base/file.h"
 #include "env/state.h"
@@ -20,7 +22,10 @@ struct env_transaction {
 	struct map wanted;  /* ids */
 	struct map staying; /* id to the old state's fileset */
 
-	struct carried_over kept; /* from env_stage() */
+	/* From env_stage(). */
+	struct path_owners owners;
+	struct carried_over kept;
+	int64_t filled_since; /* -1 if a package that stays has lost a file */
 };
 
 static void end(void *object)
@@ -230,35 +235,57 @@ int env_stage(struct env_transaction *transaction, const struct env_spec *spec,
 	const char *folder = transaction->swap.new;
 	struct carried_over *kept = &transaction->kept;
 	struct filesets filesets = {0};
-	struct path_owners owners;
+	struct path_owners *owners = &transaction->owners;
 
 	if (!transaction->venv)
 		env_compare(transaction, spec);
 	state_index(transaction->arena, &transaction->old);
 	if (filesets_gather(target, spec, transaction->venv, &transaction->staying, &filesets,
 			    err) < 0 ||
-	    filesets_assign_paths(target, &filesets, &owners, err) < 0 ||
+	    filesets_assign_paths(target, &filesets, owners, err) < 0 ||
 	    require_free_space(target->prefix, least_bytes_written(&filesets, folder),
 			       "the packages", err) < 0)
 		return -1;
 	if (path_exists(target->prefix) &&
-	    carry_over(target, &transaction->old, &filesets, &owners, folder, kept, err) < 0)
+	    carry_over(target, &transaction->old, &filesets, owners, folder, kept, err) < 0)
 		return -1;
-	if (filesets_place(target, &filesets, &owners, folder, err) < 0)
+	if (filesets_place(target, &filesets, owners, folder, err) < 0)
 		return -1;
 	if (!transaction->old.is_protected)
 		replaced_drop_remnants(folder, kept->saved_folder, &kept->saved);
 	replaced_warn(target->reporter, target->prefix, kept->saved_folder, &kept->saved);
-	if (state_write(target, &filesets, lock_text, transaction->lock_file, folder, err) < 0)
-		return -1;
-	return has_all_staying_files(transaction, &filesets) ? state_write_filled(folder, err) : 0;
+	transaction->filled_since =
+		has_all_staying_files(transaction, &filesets)
+			? state_folder_changed_at(AT_FDCWD, transaction->swap.work)
+			: -1;
+	return state_write(target, &filesets, lock_text, transaction->lock_file, folder, err);
+}
+
+const char *env_work_folder(const struct env_transaction *transaction)
+{
+	return transaction->swap.work;
+}
+
+void env_add_bytecode(const struct env_transaction *transaction, const char *id, const char *source,
+		      struct slice bytecode)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	const struct map *owners = &transaction->owners.files;
+	const struct fileset *owner = map_get(owners, source);
+	const char *path = env_bytecode_path(scratch, source, transaction->target.python_version);
+
+	if (owner && text_equal(owner->id, id))
+		bytecode_place(path_join(scratch, transaction->swap.new, path), bytecode,
+			       map_get(owners, path));
 }
 
 int env_commit(struct env_transaction *transaction, struct error *err)
 {
-	return cancel_check(err) < 0
-		       ? -1
-		       : swap_commit(&transaction->swap, &transaction->kept.carried, err);
+	if (cancel_check(err) < 0 ||
+	    (transaction->filled_since >= 0 &&
+	     state_write_filled(transaction->swap.new, transaction->filled_since, err) < 0))
+		return -1;
+	return swap_commit(&transaction->swap, &transaction->kept.carried, err);
 }
 
 int env_revert(struct env_transaction *transaction, struct error *err)

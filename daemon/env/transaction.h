@@ -5,7 +5,7 @@
  *	env_begin()	locks; the prefix's lock text can now be read and trusted
  *	env_compare()	then env_has() says what need not be fetched, env_is_current() what need
  *			not be done
- *	env_stage()
+ *	env_stage()	then env_add_bytecode(), if there is any
  *	env_commit()	the new prefix is live, and can be completed and checked
  *	env_tie()	if a file elsewhere is about to change with it
  *	env_keep()
@@ -51,6 +51,15 @@ bool env_is_current(const struct env_transaction *transaction, const char *lock_
  */
 int env_stage(struct env_transaction *transaction, const struct env_spec *spec,
 	      const char *lock_text, struct error *err);
+/* After env_stage(): a folder for work in progress, which goes when the transaction ends. */
+const char *env_work_folder(const struct env_transaction *transaction);
+/*
+ * Gives a module of the staged prefix its .pyc file, if the module is that of the package with this
+ * id. The file is in no package's list, as if Python had written it, and one that Python did write
+ * stays. A failure leaves the module without. Any thread may call.
+ */
+void env_add_bytecode(const struct env_transaction *transaction, const char *id, const char *source,
+		      struct slice bytecode);
 int env_commit(struct env_transaction *transaction, struct error *err);
 /* From now on, a killed command's change is kept if file_publish() has replaced that file. */
 int env_tie(struct env_transaction *transaction, const char *path, struct error *err);

@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "base/file.h"
+#include "store/compiled.h"
 #include "store/integrity.h"
 #include "store/layout.h"
 #include "store/manifest.h"
@@ -52,7 +53,8 @@ static int64_t size_of_folder(const struct cache_item *cache_item)
 		return size_by_walking(scratch, cache_item->path);
 	VEC_EACH(file, &entry.files)
 		size += file->size;
-	return size;
+	return size +
+	       size_by_walking(scratch, path_join(scratch, cache_item->path, COMPILED_FOLDER));
 }
 
 static void add_item(struct arena *arena, const struct area *area, const char *path,
@@ -145,6 +147,7 @@ int cache_item_find_change(struct arena *arena, const struct cache_item *archive
 	struct store_entry entry = {.tree = path_join(scratch, archive->path, "tree")};
 	const struct store_file *changed;
 
+	compiled_drop_damaged(archive->path);
 	*out = "manifest";
 	if (manifest_read(scratch, path_join(scratch, archive->path, "manifest"), &entry,
 			  IGNORE_ERROR) < 0)

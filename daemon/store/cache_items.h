@@ -30,6 +30,9 @@ int cache_items_list(struct arena *arena, const char *home, struct cache_items *
 void cache_items_sweep(const struct store *store);
 /* As usage_evict(). */
 int cache_item_evict(const char *home, const struct cache_item *cache_item, struct error *err);
-/* Reads an archive's tree again. *out names a file that is not as it was unpacked, or is NULL. */
+/*
+ * Reads an archive's tree again. *out names a file that is not as it was unpacked, or is NULL.
+ * Damaged bytecode is removed, and is no change.
+ */
 int cache_item_find_change(struct arena *arena, const struct cache_item *archive, const char **out,
 			   struct error *err);

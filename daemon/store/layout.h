@@ -5,6 +5,7 @@
  *	SHA256/stated			see store/integrity.h, also for the next two
  *	SHA256/checksums		the CRCs of the files of an archive that is no zip
  *	SHA256/synced/			empty; the entry is known to be whole on the disk
+ *	SHA256/bytecode/		see store/compiled.h
  *	SHA256/signer, repacked/SHA256	see store/integrity.h
  *	urls/KEY			the hash of what a hashless URL gave
  *	locks/KEY			held by whoever works on tmp/KEY*, or replaces that entry

@@ -35,7 +35,8 @@ bool is_own_entry(const char *path)
 	if (folder_list(scratch, path, &names, IGNORE_ERROR) < 0)
 		return false;
 	VEC_EACH(name, &names)
-		if (!path_matches("@(tree|manifest|stated|checksums|synced|signer)", *name))
+		if (!path_matches("@(tree|manifest|stated|checksums|bytecode|synced|signer)",
+				  *name))
 			return false;
 	return path_exists(
 		path_beside(scratch, path, path_join(scratch, "locks", path_name(path))));

@@ -31,8 +31,9 @@ class Change:
 
 
 def contents(folder):
-    """The lists of installed files hold the times of their writing."""
-    return {name: b"" if ".envd/files/" in name else data for name, data in snapshot(folder).items()}
+    """The lists of installed files hold the times of their writing, and a change may do without bytecode."""
+    files = {name: data for name, data in snapshot(folder).items() if not name.endswith(".pyc")}
+    return {name: b"" if ".envd/files/" in name else data for name, data in files.items()}
 
 
 def as_used(state):

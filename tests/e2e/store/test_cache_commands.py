@@ -141,7 +141,9 @@ def test_a_store_from_before_eviction_opens_unchanged(user, wheels):
     before = snapshot(entry)
     assert user.json("cache", "verify")["dropped"] == [] and user.json("cache")["bytes"] > MEGABYTE
     user("sync", "--offline")
-    assert snapshot(entry) == before
+    assert {
+        name: data for name, data in snapshot(entry).items() if not name.startswith("bytecode/")
+    } == before
     user("cache", "gc", "--max-size", "0")
     assert not entry.exists()
 
