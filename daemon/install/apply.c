@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "install/bridges.h"
 #include "install/build_retry.h"
+#include "install/bytecode.h"
 #include "install/lock_files.h"
 #include "install/loop.h"
 #include "install/prefix_compilers.h"
@@ -242,7 +243,10 @@ int apply_link(struct application *apply, struct error *err)
 			 !compilers_are_current(catalog, set, env_prefix(transaction));
 	if (!apply->changes)
 		return 0;
-	if (env_stage(transaction, &apply->spec, text, err) < 0 || env_commit(transaction, err) < 0)
+	if (env_stage(transaction, &apply->spec, text, err) < 0)
+		return -1;
+	bytecode_install(catalog, &set->request, apply->code, &apply->spec, transaction);
+	if (env_commit(transaction, err) < 0)
 		return -1;
 	return compilers_install(catalog, set, env_prefix(transaction), err);
 }

@@ -12,6 +12,7 @@
 #pragma once
 
 #include "install/fetch_list.h"
+#include "project/code.h"
 
 struct application {
 	struct catalog *catalog;
@@ -20,6 +21,7 @@ struct application {
 	 * With NULL there is no prefix: editables are not built, and the steps end with the fetch.
 	 */
 	struct env_transaction *transaction;
+	const struct project_code *code; /* of the project that is being installed, or NULL */
 
 	struct fetch_list packages;
 	struct fetch_list arriving; /* from apply_fetch(): those that the prefix did not have */

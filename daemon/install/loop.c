@@ -287,7 +287,9 @@ static int attempt(void *state, struct error *err)
 	const struct install_task *task = loop->task;
 	struct application apply = {.catalog = loop->context->catalog,
 				    .set = &loop->result->plan.set,
-				    .transaction = task->transaction};
+				    .transaction = task->transaction,
+				    .code = task->project ? &task->project->plan->project.code
+							  : NULL};
 	int next = run_steps(loop, &apply, err);
 
 	loop->attempts++;
