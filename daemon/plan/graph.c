@@ -208,8 +208,10 @@ struct bitset *set_of_one(struct graph *graph, const struct package *package, si
 
 struct distribution *graph_distribution(struct graph *graph, const char *name)
 {
-	struct distribution *distribution;
+	struct distribution *distribution = map_get(&graph->distributions, name);
 
+	if (distribution)
+		return distribution;
 	name = matrix_canonical_name(graph->matrix, name);
 	distribution = map_entry(graph->arena, &graph->distributions, name, sizeof(*distribution));
 	if (!distribution->name) {

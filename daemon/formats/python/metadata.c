@@ -35,11 +35,12 @@ static bool next_field(struct slice *rest, struct field *out)
 
 static const char *unfolded(struct arena *arena, struct slice value)
 {
-	char *text = arena_alloc(arena, value.length + 1, 1), *end = text;
+	char *text = slice_dup(arena, value), *end = text + strcspn(text, "\r\n");
 
-	for (size_t i = 0; i < value.length; i++)
+	for (size_t i = (size_t)(end - text); i < value.length; i++)
 		if (value.data[i] != '\r' && value.data[i] != '\n')
 			*end++ = value.data[i];
+	*end = '\0';
 	return text;
 }
 
