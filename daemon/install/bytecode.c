@@ -3,6 +3,7 @@
 #include <endian.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <sys/param.h>
 
 #include "base/embedded.h"
@@ -22,6 +23,7 @@ enum {
 	BATCH_BYTES = 2 << 20,
 	BATCH_SECONDS = 120,
 	BYTECODE_MOST_BYTES = 32 << 20,
+	CHECKED_BY_HASH = 3, /* the flags of such a .pyc file */
 	NANOSECONDS = 1000000000,
 };
 
@@ -45,6 +47,7 @@ struct compilation {
 	struct visits visits;
 	size_t first_new; /* among the visits */
 	struct VEC(struct visits) batches;
+	atomic_bool has_failed;
 	struct arena *imports; /* of all visits, and guarded by the mutex */
 	pthread_mutex_t mutex;
 };
@@ -74,7 +77,7 @@ static void keep(const struct compilation *compilation, const struct visit *visi
 		       &(struct compiled_module){visit->imports, bytecode});
 }
 
-/* Most conda packages bring bytecode, which fits as long as their files have kept their dates. */
+/* Most conda packages bring bytecode, but some have lost the dates that it goes by. */
 static bool brings_bytecode(struct arena *arena, const struct module *module, const char *version)
 {
 	const struct store_entry *entry = module->package->entry;
@@ -87,8 +90,11 @@ static bool brings_bytecode(struct arena *arena, const struct module *module, co
 		return false;
 	AUTO_CLOSE const int fd = open(path_join(arena, entry->tree, path), O_RDONLY | O_CLOEXEC);
 
-	return fd_read_at(fd, 0, sizeof(header), &header) == sizeof(header) && !header.flags &&
-	       le32toh(header.seconds) == module->source->mtime / NANOSECONDS &&
+	if (fd_read_at(fd, 0, sizeof(header), &header) != sizeof(header))
+		return false;
+	if (header.flags)
+		return le32toh(header.flags) == CHECKED_BY_HASH;
+	return le32toh(header.seconds) == module->source->mtime / NANOSECONDS &&
 	       le32toh(header.size) == module->source->size;
 }
 
@@ -172,22 +178,36 @@ static int run_python(struct arena *arena, const struct compilation *compilation
 	}
 	if (file_write(listing, buffer_slice(&sources), 0666, err) < 0)
 		return -1;
-	return tree ? confined_run(arena, &confinement, &python, &result, err)
-		    : process_run(arena, &python, &result, err);
+	if ((tree ? confined_run(arena, &confinement, &python, &result, err)
+		  : process_run(arena, &python, &result, err)) < 0)
+		return -1;
+	if (result.exit_status != 0)
+		return error_set(err, STATUS_LOCAL, CAUSE_LOCAL_FAULT,
+				 "Python ended with status %d", result.exit_status);
+	return 0;
+}
+
+static void note_failure(struct compilation *compilation, const struct error *err)
+{
+	if (err->status != STATUS_CANCELLED && !atomic_exchange(&compilation->has_failed, true))
+		report_note(compilation->catalog->reporter,
+			    "some modules are left to be compiled at their first import: %s",
+			    err->message);
 }
 
 /* What Python has finished counts even if it then fails, since each result appears whole. */
 static int compile_batch(void *context, size_t index, struct error *err)
 {
 	AUTO_ARENA struct arena *arena = arena_new();
-	const struct compilation *compilation = context;
+	struct compilation *compilation = context;
 	const struct visits *batch = &compilation->batches.items[index];
 	const char *stem = path_join(arena, env_work_folder(compilation->transaction), "bytecode-");
 	const char *folder;
 
-	if (folder_make_temporary(arena, stem, &folder, err) < 0 ||
-	    run_python(arena, compilation, batch, folder, err) < 0)
+	if (folder_make_temporary(arena, stem, &folder, err) < 0)
 		return -1;
+	if (run_python(arena, compilation, batch, folder, err) < 0)
+		note_failure(compilation, err);
 	for (size_t i = 0; i < batch->count; i++) {
 		AUTO_ARENA struct arena *scratch = arena_new();
 		struct slice bytecode;
@@ -314,11 +334,8 @@ void bytecode_install(struct catalog *catalog, const struct request *request,
 	if (!compilation.compiler || visit_reached(&compilation, &graph, &err) < 0)
 		return;
 	make_batches(arena, &compilation);
-	if (!compilation.batches.count || !has_python(&compilation))
-		return;
-	if (parallel_for(compilation.batches.count, cpu_count(), compile_batch, &compilation,
-			 &err) < 0 &&
-	    err.status != STATUS_CANCELLED)
-		report_note(catalog->reporter, "modules will be compiled at their first import: %s",
-			    err.message);
+	if (compilation.batches.count && has_python(&compilation) &&
+	    parallel_for(compilation.batches.count, cpu_count(), compile_batch, &compilation,
+			 &err) < 0)
+		note_failure(&compilation, &err);
 }

@@ -124,6 +124,21 @@ static void parallel_for_returns_the_failure(void **state)
 	assert_string_equal(err.message, "seven");
 }
 
+static void parallel_spread_gives_each_index_once(void **state)
+{
+	(void)state;
+	for (size_t threads = 1; threads <= 9; threads++) {
+		for (size_t count = 1; count <= 30; count++) {
+			unsigned long seen = 0;
+
+			for (size_t i = 0; i < count; i++)
+				seen |= 1UL << parallel_spread(i, count, threads);
+			assert_int_equal(seen, (1UL << count) - 1);
+		}
+	}
+	assert_int_equal(parallel_spread(1, 100, 2), 50);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -137,6 +152,7 @@ int main(void)
 		TEST(process_gives_output_and_status),
 		TEST(process_is_stopped_at_its_time_limit),
 		TEST(parallel_for_returns_the_failure),
+		TEST(parallel_spread_gives_each_index_once),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
