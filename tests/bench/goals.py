@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Only the goals for installing and resolving, in about 8 minutes on two cores. Exits 1 if one is missed."""
+"""The main goals for installing and resolving, in about 8 minutes on two cores. Exits 1 if one is missed."""
 
 import subprocess
 import sys

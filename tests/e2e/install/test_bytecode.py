@@ -237,3 +237,11 @@ def test_a_conda_packages_outdated_bytecode_is_replaced(envd, own_mirror, mirror
     install(envd, "conda:dated", "--python", "3.9")
     assert compiled_at_import(envd, "dated") == []
     assert not envd.json("sync", *OPTIONS)["changed"]
+
+
+@pytest.mark.runs("envd run python -m compileall -q -j 0 .venv/lib")
+def test_compileall_adds_the_rest(user):
+    site = install(user, "base")
+    user("run", "python", "-m", "compileall", "-q", "-j", "0", site / "base")
+    assert compiled(site) == {name.removesuffix(".py") for name in BASE}
+    assert not user.json("sync", *OPTIONS)["changed"]
