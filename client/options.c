@@ -75,6 +75,7 @@ const struct option options[] = {
 	{"max-upload", 0, OPTION_VALUE, OPTIONS_SERVE, "SIZE", "the largest build that may be published"},
 	{"git-source", 0, OPTION_LIST, OPTIONS_SERVE, "URL", "also cache commits of the repositories below this"},
 	{"s3", 0, OPTION_VALUE, OPTIONS_SERVE, "URL", "share files and builds through this bucket"},
+	{"expires", 0, OPTION_VALUE, OPTIONS_SERVE, "DURATION|DATE|never", "when a new token ends, such as 90d (default: never)"},
 	{"access-log", 0, OPTION_VALUE, OPTIONS_SERVE, "FILE", "where to log requests"},
 
 	{"json", 0, OPTION_FLAG, OPTIONS_GENERAL, NULL, "print the result as one JSON object"},

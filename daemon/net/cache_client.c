@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "formats/text/encoding.h"
+#include "formats/text/units.h"
 #include "net/cache_client_private.h"
 #include "net/exchange.h"
 #include "net/session.h"
@@ -75,6 +76,23 @@ static const char *own_token(struct arena *arena, struct http *http)
 	return NULL;
 }
 
+/* An open server still lets the holder of an expired token read. */
+static int check_expiry(struct arena *arena, struct http *http, const struct response *response,
+			struct error *err)
+{
+	const int64_t expired = timestamp_parse(response->token_expired);
+
+	if (!expired)
+		return 0;
+	error_set(err, STATUS_SOURCE, CAUSE_SOURCE_DENIED,
+		  "your token for '%s' expired on %s; ask its keeper for a new one",
+		  http->settings->lab.url, timestamp_date(arena, expired));
+	if (response->status == HTTP_UNAUTHORIZED)
+		return error_advice(err, "Then run 'envd cache join' again, with --token-file.");
+	report_warning(http->reporter, "token-expired", "%s", err->message);
+	return 0;
+}
+
 int cache_client_exchange(struct arena *arena, struct http *http, const char *path,
 			  const struct transfer *transfer, struct response *out, struct error *err)
 {
@@ -92,7 +110,7 @@ int cache_client_exchange(struct arena *arena, struct http *http, const char *pa
 	    exchange_remote(arena, http, url, &own, out, err) != OUTCOME_ANSWERED)
 		return -1;
 	session_note_answer(http, url);
-	return 0;
+	return check_expiry(arena, http, out, err);
 }
 
 bool cache_client_points_upstream(const struct response *response)

@@ -66,6 +66,7 @@ static size_t on_header(char *data, size_t size, size_t count, void *context)
 		{"envd-cache", &response->cache_state},
 		{"envd-url", &response->upstream_url},
 		{"envd-signature", &response->lab_signature},
+		{"envd-token-expired", &response->token_expired},
 	};
 	struct slice value = {data, size * count}, name;
 

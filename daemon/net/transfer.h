@@ -35,7 +35,7 @@ struct response {
 	int64_t file_size; /* -1 when unknown */
 	int64_t retry_after_seconds;
 	/* What the lab's cache adds; NULL when absent. */
-	const char *cache_state, *upstream_url, *lab_signature;
+	const char *cache_state, *upstream_url, *lab_signature, *token_expired;
 };
 
 enum {
