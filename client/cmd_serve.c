@@ -1,3 +1,5 @@
+#include <inttypes.h>
+
 #include "client.h"
 #include "formats/text/units.h"
 
@@ -7,6 +9,20 @@ static int serve(struct invocation *invocation, struct outcome *out, struct erro
 				  out->result, err);
 }
 
+static const char *state_of(struct arena *arena, const cJSON *credential)
+{
+	const char *expires = json_string(credential, "expires");
+
+	if (json_flag(credential, "revoked"))
+		return "revoked";
+	if (expires)
+		return arena_printf(arena, "%s %s",
+				    json_flag(credential, "expired") ? "expired at"
+								     : "in force until",
+				    expires);
+	return json_flag(credential, "signs") ? "signs" : "in force";
+}
+
 static void show_credentials(struct arena *arena, const cJSON *list, const char *field,
 			     const char *title)
 {
@@ -14,12 +30,9 @@ static void show_credentials(struct arena *arena, const cJSON *list, const char 
 	const cJSON *each;
 
 	table_add(&table, title, "MADE", "STATE");
-	cJSON_ArrayForEach(each, list) {
-		const char *state = json_flag(each, "signs") ? "signs" : "in force";
-
+	cJSON_ArrayForEach(each, list)
 		table_add(&table, json_string(each, field), json_string(each, "created"),
-			  json_flag(each, "revoked") ? "revoked" : state);
-	}
+			  state_of(arena, each));
 	table_print(&table);
 }
 
@@ -35,6 +48,73 @@ static void show_pins(struct arena *arena, const cJSON *pins)
 	table_print(&table);
 }
 
+static const char *running_text(struct arena *arena, const cJSON *server)
+{
+	if (!json_string(server, "url"))
+		return json_flag(server, "running") ? "running" : "not running";
+	return arena_printf(arena, "running at %s since %s (%spid %" PRId64 ")",
+			    json_string(server, "url"), json_string(server, "started"),
+			    json_flag(server, "private") ? "private, " : "",
+			    json_integer(server, "pid"));
+}
+
+static const char *cap_text(struct arena *arena, const cJSON *server)
+{
+	const int64_t cap = json_integer(server, "max_bytes");
+
+	return cap ? arena_printf(arena, "the %scap is %s",
+				  json_flag(server, "cap_is_default") ? "default " : "",
+				  size_text(arena, cap))
+		   : "there is no cap";
+}
+
+static void show_status(struct arena *arena, const cJSON *server)
+{
+	const cJSON *expiring = json_get(server, "expiring_tokens");
+	struct table table = {.arena = arena};
+
+	table_add(&table, "server", running_text(arena, server), NULL);
+	table_add(&table, "root", json_string(server, "root"), NULL);
+	table_add(&table, "stored",
+		  arena_printf(arena, "%s; %s",
+			       size_text(arena, json_integer(server, "stored_bytes")),
+			       cap_text(arena, server)),
+		  NULL);
+	if (json_get(server, "free_bytes"))
+		table_add(&table, "free disk", size_text(arena, json_integer(server, "free_bytes")),
+			  NULL);
+	table_add(&table, "hits",
+		  arena_printf(arena, "%" PRId64 ", which saved %s of downloads",
+			       json_integer(server, "hits"),
+			       size_text(arena, json_integer(server, "saved_bytes"))),
+		  NULL);
+	table_add(&table, "misses", arena_printf(arena, "%" PRId64, json_integer(server, "misses")),
+		  NULL);
+	table_add(&table, "failures",
+		  arena_printf(arena, "%" PRId64, json_integer(server, "failures")), NULL);
+	table_add(&table, "evictions",
+		  arena_printf(arena, "%" PRId64, json_integer(server, "evictions")), NULL);
+	table_add(&table, "builds",
+		  arena_printf(arena, "%" PRId64 " stored (%s), %" PRId64 " served",
+			       json_integer(server, "builds"),
+			       size_text(arena, json_integer(server, "build_bytes")),
+			       json_integer(server, "builds_served")),
+		  NULL);
+	table_add(
+		&table, "keys",
+		arena_printf(arena, "%" PRId64 " in force", json_integer(server, "keys_in_force")),
+		NULL);
+	table_add(&table, "tokens",
+		  arena_printf(arena, "%" PRId64 " in force",
+			       json_integer(server, "tokens_in_force")),
+		  NULL);
+	table_print(&table);
+	if (!cJSON_GetArraySize(expiring))
+		return;
+	puts("\nThese tokens expire within two weeks, or have expired:");
+	show_credentials(arena, expiring, "name", "TOKEN");
+}
+
 /* A new token or key is alone on stdout, so that it can be sent to a file. */
 static void show_serve(struct arena *arena, const cJSON *result)
 {
@@ -48,11 +128,14 @@ static void show_serve(struct arena *arena, const cJSON *result)
 		show_credentials(arena, json_get(result, "tokens"), "name", "TOKEN");
 	else if (json_get(result, "keys"))
 		show_credentials(arena, json_get(result, "keys"), "key", "KEY");
+	else if (json_get(result, "server"))
+		show_status(arena, json_get(result, "server"));
 	else if (json_get(result, "pins"))
 		show_pins(arena, json_get(result, "pins"));
 }
 
 static const struct verb verbs[] = {
+	{"status", "", "say whether it runs, how full it is, and which tokens expire soon"},
 	{"token add", "NAME", "print a new token, which lets its holder publish"},
 	{"token list", "", "list the tokens"},
 	{"token revoke", "NAME", "end a token; its builds stay"},

@@ -26,6 +26,8 @@ static const char *const migrations[] = {
 	"CREATE TABLE public_blobs (sha256 TEXT PRIMARY KEY, is_proven INT) WITHOUT ROWID;"
 	"INSERT INTO public_blobs SELECT sha256, 0 FROM blobs;"
 	"REPLACE INTO public_blobs SELECT sha256, 1 FROM builds;",
+
+	"ALTER TABLE credentials ADD COLUMN expires INT NOT NULL DEFAULT 0;",
 };
 
 struct server_db {

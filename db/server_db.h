@@ -128,7 +128,8 @@ struct credential {
 	const char *name;   /* tokens only */
 	const char *secret; /* keys only */
 	int64_t created_ms;
-	bool revoked; /* set when read */
+	int64_t expires; /* for a token: seconds since 1970, or 0 for never */
+	bool revoked;    /* set when read */
 };
 
 struct credentials VEC(struct credential);

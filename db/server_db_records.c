@@ -2,7 +2,7 @@
 #include "db/server_db_query.h"
 
 #define SELECT_CREDENTIALS                                                                         \
-	"SELECT kind, id, name, secret, created, EXISTS (SELECT 1 FROM credentials"                \
+	"SELECT kind, id, name, secret, created, expires, EXISTS (SELECT 1 FROM credentials"       \
 	" WHERE kind = '" CREDENTIAL_REVOCATION "' AND id = subject.id)"                           \
 	" FROM credentials AS subject"
 
@@ -60,10 +60,10 @@ int db_build_seconds(struct server_db *db, const char *sha256, int64_t *out, str
 
 int db_credential_add(struct server_db *db, const struct credential *credential, struct error *err)
 {
-	return write_durably(db, "INSERT OR IGNORE INTO credentials VALUES (?, ?, ?, ?, ?)",
+	return write_durably(db, "INSERT OR IGNORE INTO credentials VALUES (?, ?, ?, ?, ?, ?)",
 			     VALUES(TEXT(credential->kind), TEXT(credential->id),
 				    TEXT(credential->name), TEXT(credential->secret),
-				    NUMBER(credential->created_ms)),
+				    NUMBER(credential->created_ms), NUMBER(credential->expires)),
 			     err);
 }
 
@@ -75,7 +75,8 @@ static struct credential read_credential(struct arena *arena, const struct query
 		.name = query_text(arena, query, 2),
 		.secret = query_text(arena, query, 3),
 		.created_ms = query_number(query, 4),
-		.revoked = query_number(query, 5),
+		.expires = query_number(query, 5),
+		.revoked = query_number(query, 6),
 	};
 }
 

@@ -1,11 +1,18 @@
-/* `envd serve`: the lab's server, and its verbs `token`, `key` and `pin`. */
+/* `envd serve`: the lab's server, and its verbs `status`, `token`, `key` and `pin`. */
+#include "base/file.h"
 #include "commands/command_table.h"
 #include "formats/text/encoding.h"
+#include "formats/text/units.h"
 #include "server/access.h"
+#include "server/metrics.h"
 #include "server/routes.h"
+#include "server/status.h"
 
 enum {
-	LONGEST_NAME = 64
+	LONGEST_NAME = 64,
+	HOUR_SECONDS = 60 * 60,
+	DAY_SECONDS = 24 * HOUR_SECONDS,
+	SOON_SECONDS = 14 * DAY_SECONDS,
 };
 
 struct admin_task {
@@ -13,9 +20,36 @@ struct admin_task {
 	struct server server;
 	const char *kind; /* the first operand, which for a token or a key is its CREDENTIAL_* */
 	const char *operand;
+	const char *expires; /* as typed, or NULL */
 	const struct reporter *onward;
 	cJSON *result;
 };
+
+static void put_time(struct arena *arena, cJSON *object, const char *key, int64_t seconds)
+{
+	json_put_or_null(object, key, seconds ? time_text(arena, seconds) : NULL);
+}
+
+static void put_number(cJSON *object, const char *key, int64_t number)
+{
+	cJSON_AddNumberToObject(object, key, (double)number);
+}
+
+static cJSON *append_credential(struct arena *arena, cJSON *array,
+				const struct credential *credential)
+{
+	cJSON *item = json_append(array);
+
+	json_put(item, credential->name ? "name" : "key",
+		 credential->name ? credential->name : credential->id);
+	json_put(item, "created", time_text(arena, credential->created_ms / 1000));
+	cJSON_AddBoolToObject(item, "revoked", credential->revoked);
+	if (credential->name) {
+		put_time(arena, item, "expires", credential->expires);
+		cJSON_AddBoolToObject(item, "expired", token_has_expired(credential));
+	}
+	return item;
+}
 
 static int list_credentials(const struct admin_task *task, struct error *err)
 {
@@ -27,11 +61,8 @@ static int list_credentials(const struct admin_task *task, struct error *err)
 	if (db_credential_list(task->arena, task->server.db, task->kind, &all, err) < 0)
 		return -1;
 	VEC_EACH(each, &all) {
-		cJSON *item = json_append(array);
+		cJSON *item = append_credential(task->arena, array, each);
 
-		json_put(item, are_keys ? "key" : "name", are_keys ? each->id : each->name);
-		json_put(item, "created", time_text(task->arena, each->created_ms / 1000));
-		cJSON_AddBoolToObject(item, "revoked", each->revoked);
 		if (are_keys)
 			cJSON_AddBoolToObject(item, "signs", !each->revoked && !has_signer);
 		has_signer |= !each->revoked;
@@ -40,7 +71,7 @@ static int list_credentials(const struct admin_task *task, struct error *err)
 }
 
 /* Two servers may each have given a token the same name. */
-static int find_in_force(const struct admin_task *task, struct credentials *out, struct error *err)
+static int find_unrevoked(const struct admin_task *task, struct credentials *out, struct error *err)
 {
 	struct credentials all = {0};
 
@@ -62,24 +93,49 @@ static bool is_a_name(const char *text)
 	return characters && characters <= LONGEST_NAME && utf8_is_printable(text);
 }
 
+/* Takes "90d", "12h", a date or a time. Gives 0 for NULL and for "never". */
+static int parse_expiry(const char *text, int64_t *out, struct error *err)
+{
+	const int64_t now = wall_clock_ms() / 1000;
+
+	*out = 0;
+	if (!text || text_equal(text, "never"))
+		return 0;
+	if (path_matches("[0-9]?([0-9])?([0-9])?([0-9])?([0-9])[dh]", text))
+		*out = now +
+		       strtol(text, NULL, 10) * (text_ends(text, "d") ? DAY_SECONDS : HOUR_SECONDS);
+	else
+		*out = timestamp_parse(text);
+	if (*out > now)
+		return 0;
+	error_input(err, "--expires: '%s' is %s", text,
+		    *out ? "not in the future" : "neither a duration nor a date");
+	return error_advice(err, "Write it as 90d, 12h, YYYY-MM-DD or never.");
+}
+
 static int add_token(const struct admin_task *task, struct error *err)
 {
 	struct credentials namesakes = {0};
 	const char *token;
+	int64_t expires;
 
 	if (!is_a_name(task->operand))
 		return error_input(err, "a token's name is 1 to %d printable characters",
 				   LONGEST_NAME);
-	if (find_in_force(task, &namesakes, err) < 0)
+	if (parse_expiry(task->expires, &expires, err) < 0 ||
+	    find_unrevoked(task, &namesakes, err) < 0)
 		return -1;
-	if (namesakes.count) {
+	VEC_EACH(namesake, &namesakes) {
+		if (token_has_expired(namesake))
+			continue;
 		error_input(err, "'%s' has a token already", task->operand);
 		return error_advice(err,
 				    "It cannot be shown again. Revoke it, or choose another name.");
 	}
-	if (access_add_token(task->arena, &task->server, task->operand, &token, err) < 0)
+	if (access_add_token(task->arena, &task->server, task->operand, expires, &token, err) < 0)
 		return -1;
 	json_put(task->result, "token", token);
+	put_time(task->arena, task->result, "expires", expires);
 	return 0;
 }
 
@@ -97,7 +153,7 @@ static int revoke_all(const struct admin_task *task, struct error *err)
 {
 	struct credentials found = {0};
 
-	if (find_in_force(task, &found, err) < 0)
+	if (find_unrevoked(task, &found, err) < 0)
 		return -1;
 	if (!found.count) {
 		error_input(err, "no %s '%s' is in force", task->kind, task->operand);
@@ -141,6 +197,72 @@ static int remove_pin(const struct admin_task *task, struct error *err)
 	}
 	error_input(err, "there is no pin '%s'", task->operand);
 	return error_advice(err, "See 'envd serve pin list'.");
+}
+
+static bool has_successor(const struct credentials *tokens, const struct credential *token)
+{
+	/* The list starts with the oldest. */
+	for (const struct credential *later = token + 1; later < tokens->items + tokens->count;
+	     later++)
+		if (text_equal(later->name, token->name))
+			return true;
+	return false;
+}
+
+/* An expired token needs attention until it is revoked, or its holder has had another. */
+static void put_token_status(struct arena *arena, const struct credentials *tokens, cJSON *object)
+{
+	cJSON *expiring = cJSON_AddArrayToObject(object, "expiring_tokens");
+	const int64_t soon = wall_clock_ms() / 1000 + SOON_SECONDS;
+	int in_force = 0;
+
+	VEC_EACH(token, tokens) {
+		const bool has_expired = token_has_expired(token);
+
+		if (token->revoked || (has_expired && has_successor(tokens, token)))
+			continue;
+		in_force += !has_expired;
+		if (token->expires && token->expires < soon)
+			append_credential(arena, expiring, token);
+	}
+	put_number(object, "tokens_in_force", in_force);
+}
+
+static int show_status(struct admin_task *task, struct error *err)
+{
+	const struct server *server = &task->server;
+	struct server_status status;
+	cJSON *object;
+
+	if (server_open_to_read(task->arena, &task->server, err) < 0 ||
+	    status_read(task->arena, &task->server, &status, err) < 0)
+		return -1;
+	object = cJSON_AddObjectToObject(task->result, "server");
+	json_put(object, "root", server->root);
+	cJSON_AddBoolToObject(object, "running", status.is_running);
+	if (status.is_running && status.url) {
+		json_put(object, "url", status.url);
+		put_number(object, "pid", status.pid);
+		put_time(task->arena, object, "started", status.started);
+		cJSON_AddBoolToObject(object, "private", status.is_private);
+	}
+	put_number(object, "stored_files", status.stored.files);
+	put_number(object, "stored_bytes", status.stored.bytes);
+	put_number(object, "max_bytes", status.cap);
+	cJSON_AddBoolToObject(object, "cap_is_default", server->max_size == DEFAULT_CAP);
+	if (status.free_bytes != INT64_MAX)
+		put_number(object, "free_bytes", status.free_bytes);
+	put_number(object, "hits", server->counts[COUNT_HITS] + server->counts[COUNT_STALE]);
+	put_number(object, "misses", server->counts[COUNT_MISSES]);
+	put_number(object, "failures", server->counts[COUNT_FAILURES]);
+	put_number(object, "saved_bytes", server->counts[COUNT_SAVED_BYTES]);
+	put_number(object, "evictions", server->counts[COUNT_EVICTIONS]);
+	put_number(object, "builds", status.builds.files);
+	put_number(object, "build_bytes", status.builds.bytes);
+	put_number(object, "builds_served", server->counts[COUNT_BUILDS_SERVED]);
+	put_number(object, "keys_in_force", (int64_t)status.keys.count);
+	put_token_status(task->arena, &status.tokens, object);
+	return 0;
 }
 
 static const struct verb {
@@ -191,6 +313,8 @@ static int administer(struct admin_task *task, const struct strings *words, stru
 {
 	const struct verb *verb = find_verb(words);
 
+	if (words->count == 1 && text_equal(words->items[0], "status"))
+		return show_status(task, err);
 	if (!verb) {
 		error_input(err, "'envd serve' does not take '%s'",
 			    strings_join(task->arena, words, " "));
@@ -223,8 +347,14 @@ int commands_serve(const cJSON *options, const struct strings *operands,
 		.git_sources = json_strings(arena, options, "git-source"),
 		.is_private = json_flag(options, "private"),
 	};
-	struct admin_task task = {.arena = arena, .onward = reporter, .result = result};
+	struct admin_task task = {.arena = arena,
+				  .expires = json_string(options, "expires"),
+				  .onward = reporter,
+				  .result = result};
+	const struct verb *verb = operands->count ? find_verb(operands) : NULL;
 
+	if (task.expires && (!verb || verb->run != add_token))
+		return error_input(err, "--expires is for 'envd serve token add' alone");
 	if (given_settings_parse(arena, options, &typed.given, err) < 0)
 		return -1;
 	if (!operands->count)

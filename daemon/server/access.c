@@ -4,7 +4,7 @@
 #include "server/bucket.h"
 
 int access_add_token(struct arena *arena, const struct server *server, const char *name,
-		     const char **token, struct error *err)
+		     int64_t expires, const char **token, struct error *err)
 {
 	/* With 192 random bits, a plain hash is as hard to undo as a slow one. */
 	*token = arena_printf(arena, TOKEN_PREFIX "%s%s%s", random_hex(arena), random_hex(arena),
@@ -13,18 +13,25 @@ int access_add_token(struct arena *arena, const struct server *server, const cha
 				 &(struct credential){.kind = CREDENTIAL_TOKEN,
 						      .id = sha256_of(arena, slice_of(*token)),
 						      .name = name,
+						      .expires = expires,
 						      .created_ms = wall_clock_ms()},
 				 err);
 }
 
+bool token_has_expired(const struct credential *token)
+{
+	return token->expires && token->expires <= wall_clock_ms() / 1000;
+}
+
 int access_identify(struct arena *arena, const struct server *server, const char *token,
-		    const char **name, struct error *err)
+		    const char **name, int64_t *expired, struct error *err)
 {
 	struct credential found = {0};
 	const int result = db_credential_find(arena, server->db, CREDENTIAL_TOKEN,
 					      sha256_of(arena, slice_of(token)), &found, err);
 
-	*name = found.revoked ? NULL : found.name;
+	*expired = !found.revoked && token_has_expired(&found) ? found.expires : 0;
+	*name = found.revoked || *expired ? NULL : found.name;
 	return result < 0 ? -1 : 0;
 }
 

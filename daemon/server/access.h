@@ -24,12 +24,16 @@ int access_share(const struct server *server, struct error *err);
 int access_agree_on_keys(const struct server *server, const struct credential *proposal,
 			 struct error *err);
 
-/* The token is returned this once: only its hash is kept. */
+/* The token is returned this once: only its hash is kept. `expires` is as in a credential. */
 int access_add_token(struct arena *arena, const struct server *server, const char *name,
-		     const char **token, struct error *err);
-/* The holder's name; NULL in *name for a token that is unknown or revoked. */
+		     int64_t expires, const char **token, struct error *err);
+bool token_has_expired(const struct credential *token);
+/*
+ * The holder's name; NULL in *name for a token that is unknown, revoked or expired. *expired gets
+ * the time of the last, and is 0 for any other.
+ */
 int access_identify(struct arena *arena, const struct server *server, const char *token,
-		    const char **name, struct error *err);
+		    const char **name, int64_t *expired, struct error *err);
 
 int access_add_key(struct arena *arena, const struct server *server, const char **public_key,
 		   struct error *err);

@@ -12,7 +12,10 @@
 #define CLEAR_FIRST_KEY "first-key"
 
 enum {
-	CREDENTIAL_FORMAT = 1
+	CREDENTIAL_FORMAT = 1,
+	/* A server that knows only format 1 ignores such a token, and so never honours it too long.
+	 */
+	EXPIRING_FORMAT = 2,
 };
 
 static const char *object_name(struct arena *arena, const struct server *server,
@@ -29,7 +32,8 @@ static const char *credential_text(struct arena *arena, const struct server *ser
 {
 	cJSON *document = json_new(arena);
 
-	cJSON_AddNumberToObject(document, "format", CREDENTIAL_FORMAT);
+	cJSON_AddNumberToObject(document, "format",
+				credential->expires ? EXPIRING_FORMAT : CREDENTIAL_FORMAT);
 	json_put(document, "kind", credential->kind);
 	json_put(document, "id", credential->id);
 	json_put(document, "name", credential->name);
@@ -37,6 +41,8 @@ static const char *credential_text(struct arena *arena, const struct server *ser
 		json_put(document, "sealed",
 			 bucket_encrypt_key(arena, server->bucket, credential->secret));
 	cJSON_AddNumberToObject(document, "created_ms", (double)credential->created_ms);
+	if (credential->expires)
+		cJSON_AddNumberToObject(document, "expires", (double)credential->expires);
 	return json_canonical(arena, document);
 }
 
@@ -46,13 +52,15 @@ static bool credential_parse(struct arena *arena, const struct server *server, s
 	cJSON *document;
 
 	if (json_parse(arena, text, &document, IGNORE_ERROR) < 0 ||
-	    json_integer(document, "format") != CREDENTIAL_FORMAT)
+	    json_integer(document, "format") !=
+		    (json_integer(document, "expires") ? EXPIRING_FORMAT : CREDENTIAL_FORMAT))
 		return false;
 	*out = (struct credential){.kind = json_string(document, "kind"),
 				   .id = json_string_or(document, "id", ""),
 				   .name = json_string(document, "name"),
 				   .secret = json_string(document, "secret"),
-				   .created_ms = json_integer(document, "created_ms")};
+				   .created_ms = json_integer(document, "created_ms"),
+				   .expires = json_integer(document, "expires")};
 	if (!out->secret)
 		out->secret =
 			bucket_decrypt_key(arena, server->bucket, json_string(document, "sealed"));

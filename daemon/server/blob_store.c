@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -12,6 +13,7 @@ enum {
 	TOUCH_INTERVAL_MS = 100,
 	/* The least that is freed on a full disk, so that the database can note it. */
 	LEAST_FREED_BYTES = 128 << 10,
+	DEFAULT_CAP_PERCENT = 80,
 };
 
 /* Held while a file and its row may disagree. Writing a row may evict, so it is recursive. */
@@ -125,25 +127,43 @@ int blob_store_has(const struct server *server, const char *sha256, struct error
 		       : 0;
 }
 
-/* Pinned files and the newcomer stay, even where that leaves the store over its cap. */
+int64_t blob_store_cap(const struct server *server, int64_t stored)
+{
+	int64_t free_bytes;
+
+	if (server->max_size != DEFAULT_CAP)
+		return server->max_size;
+	free_bytes = disk_free(server->root);
+	if (free_bytes > INT64_MAX - stored)
+		return 0;
+	return MAX(server->stored_at_start, (stored + free_bytes) / 100 * DEFAULT_CAP_PERCENT);
+}
+
+/*
+ * Pinned files and the newcomer stay, even where that leaves the store over its cap. Builds cannot
+ * be fetched again, so only a cap that the keeper has chosen takes them.
+ */
 static int evict(const struct server *server, const char *newcomer, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct blob_totals totals = {0};
+	const bool with_builds = server->max_size != DEFAULT_CAP;
 	bool progressed = true;
+	int64_t cap;
 
-	if (server->max_size && db_blob_totals(server->db, &totals, err) < 0)
+	if (db_blob_totals(server->db, &totals, err) < 0)
 		return -1;
-	while (totals.bytes > server->max_size && progressed) {
+	cap = blob_store_cap(server, totals.bytes);
+	while (cap && totals.bytes > cap && progressed) {
 		struct strings oldest = {0};
 
 		progressed = false;
-		if (db_blob_list_evictable(scratch, server->db, true, &oldest, err) < 0)
+		if (db_blob_list_evictable(scratch, server->db, with_builds, &oldest, err) < 0)
 			return -1;
 		VEC_EACH(sha256, &oldest) {
 			struct blob_row row = {0};
 
-			if (totals.bytes <= server->max_size || text_equal(*sha256, newcomer))
+			if (totals.bytes <= cap || text_equal(*sha256, newcomer))
 				continue;
 			if (db_blob_find(server->db, *sha256, &row, err) < 0 ||
 			    discard(server, *sha256, err) < 0)
@@ -255,7 +275,7 @@ static int put_in_place(const struct blob_writer *writer, const char *path, stru
 	int stays = 1;
 
 	/* One that could never fit passes through, and does not push all the others out. */
-	if (server->max_size && writer->blob.size > server->max_size)
+	if (server->max_size > 0 && writer->blob.size > server->max_size)
 		stays = db_blob_is_pinned(server->db, writer->sha256, err);
 	if (stays <= 0)
 		return stays;
@@ -349,12 +369,15 @@ static int discard_repacks(const struct server *server, struct error *err)
 	return 0;
 }
 
-int blob_store_prepare(struct arena *arena, const struct server *server, struct error *err)
+int blob_store_prepare(struct arena *arena, struct server *server, struct error *err)
 {
 	const char *arriving = path_join(arena, server->root, "tmp");
+	struct blob_totals stored;
 
 	if (folder_make(arriving, err) < 0 || close_to_others(arriving, err) < 0 ||
-	    discard_repacks(server, err) < 0 || reconcile(server, err) < 0)
+	    discard_repacks(server, err) < 0 || reconcile(server, err) < 0 ||
+	    db_blob_totals(server->db, &stored, err) < 0)
 		return -1;
+	server->stored_at_start = stored.bytes;
 	return evict(server, NULL, err);
 }

@@ -13,7 +13,14 @@ struct blob {
 };
 
 /* Makes the database agree with the folder, and evicts down to the cap. */
-int blob_store_prepare(struct arena *arena, const struct server *server, struct error *err);
+int blob_store_prepare(struct arena *arena, struct server *server, struct error *err);
+
+/*
+ * The cap on a store that holds `stored` bytes now, or 0 for none. The default is most of the room
+ * that the root has, in use or free, so it follows the disk as others fill it. It is never less
+ * than what was stored at the start, so that a start evicts nothing by it.
+ */
+int64_t blob_store_cap(const struct server *server, int64_t stored);
 
 /*
  * Returns 1 if it has the file, which then counts as used. A file that has changed on the disk is
@@ -51,7 +58,7 @@ int blob_writer_open(struct arena *arena, const struct server *server, struct bl
 		     struct error *err);
 int blob_writer_add(struct blob_writer *writer, struct slice bytes, struct error *err);
 /*
- * Syncs the file and moves it into the store, unless it is larger than the cap, and evicts others
- * to make room. Fails with CAUSE_HASH_MISMATCH unless `expected` is its hash or NULL.
+ * Syncs the file and moves it into the store, unless it is larger than --max-size, and evicts
+ * others to make room. Fails with CAUSE_HASH_MISMATCH unless `expected` is its hash or NULL.
  */
 int blob_writer_commit(struct blob_writer *writer, const char *expected, struct error *err);

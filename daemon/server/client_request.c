@@ -84,8 +84,11 @@ int respond(struct client_request *request, unsigned status, const char *content
 
 int respond_json(struct client_request *request, unsigned status, const cJSON *document)
 {
-	return respond(request, status, "application/json",
-		       json_canonical(request->arena, document));
+	respond(request, status, "application/json", json_canonical(request->arena, document));
+	if (request->token_expired)
+		response_add_header(request, "Envd-Token-Expired",
+				    time_text(request->arena, request->token_expired));
+	return 0;
 }
 
 cJSON *new_document(const struct client_request *request)

@@ -20,8 +20,9 @@ struct client_request {
 	struct MHD_Connection *connection;
 	const char *method, *path; /* the path is decoded */
 	const struct route *route;
-	const char *rest; /* of the path, after the route's own part */
-	const char *user; /* the token's name; NULL without a good one */
+	const char *rest;      /* of the path, after the route's own part */
+	const char *user;      /* the token's name; NULL without a good one */
+	int64_t token_expired; /* when, if the token that it offers has; else 0 */
 	int64_t started_ms;
 	bool takes_chunks;  /* else a cut body of unknown size would look whole */
 	bool named_url;     /* only then is it told upstream's URL, which can hold a token */

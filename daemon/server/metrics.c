@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdatomic.h>
 
+#include "server/blob_store.h"
+
 static const struct {
 	const char *name, *help;
 } counters[COUNT_OPEN_REQUESTS] = {
@@ -62,6 +64,7 @@ int metrics_write(const struct server *server, struct buffer *out, struct error 
 		     server->counts[COUNT_OPEN_REQUESTS]);
 	write_metric(out, "stored_files", "Files and pages on this server's disk.", stored.files);
 	write_metric(out, "stored_bytes", "Their size.", stored.bytes);
-	write_metric(out, "max_bytes", "The cap on that, or 0 for none.", server->max_size);
+	write_metric(out, "max_bytes", "The cap on that, or 0 for none.",
+		     blob_store_cap(server, stored.bytes));
 	return 0;
 }

@@ -129,8 +129,9 @@ static int check_root(struct arena *arena, const char *root, struct error *err)
  * The server removes files from its root, so that must not be a user's own folder by mistake. What
  * a killed server left half written goes first, since it may be what fills the disk.
  */
-static int lock_root(struct arena *arena, const char *root, struct error *err)
+static int lock_root(struct arena *arena, struct server *server, struct error *err)
 {
+	const char *root = server->root;
 	const char *lock_path = path_join(arena, root, "lock");
 	const char *arriving = path_join(arena, root, "tmp");
 	int lock;
@@ -146,6 +147,7 @@ static int lock_root(struct arena *arena, const char *root, struct error *err)
 	if (lock < 0)
 		return -1;
 	close_with_arena(arena, lock);
+	server->lock = lock;
 	return tree_remove(arriving) < 0 ? error_errno(err, "cannot empty '%s'", arriving) : 0;
 }
 
@@ -153,11 +155,12 @@ static int read_limits(struct server *server, struct error *err)
 {
 	const char *size = server->options->max_size, *upload = server->options->max_upload;
 
+	server->max_size = DEFAULT_CAP;
 	if (size && size_parse(size, &server->max_size, err) < 0)
 		return error_context(err, "--max-size");
 	if (size_parse(upload ? upload : DEFAULT_MAX_UPLOAD, &server->max_upload, err) < 0)
 		return error_context(err, "--max-upload");
-	if (server->max_size && server->max_size < server->max_upload)
+	if (server->max_size > 0 && server->max_size < server->max_upload)
 		server->max_upload = server->max_size;
 	return 0;
 }
@@ -186,7 +189,7 @@ int server_open(struct arena *arena, struct server *server, struct error *err)
 		return -1;
 	if (bucket && bucket_open(arena, &server->settings, bucket, &server->bucket, err) < 0)
 		return -1;
-	if (lock_root(arena, server->root, err) < 0 ||
+	if (lock_root(arena, server, err) < 0 ||
 	    (server->is_private &&
 	     keep_private(arena, server, server->options->access_log, err) < 0) ||
 	    open_database(arena, server, err) < 0 || visibility_prepare(server, err) < 0 ||
@@ -208,19 +211,26 @@ void server_drop_bucket(struct server *server, const struct error *why)
 	server->bucket = NULL;
 }
 
-int server_open_to_administer(struct arena *arena, struct server *server, struct error *err)
+int server_open_to_read(struct arena *arena, struct server *server, struct error *err)
 {
-	struct slice bucket;
-
 	if (configure_server(arena, server, err) < 0)
 		return -1;
 	if (!path_exists(path_join(arena, server->root, "server.db"))) {
 		error_input(err, "no server has run on '%s'", server->root);
 		return error_advice(err, "Give the --root that 'envd serve' was started with.");
 	}
+	return open_database(arena, server, err);
+}
+
+int server_open_to_administer(struct arena *arena, struct server *server, struct error *err)
+{
+	struct slice bucket;
+
+	if (server_open_to_read(arena, server, err) < 0)
+		return -1;
 	if (file_read(arena, path_join(arena, server->root, "bucket"), PATH_MAX, &bucket,
 		      IGNORE_ERROR) == 0 &&
 	    bucket_open(arena, &server->settings, bucket.data, &server->bucket, err) < 0)
 		server_drop_bucket(server, err);
-	return open_database(arena, server, err);
+	return 0;
 }

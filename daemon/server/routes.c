@@ -78,12 +78,15 @@ static int check_token(struct client_request *request, struct error *err)
 	/* Another server may just have revoked the token or the key, so the bucket is asked. */
 	if (audience == FOR_WRITERS && offered && access_share(request->server, err) < 0)
 		return -1;
-	if (token &&
-	    access_identify(request->arena, request->server, token, &request->user, err) < 0)
+	if (token && access_identify(request->arena, request->server, token, &request->user,
+				     &request->token_expired, err) < 0)
 		return -1;
 	if (request->user || audience == FOR_ANYONE ||
 	    (audience == FOR_READERS && !request->server->is_private))
 		return 0;
+	if (request->token_expired)
+		return error_set(err, STATUS_USAGE, CAUSE_UNAUTHORIZED, "the token expired at %s",
+				 time_text(request->arena, request->token_expired));
 	return error_set(err, STATUS_USAGE, CAUSE_UNAUTHORIZED,
 			 offered ? "the token is unknown or revoked" : "this needs a token");
 }

@@ -12,6 +12,7 @@
 #include "server/metrics.h"
 #include "server/policy.h"
 #include "server/shared_download.h"
+#include "server/status.h"
 
 enum {
 	MAINTENANCE_SECONDS = 5,
@@ -136,6 +137,7 @@ static int serve(struct arena *arena, struct server *server, const sigset_t *sig
 	errno = pthread_create(&maintenance.thread, NULL, maintain_until_stopped, &maintenance);
 	if (errno)
 		return error_errno(err, "cannot start a thread");
+	status_record_start(server);
 	result = announce(arena, server, err);
 	if (result == 0)
 		await_stop(server, signals);

@@ -7,7 +7,7 @@
  *	ROOT/blobs/AB/SHA256	blob_store.h
  *	ROOT/tmp/		files that are still arriving; emptied at each start
  *	ROOT/bucket		the address that --s3 gave, for `envd serve token` and `key`
- *	ROOT/lock		held by the one server that runs on this root
+ *	ROOT/lock		held by the one server that runs on this root; see status.h
  */
 #pragma once
 
@@ -26,6 +26,11 @@ struct server_options {
 	bool is_private;
 };
 
+enum {
+	/* The cap follows the disk: see blob_store_cap(). */
+	DEFAULT_CAP = -1
+};
+
 struct server {
 	const struct server_options *options;
 	const char *root;
@@ -37,8 +42,10 @@ struct server {
 	struct settings settings;
 	const char *url;
 	bool is_private;
-	bool trusts_unrecorded; /* see visibility_allows_offline() */
-	int64_t max_size;       /* 0 for no cap */
+	bool trusts_unrecorded;  /* see visibility_allows_offline() */
+	int64_t max_size;        /* from --max-size: 0 for no cap, or DEFAULT_CAP */
+	int64_t stored_at_start; /* in bytes */
+	int lock;                /* the descriptor that holds ROOT/lock */
 	int64_t max_upload;
 	struct strings sources;          /* the URLs, without credentials, below which it fetches */
 	struct strings built_in_sources; /* those of them that are envd's defaults */
@@ -68,7 +75,9 @@ NEVER_NULL const char *time_text(struct arena *arena, int64_t seconds);
 
 /* Locks the root, and opens all that a running server needs. */
 int server_open(struct arena *arena, struct server *server, struct error *err);
-/* Opens the database, and the bucket if this process can use it. A server may be running. */
+/* Opens the database alone. A server may be running. */
+int server_open_to_read(struct arena *arena, struct server *server, struct error *err);
+/* The same, and the bucket if this process can use it. */
 int server_open_to_administer(struct arena *arena, struct server *server, struct error *err);
 /* Warns that changes do not go through the bucket, and stops using it. */
 void server_drop_bucket(struct server *server, const struct error *why);

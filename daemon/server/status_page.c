@@ -7,6 +7,7 @@
 #include "formats/web/html.h"
 #include "formats/web/url.h"
 #include "server/access.h"
+#include "server/blob_store.h"
 #include "server/builds.h"
 #include "server/metrics.h"
 #include "server/routes.h"
@@ -47,9 +48,11 @@ static int add_figures(struct buffer *page, const struct server *server, struct 
 	const int64_t asked = hits + counts[COUNT_MISSES];
 	const double hours = (double)counts[COUNT_SAVED_BUILD_SECONDS] / 3600;
 	struct blob_totals stored;
+	int64_t cap;
 
 	if (db_blob_totals(server->db, &stored, err) < 0)
 		return -1;
+	cap = blob_store_cap(server, stored.bytes);
 	buffer_puts(page, "<dl>\n");
 	figure(page, "hit-rate", "Hit rate",
 	       asked ? arena_printf(arena, "%.0f%%", 100.0 * (double)hits / (double)asked)
@@ -63,7 +66,7 @@ static int add_figures(struct buffer *page, const struct server *server, struct 
 			    counted(arena, counts[COUNT_BUILDS_SERVED], "build")));
 	figure(page, "stored", "Stored", size_text(arena, stored.bytes),
 	       arena_printf(arena, "%s; %s cap", counted(arena, stored.files, "file"),
-			    server->max_size ? size_text(arena, server->max_size) : "no"));
+			    cap ? size_text(arena, cap) : "no"));
 	buffer_puts(page, "</dl>\n");
 	return 0;
 }

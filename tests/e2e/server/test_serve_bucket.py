@@ -53,6 +53,16 @@ def test_servers_share_keys_that_the_bucket_does_not_show(server, store):
     assert keys_in(b.root) == keys_in(a.root)
 
 
+def test_a_token_expires_on_every_server(server, store):
+    with server("a") as a:
+        made = a.admin("token", "add", "ann", "--expires", "3d")
+    with server("b") as b:
+        assert b.get("/lab", token=made["token"]).json["token"] == "ann"
+        assert [token["expires"] for token in b.admin("token", "list")["tokens"]] == [made["expires"]]
+    (shared,) = (json.loads(body) for name, body in store.objects.items() if "/access/token-" in name)
+    assert shared["format"] == 2, "an earlier release would honour it for ever"
+
+
 def test_the_clear_keys_of_an_earlier_release_are_taken_over_and_removed(server, store, tmp_path):
     thaw(RELEASED / "server-1.json", tmp_path / "former")
     ((key, secret),) = keys_in(tmp_path / "former").items()

@@ -1,6 +1,7 @@
 """The server's root: what an earlier release left there, who may read it, and a full disk."""
 
 import random
+import shutil
 import sqlite3
 import subprocess
 from contextlib import closing, suppress
@@ -72,6 +73,37 @@ def test_a_full_disk_evicts_the_oldest_and_spares_pins_and_builds(lab_on_small_d
     assert lab.put(f"/blobs/{sha256(huge)}", huge, token).status == 507
     wanted = (pinned, build, sha256(files[-1]), sha256(files[0]))
     assert [lab.get(f"/blobs/{digest}").status for digest in wanted] == [200, 200, 200, 404]
+
+
+def fetch_large(lab, mirror, number):
+    (mirror.root / "debian").mkdir(exist_ok=True)
+    (mirror.root / f"debian/{number}.deb").write_bytes(data := random.Random(number).randbytes(100_000))
+    assert lab.fetch(f"{mirror.url}/debian/{number}.deb").body == data
+    lab.settle()
+    return sha256(data)
+
+
+def test_the_default_cap_leaves_room_on_the_disk_and_takes_no_build(lab_on_small_disk, own_mirror):
+    lab = lab_on_small_disk
+    build = lab.publish(sha256(b"key"), b"built", lab.add_token("ann")).json["sha256"]
+    files = [fetch_large(lab, own_mirror, number) for number in range(36)]
+    status = lab.admin("status")["server"]
+    assert status["cap_is_default"] and status["free_bytes"] > status["stored_bytes"] / 6
+    assert [lab.get(f"/blobs/{each}").status for each in (build, files[0], files[-1])] == [200, 404, 200]
+
+
+def test_a_start_under_the_default_cap_evicts_nothing(lab_on_small_disk, own_mirror):
+    lab = lab_on_small_disk
+    lab.stop()
+    lab.options = ["--max-size", "0"]
+    lab.start()
+    files = [fetch_large(lab, own_mirror, number) for number in range(8)]
+    assert lab.metrics()["envd_max_bytes"] == 0
+    lab.stop()
+    (lab.disk / "other").write_bytes(bytes(shutil.disk_usage(lab.disk).free - 150_000))
+    lab.options = []
+    assert lab.start().metrics()["envd_max_bytes"] == 800_000
+    assert all((lab.disk / "blobs" / each[:2] / each).exists() for each in files)
 
 
 def test_a_full_disk_with_nothing_to_evict_serves_and_revokes(lab_on_small_disk):
