@@ -25,7 +25,9 @@ const struct option options[] = {
 	{"only-binary", 0, OPTION_LIST, OPTIONS_REQUEST, "NAMES|:all:", "build nothing for these"},
 
 	{"stack", 0, OPTION_FLAG, OPTIONS_RESOLVE, NULL, "only the GPU stack, from the matrix, with no network"},
-	{"format", 0, OPTION_VALUE, OPTIONS_EXPORT, "pylock|requirements", "what to write"},
+	{"format", 0, OPTION_VALUE, OPTIONS_EXPORT, "pylock|requirements|oci", "what to write"},
+	{"base", 0, OPTION_VALUE, OPTIONS_EXPORT, "IMAGE|PATH", "the image to build on: REGISTRY/NAME:TAG, an OCI layout or what 'docker save' wrote"},
+	{"tag", 0, OPTION_VALUE, OPTIONS_EXPORT, "NAME:TAG", "the image's name (default: that of its file)"},
 	{"output", 'o', OPTION_VALUE, OPTIONS_OUTPUT, "PATH", "where to write the result"},
 	{"inplace", 0, OPTION_FLAG, OPTIONS_BUILD, NULL, "build the extensions below a folder where they lie"},
 	{"jobs", 'j', OPTION_VALUE, OPTIONS_COMPILING, "N|auto", "compilers at a time (auto goes by cores and free memory)"},

@@ -21,7 +21,7 @@ static const struct command_row {
 	{"build", command_build, true},      {"bundle", command_bundle, true},
 	{"cache", command_cache, false},     {"config", command_config, false},
 	{"detect", command_detect, false},   {"diagnose", command_diagnose, false},
-	{"doctor", command_doctor, false},   {"export", command_export, false},
+	{"doctor", command_doctor, false},   {"export", command_export, true},
 	{"inspect", command_inspect, false}, {"install", command_install, true},
 	{"list", command_list, false},       {"matrix", command_matrix, false},
 	{"names", command_names, false},     {"remove", command_remove, true},

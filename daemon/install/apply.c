@@ -99,11 +99,8 @@ int apply_build(struct application *apply, bool can_replan, struct error *err)
 	return REPLAN_NONE;
 }
 
-/*
- * Every prefix gets pip. Unless the plan has one, it is the wheel that comes with the interpreter.
- */
-static int add_pip(struct catalog *catalog, const struct locked_set *set, struct fetch_list *list,
-		   struct error *err)
+int apply_add_pip(struct catalog *catalog, const struct locked_set *set, struct fetch_list *list,
+		  struct error *err)
 {
 	struct locked_package *python = locked_find(&set->packages, PYTHON, LOCKED_NATIVE);
 	struct fetch_item pip = {.package = NEW(catalog->arena, struct locked_package)};
@@ -173,7 +170,7 @@ static int fetch_for_prefix(struct application *apply, struct error *err)
 	struct env_spec *spec = &apply->spec;
 	struct wanted_artifacts wanted = {0};
 
-	if (add_pip(catalog, set, packages, err) < 0 ||
+	if (apply_add_pip(catalog, set, packages, err) < 0 ||
 	    fetch_list_env_spec(catalog, set, packages, spec, err) < 0 ||
 	    bridges_of_set(catalog->arena, catalog->matrix, set, &spec->bridges, err) < 0)
 		return -1;

@@ -53,6 +53,12 @@ int apply_keep(struct application *apply, const char *lock_path, struct error *e
  */
 bool apply_learn_metadata(const struct application *apply);
 
+/*
+ * Every prefix gets pip. Unless the plan has one, it is the wheel that comes with the interpreter.
+ */
+int apply_add_pip(struct catalog *catalog, const struct locked_set *set, struct fetch_list *list,
+		  struct error *err);
+
 /* built_requirements.c: comparing what a source turns out to need with what its set has. */
 
 /* Whether the prefix of this build has all of the requirements. */

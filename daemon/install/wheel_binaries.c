@@ -230,5 +230,7 @@ int wheel_binaries_review(const struct binary_review *review, struct error *err)
 	preloads = wheel_libraries_finish(review, &wheels);
 	if (review->apply->transaction)
 		apply_set_preloads(review->apply, preloads);
+	else
+		review->apply->spec.preloads = preloads;
 	return REPLAN_NONE;
 }

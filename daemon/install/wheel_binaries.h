@@ -25,7 +25,7 @@ struct binary_review {
 	struct binary_search *search;     /* NULL where no new plan can be made */
 };
 
-/* Returns an enum replan, or -1. With REPLAN_NONE and a prefix, the spec has its preloads. */
+/* Returns an enum replan, or -1. With REPLAN_NONE, the spec has its preloads. */
 int wheel_binaries_review(const struct binary_review *review, struct error *err);
 
 /* wheel_libraries.c */

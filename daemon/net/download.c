@@ -278,6 +278,7 @@ int http_download(struct http *http, const struct download *download, char sha25
 		.transfer = {.url = download->url,
 			     .cacheable = true,
 			     .fresh = download->fresh,
+			     .authorization = download->authorization,
 			     .sha256 = download->sha256,
 			     .length = download->prefix_bytes,
 			     .begin = begin,

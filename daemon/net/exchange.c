@@ -62,6 +62,7 @@ static size_t on_header(char *data, size_t size, size_t count, void *context)
 		{"etag", &response->etag},
 		{"last-modified", &response->last_modified},
 		{"location", &response->location},
+		{"www-authenticate", &response->challenge},
 		{"content-range", &exchange->content_range},
 		{"envd-cache", &response->cache_state},
 		{"envd-url", &response->upstream_url},

@@ -76,7 +76,8 @@ struct download {
 	int64_t size;         /* expected, or 0; only for showing progress */
 	int64_t prefix_bytes; /* when not 0, the file is cut to this length, and so hashed */
 	bool fresh;
-	const char *label; /* reports progress under this label; NULL for none */
+	const char *authorization; /* as in a transfer (net/transfer.h); may be NULL */
+	const char *label;         /* reports progress under this label; NULL for none */
 	/*
 	 * For the caller's own progress: how many more bytes there are, or fewer after a restart.
 	 */

@@ -109,12 +109,17 @@ void request_options_headers(struct arena *arena, CURL *curl, const struct strin
 	curl_easy_setopt(curl, CURLOPT_HTTPHEADER, list);
 }
 
-static void set_headers(struct arena *arena, CURL *curl, const struct transfer *transfer)
+static void set_headers(struct arena *arena, CURL *curl, const char *url,
+			const struct transfer *transfer)
 {
 	struct strings headers = {0};
 
 	VEC_PUSH(arena, &headers, transfer->upload ? "Expect: 100-continue" : "Expect:");
 	strings_extend(arena, &headers, &transfer->headers);
+	if (transfer->authorization &&
+	    text_equal(url_origin(arena, url), url_origin(arena, transfer->url)))
+		VEC_PUSH(arena, &headers,
+			 arena_printf(arena, "Authorization: %s", transfer->authorization));
 	if (transfer->offset || transfer->length)
 		VEC_PUSH(arena, &headers, range_header(arena, transfer));
 	if (transfer->offset > 0 && transfer->if_range)
@@ -243,7 +248,7 @@ bool request_options_set(struct arena *arena, CURL *curl, struct http *http, con
 		curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, 0L);
 		curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, 0L);
 	}
-	set_headers(arena, curl, transfer);
+	set_headers(arena, curl, url, transfer);
 	return request_options_trust(curl,
 				     takes_condas ? settings->conda_ca_bundle : settings->ca_bundle,
 				     http->needs_bundle);

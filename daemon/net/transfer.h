@@ -31,6 +31,7 @@ struct response {
 	bool is_signed;  /* its query had a signature, without which `url` may be refused */
 	bool is_barred;  /* the proxy's rules forbid the host, so another try is of no use */
 	const char *content_type, *etag, *last_modified, *location; /* NULL when absent */
+	const char *challenge;                                      /* WWW-Authenticate, or NULL */
 	int64_t offset;    /* of the body within the file */
 	int64_t file_size; /* -1 when unknown */
 	int64_t retry_after_seconds;
@@ -47,10 +48,12 @@ struct transfer {
 	const char *url;
 	bool compressible;      /* the body may travel compressed */
 	struct strings headers; /* "Name: value" */
-	struct slice post;      /* makes it a POST, which must be safe to repeat */
-	const char *method;     /* in place of GET or POST; may be NULL */
-	FILE *upload;           /* makes it a PUT of this file, which is not repeated */
-	bool impatient;         /* the caller has another source, so a trickle counts as a stall */
+	/* That header's value, or NULL. It follows no redirect to another server. */
+	const char *authorization;
+	struct slice post;  /* makes it a POST, which must be safe to repeat */
+	const char *method; /* in place of GET or POST; may be NULL */
+	FILE *upload;       /* makes it a PUT of this file, which is not repeated */
+	bool impatient;     /* the caller has another source, so a trickle counts as a stall */
 
 	/* For the lab's cache. */
 	bool cacheable, fresh, forbidden_is_absent;

@@ -26,6 +26,7 @@ static const struct area {
 	{CACHE_ITEM_GIT, "cache/trees", GIT_TREE_PREFIX HEX_40, path_is_folder},
 	{CACHE_ITEM_INDEX, "cache/channels", HEX_16 ".db", is_own_channel_index},
 	{CACHE_ITEM_INDEX, "cache/pages", HEX_64, is_own_page},
+	{CACHE_ITEM_IMAGE, "cache/images", IMAGE_BLOB_PREFIX HEX_64, path_exists},
 };
 
 static int64_t size_by_walking(struct arena *arena, const char *root)

@@ -5,12 +5,15 @@
 
 /* A commit's files are in cache/trees/, under this and its id. */
 #define GIT_TREE_PREFIX "envd-"
+/* The parts of base images are in cache/images/, under this and a hash. */
+#define IMAGE_BLOB_PREFIX "envd-"
 
 enum cache_item_kind {
 	CACHE_ITEM_ARCHIVE,
 	CACHE_ITEM_BUILD,
 	CACHE_ITEM_GIT,
 	CACHE_ITEM_INDEX,
+	CACHE_ITEM_IMAGE,
 	CACHE_ITEM_KINDS,
 };
 
