@@ -11,10 +11,12 @@ enum {
 
 static const struct format {
 	const char *name, *suffix;
+	/* NULL for an image, which is not a text. */
 	int (*write)(struct export *export, struct buffer *out, struct error *err);
 } formats[] = {
 	{"pylock", ".toml", export_pylock},
 	{"requirements", ".txt", export_requirements},
+	{"oci", ".tar", NULL},
 };
 
 bool export_is_tree(const struct locked_package *package)
@@ -47,7 +49,7 @@ static int choose_format(const struct job *job, const struct format **out, struc
 		error_input(err, "there is no format '%s'", name);
 	else
 		error_input(err, "'envd export' needs a format");
-	return error_advice(err, "Give --format pylock or --format requirements.");
+	return error_advice(err, "Give --format pylock, --format requirements or --format oci.");
 }
 
 /* After `resolve -o`, or in a fresh clone, there is a lock but no prefix. */
@@ -200,6 +202,10 @@ int command_export(struct job *job, struct error *err)
 				 path_absolute(job->arena, context_lock_path(job->context))))
 		return error_input(err, "'%s' is the lock itself; export to another file", output);
 	context_open_sources(job->context, export.set->host.machine);
+	if (!format->write)
+		return export_image(job, export.set, err);
+	if (json_get(job->options, "base") || json_get(job->options, "tag"))
+		return error_input(err, "--base and --tag are for --format oci");
 	sort_packages(&export);
 	describe_machine(&export);
 	if (hash_files(&export, err) < 0 || format->write(&export, &body, err) < 0)

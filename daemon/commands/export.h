@@ -16,6 +16,9 @@ struct export
 int export_pylock(struct export *export, struct buffer *out, struct error *err);
 int export_requirements(struct export *export, struct buffer *out, struct error *err);
 
+/* Writes the image that the options describe, and the whole result. The sources must be open. */
+int export_image(struct job *job, const struct locked_set *set, struct error *err);
+
 /* Whether it is a folder or a git commit, and so not a file with a hash. */
 bool export_is_tree(const struct locked_package *package);
 /* Whether it was named by path or URL, and so not found in an index. */
