@@ -54,6 +54,7 @@ embed_files(env_layer embedded_env_scripts daemon/env/scripts)
 embed_files(build_layer embedded_shims daemon/build/shims)
 embed_files(check_layer embedded_check_scripts daemon/check/scripts)
 embed_files(install_layer embedded_install_scripts daemon/install/scripts)
+embed_files(image_layer embedded_image_scripts daemon/image/scripts)
 embed_files(server_layer embedded_pages daemon/server/pages)
 
 file(GLOB client_sources CONFIGURE_DEPENDS client/*.c)

@@ -7,6 +7,7 @@ SETS = {
     "flagship": sets.FLAGSHIP,
     "wheels": sets.WHEELS,
     "current": sets.CURRENT,
+    "image": sets.IMAGE,
     "projects": sets.PROJECTS,
     "editors": sets.EDITORS,
     **sets_extensions.SETS,

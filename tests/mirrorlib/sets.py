@@ -66,6 +66,15 @@ WHEELS = (
     ),
 )
 
+# The smallest torch that needs no other package's libraries, and a compiler for an image to hold.
+IMAGE = (
+    PYTHON_39,
+    BUILD_TOOLS,
+    TORCH_1_NEEDS,
+    Wheels("3.9", "torch==1.11.0"),
+    Conda("gxx_impl_linux-64=10 sysroot_linux-64=2.17 libxcrypt"),
+)
+
 CURRENT = (
     BUILD_TOOLS,
     NEWEST_SETUPTOOLS,
