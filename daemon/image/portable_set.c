@@ -64,13 +64,18 @@ static int plan_python(const struct context *context, const struct locked_set *s
 			VEC_PUSH(arena, &request.constraints,
 				 arena_printf(arena, REQUEST_NATIVE "%s==%s", package->name,
 					      package->version));
-	if (plan_make(&problem, &plan, err) < 0)
-		return error_context(
-			err,
-			"the lock uses this machine's Python %s, and an image needs one of its own",
-			set->python);
-	*out = plan.set.packages;
-	return 0;
+	if (plan_make(&problem, &plan, err) == 0) {
+		*out = plan.set.packages;
+		return 0;
+	}
+	if (err->status != STATUS_PROBLEM)
+		return error_context(err, "cannot supply the image's Python %s", set->python);
+	error_set(err, STATUS_PROBLEM, CAUSE_PYTHON_UNSUPPORTED,
+		  "the lock uses this machine's Python %s, which an image cannot hold, and the "
+		  "conda channel has none that fits the lock",
+		  set->python);
+	return error_advice(
+		err, "Check that the channel is on, or make the lock with another --python.");
 }
 
 static void add_to_builds(struct arena *arena, const struct locked_set *set, const char *reference)

@@ -7,7 +7,7 @@
 #include "install/context.h"
 
 #define PREFIX_IN_LAYER "opt/env"
-#define IMAGE_PREFIX "/" PREFIX_IN_LAYER
+#define IMAGE_PREFIX "/opt/env"
 /* The one date that every file of the prefix has: the start of 2000, which a zip file can hold. */
 #define IMAGE_TIME 946684800
 #define IMAGE_TIME_TEXT "2000-01-01T00:00:00Z"

@@ -11,9 +11,11 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
+from support.fake_torch import torch_files
 from support.images import Base, system_files, write_folder
 from support.lab import eventually, free_ports, is_listening
 from support.scripted_server import scripted
+from support.user import A5000, gpu_library, make_wheel
 
 # With this driver only PyPI's torch will do, whatever else the mirror holds.
 V100 = ("--gpu", "V100", "--driver", "440.33")
@@ -204,21 +206,17 @@ def test_podman_loads_it(image, scratch):
 
 @pytest.mark.long
 def test_an_images_own_compilers_work_in_it(researcher, base, apptainer):
-    researcher(
-        "resolve",
-        "pillow",
-        "--python",
-        "3.9",
-        "--compilers",
-        "always",
-        "--cpu",
-        "-o",
-        "compilers.lock",
-    )
-    researcher("export", "--lock", "compilers.lock", "--base", base, "-o", "compilers.tar")
+    """The compilers are real. torch only has to call for an nvcc, so it is a small stand-in."""
+    files = {**torch_files("1.12.1", "11.6"), "torch/lib/libtorch_cuda.so": gpu_library(researcher.home, 86)}
+    make_wheel(researcher.cwd / "links", "torch", "1.12.1+cu116", tag="cp39-cp39-linux_x86_64", files=files)
+    request = ("torch==1.12.1+cu116", "--python", "3.9", "--compilers", "always", *A5000)
+    places = ("-f", "links", "--lock", "compilers.lock")
+    researcher("resolve", *request, *places, "-o", "compilers.lock")
+    researcher("export", *places, "--base", base, "-o", "compilers.tar")
     apptainer(
         "build", "--disable-cache", "--sandbox", "root", f"docker-archive:{researcher.cwd}/compilers.tar"
     )
-    script = f"echo {shlex.quote(PROGRAM)} | g++ -xc++ - -o /tmp/answer && /tmp/answer"
+    script = f"echo {shlex.quote(PROGRAM)} > /tmp/a.cu && nvcc -c /tmp/a.cu -o /tmp/a.o"
+    script += " && g++ -xc++ /tmp/a.cu -o /tmp/answer && /tmp/answer"
     assert apptainer("exec", "--userns", "--containall", "root", "sh", "-c", script) == b"42"
     researcher.execute("grep", "-qF", researcher.home.parent.name, "compilers.tar", status=1)
