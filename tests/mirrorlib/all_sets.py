@@ -8,6 +8,7 @@ SETS = {
     "wheels": sets.WHEELS,
     "current": sets.CURRENT,
     "image": sets.IMAGE,
+    "nvcc": (sets.DEBIAN_NVCC,),
     "projects": sets.PROJECTS,
     "editors": sets.EDITORS,
     **sets_extensions.SETS,

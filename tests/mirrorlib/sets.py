@@ -36,6 +36,12 @@ QUICK = (
 
 TORCH_1_NEEDS = Wheels("3.9", "numpy==1.26.4 pillow==11.3.0 typing-extensions==4.15.0")
 
+DEBIAN_NVCC = Debs(
+    "bookworm",
+    """nvidia-cuda-toolkit=11.8.89~11.8.0-5~deb12u1 nvidia-cuda-dev=11.8.89~11.8.0-5~deb12u1
+    libthrust-dev=1.17.2-2 libcub-dev=1.17.2-2 libcu++-dev=1.8.1-2""",
+)
+
 FLAGSHIP = (
     BUILD_TOOLS,
     TORCH_1_NEEDS,
@@ -43,11 +49,7 @@ FLAGSHIP = (
     Sdists("dcnv2==0.4"),
     Conda("pytorch=1.11.0=cuda112py39* cudatoolkit=11.3 python=3.9.23", cuda="11.4"),
     Conda("gxx_impl_linux-64=10 sysroot_linux-64=2.17 libxcrypt"),
-    Debs(
-        "bookworm",
-        """nvidia-cuda-toolkit=11.8.89~11.8.0-5~deb12u1 nvidia-cuda-dev=11.8.89~11.8.0-5~deb12u1
-        libthrust-dev=1.17.2-2 libcub-dev=1.17.2-2 libcu++-dev=1.8.1-2""",
-    ),
+    DEBIAN_NVCC,
     # Built for CUDA 10.2: there to be passed over on an Ampere card.
     Wheels("3.9", "torch==1.11.0"),
 )
