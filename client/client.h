@@ -66,14 +66,17 @@ enum option_group {
 	OPTIONS_BUNDLE = 1 << 13,
 	OPTIONS_SERVE = 1 << 14,
 	OPTIONS_CONFIG = 1 << 15,
-	OPTIONS_DOCTOR = 1 << 24,
+	OPTIONS_DOCTOR = 1 << 16,
+	OPTIONS_EACH = 1 << 17,
+	OPTIONS_MACHINE = 1 << 18,
+	OPTIONS_CHANGE = 1 << 19,
 };
 
 extern const struct command build_command, bundle_command, cache_command, completion_command,
 	config_command, daemon_command, detect_command, diagnose_command, doctor_command,
 	export_command, inspect_command, install_command, jobs_command, list_command,
 	manual_command, matrix_command, remove_command, resolve_command, rollback_command,
-	run_command, serve_command, sync_command, why_command;
+	run_command, serve_command, slurm_job_command, sync_command, why_command;
 
 /* main.c: has the daemon do the invocation's work, as for a command with no run() of its own. */
 int invocation_submit(struct invocation *invocation, struct outcome *out, struct error *err);

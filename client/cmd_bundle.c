@@ -18,7 +18,7 @@ const struct command bundle_command = {
 	.name = "bundle",
 	.operands = "",
 	.summary = "Write one file from which a lock installs with no network",
-	.option_groups =
-		OPTIONS_OUTPUT | OPTIONS_PLACES | OPTIONS_SOURCES | OPTIONS_COMPILING | OPTIONS_LAB,
+	.option_groups = OPTIONS_OUTPUT | OPTIONS_PLACES | OPTIONS_SOURCES | OPTIONS_COMPILING |
+			 OPTIONS_LAB | OPTIONS_HOST | OPTIONS_MACHINE,
 	.show = show_bundle,
 };

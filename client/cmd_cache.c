@@ -150,6 +150,7 @@ const struct command cache_command = {
 	.summary = "Look after the store, and join or warm a lab's cache",
 	.most_operands = ANY_NUMBER,
 	.option_groups = OPTIONS_CACHE | OPTIONS_LAB | OPTIONS_HOST | OPTIONS_PLACES |
-			 OPTIONS_REQUEST | OPTIONS_SOURCES | OPTIONS_COMPILING,
+			 OPTIONS_REQUEST | OPTIONS_SOURCES | OPTIONS_COMPILING | OPTIONS_EACH |
+			 OPTIONS_MACHINE,
 	.show = show_cache,
 };

@@ -1,9 +1,9 @@
 #include "client.h"
 
-static void show_host(struct arena *arena, const cJSON *result)
+static void print_host(struct arena *arena, const cJSON *result, int indent)
 {
 	const cJSON *host = json_get(result, "host"), *gpus = json_get(host, "gpus"), *gpu;
-	struct table table = {.arena = arena};
+	struct table table = {.arena = arena, .indent = indent};
 
 	if (!host)
 		return;
@@ -19,6 +19,18 @@ static void show_host(struct arena *arena, const cJSON *result)
 	if (!cJSON_GetArraySize(gpus))
 		table_add(&table, "GPU", "none", NULL);
 	table_print(&table);
+}
+
+static void show_host(struct arena *arena, const cJSON *result)
+{
+	const cJSON *nodes = json_get(result, "nodes"), *kind;
+
+	if (!nodes)
+		print_host(arena, result, 0);
+	cJSON_ArrayForEach(kind, nodes) {
+		printf("%s:\n", line_at(arena, kind, "machine"));
+		print_host(arena, kind, 2);
+	}
 }
 
 const struct command detect_command = {

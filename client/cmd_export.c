@@ -19,6 +19,6 @@ const struct command export_command = {
 	.operands = "",
 	.summary = "Write a lock as pylock.toml, a hashed requirements.txt or a container image",
 	.option_groups = OPTIONS_EXPORT | OPTIONS_OUTPUT | OPTIONS_PLACES | OPTIONS_SOURCES |
-			 OPTIONS_COMPILING,
+			 OPTIONS_COMPILING | OPTIONS_HOST | OPTIONS_MACHINE,
 	.show = show_export,
 };

@@ -7,6 +7,6 @@ const struct command remove_command = {
 	.fewest_operands = 1,
 	.most_operands = ANY_NUMBER,
 	.option_groups = OPTIONS_HOST | OPTIONS_PLACES | OPTIONS_SOURCES | OPTIONS_COMPILING |
-			 OPTIONS_RUNNING,
+			 OPTIONS_RUNNING | OPTIONS_MACHINE | OPTIONS_CHANGE,
 	.show = show_installed,
 };

@@ -5,6 +5,7 @@ const struct command sync_command = {
 	.operands = "",
 	.summary = "Install exactly what a lock holds",
 	.option_groups = OPTIONS_HOST | OPTIONS_PLACES | OPTIONS_SOURCES | OPTIONS_COMPILING |
-			 OPTIONS_RUNNING | OPTIONS_LAB | OPTIONS_BUNDLE,
+			 OPTIONS_RUNNING | OPTIONS_LAB | OPTIONS_BUNDLE | OPTIONS_MACHINE |
+			 OPTIONS_CHANGE,
 	.show = show_installed,
 };

@@ -47,6 +47,6 @@ const struct command why_command = {
 	.summary = "Say who needs a package, and why no newer version was taken",
 	.fewest_operands = 1,
 	.most_operands = 1,
-	.option_groups = OPTIONS_PLACES,
+	.option_groups = OPTIONS_PLACES | OPTIONS_MACHINE,
 	.show = show_why,
 };

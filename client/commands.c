@@ -2,12 +2,31 @@
 #include "client.h"
 
 const struct command *const commands[] = {
-	&detect_command, &resolve_command,    &install_command, &sync_command,
-	&remove_command, &rollback_command,   &list_command,    &why_command,
-	&export_command, &run_command,        &build_command,   &inspect_command,
-	&doctor_command, &diagnose_command,   &matrix_command,  &cache_command,
-	&bundle_command, &serve_command,      &config_command,  &jobs_command,
-	&daemon_command, &completion_command, &manual_command,  NULL,
+	&detect_command,
+	&resolve_command,
+	&install_command,
+	&sync_command,
+	&remove_command,
+	&rollback_command,
+	&list_command,
+	&why_command,
+	&export_command,
+	&run_command,
+	&build_command,
+	&inspect_command,
+	&doctor_command,
+	&diagnose_command,
+	&matrix_command,
+	&cache_command,
+	&bundle_command,
+	&serve_command,
+	&config_command,
+	&jobs_command,
+	&daemon_command,
+	&completion_command,
+	&manual_command,
+	&slurm_job_command,
+	NULL,
 };
 
 const struct command *command_find(const char *name)

@@ -59,6 +59,8 @@ static const char *amount(struct arena *arena, const struct bar *bar)
 	const double rate = seconds > 0.5 ? (double)(bar->done - bar->done_at_start) / seconds : 0;
 	struct buffer text = {.arena = arena};
 
+	if (bar->unit == PROGRESS_SECONDS)
+		return arena_printf(arena, "for %s", duration(arena, (double)bar->done));
 	if (bar->unit == PROGRESS_STEPS)
 		return bar->total ? arena_printf(arena, "%lld of %lld steps", (long long)bar->done,
 						 (long long)bar->total)
@@ -90,7 +92,9 @@ static const char *bar_line(struct arena *arena, const struct bar *bar, int widt
 {
 	const int room = width - FIGURES_WIDTH - 1;
 	const int spare = room - LABEL_WIDTH - (int)strlen(" []");
-	const int count = spare < MOST_CELLS ? spare : MOST_CELLS;
+	const int count = bar->unit == PROGRESS_SECONDS ? 0
+			  : spare < MOST_CELLS          ? spare
+							: MOST_CELLS;
 	struct buffer line = {.arena = arena};
 
 	buffer_puts(&line, fitted(arena, bar->label,

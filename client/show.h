@@ -13,6 +13,11 @@ void show_bridges(struct arena *arena, const cJSON *result);
 /* The stack, and what became of the prefix. */
 void show_installed(struct arena *arena, const cJSON *result);
 
+/* show_sets.c: each prints nothing for a result with one set, or with no change. */
+
+void show_sets(struct arena *arena, const cJSON *result);
+void show_package_changes(struct arena *arena, const cJSON *result);
+
 /* show_project.c: the lines that end a project's install, and its part of doctor's report. */
 
 /* Both print nothing for a result without "project". What is missing is among the causes. */

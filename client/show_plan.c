@@ -5,6 +5,10 @@ static void show_choices(struct arena *arena, const cJSON *result)
 	const cJSON *choices = json_get(result, "choices"), *choice;
 	struct table table = {.arena = arena};
 
+	if (cJSON_GetArraySize(json_get(result, "sets")) > 1) {
+		show_sets(arena, result);
+		printf("\nThe set for %s:\n", line_at(arena, result, "machine"));
+	}
 	table_add(&table, "PART", "CHOICE", "REASON");
 	cJSON_ArrayForEach(choice, choices)
 		table_add(&table, json_string(choice, "part"), json_string(choice, "choice"),
@@ -103,12 +107,22 @@ void show_installed(struct arena *arena, const cJSON *result)
 	cJSON_ArrayForEach(package, packages)
 		count += !text_equal(json_string(package, "kind"), "toolchain") &&
 			 !text_equal(json_string(package, "source"), "system");
+	if (json_flag(result, "dry_run")) {
+		show_choices(arena, result);
+		show_package_changes(arena, result);
+		printf("\n%s\n", cJSON_GetArraySize(json_get(result, "changes"))
+					 ? "This was a dry run: nothing was changed."
+					 : "No package would change.");
+		return;
+	}
 	if (!json_flag(result, "changed")) {
+		show_sets(arena, result);
 		printf("%s is up to date.\n", prefix);
 		show_project(arena, result);
 		return;
 	}
 	show_choices(arena, result);
+	show_package_changes(arena, result);
 	show_bridges(arena, result);
 	show_skipped(arena, result);
 	printf("\n%s now holds %zu package%s. To use it:\n  source %s\n", prefix, count,

@@ -15,7 +15,6 @@ static const struct habit {
 	{"add create init venv new", "Did you mean 'install'? It makes the environment too."},
 	{"update upgrade --update", "Did you mean 'envd install --upgrade'?"},
 	{"lock compile", "Did you mean 'envd resolve -o envd.lock'?"},
-	{"--dry-run", "'envd resolve' shows the plan and changes nothing."},
 	{"freeze", "Did you mean 'envd export --format requirements'?"},
 	{"ls show tree", "Did you mean 'list' or 'why'?"},
 	{"check verify", "Did you mean 'doctor'?"},

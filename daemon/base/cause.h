@@ -66,6 +66,11 @@
 	X(DATABASE_DAMAGED, "database-damaged")                                                    \
 	X(DATABASE_TOO_NEW, "database-too-new")                                                    \
 	X(CANCELLED, "cancelled")                                                                  \
+	/* A cluster's scheduler */                                                                \
+	X(SLURM_FAILED, "slurm-failed")                                                            \
+	X(SLURM_CANCELLED, "slurm-cancelled")                                                      \
+	X(SLURM_PREEMPTED, "slurm-preempted")                                                      \
+	X(SLURM_TIMEOUT, "slurm-timeout")                                                          \
 	/* The lab's server */                                                                     \
 	X(UNAUTHORIZED, "unauthorized")                                                            \
 	X(BAD_METHOD, "bad-method")                                                                \

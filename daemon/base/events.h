@@ -17,6 +17,7 @@ enum event_kind {
 enum progress_unit {
 	PROGRESS_BYTES,
 	PROGRESS_STEPS,
+	PROGRESS_SECONDS, /* of a wait whose length is not known */
 };
 
 struct event {

@@ -320,7 +320,7 @@ int process_run(struct arena *arena, const struct process *process, struct proce
 	for (;;) {
 		char chunk[16384];
 
-		result = cancel_check(err);
+		result = process->outlasts_cancel ? 0 : cancel_check(err);
 		out->timed_out = process->timeout_seconds && clock_ms() > deadline;
 		if (result < 0 || out->timed_out) {
 			kill(reaper, SIGTERM);

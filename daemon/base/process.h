@@ -24,6 +24,7 @@ struct process {
 	const char *folder;                /* NULL stays in this one */
 	int timeout_seconds;               /* 0 waits for ever */
 	bool discard_stderr;               /* otherwise it is merged with stdout */
+	bool outlasts_cancel; /* for clean-up: it runs to its end though the job is cancelled */
 	/* Gets each line of output, without its end. When NULL, output is collected instead. */
 	void (*on_line)(void *context, struct slice line);
 	void *context;

@@ -44,6 +44,15 @@ static void add_member(struct arena *arena, struct bundle_members *members, cons
 	VEC_PUSH(arena, members, (struct bundle_member){name, path});
 }
 
+static const char *find_archive(struct arena *arena, const struct bundle_members *members,
+				const char *sha256)
+{
+	VEC_EACH(member, members)
+		if (sha256 && text_starts(member->name, arena_printf(arena, "files/%s/", sha256)))
+			return member->path;
+	return NULL;
+}
+
 static int download_all(struct catalog *catalog, struct archives *archives, struct error *err)
 {
 	bool moved = false;
@@ -69,8 +78,13 @@ static int gather_archives(struct job *job, const struct locked_set *set, const 
 
 	VEC_EACH(item, &ready) {
 		struct artifact *artifact = &item->package->artifact;
-		const char *name;
+		const char *name, *gathered = find_archive(arena, members, artifact->sha256);
 
+		/* Several sets have most of their files in common. */
+		if (gathered) {
+			artifact->url = url_from_path(arena, gathered);
+			continue;
+		}
 		if (artifact_locate(job->context->catalog, artifact, err) < 0)
 			return -1;
 		name = bundled_file_name(arena, artifact);
@@ -96,8 +110,8 @@ static int gather_archives(struct job *job, const struct locked_set *set, const 
 	return 0;
 }
 
-static int gather_builds(struct job *job, struct locked_set *set, struct bundle_members *members,
-			 struct error *err)
+static int gather_builds(struct job *job, const struct lock *lock, struct locked_set *set,
+			 struct bundle_members *members, struct error *err)
 {
 	struct arena *arena = job->arena;
 	struct install_result result = {0};
@@ -119,7 +133,7 @@ static int gather_builds(struct job *job, struct locked_set *set, struct bundle_
 		if (!wheel)
 			return error_errno(err, "the build of %s has been removed", package->name);
 		add_member(arena, members,
-			   path_join(arena, bundled_build(arena, set, package), path_name(wheel)),
+			   path_join(arena, bundled_build(arena, lock, package), path_name(wheel)),
 			   wheel);
 	}
 	return 0;
@@ -142,15 +156,30 @@ static void warn_of_what_stays(struct job *job, const struct locked_set *set)
 	}
 }
 
-static int gather_lock(struct job *job, const struct locked_set *set, const char *scratch,
+static int gather_sets(struct job *job, const struct lock *lock, const char *scratch,
 		       struct bundle_members *members, struct error *err)
 {
-	const struct locked_set portable = locked_set_relative_to(
-		job->arena, set, lock_file_folder(job->arena, context_lock_path(job->context)));
+	VEC_EACH(set, lock) {
+		context_use_host(job->context, &set->host);
+		if (gather_archives(job, set,
+				    arena_printf(job->arena, "%s/%td", scratch, set - lock->items),
+				    members, err) < 0 ||
+		    gather_builds(job, lock, set, members, err) < 0)
+			return -1;
+		warn_of_what_stays(job, set);
+	}
+	return 0;
+}
+
+static int gather_lock(struct job *job, const struct lock *lock, const char *scratch,
+		       struct bundle_members *members, struct error *err)
+{
+	const struct lock portable = lock_relative_to(
+		job->arena, lock, lock_file_folder(job->arena, context_lock_path(job->context)));
 	const char *path = path_join(job->arena, scratch, BUNDLED_LOCK);
 
 	add_member(job->arena, members, BUNDLED_LOCK, path);
-	return file_write(path, slice_of(locked_set_text(job->arena, &portable)), 0666, err);
+	return file_write(path, slice_of(lock_text(job->arena, &portable)), 0666, err);
 }
 
 static int describe_bundle(struct job *job, const char *path, struct error *err)
@@ -171,26 +200,27 @@ int command_bundle(struct job *job, struct error *err)
 {
 	const char *output = json_string_or(job->options, "output", "envd.bundle"), *scratch;
 	struct bundle_members members = {0};
-	bool completes_file;
-	struct locked_set set;
+	const char *path = context_lock_path(job->context);
+	bool lacks_hashes = false;
+	struct lock whole, lock;
 
 	if (path_is_folder(output) || access(path_parent(job->arena, output), W_OK) < 0)
 		return error_input(err, "'%s' is not a file that can be written", output);
-	if (context_open(job->context, err) < 0 || require_lock(job->context, &set, err) < 0)
+	if (context_open(job->context, err) < 0 || require_lock(job->context, &whole, err) < 0)
 		return -1;
-	completes_file =
-		locked_set_lacks_hashes(&set) && access(context_lock_path(job->context), W_OK) == 0;
-
-	context_open_sources(job->context, set.host.machine);
+	lock = whole;
+	if (sets_narrow(job->context, &lock, err) < 0)
+		return -1;
+	VEC_EACH(set, &lock)
+		lacks_hashes |= locked_set_lacks_hashes(set);
 	if (scratch_make(job->arena, job->context->settings.home, "bundle", &scratch, err) < 0 ||
-	    gather_archives(job, &set, scratch, &members, err) < 0 ||
-	    gather_builds(job, &set, &members, err) < 0 ||
-	    gather_lock(job, &set, scratch, &members, err) < 0 ||
+	    gather_sets(job, &lock, scratch, &members, err) < 0 ||
+	    gather_lock(job, &lock, scratch, &members, err) < 0 ||
 	    bundle_write(output, &members, err) < 0 ||
-	    (completes_file &&
-	     write_lock_file(job->arena, context_lock_path(job->context), &set, err) < 0))
+	    (lacks_hashes && access(path, W_OK) == 0 &&
+	     write_lock_file(job->arena, path, &whole, err) < 0))
 		return -1;
-	warn_of_what_stays(job, &set);
-	put_plan(job, &set, NULL);
+	put_plan(job, lock.items, NULL);
+	put_sets(job, &lock);
 	return describe_bundle(job, output, err);
 }

@@ -66,18 +66,27 @@ static void add_id(struct job *job, const struct locked_package *package, const 
 			       package->name);
 }
 
-/* Reads the lock, and lists the hashes of its ready-made packages. */
-static int begin_pin(struct job *job, struct locked_set *set, struct strings *hashes,
+/* Reads the lock. Lists the hashes of all its sets' ready-made packages, and those that are built.
+ */
+static int begin_pin(struct job *job, struct locked_packages *built, struct strings *hashes,
 		     struct error *err)
 {
-	struct fetch_list ready;
+	struct lock lock;
 
-	if (require_lock(job->context, set, err) < 0 ||
-	    build_keys_assign(job->context->catalog, set, NULL, err) < 0)
+	*built = (struct locked_packages){0};
+	if (require_lock(job->context, &lock, err) < 0 || sets_narrow(job->context, &lock, err) < 0)
 		return -1;
-	ready = fetch_list_for_sync(job->arena, set);
-	VEC_EACH(item, &ready)
-		add_id(job, item->package, item->package->artifact.sha256, hashes);
+	VEC_EACH(set, &lock) {
+		const struct fetch_list ready = fetch_list_for_sync(job->arena, set);
+
+		if (build_keys_assign(job->context->catalog, set, NULL, err) < 0)
+			return -1;
+		VEC_EACH(item, &ready)
+			add_id(job, item->package, item->package->artifact.sha256, hashes);
+		VEC_EACH(package, &set->packages)
+			if (package->build)
+				locked_add(job->arena, built, *package);
+	}
 	return 0;
 }
 
@@ -96,15 +105,14 @@ int cache_pin(struct job *job, struct error *err)
 {
 	struct strings hashes = {0}, builds = {0};
 	const char *name;
-	struct locked_set set;
+	struct locked_packages built;
 
-	if (open_named(job, &name, err) < 0 || begin_pin(job, &set, &hashes, err) < 0)
+	if (open_named(job, &name, err) < 0 || begin_pin(job, &built, &hashes, err) < 0)
 		return -1;
 	if (is_foreign(pin_path(job, name)))
 		return refuse_foreign(pin_path(job, name), err);
-	VEC_EACH(package, &set.packages)
-		if (package->build)
-			add_id(job, package, package->build->key, &builds);
+	VEC_EACH(package, &built)
+		add_id(job, package, package->build->key, &builds);
 	return file_publish(pin_path(job, name), pin_text(job, &hashes, "builds", &builds), err);
 }
 
@@ -201,13 +209,13 @@ int cache_pin_in_lab(struct job *job, struct error *err)
 	struct strings hashes = {0}, commits = {0};
 	struct transfer transfer = {.method = "PUT"};
 	const char *name;
-	struct locked_set set;
+	struct locked_packages built;
 
 	if (open_named(job, &name, err) < 0 || cache_require_lab(job, err) < 0 ||
-	    begin_pin(job, &set, &hashes, err) < 0)
+	    begin_pin(job, &built, &hashes, err) < 0)
 		return -1;
-	VEC_EACH(package, &set.packages) {
-		if (!package->build || package->artifact.is_editable)
+	VEC_EACH(package, &built) {
+		if (package->artifact.is_editable)
 			continue;
 		if (add_shared_wheel(job, package, &hashes, err) < 0)
 			return -1;

@@ -6,8 +6,8 @@
 #include "commands/cache_verbs.h"
 #include "formats/web/url.h"
 #include "install/fetch_list.h"
+#include "install/install.h"
 #include "install/lock_files.h"
-#include "install/loop.h"
 #include "install/planning.h"
 #include "install/request_reader.h"
 #include "net/cache_client.h"
@@ -109,9 +109,9 @@ static bool takes_lock(const struct job *job)
 	       (json_get(job->options, "lock") || path_exists(context_lock_path(job->context)));
 }
 
-static int begin(struct job *job, const struct locked_set *set, struct error *err)
+static int begin(struct job *job, struct error *err)
 {
-	if (context_choose_host(job->context, set, err) < 0 || cache_require_lab(job, err) < 0)
+	if (cache_require_lab(job, err) < 0)
 		return -1;
 	/*
 	 * Builds are always published here, and pages are fetched anew so that the lab's cache sees
@@ -123,18 +123,52 @@ static int begin(struct job *job, const struct locked_set *set, struct error *er
 	return 0;
 }
 
+static int warm_sets(struct job *job, const struct lock *lock, struct error *err)
+{
+	VEC_EACH(set, lock) {
+		struct install_result result = {0};
+
+		context_use_host(job->context, &set->host);
+		if (install_loop(job->context,
+				 &(struct install_task){.goal = GOAL_STORE, .given = set}, &result,
+				 err) < 0 ||
+		    finish(job, set->name ? set->name : context_lock_path(job->context), set, err) <
+			    0)
+			return -1;
+	}
+	return 0;
+}
+
+/* With several sets, a member's `install` plans for the machine of its set, and finds the same
+ * builds. */
 static int warm_lock(struct job *job, struct error *err)
 {
-	struct install_result result = {0};
-	struct locked_set set;
+	struct lock lock;
 
-	if (context_open(job->context, err) < 0 || require_lock(job->context, &set, err) < 0 ||
-	    begin(job, &set, err) < 0 ||
-	    install_loop(job->context, &(struct install_task){.goal = GOAL_STORE, .given = &set},
-			 &result, err) < 0 ||
-	    finish(job, context_lock_path(job->context), &set, err) < 0)
+	if (context_open(job->context, err) < 0 || require_lock(job->context, &lock, err) < 0)
 		return -1;
-	return warm_members(job, &set.request, &set, err);
+	if (lock.count > 1) {
+		if (sets_narrow(job->context, &lock, err) < 0)
+			return -1;
+		context_use_host(job->context, &lock.items->host);
+		return begin(job, err) < 0 ? -1 : warm_sets(job, &lock, err);
+	}
+	if (context_choose_host(job->context, lock.items, err) < 0 || begin(job, err) < 0 ||
+	    warm_sets(job, &lock, err) < 0)
+		return -1;
+	return warm_members(job, &lock.items->request, lock.items, err);
+}
+
+static int warm_each(struct job *job, struct error *err)
+{
+	struct install_result result = {0};
+
+	if (context_open(job->context, err) < 0)
+		return -1;
+	context_use_host(job->context, &job->context->detection.host);
+	if (begin(job, err) < 0 || install_plan_lock(job->context, GOAL_STORE, &result, err) < 0)
+		return -1;
+	return warm_sets(job, &result.lock, err);
 }
 
 static int warm_request(struct job *job, struct error *err)
@@ -144,7 +178,8 @@ static int warm_request(struct job *job, struct error *err)
 	struct request request;
 
 	if (request_read_files(job->context, &asked, err) < 0 ||
-	    context_open(job->context, err) < 0 || begin(job, NULL, err) < 0 ||
+	    context_open(job->context, err) < 0 ||
+	    context_choose_host(job->context, NULL, err) < 0 || begin(job, err) < 0 ||
 	    request_from_needs(job->context, &asked, &request, &nearby, err) < 0)
 		return -1;
 	put_nearby_code(job, &nearby);
@@ -156,7 +191,9 @@ static int warm_request(struct job *job, struct error *err)
 
 int cache_warm(struct job *job, struct error *err)
 {
-	if ((takes_lock(job) ? warm_lock : warm_request)(job, err) < 0)
+	if ((job->context->options.each ? warm_each
+	     : takes_lock(job)          ? warm_lock
+					: warm_request)(job, err) < 0)
 		return -1;
 	if (!cache_client_is_usable(job->context->catalog->http))
 		return error_set(err, STATUS_SOURCE, CAUSE_SOURCE_FAILED,

@@ -18,15 +18,25 @@ static const struct command_row {
 	int (*run)(struct job *job, struct error *err);
 	bool fills_store;
 } commands[] = {
-	{"build", command_build, true},      {"bundle", command_bundle, true},
-	{"cache", command_cache, false},     {"config", command_config, false},
-	{"detect", command_detect, false},   {"diagnose", command_diagnose, false},
-	{"doctor", command_doctor, false},   {"export", command_export, true},
-	{"inspect", command_inspect, false}, {"install", command_install, true},
-	{"list", command_list, false},       {"matrix", command_matrix, false},
-	{"names", command_names, false},     {"remove", command_remove, true},
-	{"resolve", command_resolve, false}, {"rollback", command_rollback, true},
-	{"sync", command_sync, true},        {"why", command_why, false},
+	{"build", command_build, true},
+	{"bundle", command_bundle, true},
+	{"cache", command_cache, false},
+	{"config", command_config, false},
+	{"detect", command_detect, false},
+	{"diagnose", command_diagnose, false},
+	{"doctor", command_doctor, false},
+	{"export", command_export, true},
+	{"inspect", command_inspect, false},
+	{"install", command_install, true},
+	{"list", command_list, false},
+	{"matrix", command_matrix, false},
+	{"names", command_names, false},
+	{"remove", command_remove, true},
+	{"resolve", command_resolve, false},
+	{"rollback", command_rollback, true},
+	{"slurm-job", command_slurm_job, false},
+	{"sync", command_sync, true},
+	{"why", command_why, false},
 };
 
 /* Passes events on one at a time, says nothing twice, and keeps the warnings for the result. */
@@ -140,6 +150,12 @@ static struct install_options read_options(struct arena *arena, const cJSON *opt
 		.stack_only = json_flag(options, "stack"),
 		.no_run = json_flag(options, "no-run"),
 		.refresh = json_flag(options, "refresh"),
+		.dry_run = json_flag(options, "dry-run"),
+		.partitions = json_strings(arena, options, "partition"),
+		.no_cpu = json_flag(options, "no-cpu"),
+		.each = json_flag(options, "each"),
+		.machine = json_string(options, "machine"),
+		.dropped_machines = json_strings(arena, options, "drop-machine"),
 		.hosts = {.files = json_strings(arena, options, "host"),
 			  .gpus = json_strings(arena, options, "gpu"),
 			  .driver = json_string(options, "driver"),
@@ -175,7 +191,7 @@ static int run_command(const struct command_row *command, struct job *job, struc
 		compilers_hide_active(job->arena);
 	if (command->run(job, err) < 0)
 		return advise_on_local_fault(job->context->settings.home, err);
-	if (command->fills_store) {
+	if (command->fills_store && !job->context->options.dry_run) {
 		scratch_sweep(job->context->settings.home);
 		cache_apply_cap(job);
 	}

@@ -60,7 +60,7 @@ static int choose_lock(struct job *job, const struct locked_set **out, struct er
 	if (!is_named &&
 	    (json_get(job->options, "prefix") || path_exists(context_prefix(job->context))))
 		return require_prefix_lock(job->context, out, err);
-	if (read_lock_file(job->arena, context_lock_path(job->context), out, err) < 0)
+	if (read_lock_file_set(job->context, out, err) < 0)
 		return -1;
 	if (*out)
 		return 0;

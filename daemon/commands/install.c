@@ -21,6 +21,7 @@ static int run_and_show(struct job *job,
 {
 	struct install_result *result = NEW(job->arena, struct install_result);
 	const int status = work(job->context, result, err);
+	const bool is_dry = job->context->options.dry_run;
 
 	put_nearby_code(job, &result->nearby);
 	if (result->conflict.count && status < 0)
@@ -38,12 +39,17 @@ static int run_and_show(struct job *job,
 	if (!result->prefix)
 		cJSON_AddBoolToObject(job->result, "stack_only", job->context->options.stack_only);
 	put_plan(job, &result->plan.set, result->could_move_pins ? &result->moved : NULL);
+	put_sets(job, &result->lock);
+	if (result->prefix)
+		put_changes(job, result->before, &result->plan.set);
+	if (is_dry)
+		cJSON_AddTrueToObject(job->result, "dry_run");
 	if (result->unchanged_project)
 		cJSON_AddItemToObject(job->result, "project",
 				      cJSON_Duplicate(result->unchanged_project, true));
 	if (result->project)
 		put_project(job, result->project);
-	if (result->project && result->prefix)
+	if (result->project && result->prefix && !is_dry)
 		project_memo_save(job->context, result, json_get(job->result, "project"));
 	return 0;
 }

@@ -35,6 +35,7 @@ int command_names(struct job *job, struct error *err);
 int command_remove(struct job *job, struct error *err);
 int command_resolve(struct job *job, struct error *err);
 int command_rollback(struct job *job, struct error *err);
+int command_slurm_job(struct job *job, struct error *err);
 int command_sync(struct job *job, struct error *err);
 int command_why(struct job *job, struct error *err);
 
@@ -62,6 +63,10 @@ void put_findings(struct job *job, struct findings *findings);
 void put_gpu_code(struct arena *arena, cJSON *object, const struct gpu_code *code);
 /* `moved` is NULL where no pin could move. */
 void put_plan(struct job *job, const struct locked_set *set, const struct moved_pins *moved);
+/* Adds "sets" and "differences", if the lock has several sets. */
+void put_sets(struct job *job, const struct lock *lock);
+/* `before` is NULL for a new prefix. */
+void put_changes(struct job *job, const struct locked_set *before, const struct locked_set *after);
 void put_bridges(struct job *job, const struct locked_set *set, cJSON *object);
 void put_nearby_code(struct job *job, const struct nearby_code *nearby);
 void put_gpu_results(struct job *job, const struct gpu_results *results);

@@ -6,15 +6,16 @@
 
 static bool means_prefix(const struct job *job)
 {
-	return !json_get(job->options, "lock") || json_get(job->options, "prefix");
+	return !job->context->options.machine &&
+	       (!json_get(job->options, "lock") || json_get(job->options, "prefix"));
 }
 
-/* The prefix's, unless only a lock file is named. */
+/* The prefix's, unless only a lock file is named, or one of its sets. */
 static int choose_lock(struct job *job, const struct locked_set **out, struct error *err)
 {
 	if (means_prefix(job))
 		return require_prefix_lock(job->context, out, err);
-	if (read_lock_file(job->arena, context_lock_path(job->context), out, err) < 0)
+	if (read_lock_file_set(job->context, out, err) < 0)
 		return -1;
 	return *out ? 0
 		    : error_input(err, "there is no lock at '%s'", context_lock_path(job->context));
@@ -23,8 +24,17 @@ static int choose_lock(struct job *job, const struct locked_set **out, struct er
 int command_list(struct job *job, struct error *err)
 {
 	const struct locked_set *set;
+	struct lock file = {0};
 
-	if (context_open(job->context, err) < 0 || choose_lock(job, &set, err) < 0)
+	if (context_open(job->context, err) < 0 ||
+	    (!means_prefix(job) &&
+	     read_lock_file(job->arena, context_lock_path(job->context), &file, err) < 0))
+		return -1;
+	if (file.count > 1 && !job->context->options.machine) {
+		put_sets(job, &file);
+		return 0;
+	}
+	if (choose_lock(job, &set, err) < 0)
 		return -1;
 	put_plan(job, set, NULL);
 	if (means_prefix(job)) {

@@ -2,6 +2,7 @@
 #include "commands/job.h"
 #include "formats/web/url.h"
 #include "install/project_request.h"
+#include "lock/differences.h"
 #include "plan/explain/describe.h"
 #include "sources/url_variables.h"
 
@@ -110,6 +111,7 @@ void put_plan(struct job *job, const struct locked_set *set, const struct moved_
 {
 	cJSON *packages;
 
+	json_put(job->result, "machine", set->name);
 	cJSON_AddItemToObject(job->result, "stack", locked_stack_json(job->arena, set));
 	put_choices(describe_choices(job->arena, job->context->matrix, set),
 		    cJSON_AddArrayToObject(job->result, "choices"));
@@ -122,6 +124,59 @@ void put_plan(struct job *job, const struct locked_set *set, const struct moved_
 			  cJSON_AddArrayToObject(job->result, "moved"));
 	if (job->context->catalog)
 		json_put_strings(job->result, "skipped", &job->context->catalog->skipped);
+}
+
+static void put_differences(struct arena *arena, const struct lock *lock, cJSON *array)
+{
+	const struct package_differences differences = lock_differences(arena, lock);
+
+	VEC_EACH(difference, &differences) {
+		cJSON *item = json_append(array), *versions;
+
+		json_put(item, "name", difference->name);
+		json_put(item, "kind", locked_kind_name(difference->kind));
+		versions = cJSON_AddObjectToObject(item, "versions");
+		for (size_t i = 0; i < lock->count; i++)
+			json_put_or_null(versions, lock->items[i].name,
+					 difference->versions.items[i]);
+	}
+}
+
+void put_sets(struct job *job, const struct lock *lock)
+{
+	cJSON *sets;
+
+	if (lock->count < 2 && !(lock->count && lock->items->name))
+		return;
+	sets = cJSON_AddArrayToObject(job->result, "sets");
+	VEC_EACH(set, lock) {
+		cJSON *item = json_append(sets), *packages;
+
+		json_put(item, "machine", set->name);
+		host_to_json(job->arena, &set->host, cJSON_AddObjectToObject(item, "host"));
+		json_put(item, "python", set->python);
+		cJSON_AddItemToObject(item, "stack", locked_stack_json(job->arena, set));
+		packages = cJSON_AddArrayToObject(item, "packages");
+		put_packages(&set->packages, packages);
+		put_packages(&set->toolchain.packages, packages);
+	}
+	put_differences(job->arena, lock, cJSON_AddArrayToObject(job->result, "differences"));
+}
+
+void put_changes(struct job *job, const struct locked_set *before, const struct locked_set *after)
+{
+	const struct package_changes changes = locked_set_changes(job->arena, before, after);
+	cJSON *array = cJSON_AddArrayToObject(job->result, "changes");
+
+	VEC_EACH(change, &changes) {
+		cJSON *item = json_append(array);
+
+		json_put(item, "name", change->name);
+		json_put(item, "kind", locked_kind_name(change->kind));
+		json_put_or_null(item, "from", change->from);
+		json_put_or_null(item, "to", change->to);
+		json_put(item, "detail", change->detail);
+	}
 }
 
 void put_nearby_code(struct job *job, const struct nearby_code *nearby)

@@ -84,6 +84,11 @@ int detection_check(struct arena *arena, const struct detection *detection, stru
 			    remedy);
 }
 
+bool host_options_describe(const struct host_options *options)
+{
+	return options->files.count || options->gpus.count || options->nodes.count;
+}
+
 static int check_options(const struct host_options *options, struct error *err)
 {
 	if (options->driver && !driver_is_valid(options->driver)) {
@@ -96,8 +101,10 @@ static int check_options(const struct host_options *options, struct error *err)
 		error_input(err, "'%s' is not a glibc version", options->glibc);
 		return error_advice(err, "--glibc takes what `ldd --version` shows, such as 2.31.");
 	}
-	if (options->cpu && options->gpus.count)
-		return error_input(err, "'--cpu' and '--gpu' contradict each other");
+	if (options->cpu && options->gpus.count) {
+		error_input(err, "'--cpu' and '--gpu' contradict each other");
+		return error_advice(err, "To give each a set of its own in one lock, add --each.");
+	}
 	return 0;
 }
 
@@ -151,8 +158,8 @@ static int add_member(struct arena *arena, const struct matrix *matrix,
 	return host_join(arena, fleet, &member, err);
 }
 
-static int add_files(struct arena *arena, const struct matrix *matrix,
-		     const struct host_options *options, struct host *fleet, struct error *err)
+static int add_described(struct arena *arena, const struct matrix *matrix,
+			 const struct host_options *options, struct host *fleet, struct error *err)
 {
 	struct host_options for_files = *options;
 
@@ -167,6 +174,9 @@ static int add_files(struct arena *arena, const struct matrix *matrix,
 		if (add_member(arena, matrix, &for_files, member, fleet, err) < 0)
 			return error_context(err, "in the host file '%s'", *path);
 	}
+	VEC_EACH(node, &options->nodes)
+		if (add_member(arena, matrix, &for_files, *node, fleet, err) < 0)
+			return -1;
 	return 0;
 }
 
@@ -232,14 +242,15 @@ int host_choose(struct arena *arena, const struct matrix *matrix, const struct d
 		struct host *out, struct error *err)
 {
 	*out = (struct host){0};
-	if (check_options(options, err) < 0 || add_files(arena, matrix, options, out, err) < 0)
+	if (check_options(options, err) < 0 || add_described(arena, matrix, options, out, err) < 0)
 		return -1;
 	if (options->gpus.count &&
 	    add_named_gpus(arena, matrix, &detection->host, options, out, err) < 0)
 		return -1;
-	if (options->files.count && !out->gpus.count && !options->cpu)
-		report_warning(reporter, "no-gpu",
-			       "no host file names a GPU, so this plan is for the CPU");
+	if (out->machine && !out->gpus.count && !options->cpu)
+		report_warning(reporter, "no-gpu", "no %s a GPU, so this plan is for the CPU",
+			       options->files.count ? "host file names"
+						    : "node of the partition has");
 	if (!out->machine &&
 	    add_detected(arena, matrix, detection, options, reporter, out, err) < 0)
 		return -1;
@@ -247,5 +258,6 @@ int host_choose(struct arena *arena, const struct matrix *matrix, const struct d
 		out->glibc = options->glibc;
 		out->newest_glibc = NULL;
 	}
+	out->is_cpu_by_choice = options->cpu;
 	return 0;
 }

@@ -6,11 +6,15 @@
 #include "db/matrix.h"
 
 struct host_options {
-	struct strings files; /* --host */
-	struct strings gpus;  /* --gpu */
+	struct strings files;          /* --host */
+	struct strings gpus;           /* --gpu */
+	struct VEC(struct host) nodes; /* the kinds of node of --partition */
 	const char *driver, *glibc;
 	bool cpu;
 };
+
+/* Whether they describe other machines, which then stand in for this one. */
+bool host_options_describe(const struct host_options *options);
 
 /*
  * Fills in what detection or a host file left open: a GPU's capability and name, from its PCI id or

@@ -200,3 +200,28 @@ struct capabilities host_capabilities(struct arena *arena, const struct host *ho
 		capabilities_add(arena, &list, gpu->capability);
 	return list;
 }
+
+bool hosts_are_alike(const struct host *a, const struct host *b)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	const struct capabilities ours = host_capabilities(scratch, a);
+	const struct capabilities theirs = host_capabilities(scratch, b);
+
+	VEC_EACH(capability, &ours)
+		if (!capabilities_contain(&theirs, *capability))
+			return false;
+	return ours.count == theirs.count && text_equal(a->machine, b->machine) &&
+	       text_equal(a->glibc, b->glibc) && text_equal(a->newest_glibc, b->newest_glibc) &&
+	       text_equal(a->driver, b->driver) && text_equal(a->driver_cuda, b->driver_cuda);
+}
+
+const char *host_name(struct arena *arena, const struct host *host)
+{
+	struct strings names = {0};
+
+	VEC_EACH(gpu, &host->gpus)
+		strings_add_once(arena, &names,
+				 gpu->name ? gpu_label(arena, gpu)
+					   : capability_sm(arena, gpu->capability));
+	return names.count ? strings_join(arena, &names, "+") : "cpu";
+}

@@ -23,7 +23,8 @@ struct host {
 	const char *driver;       /* NULL when unknown too */
 	/* The CUDA version that the driver reports, where that is more than its number implies. */
 	const char *driver_cuda;
-	struct gpus gpus; /* empty for the CPU */
+	struct gpus gpus;      /* empty for the CPU */
+	bool is_cpu_by_choice; /* --cpu was given, so GPUs that are found later stay unused */
 };
 
 /* Fills an empty object: the "host" of `detect --json`. */
@@ -42,6 +43,11 @@ int host_join(struct arena *arena, struct host *fleet, const struct host *member
 
 /* Ascending, without repeats. */
 struct capabilities host_capabilities(struct arena *arena, const struct host *host);
+
+/* Whether a plan for the one is a plan for the other. The GPUs' names do not count. */
+bool hosts_are_alike(const struct host *a, const struct host *b);
+/* A name for it: "RTX A5000", "V100+sm_90" or "cpu". */
+NEVER_NULL const char *host_name(struct arena *arena, const struct host *host);
 
 /* Whether the text has the form of a driver's version ("470", "470.82.01") or of glibc's. */
 bool driver_is_valid(const char *text);

@@ -23,6 +23,11 @@ const struct setting setting_table[] = {
 	{"offline", SHAPE_FLAG, false, "", "false"},
 	{"jobs", SHAPE_NUMBER, false, "", "auto"},
 	{"sandbox", SHAPE_TEXT, false, "", "auto"},
+	{"build-on", SHAPE_TEXT, false, "", "none"},
+	{"account", SHAPE_TEXT, false, "", NULL},
+	{"qos", SHAPE_TEXT, false, "", NULL},
+	{"time", SHAPE_TEXT, false, "", NULL},
+	{"sbatch-option", SHAPE_LIST, false, "\n", NULL},
 	/* Before cache-server, so that the next such entry is the server that the token is for. */
 	{"token-file", SHAPE_TEXT, true, "", NULL},
 	{"cache-server", SHAPE_TEXT, false, "", NULL},

@@ -123,6 +123,36 @@ static int load_building(const struct setting_entries *entries, struct settings 
 	return setting_entry_blame(sandbox, err);
 }
 
+static const char *load_text(const struct setting_entries *entries, const char *key)
+{
+	const struct setting_entry *entry = setting_entries_find(entries, key);
+
+	return setting_entry_is_none(entry) ? NULL : entry->values.items[0];
+}
+
+/* sbatch judges the values. It would take a word with no dash for the job's script. */
+static int load_slurm(const struct setting_entries *entries, struct slurm_settings *out,
+		      struct error *err)
+{
+	const struct setting_entry *options = setting_entries_find(entries, "sbatch-option");
+
+	*out = (struct slurm_settings){.build_on = load_text(entries, "build-on"),
+				       .account = load_text(entries, "account"),
+				       .qos = load_text(entries, "qos"),
+				       .time = load_text(entries, "time")};
+	if (setting_entry_is_none(options))
+		return 0;
+	out->options = options->values;
+	VEC_EACH(option, &out->options) {
+		if (text_starts(*option, "--") && (*option)[2])
+			continue;
+		error_input(err, "'%s' is not a long option of sbatch's, such as --mem=32G",
+			    *option);
+		return setting_entry_blame(options, err);
+	}
+	return 0;
+}
+
 static int load_lab_address(struct arena *arena, const struct setting_entry *entry,
 			    const char **out, struct error *err)
 {
@@ -266,10 +296,11 @@ int settings_gather(struct setting_entries *entries, const struct given_settings
 int settings_from_entries(const struct setting_entries *entries, struct settings *out,
 			  struct error *err)
 {
-	*out = (struct settings){.cuda_homes = load_cuda_homes(entries)};
+	*out = (struct settings){.cuda_homes = load_cuda_homes(entries),
+				 .names_cuda_homes = setting_entries_find(entries, "cuda-home")};
 	if (load_home(entries, &out->home, err) < 0 ||
 	    settings_load_sources(entries, out, err) < 0 || load_building(entries, out, err) < 0 ||
-	    load_lab(entries, &out->lab, err) < 0 ||
+	    load_slurm(entries, &out->slurm, err) < 0 || load_lab(entries, &out->lab, err) < 0 ||
 	    load_size(setting_entries_find(entries, "max-size"), &out->max_size, err) < 0)
 		return -1;
 	return load_network(entries, out, err);

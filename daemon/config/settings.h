@@ -28,6 +28,13 @@ struct lab_settings {
 	bool is_named; /* a setting names a cache, or says that there is none */
 };
 
+/* How work is handed to Slurm. Each text is NULL where nothing sets it. */
+struct slurm_settings {
+	const char *build_on; /* the partition that compiles */
+	const char *account, *qos, *time;
+	struct strings options; /* further ones of sbatch's */
+};
+
 /* A project says that one of the extra indexes or find-links pages has this package. */
 struct index_use {
 	const char *url;     /* NULL for the public index, or whichever mirror stands for it */
@@ -52,6 +59,7 @@ struct settings {
 	struct addresses debian_mirrors;           /* tried in order */
 	struct address nvidia_redist;
 	struct strings cuda_homes;    /* where to look for a toolkit on this machine */
+	bool names_cuda_homes;        /* a setting gives them, and they were not just found */
 	struct strings allow_hosts;   /* when not empty, any other host is unreachable */
 	const char *ca_bundle;        /* NULL for the system's */
 	struct strings trusted_hosts; /* HOST[:PORT], whose certificates are not checked */
@@ -60,6 +68,7 @@ struct settings {
 	bool anonymous; /* no login is sent to any source, whatever the settings and netrc hold */
 	size_t jobs;    /* compilers at a time; 0 goes by cores and free memory */
 	enum sandbox_wish sandbox;
+	struct slurm_settings slurm;
 	struct lab_settings lab;
 	int64_t max_size; /* of what the home keeps, in bytes; 0 for no cap */
 };

@@ -2,7 +2,7 @@
 #include "base/file.h"
 #include "formats/web/url.h"
 #include "image/stage.h"
-#include "plan/plan.h"
+#include "install/supply_python.h"
 #include "sources/source_tree.h"
 
 #define SECRET_NAMES                                                                               \
@@ -42,78 +42,14 @@ static int build_editables_as_wheels(struct catalog *catalog, const struct locke
 	return 0;
 }
 
-/* The catalog is a new one, so that it can be told that this machine has no interpreter. */
-static int plan_python(const struct context *context, const struct locked_set *set,
-		       struct locked_packages *out, struct error *err)
+static int replace_own_python(const struct context *context, struct locked_set *set,
+			      struct error *err)
 {
-	struct arena *arena = context->arena;
-	struct request request = {.python = set->python,
-				  .exclude_newer = set->request.exclude_newer};
-	const struct host host = {.machine = set->host.machine, .glibc = set->host.glibc};
-	const struct problem problem = {.catalog = catalog_new(arena, &context->settings,
-							       context->matrix, host.machine,
-							       context->reporter),
-					.host = &host,
-					.request = &request,
-					.locked = set};
-	struct plan plan;
-
-	problem.catalog->interpreters = NEW(arena, struct interpreters);
-	VEC_EACH(package, &set->packages)
-		if (package->kind == LOCKED_NATIVE && !text_equal(package->name, PYTHON))
-			VEC_PUSH(arena, &request.constraints,
-				 arena_printf(arena, REQUEST_NATIVE "%s==%s", package->name,
-					      package->version));
-	if (plan_make(&problem, &plan, err) == 0) {
-		*out = plan.set.packages;
-		return 0;
-	}
-	if (err->status != STATUS_PROBLEM)
-		return error_context(err, "cannot supply the image's Python %s", set->python);
-	error_set(err, STATUS_PROBLEM, CAUSE_PYTHON_UNSUPPORTED,
-		  "the lock uses this machine's Python %s, which an image cannot hold, and the "
-		  "conda channel has none that fits the lock",
-		  set->python);
-	return error_advice(
-		err, "Check that the channel is on, or make the lock with another --python.");
-}
-
-static void add_to_builds(struct arena *arena, const struct locked_set *set, const char *reference)
-{
-	VEC_EACH(package, &set->packages) {
-		struct strings uses = {0};
-
-		if (!package->build)
-			continue;
-		strings_extend(arena, &uses, &package->build->uses);
-		strings_add_once(arena, &uses, reference);
-		package->build->uses = uses;
-	}
-}
-
-static int supply_python(const struct context *context, struct locked_set *set, struct error *err)
-{
-	struct arena *arena = context->arena;
-	struct locked_packages supplied;
-
 	if (!text_equal(locked_find(&set->packages, PYTHON, LOCKED_NATIVE)->artifact.source,
 			SOURCE_SYSTEM))
 		return 0;
-	if (plan_python(context, set, &supplied, err) < 0)
-		return -1;
-	VEC_EACH(package, &supplied) {
-		struct locked_package *present =
-			locked_find(&set->packages, package->name, package->kind);
-
-		if (package->kind != LOCKED_NATIVE)
-			continue;
-		if (!present)
-			locked_add(arena, &set->packages, *package);
-		else if (text_equal(package->name, PYTHON))
-			*present = *package;
-		add_to_builds(arena, set, locked_reference(arena, package->name, package->kind));
-	}
-	locked_sort(&set->packages);
+	if (supply_python(context, set, err) < 0)
+		return error_context(err, "an image cannot hold this machine's Python");
 	report_warning(
 		context->reporter, "python-supplied",
 		"the lock uses this machine's Python %s, so the image gets conda-forge's %s\n"
@@ -168,7 +104,7 @@ int set_make_portable(struct context *context, const struct locked_set *set, str
 	out->packages = copy_packages(context->arena, &set->packages);
 	drop_local_compilers(context, &out->toolchain);
 	drop_private_variables(context, &out->request);
-	if (supply_python(context, out, err) < 0)
+	if (replace_own_python(context, out, err) < 0)
 		return -1;
 	return build_editables_as_wheels(context->catalog, out, err);
 }

@@ -248,10 +248,11 @@ int apply_link(struct application *apply, struct error *err)
 	return compilers_install(catalog, set, env_prefix(transaction), err);
 }
 
-int apply_keep(struct application *apply, const char *lock_path, struct error *err)
+int apply_keep(struct application *apply, const char *lock_path, const struct lock *lock,
+	       struct error *err)
 {
 	if (lock_path && ((apply->changes && env_tie(apply->transaction, lock_path, err) < 0) ||
-			  write_lock_file(apply->catalog->arena, lock_path, apply->set, err) < 0))
+			  write_lock_file(apply->catalog->arena, lock_path, lock, err) < 0))
 		return -1;
 	return apply->changes ? env_keep(apply->transaction, err) : 0;
 }

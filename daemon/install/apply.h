@@ -45,7 +45,8 @@ bool apply_is_current(const struct application *apply);
 void apply_set_preloads(struct application *apply, struct env_preloads preloads);
 int apply_link(struct application *apply, struct error *err);
 /* Makes the change final, together with the lock file at `lock_path`, which may be NULL. */
-int apply_keep(struct application *apply, const char *lock_path, struct error *err);
+int apply_keep(struct application *apply, const char *lock_path, const struct lock *lock,
+	       struct error *err);
 
 /*
  * Between steps: gives the catalog the metadata of the built wheels and conda packages that are at

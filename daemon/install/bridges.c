@@ -14,20 +14,21 @@ const char *set_version_of(const struct locked_set *set, const char *package)
 	return locked ? locked->version : NULL;
 }
 
-struct bridge_choice bridge_choice_start(struct context *context, const struct locked_set *earlier)
+struct bridge_choice bridge_choice_start(struct context *context)
 {
-	struct bridge_choice choice = {.context = context,
-				       .rows = bridges_read(context->arena, context->matrix)};
+	return (struct bridge_choice){.context = context,
+				      .rows = bridges_read(context->arena, context->matrix)};
+}
 
-	for (size_t i = 0; earlier && i < earlier->bridges.count; i++) {
-		const struct locked_bridge *bridge = &earlier->bridges.items[i];
+void bridges_recall_uses(struct bridge_choice *choice, const struct locked_set *set)
+{
+	for (size_t i = 0; set && i < set->bridges.count; i++) {
+		const struct locked_bridge *bridge = &set->bridges.items[i];
 
 		if (bridge->user)
-			VEC_PUSH(
-				context->arena, &choice.found,
-				(struct found_use){*bridge, set_version_of(earlier, bridge->user)});
+			VEC_PUSH(choice->context->arena, &choice->found,
+				 (struct found_use){*bridge, set_version_of(set, bridge->user)});
 	}
-	return choice;
 }
 
 static const char *name_in(const struct bridge_choice *choice, const char *requirement)

@@ -31,8 +31,9 @@ struct bridge_choice {
 	struct strings refused; /* those of them with which there was no set */
 };
 
-/* It starts with the uses that an earlier set has recorded. That may be NULL. */
-struct bridge_choice bridge_choice_start(struct context *context, const struct locked_set *earlier);
+struct bridge_choice bridge_choice_start(struct context *context);
+/* Adds the uses that another set has recorded. That may be NULL. */
+void bridges_recall_uses(struct bridge_choice *choice, const struct locked_set *set);
 /* The request to plan for: the given one, with what bridges have asked for.
  */
 struct request bridges_extend_request(const struct bridge_choice *choice,

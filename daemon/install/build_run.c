@@ -5,6 +5,7 @@
 #include "build/sandbox/sandbox.h"
 #include "install/build_retry.h"
 #include "install/kept_build.h"
+#include "install/node_work.h"
 
 static int load_kept(struct catalog *catalog, const struct locked_package *package,
 		     const struct store_entry **entry, struct error *err)
@@ -68,6 +69,10 @@ int build_run(struct catalog *catalog, const struct source_build *source,
 	      const struct store_entry **entry, struct error *err)
 {
 	const struct locked_package *package = source->package;
+
+	/* The node takes the key's lock, and leaves the wheel where the next step finds it. */
+	if (node_build_await(catalog, source, err) < 0)
+		return -1;
 	AUTO_CLOSE int held = kept_build_lock(catalog, package->build->key, err);
 
 	if (held < 0 || load_kept_or_shared(catalog, package, entry, err) < 0)

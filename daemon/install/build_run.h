@@ -20,6 +20,8 @@ struct source_build {
 	struct build_fault *fault; /* for install/build_retry.h; may be NULL */
 };
 
+struct source_builds VEC(struct source_build);
+
 /* Sets *entry if the package has been built before, here or by the lab. It needs its key. */
 int build_look_up(struct catalog *catalog, const struct locked_package *package,
 		  const struct store_entry **entry, struct error *err);

@@ -189,6 +189,7 @@ int build_target_plan(struct context *context, const struct build_target *target
 					.host = &context->host,
 					.request = &from_source,
 					.locked = target->existing.set,
+					.is_portable = context_is_portable(context),
 					.existing = &target->existing};
 
 	from_source.no_binary = strings_split(context->arena, name, "");

@@ -24,10 +24,18 @@ const char *bundled_archive(struct arena *arena, const struct artifact *artifact
 			    bundled_file_name(arena, artifact));
 }
 
-const char *bundled_build(struct arena *arena, const struct locked_set *set,
+const char *bundled_build(struct arena *arena, const struct lock *lock,
 			  const struct locked_package *package)
 {
-	return arena_printf(arena, "builds/%td", package - set->packages.items);
+	size_t place = 0;
+
+	VEC_EACH(set, lock)
+		VEC_EACH(each, &set->packages) {
+			if (each == package)
+				return arena_printf(arena, "builds/%zu", place);
+			place++;
+		}
+	return "builds";
 }
 
 bool is_bundled_as_wheel(const struct locked_package *package)
@@ -66,10 +74,9 @@ static int import_archives(struct context *context, const struct locked_set *set
 }
 
 static int import_build(struct context *context, const struct locked_set *set,
-			const struct locked_package *package, const char *folder, struct error *err)
+			const struct locked_package *package, const char *carried,
+			struct error *err)
 {
-	const char *carried =
-		path_join(context->arena, folder, bundled_build(context->arena, set, package));
 	const char *wheel = kept_build_wheel(context->arena, carried);
 	const struct store_entry *present;
 	struct build_record record;
@@ -97,41 +104,63 @@ static int import_build(struct context *context, const struct locked_set *set,
 	return kept_build_add(context->catalog, fresh, &record, err);
 }
 
-/* Keys are made anew, since this machine may have another compiler, or none. */
-static int import_all(struct context *context, const char *folder, struct locked_set *out,
-		      struct error *err)
+static int read_lock(struct context *context, const char *folder, struct lock *out,
+		     struct error *err)
 {
 	struct slice text;
-	struct lock lock;
 
 	if (file_read(context->arena, path_join(context->arena, folder, BUNDLED_LOCK), LOCK_LIMIT,
 		      &text, err) < 0)
 		return error_set(err, STATUS_SOURCE, CAUSE_BAD_BUNDLE, "it holds no lock");
-	if (lock_parse(context->arena, text.data, &lock, err) < 0)
+	if (lock_parse(context->arena, text.data, out, err) < 0)
 		return error_context(err, "in its lock");
-	*out = locked_set_placed_in(context->arena, lock.items,
-				    lock_file_folder(context->arena, context_lock_path(context)));
-	context_open_sources(context, out->host.machine);
-	if (import_archives(context, out, folder, err) < 0 ||
-	    build_keys_assign(context->catalog, out, NULL, err) < 0)
+	*out = lock_placed_in(context->arena, out,
+			      lock_file_folder(context->arena, context_lock_path(context)));
+	return 0;
+}
+
+/* Keys are made anew, since this machine may have another compiler, or none. */
+static int import_set(struct context *context, const char *folder, const struct lock *lock,
+		      struct locked_set *set, struct error *err)
+{
+	struct arena *arena = context->arena;
+
+	context_open_sources(context, set->host.machine);
+	if (import_archives(context, set, folder, err) < 0 ||
+	    build_keys_assign(context->catalog, set, NULL, err) < 0)
 		return -1;
-	VEC_EACH(package, &out->packages)
+	VEC_EACH(package, &set->packages)
 		if (is_bundled_as_wheel(package) &&
-		    import_build(context, out, package, folder, err) < 0)
+		    import_build(context, set, package,
+				 path_join(arena, folder, bundled_build(arena, lock, package)),
+				 err) < 0)
 			return -1;
 	return 0;
 }
 
-int bundle_import(struct context *context, const char *path, struct locked_set *out,
-		  struct error *err)
+static int choose_set(struct context *context, const struct lock *lock,
+		      const struct locked_set *wanted, const struct locked_set *installed,
+		      struct locked_set **out, struct error *err)
+{
+	*out = lock->count == 1 ? lock->items : wanted ? lock_find_for(lock, &wanted->host) : NULL;
+	return *out ? 0 : set_choose(context, lock, &context->options.hosts, installed, out, err);
+}
+
+int bundle_import(struct context *context, const char *path, const struct locked_set *wanted,
+		  const struct locked_set *installed, struct locked_set *out, struct error *err)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
+	struct locked_set *set;
 	const char *folder;
+	struct lock lock;
 
 	if (scratch_make(scratch, context->settings.home, "bundle", &folder, err) < 0 ||
 	    bundle_extract(path, folder, err) < 0)
 		return -1;
-	if (import_all(context, folder, out, err) < 0)
+	if (read_lock(context, folder, &lock, err) < 0 ||
+	    choose_set(context, &lock, wanted, installed, &set, err) < 0 ||
+	    import_set(context, folder, &lock, set, err) < 0)
 		return error_context(err, "cannot use the bundle '%s'", path);
+	*out = *set;
 	return 0;
 }

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "cluster/partitions.h"
 #include "compat/choose.h"
 #include "config/load.h"
 #include "lock/lock.h"
@@ -29,7 +30,13 @@ struct install_options {
 	bool no_run;     /* run nothing on a GPU */
 	const char *prefix, *lock, *bundle;
 	const char *lock_output; /* where `resolve` writes its lock */
+	bool dry_run;
 	struct host_options hosts;
+	struct strings partitions; /* context_learn_nodes() adds their nodes to `hosts` */
+	bool no_cpu;               /* forget an earlier --cpu */
+	bool each;                 /* plan a set for each machine that is named */
+	const char *machine;       /* the name of the set to use, of a lock's several */
+	struct strings dropped_machines;
 };
 
 struct context {
@@ -45,20 +52,36 @@ struct context {
 
 	struct host host;        /* from context_choose_host() */
 	struct catalog *catalog; /* from that, or from context_open_sources() */
+	struct node_kinds nodes; /* from context_learn_nodes() */
+	const struct map
+		*agreed; /* as in struct problem, while a lock's several sets are planned */
 };
 
 /* Reads the settings and the matrix, completes the detection, and recovers a killed change. */
 int context_open(struct context *context, struct error *err);
 /* Reads the settings alone. If there was a catalog, a new one replaces it. */
 int context_configure(struct context *context, struct error *err);
+/* Finds out what the nodes of --partition are, which may take a short job on each kind. */
+int context_learn_nodes(struct context *context, struct error *err);
 /*
  * Takes the host that the options name, or this machine. Where that has no GPU and `earlier` was
- * made for some, as on a login node, it takes those GPUs and warns. `earlier` may be NULL.
+ * made for some, as on a login node, it takes those GPUs and warns. Where `earlier` was made with
+ * --cpu, that still holds. `earlier` may be NULL.
  */
 int context_choose_host(struct context *context, const struct locked_set *earlier,
 			struct error *err);
 /* For a command that plans for no host: starts a catalog for this processor architecture. */
 void context_open_sources(struct context *context, const char *machine);
+
+/* Plans for this host from now on. The catalog stays if it is for the same processor. */
+void context_use_host(struct context *context, const struct host *host);
+
+/* Whether the --cpu that made this set still holds. The set may be NULL. */
+bool context_recalls_cpu(const struct context *context, const struct locked_set *set);
+/* Whether compute nodes will use what this command installs, and will have no network. */
+bool context_is_for_cluster(const struct context *context);
+/* Whether the plan is for machines that may lack this one's Python and compilers. */
+bool context_is_portable(const struct context *context);
 
 NEVER_NULL const char *context_prefix(const struct context *context);
 NEVER_NULL const char *context_lock_path(const struct context *context);

@@ -60,8 +60,7 @@ int find_base_python(struct catalog *catalog, const struct locked_set *set,
 	error_set(err, STATUS_PROBLEM, CAUSE_PYTHON_UNSUPPORTED,
 		  "the lock uses the machine's own Python %s, and there is none on PATH",
 		  set->python);
-	error_advice(err, "To have envd supply one:");
-	return error_fix(err, "envd install --refresh --python %s", set->python);
+	return error_advice(err, "'envd sync' supplies one.");
 }
 
 struct env_package fetch_item_for_env(const struct fetch_item *item)

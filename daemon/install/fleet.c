@@ -1,31 +1,56 @@
 /* When no one set serves a fleet: which two of its machines are at odds, and what each can run. */
+#include "base/file.h"
 #include "compat/host.h"
 #include "install/planning.h"
 #include "plan/plan.h"
 
+static int add_member(struct context *context, struct fleet_member member,
+		      struct host_options alone, struct fleet *out, struct error *err)
+{
+	alone.glibc = context->options.hosts.glibc;
+	if (host_choose(context->arena, context->matrix, &context->detection, &alone, NULL,
+			&member.host, err) < 0)
+		return -1;
+	member.host.is_cpu_by_choice = false;
+	VEC_PUSH(context->arena, out, member);
+	return 0;
+}
+
 int fleet_members(struct context *context, struct fleet *out, struct error *err)
 {
-	const struct host_options all = context->options.hosts;
+	const struct host_options *all = &context->options.hosts;
+	/* Beside --gpu, --driver describes only those GPUs' machines. */
+	const char *driver = all->gpus.count ? NULL : all->driver;
 
 	*out = (struct fleet){0};
-	VEC_EACH(file, &all.files)
-		VEC_PUSH(context->arena, out,
-			 (struct fleet_member){.option = "--host", .value = *file});
-	VEC_EACH(gpu, &all.gpus)
-		VEC_PUSH(context->arena, out,
-			 (struct fleet_member){.option = "--gpu", .value = *gpu});
-	VEC_EACH(member, out) {
-		const bool is_file = text_equal(member->option, "--host");
-		struct host_options alone = {.driver =
-						     is_file && all.gpus.count ? NULL : all.driver,
-					     .glibc = all.glibc};
-
-		VEC_PUSH(context->arena, is_file ? &alone.files : &alone.gpus, member->value);
-		if (host_choose(context->arena, context->matrix, &context->detection, &alone, NULL,
-				&member->host, err) < 0)
+	if (context_learn_nodes(context, err) < 0)
+		return -1;
+	VEC_EACH(file, &all->files)
+		if (add_member(
+			    context,
+			    (struct fleet_member){"--host", *file,
+						  .name = **file == '/' ? path_name(*file) : *file},
+			    (struct host_options){.files = {.items = file, .count = 1},
+						  .driver = driver},
+			    out, err) < 0)
 			return -1;
-	}
-	return 0;
+	VEC_EACH(gpu, &all->gpus)
+		if (add_member(context, (struct fleet_member){"--gpu", *gpu, .name = *gpu},
+			       (struct host_options){.gpus = {.items = gpu, .count = 1},
+						     .driver = all->driver},
+			       out, err) < 0)
+			return -1;
+	VEC_EACH(kind, &context->nodes)
+		if (add_member(context,
+			       (struct fleet_member){"--partition", kind->name, .name = kind->name},
+			       (struct host_options){.nodes = {.items = &kind->host, .count = 1},
+						     .driver = driver},
+			       out, err) < 0)
+			return -1;
+	if (!all->cpu || !context->options.each)
+		return 0;
+	return add_member(context, (struct fleet_member){"--cpu", "cpu", .name = "cpu"},
+			  (struct host_options){.cpu = true}, out, err);
 }
 
 static int plan_stack(const struct problem *problem, const struct host *host, struct plan *out,
@@ -76,7 +101,7 @@ static void tell_conflict(struct context *context, const struct fleet_member *a,
 	error_set(err, STATUS_PROBLEM, err->cause,
 		  "no one build of torch runs on both %s and %s\n%s\n%s",
 		  name_of(context->arena, a), name_of(context->arena, b), first, second);
-	error_advice(err, "Install for each apart, with a --prefix and a --lock of its own.");
+	error_advice(err, "Add --each, which gives each machine a set of its own in one lock.");
 }
 
 void explain_fleet(struct context *context, const struct problem *problem,

@@ -43,9 +43,9 @@ static bool owns_file(struct context *context, const struct env_transaction *tra
 		return true;
 	if (env_is_prefix(DEFAULT_PREFIX))
 		return false;
-	return !locks->on_file ||
+	return !locks->file.count ||
 	       (adopted && is_same_place(context, adopted, context_lock_path(context)) &&
-		!install_locks_disagree(context, locks));
+		locks->on_file && !install_locks_disagree(context, locks));
 }
 
 /*
@@ -53,32 +53,46 @@ static bool owns_file(struct context *context, const struct env_transaction *tra
  * whenever it differs, as after a `git pull`, so that nothing of it is lost. Another prefix's file
  * only serves to start a new prefix for which nothing else is asked.
  */
-static bool file_leads(struct context *context, const struct install_locks *locks,
-		       bool lost_its_own)
+static bool file_leads(struct context *context, const struct install_locks *locks)
 {
 	if (!locks->installed)
-		return locks->path_to_write || lost_its_own ||
+		return locks->path_to_write || locks->has_lost_own ||
 		       !options_name_packages(&context->options);
 	return locks->path_to_write &&
 	       !text_equal(locked_set_text(context->arena, locks->installed),
 			   locked_set_text(context->arena, locks->on_file));
 }
 
+void install_locks_use(struct context *context, const struct locked_set *on_file,
+		       struct install_locks *locks)
+{
+	struct locked_set *own =
+		on_file ? arena_memdup(context->arena, on_file, sizeof(*on_file)) : NULL;
+
+	/* Only a prefix's lock records --cpu, so that is no difference between the two. */
+	if (own && locks->installed && !own->host.gpus.count)
+		own->host.is_cpu_by_choice = locks->installed->host.is_cpu_by_choice;
+	locks->on_file = own;
+	locks->file_leads = own && file_leads(context, locks);
+	locks->earlier = locks->installed && !locks->file_leads ? locks->installed : own;
+}
+
 int install_locks_read(struct context *context, struct env_transaction *transaction,
 		       struct install_locks *out, struct error *err)
 {
-	bool lost_its_own;
-
 	*out = (struct install_locks){0};
-	lost_its_own = read_prefix_lock(context->arena, context_prefix(context), ENV_LOCK_CURRENT,
-					&out->installed, err) < 0;
-	if ((lost_its_own && err->cause != CAUSE_DAMAGED_PREFIX) ||
-	    read_lock_file(context->arena, context_lock_path(context), &out->on_file, err) < 0)
+	out->has_lost_own = read_prefix_lock(context->arena, context_prefix(context),
+					     ENV_LOCK_CURRENT, &out->installed, err) < 0;
+	if ((out->has_lost_own && err->cause != CAUSE_DAMAGED_PREFIX) ||
+	    read_lock_file(context->arena, context_lock_path(context), &out->file, err) < 0)
 		return -1;
+	if (out->file.count == 1)
+		out->on_file = out->file.items;
+	else if (out->installed)
+		out->on_file = lock_find_for(&out->file, &out->installed->host);
 	out->path_to_write =
 		owns_file(context, transaction, out) ? context_lock_path(context) : NULL;
-	out->file_leads = out->on_file && file_leads(context, out, lost_its_own);
-	out->earlier = out->installed && !out->file_leads ? out->installed : out->on_file;
+	install_locks_use(context, out->on_file, out);
 	if (out->path_to_write && !is_default_prefix(context) &&
 	    is_same_place(context, out->path_to_write, DEFAULT_LOCK))
 		env_adopt_lock_file(transaction, out->path_to_write);

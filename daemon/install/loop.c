@@ -4,6 +4,7 @@
 #include "install/apply.h"
 #include "install/backend_questions.h"
 #include "install/bridges.h"
+#include "install/node_work.h"
 #include "install/planning.h"
 #include "install/verify.h"
 #include "install/wheel_binaries.h"
@@ -118,7 +119,7 @@ static int examine_plan(struct loop *loop, struct error *err)
 	struct plan *plan = &loop->result->plan;
 	int next;
 
-	if (goal < GOAL_STORE) {
+	if (goal < GOAL_INPUTS) {
 		next = backends_ask(context->catalog, plan, NULL,
 				    goal == GOAL_LOCK ? BACKENDS_TO_LOCK : BACKENDS_TO_SHOW, err);
 		if (!next)
@@ -173,6 +174,11 @@ static int fetch_and_build(struct loop *loop, struct application *apply, struct 
 		return -1;
 	if (has_new_metadata(loop, apply))
 		return REPLAN_NEW_METADATA;
+	node_builds_add(apply, &loop->result->builds);
+	if (loop->task->goal == GOAL_INPUTS)
+		return REPLAN_NONE;
+	if (node_builds_run(apply->catalog, &loop->result->builds, err) < 0)
+		return -1;
 	next = apply_build(apply, can_replan(loop), err);
 	if (next)
 		return next;
@@ -249,9 +255,27 @@ static int check(struct loop *loop, const struct application *apply, struct erro
 	if (has_failed)
 		return failure.unfit && can_replan(loop) ? give_up_wheel(loop, failure.unfit, err)
 							 : -1;
-	return apply->changes
-		       ? verify_on_gpu(context, apply->set, prefix.path, &loop->result->gpu, err)
-		       : REPLAN_NONE;
+	return REPLAN_NONE;
+}
+
+static int test_and_keep(struct loop *loop, struct application *apply, struct error *err)
+{
+	const struct install_task *task = loop->task;
+	struct context *context = loop->context;
+	struct install_result *result = loop->result;
+	struct gpu_tests tests = {.prefix = env_prefix(task->transaction),
+				  .installed = apply->changes ? apply->set : NULL};
+
+	result->lock = lock_of(context->arena, apply->set);
+	if ((task->others.complete &&
+	     task->others.complete(task->others.state, apply->set, &result->lock, &tests.stored,
+				   err) < 0) ||
+	    gpu_tests_run(context, &tests, &result->gpu, err) < 0 ||
+	    apply_keep(apply, task->lock_path, &result->lock, err) < 0)
+		return -1;
+	result->prefix = tests.prefix;
+	result->changed = apply->changes;
+	return REPLAN_NONE;
 }
 
 static int run_steps(struct loop *loop, struct application *apply, struct error *err)
@@ -259,6 +283,7 @@ static int run_steps(struct loop *loop, struct application *apply, struct error 
 	const struct install_task *task = loop->task;
 	int next = REPLAN_NONE;
 
+	loop->result->builds = (struct source_builds){0};
 	loop->is_planned = !task->given || loop->attempts;
 	if (loop->is_planned)
 		next = plan(loop, err);
@@ -266,19 +291,13 @@ static int run_steps(struct loop *loop, struct application *apply, struct error 
 		loop->result->plan = (struct plan){.set = *task->given};
 	if (!next && task->goal != GOAL_STACK && can_replan(loop))
 		next = examine_plan(loop, err);
-	if (next || task->goal < GOAL_STORE)
+	if (next || task->goal < GOAL_INPUTS)
 		return next;
 	next = fetch_and_build(loop, apply, err);
 	if (next || task->goal < GOAL_PREFIX)
 		return next;
 	next = apply_link(apply, err) < 0 ? -1 : check(loop, apply, err);
-	if (next)
-		return next;
-	if (apply_keep(apply, task->lock_path, err) < 0)
-		return -1;
-	loop->result->prefix = env_prefix(task->transaction);
-	loop->result->changed = apply->changes;
-	return REPLAN_NONE;
+	return next ? next : test_and_keep(loop, apply, err);
 }
 
 static int attempt(void *state, struct error *err)
@@ -307,7 +326,10 @@ int install_loop(struct context *context, const struct install_task *task,
 {
 	struct loop loop = {.context = context, .task = task, .result = result};
 
-	if (can_replan(&loop))
-		loop.bridges = bridge_choice_start(context, task->earlier);
+	if (can_replan(&loop)) {
+		loop.bridges = bridge_choice_start(context);
+		bridges_recall_uses(&loop.bridges, task->earlier);
+		bridges_recall_uses(&loop.bridges, task->sibling);
+	}
 	return replan_until_done(attempt, &loop, err);
 }

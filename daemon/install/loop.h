@@ -61,11 +61,23 @@ enum install_goal {
 	GOAL_STACK,  /* a plan of torch, CUDA and Python, from the matrix alone */
 	GOAL_PLAN,   /* a whole plan, to be shown */
 	GOAL_LOCK,   /* a plan that has each build's requirements too, to be saved */
+	GOAL_INPUTS, /* everything fetched that the builds need */
 	GOAL_STORE,  /* everything fetched and built */
 	GOAL_PREFIX, /* linked, checked and kept */
 };
 
 struct project_trials;
+
+/* The sets of a lock file beside the one that a prefix gets. */
+struct other_sets {
+	/*
+	 * Called with the prefix's set once that has passed its checks. It gives the whole lock,
+	 * and those of the other sets that are new and have been stored, for nodes to test.
+	 */
+	int (*complete)(void *state, const struct locked_set *own, struct lock *whole,
+			struct lock *untested, struct error *err);
+	void *state;
+};
 
 struct install_task {
 	enum install_goal goal;
@@ -73,10 +85,14 @@ struct install_task {
 	const struct request *request;
 	struct project_trials *project;
 	const struct locked_set *earlier; /* whose choices stay where they can; may be NULL */
-	const struct locked_set *given;   /* stands in for the first plan; may be NULL */
+	const struct locked_set
+		*sibling;      /* another machine's, whose uses of bridges count too; or NULL */
+	bool fills_submodules; /* as GOAL_PREFIX does in any case */
+	const struct locked_set *given; /* stands in for the first plan; may be NULL */
 	/* For GOAL_PREFIX. */
 	struct env_transaction *transaction;
-	const char *lock_path; /* a file that gets the lock as part of the change; may be NULL */
+	const char *lock_path;    /* a file that gets the lock as part of the change; may be NULL */
+	struct other_sets others; /* all zero for a file of one set */
 };
 
 /* The context needs its catalog, and its host unless a given set is only fetched and built. */

@@ -119,6 +119,22 @@ static int move_pins(const struct problem *problem, struct request *request,
 	return REPLAN_NONE;
 }
 
+/* An interpreter that the user has named by its path is known to be on the nodes. */
+static void warn_unless_portable(const struct context *context, const struct locked_set *set)
+{
+	const struct locked_package *python = locked_find(&set->packages, PYTHON, LOCKED_NATIVE);
+
+	if (context_is_for_cluster(context) && python &&
+	    text_equal(python->artifact.source, SOURCE_SYSTEM) &&
+	    !(set->request.python && strchr(set->request.python, '/')))
+		report_warning(
+			context->reporter, "not-portable",
+			"the environment uses this machine's own Python %s, which compute nodes "
+			"may "
+			"lack; where conda-forge is within reach, --upgrade python supplies one",
+			set->python);
+}
+
 int plan_once(struct context *context, struct problem problem, struct install_result *result,
 	      struct error *err)
 {
@@ -130,6 +146,8 @@ int plan_once(struct context *context, struct problem problem, struct install_re
 	problem.catalog = context->catalog;
 	problem.host = &context->host;
 	problem.request = &request;
+	problem.agreed = context->agreed;
+	problem.is_portable = context_is_portable(context);
 	problem.locked = strings_contain(upgrades, "") ? NULL : earlier;
 	problem.relax_policy.moves_all = context->options.relax;
 	VEC_EACH(name, upgrades)
@@ -147,8 +165,10 @@ int plan_once(struct context *context, struct problem problem, struct install_re
 		return next;
 	/* What is still asked for has been found to fit, and must not go missing unnoticed. */
 	problem.relax_policy.optional = problem.relax_policy.imported = (struct strings){0};
-	if (plan_make(&problem, &result->plan, err) == 0)
+	if (plan_make(&problem, &result->plan, err) == 0) {
+		warn_unless_portable(context, &result->plan.set);
 		return check_origins(context, earlier, result, err);
+	}
 	if (!is_refusal(err))
 		return -1;
 	if (forget_cached_pages(context->catalog))

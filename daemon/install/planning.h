@@ -22,13 +22,14 @@ void substitutes_choose(struct context *context, struct request *request);
 
 struct fleet_member {
 	const char *option, *value; /* "--host", "node1.json" */
+	const char *name;           /* for its set in a lock */
 	struct host host;
 	struct plan plan; /* its own stack, once that has been planned */
 };
 
 struct fleet VEC(struct fleet_member);
 
-/* One for each --host and each --gpu. */
+/* One for each --host, each --gpu and each kind of node, and with --each for --cpu. */
 int fleet_members(struct context *context, struct fleet *out, struct error *err);
 /* After a refusal for several machines: names two that conflict, and a stack for each. */
 void explain_fleet(struct context *context, const struct problem *problem,

@@ -28,7 +28,10 @@ static int start(struct context *context, const struct project_tree *tree,
 int project_resolve(struct context *context, const struct project_tree *tree,
 		    struct install_task task, struct install_result *result, struct error *err)
 {
-	if (start(context, tree, task.goal == GOAL_STACK ? PROJECT_TO_READ : PROJECT_TO_RESOLVE,
+	if (start(context, tree,
+		  task.goal == GOAL_STACK ? PROJECT_TO_READ
+		  : task.fills_submodules ? PROJECT_TO_INSTALL
+					  : PROJECT_TO_RESOLVE,
 		  task.earlier, NULL, &result->nearby, &task.project, err) < 0)
 		return -1;
 	if (!task.project)

@@ -45,6 +45,12 @@ static bool asks_for_two_builds_of_torch(const struct project_needs *needs)
 	return false;
 }
 
+static bool extra_suits_host(const struct context *context, const char *name)
+{
+	return !path_matches(context->host.gpus.count ? EXTRA_FOR_OTHER_HARDWARE : EXTRA_FOR_GPU,
+			     name);
+}
+
 /* The extras with which the instructions first install the project, as far as they suit the host.
  */
 static struct strings documented_extras(const struct context *context,
@@ -58,9 +64,7 @@ static struct strings documented_extras(const struct context *context,
 		VEC_EACH(name, &build->extras)
 			if (strings_contain(&project->choice.extras.offered, *name) &&
 			    !path_matches(EXTRA_NOT_FOR_RUNNING, *name) &&
-			    !path_matches(context->host.gpus.count ? EXTRA_FOR_OTHER_HARDWARE
-								   : EXTRA_FOR_GPU,
-					  *name))
+			    extra_suits_host(context, *name))
 				VEC_PUSH(context->arena, &extras, *name);
 		break;
 	}
@@ -97,8 +101,10 @@ static int read_files(struct context *context, const struct locked_set *earlier,
 	struct project_choice all = project_parts_wanted(context);
 	const bool names_some = all.extras.wanted.count || all.groups.wanted.count;
 
+	/* In a lock of several sets, the record may be that of a machine with other hardware. */
 	VEC_EACH(name, &extras)
-		strings_add_once(context->arena, &all.extras.wanted, *name);
+		if (!context->agreed || extra_suits_host(context, *name))
+			strings_add_once(context->arena, &all.extras.wanted, *name);
 	VEC_EACH(name, &groups)
 		strings_add_once(context->arena, &all.groups.wanted, *name);
 	strings_sort(&all.extras.wanted);

@@ -7,6 +7,7 @@
 #include "check/gpu_run.h"
 #include "check/project_check.h"
 #include "env/outside_changes.h"
+#include "install/build_run.h"
 #include "plan/plan.h"
 
 /* What the folders around the requested files and packages hold. Each text may be NULL. */
@@ -56,7 +57,11 @@ struct install_result {
 	struct nearby_code nearby;
 	struct VEC(struct lone_stack) conflict; /* after a refusal for several machines */
 
-	const char *prefix; /* absolute; NULL until a change has been kept */
+	struct lock lock;            /* every set, with the plan's among them; may be empty */
+	struct source_builds builds; /* those of the plan that are for compute nodes to make */
+
+	const char *prefix; /* absolute; NULL until a change, or a dry run, has ended */
+	const struct locked_set *before; /* what the prefix held, or NULL */
 	bool changed;
 	struct gpu_results gpu;
 	struct outside_changes outside; /* what `sync` found */

@@ -44,7 +44,9 @@ void add_locked_checks(const struct context *context, const struct locked_set *s
  */
 int try_on_gpus(const struct context *context, const struct host *host, struct gpu_run trial,
 		struct gpu_results *out, struct findings *findings, struct error *err);
-/* The same for a prefix that has just been changed, where a finding is a failure. */
+/* Whether verify_on_gpu() would have anything to run for this set. */
+bool has_gpu_tests(const struct context *context, const struct locked_set *set);
+/* try_on_gpus() for a prefix that has just been changed, where a finding is a failure. */
 int verify_on_gpu(const struct context *context, const struct locked_set *set, const char *prefix,
 		  struct gpu_results *out, struct error *err);
 

@@ -82,22 +82,35 @@ void add_locked_checks(const struct context *context, const struct locked_set *s
 	}
 }
 
-int verify_on_gpu(const struct context *context, const struct locked_set *set, const char *prefix,
-		  struct gpu_results *out, struct error *err)
+static struct gpu_run run_of_set(const struct context *context, const struct locked_set *set,
+				 const char *prefix)
 {
-	struct findings findings = {0};
 	struct gpu_run trial = {.python = path_join(context->arena, prefix, "bin/python"),
 				.has_torch = set->stack.cuda != NULL};
 
-	if (!set->host.gpus.count)
-		return 0;
 	VEC_EACH(package, &set->packages)
 		if (package->kind == LOCKED_PYTHON)
 			add_gpu_check(context, package->name, package->version, &trial);
 	add_locked_checks(context, set, &set->host, &trial);
-	if (!trial.has_torch && !trial.separate_checks.count)
+	return trial;
+}
+
+bool has_gpu_tests(const struct context *context, const struct locked_set *set)
+{
+	return set->host.gpus.count &&
+	       (set->stack.cuda ||
+		run_of_set(context, set, context_prefix(context)).separate_checks.count);
+}
+
+int verify_on_gpu(const struct context *context, const struct locked_set *set, const char *prefix,
+		  struct gpu_results *out, struct error *err)
+{
+	struct findings findings = {0};
+
+	if (!has_gpu_tests(context, set))
 		return 0;
-	if (try_on_gpus(context, &set->host, trial, out, &findings, err) < 0)
+	if (try_on_gpus(context, &set->host, run_of_set(context, set, prefix), out, &findings,
+			err) < 0)
 		return -1;
 	if (out->not_run)
 		report_note(context->reporter, "nothing ran on a GPU: %s", out->not_run);

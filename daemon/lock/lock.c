@@ -1,6 +1,37 @@
 #include "lock/lock.h"
 
+#include <strings.h>
+
 #define NATIVE_SUFFIX " (native)"
+
+struct lock lock_of(struct arena *arena, const struct locked_set *set)
+{
+	struct lock lock = {0};
+
+	VEC_PUSH(arena, &lock, *set);
+	return lock;
+}
+
+const char *locked_set_name(struct arena *arena, const struct locked_set *set)
+{
+	return set->name ? set->name : host_name(arena, &set->host);
+}
+
+struct locked_set *lock_find_named(struct arena *arena, const struct lock *lock, const char *name)
+{
+	VEC_EACH(set, lock)
+		if (strcasecmp(locked_set_name(arena, set), name) == 0)
+			return set;
+	return NULL;
+}
+
+struct locked_set *lock_find_for(const struct lock *lock, const struct host *host)
+{
+	VEC_EACH(set, lock)
+		if (hosts_are_alike(&set->host, host))
+			return set;
+	return NULL;
+}
 
 const char *locked_kind_name(enum locked_kind kind)
 {

@@ -76,6 +76,7 @@ struct locked_bridge {
 struct locked_bridges VEC(struct locked_bridge);
 
 struct locked_set {
+	const char *name;       /* of its machine; only a lock of several sets stores it */
 	struct request request; /* with its pins where they had to move for this host */
 	struct host host;       /* all the machines that the set is for, as one */
 	const char *matrix_revision;
@@ -87,22 +88,32 @@ struct locked_set {
 	struct locked_bridges bridges;   /* likewise */
 };
 
-/* It is never empty. Format 1, the only one so far, has room for one set. */
+/* It is never empty. Format 1 has room for one set, and format 2 is for several. */
 struct lock VEC(struct locked_set);
+
+/* A lock that holds a copy of this set alone. */
+struct lock lock_of(struct arena *arena, const struct locked_set *set);
+/* The set's name, or else one that its GPUs give it: "RTX A5000", "cpu". */
+NEVER_NULL const char *locked_set_name(struct arena *arena, const struct locked_set *set);
+/* The set of this name, in any case of its letters; or NULL. */
+struct locked_set *lock_find_named(struct arena *arena, const struct lock *lock, const char *name);
+/* The set that was planned for exactly this host; or NULL. */
+struct locked_set *lock_find_for(const struct lock *lock, const struct host *host);
 
 /* A lock may come from anyone, so everything that later names a file is checked here. */
 int lock_parse(struct arena *arena, const char *text, struct lock *out, struct error *err);
 /* The text of a lock that holds this set alone. Equal sets give equal text. */
 NEVER_NULL const char *locked_set_text(struct arena *arena, const struct locked_set *set);
+NEVER_NULL const char *lock_text(struct arena *arena, const struct lock *lock);
+/* Whether they differ at most in name, --cpu, the matrix's revision and their builds' keys. */
+bool locked_sets_are_alike(const struct locked_set *a, const struct locked_set *b);
 
 /*
  * A lock file names local sources relative to its own folder, which is given as an absolute path.
- * These make a copy to be saved there, and undo that for a set that was read from there.
+ * These make a copy to be saved there, and undo that for a lock that was read from there.
  */
-struct locked_set locked_set_relative_to(struct arena *arena, const struct locked_set *set,
-					 const char *folder);
-struct locked_set locked_set_placed_in(struct arena *arena, const struct locked_set *set,
-				       const char *folder);
+struct lock lock_relative_to(struct arena *arena, const struct lock *lock, const char *folder);
+struct lock lock_placed_in(struct arena *arena, const struct lock *lock, const char *folder);
 
 /* Some indexes state no hashes. Such files get theirs when they are first fetched. */
 bool locked_set_lacks_hashes(const struct locked_set *set);

@@ -4,7 +4,9 @@
 #include "lock/lock.h"
 
 enum {
-	LOCK_FORMAT = 1
+	FORMAT_OF_ONE_SET = 1,
+	FORMAT_OF_SETS = 2,
+	MOST_SETS = 256,
 };
 
 static void put_flag(cJSON *object, const char *key, bool value)
@@ -104,17 +106,16 @@ void locked_bridge_to_json(const struct locked_bridge *bridge, cJSON *object)
 	json_put(object, "user", bridge->user);
 }
 
-const char *locked_set_text(struct arena *arena, const struct locked_set *set)
+static void put_set(struct arena *arena, const struct locked_set *set, cJSON *root)
 {
 	const struct toolchain *toolchain = &set->toolchain;
-	cJSON *root = json_new(arena);
 
-	cJSON_AddNumberToObject(root, "format", LOCK_FORMAT);
 	json_put(root, "matrix", set->matrix_revision);
 	json_put(root, "python", set->python);
 	json_put(root, "glibc", set->glibc);
 	request_to_json(arena, &set->request, cJSON_AddObjectToObject(root, "request"));
 	host_to_json(arena, &set->host, json_append(cJSON_AddArrayToObject(root, "hosts")));
+	put_flag(root, "cpu", set->host.is_cpu_by_choice);
 	cJSON_AddItemToObject(root, "stack", locked_stack_json(arena, set));
 	put_packages(root, "packages", &set->packages);
 	if (set->bridges.count)
@@ -131,7 +132,53 @@ const char *locked_set_text(struct arena *arena, const struct locked_set *set)
 		put_flag(object, "installed", toolchain->is_installed);
 		put_packages(object, "packages", &toolchain->packages);
 	}
+}
+
+const char *locked_set_text(struct arena *arena, const struct locked_set *set)
+{
+	cJSON *root = json_new(arena);
+
+	cJSON_AddNumberToObject(root, "format", FORMAT_OF_ONE_SET);
+	put_set(arena, set, root);
 	return json_canonical(arena, root);
+}
+
+const char *lock_text(struct arena *arena, const struct lock *lock)
+{
+	cJSON *root, *sets;
+
+	if (lock->count == 1)
+		return locked_set_text(arena, lock->items);
+	root = json_new(arena);
+	cJSON_AddNumberToObject(root, "format", FORMAT_OF_SETS);
+	sets = cJSON_AddArrayToObject(root, "sets");
+	VEC_EACH(set, lock) {
+		cJSON *item = json_append(sets);
+
+		json_put(item, "machine", locked_set_name(arena, set));
+		put_set(arena, set, item);
+	}
+	return json_canonical(arena, root);
+}
+
+static const char *text_of_choices(struct arena *arena, const struct locked_set *set)
+{
+	cJSON *root = json_new(arena), *packages, *package;
+
+	put_set(arena, set, root);
+	cJSON_DeleteItemFromObjectCaseSensitive(root, "matrix");
+	cJSON_DeleteItemFromObjectCaseSensitive(root, "cpu");
+	packages = json_get(root, "packages");
+	cJSON_ArrayForEach(package, packages)
+		cJSON_DeleteItemFromObjectCaseSensitive(json_get(package, "build"), "key");
+	return json_canonical(arena, root);
+}
+
+bool locked_sets_are_alike(const struct locked_set *a, const struct locked_set *b)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+
+	return text_equal(text_of_choices(scratch, a), text_of_choices(scratch, b));
 }
 
 static bool is_plain_word(const char *text)
@@ -332,6 +379,7 @@ static int get_set(struct arena *arena, const cJSON *root, struct locked_set *ou
 		    host_join(arena, &out->host, &member, err) < 0)
 			return -1;
 	}
+	out->host.is_cpu_by_choice = json_flag(root, "cpu") && !out->host.gpus.count;
 	if (check_variables(arena, &out->request, err) < 0 ||
 	    get_stack(arena, json_get(root, "stack"), &out->stack, err) < 0 ||
 	    get_packages(arena, json_get(root, "packages"), true, &out->packages, err) < 0 ||
@@ -341,22 +389,44 @@ static int get_set(struct arena *arena, const cJSON *root, struct locked_set *ou
 	return check_references(out, err);
 }
 
+static int get_sets(struct arena *arena, const cJSON *array, struct lock *out, struct error *err)
+{
+	const cJSON *item;
+
+	if (!cJSON_IsArray(array) || !array->child || cJSON_GetArraySize(array) > MOST_SETS)
+		return error_input(err, "it needs a list of 1 to %d 'sets'", MOST_SETS);
+	cJSON_ArrayForEach(item, array) {
+		const char *name = json_string_or(item, "machine", "");
+		struct locked_set set;
+
+		if (!*name || lock_find_named(arena, out, name))
+			return error_input(err, "each of its sets needs a 'machine' of its own");
+		if (get_set(arena, item, &set, err) < 0)
+			return error_context(err, "in the set for %s", name);
+		set.name = name;
+		VEC_PUSH(arena, out, set);
+	}
+	return 0;
+}
+
 int lock_parse(struct arena *arena, const char *text, struct lock *out, struct error *err)
 {
 	struct locked_set set;
 	cJSON *root;
 
+	*out = (struct lock){0};
 	if (json_parse(arena, slice_of(text), &root, err) < 0)
 		return -1;
-	if (json_integer(root, "format") > LOCK_FORMAT) {
+	if (json_integer(root, "format") > FORMAT_OF_SETS) {
 		error_input(err, "it was written by a newer envd");
 		return error_advice(err, "Upgrade envd to use it.");
 	}
-	if (json_integer(root, "format") != LOCK_FORMAT)
+	if (json_integer(root, "format") == FORMAT_OF_SETS)
+		return get_sets(arena, json_get(root, "sets"), out, err);
+	if (json_integer(root, "format") != FORMAT_OF_ONE_SET)
 		return error_input(err, "it is not a lock of envd's");
 	if (get_set(arena, root, &set, err) < 0)
 		return -1;
-	*out = (struct lock){0};
-	VEC_PUSH(arena, out, set);
+	*out = lock_of(arena, &set);
 	return 0;
 }

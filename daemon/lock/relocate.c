@@ -33,6 +33,9 @@ static struct locked_set relocate(struct arena *arena, const struct locked_set *
 {
 	struct locked_set moved = *set;
 
+	/* That --cpu was given is for one prefix to remember, and not for all who share the file.
+	 */
+	moved.host.is_cpu_by_choice = false;
 	moved.request.requirements =
 		rebase_entries(arena, &set->request.requirements, urls[0], urls[1]);
 	moved.request.constraints =
@@ -56,16 +59,24 @@ static struct locked_set relocate(struct arena *arena, const struct locked_set *
 	return moved;
 }
 
-struct locked_set locked_set_relative_to(struct arena *arena, const struct locked_set *set,
-					 const char *folder)
+static struct lock relocate_all(struct arena *arena, const struct lock *lock,
+				const char *const paths[2], const char *const urls[2])
 {
-	return relocate(arena, set, (const char *[]){folder, "."},
-			(const char *[]){url_from_path(arena, folder), RELATIVE_URL});
+	struct lock moved = {0};
+
+	VEC_EACH(set, lock)
+		VEC_PUSH(arena, &moved, relocate(arena, set, paths, urls));
+	return moved;
 }
 
-struct locked_set locked_set_placed_in(struct arena *arena, const struct locked_set *set,
-				       const char *folder)
+struct lock lock_relative_to(struct arena *arena, const struct lock *lock, const char *folder)
 {
-	return relocate(arena, set, (const char *[]){".", folder},
-			(const char *[]){RELATIVE_URL, url_from_path(arena, folder)});
+	return relocate_all(arena, lock, (const char *[]){folder, "."},
+			    (const char *[]){url_from_path(arena, folder), RELATIVE_URL});
+}
+
+struct lock lock_placed_in(struct arena *arena, const struct lock *lock, const char *folder)
+{
+	return relocate_all(arena, lock, (const char *[]){".", folder},
+			    (const char *[]){RELATIVE_URL, url_from_path(arena, folder)});
 }

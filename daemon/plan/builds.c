@@ -390,6 +390,18 @@ static int plan_libraries(struct graph *graph, const struct locked_set *set, str
 	return 0;
 }
 
+/*
+ * As with pip, plain C is left to this machine's compiler, if it has one. A portable set brings its
+ * own, unless the earlier lock has built the same source without.
+ */
+static bool uses_local_compiler(struct graph *graph, const struct locked_package *package)
+{
+	const struct locked_build *before = earlier_build(graph, package);
+
+	return process_find(graph->arena, "g++") &&
+	       (!graph->problem->is_portable || (before && !before->uses_toolchain));
+}
+
 int builds_plan(struct graph *graph, struct locked_set *set, struct error *err)
 {
 	const struct candidate *torch = graph_chosen(graph, graph->framework);
@@ -405,9 +417,8 @@ int builds_plan(struct graph *graph, struct locked_set *set, struct error *err)
 		if (!build)
 			continue;
 		source = solution_source(graph, package->name);
-		/* As with pip, plain C is left to this machine's compiler, if it has one. */
 		build->uses_toolchain = build->uses_torch || (source->project.has_native_code &&
-							      !process_find(graph->arena, "g++"));
+							      !uses_local_compiler(graph, package));
 		if (compiles_nothing(graph, source, package->name))
 			build->uses_toolchain = build->uses_cuda = false;
 		with_toolchain |= build->uses_toolchain;

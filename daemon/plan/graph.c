@@ -249,6 +249,14 @@ const struct locked_package *graph_locked(const struct graph *graph, const char 
 	return locked_find(&problem->locked->packages, name, kind);
 }
 
+const char *graph_agreed(const struct graph *graph, const char *name)
+{
+	const struct problem *problem = graph->problem;
+
+	return problem->agreed && problem->scope != SCOPE_BUILD ? map_get(problem->agreed, name)
+								: NULL;
+}
+
 const struct candidate *graph_chosen(const struct graph *graph, const struct package *package)
 {
 	const size_t value = package ? solver_value(graph->solver, package->id) : 0;

@@ -300,6 +300,8 @@ bool distribution_is_pinned(const struct distribution *distribution, const struc
 /* What the earlier lock chose, unless there is none or the name is to be upgraded. */
 const struct locked_package *graph_locked(const struct graph *graph, const char *name,
 					  enum locked_kind kind);
+/* The version that the lock's other sets have of it, or NULL. */
+const char *graph_agreed(const struct graph *graph, const char *name);
 
 /* After a solution: the package's candidate, or NULL when it is absent. */
 const struct candidate *graph_chosen(const struct graph *graph, const struct package *package);

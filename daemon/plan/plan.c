@@ -360,6 +360,7 @@ int plan_check_host(struct arena *arena, const struct matrix *matrix, const stru
 		return 0;
 	error_set(err, STATUS_PROBLEM, err->cause, "the lock cannot run on this machine\n%s",
 		  err->message);
-	return error_advice(err, "In place of sync, 'envd install' with the same --lock solves its "
-				 "request anew for this machine.");
+	return error_advice(
+		err, "In place of sync, 'envd install' with the same --lock solves its "
+		     "request anew for this machine, and with --each keeps the present set too.");
 }

@@ -80,8 +80,18 @@ struct problem {
 	struct relax_policy relax_policy;
 	struct binary_findings findings;
 	const struct existing *existing; /* what a source is built for; else NULL */
-	bool with_compilers;             /* the environment itself has to be able to compile */
+	/*
+	 * For one of a lock's several sets: from a package's name to the version that the others
+	 * have, as agreed_version() spells it. NULL for a lock of one set.
+	 */
+	const struct map *agreed;
+	/* Other machines will use the set, so this one's Python and compilers come last. */
+	bool is_portable;
+	bool with_compilers; /* the environment itself has to be able to compile */
 };
+
+/* The part of a version that sets can share: no label such as "+cu128", and Python's minor. */
+NEVER_NULL const char *agreed_version(struct arena *arena, const char *name, const char *version);
 
 static inline const char *framework_name(const struct matrix *matrix)
 {

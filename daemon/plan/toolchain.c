@@ -27,13 +27,18 @@ static void consider(const struct problem *problem, const struct torch_build *bu
 		     struct nvcc_option option, struct nvcc_options *out)
 {
 	const struct toolchain *locked = problem->locked ? &problem->locked->toolchain : NULL;
+	const bool avoids_local =
+		problem->is_portable && !problem->catalog->settings->names_cuda_homes;
 	struct arena *arena = problem->catalog->arena;
 
 	if (!nvcc_fits(problem->catalog->matrix, build, option.nvcc) ||
 	    extension_targets(arena, problem->catalog->matrix, build->version, option.nvcc,
 			      problem->host, &option.targets, IGNORE_ERROR) < 0)
 		return;
-	/* The locked one, then this machine's, then by version, the tried before the untried. */
+	/*
+	 * The locked one, then this machine's, then by version, the tried before the untried. For a
+	 * portable set this machine's comes last, unless a setting names it.
+	 */
 	if (locked && text_equal(locked->nvcc, option.nvcc) &&
 	    text_equal(locked->nvcc_origin, option.origin))
 		option.rank = INT32_MIN;
@@ -41,7 +46,8 @@ static void consider(const struct problem *problem, const struct torch_build *bu
 		option.rank = nvcc_rank(build, option.nvcc) * 4 +
 			      (option.offer ? option.offer->never_installed * 2 +
 						      text_equal(option.origin, SOURCE_NVIDIA)
-					    : INT32_MIN / 2);
+			       : avoids_local ? INT32_MAX / 2
+					      : INT32_MIN / 2);
 	VEC_PUSH(arena, out, option);
 }
 

@@ -85,7 +85,10 @@ static cJSON *progress_json(const struct event *event)
 
 	json_put(progress, "text", event->text);
 	if (event->kind == EVENT_PROGRESS) {
-		json_put(progress, "unit", event->unit == PROGRESS_BYTES ? "bytes" : "steps");
+		json_put(progress, "unit",
+			 event->unit == PROGRESS_BYTES   ? "bytes"
+			 : event->unit == PROGRESS_STEPS ? "steps"
+							 : "seconds");
 		cJSON_AddNumberToObject(progress, "done", (double)event->done);
 		cJSON_AddNumberToObject(progress, "total", (double)event->total);
 	}

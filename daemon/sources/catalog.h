@@ -57,6 +57,7 @@ struct catalog {
 	struct map folder_histories; /* by path: a hash of a pinned folder's commit and tags */
 	struct map tool_trials;      /* see sources/tools_date.h */
 	struct map failed_builds;    /* see install/build_retry.h */
+	struct map node_builds;      /* by key; see install/node_work.h */
 	const struct interpreters *interpreters;
 	const struct local_toolkits *toolkits;
 };

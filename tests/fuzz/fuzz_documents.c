@@ -67,9 +67,9 @@ static void read_lock(struct arena *arena, struct slice file, struct error *err)
 
 	if (!accepted(lock_parse(arena, slice_dup(arena, file), &lock, err), err))
 		return;
-	text = locked_set_text(arena, lock.items);
+	text = lock_text(arena, &lock);
 	REQUIRE(lock_parse(arena, text, &again, err) == 0);
-	REQUIRE(text_equal(locked_set_text(arena, again.items), text));
+	REQUIRE(text_equal(lock_text(arena, &again), text));
 }
 
 static void read_host(struct arena *arena, struct slice file, struct error *err)

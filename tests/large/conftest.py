@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from mirrorlib import Mirror
+from support.slurm import Slurm
 from support.user import Envd
 
 
@@ -33,6 +34,16 @@ def researcher(build_dir, mirror):
     yield user
     user.close()
     shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="session")
+def slurm(build_dir):
+    if os.geteuid():
+        pytest.skip("Slurm's daemons need root")
+    with tempfile.TemporaryDirectory(prefix="envd-slurm-", dir="/var/tmp") as folder:
+        os.chmod(folder, 0o755)
+        with Slurm(build_dir / "slurm", Path(folder), build_dir) as cluster:
+            yield cluster
 
 
 @pytest.fixture(scope="module")

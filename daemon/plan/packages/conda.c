@@ -255,7 +255,19 @@ static void prefer_locked(struct graph *graph, const struct package *package)
 {
 	const struct locked_package *locked = graph_locked(
 		graph, package->name, package->is_distribution ? LOCKED_PYTHON : LOCKED_NATIVE);
+	const char *agreed =
+		graph->problem->scope == SCOPE_ENVIRONMENT
+			? graph_agreed(graph,
+				       locked_reference(graph->arena, package->name,
+							package->is_distribution ? LOCKED_PYTHON
+										 : LOCKED_NATIVE))
+			: NULL;
 
+	if (agreed && !locked)
+		graph_prefer(
+			graph, package,
+			SET_WHERE(graph, package, each, text_equal(each->version.text, agreed)),
+			false);
 	for (size_t i = 0; locked && i < package->candidates.count; i++)
 		if (text_equal(package->candidates.items[i].record->artifact.path,
 			       locked->artifact.path))

@@ -1,5 +1,6 @@
 /*
  * `python`: this machine's interpreters first, then each minor version that conda-forge supplies.
+ * For a portable set it is the other way round.
  */
 #include "formats/text/units.h"
 #include "plan/packages/packages.h"
@@ -134,10 +135,12 @@ static int list_candidates(struct graph *graph, struct candidates *list, struct 
 		asked = NULL;
 	if (asked && !parse_wanted(graph->arena, asked, &wanted))
 		return add_named_interpreter(graph, asked, list, err);
-	if (!is_stack)
+	if (!is_stack && !graph->problem->is_portable)
 		add_found(graph, &wanted, false, list);
 	if (is_stack || graph->catalog->settings->conda_channel.url)
 		add_supplied(graph, &wanted, list);
+	if (!is_stack && graph->problem->is_portable)
+		add_found(graph, &wanted, false, list);
 	/* An environment of one that needs $LD_LIBRARY_PATH stops working in the next shell. */
 	if (!is_stack)
 		add_found(graph, &wanted, true, list);
@@ -211,6 +214,9 @@ static void prefer_locked(struct graph *graph, const struct package *package)
 			bitset_add(same, i);
 		}
 	}
+	/* The lock may come from a machine that had an interpreter which this one lacks. */
+	if (bitset_is_empty(same))
+		same = pythons_supplied(graph, graph->problem->locked->python);
 	graph_prefer(graph, package, same, true);
 }
 

@@ -8,6 +8,7 @@ struct ranked {
 	const struct version *version;
 	bool is_kept; /* the lock has it */
 	bool is_last_resort;
+	bool is_agreed;      /* the lock's other sets have it */
 	size_t distance;     /* in releases, from the anchors */
 	size_t era_distance; /* the era's release, then later ones, then earlier ones */
 	bool has_other_cuda;
@@ -32,6 +33,8 @@ static int nearest_first(const void *left, const void *right)
 		return b->is_kept - a->is_kept;
 	if (a->is_last_resort != b->is_last_resort)
 		return a->is_last_resort - b->is_last_resort;
+	if (a->is_agreed != b->is_agreed)
+		return b->is_agreed - a->is_agreed;
 	if (a->distance != b->distance)
 		return a->distance < b->distance ? -1 : 1;
 	if (!a->distance && a->era_distance != b->era_distance)
@@ -163,7 +166,10 @@ static bool names_a_release(const struct specifier_sets *anchors)
 	return false;
 }
 
-/* A build with a partial defect comes last, unless the project names its very version. */
+/*
+ * A build with a partial defect comes last, unless the project names its very version. So does one
+ * with CUDA in the CPU's set of a lock with several, since that set is there to be small.
+ */
 static void weigh_gpu_builds(const struct graph *graph, struct ranked_list *list,
 			     const struct distribution *distribution)
 {
@@ -175,6 +181,7 @@ static void weigh_gpu_builds(const struct graph *graph, struct ranked_list *list
 		const struct verdict *verdict = &each->candidate->verdict;
 
 		each->is_last_resort |= verdict->defect && !(is_named && !each->distance);
+		each->is_last_resort |= verdict->needless_cuda && graph->problem->agreed;
 		each->has_other_cuda =
 			cuda && graph->host->gpus.count &&
 			!(verdict->build->cuda && version_in(verdict->build->cuda, cuda));
@@ -189,6 +196,25 @@ static bool is_avoided(const struct graph *graph, const struct package *package,
 	return avoided->count &&
 	       strings_contain(avoided,
 			       arena_printf(graph->arena, "%s==%s", package->name, version->text));
+}
+
+const char *agreed_version(struct arena *arena, const char *name, const char *version)
+{
+	return text_equal(name, PYTHON) ? version_minor(arena, version)
+					: arena_strndup(arena, version, strcspn(version, "+"));
+}
+
+/* Agreeing is not worth compiling what has wheels on other machines. */
+static bool is_agreed(struct graph *graph, const struct package *package, const char *name,
+		      const struct candidate *candidate)
+{
+	const char *agreed = graph_agreed(graph, name);
+
+	if (!agreed || !candidate->version.text ||
+	    (package->kind == PACKAGE_FILES && candidate->file.source &&
+	     candidate->file.source->has_compiled_wheels))
+		return false;
+	return text_equal(agreed, agreed_version(graph->arena, name, candidate->version.text));
 }
 
 void rank_candidates(struct graph *graph, const struct package *package,
@@ -206,20 +232,24 @@ void rank_candidates(struct graph *graph, const struct package *package,
 	struct solver_order order = {0};
 
 	if (!is_relaxed && !distribution->preferences.count && !distribution->era &&
-	    !prefers_wheels && !request_value(&graph->problem->findings.avoided, package->name))
+	    !prefers_wheels && !request_value(&graph->problem->findings.avoided, package->name) &&
+	    !graph_agreed(graph, distribution->name) &&
+	    !(package->kind == PACKAGE_GPU && graph->problem->agreed))
 		return;
 	for (size_t i = 0; i < package->candidates.count; i++) {
 		const struct candidate *candidate = &package->candidates.items[i];
 
 		VEC_PUSH(graph->arena, &list,
-			 (struct ranked){.index = i,
-					 .candidate = candidate,
-					 .version = &candidate->version,
-					 .is_kept = keeps_lock && package->preferred &&
-						    bitset_has(package->preferred, i),
-					 .is_last_resort =
-						 version_is_prerelease(&candidate->version) &&
-						 (is_relaxed || !graph->problem->request->pre)});
+			 (struct ranked){
+				 .index = i,
+				 .candidate = candidate,
+				 .version = &candidate->version,
+				 .is_kept = keeps_lock && package->preferred &&
+					    bitset_has(package->preferred, i),
+				 .is_agreed =
+					 is_agreed(graph, package, distribution->name, candidate),
+				 .is_last_resort = version_is_prerelease(&candidate->version) &&
+						   (is_relaxed || !graph->problem->request->pre)});
 	}
 	VEC_SORT(&list, oldest_first);
 	measure_from_anchors(&list,
@@ -231,8 +261,11 @@ void rank_candidates(struct graph *graph, const struct package *package,
 	if (is_plain && (distribution->era || relax_policy->movable.count))
 		demote_compiled_sources(&list);
 	VEC_EACH(each, &list)
-		each->is_last_resort |= (prefers_wheels && !each->candidate->file.wheel) ||
-					is_avoided(graph, package, each->version);
+		each->is_last_resort |=
+			(graph->problem->is_portable && package->kind == PACKAGE_PYTHON &&
+			 each->candidate->python.interpreter) ||
+			(prefers_wheels && !each->candidate->file.wheel) ||
+			is_avoided(graph, package, each->version);
 	VEC_SORT(&list, nearest_first);
 	VEC_EACH(each, &list)
 		VEC_PUSH(graph->arena, &order, each->index);

@@ -59,7 +59,7 @@ def test_the_manual_says_what_help_does_and_groff_has_no_complaint(user, pages):
 
 def test_the_reference_has_every_command_verb_and_option_and_no_other(pages):
     table = REFERENCE.split("| Command | Does |")[1].split("\n\n")[0]
-    rows = dict(re.findall(r"^\| `([a-z]+)(.*)", table, re.MULTILINE))
+    rows = dict(re.findall(r"^\| `([a-z-]+)(.*)", table, re.MULTILINE))
     assert list(rows) == list(pages)[1:]
     for name, row in rows.items():
         for verb in pages[name].verbs:
@@ -99,7 +99,6 @@ def test_the_verbs_of_cache_and_config_in_help_are_those_that_they_have(user, pa
         ("install --requirements x", "Did you mean '--requirement'?"),
         ("install --index=x", "Did you mean '--index-url'?"),
         ("install -gpu 3090", "Did you mean '--gpu'?"),
-        ("install --dry-run", "'envd resolve'"),
         ("install --frobnicate", "See 'envd install --help'."),
         ("install --stack", "That is an option of 'resolve'."),
         ("install requirements.txt", "To ask for what it lists"),

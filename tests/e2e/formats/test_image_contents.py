@@ -170,7 +170,7 @@ def test_a_lock_on_the_machines_python_gets_one_of_its_own(user, own_mirror):
     ).stdout.strip()
     (user.cwd / "base.tar").write_bytes(tar_of(Base().layout()))
     cause = user.cause("export", "--base", "base.tar", "-o", "env.tar", "--conda-channel", "none", status=1)
-    assert f"uses this machine's Python {version}" in cause["message"]
+    assert f"own Python {version}" in cause["message"]
     make_conda(own_mirror, "python", f"{version}.99", build="0_cpython", files={"bin/python": "#!/bin/sh\n"})
     assert "python-supplied" in codes(export(user, None, "--refresh"))
     image = Image(user.cwd / "env.tar")

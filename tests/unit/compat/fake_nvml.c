@@ -1,7 +1,7 @@
 /*
  * A stand-in for libnvidia-ml.so.1. FAKE_NVML_ERROR is what initialising it gives. Otherwise it has
  * the driver 470.82.01 and FAKE_NVML_GPUS cards, of which the second has fallen off the bus.
- * FAKE_NVML_NAME replaces their names.
+ * FAKE_NVML_NAME, FAKE_NVML_CAPABILITY (such as 70) and FAKE_NVML_DRIVER replace those facts.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -45,7 +45,9 @@ int nvmlShutdown(void)
 
 int nvmlSystemGetDriverVersion(char *text, unsigned size)
 {
-	snprintf(text, size, "470.82.01");
+	const char *driver = getenv("FAKE_NVML_DRIVER");
+
+	snprintf(text, size, "%s", driver ? driver : "470.82.01");
 	return 0;
 }
 
@@ -77,7 +79,9 @@ int nvmlDeviceGetName(const struct card *card, char *text, unsigned size)
 
 int nvmlDeviceGetCudaComputeCapability(const struct card *card, int *major, int *minor)
 {
-	*major = card->major;
-	*minor = card->minor;
+	const int capability = setting("FAKE_NVML_CAPABILITY", card->major * 10 + card->minor);
+
+	*major = capability / 10;
+	*minor = capability % 10;
 	return 0;
 }
