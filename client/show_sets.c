@@ -123,12 +123,14 @@ void show_package_changes(struct arena *arena, const cJSON *result)
 	const cJSON *changes = json_get(result, "changes"), *change;
 	const bool is_dry = json_flag(result, "dry_run");
 	struct table moved = {.arena = arena, .indent = INDENT};
-	struct strings added = {0}, removed = {0};
+	/* Native packages are listed apart, since few of them were asked for. */
+	struct strings added = {0}, removed = {0}, added_native = {0}, removed_native = {0};
 
 	cJSON_ArrayForEach(change, changes) {
 		const char *name = json_string_or(change, "name", ""),
 			   *detail = json_string(change, "detail");
 		const char *from = json_string(change, "from"), *to = json_string(change, "to");
+		const bool is_native = text_equal(json_string(change, "kind"), "native");
 
 		if (from && to)
 			table_add(&moved, name,
@@ -136,13 +138,18 @@ void show_package_changes(struct arena *arena, const cJSON *result)
 					 : arena_printf(arena, "%s -> %s", from, to),
 				  NULL);
 		else
-			VEC_PUSH(arena, to ? &added : &removed,
+			VEC_PUSH(arena,
+				 is_native ? (to ? &added_native : &removed_native)
+					   : (to ? &added : &removed),
 				 arena_printf(arena, "%s %s", name, to ? to : from));
 	}
 	if (cJSON_GetArraySize(changes))
 		putchar('\n');
 	print_wrapped(arena, is_dry ? "Would add:" : "Added:", &added);
+	print_wrapped(arena, is_dry ? "Would add, native:" : "Added, native:", &added_native);
 	print_wrapped(arena, is_dry ? "Would remove:" : "Removed:", &removed);
+	print_wrapped(arena,
+		      is_dry ? "Would remove, native:" : "Removed, native:", &removed_native);
 	if (moved.rows.count)
 		puts(is_dry ? "Would move:" : "Moved:");
 	table_print(&moved);

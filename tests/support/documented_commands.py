@@ -110,7 +110,7 @@ def shown_in(page, text):
 
 
 def pages():
-    paths = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    paths = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
     return {str(path.relative_to(ROOT)): path.read_text() for path in paths}
 
 
