@@ -2,6 +2,18 @@
 
 #include <stdio.h>
 
+/* An order to the reader, or an installer's command. */
+#define ADVICE                                                                                     \
+	"(^ *|[.:;,!] +|\\b(please|must|should|(need|have) to|try( to)?|first|and|or) +)"          \
+	"(re)?(install|set|export|specify|upgrade|define) +([^ =u]|u[^p])|"                        \
+	"\\bplease +(add|run|use|build|provide|download|check)\\b|\\b(make sure|ensure) |"         \
+	"\\b(pip3?|conda|apt(-get)?|yum|dnf) +install\\b"
+
+enum {
+	LONGEST_ADVICE = 300, /* a longer line is a command that the build runs */
+	ADVICE_SHOWN = 3,
+};
+
 static const char *const error_marks[] = {
 	": error: ",
 	": fatal error: ",
@@ -78,6 +90,36 @@ static void follow_python(struct first_error *scan, const char *line)
 	}
 }
 
+/*
+ * Python's warnings go on in indented lines, or between two "!!". Those of setuptools are addressed
+ * to the package's author, and a build that works has them too.
+ */
+static bool is_in_warning(struct first_error *scan, const char *line)
+{
+	if (*line != ' ' && !text_starts(line, "!!"))
+		scan->in_warning = strstr(line, "Warning: ") && strstr(line, ".py:");
+	return scan->in_warning;
+}
+
+/* After a colon, an indented line is the command that the advice gives. */
+static void follow_advice(struct first_error *scan, const char *line)
+{
+	const struct slice words = slice_trim(slice_of(line));
+	const bool quotes_source = *line == ' ' && (scan->in_traceback || strstr(line, " | "));
+	const bool goes_on = scan->advice.open && *line == ' ';
+
+	scan->advice.open = false;
+	if (is_in_warning(scan, line) || quotes_source || words.length > LONGEST_ADVICE ||
+	    strstr(line, ": warning") || strstr(line, ": note: "))
+		return;
+	if (!scan->advice_pattern)
+		scan->advice_pattern = pattern_compile(scan->arena, ADVICE, true);
+	if (!goes_on && !pattern_find(scan->advice_pattern, words, NULL))
+		return;
+	excerpt_add(&scan->advice, line);
+	scan->advice.open = words.data[words.length - 1] == ':';
+}
+
 void first_error_feed(struct first_error *scan, struct slice line)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
@@ -94,17 +136,30 @@ void first_error_feed(struct first_error *scan, struct slice line)
 	}
 	follow_compiler(scan, text);
 	follow_python(scan, text);
+	follow_advice(scan, text);
 	excerpt_add(&scan->tail, text);
+}
+
+static bool excerpt_has(const struct excerpt *excerpt, const char *line)
+{
+	for (size_t i = 0; i < excerpt->count; i++)
+		if (text_equal(excerpt->lines[i], line))
+			return true;
+	return false;
 }
 
 const char *first_error_text(const struct first_error *scan)
 {
 	const struct excerpt *best = scan->exception.count ? &scan->exception : &scan->tail;
+	const struct excerpt *advice = &scan->advice;
 	struct buffer text = {.arena = scan->arena};
 
 	if (scan->compiler.count)
 		best = &scan->compiler;
 	for (size_t i = 0; i < best->count; i++)
 		buffer_printf(&text, "%s%s", i ? "\n" : "", best->lines[i]);
+	for (size_t i = 0; i < advice->count; i++)
+		if (i + ADVICE_SHOWN >= advice->count && !excerpt_has(best, advice->lines[i]))
+			buffer_printf(&text, "\n%s", advice->lines[i]);
 	return buffer_text(&text);
 }

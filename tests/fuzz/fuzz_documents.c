@@ -148,7 +148,7 @@ static void read_log(struct arena *arena, struct slice file, struct error *err)
 	(void)err;
 	while (file.length)
 		first_error_feed(&scan, slice_of(take_line(arena, &file)));
-	REQUIRE(strlen(first_error_text(&scan)) <= (size_t)EXCERPT_LINES * EXCERPT_WIDTH);
+	REQUIRE(strlen(first_error_text(&scan)) <= (size_t)2 * EXCERPT_LINES * EXCERPT_WIDTH);
 }
 
 static const struct {

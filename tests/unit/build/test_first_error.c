@@ -75,6 +75,49 @@ static void otherwise_the_last_words_count(void **state)
 	       arena_printf(*state, "%0*d", EXCERPT_WIDTH - 1, 0));
 }
 
+static void what_the_source_advises_is_kept(void **state)
+{
+	expect(*state,
+	       "Could not find FFTW. Please install it, or set FFTW_DIR.\n"
+	       "running build\n"
+	       "Traceback (most recent call last):\n"
+	       "  File \"/b/source/setup.py\", line 9, in <module>\n"
+	       "    raise OSError(name)  # please install it first\n"
+	       "OSError: fftw3\n",
+	       "File \"setup.py\", line 9, in <module>\nOSError: fftw3\n"
+	       "Could not find FFTW. Please install it, or set FFTW_DIR.");
+	expect(*state,
+	       "Traceback (most recent call last):\nRuntimeError: 1\n2\n3\n4\n5\n6\n"
+	       "To build without it, you need to set NO_MPI=1\n",
+	       "RuntimeError: 1\n2\n3\n4\n5\nTo build without it, you need to set NO_MPI=1");
+	expect(*state,
+	       "libpq is missing. Install the headers with:\n"
+	       "    zypper in libpq-devel\n"
+	       "running build\n"
+	       "error: no pg_config\n",
+	       "error: no pg_config\nlibpq is missing. Install the headers with:\n"
+	       "    zypper in libpq-devel");
+	expect(*state, "try apt-get install libfoo-dev\na.c:1:1: fatal error: foo.h\n",
+	       "a.c:1:1: fatal error: foo.h\ntry apt-get install libfoo-dev");
+	expect(*state, "Please set CUDA_HOME\n", "Please set CUDA_HOME");
+}
+
+static void what_tools_say_in_any_build_is_no_advice(void **state)
+{
+	expect(*state,
+	       "/p/setuptools/dist.py:7: SetuptoolsDeprecationWarning: Invalid key\n"
+	       "!!\n"
+	       "        Please use the underscore name instead.\n"
+	       "!!\n"
+	       "running install\n"
+	       "Set up 3 modules\n"
+	       "-- Install configuration: \"Release\"\n"
+	       "a.c:2:1: warning: 'f' is deprecated: please use g\n"
+	       "    2 | f(); /* make sure that it is set */\n"
+	       "error: it failed\n",
+	       "error: it failed");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -82,6 +125,8 @@ int main(void)
 		TEST(nvcc_and_the_linker_are_understood),
 		TEST(the_last_exception_names_the_source_line),
 		TEST(otherwise_the_last_words_count),
+		TEST(what_the_source_advises_is_kept),
+		TEST(what_tools_say_in_any_build_is_no_advice),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
