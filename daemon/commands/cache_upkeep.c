@@ -33,8 +33,8 @@ static void put_number(cJSON *object, const char *key, int64_t value)
 
 static void show_kinds(const struct cache_items *cache_items, cJSON *array)
 {
-	static const char *const names[CACHE_ITEM_KINDS] = {"packages", "builds", "git", "indexes",
-							    "images"};
+	static const char *const names[CACHE_ITEM_KINDS] = {
+		"packages", "builds", "git", "indexes", "images", "objects", "tools"};
 
 	for (enum cache_item_kind kind = 0; kind < CACHE_ITEM_KINDS; kind++) {
 		cJSON *item = json_append(array);

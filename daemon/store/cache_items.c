@@ -27,6 +27,8 @@ static const struct area {
 	{CACHE_ITEM_INDEX, "cache/channels", HEX_16 ".db", is_own_channel_index},
 	{CACHE_ITEM_INDEX, "cache/pages", HEX_64, is_own_page},
 	{CACHE_ITEM_IMAGE, "cache/images", IMAGE_BLOB_PREFIX HEX_64, path_exists},
+	{CACHE_ITEM_OBJECTS, "cache/objects", HEX_64, is_own_repository},
+	{CACHE_ITEM_TOOLS, "cache/tools", HEX_64, is_own_repository},
 };
 
 static int64_t size_by_walking(struct arena *arena, const char *root)
@@ -42,12 +44,28 @@ static int64_t size_by_walking(struct arena *arena, const char *root)
 	return size;
 }
 
+/* A kept prefix links its libraries from the store, where they are counted while they are there. */
+static int64_t size_of_unshared(struct arena *arena, const char *root)
+{
+	struct strings names = {0};
+	struct stat status;
+	int64_t size = 0;
+
+	tree_list(arena, root, &names, IGNORE_ERROR);
+	VEC_EACH(name, &names)
+		if (lstat(path_join(arena, root, *name), &status) == 0 && status.st_nlink == 1)
+			size += status.st_size;
+	return size;
+}
+
 static int64_t size_of_folder(const struct cache_item *cache_item)
 {
 	AUTO_ARENA struct arena *scratch = arena_new();
 	struct store_entry entry;
 	int64_t size = 0;
 
+	if (cache_item->kind == CACHE_ITEM_TOOLS)
+		return size_of_unshared(scratch, cache_item->path);
 	if (cache_item->kind != CACHE_ITEM_ARCHIVE ||
 	    manifest_read(scratch, path_join(scratch, cache_item->path, "manifest"), &entry,
 			  IGNORE_ERROR) < 0)

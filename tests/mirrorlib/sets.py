@@ -49,6 +49,7 @@ FLAGSHIP = (
     Sdists("dcnv2==0.4"),
     Conda("pytorch=1.11.0=cuda112py39* cudatoolkit=11.3 python=3.9.23", cuda="11.4"),
     Conda("gxx_impl_linux-64=10 sysroot_linux-64=2.17 libxcrypt"),
+    Conda("ccache=4.14"),
     DEBIAN_NVCC,
     # Built for CUDA 10.2: there to be passed over on an Ampere card.
     Wheels("3.9", "torch==1.11.0"),
