@@ -324,6 +324,7 @@ static int confine(struct arena *arena, const struct build_spec *spec,
 			view_show_list(&view, strchr(*variable, '=') + 1);
 	view_show(&view, spec->compiler_prefix);
 	view_show(&view, spec->libraries.prefix);
+	view_show_installation(&view, spec->objects.ccache);
 	for (size_t i = 0; !spec->compiler_prefix && i < COUNT_OF(tools); i++)
 		view_show_installation(&view, process_find(arena, tools[i]));
 	if (spec->toolkit)

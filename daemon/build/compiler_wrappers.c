@@ -124,6 +124,7 @@ static const char *wrapper_script(struct arena *arena, const struct build_spec *
 				  const struct port_flags *port, const struct workspace *space,
 				  const char *compiler, bool maps_paths)
 {
+	const char *launcher = launcher_path(arena, spec, space);
 	struct buffer script = {.arena = arena};
 
 	buffer_printf(&script, "#!/bin/sh\n%s", standard_lines(arena, port, space));
@@ -138,7 +139,10 @@ static const char *wrapper_script(struct arena *arena, const struct build_spec *
 			      text_shell_word(arena, space->shims));
 	if (spec->libraries.prefix)
 		add_link_line(&script, spec, space);
-	buffer_printf(&script, "exec %s", text_shell_word(arena, compiler));
+	buffer_puts(&script, "exec");
+	if (launcher)
+		add_flag(&script, "", launcher);
+	add_flag(&script, "", compiler);
 	/* envd's headers come before torch's folders, and defer to torch's where those exist. */
 	if (port->needs_headers)
 		add_flag(&script, "-I", path_join(arena, space->shims, "include"));

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "build/editable.h"
-#include "build/workspace.h"
+#include "build/object_cache.h"
 #include "formats/binary/elf.h"
 #include "formats/python/metadata.h"
 #include "formats/web/url.h"
@@ -126,6 +126,18 @@ static int finish_wheel(struct arena *arena, const struct build_spec *spec,
 	return wheel_pack(tree, path_join(arena, spec->output_folder, path_name(wheel)), err);
 }
 
+static int run_with_objects(struct arena *arena, const struct build_spec *spec,
+			    const struct workspace *space, const char **wheel, struct error *err)
+{
+	const struct object_cache cache = object_cache_open(arena, spec, space);
+	const int result = backend_run(arena, spec, space, wheel, err);
+
+	object_cache_keep(arena, &cache);
+	if (result == 0)
+		object_cache_report(arena, spec, space);
+	return result;
+}
+
 int build_wheel(struct arena *arena, const struct build_spec *spec, const char **wheel,
 		struct error *err)
 {
@@ -138,7 +150,7 @@ int build_wheel(struct arena *arena, const struct build_spec *spec, const char *
 	if (workspace_make(scratch, spec, &space, err) < 0 ||
 	    (spec->editable &&
 	     folder_scan(scratch, spec->source, FOLDER_MODULES, &before, err) < 0) ||
-	    backend_run(scratch, spec, &space, &made, err) < 0 ||
+	    run_with_objects(scratch, spec, &space, &made, err) < 0 ||
 	    (space.copy && editable_copy_deliver(space.copy, err) < 0) ||
 	    (spec->editable && editable_modules_find(scratch, &before, &in_place, err) < 0))
 		return -1;

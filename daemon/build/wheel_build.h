@@ -33,6 +33,16 @@ struct build_libraries {
 	const char *bundle; /* the name of the folder, beside a module, for those that it loads */
 };
 
+#define COMPILED_FILES "*.@(c|cc|cpp|cxx|cu)"
+
+/* What a build needs in order to reuse compiled objects (build/object_cache.h). */
+struct build_objects {
+	const char *ccache; /* the program; NULL to compile everything */
+	const char *home;   /* envd's */
+	const char *tools;  /* a hash of the build's inputs, other than its source and its GPUs */
+	const char *folder; /* the user's, for an editable or a build in place; else NULL */
+};
+
 enum {
 	FAULT_NAME_SIZE = 256
 };
@@ -67,6 +77,7 @@ struct build_spec {
 	const struct matrix *matrix;        /* needed only with torch, needs_cuda or `fault` */
 
 	struct build_libraries libraries;
+	struct build_objects objects;
 
 	struct strings variables; /* NAME=VALUE, which override envd's own */
 	struct recipe_modules modules;

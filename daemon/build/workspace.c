@@ -212,7 +212,8 @@ int workspace_write_tools(struct arena *arena, const struct build_spec *spec,
 
 	if (shims_write(space->shims, err) < 0 ||
 	    (spec->toolkit &&
-	     cuda_home_assemble(arena, spec->toolkit, with_torch, space->cuda_home, err) < 0))
+	     cuda_home_assemble(arena, spec->toolkit, with_torch, space->cuda_home, err) < 0) ||
+	    launcher_write(arena, spec, space, err) < 0)
 		return -1;
 	return compiler_wrappers_write(arena, spec, space, err);
 }

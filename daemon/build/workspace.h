@@ -76,6 +76,17 @@ int copy_as_link(struct arena *arena, const struct copy_roots *roots, const char
 int compiler_wrappers_write(struct arena *arena, const struct build_spec *spec,
 			    struct workspace *space, struct error *err);
 
+/* launcher.c: the program through which the wrappers start the compilers. */
+
+/* NULL where they start them directly. */
+const char *launcher_path(struct arena *arena, const struct build_spec *spec,
+			  const struct workspace *space);
+/* After the CUDA home has been assembled. */
+int launcher_write(struct arena *arena, const struct build_spec *spec,
+		   const struct workspace *space, struct error *err);
+/* Changes whenever its scripts do. */
+NEVER_NULL const char *launcher_digest(void);
+
 /*
  * compile_jobs.c: at least 1, and at most what the cores and the free memory allow, within the
  * limits of this process's control groups. /proc and /sys are looked for below `root`.

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
-#include "build/wheel_build.h"
+#include "build/object_cache.h"
 #include "formats/python/requirement.h"
 #include "install/build_retry.h"
 #include "install/loop.h"
@@ -105,6 +105,37 @@ static int plan_extension(struct extension *extension, struct error *err)
 	return 0;
 }
 
+/*
+ * Objects that a folder's earlier builds have left are only as good as all that it has ever held.
+ * So what is linked from them is kept under a key of that folder's own, which no other clone asks
+ * for.
+ */
+static int confine_key_to_folder(struct extension *extension, const struct source_build *source,
+				 struct error *err)
+{
+	struct catalog *catalog = extension->context->catalog;
+	struct build_spec spec = {
+		.source = source->copy,
+		.sandbox = catalog->settings->sandbox,
+		.objects = {.home = catalog->settings->home, .folder = source->tree}};
+	struct locked_build *build = source->package->build;
+	struct stat status;
+
+	if (build_tools_key(catalog, source, &spec.objects.tools, err) < 0)
+		return -1;
+	if (!object_cache_has_folder(catalog->arena, &spec))
+		return 0;
+	if (stat(source->tree, &status) < 0)
+		return error_errno(err, "cannot read '%s'", source->tree);
+	build->key = sha256_of(catalog->arena,
+			       slice_of(arena_printf(catalog->arena, "%s %ju %s", build->key,
+						     (uintmax_t)status.st_ino, source->tree)));
+	if (build_look_up(catalog, source->package, &extension->build->entry, err) < 0)
+		return -1;
+	extension->build->reused = extension->build->entry;
+	return 0;
+}
+
 static int compile_extension(struct extension *extension, struct source_build source,
 			     struct error *err)
 {
@@ -113,8 +144,11 @@ static int compile_extension(struct extension *extension, struct source_build so
 
 	if (scratch_make(scratch, context->settings.home, "source", &source.copy, err) < 0 ||
 	    in_tree_copy(&extension->shared, extension->folder, source.copy, err) < 0 ||
-	    complete_copy(extension, path_join(scratch, source.copy, extension->folder), err) < 0)
+	    complete_copy(extension, path_join(scratch, source.copy, extension->folder), err) < 0 ||
+	    confine_key_to_folder(extension, &source, err) < 0)
 		return -1;
+	if (extension->build->reused)
+		return 0;
 	return build_run(context->catalog, &source, &extension->build->entry, err);
 }
 
@@ -160,6 +194,7 @@ static int attempt_build(void *state, struct error *err)
 	int reason;
 
 	source.planned = &extension->planned;
+	source.tree = extension->shared.root;
 	source.fault = &fault;
 	if (build_target_look_up(catalog, extension->build, err) < 0)
 		return -1;

@@ -139,6 +139,18 @@ int build_key(struct catalog *catalog, const struct source_build *of, const char
 	return 0;
 }
 
+int build_tools_key(struct catalog *catalog, const struct source_build *of, const char **out,
+		    struct error *err)
+{
+	struct locked_package package = *of->package;
+	struct locked_set set = *of->set;
+
+	set.stack.targets = (struct capabilities){0};
+	package.artifact = (struct artifact){.source = SOURCE_URL, .sha256 = ""};
+	return build_key(catalog, &(struct source_build){&set, &package, .foreign = of->foreign},
+			 out, err);
+}
+
 int build_keys_assign(struct catalog *catalog, struct locked_set *set,
 		      const struct foreign_packages *foreign, struct error *err)
 {

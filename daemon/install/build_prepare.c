@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "build/workspace.h"
 #include "db/recipe.h"
+#include "install/build_prefix.h"
 #include "install/build_retry.h"
 #include "install/fetch_list.h"
 #include "project/package_info.h"
@@ -11,15 +12,22 @@
 
 /* conda's compilers have their prefix written into them, so they get one of their own. */
 static int link_conda_toolchain(struct catalog *catalog, const struct fetch_list *list,
-				const char *folder, struct error *err)
+				bool is_kept, const char **folder, struct error *err)
 {
 	struct env_spec spec = {0};
+	const struct build_prefix wanted = {.spec = &spec, .is_kept = is_kept};
 
 	VEC_EACH(item, list)
 		if (item->package->kind == LOCKED_TOOLCHAIN &&
 		    text_equal(item->package->artifact.source, SOURCE_CONDA))
 			VEC_PUSH(catalog->arena, &spec.packages, fetch_item_for_env(item));
-	return spec.packages.count ? env_populate(folder, NULL, &spec, NULL, err) : 0;
+	return spec.packages.count ? build_prefix_make(catalog, &wanted, folder, err) : 0;
+}
+
+/* People build these again after each edit. Without a sandbox, a build could change its tools. */
+static bool keeps_tools(const struct build_spec *work)
+{
+	return work->objects.folder && work->torch_version && work->sandbox != SANDBOX_OFF;
 }
 
 static int find_toolkit(struct catalog *catalog, const struct toolchain *toolchain,
@@ -51,6 +59,13 @@ static int find_toolkit(struct catalog *catalog, const struct toolchain *toolcha
 	return error_fix(err, "envd install --refresh");
 }
 
+/* ccache needs the compiler to list the headers that it reads, which early nvcc 10 cannot. */
+static bool can_reuse_objects(const struct toolchain *toolchain, bool with_cuda)
+{
+	return locked_find(&toolchain->packages, "ccache", LOCKED_TOOLCHAIN) &&
+	       (!with_cuda || range_holds(">=10.2", toolchain->nvcc));
+}
+
 int build_prepare_toolchain(struct catalog *catalog, const struct locked_set *set,
 			    struct fetch_list list, bool with_cuda, const char *folder,
 			    struct build_spec *work, struct error *err)
@@ -59,8 +74,10 @@ int build_prepare_toolchain(struct catalog *catalog, const struct locked_set *se
 
 	fetch_list_add(catalog->arena, &list, &set->toolchain.packages);
 	if (fetch_list_download(catalog, &list, err) < 0 ||
-	    link_conda_toolchain(catalog, &list, folder, err) < 0)
+	    link_conda_toolchain(catalog, &list, keeps_tools(work), &folder, err) < 0)
 		return -1;
+	if (work->objects.tools && can_reuse_objects(&set->toolchain, with_cuda))
+		work->objects.ccache = path_join(catalog->arena, folder, "bin/ccache");
 	if (text_equal(set->toolchain.gcc_origin, SOURCE_CONDA))
 		work->compiler_prefix = folder;
 	if (!with_cuda)
@@ -110,39 +127,35 @@ static int prepare_libraries(struct catalog *catalog, const struct locked_packag
 		if (row->folder && locked_find(packages, row->package, LOCKED_TOOLCHAIN))
 			strings_add_once(arena, &out->folders,
 					 path_join(arena, include, row->folder));
-	return link_conda_toolchain(catalog, &list, prefix, err);
+	return link_conda_toolchain(catalog, &list, false, &prefix, err);
 }
 
-static int prepare_prefix(struct catalog *catalog, const struct locked_set *set,
-			  const struct locked_build *build, const char *prefix, struct error *err)
+static int prepare_prefix(struct catalog *catalog, const struct source_build *source,
+			  struct build_spec *work, struct error *err)
 {
+	const struct locked_build *build = source->package->build;
+	const struct foreign_packages *foreign = source->foreign;
 	struct fetch_list list = requirements_of(catalog->arena, build, false);
 	struct env_spec spec;
+	struct build_prefix wanted = {.spec = &spec, .is_kept = keeps_tools(work)};
 
 	VEC_EACH(reference, &build->uses)
-		fetch_list_add(catalog->arena, &list,
-			       &(struct locked_packages){
-				       .items = locked_dereference(&set->packages, *reference),
-				       .count = 1});
+		fetch_list_add(
+			catalog->arena, &list,
+			&(struct locked_packages){
+				.items = locked_dereference(&source->set->packages, *reference),
+				.count = 1});
+	if (foreign) {
+		wanted.foreign_folders = foreign->folders;
+		work->torch_prefix = foreign->prefix;
+		strings_add_once(catalog->arena, &work->readable, foreign->prefix);
+		strings_add_once(catalog->arena, &work->readable, foreign->base);
+		strings_extend(catalog->arena, &work->readable, &foreign->folders);
+	}
 	if (fetch_list_download(catalog, &list, err) < 0 ||
-	    fetch_list_env_spec(catalog, set, &list, &spec, err) < 0)
+	    fetch_list_env_spec(catalog, source->set, &list, &spec, err) < 0)
 		return -1;
-	return env_populate(prefix, NULL, &spec, NULL, err);
-}
-
-/* The build's own requirements come first on its import path, and the environment's after. */
-static int add_foreign_packages(struct arena *arena, const struct source_build *source,
-				struct build_spec *work, struct error *err)
-{
-	const struct foreign_packages *foreign = source->foreign;
-
-	work->torch_prefix = foreign->prefix;
-	strings_add_once(arena, &work->readable, foreign->prefix);
-	strings_add_once(arena, &work->readable, foreign->base);
-	strings_extend(arena, &work->readable, &foreign->folders);
-	return file_write(arena_printf(arena, "%s/lib/python%s/site-packages/envd-foreign.pth",
-				       work->prefix, source->set->python),
-			  slice_of(strings_join(arena, &foreign->folders, "\n")), 0666, err);
+	return build_prefix_make(catalog, &wanted, &work->prefix, err);
 }
 
 static int prepare_source(struct catalog *catalog, const struct source_build *source,
@@ -160,6 +173,7 @@ static int prepare_source(struct catalog *catalog, const struct source_build *so
 		work->subdirectory = subdirectory;
 		work->backend = BACKEND_IN_PLACE;
 		work->follows_links = true;
+		work->objects.folder = source->tree;
 		return 0;
 	}
 	if (source_tree_open(catalog, &package->artifact, subdirectory, &tree, err) < 0 ||
@@ -170,6 +184,7 @@ static int prepare_source(struct catalog *catalog, const struct source_build *so
 	work->subdirectory = tree.subdirectory;
 	work->git_folder = tree.git_folder;
 	work->editable = package->artifact.is_editable;
+	work->objects.folder = work->editable ? tree.top : NULL;
 	work->follows_links = text_equal(package->artifact.source, SOURCE_PATH) &&
 			      path_is_folder(package->artifact.path);
 	work->backend = project.backend;
@@ -213,6 +228,7 @@ int build_prepare(struct catalog *catalog, struct arena *arena, const struct sou
 						       identity, build->tools_date ? "-" : "",
 						       build->tools_date ? build->tools_date : "")),
 		.reporter = catalog->reporter,
+		.objects.home = catalog->settings->home,
 		.fault = source->fault,
 		.jobs = catalog->settings->jobs,
 		.sandbox = catalog->settings->sandbox,
@@ -224,14 +240,15 @@ int build_prepare(struct catalog *catalog, struct arena *arena, const struct sou
 	work->prefix = path_join(arena, tools, "prefix");
 	work->output_folder = path_join(arena, scratch, "wheel");
 	if (prepare_source(catalog, source, work, err) < 0 ||
+	    (build->uses_torch &&
+	     build_tools_key(catalog, source, &work->objects.tools, err) < 0) ||
 	    (build->uses_toolchain &&
 	     build_prepare_toolchain(catalog, set, requirements_of(catalog->arena, build, true),
 				     build->uses_cuda, path_join(arena, tools, "toolchain"), work,
 				     err) < 0) ||
 	    prepare_libraries(catalog, package, path_join(arena, tools, "libraries"),
 			      &work->libraries, err) < 0 ||
-	    prepare_prefix(catalog, set, build, work->prefix, err) < 0 ||
-	    (source->foreign && add_foreign_packages(arena, source, work, err) < 0) ||
+	    prepare_prefix(catalog, source, work, err) < 0 ||
 	    folder_make(work->output_folder, err) < 0)
 		return -1;
 	strings_extend(arena, &work->variables, &variables);

@@ -17,6 +17,7 @@ struct source_build {
 	const char *copy;
 	/* With `copy`: the source as the planner knows it. */
 	const struct artifact *planned;
+	const char *tree;          /* with `copy`: the user's folder that it is a copy of */
 	struct build_fault *fault; /* for install/build_retry.h; may be NULL */
 };
 
@@ -34,6 +35,9 @@ int build_run(struct catalog *catalog, const struct source_build *source,
 /* NULL in *out while an input has no hash. */
 int build_key(struct catalog *catalog, const struct source_build *of, const char **out,
 	      struct error *err);
+/* A hash of the same inputs without the source and the GPUs, for build/object_cache.h. */
+int build_tools_key(struct catalog *catalog, const struct source_build *of, const char **out,
+		    struct error *err);
 /* Gives its key to each of the set's builds. `foreign` may be NULL. */
 int build_keys_assign(struct catalog *catalog, struct locked_set *set,
 		      const struct foreign_packages *foreign, struct error *err);

@@ -5,6 +5,8 @@
 #include "sources/locate.h"
 #include "sources/toolkits.h"
 
+#define CCACHE_SPEC "ccache>=4.14"
+
 struct nvcc_option {
 	const struct toolchain_offer *offer; /* NULL for a toolkit of this machine */
 	const char *nvcc, *origin;
@@ -183,6 +185,43 @@ static bool add_gcc_specs(const struct problem *problem, int gcc, const char *nv
 	return found && problem->catalog->settings->conda_channel.url;
 }
 
+static bool can_be_had(struct catalog *catalog, const struct locked_packages *packages)
+{
+	VEC_EACH(package, packages)
+		if (catalog->settings->offline &&
+		    !(package->artifact.sha256 &&
+		      store_lookup(catalog->arena, &catalog->store, package->artifact.sha256)))
+			return false;
+	return true;
+}
+
+/*
+ * ccache comes along where one that fits can be had. A toolchain that was locked without it stays
+ * so, since every package of a toolchain is in the keys of its builds.
+ */
+static int find_conda_compilers(const struct problem *problem, struct strings specs,
+				struct locked_packages *out, struct error *err)
+{
+	const struct locked_packages *locked =
+		problem->locked ? &problem->locked->toolchain.packages : NULL;
+	const bool is_locked = locked && locked_find(locked, "ccache", LOCKED_TOOLCHAIN);
+	struct arena *arena = problem->catalog->arena;
+	struct locked_packages packages = {0};
+	struct strings with_cache = {0};
+	int found;
+
+	if (!specs.count || (locked && locked->count && !is_locked))
+		return find_conda_files(problem, specs, out, err);
+	strings_extend(arena, &with_cache, &specs);
+	VEC_PUSH(arena, &with_cache, CCACHE_SPEC);
+	found = find_conda_files(problem, with_cache, &packages, err);
+	if (found == 0 || (found == 1 && !is_locked && !can_be_had(problem->catalog, &packages)))
+		return find_conda_files(problem, specs, out, err);
+	VEC_EACH(package, &packages)
+		VEC_PUSH(arena, out, *package);
+	return found;
+}
+
 /* conda-forge's gcc comes before this machine's, since a lock should build the same everywhere. */
 static int find_gcc(const struct problem *problem, const struct torch_build *build,
 		    const struct strings *nvcc_specs, struct toolchain *toolchain,
@@ -203,7 +242,7 @@ static int find_gcc(const struct problem *problem, const struct torch_build *bui
 			if (local ? *major != here
 				  : !add_gcc_specs(problem, *major, toolchain->nvcc, &specs))
 				continue;
-			found = find_conda_files(problem, specs, &toolchain->packages, err);
+			found = find_conda_compilers(problem, specs, &toolchain->packages, err);
 			if (found == 0)
 				continue;
 			toolchain->gcc = arena_printf(arena, "%d", *major);
