@@ -1,10 +1,13 @@
 #include "install/backend_questions.h"
 
+#include "base/file.h"
+#include "base/hash.h"
 #include "db/recipe.h"
 #include "install/apply.h"
 #include "install/build_retry.h"
 #include "install/kept_build.h"
 #include "install/loop.h"
+#include "sources/folder.h"
 #include "sources/known_metadata.h"
 
 /* The questions to one source's backend. */
@@ -34,6 +37,36 @@ static struct learned_key answer_key(struct arena *arena, const struct locked_se
 				    circumstances};
 }
 
+/*
+ * The key under which an editable's answer outlasts edits to its C, C++ and CUDA files. Only an
+ * install may go by that, since it compares the answer with the wheel that it then builds.
+ */
+static struct learned_key key_without_code(const struct inquiry *inquiry, struct learned_key key)
+{
+	struct arena *arena = inquiry->catalog->arena;
+	struct buffer scripts = {.arena = arena};
+	struct artifact *artifact;
+	struct folder inputs;
+
+	if (!key.artifact->is_editable || !inquiry->may_fetch_torch ||
+	    !inquiry->source.package->build->uses_torch ||
+	    folder_scan(arena, key.artifact->path, FOLDER_BUILD_INPUTS, &inputs, IGNORE_ERROR) < 0)
+		return key;
+	VEC_EACH(entry, &inputs.entries) {
+		char content[SHA256_HEX_SIZE] = "";
+
+		if (!path_matches(COMPILED_FILES, entry->name) &&
+		    sha256_of_file(path_join(arena, inputs.root, entry->name), content,
+				   IGNORE_ERROR) < 0)
+			return key;
+		buffer_printf(&scripts, "%s %s\n", content, entry->name);
+	}
+	artifact = arena_memdup(arena, key.artifact, sizeof(*artifact));
+	artifact->sha256 = sha256_of(arena, buffer_slice(&scripts));
+	key.artifact = artifact;
+	return key;
+}
+
 /* Whether asking would first take a download of torch, which is too much for `resolve`. */
 static bool awaits_torch(const struct inquiry *inquiry)
 {
@@ -55,8 +88,13 @@ static int ask(struct inquiry *inquiry, const char *question, struct slice *out,
 	struct catalog *catalog = inquiry->catalog;
 	const struct learned_key key =
 		answer_key(catalog->arena, inquiry->source.set, inquiry->source.package, question);
+	struct learned_key lasting;
 
 	*out = learned_recall(catalog, key);
+	if (out->data)
+		return 1;
+	lasting = key_without_code(inquiry, key);
+	*out = learned_recall(catalog, lasting);
 	if (out->data)
 		return 1;
 	if (awaits_torch(inquiry))
@@ -77,6 +115,7 @@ static int ask(struct inquiry *inquiry, const char *question, struct slice *out,
 	if (build_ask(catalog->arena, inquiry->work, question, out, err) < 0)
 		return -1;
 	learned_keep(catalog, key, *out);
+	learned_keep(catalog, lasting, *out);
 	build_note_success(catalog, &inquiry->source);
 	return 1;
 }
