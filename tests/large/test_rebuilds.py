@@ -207,21 +207,23 @@ double twice(torch::Tensor x) {
 """
 BINDINGS = """#include <torch/extension.h>
 double twice(torch::Tensor x);
+int parts();
 PYBIND11_MODULE(sums, m) {
     m.def("twice", twice);
-    // The short lists lack this name, and nothing tells envd that the source needs it.
-    m.def("halves", [](torch::Tensor x) { return x.chunk(torch::get_thread_num() + 2); });
+    m.def("halves", [](torch::Tensor x) { return x.chunk(parts()); });
 }
 """
+# It counts on a standard header that only the whole of torch's bring.
+PARTS = "#include <torch/extension.h>\nint parts() { return std::queue<int>().size() + 2; }\n"
 TORCH_FILES = {"setup.py": SETUP, "flag.h": "//0", "src/version.cpp": "//1", "src/tensors.cpp": TENSORS}
 
 
 def test_light_headers_give_the_same_results_or_give_way(user):
-    project = Project(user, unique({**TORCH_FILES, "src/module.cpp": BINDINGS}))
+    project = Project(user, unique({**TORCH_FILES, "src/module.cpp": BINDINGS, "src/parts.cpp": PARTS}))
     project.build()
     assert project.evaluate("sums.twice(torch.ones(2)), len(sums.halves(torch.ones(4)))") == (5.5, 2)
     (log,) = Path(user.env["ENVD_HOME"], "logs").glob(f"{project.name}-*")
-    assert re.findall("envd compiles (.*) with torch's whole", log.read_text()) == ["module.cpp"]
+    assert re.findall("envd compiles (.*) with torch's whole", log.read_text()) == ["parts.cpp"]
 
 
 def test_a_source_that_tests_a_macro_of_torchs_sees_it(user):

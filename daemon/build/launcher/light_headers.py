@@ -115,7 +115,9 @@ def shorten_operators(text: str, names: "set[str]") -> str:
 def choose(command: Command, includes: Includes, torch: str) -> "dict[str, str]":
     """The shortened lists, by their paths in torch's folder. Empty if the source needs the whole ones."""
     files = own_files(includes, torch)
-    source = "\n".join([*files.values(), *(word for word in command.words if word.startswith("-D"))])
+    # torch defines some macros for pybind11 in every command, whether the source uses that or not.
+    defines = [word for word in command.words if re.match("-D(?!PYBIND11_)", word)]
+    source = "\n".join([*files.values(), *defines])
     guards = set(re.findall(r"#\s*ifndef\s+(\w+_H_?)\s*#\s*define\s+\1\b", source))
     if COMPUTED_INCLUDE.search(source) or tests_torch_macro(source, guards):
         return {}
