@@ -79,7 +79,7 @@ static bool is_use(const char *text)
 		return text_equal(after_dotted_name(text + strlen("class ")), "/self");
 	if (text_starts(text, "ffi "))
 		return has_hex_digits(text + strlen("ffi "), FFI_DIGEST_DIGITS);
-	if (rest && text_starts(rest, "()!"))
+	if (rest && (text_starts(rest, "()!") || text_starts(rest, "()=")))
 		return text_equal(after_dotted_name(rest + strlen("()!")), "");
 	return rest && (!*rest || text_equal(rest, "()") || has_numbers(rest, "()/" NUMBER));
 }

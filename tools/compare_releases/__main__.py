@@ -15,7 +15,8 @@ from .listing import Listing, dotted, numbers
 from .releases import HERE, Releases
 from .removals import find_removals
 from .rows import Row, bridge_rows, read_rows, replace_bridges, unconfirmed, update_used_names, write_rows
-from .settings import CompareError, read_package
+from .settings import CompareError, Package, read_package
+from .source_rows import read_release, update_from_sources, versions_to_read
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -52,9 +53,25 @@ def list_releases(releases: Releases, versions: list[str], rows: list[Row]) -> l
     return listings
 
 
+def compare_sources(package: Package, path: Path, work: Path) -> None:
+    used = read_rows(path)
+    releases = [read_release(package, version, work) for version in versions_to_read(package)]
+    notes: list[str] = []
+    updated = update_from_sources(package, used, releases, notes)
+    write_rows(path, updated)
+    for note in notes:
+        print(f"note: {note}")
+    print(f"{len(updated) - len(used)} new rows of used_names from {len(releases)} releases")
+
+
 def compare(arguments: argparse.Namespace, work: Path) -> None:
     package = read_package(arguments.packages, arguments.package)
     folder: Path = arguments.matrices
+    if package.read_since:
+        if arguments.versions:
+            raise CompareError(f"every release of {package.name} is read, so no versions can be given")
+        compare_sources(package, folder / "used_names.json", work)
+        return
     dates = [row for row in read_rows(folder / "release_dates.json") if row["package"] == "python"]
     if not dates:
         raise CompareError(f"{folder} has no release_dates.json with rows for Python")

@@ -27,6 +27,10 @@ class Package:
     unwanted: list[str] = field(default_factory=list)  # but not these
     borrowed: list[str] = field(default_factory=list)  # wanted, though private or defined elsewhere
     lenders: list[str] = field(default_factory=list)  # other packages' modules that an alias may point into
+    read_since: str = ""  # its files are read, from this version on, and it is never imported
+    patches_since: str = ""  # from this version on, patch releases remove names too
+    added: list[str] = field(default_factory=list)  # names that also get a row for their first version
+    callables: dict[str, str] = field(default_factory=dict)  # whose keywords get rows, each with its module
 
     @property
     def all_lenders(self) -> list[str]:

@@ -37,6 +37,8 @@ class Maintainer:
         command = [sys.executable, "-Bm", "tools.compare_releases", *arguments, *places]
         variables = {name: value for name, value in os.environ.items() if not name.startswith("UV_")}
         variables |= {"UV_DEFAULT_INDEX": f"{self.mirror.url}/simple", "UV_NO_CONFIG": "1"}
+        variables = {name: value for name, value in variables.items() if not name.startswith("PIP_")}
+        variables |= {"PIP_INDEX_URL": f"{self.mirror.url}/simple", "PIP_CONFIG_FILE": os.devnull}
         command.append(f"--packages={self.folder}/packages.json")
         result = subprocess.run(command, cwd=ROOT, env=variables, capture_output=True, text=True)
         assert result.returncode == status, result.stderr
@@ -244,3 +246,28 @@ def test_two_real_releases(real_mirror, tmp_path):
     gone = maintainer.gone()
     assert gone["jwt.contrib"] == gone["jwt.ExpiredSignature"] == "2.0"
     assert not {"jwt.contrib.algorithms", "jwt.encode"} & gone.keys()
+
+
+def test_files_are_read_for_a_library_that_is_not_imported(maintainer, release):
+    settings = {"top": "kit", "read_since": "1.0", "added": [r"kit\.late"], "callables": {"kit.run": "kit"}}
+    maintainer.write("packages", {"kit": settings})
+    maintainer.write(
+        "used_names", [{"name": "kit.old", "package": "kit", "gone": "1.2", "confidence": "recalled"}]
+    )
+    table = "_gone = {'warns': ('soon', len), 'refuses': ('gone', None)}\n__getattr__ = make(_gone)\n"
+    names = functions("old", "returns", "warns", "refuses")
+    release("1.0.0", f"{names}def run(gpus, size): pass\n", hidden=functions("served"), dropped="")
+    release(
+        "1.1.0", f"{table}{functions('late')}def run(size): pass\n", hidden="def __getattr__(name): pass\n"
+    )
+    release("1.2.0", table + functions("late", "returns"), hidden="def __getattr__(name): pass\n")
+    maintainer.run("kit")
+    rows = json.loads(maintainer.text("used_names"))
+    assert {row["name"]: (row.get("first"), row.get("gone")) for row in rows} == {
+        "kit.old": (None, "1.1"),
+        "kit.refuses": (None, "1.1"),
+        "kit.dropped": (None, "1.1"),
+        "kit.run()=gpus": (None, "1.1"),
+        "kit.run": (None, "1.2"),
+        "kit.late": ("1.1", None),
+    }
