@@ -11,6 +11,9 @@
 /* The torch-cuda of a build that has none. */
 #define NO_CUDA "cpu"
 
+/* What stands between a class and a keyword of its constructor in a row of used_names. */
+#define KEYWORD_MARK "()="
+
 /* Of several values for one name, the most trusted counts, and among equals the first. */
 enum trust {
 	TRUST_IMPLIED, /* by a path or a neighbouring package */

@@ -185,7 +185,9 @@ static const struct seen_error *weigh_all(struct diagnosis *diagnosis,
 		if (elsewhere && signature->cause && !is_elsewhere)
 			report_warning(reporter, "also-seen", "%s", signature->meaning);
 		/* An error that proves nothing adds no second cause to one that is known. */
-		if (elsewhere || (has_cause(diagnosis) && (is_elsewhere || !signature->cause)))
+		if (elsewhere ||
+		    (has_cause(diagnosis) && (is_elsewhere || !signature->cause ||
+					      text_equal(signature->cause, "build-failed"))))
 			continue;
 		if (!weigh(diagnosis, seen) && is_elsewhere)
 			elsewhere = seen;

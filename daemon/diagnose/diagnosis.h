@@ -113,6 +113,8 @@ void diagnosis_check_software(struct diagnosis *diagnosis);
 void diagnosis_check_gpu_package(struct diagnosis *diagnosis);
 /* The requirement for a release of that package that fits the host; NULL if there is none. */
 const char *gpu_package_requirement(const struct diagnosis *diagnosis);
+/* Whether only a later major version than the report's has a CUDA that envd supplies. */
+bool is_gpu_package_too_old(const struct diagnosis *diagnosis);
 
 /* Whether faults with this code are mended by compiling with a toolchain that fits. */
 bool is_fault_of_compiling(const char *code);

@@ -142,6 +142,36 @@ static const char *range_that_runs(const struct diagnosis *diagnosis, const char
 	return range;
 }
 
+static bool supplies_cuda(const struct matrix *matrix, const char *cuda)
+{
+	VEC_EACH(row, &matrix->cuda_libraries)
+		if (row->cuda_major <= major_of(cuda))
+			return true;
+	return false;
+}
+
+bool is_gpu_package_too_old(const struct diagnosis *diagnosis)
+{
+	const struct bug_report *report = diagnosis->report;
+	const char *version = version_of_package(report);
+	const char *name = variant_row_name(report->arena, variants_of(report).items[0]);
+	const struct fact *cuda =
+		installed_cuda(report) ? installed_cuda(report) : fact_find(report, "cuda");
+	bool has_ranges = false;
+
+	if (!version)
+		return false;
+	VEC_EACH(row, &report->matrix->gpu_wheels) {
+		if (!text_equal(row->pattern, name) || !row->versions)
+			continue;
+		if (major_of(row->versions + strspn(row->versions, "<>=")) <= major_of(version))
+			return false;
+		has_ranges = true;
+	}
+	/* Where the matrix has no ranges of it, only the report's CUDA tells its age. */
+	return has_ranges || (cuda && !supplies_cuda(report->matrix, cuda->value));
+}
+
 const char *gpu_package_requirement(const struct diagnosis *diagnosis)
 {
 	const struct bug_report *report = diagnosis->report;

@@ -27,7 +27,7 @@ struct explanation {
 struct lookup {
 	const struct diagnosis *diagnosis;
 	const struct bug_report *report;
-	const char *name;   /* as used_names has it; NULL for a keyword */
+	const char *name;   /* as used_names has it; NULL for a keyword with no row */
 	const char *owner;  /* the package that should have it; NULL if unknown */
 	const char *caller; /* the library that asked for it; NULL for other code */
 };
@@ -152,6 +152,15 @@ static struct remedy remedy_by_bound(const struct lookup *lookup, const char *pa
 	return (struct remedy){.options = arena_printf(arena, "--upgrade %s", lookup->caller)};
 }
 
+static const char *name_in_words(const struct lookup *lookup)
+{
+	const struct missing_name *missing = &lookup->report->missing;
+
+	return missing->keyword ? arena_printf(lookup->report->arena, "the argument %s of %s",
+					       missing->keyword, missing->module)
+				: lookup->name + (*lookup->name == '.');
+}
+
 static const char *meaning_of_row(const struct lookup *lookup, const struct used_name *row,
 				  bool is_gone)
 {
@@ -161,9 +170,9 @@ static const char *meaning_of_row(const struct lookup *lookup, const struct used
 	if (!text_equal(row->name, lookup->name))
 		return arena_printf(arena, "%s imports %s, which %s has before %s", caller,
 				    lookup->name, row->package, row->gone);
-	return arena_printf(arena, "%s uses %s, which %s %s %s", caller,
-			    row->name + (*row->name == '.'), row->package,
-			    is_gone ? row->gone : row->first, is_gone ? "removed" : "added");
+	return arena_printf(arena, "%s uses %s, which %s %s %s", caller, name_in_words(lookup),
+			    row->package, is_gone ? row->gone : row->first,
+			    is_gone ? "removed" : "added");
 }
 
 static bool explain_by_used_name(const struct lookup *lookup, struct explanation *out)
@@ -316,7 +325,8 @@ static bool explain_by_guess(const struct lookup *lookup, struct explanation *ou
 		.meaning = arena_printf(
 			lookup->report->arena,
 			"%s was written for another release of %s, since this one lacks %s",
-			lookup->caller ? lookup->caller : "the code", lookup->owner, lookup->name),
+			lookup->caller ? lookup->caller : "the code", lookup->owner,
+			name_in_words(lookup)),
 		.advice = "The versions of one date mostly agree with each other.",
 		.weight = WEIGHT_GUESS,
 		.is_guess = true,
@@ -344,6 +354,9 @@ static struct lookup lookup_of(const struct diagnosis *diagnosis)
 		lookup.name =
 			arena_printf(report->arena, "%s.%s", missing->module ? missing->module : "",
 				     missing->attribute);
+	else if (missing->keyword && missing->module)
+		lookup.name = arena_printf(report->arena, "%s" KEYWORD_MARK "%s", missing->module,
+					   missing->keyword);
 	lookup.owner = missing->module ? module_package(report, missing->module) : NULL;
 	lookup.caller = calling_package(report, missing->line, lookup.owner);
 	return lookup;

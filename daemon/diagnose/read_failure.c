@@ -97,12 +97,57 @@ static void read_frames(struct bug_report *report)
 	VEC_SORT(&report->frames, by_line);
 }
 
+/*
+ * Whether a row is for the class that an error names. A subclass is mostly named after its parent,
+ * and an object such as jax.config after its class. Python before 3.10 names none for a keyword.
+ */
+static bool is_row_of_class(const struct bug_report *report, const char *owner, const char *named)
+{
+	const char *dot = strrchr(owner, '.');
+	const char *top = arena_strndup(report->arena, owner, strcspn(owner, "."));
+
+	if (!dot)
+		return false;
+	if (!named)
+		return strcasestr(report->text, dot + 1);
+	return text_equal(named, dot + 1) ||
+	       (strstr(report->text, top) &&
+		(text_ends(named, dot + 1) || !strcasecmp(named, dot + 1)));
+}
+
+/* Such errors are mostly the program's own, so one counts only where used_names has its row. */
+static bool read_missing_member(struct bug_report *report, const struct hit *hit)
+{
+	const char *attribute = captured(report, hit, "attribute");
+	const char *keyword = captured(report, hit, "keyword");
+	const char *end = keyword ? arena_printf(report->arena, KEYWORD_MARK "%s", keyword)
+				  : arena_printf(report->arena, ".%s", attribute ? attribute : "");
+
+	VEC_EACH(row, &report->matrix->names.used) {
+		const char *owner;
+
+		if (!text_ends(row->name, end))
+			continue;
+		owner = arena_strndup(report->arena, row->name, strlen(row->name) - strlen(end));
+		if (!is_row_of_class(report, owner, captured(report, hit, "class")))
+			continue;
+		report->missing = (struct missing_name){owner, attribute, keyword, hit->line,
+							hit_quote(report, hit)};
+		want_versions_of(report, owner);
+		return true;
+	}
+	return false;
+}
+
 /* The last one counts: programs catch and log the absence of what they can do without. */
 static void read_missing_name(struct bug_report *report)
 {
 	const struct hits hits = hits_of_kind(report, "missing_python_name");
-	const struct hit *hit = last_hit(&hits);
+	const struct hits members = hits_of_kind(report, "missing_member");
+	const struct hit *hit = last_hit(&hits), *member = last_hit(&members);
 
+	if (member && (!hit || member->line >= hit->line) && read_missing_member(report, member))
+		return;
 	if (!hit)
 		return;
 	report->missing = (struct missing_name){.module = captured(report, hit, "module"),
@@ -138,6 +183,10 @@ static const char *as_downloaded(const struct bug_report *report, const char *na
 		if (captured(report, hit, "version"))
 			return arena_printf(arena, "%s==%s", normal,
 					    captured(report, hit, "version"));
+	/* The project's files may pin a version that the bare name would pass over. */
+	if (!matrix_find_recipe(report->matrix, normal) &&
+	    search_kind(report, "project_requirements", 1).count)
+		return NULL;
 	return hits.count || matrix_find_recipe(report->matrix, normal) ||
 			       is_known_package(report, normal)
 		       ? normal

@@ -70,7 +70,10 @@ static void add_companions(struct install *install, bool are_at_fault)
 	}
 }
 
-/* A recipe stays in the report's major version, since mmcv 2 is no use to code for mmcv 1. */
+/*
+ * A recipe stays in the report's major version, since mmcv 2 is no use to code for mmcv 1. Before
+ * 1.0 it stays in the minor version, for the same reason.
+ */
 static const char *source_to_build(const struct bug_report *report)
 {
 	const char *version = report->recipe ? fact_value(report, report->recipe) : NULL;
@@ -78,8 +81,11 @@ static const char *source_to_build(const struct bug_report *report)
 
 	if (report->failed_source)
 		return report->failed_source;
+	if (!version)
+		return report->recipe;
 	return major ? arena_printf(report->arena, "%s==%ld.*", report->recipe, major)
-		     : report->recipe;
+		     : arena_printf(report->arena, "%s==%s.*", report->recipe,
+				    version_minor(report->arena, version));
 }
 
 static void add_build(struct install *install, const char *code, bool names_source)
@@ -87,9 +93,10 @@ static void add_build(struct install *install, const char *code, bool names_sour
 	const struct bug_report *report = install->diagnosis->report;
 	const char *source = names_source ? source_to_build(report) : NULL;
 
-	install->search.compiles = !report->wants_cpu &&
-				   (is_fault_of_compiling(code) || text_equal(code, "cpu-build")) &&
-				   (report->mentions_torch || fact_find(report, TORCH));
+	install->search.compiles =
+		!report->wants_cpu &&
+		(is_fault_of_compiling(code) || text_equal(code, "cpu-build")) &&
+		(report->mentions_torch || report->recipe || fact_find(report, TORCH));
 	if (source)
 		add_requirement(install, source);
 	else
@@ -226,6 +233,29 @@ static const char *lead_for(const struct install *install)
 	return "To mend it:";
 }
 
+/* A fault of compiling is not torch's, so a command that moves torch has to say why. */
+static const char *why_torch_moves(const struct install *install)
+{
+	const char *said = fact_value(install->diagnosis->report, TORCH);
+
+	if (!install->search.compiles || !install->torch || !said ||
+	    version_may_be(said, install->torch))
+		return NULL;
+	return arena_printf(
+		install->arena,
+		"envd cannot compile this for torch %s there, and %s is the nearest for "
+		"which it can.",
+		said, install->torch);
+}
+
+static void add_advice(struct arena *arena, struct finding *finding, const char *sentence)
+{
+	if (sentence)
+		finding->advice = finding->advice
+					  ? arena_printf(arena, "%s\n%s", finding->advice, sentence)
+					  : sentence;
+}
+
 /* Another torch or Python is a large change, and worth it only if it is sure to suit the GPU. */
 static bool prefers_bridge(const struct install *install)
 {
@@ -274,6 +304,13 @@ static struct finding with_fix(const struct diagnosis *diagnosis, const struct s
 	struct finding finding = fault->finding;
 
 	finding.fix = remedy.command;
+	if (diagnosis->report->gpu_package && is_gpu_package_too_old(diagnosis) &&
+	    remedy.requirements != fault->remedy.requirements) {
+		finding.advice = "envd has no CUDA for a release as old as this, and a much later "
+				 "one would not run the code. Install the build of it for a CUDA "
+				 "that suits the GPU, with that CUDA.";
+		return finding;
+	}
 	if (finding.fix || !plan_remedy(&install, fault, &remedy))
 		return finding;
 	finding.fix = command_in_place(&install, &remedy);
@@ -283,9 +320,8 @@ static struct finding with_fix(const struct diagnosis *diagnosis, const struct s
 	if (diagnosis->report->gpu_package && remedy.requirements != fault->remedy.requirements)
 		finding.advice = "envd takes a build that fits the GPU, with the CUDA libraries "
 				 "that it needs.";
-	finding.advice = finding.advice ? arena_printf(install.arena, "%s\n%s", finding.advice,
-						       lead_for(&install))
-					: lead_for(&install);
+	add_advice(install.arena, &finding, why_torch_moves(&install));
+	add_advice(install.arena, &finding, lead_for(&install));
 	return finding;
 }
 

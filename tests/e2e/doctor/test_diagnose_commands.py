@@ -77,6 +77,38 @@ def stack_of(user, result):
         ("ModuleNotFoundError: No module named 'timm.layers'", "timm", "0.6.13", "0.9.2"),
         ("AttributeError: module 'jax' has no attribute 'tree_map'", "jax", "0.6.0", "0.5.3"),
         ("AttributeError: module 'tensorflow' has no attribute 'Session'", "tensorflow", "2.0.0", "1.15.5"),
+        ("module 'jax.ops' has no attribute 'index_update'", "jax", "0.3.2", "0.3.1"),
+        (
+            "ImportError: cannot import name 'randn_tensor' from 'diffusers.utils'",
+            "diffusers",
+            "0.21.0",
+            "0.20.2",
+        ),
+        ("ModuleNotFoundError: No module named 'transformers.deepspeed'", "transformers", "4.57.0", "4.30.2"),
+        (
+            "TypeError: Trainer.__init__() got an unexpected keyword argument 'gpus'",
+            "pytorch-lightning",
+            "2.0.0",
+            "1.9.5",
+        ),
+        (
+            "pl.Trainer(devices=2)\nTypeError: __init__() got an unexpected keyword argument 'devices'",
+            "pytorch-lightning",
+            "1.3.8",
+            "1.9.5",
+        ),
+        (
+            "AttributeError: type object 'Trainer' has no attribute 'add_argparse_args'",
+            "pytorch-lightning",
+            "2.0.0",
+            "1.9.5",
+        ),
+        (
+            "A100, torch 1.9.0, detectron2 0.5\n/src/detectron2/_C.so: undefined symbol: _ZN3c104cuda",
+            "detectron2",
+            "0.6",
+            "0.5",
+        ),
         ("TypeError: Descriptors cannot be created directly.", "protobuf", "4.21.0", "3.20.3"),
         (
             frame("mmengine/config.py")
@@ -185,6 +217,10 @@ def test_no_version_is_made_up(user):
     [
         f"numpy 1.21.0\n{NUMPY_FLOAT.replace('float', 'bool8')}",
         "ModuleNotFoundError: No module named 'my_helpers'",
+        "TypeError: Runner.__init__() got an unexpected keyword argument 'gpus'",
+        "TypeError: __init__() got an unexpected keyword argument 'gpus'",
+        "AttributeError: 'Config' object has no attribute 'config'",
+        "W tensorflow/cuda_driver.cc:326] failed call to cuInit: UNKNOWN ERROR (303)\nKeyError: 'labels'",
         "ModuleNotFoundError: No module named 'triton'\nRuntimeError: CUDA out of memory.",
         "tensorflow: Cannot dlopen some GPU libraries.\nKeyError: 'labels'",
     ],
@@ -208,6 +244,25 @@ def test_a_name_from_the_report_is_installed_only_if_it_came_from_an_index(user)
     address = "git+https://example.org/a;b.git"
     fix = diagnose(user, f"Failed to build '{address}'\nAttributeError: cython_sources")["causes"][0]["fix"]
     assert install_words(fix) == [address] and f"'{address}'" in fix
+
+
+def test_a_failed_build_keeps_to_the_projects_pins_and_is_no_second_cause(user):
+    failed = "ERROR: Failed building wheel for tokenizers\n"
+    assert [cause["fix"] for cause in diagnose(user, failed)["causes"]] == ["envd install tokenizers"]
+    assert diagnose(user, f"pip install -r requirements.txt\n{failed}")["causes"][0]["fix"] == "envd install"
+    explained = diagnose(user, f"OSError: CUDA_HOME environment variable is not set\n{failed}")
+    assert [cause["code"] for cause in explained["causes"]] == ["toolkit-missing"]
+
+
+def test_old_code_is_not_sent_to_a_later_major_version(user):
+    error = "V100\ncupy.cuda.compiler.CompileException: invalid value for --gpu-architecture"
+    assert not diagnose(user, f"CuPy version: 4.1.0, CUDA 8.0, {error}")["causes"][0].get("fix")
+    assert "cupy" in diagnose(user, f"CuPy version: 12.1.0, CUDA 11.8, {error}")["causes"][0]["fix"]
+
+
+def test_a_torch_that_moves_for_a_build_is_explained(user):
+    diagnose(user, "V100, torch 1.1.0, gcc 7.4, CUDA 9.0\nerror: #error -- unsupported GNU version!")
+    assert "cannot compile this for torch 1.1.0" in user("diagnose", user.home / "report", status=1).stdout
 
 
 def test_shared_reports_get_commands_that_resolve(user, shared):
