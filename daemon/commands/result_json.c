@@ -1,4 +1,4 @@
-/* The JSON of plans, projects and causes. docs/formats.md describes it. */
+/* The JSON of plans, projects and causes. docs/reference/commands.md describes it. */
 #include "commands/job.h"
 #include "formats/web/url.h"
 #include "install/project_request.h"

@@ -1,7 +1,7 @@
 /*
- * A project's manifests and other tools' locks, as docs/project-files.md describes them. manifests/
- * finds them and chooses which to read, and readers/ has a file for each format. Results live as
- * long as the arena.
+ * A project's manifests and other tools' locks, as docs/reference/projects.md describes them.
+ * manifests/ finds them and chooses which to read, and readers/ has a file for each format. Results
+ * live as long as the arena.
  */
 #pragma once
 

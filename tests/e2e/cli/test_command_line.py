@@ -13,8 +13,7 @@ from support.help_pages import help_pages
 from support.terminal import Terminal
 from support.user import make_wheel
 
-REFERENCE = (Path(__file__).resolve().parents[3] / "docs/commands.md").read_text()
-OTHER_PROGRAMS_OPTIONS = {"--hash", "--config-settings", "--global-option", "--use-feature"}
+REFERENCE = (Path(__file__).resolve().parents[3] / "docs/reference/commands.md").read_text()
 
 
 @pytest.fixture
@@ -65,7 +64,7 @@ def test_the_reference_has_every_command_verb_and_option_and_no_other(pages):
         for verb in pages[name].verbs:
             assert f"`{verb[0]}`" in row, (name, verb)
     options = {option for page in pages.values() for option in page.options if option.startswith("--")}
-    assert set(re.findall(r"(?<![\w-])--[a-z][\w-]*", REFERENCE)) - OTHER_PROGRAMS_OPTIONS == options
+    assert set(re.findall(r"(?<![\w-])--[a-z][\w-]*", REFERENCE)) == options
 
 
 def test_the_manual_and_the_reference_agree_on_exit_statuses(user):
