@@ -1,7 +1,9 @@
 """Runs envd's detection, its self-test and a build of DCNv2 on this machine's GPU, and checks the numbers.
 
 It needs torch, nvcc and g++, and no network. It installs nothing, and leaves only its log. The exit status is
-0 if every step passed, and 1 if one did not or there is no GPU.
+0 if every step passed, and 1 if one did not or there is no GPU. A step that fails in the sandbox is tried
+again without it, to show whether the sandbox was the cause. On a machine with a network, --pack first makes
+a kit of envd's tarball, DCNv2's sdist and the build's wheels.
 """
 
 import argparse

@@ -3,8 +3,7 @@
  *
  *	envd.lock
  *	files/SHA256/NAME	each archive as its source has it, so that the lock's hash checks it
- *	builds/N/NAME		the wheel of the lock's Nth package, counting through all of its
- *sets
+ *	builds/N/NAME		the wheel of the lock's Nth package, from 0 and through all sets
  */
 #pragma once
 

@@ -1,7 +1,7 @@
 /*
  * A lock is a list of sets. A set is everything that one environment holds and is built with,
  * exactly enough to install it again through any mirror. Only what the file stores belongs here;
- * docs/formats.md describes that file. A lock's strings belong to an arena.
+ * docs/internals/formats.md describes that file. A lock's strings belong to an arena.
  */
 #pragma once
 

@@ -1,4 +1,25 @@
-/* The server's paths. Each function answers a request, or fails as client_request.h describes. */
+/*
+ * The server's paths. Each function answers a request, or fails as client_request.h describes.
+ * Released clients and other installers rely on all of this.
+ *
+ *	/simple/			the Python indexes as one (PEP 503, 658 and 691)
+ *	/torch/VARIANT/			PyTorch's index for cu113, cpu and so on, in the same form
+ *	/conda/				the conda channel
+ *	/fetch?url=URL[&sha256=HASH]	upstream's bytes; Envd-Url has the address after redirects
+ *	/sources			the keys in force, and digests of the sources that it serves
+ *	/links/DIGITS[?file=NAME]	those digests of its pages' links that start with DIGITS
+ *	/git/COMMIT?url=URL		a commit and its history, as a packfile
+ *	/blobs/SHA256			a stored file
+ *	/builds/KEY			a build's record, which is put after its blob
+ *	/pins, /pins/NAME		the hashes and commits that eviction spares
+ *	/lab				keys in force, revoked keys, and the name of the token
+ *
+ * A URL may hold a token, so a client compares the digests before it sends one. Files and pages
+ * take Range, If-Range and If-None-Match, and say "Envd-Cache: hit", "miss" or "stale". Upstream's
+ * 403, 404 and 410 are passed on. The server's own refusals are JSON with a format, a code and a
+ * message. A /fetch with Envd-Nonce and no hash is answered with an Envd-Signature by each key in
+ * force (formats/envd/lab_protocol.h), or with 202 while the body is still arriving.
+ */
 #pragma once
 
 #include "server/client_request.h"

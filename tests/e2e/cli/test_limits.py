@@ -1,4 +1,4 @@
-"""Input far beyond real use is refused, in words that name the limit. docs/limits.md has the table."""
+"""Input far beyond real use is refused, in words that name the limit."""
 
 import pytest
 
