@@ -39,7 +39,8 @@ static int run_and_show(struct job *job,
 	if (!result->prefix)
 		cJSON_AddBoolToObject(job->result, "stack_only", job->context->options.stack_only);
 	put_plan(job, &result->plan.set, result->could_move_pins ? &result->moved : NULL);
-	put_sets(job, &result->lock);
+	if (work != install_sync)
+		put_sets(job, &result->lock);
 	if (result->prefix)
 		put_changes(job, result->before, &result->plan.set);
 	if (is_dry)

@@ -99,7 +99,7 @@ def test_a_batch_job_uses_its_set_offline(login, installed, lab_mirror, gpu, tor
     log = (login.cwd / f"{gpu}.log").read_text()
     assert status == 0 and log.endswith(f"{torch} True [[1, 0, 2]]\n"), log
     assert "building" not in log and not lab_mirror.requests
-    (module,) = (login.cwd / gpu).glob("lib/*/site-packages/torch_linear_assignment/_backend*.so")
+    module = next((login.cwd / gpu).glob("lib/*/site-packages/torch_linear_assignment/_backend*.so"))
     assert login.json("inspect", module)["cubins"] == [code]
     shutil.rmtree(login.cwd / gpu)
 

@@ -78,8 +78,30 @@ class Resident(Envd):
         return super().start(*self.entering, *command, **options)
 
 
+PROJECT = {
+    "README.md": "# A paper\n\n## Installation\n\n    pip install -r requirements.txt jinja2\n\n"
+    "## Training\n\n    python train.py\n",
+    "requirements.txt": "six==1.16.0\n",
+    "train.py": "import jinja2, six\nfrom model import layers\n"
+    "print(jinja2.Template('{{ n }} layers').render(n=layers.COUNT), six.__version__)\n",
+    "model/__init__.py": "",
+    "model/layers.py": "import requests\nCOUNT = 3\n",
+}
+
+
+def whole_project(user):
+    """The README's first example. A manifest, a README and an import each name one of its needs."""
+    for name, text in PROJECT.items():
+        user.write(name, text)
+    place = ("--prefix", "paper", "--lock", "paper.lock")
+    project = user.json("install", "--python", "3.9", "--cpu", *place)["project"]
+    assert {need["strength"] for need in project["needs"]} == {"manifest", "documentation", "code"}
+    assert project["command"].endswith(" python train.py") and not project["missing"]
+    assert user("run", "--prefix", "paper", "python", "train.py").stdout == "3 layers 1.16.0\n"
+
+
 def first_day(user):
-    """Resolves, installs conda-forge's Python with wheels that hold C, changes that, and asks the doctor."""
+    """Resolves, installs conda-forge's Python with wheels that hold C, changes that, and runs a project."""
     request = ("requests", "markupsafe", "--python", "3.9", "--cpu")
     planned = versions(user.json("resolve", *request))
     assert {"requests", "urllib3", "markupsafe"} <= planned.keys()
@@ -90,6 +112,7 @@ def first_day(user):
     code = "import markupsafe._speedups, os, requests, six; print(os.getuid(), requests.__version__)"
     assert user("run", "python", "-c", code).stdout.split() == [str(ANN), planned["requests"]]
     assert user.json("doctor")["ok"]
+    whole_project(user)
     assert user.json("cache", "gc")["ok"]
     assert user.json("daemon", "status")["pid"]
 

@@ -23,9 +23,8 @@ def root(new_debian):
 @pytest.fixture(scope="module")
 def readme(root):
     """Its two commands, and what it says that the first prints."""
-    commands, printed = re.findall(
-        r"^```\w*\n(.*?)\n```", (root / CLONE / "README.md").read_text(), re.S | re.M
-    )[:2]
+    blocks = dict(re.findall(r"^```(\w*)\n(.*?)\n```", (root / CLONE / "README.md").read_text(), re.S | re.M))
+    commands, printed = blocks["sh"], blocks["output"]
     return *commands.splitlines(), printed
 
 

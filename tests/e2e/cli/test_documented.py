@@ -148,3 +148,20 @@ def test_what_these_checks_catch(table, new_user, real_mirror, own_mirror, markd
             check()
     else:
         check()
+
+
+def anchors_of(text):
+    headings = re.findall(r"^#+ (.*)", re.sub(r"(?ms)^```.*?^```", "", text), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_somewhere_and_every_page_is_linked():
+    broken, reached = [], {ROOT / "README.md"}
+    for page, text in {**PAGES, "CHANGELOG.md": (ROOT / "CHANGELOG.md").read_text()}.items():
+        for path, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", text):
+            target = ((ROOT / page).parent / path).resolve() if path else ROOT / page
+            reached.add(target)
+            if not target.is_file() or anchor and anchor not in anchors_of(target.read_text()):
+                broken.append(f"{page}: {path}#{anchor}")
+    assert broken == []
+    assert {ROOT / page for page in PAGES} <= reached
