@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "base/file.h"
 #include "install/node_work.h"
 #include "install/planning.h"
 #include "install/project_install.h"
@@ -24,8 +25,7 @@ struct planning {
 	struct context *context;
 	struct set_maker maker;
 	struct VEC(struct machine) machines;
-	const struct locked_set
-		*first; /* of the file, whose request a new machine starts from; or NULL */
+	const struct locked_set *first; /* of the file, which a new machine starts from; or NULL */
 	struct map agreed;
 	bool is_for_install;
 	struct machine *own;
@@ -48,20 +48,46 @@ static struct machine *find_machine(const struct planning *planning, const char 
 	return NULL;
 }
 
-static int add_named(struct planning *planning, const char *name, const struct host *host,
+static bool have_same_gpus(const struct host *a, const struct host *b)
+{
+	return hosts_are_alike(&(struct host){.machine = a->machine, .gpus = a->gpus},
+			       &(struct host){.machine = b->machine, .gpus = b->gpus});
+}
+
+/* A bare --gpu or --cpu says less than the lock may know of that machine, and so contradicts
+ * nothing. */
+static bool describes(const struct context *context, const struct fleet_member *member,
+		      const struct host *host)
+{
+	const bool is_vague = member->option && path_matches("--@(gpu|cpu)", member->option) &&
+			      !member->host.driver && !context->options.hosts.glibc;
+
+	return is_vague ? have_same_gpus(&member->host, host)
+			: hosts_are_alike(&member->host, host);
+}
+
+/* A name that the user gives again redefines its machine. One that envd has made up does not. */
+static int add_named(struct planning *planning, const struct fleet_member *member,
 		     struct error *err)
 {
-	struct machine *known = find_machine(planning, name, host);
+	struct arena *arena = planning->context->arena;
+	struct machine *known =
+		find_machine(planning, member->option ? member->name : NULL, &member->host);
+	const char *name = member->name;
 
-	if (known && known->is_named && !hosts_are_alike(&known->host, host))
-		return error_input(err, "two different machines are named '%s'", name);
-	if (!known)
-		VEC_PUSH(planning->context->arena, &planning->machines,
-			 (struct machine){name, *host, .is_named = true});
-	else if (!hosts_are_alike(&known->host, host))
-		known->host = *host;
-	if (known)
+	if (known && !describes(planning->context, member, &known->host)) {
+		if (known->is_named)
+			return error_input(err, "two different machines are named '%s'", name);
+		known->host = member->host;
+	}
+	if (known) {
 		known->is_named = true;
+		return 0;
+	}
+	for (int number = 2; find_machine(planning, name, NULL); number++)
+		name = arena_printf(arena, "%s-%d", member->name, number);
+	VEC_PUSH(arena, &planning->machines,
+		 (struct machine){name, member->host, .is_named = true});
 	return 0;
 }
 
@@ -85,14 +111,8 @@ static int list_named(struct context *context, struct fleet *out, struct error *
 	return 0;
 }
 
-static bool have_same_gpus(const struct host *a, const struct host *b)
-{
-	return hosts_are_alike(&(struct host){.machine = a->machine, .gpus = a->gpus},
-			       &(struct host){.machine = b->machine, .gpus = b->gpus});
-}
-
 /*
- * A lock of one set does not name its machine. It is the set of a named machine with the same GPUs.
+ * A lock of one set does not name its machine. It takes the name of a machine that describes it.
  * If it served several GPUs that are now named one by one, it has done its job.
  */
 static void add_only_set(struct planning *planning, const struct locked_set *set,
@@ -101,10 +121,10 @@ static void add_only_set(struct planning *planning, const struct locked_set *set
 	struct arena *arena = planning->context->arena;
 	struct machine machine = {locked_set_name(arena, set), set->host, .earlier = set};
 	struct capabilities gpus = {0};
-	bool is_covered = set->host.gpus.count;
+	bool is_covered = set->host.gpus.count > 1;
 
 	VEC_EACH(member, named) {
-		if (have_same_gpus(&member->host, &set->host)) {
+		if (describes(planning->context, member, &set->host)) {
 			machine.name = member->name;
 			VEC_PUSH(arena, &planning->machines, machine);
 			return;
@@ -154,7 +174,7 @@ static int list_machines(struct planning *planning, const struct lock *file, str
 	if (drop_machines(planning, err) < 0)
 		return -1;
 	VEC_EACH(member, &named)
-		if (add_named(planning, member->name, &member->host, err) < 0)
+		if (add_named(planning, member, err) < 0)
 			return -1;
 	return planning->machines.count ? 0
 					: error_input(err, "that would leave the lock with no set");
@@ -176,8 +196,7 @@ static struct locked_set start_from(struct arena *arena, const struct locked_set
 	return start;
 }
 
-/* With `installed`, a project's request has the remedies that the check of its imports has found.
- */
+/* With `installed`, a project's request has the remedies that checking its imports found. */
 static const struct locked_set *earlier_of(const struct planning *planning,
 					   const struct machine *machine,
 					   const struct locked_set *installed)
@@ -195,8 +214,7 @@ static const struct locked_set *earlier_of(const struct planning *planning,
 	return arena_memdup(arena, &start, sizeof(start));
 }
 
-/* The file's own set where the new one has made the same choices, so that its text stays as it is.
- */
+/* The file's own set where the new one has made the same choices, so that its text stays. */
 static const struct locked_set *unless_unchanged(const struct machine *machine,
 						 const struct locked_set *set)
 {
@@ -321,12 +339,11 @@ static struct lock lock_of_plans(const struct planning *planning)
 
 /* With --each, the options name machines to add, and say nothing of this one. */
 static int choose_own(struct planning *planning, const struct locked_set *installed,
-		      struct error *err)
+		      bool may_fit_none, struct error *err)
 {
 	struct context *context = planning->context;
 	const struct install_options *options = &context->options;
 	const struct lock lock = lock_of_plans(planning);
-	const bool may_fit_none = options->each || !planning->is_for_install;
 	struct locked_set *set;
 
 	if (set_choose(context, &lock, options->each ? &(struct host_options){0} : &options->hosts,
@@ -372,7 +389,7 @@ int machine_sets_resolve(struct context *context, const struct lock *file, struc
 
 	*planning = (struct planning){.context = context, .maker = maker};
 	if (list_machines(planning, file, err) < 0 || plan_all(planning, goal, err) < 0 ||
-	    choose_own(planning, NULL, err) < 0)
+	    choose_own(planning, NULL, true, err) < 0)
 		return -1;
 	warn_of_others(planning);
 	*result = *planning->own->result;
@@ -471,7 +488,7 @@ int machine_sets_install(struct context *context, struct install_locks locks,
 	if (!planning->first)
 		planning->first = locks.installed;
 	if (plan_all(planning, is_dry ? GOAL_PLAN : GOAL_LOCK, err) < 0 ||
-	    choose_own(planning, locks.installed, err) < 0 ||
+	    choose_own(planning, locks.installed, context->options.each, err) < 0 ||
 	    check_replacing(planning, locks.installed, err) < 0 ||
 	    (!is_dry && context_is_for_cluster(context) && context->settings.slurm.build_on &&
 	     build_on_nodes(planning, err) < 0))

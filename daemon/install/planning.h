@@ -21,7 +21,7 @@ void substitutes_choose(struct context *context, struct request *request);
 /* fleet.c: the machines that the options name, one by one. */
 
 struct fleet_member {
-	const char *option, *value; /* "--host", "node1.json" */
+	const char *option, *value; /* "--host", "node1.json"; NULL for this machine */
 	const char *name;           /* for its set in a lock */
 	struct host host;
 	struct plan plan; /* its own stack, once that has been planned */

@@ -39,6 +39,17 @@ def test_lock_format_1(new_user):
     assert user.cause("sync", *lock, "--gpu", "H100", status=1)["code"] == "arch-unsupported"
 
 
+def test_lock_format_2(new_user):
+    user, lock = new_user(), ("--lock", RELEASED / "lock-2.json")
+    sets = user.json("list", *lock)["sets"]
+    assert [(each["machine"], each["stack"]["variant"], versions(each)["numpy"]) for each in sets] == [
+        ("gpu/v100", "cu117", "1.26.4"),
+        ("gpu/rtx5090", "cu132", "2.4.6"),
+        ("cpu", "cpu", "1.26.4"),
+    ]
+    assert user.json("sync", *lock, "--gpu", "RTX 5090", "--dry-run")["machine"] == "gpu/rtx5090"
+
+
 def test_matrix_schema_1_is_made_anew(new_user):
     user = new_user()
     path = user.home / "envd/matrix.db"

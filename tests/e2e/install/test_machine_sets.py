@@ -125,6 +125,20 @@ def test_adding_a_machine_leaves_the_others_alone(machine, keeper, own_mirror):
     assert sets_of(user) == before
 
 
+def test_a_second_machine_with_the_same_gpu_does_not_take_the_firsts_set(machine):
+    first = machine("v100")
+    first("install", "torch", "--no-run")
+    hosts = json.loads((first.cwd / "envd.lock").read_text())["hosts"]
+    second = machine("v100", first)
+    second.env["FAKE_NVML_DRIVER"] = "570.86.10"
+    name = second.json("install", "--each", "--no-run")["machine"]
+    sets = sets_of(second)
+    assert list(sets) == [name.removesuffix("-2"), name] and sets[name.removesuffix("-2")]["hosts"] == hosts
+    # A GPU's name alone says nothing against the driver that the lock knows.
+    first("install", "--each", "--gpu", "V100", "--cpu", "--no-run")
+    assert sets_of(first)["V100"]["hosts"] == hosts
+
+
 def test_a_lock_of_one_set_gains_a_second_and_loses_it_again(machine):
     user = machine()
     user("install", "torch", "--gpu", "V100")
