@@ -251,12 +251,11 @@ static void blame_silence(const struct batch *batch, const struct submitted *eac
 		     path_absolute(batch->arena, "/proc/self/exe"), batch->settings->home);
 }
 
-static void adopt_answer(const struct batch *batch, struct node_job *job, const cJSON *answer)
+static void adopt_answer(const struct batch *batch, struct node_job *job)
 {
-	const cJSON *failure = json_get(answer, "failure"),
-		    *warnings = json_get(answer, "warnings"), *warning;
+	const cJSON *failure = json_get(job->answer, "failure"),
+		    *warnings = json_get(job->answer, "warnings"), *warning;
 
-	job->answer = answer;
 	job->has_failed = failure;
 	cJSON_ArrayForEach(warning, warnings)
 		report_warning(batch->reporter, json_string_or(warning, "code", ""), "%s",
@@ -270,22 +269,24 @@ static void adopt_answer(const struct batch *batch, struct node_job *job, const 
 	error_fix(&job->error, "%s", json_string_or(failure, "fix", ""));
 }
 
+/* A success needs no word from Slurm. After a failure, only Slurm can say whether it was the cause.
+ */
 static void look_for_end(const struct batch *batch, struct submitted *each)
 {
 	struct node_job *job = each->job;
-	const bool is_over = slurm_state_is_final(each->state.name);
+	bool has_succeeded;
 
 	if (!job->answer)
 		job->answer = read_answer(batch, each);
-	if (job->answer && !json_get(job->answer, "failure")) {
-		adopt_answer(batch, job, job->answer);
-	} else if (is_over && blame_slurm(each, &job->error)) {
+	has_succeeded = job->answer && !json_get(job->answer, "failure");
+	if (!has_succeeded && !slurm_state_is_final(each->state.name))
+		return;
+	if (!has_succeeded && blame_slurm(each, &job->error)) {
 		job->answer = NULL;
 		job->has_failed = true;
-	} else if (is_over && job->answer) {
-		adopt_answer(batch, job, job->answer);
-	} else if (is_over && (!disk_may_be_shared(each->folder) ||
-			       clock_ms() - each->since > SHARED_DISK_MS)) {
+	} else if (job->answer) {
+		adopt_answer(batch, job);
+	} else if (!disk_may_be_shared(each->folder) || clock_ms() - each->since > SHARED_DISK_MS) {
 		blame_silence(batch, each, &job->error);
 		job->has_failed = true;
 	} else {
