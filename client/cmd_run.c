@@ -88,11 +88,31 @@ static void arrange_hint(const struct invocation *invocation, const char *prefix
 	setenv("PYTHONPATH", earlier ? arena_printf(arena, "%s:%s", folder, earlier) : folder, 1);
 }
 
+/*
+ * Scripts are often run from their own folder. Above it only the user's own environment counts,
+ * since anyone may make one in a folder such as /tmp.
+ */
+static const char *nearest_prefix(struct arena *arena)
+{
+	if (path_exists(".venv"))
+		return ".venv";
+	for (const char *folder = path_absolute(arena, "."); !text_equal(folder, "/");) {
+		const char *prefix;
+		struct stat status;
+
+		folder = path_parent(arena, folder);
+		prefix = path_join(arena, folder, ".venv");
+		if (lstat(prefix, &status) == 0)
+			return status.st_uid == geteuid() ? prefix : ".venv";
+	}
+	return ".venv";
+}
+
 /* Does what bin/activate does, and becomes the program. It returns only on failure. */
 static int run_in_prefix(struct invocation *invocation, struct outcome *out, struct error *err)
 {
 	struct arena *arena = invocation->arena;
-	const char *given = json_string_or(invocation->options, "prefix", ".venv");
+	const char *given = json_string_or(invocation->options, "prefix", nearest_prefix(arena));
 	const char *prefix, *search = getenv("PATH");
 	char *const *arguments = strings_to_argv(arena, &invocation->operands);
 

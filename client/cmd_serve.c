@@ -1,4 +1,6 @@
 #include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "client.h"
 #include "formats/text/units.h"
@@ -115,13 +117,23 @@ static void show_status(struct arena *arena, const cJSON *server)
 	show_credentials(arena, expiring, "name", "TOKEN");
 }
 
+/* The shell makes a file that everyone can read, and a token lets its reader publish builds. */
+static void print_token(const char *token)
+{
+	struct stat status;
+
+	if (fstat(STDOUT_FILENO, &status) == 0 && S_ISREG(status.st_mode))
+		fchmod(STDOUT_FILENO, status.st_mode & S_IRWXU);
+	puts(token);
+}
+
 /* A new token or key is alone on stdout, so that it can be sent to a file. */
 static void show_serve(struct arena *arena, const cJSON *result)
 {
 	if (!json_flag(result, "ok"))
 		return;
 	if (json_string(result, "token"))
-		puts(json_string(result, "token"));
+		print_token(json_string(result, "token"));
 	else if (json_string(result, "key"))
 		puts(json_string(result, "key"));
 	else if (json_get(result, "tokens"))

@@ -123,6 +123,8 @@ void show_installed(struct arena *arena, const cJSON *result)
 	}
 	show_choices(arena, result);
 	show_package_changes(arena, result);
+	if (!cJSON_GetArraySize(json_get(result, "changes")))
+		puts("\nNo package was added, removed or moved.");
 	show_bridges(arena, result);
 	show_skipped(arena, result);
 	printf("\n%s now holds %zu package%s. To use it:\n  source %s\n", prefix, count,

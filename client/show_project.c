@@ -82,14 +82,16 @@ static void show_check(struct arena *arena, const cJSON *project)
 	const cJSON *checked = json_get(project, "checked");
 	const struct strings unchecked = json_strings(arena, checked, "unchecked");
 	const long long imports = json_integer(checked, "imports");
+	const long long names = json_integer(checked, "names");
 
 	if (json_string(checked, "not_run"))
 		printf("Found the modules that it imports, and ran none: %s.\n",
 		       line_at(arena, checked, "not_run"));
 	else if (imports)
-		printf("Checked on the CPU: %lld of its imports, and %lld names that it takes from "
-		       "them.\n",
-		       imports, (long long)json_integer(checked, "names"));
+		printf("Checked on the CPU: %lld of its imports%s.\n", imports,
+		       names ? arena_printf(arena, ", and %lld name%s that it takes from them",
+					    names, names == 1 ? "" : "s")
+			     : "");
 	if (unchecked.count)
 		printf("Not checked, for want of a GPU, a network, your home or a place to write: "
 		       "%s.\n",

@@ -123,8 +123,8 @@ static void report_step(struct arena *arena, const struct gpu_step *step,
 			       step->detail);
 		return;
 	}
-	finding.message =
-		arena_printf(arena, "ran on the %s: %s %s", step->gpu, step->name, step->outcome);
+	finding.message = arena_printf(arena, "in the test on the %s, %s %s", step->gpu, step->name,
+				       step->outcome);
 	VEC_PUSH(arena, &finding.evidence, step->detail);
 	if (text_equal(step->outcome, "hung"))
 		finding.advice = "A first start on a slow disk can take longer: ENVD_RUN_SECONDS "

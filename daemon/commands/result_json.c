@@ -284,10 +284,10 @@ static void put_conclusion(struct job *job, const struct project_report *report,
 			 arena_printf(arena, "%s%s%s%s: %s", gap->name, gap->origin ? " (" : "",
 				      gap->origin ? gap->origin : "", gap->origin ? ")" : "",
 				      text_replace(arena, gap->advice, "\n", "\n  ")));
-	message = arena_printf(arena, "the project's main code lacks %s\n%s",
-			       lines.count == 1 ? report->missing.items[0].name
-						: arena_printf(arena, "%zu things", lines.count),
-			       strings_join(arena, &lines, "\n"));
+	message = arena_printf(
+		arena, "the environment lacks %s that the project's main code needs\n%s",
+		lines.count == 1 ? "something" : arena_printf(arena, "%zu things", lines.count),
+		strings_join(arena, &lines, "\n"));
 	cJSON_AddArrayToObject(
 		put_cause(arena, job->result, "project-incomplete", message, advice, NULL),
 		"evidence");

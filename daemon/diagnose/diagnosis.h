@@ -25,12 +25,13 @@ enum blame {
 struct remedy {
 	/* With spaces between them. "torch" alone asks for the nearest build that runs. */
 	const char *requirements;
-	const char *bridge;  /* restores the name, where the requirements cannot be kept */
-	const char *options; /* further words for `envd install`, quoted for a shell */
-	const char *command; /* one that installs nothing, as it is shown */
-	bool rebuilds;       /* envd has to build the source that failed */
-	bool takes_project;  /* the versions of the project's own date would do */
-	bool depends_on_gpu; /* which torch will do depends on the GPU */
+	const char *bridge;   /* restores the name, where the requirements cannot be kept */
+	const char *options;  /* further words for `envd install`, quoted for a shell */
+	const char *restores; /* an installed package whose files have to be put back */
+	const char *command;  /* one that installs nothing, as it is shown */
+	bool rebuilds;        /* envd has to build the source that failed */
+	bool takes_project;   /* the versions of the project's own date would do */
+	bool depends_on_gpu;  /* which torch will do depends on the GPU */
 };
 
 /* The place where the command runs, for a report that may come from there. */

@@ -3,6 +3,7 @@
  * bridges, dependency_bounds and import_names. The answer is an error with a signature of its own,
  * so that it is weighed like any other.
  */
+#include "base/file.h"
 #include "db/bridges.h"
 #include "diagnose/diagnosis.h"
 #include "formats/python/specifier.h"
@@ -270,9 +271,45 @@ static const char *requirement_for(const struct bug_report *report, const char *
 	return row->kind == NAME_GIT ? arena_printf(report->arena, "git+%s", row->git) : NULL;
 }
 
+static bool has_module(struct arena *arena, const struct environment *environment,
+		       const char *module)
+{
+	VEC_EACH(folder, &environment->import_path)
+		if (path_exists(path_join(arena, *folder, module)) ||
+		    folder_find(arena, *folder, arena_printf(arena, "%s.*", module)).count)
+			return true;
+	return false;
+}
+
+/* The environment lists the package, and yet Python did not find its module. */
+static struct explanation explanation_in_place(const struct lookup *lookup,
+					       const struct environment *environment)
+{
+	struct arena *arena = lookup->report->arena;
+	const char *module = lookup->report->missing.module;
+
+	if (!has_module(arena, environment, module))
+		return (struct explanation){
+			.cause = "files-changed",
+			.meaning = arena_printf(arena, "%s is installed, but its module %s is gone",
+						lookup->owner, module),
+			.weight = WEIGHT_NOT_INSTALLED,
+			.remedy.restores = lookup->owner};
+	return (struct explanation){
+		.cause = "not-found",
+		.meaning = arena_printf(
+			arena,
+			"the program ran under another Python, since this environment has %s",
+			module),
+		.advice = "Start the program with 'envd run', or activate the environment.",
+		.weight = WEIGHT_GUESS,
+		.is_guess = true};
+}
+
 static bool explain_by_absence(const struct lookup *lookup, struct explanation *out)
 {
 	const struct bug_report *report = lookup->report;
+	const struct place *place = lookup->diagnosis->place;
 	const char *module = report->missing.module;
 
 	if (!lookup->owner || report->missing.attribute || strchr(module, '.'))
@@ -289,6 +326,9 @@ static bool explain_by_absence(const struct lookup *lookup, struct explanation *
 			.advice = "envd gives a build what its script imports.",
 			.weight = WEIGHT_NOT_IN_BUILD,
 			.remedy.rebuilds = true};
+	else if (place && place->environment &&
+		 environment_distribution(place->environment, lookup->owner))
+		*out = explanation_in_place(lookup, place->environment);
 	else if (!fact_find(report, lookup->owner))
 		*out = (struct explanation){
 			.cause = "not-found",

@@ -176,16 +176,21 @@ static struct strings words_of(const struct install *install)
 	return words;
 }
 
+static struct doctor doctor_of(const struct install *install, const struct environment *environment)
+{
+	return (struct doctor){.arena = install->arena,
+			       .matrix = install->diagnosis->report->matrix,
+			       .settings = install->settings,
+			       .environment = environment,
+			       .host_options = ""};
+}
+
 /* A command that changes the environment which is there, where that is less than a new plan. */
 static const char *command_in_place(const struct install *install, const struct remedy *remedy)
 {
 	const struct place *place = install->diagnosis->place;
 	const struct environment *environment = place ? place->environment : NULL;
-	const struct doctor doctor = {.arena = install->arena,
-				      .matrix = install->diagnosis->report->matrix,
-				      .settings = install->settings,
-				      .environment = environment,
-				      .host_options = ""};
+	const struct doctor doctor = doctor_of(install, environment);
 	const char *requirement =
 		install->search.others.count ? install->search.others.items[0] : "";
 	const size_t length = strcspn(requirement, "<>=!");
@@ -304,6 +309,12 @@ static struct finding with_fix(const struct diagnosis *diagnosis, const struct s
 	struct finding finding = fault->finding;
 
 	finding.fix = remedy.command;
+	if (remedy.restores) {
+		const struct doctor doctor = doctor_of(&install, diagnosis->place->environment);
+
+		finding.fix = fix_restore(&doctor, remedy.restores, NULL);
+		return finding;
+	}
 	if (diagnosis->report->gpu_package && is_gpu_package_too_old(diagnosis) &&
 	    remedy.requirements != fault->remedy.requirements) {
 		finding.advice = "envd has no CUDA for a release as old as this, and a much later "

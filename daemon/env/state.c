@@ -157,20 +157,18 @@ bool env_is_prefix(const char *folder)
 }
 
 /* A repair keeps the previous lock, so that a rollback still goes somewhere else. */
-static int write_locks(struct arena *arena, const char *folder, const char *lock_text,
-		       struct error *err)
+int state_save_previous_lock(const char *folder, const char *lock_text, struct error *err)
 {
+	AUTO_ARENA struct arena *arena = arena_new();
 	const char *former;
 
 	if (env_read_lock(arena, folder, ENV_LOCK_CURRENT, &former, err) < 0 &&
 	    err->cause != CAUSE_DAMAGED_PREFIX)
 		return -1;
-	if (former && !text_equal(former, lock_text) &&
-	    file_write(path_join(arena, folder, lock_files[ENV_LOCK_PREVIOUS]), slice_of(former),
-		       0666, err) < 0)
-		return -1;
-	return file_write(path_join(arena, folder, lock_files[ENV_LOCK_CURRENT]),
-			  slice_of(lock_text), 0666, err);
+	if (!former || text_equal(former, lock_text))
+		return 0;
+	return file_write(path_join(arena, folder, lock_files[ENV_LOCK_PREVIOUS]), slice_of(former),
+			  0666, err);
 }
 
 static void describe(cJSON *row, const struct fileset *fileset)
@@ -201,7 +199,8 @@ int state_write(const struct target *target, const struct filesets *filesets, co
 		if (manifest_write(list_path(scratch, folder, *fileset), &list, err) < 0)
 			return -1;
 	}
-	if (write_locks(scratch, folder, lock_text, err) < 0)
+	if (file_write(path_join(scratch, folder, lock_files[ENV_LOCK_CURRENT]),
+		       slice_of(lock_text), 0666, err) < 0)
 		return -1;
 	return file_write(path_join(scratch, folder, STATE_FILE),
 			  slice_of(json_canonical(scratch, root)), 0666, err);

@@ -46,7 +46,8 @@ int state_read(struct arena *arena, const char *prefix, struct state *out, struc
 /* Fails, saying that the prefix's state is lost and how to repair it. */
 int state_refuse_lost(const char *prefix, struct error *err);
 void state_index(struct arena *arena, struct state *state);
-/* `folder` already has the former lock files, if there were any. */
+/* Before state_write(). `folder` already has the former lock files, if there were any. */
+int state_save_previous_lock(const char *folder, const char *lock_text, struct error *err);
 int state_write(const struct target *target, const struct filesets *filesets, const char *lock_text,
 		const char *lock_file, const char *folder, struct error *err);
 /*

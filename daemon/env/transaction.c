@@ -14,6 +14,7 @@ struct env_transaction {
 	struct swap swap;
 	struct state old;
 	const char *lock_file;
+	bool keeps_previous_lock;
 	bool undoes_edits;
 
 	/* From env_compare(). */
@@ -87,6 +88,11 @@ const char *env_prefix(const struct env_transaction *transaction)
 const char *env_lock_file(const struct env_transaction *transaction)
 {
 	return transaction->lock_file;
+}
+
+void env_keep_previous_lock(struct env_transaction *transaction)
+{
+	transaction->keeps_previous_lock = true;
 }
 
 void env_adopt_lock_file(struct env_transaction *transaction, const char *path)
@@ -228,6 +234,15 @@ static bool has_all_staying_files(const struct env_transaction *transaction,
 		       .count == carried.count;
 }
 
+static bool has_same_filesets(const struct env_transaction *transaction,
+			      const struct filesets *filesets)
+{
+	VEC_EACH(fileset, filesets)
+		if (!env_has(transaction, (*fileset)->id))
+			return false;
+	return filesets->count == transaction->old.filesets.count;
+}
+
 int env_stage(struct env_transaction *transaction, const struct env_spec *spec,
 	      const char *lock_text, struct error *err)
 {
@@ -258,6 +273,9 @@ int env_stage(struct env_transaction *transaction, const struct env_spec *spec,
 		has_all_staying_files(transaction, &filesets)
 			? state_folder_changed_at(AT_FDCWD, transaction->swap.work)
 			: -1;
+	if (!(transaction->keeps_previous_lock && has_same_filesets(transaction, &filesets)) &&
+	    state_save_previous_lock(folder, lock_text, err) < 0)
+		return -1;
 	return state_write(target, &filesets, lock_text, transaction->lock_file, folder, err);
 }
 

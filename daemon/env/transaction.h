@@ -33,6 +33,9 @@ const char *env_lock_file(const struct env_transaction *transaction);
 /* Before env_is_current(): has the prefix remember that, as part of the change. */
 void env_adopt_lock_file(struct env_transaction *transaction, const char *path);
 
+/* A change that leaves every package alone will then not be the one that a rollback undoes. */
+void env_keep_previous_lock(struct env_transaction *transaction);
+
 /* What other installers had done to the prefix when the transaction began. */
 struct outside_changes env_outside_changes(const struct env_transaction *transaction);
 

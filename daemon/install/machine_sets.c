@@ -454,13 +454,22 @@ static int check_replacing(const struct planning *planning, const struct locked_
 				   err);
 }
 
+static bool has_modules_among_source(const struct install_result *result)
+{
+	VEC_EACH(package, &result->plan.set.packages)
+		if (package->artifact.is_editable && package->build &&
+		    (package->build->uses_toolchain || package->build->uses_torch))
+			return true;
+	return result->project && result->project->extensions.count;
+}
+
 static void tell_of_others(const struct planning *planning, const struct install_result *result)
 {
 	const struct context *context = planning->context;
 
 	if (planning->machines.count < 2 || !result->changed)
 		return;
-	if (result->project && result->project->extensions.count)
+	if (has_modules_among_source(result))
 		report_warning(
 			context->reporter, "built-in-place",
 			"the project's own extensions lie among its source, and are built for %s "

@@ -143,6 +143,9 @@ int project_install(struct context *context, const struct project_tree *tree,
 
 	if (repeated)
 		return repeated;
+	/* It often follows a named install, and that is the change that the user would undo. */
+	if (task.transaction)
+		env_keep_previous_lock(task.transaction);
 	if (start(context, tree, PROJECT_TO_INSTALL, task.earlier, other, &result->nearby,
 		  &task.project, err) < 0)
 		return -1;

@@ -74,7 +74,7 @@ static const char *advice_on_absent(const struct context *context, const char *m
 	if (row && row->advice)
 		return row->advice;
 	if (row && row->distributions.count)
-		return arena_printf(context->arena, "It comes with %s.",
+		return arena_printf(context->arena, "The package %s has it.",
 				    row->distributions.items[0]);
 	return "The project's files name no package for it, and envd does not guess. Once you know "
 	       "which it is: envd install NAME";

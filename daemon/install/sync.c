@@ -130,7 +130,8 @@ int install_sync(struct context *context, struct install_result *result, struct 
 	set = *file.own;
 	set.host.is_cpu_by_choice = set_is_cpu_by_choice(context, &set, result->before);
 	if (set.name)
-		report_note(context->reporter, "taking the set for %s", set.name);
+		report_note(context->reporter, "taking the set for %s%s", set.name,
+			    context->options.machine ? "" : ", which suits this machine best");
 	if (locked_set_lacks_hashes(&set) && install_names_lock(context) && access(path, W_OK) == 0)
 		task.lock_path = path;
 	return sync_to(context, set, task, result, err);

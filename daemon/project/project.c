@@ -212,8 +212,16 @@ const char *project_first_command(struct arena *arena, const struct project *pro
 			}
 		}
 		if (text_ends(*file, ".py") && !text_ends(*file, "__init__.py") &&
-		    !project->package.scripts.count)
-			return arena_printf(arena, "python %s", text_shell_word(arena, *file));
+		    !project->package.scripts.count) {
+			const bool runs_beside = file == project->code.entry_points.items &&
+						 text_equal(project->code.first_run_folder,
+							    path_folder(arena, *file));
+
+			*folder = runs_beside ? project->code.first_run_folder : "";
+			return arena_printf(
+				arena, "python %s",
+				text_shell_word(arena, runs_beside ? path_name(*file) : *file));
+		}
 	}
 	return NULL;
 }

@@ -185,7 +185,7 @@ static void add_python(const struct description *description)
 		reason = "the request names it";
 	else if (set->request.project &&
 		 (timestamp_parse(set->request.era) || set->request.preferences.count))
-		reason = "the nearest to the project's own that fits every package";
+		reason = "suits the project's age, and fits every package";
 	else if (text_equal(python->artifact.source, SOURCE_SYSTEM))
 		reason = "already here, and fits every package";
 	else if (text_equal(set->stack.origin, SOURCE_CONDA))

@@ -200,7 +200,7 @@ static const char *predicate(struct graph *graph, const struct statement *statem
 			    fact->why ? ": " : "", fact->why ? fact->why : "");
 }
 
-/* "Part of ", where a span such as "1.6 to 2.1" has versions that the statement is not true of. */
+/* "Some of ", where a span such as "1.6 to 2.1" has versions that the statement is not true of. */
 static const char *qualifier(struct graph *graph, const struct statement *statement)
 {
 	const struct package *subject = statement->first->subject;
@@ -217,7 +217,7 @@ static const char *qualifier(struct graph *graph, const struct statement *statem
 		if (!(has_recipe && strings_contain(&told, *version)) &&
 		    version_text_compare(*version, told.items[0]) >= 0 &&
 		    version_text_compare(*version, told.items[told.count - 1]) <= 0)
-			return "Part of ";
+			return "Some of ";
 	return "";
 }
 

@@ -259,6 +259,15 @@ static void add_packages(struct finder *finder, bool is_main)
 	}
 }
 
+/* An empty __init__.py only lets scripts import their neighbours, and is nothing to start. */
+static bool has_only_empty_packages(const struct finder *finder)
+{
+	VEC_EACH(file, &finder->modules->files)
+		if (text_ends((*file)->path, "/__init__.py") && (*file)->steps.count)
+			return false;
+	return true;
+}
+
 static size_t depth_of(const char *path)
 {
 	return slice_count(slice_of(path), '/');
@@ -328,7 +337,7 @@ struct code_starts code_find_starts(struct code_modules *modules, const struct c
 	fall_back(&finder, is_top_script);
 	fall_back(&finder, is_conventional);
 	fall_back(&finder, is_notebook);
-	if (!finder.entry_points)
+	if (!finder.entry_points && !has_only_empty_packages(&finder))
 		add_packages(&finder, true);
 	fall_back(&finder, is_any_script);
 	fall_back(&finder, is_module);

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 
 import pytest
 from packaging.requirements import Requirement
@@ -293,6 +294,20 @@ def test_in_a_project_the_command_mends_its_environment(new_user, own_mirror):
     for command in result["causes"][0]["fix"].split(" && "):
         user(*shlex.split(command)[1:], "--cpu")
     assert versions(user.json("list")) == {"numpy": "1.23.5"}
+    user("run", "python", "train.py")
+
+
+def test_a_module_that_the_environment_should_have(new_user, own_mirror):
+    make_wheel(own_mirror.pypi, "numpy", "1.23.5", files={"numpy/__init__.py": ""})
+    user = new_user(own_mirror, ENVD_CONDA_CHANNEL="none", ENVD_TORCH_INDEX="none")
+    user.write("train.py", "import numpy\n")
+    user("install", "--cpu")
+    report = "ModuleNotFoundError: No module named 'numpy'\n"
+    result = diagnose(user, report)
+    assert not result["causes"] and "another Python" in result["possibilities"][0]["message"]
+    shutil.rmtree(next(user.cwd.glob(".venv/lib/*/site-packages/numpy")))
+    (cause,) = diagnose(user, user("run", "python", "train.py", status=1).stderr)["causes"]
+    user(*shlex.split(cause["fix"])[1:])
     user("run", "python", "train.py")
 
 

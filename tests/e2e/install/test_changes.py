@@ -1,5 +1,7 @@
 """What a change says of itself, and --dry-run."""
 
+import os
+
 import pytest
 
 from support.user import make_wheel, snapshot
@@ -58,3 +60,25 @@ def test_a_rebuilt_file_of_the_same_version_is_a_change(user):
         wheel = make_wheel(user.cwd, "own", "1", files={"own.py": text})
         (change,) = user.json("install", wheel)["changes"]
     assert (change["from"], change["to"], change["detail"]) == ("1", "1", "another build")
+
+
+def test_a_bare_install_that_changes_no_package_is_not_what_a_rollback_undoes(user):
+    user("install", "app==2")
+    user.write("requirements.txt", "app\n")
+    user.write("train.py", "import app\n")
+    assert "No package was added" in user("install").stdout
+    assert ("app", "2", "1") in changes(user.json("rollback"))
+
+
+def test_git_sees_the_lock_and_not_the_environment(user):
+    user.execute("git", "init", "-q")
+    assert user.execute("git", "status", "--porcelain").stdout == "?? envd.lock\n"
+
+
+def test_run_finds_the_environment_of_a_folder_above(user):
+    prefix = user.cwd / ".venv"
+    user.cwd = user.write("a/b/show.py", "import sys, app; print(sys.prefix)").parent
+    assert user("run", "python", "show.py").stdout == f"{prefix}\n"
+    if os.geteuid() == 0:
+        os.chown(prefix, 12345, -1)
+        assert "no environment" in user("run", "python", "show.py", status=2).stderr

@@ -431,13 +431,22 @@ def test_what_the_project_loads_by_a_computed_name_is_checked_too(user, index):
     assert missing(result) == {"vendor_sdk": "envs/robot.py:2"} and not result["project"]["doubts"]
 
 
+def test_scripts_below_an_empty_package_are_what_is_started(user):
+    script = "import sys\nsys.path.append('../..')\nimport models.net\nprint('started')\n"
+    lay_out(user, {"models/__init__.py": "", "models/net.py": "", "models/sums/sum_task.py": script})
+    user.write("requirements.txt", "tqdm\n")
+    command = user.json("install", "--cpu")["project"]["command"]
+    assert command.startswith("cd models/sums && ")
+    assert user.execute("sh", "-c", command.replace("envd run", f"{user.binary} run")).stdout == "started\n"
+
+
 @needs_sandbox
 def test_a_package_that_was_left_out_says_why_once_the_project_is_seen_to_need_it(user):
     lay_out(user, {"train.py": "import envs\n", "envs/__init__.py": LOADS_PLUGINS})
     user.write("envs/maze.py", "import einops\n")
     project = user.json("install", "--cpu", status=1)["project"]
     assert [gap["name"] for gap in project["missing"]] == ["einops"] and not project["doubts"]
-    assert "It comes with" not in project["missing"][0]["advice"]
+    assert "einops has it" not in project["missing"][0]["advice"]
 
 
 @needs_sandbox

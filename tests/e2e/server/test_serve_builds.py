@@ -86,6 +86,14 @@ def test_bad_uploads_are_refused_and_logged(lab, token):
     assert lab.get(f"/blobs/{lab.upload(b'', token)}").body == b""
 
 
+def test_a_file_that_gets_a_token_becomes_private(lab):
+    keeper = lab.keeper
+    keeper.execute(
+        "sh", "-c", 'umask 022; "$0" serve token add bo --root "$1" > token', keeper.binary, lab.root
+    )
+    assert (keeper.cwd / "token").stat().st_mode & 0o777 == 0o600
+
+
 def test_a_token_is_kept_nowhere_and_stops_when_revoked(lab, token):
     assert lab.get("/lab", token=token).json["token"] == "ann"
     assert lab.admin("token", "add", "ann", status=2)["causes"][0]["message"] == "'ann' has a token already"
