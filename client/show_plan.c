@@ -44,7 +44,7 @@ void show_packages(struct arena *arena, const cJSON *result)
 	table_print(&table);
 }
 
-/* The use in words. docs/matrix.md has its forms. */
+/* The use in words. db/forms.c lists its forms. */
 static const char *use_in_words(struct arena *arena, const char *use)
 {
 	const char *keyword = strstr(use, "()!");

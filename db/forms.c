@@ -66,7 +66,18 @@ static const char *after_dotted_name(const char *text)
 	}
 }
 
-/* docs/matrix.md lists these forms. */
+/*
+ * A used name is a dotted name, or has one of these forms:
+ *
+ *   torch.fft()                          any call
+ *   yaml.load()/1                        a call with one positional argument and no other
+ *   torch.load()!weights_only            a call without that keyword
+ *   transformers.Trainer()=tokenizer     a keyword that a call takes, for diagnose alone
+ *   .getsize                             an attribute of anything but an import
+ *   '--local_rank                        a string that starts with two dashes
+ *   class torch.autograd.Function/self   a subclass whose forward is no static method
+ *   ffi 1514406e75d16829                 in a bridge, an extension for torch.utils.ffi
+ */
 static bool is_use(const char *text)
 {
 	const char *rest = after_dotted_name(text);

@@ -1,7 +1,38 @@
 /*
- * Reading a recipe, which is kept as its JSON document; docs/recipes.md has the format. A "row" is
- * an item of its "sources" or its "prebuilt". A NULL recipe or row says nothing. Results belong to
- * the document or the arena.
+ * Reading a recipe, which is kept as its JSON document. A "row" is an item of its "sources" or its
+ * "prebuilt". A NULL recipe or row says nothing. Results belong to the document or the arena.
+ *
+ * docs/reference/builds.md describes the common keys. These are the others of a recipe:
+ *
+ *   aliases, summary    its other names, and what it is
+ *   cuda, cpu           it is CUDA code; it can also be had without a GPU
+ *   constrains          limits on other packages, which hold only if something asks for them
+ *   compiles_at_import  the environment needs the compilers
+ *   modules             Python files that its build leaves out, each with a "name". An import
+ *                       reads them from the folder of the recipe's name beside the file.
+ *   wheel_label         the label of its wheels, by which a pin with a label chooses torch
+ *   instead             for a recipe with no rows, what to tell someone who asks for it
+ *
+ * A source adds its own imports, requires, build_requires, headers, variables and
+ * compiles_at_import to the recipe's. A variable may also hold {archs|digits} and {gpu}.
+ *
+ *   version       the one that --stack plans with, and that "built" speaks of
+ *   releases      with "git", the versions that a "ref" such as "v{version}" serves
+ *   pypi          the project that has "file", if its name is not the recipe's
+ *   built         the ranges of torch that it has really been built against, best first
+ *   unported      the range of torch that needs no porting, which is tried after those
+ *   subdirectory  where its setup.py is
+ *   caveat        a warning for the plan
+ *   cpu_only      it builds no GPU code
+ *
+ * A prebuilt row has a "site" of wheel_sites and a "path" to a page or a wheel, or else "pypi" for
+ * a project with the CUDA variant in its name. Both may hold {version}, {torch}, {torch_minor},
+ * {variant}, {cuda_major}, {cxx11_abi}, {python} and {machine}, and "|digits" drops the dots.
+ *
+ *   variants   torch's variants, in place of a range of "cuda"
+ *   versions   releases that no index lists
+ *   glibc_min  the oldest glibc that the wheels load with
+ *   machine    x86_64 unless it is given
  */
 #pragma once
 

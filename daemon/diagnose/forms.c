@@ -1,4 +1,44 @@
-/* The matrix's table report_forms, whose kinds and placeholders docs/diagnose.md describes. */
+/*
+ * The matrix's table report_forms, whose placeholders docs/internals/matrix-rows.md describes.
+ *
+ * The facts are gpu, driver, driver-cuda, nvcc, torch, torch-cuda, torch-archs, cuda (which may be
+ * any of the three), extension-torch, extension-cuda, extension-archs, python, gcc, glibc, cudnn,
+ * machine, cuda-available, nvcc-missing and gpu-variant. "trust" ranks the values of one fact:
+ * printed by the program that knows, listed on a line of its own, said in a sentence, or implied.
+ * In a pattern with facts, a "|" must lie inside a group, and a "(" that opens none needs a
+ * backslash. Only the first nine groups can be facts, and a term cannot use another.
+ *
+ * These kinds give facts, and are read in this order. A version or a GPU's name hides its text from
+ * later rows, so a row with no fact only hides what would be misread.
+ *
+ *   version                      an exact form, such as a line of nvidia-smi
+ *   package                      the <version> of each <name> that the matrix pairs or bounds
+ *   cuda_package, cudnn_package  the same for the packages of CUDA's runtime and of cuDNN
+ *   loose_version                a form that could misread a package's version
+ *   gpu, capability              a <gpu=...>, which counts only if the matrix knows it
+ *   gpu_series                   the first digit of a GeForce series, if no GPU was found
+ *
+ * The others give none:
+ *
+ *   before_other_gpu, after_other_gpu  words beside a card that is not the failing one
+ *   negation                           words that undo before_other_gpu
+ *   not_error                          text that the signatures must not see
+ *   no_gpu, torch_works                the writer has no GPU; torch's own kernels run
+ *   user_site_torch, environment_path  together, a torch from ~/.local in an environment
+ *   pypi_install, not_pypi             an install of PyPI's torch; a sign of another source
+ *   frame, packages_folder             a traceback's entry with its <module>; a site-packages
+ *   missing_python_name                an error with a <module>, <attribute> or <keyword>
+ *   missing_member                     one with an <attribute> or <keyword> of a <class>
+ *   missing_library                    one with a <library>
+ *   stated_requirement                 one with a <package> and its <range>
+ *   missing_header, missing_name       a compiler lacks <name>, which is a row of torch_api
+ *   project_requirements               the installer was reading a project's files
+ *   setup_failure                      an installer's failed build
+ *   failed_source, started_source      the <source> that failed, or else the last one begun
+ *   downloaded_source                  <name> came from an index, in this <version>
+ *   extension_name, import_time_build  a mention of the recipe <name>; compiling at import
+ *   gpu_package, gpu_package_failure   a mention of the row's package; an error of its own
+ */
 #include "db/layers.h"
 #include "diagnose/bug_report.h"
 

@@ -1,6 +1,6 @@
 """Real third-party source, much of it abandoned, built on three generations of torch. No kernel runs.
 
-Those marked long are beyond the time that CI has. docs/porting.md has the results.
+Those marked long are beyond the time that CI has. docs/reference/builds.md has the results.
 """
 
 import json

@@ -71,11 +71,14 @@ def test_every_shipped_recipe_is_well_formed_and_can_be_planned(new_user):
             )
 
 
-def test_the_manual_lists_every_recipe():
-    listed = re.findall(
-        r"^\| `([^`]+)`", (ROOT / "docs/recipes.md").read_text().partition("## The catalogue")[2], re.M
-    )
-    assert sorted(listed) == sorted(recipe["name"] for recipe in RECIPES)
+def test_the_manual_lists_every_recipe_and_says_which_were_built():
+    section = (ROOT / "docs/reference/builds.md").read_text().partition("### What has been built\n\n")[2]
+    items = section.partition("\n\n")[0].split("\n- ")
+    groups = [re.findall(r"`([^`]+)`", item) for item in items]
+    assert sorted(name for group in groups for name in group) == sorted(recipe["name"] for recipe in RECIPES)
+    assert [int(re.search(r"\((\d+)\)", item)[1]) for item in items] == [len(group) for group in groups]
+    built = {recipe["name"] for recipe in RECIPES if any(source["built"] for source in recipe["sources"])}
+    assert set(groups[0]) == built
 
 
 @pytest.mark.parametrize(
