@@ -96,12 +96,13 @@ static void add_options(struct page *page, const struct command *command)
 		{"Sources", OPTIONS_SOURCES},
 		{"General options", OPTIONS_GENERAL},
 	};
+	unsigned listed = 0;
 
-	for (size_t i = 0; i < COUNT_OF(sections); i++) {
+	for (size_t i = 0; i < COUNT_OF(sections); listed |= sections[i++].groups) {
 		const char *heading = sections[i].heading;
 
 		for (const struct option *option = options; option->name; option++) {
-			if (!(option->group & sections[i].groups) ||
+			if (!(option->group & sections[i].groups) || (option->group & listed) ||
 			    !option_is_shown_for(option, command))
 				continue;
 			page_add(page, BLOCK_HEADING, heading);

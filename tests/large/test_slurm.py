@@ -167,6 +167,12 @@ def test_a_projects_own_extension_is_built_by_a_job(user):
     assert user.python("import sys; sys.path.insert(0, 'ops'); import ops_c; print(ops_c.VALUE)") == "3"
 
 
+def test_several_sets_warn_of_an_editables_module_among_its_source(user):
+    source = slow_extension(user, "ext", 0)
+    result = user.json("install", "-e", source, "--each", "--gpu", "V100", "--gpu", "RTX 5090", "--no-run")
+    assert "built-in-place" in [warning["code"] for warning in result["warnings"]]
+
+
 def test_a_build_that_fails_on_its_node_reads_as_one_that_fails_here(user):
     source = slow_extension(user, "ext", 0)
     user.write("ext/module.c", "#error as the test asked\n")

@@ -32,6 +32,8 @@ def test_help_has_a_description_and_examples_and_fits_80_columns(pages):
         examples = page.section("Examples")
         assert page.section("Description").strip() and f"envd {name}" in examples, name
         assert max(map(len, page.text.replace(examples, "").splitlines())) <= 80, name
+        options = re.findall(r"^ {2,6}(?:-\w, )?(--[\w-]+)(?: [A-Z]\S*)?(?:  |$)", page.text, re.MULTILINE)
+        assert "--json" in options and len(options) == len(set(options)), name
 
 
 def test_every_way_to_ask_for_help_or_the_version(user, pages):
