@@ -102,6 +102,7 @@ struct folder in_tree_shared(struct arena *arena, const struct folder *inputs,
 		     (path_matches(NATIVE_SOURCE, entry->name) &&
 		      !is_below_any(entry->name, &others))))
 			VEC_PUSH(arena, &shared.entries, *entry);
+	folder_add_script_inputs(arena, inputs, extension, &shared.entries);
 	return shared;
 }
 
@@ -114,7 +115,9 @@ int in_tree_copy(const struct folder *shared, const char *extension, const char 
 	if (*extension && folder_scan(scratch, shared->root, FOLDER_SOURCE, &all, err) < 0)
 		return -1;
 	VEC_EACH(entry, &shared->entries)
-		VEC_PUSH(scratch, &outside.entries, *entry);
+		if (!tree_is_within(entry->name, extension) &&
+		    (path_matches(HEADER, entry->name) || path_matches(NATIVE_SOURCE, entry->name)))
+			VEC_PUSH(scratch, &outside.entries, *entry);
 	VEC_EACH(entry, &all.entries)
 		if (S_ISREG(entry->status.st_mode) && entry->status.st_size <= SCRIPT_LIMIT &&
 		    !tree_is_within(entry->name, extension) && !path_matches(HEADER, entry->name) &&

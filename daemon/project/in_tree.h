@@ -23,14 +23,15 @@ int in_tree_find(struct arena *arena, const char *root, size_t most_files, struc
 		 struct error *err);
 
 /*
- * What an extension may include from outside its own folder: every header of the project, and the
- * native sources that belong to no other extension. `inputs` is a scan of FOLDER_BUILD_INPUTS.
+ * What an extension's build depends on beyond a scan of its own folder: every header of the
+ * project, the native sources that belong to no other extension, and the files that its scripts
+ * use. `inputs` is a scan of FOLDER_BUILD_INPUTS.
  */
 struct folder in_tree_shared(struct arena *arena, const struct folder *inputs,
 			     const char *extension);
 /*
- * Copies an extension's source and those files, each to its place below `to`; and with them the
- * project's Python files and short documents, which a setup.py may read.
+ * Copies an extension's source and those headers and sources, each to its place below `to`; and
+ * with them the project's Python files and short documents, which a setup.py may read.
  */
 int in_tree_copy(const struct folder *shared, const char *extension, const char *to,
 		 struct error *err);

@@ -53,6 +53,8 @@ static bool is_build_input(struct arena *arena, const char *path)
 			arena_printf(arena, "%.*s.pyx", (int)(strrchr(path, '.') - path), path));
 	return path_matches("*.@(cc|cxx|cu|cuh|h|hh|hpp|hxx|inl|inc|pyx|pxd|pxi|f|f90|rs|cmake)",
 			    name) ||
+	       path_matches("*.@(tcc|ipp|tpp|cuinl|def|i|s|S|asm|ptx|F|F90)", name) ||
+	       path_matches("*.@(c|cc|cpp|cu|cuh|h|hpp|pyx|pxd|pxi).@(in|tp|j2|jinja)", name) ||
 	       path_matches(
 		       "@(setup.py|setup.cfg|pyproject.toml|CMakeLists.txt|meson.build|Makefile|"
 		       "Cargo.toml|VERSION|version.txt|*requirements*.@(txt|in))",
@@ -86,6 +88,26 @@ static bool is_wanted(const struct scan *scan, const struct git_work *git, const
 	return !git_work_ignores(git, path) || is_generated_module(scan->arena, path, mode);
 }
 
+/*
+ * A build's results must not count as its inputs, and a change to the prose of a package's
+ * description is not worth a build. Sources to compile count whether they are named or not. What
+ * git ignores does count, since it may hold local settings.
+ */
+static bool is_usable_by_scripts(struct arena *arena, const struct git_work *git, const char *path,
+				 mode_t mode)
+{
+	const char *name = path_name(path);
+
+	if (!(S_ISREG(mode) || S_ISLNK(mode)) ||
+	    path_matches(
+		    "@(README*|LICEN[CS]E*|CHANGE*|*.@(md|rst|log|c|cc|cpp|cxx|cu|so*(.+([0-9]))))",
+		    name))
+		return false;
+	if (path_matches("@(*version*|*.[ao])", name) && git_work_ignores(git, path))
+		return false;
+	return !text_ends(name, ".py") || !path_exists(arena_printf(arena, "%s.in", path));
+}
+
 static int scan_below(const struct scan *scan, const struct git_work *git, const char *below,
 		      struct error *err)
 {
@@ -101,8 +123,12 @@ static int scan_below(const struct scan *scan, const struct git_work *git, const
 		struct folder_entry entry = {.name = path_join(arena, below, *name)};
 		const char *path = path_join(arena, scan->folder->root, entry.name);
 
-		if (lstat(path, &entry.status) < 0 || is_by_product(arena, path, &entry) ||
-		    !is_wanted(scan, git, path, entry.status.st_mode))
+		if (lstat(path, &entry.status) < 0 || is_by_product(arena, path, &entry))
+			continue;
+		if (scan->part == FOLDER_BUILD_INPUTS &&
+		    is_usable_by_scripts(arena, git, path, entry.status.st_mode))
+			VEC_PUSH(arena, &scan->folder->usable, entry);
+		if (!is_wanted(scan, git, path, entry.status.st_mode))
 			continue;
 		if (scan->part == FOLDER_SOURCE || !S_ISDIR(entry.status.st_mode))
 			VEC_PUSH(arena, &scan->folder->entries, entry);
@@ -116,8 +142,12 @@ int folder_scan(struct arena *arena, const char *root, enum folder_part part, st
 		struct error *err)
 {
 	*out = (struct folder){.root = path_absolute(arena, root)};
-	return scan_below(&(struct scan){arena, part, out}, git_work_find(arena, out->root), "",
-			  err);
+	if (scan_below(&(struct scan){arena, part, out}, git_work_find(arena, out->root), "", err) <
+	    0)
+		return -1;
+	if (part == FOLDER_BUILD_INPUTS)
+		folder_add_script_inputs(arena, out, "", &out->entries);
+	return 0;
 }
 
 int folder_list_source(struct arena *arena, const char *root, struct strings *out,

@@ -16,14 +16,19 @@ struct folder_entry {
 	struct stat status;
 };
 
+struct folder_entries VEC(struct folder_entry);
+
 struct folder {
 	const char *root;
-	struct VEC(struct folder_entry) entries; /* a folder comes before its content */
+	struct folder_entries entries; /* a folder comes before its content */
+	/* With FOLDER_BUILD_INPUTS: every file that a build script might use. */
+	struct folder_entries usable;
 };
 
 enum folder_part {
 	FOLDER_SOURCE,
-	FOLDER_BUILD_INPUTS, /* the files whose change makes an editable build again */
+	/* What is compiled, the build scripts, and what those use: a change means a new build. */
+	FOLDER_BUILD_INPUTS,
 	FOLDER_MODULES, /* shared libraries and Python files, whether git ignores them or not */
 };
 
@@ -32,6 +37,12 @@ bool folder_is_package(struct arena *arena, const char *folder);
 
 int folder_scan(struct arena *arena, const char *root, enum folder_part part, struct folder *out,
 		struct error *err);
+/*
+ * Adds to `out` the files that the build scripts in or below the folder `below` import or name, and
+ * that it lacks. `inputs` is a scan of FOLDER_BUILD_INPUTS. It is in script_inputs.c.
+ */
+void folder_add_script_inputs(struct arena *arena, const struct folder *inputs, const char *below,
+			      struct folder_entries *out);
 /* Appends the names of the files and links of its source. */
 int folder_list_source(struct arena *arena, const char *root, struct strings *out,
 		       struct error *err);
