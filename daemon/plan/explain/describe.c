@@ -199,10 +199,12 @@ static void add_python(const struct description *description)
 const char *describe_build(struct arena *arena, const struct locked_set *set,
 			   const struct locked_build *build)
 {
-	return arena_printf(arena, "%s%s%s%s%s%s",
-			    build->uses_cuda ? "compiled for " : "built here",
+	return arena_printf(arena, "%s%s%s%s%s%s", build->uses_cuda ? "compiled for " : "built",
 			    build->uses_cuda ? sm_list(arena, &set->stack.targets) : "",
-			    build->label ? " from " : "", build->label ? build->label : "",
+			    build->label || !build->uses_cuda ? " from " : "",
+			    build->label       ? build->label
+			    : build->uses_cuda ? ""
+					       : "source",
 			    build->tools_date ? " with the build tools of " : "",
 			    build->tools_date ? build->tools_date : "");
 }

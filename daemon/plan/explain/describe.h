@@ -13,7 +13,7 @@ struct plan_choices VEC(struct plan_choice);
 /* One for each part of the stack, from the GPU upward. */
 struct plan_choices describe_choices(struct arena *arena, const struct matrix *matrix,
 				     const struct locked_set *set);
-/* "compiled for sm_86 from LABEL", or "built here". */
+/* "compiled for sm_86 from LABEL", or "built from source". It does not say where, or by whom. */
 NEVER_NULL const char *describe_build(struct arena *arena, const struct locked_set *set,
 				      const struct locked_build *build);
 /* Warns of known defects, and of what nobody has verified. */

@@ -229,7 +229,7 @@ def test_one_recipe_file_brings_its_modules_and_keeps_its_commit(user, sites):
     assert not add_recipe(user, recipe)["warnings"]
     wrapper.unlink()
     assert "ops [lab]\n  ours: no known limit; never built\n" in user("matrix", "list", "recipes").stdout
-    assert "ops 1.0 will be built here from ours" in user("install", "ops", "--cpu").stderr
+    assert "ops 1.0 will be built from ours" in user("install", "ops", "--cpu").stderr
     assert user.python("import wrapper; print(wrapper.FLAVOUR)") == "ours"
     second = repository.commit({"more.py": ""})
     user("install", "psutil", "--cpu")
