@@ -7,6 +7,7 @@
 #include "formats/web/url.h"
 #include "install/fetch_list.h"
 #include "install/install.h"
+#include "install/kept_build.h"
 #include "install/lock_files.h"
 #include "install/planning.h"
 #include "install/request_reader.h"
@@ -59,6 +60,7 @@ static int finish(struct job *job, const char *name, const struct locked_set *se
 	VEC_EACH(package, &set->packages) {
 		cJSON *build;
 
+		shared_build_note_editable(job->context->catalog, package);
 		if (!package->build || package->artifact.is_editable)
 			continue;
 		build = json_append(builds);

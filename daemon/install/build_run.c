@@ -82,5 +82,6 @@ int build_run(struct catalog *catalog, const struct source_build *source,
 		return -1;
 	if (!*entry)
 		return error_reclassify(err, STATUS_BUILD, CAUSE_BUILD_FAILED);
+	shared_build_note_editable(catalog, package);
 	return 0;
 }

@@ -44,6 +44,8 @@ int shared_build_take(struct catalog *catalog, const struct locked_package *pack
 /* Publishes the package's kept build, if the settings say so and the lab has none. */
 int shared_build_offer(struct catalog *catalog, const struct locked_package *package,
 		       struct error *err);
+/* Where builds are published, says that a compiled editable's is not, and what to do instead. */
+void shared_build_note_editable(struct catalog *catalog, const struct locked_package *package);
 
 /*
  * Answers a question of build_ask() from the wheel that the lab has built of exactly this plan,

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "build/sandbox/sandbox.h"
 #include "net/cache_client.h"
+#include "sources/folder.h"
 #include "sources/known_metadata.h"
 #include "store/usage.h"
 
@@ -221,4 +222,29 @@ int shared_build_offer(struct catalog *catalog, const struct locked_package *pac
 	report_warning(catalog->reporter, "not-published", "the build of %s was not published: %s",
 		       package->name, err->message);
 	return 0;
+}
+
+static bool has_code_to_compile(const char *folder)
+{
+	AUTO_ARENA struct arena *scratch = arena_new();
+	struct folder inputs;
+
+	if (folder_scan(scratch, folder, FOLDER_BUILD_INPUTS, &inputs, IGNORE_ERROR) < 0)
+		return false;
+	VEC_EACH(entry, &inputs.entries)
+		if (path_matches("@(" COMPILED_FILES "|*.pyx)", entry->name))
+			return true;
+	return false;
+}
+
+void shared_build_note_editable(struct catalog *catalog, const struct locked_package *package)
+{
+	if (!catalog->settings->lab.publish || !package->artifact.is_editable ||
+	    !has_code_to_compile(package->artifact.path))
+		return;
+	report_note(catalog->reporter,
+		    "the build of %s stays on this machine, since an editable's is tied to its "
+		    "folder; to share one, you and your colleagues install it as an ordinary "
+		    "package: envd install %s",
+		    package->name, text_shell_word(catalog->arena, package->artifact.path));
 }

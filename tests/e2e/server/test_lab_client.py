@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import stat
 
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from support.fetch_driver import Driver
 from support.lab import Lab, sha256
 from support.repositories import Repository
-from support.small_projects import STAMPING_BACKEND
+from support.small_projects import NATIVE_PROJECT, STAMPING_BACKEND
 from support.tampering import OTHER_KEY, codes, flip, spoiling
 from support.user import HAS_SANDBOX, gpu_library, make_sdist, make_wheel
 
@@ -328,6 +329,45 @@ def test_what_is_not_published(member, lab):
     for name, text in STAMPING_BACKEND.items():
         user.write(f"project/{name}", text)
     assert "published" not in outcome(user, "-e", "./project", "--publish")
+
+
+@pytest.fixture
+def colleagues(member, mirror, mirror_root):
+    """One who may publish and one who may not, each with a clone of a project in C."""
+    for name in ("setuptools-69.5.1", "wheel-0.48.0", "packaging-26.3"):
+        shutil.copy(next(mirror_root.glob(f"pypi/{name}-*.whl")), mirror.pypi)
+    users = member("ann"), member()
+    for user in users:
+        for name, text in {**NATIVE_PROJECT, ".gitignore": "*.so\ntoken\n"}.items():
+            user.write(name, text)
+        user.execute("git", "init", "-q")
+    return users
+
+
+def test_an_editable_says_why_it_is_not_shared_and_what_is(colleagues):
+    ann, bo = colleagues
+    note = "the build of fast stays on this machine"
+    told = ann("install", "--publish").stderr
+    assert told.count(note) == 1 and f"envd install {ann.cwd}\n" in told
+    assert note not in ann("install", "--publish").stderr + bo("install").stderr
+    assert note in ann("cache", "warm").stderr
+    assert "published the build of fast" in ann("install", ann.cwd, "--publish").stderr
+    done = bo("install", bo.cwd)
+    assert "using the lab's build of fast" in done.stderr and "building" not in done.stderr
+    assert "built from source" in done.stdout + done.stderr
+
+
+def test_a_build_in_place_is_shared_only_with_the_same_helpers(colleagues):
+    ann, bo = colleagues
+    for user in colleagues:
+        user("install", "packaging")
+        user.write("setup.py", "import flags\n" + NATIVE_PROJECT["setup.py"])
+        user.write("flags.py", "")
+    assert "published the build" in ann("build", "--inplace", "--publish").stderr
+    bo.write("train.py", "")
+    assert "using the lab's build" in bo("build", "--inplace").stderr
+    bo.write("flags.py", "DEBUG = True")
+    assert not bo.json("build", "--inplace")["extensions"][0]["reused"]
 
 
 def test_warming_serves_each_machine_of_the_fleet(member, mirror, lab):
