@@ -268,6 +268,7 @@ struct signature {
 	bool circumstance; /* it is no error, and counts only beside one that suspects its cause */
 	const char *meaning, *advice;
 	const char *fix;     /* requirements that mend it, with spaces between them, or NULL */
+	const char *options; /* of the `envd install` that mends it, or NULL */
 	const char *command; /* one that mends it and installs nothing, or NULL */
 	bool rebuilds;       /* envd's own build of the source mends it */
 	bool is_guess;       /* `cause` is only the commonest one */
