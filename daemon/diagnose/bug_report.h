@@ -57,6 +57,13 @@ struct missing_name {
 	const char *quote;
 };
 
+/* A requirement that a message says is not met. */
+struct stated_requirement {
+	const char *text;
+	const char *upgrade; /* its package, where the message asks for the latest; else NULL */
+	size_t line;
+};
+
 struct bug_report {
 	struct arena *arena;
 	const struct matrix *matrix;
@@ -74,13 +81,12 @@ struct bug_report {
 	/* From read_failure(). A text that the report does not give is NULL. */
 	struct VEC(struct frame) frames;
 	struct missing_name missing;
-	const char *stated_requirement; /* one that a message says is not met... */
-	size_t stated_line;             /* ...and where */
-	const char *missing_library;    /* a soname */
-	const char *failed_source;      /* as `envd install` takes it */
-	const char *recipe;             /* of the extension that the failure is in */
-	const char *gpu_package; /* the package other than torch whose use of the GPU fails */
-	struct strings packages; /* those that take part, whose versions are worth reading */
+	struct VEC(struct stated_requirement) stated;
+	const char *missing_library; /* a soname */
+	const char *failed_source;   /* as `envd install` takes it */
+	const char *recipe;          /* of the extension that the failure is in */
+	const char *gpu_package;     /* the package other than torch whose use of the GPU fails */
+	struct strings packages;     /* those that take part, whose versions are worth reading */
 	bool mentions_torch;
 	bool is_setup_failure;   /* an installer ran a source's setup script, which failed */
 	bool compiles_at_import; /* the build was started by torch.utils.cpp_extension.load() */
@@ -93,6 +99,7 @@ NEVER_NULL struct bug_report *bug_report_new(struct arena *arena, const struct m
 struct hit {
 	struct match match; /* slices of the report's text */
 	size_t line;
+	const char *form;         /* the name of its row, for read_failure() */
 	const char *const *facts; /* from search_form(): for each group, its fact's name or NULL */
 };
 
@@ -101,7 +108,7 @@ struct hits VEC(struct hit);
 /*
  * search.c: the matches of a pattern in what is unread, whatever the case, and at most
  * `most` for each of its top-level alternatives. A match spans lines only by \s, and then at most
- * three.
+ * four.
  */
 struct hits search_report(const struct bug_report *report, const char *pattern, size_t most);
 /* Hides a match from later searches, which see this in place of each of its bytes. */

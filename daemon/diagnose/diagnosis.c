@@ -378,6 +378,7 @@ void diagnose(struct bug_report *report, const struct place *place, const struct
 	if (place && !take_local_facts(report, place, reporter))
 		place = NULL;
 	warn_of_conflicts(report, reporter);
+	doubt_met_bounds(report, &errors);
 	*out = (struct diagnosis){.report = report, .place = place, .host = described_host(report)};
 	diagnosis_explain_missing_name(out, &errors);
 	diagnosis_check_gpu_package(out);

@@ -92,6 +92,8 @@ struct seen_errors VEC(struct seen_error);
 /* read_errors.c: the signatures that the text matches, the heaviest first. */
 void read_errors(struct bug_report *report, struct seen_errors *out);
 void seen_errors_sort(struct seen_errors *errors);
+/* An error whose bound the report's version already meets becomes a guess with no remedy. */
+void doubt_met_bounds(const struct bug_report *report, struct seen_errors *errors);
 /* missing_names.c: adds the error for a missing Python name that the matrix's rows explain. */
 void diagnosis_explain_missing_name(const struct diagnosis *diagnosis, struct seen_errors *errors);
 /* The library whose code met the error on this line; NULL if that is other code, or unknown. */

@@ -274,8 +274,10 @@ static const char *requirement_for(const struct bug_report *report, const char *
 static bool has_module(struct arena *arena, const struct environment *environment,
 		       const char *module)
 {
+	const char *path = text_replace(arena, module, ".", "/");
+
 	VEC_EACH(folder, &environment->import_path)
-		if (path_exists(path_join(arena, *folder, module)) ||
+		if (path_exists(path_join(arena, *folder, path)) ||
 		    folder_find(arena, *folder, arena_printf(arena, "%s.*", module)).count)
 			return true;
 	return false;
@@ -312,7 +314,9 @@ static bool explain_by_absence(const struct lookup *lookup, struct explanation *
 	const struct place *place = lookup->diagnosis->place;
 	const char *module = report->missing.module;
 
-	if (!lookup->owner || report->missing.attribute || strchr(module, '.'))
+	/* A dotted name with a row of its own, such as google.protobuf, is a whole package. */
+	if (!lookup->owner || report->missing.attribute ||
+	    !text_equal(names_import(&report->matrix->names, module)->module, module))
 		return false;
 	if (report->is_setup_failure)
 		*out = (struct explanation){

@@ -1,5 +1,6 @@
 /* The errors in a report that the matrix knows: signatures, and the APIs that torch has dropped. */
 #include "diagnose/diagnosis.h"
+#include "formats/python/specifier.h"
 #include "formats/python/version.h"
 
 enum {
@@ -45,17 +46,61 @@ void seen_errors_sort(struct seen_errors *errors)
 	VEC_SORT(errors, heaviest_first);
 }
 
+/* A row with no requirements of its own takes what the error's line asks for. */
 static struct remedy remedy_of(const struct bug_report *report, const struct signature *signature,
 			       size_t line)
 {
-	const bool states_own =
-		!signature->fix && !signature->rebuilds && line == report->stated_line;
+	struct arena *arena = report->arena;
+	const bool is_open = !signature->fix && !signature->rebuilds && !signature->command;
 
-	return (struct remedy){.requirements =
-				       states_own ? report->stated_requirement : signature->fix,
+	VEC_EACH(stated, &report->stated)
+		if (is_open && stated->line == line)
+			return (struct remedy){
+				.requirements = stated->text,
+				.options = stated->upgrade ? arena_printf(arena, "--upgrade %s",
+									  stated->upgrade)
+							   : NULL};
+	return (struct remedy){.requirements = signature->fix,
+			       .options = signature->options,
 			       .command = signature->command,
 			       .rebuilds = signature->rebuilds,
+			       .takes_project = signature->options && !signature->fix,
 			       .depends_on_gpu = text_equal(signature->fix, "torch")};
+}
+
+/* The package whose version a signature's fix bounds, with that bound; NULL if there is none. */
+static const char *bounded_package(struct arena *arena, const struct signature *signature,
+				   const char **range)
+{
+	const char *fix = signature->fix ? signature->fix : "";
+	const size_t length = strcspn(fix, "<>=! ");
+
+	*range = arena_strndup(arena, fix + length, strcspn(fix + length, " "));
+	return **range && !signature->rebuilds ? arena_strndup(arena, fix, length) : NULL;
+}
+
+void doubt_met_bounds(const struct bug_report *report, struct seen_errors *errors)
+{
+	struct arena *arena = report->arena;
+
+	VEC_EACH(seen, errors) {
+		const char *range, *package = bounded_package(arena, seen->signature, &range);
+		const char *version = package ? fact_value(report, package) : NULL;
+		struct signature *doubted;
+
+		if (!version || fact_is_disputed(report, package) ||
+		    !version_in(version_without_label(arena, version), range))
+			continue;
+		doubted = arena_memdup(arena, seen->signature, sizeof(*doubted));
+		doubted->is_guess = true;
+		doubted->advice = arena_printf(
+			arena,
+			"%s%s mostly mends this, but the report gives %s. Check that the program "
+			"runs in that environment.",
+			package, range, version);
+		seen->signature = doubted;
+		seen->remedy = (struct remedy){0};
+	}
 }
 
 void read_errors(struct bug_report *report, struct seen_errors *out)
@@ -75,9 +120,13 @@ void read_errors(struct bug_report *report, struct seen_errors *out)
 						allow_wrapping(report->arena, signature->pattern),
 						1)
 				: (struct hits){0};
+		const char *package, *range;
 
 		if (!hits.count)
 			continue;
+		package = bounded_package(report->arena, signature, &range);
+		if (package)
+			strings_add_once(report->arena, &report->packages, package);
 		VEC_PUSH(report->arena, out,
 			 (struct seen_error){signature, evidence_of(report, hits.items),
 					     hits.items->line, false,

@@ -1,6 +1,7 @@
 /* Where a report's failure happened: the traceback's packages, a missing name, a failed build. */
 #include "diagnose/bug_report.h"
 #include "formats/python/requirement.h"
+#include "lock/lock.h"
 
 enum {
 	MOST_HITS = 2000
@@ -30,8 +31,10 @@ static struct hits hits_about(const struct bug_report *report, const char *kind,
 					      MOST_HITS)
 				: (struct hits){0};
 
-		VEC_EACH(hit, &hits)
+		VEC_EACH(hit, &hits) {
+			hit->form = form->name;
 			VEC_PUSH(report->arena, &all, *hit);
+		}
 	}
 	return all;
 }
@@ -104,15 +107,17 @@ static void read_frames(struct bug_report *report)
 static bool is_row_of_class(const struct bug_report *report, const char *owner, const char *named)
 {
 	const char *dot = strrchr(owner, '.');
-	const char *top = arena_strndup(report->arena, owner, strcspn(owner, "."));
+	const char *top =
+		arena_printf(report->arena, "\\b%.*s\\b", (int)strcspn(owner, "."), owner);
 
 	if (!dot)
 		return false;
 	if (!named)
-		return strcasestr(report->text, dot + 1);
+		return strstr(report->text, arena_printf(report->arena, "%s(", dot + 1)) ||
+		       (strcasestr(report->text, dot + 1) && search_report(report, top, 1).count);
 	return text_equal(named, dot + 1) ||
-	       (strstr(report->text, top) &&
-		(text_ends(named, dot + 1) || !strcasecmp(named, dot + 1)));
+	       ((text_ends(named, dot + 1) || !strcasecmp(named, dot + 1)) &&
+		search_report(report, top, 1).count);
 }
 
 /* Such errors are mostly the program's own, so one counts only where used_names has its row. */
@@ -139,25 +144,55 @@ static bool read_missing_member(struct bug_report *report, const struct hit *hit
 	return false;
 }
 
+/* An error in a library's own words, such as for a kind of model that it does not know. */
+static bool read_missing_part(struct bug_report *report, const struct hit *hit)
+{
+	const char *part = captured(report, hit, "attribute");
+	const char *name = part ? arena_printf(report->arena, "%s.%s", hit->form, part) : NULL;
+
+	VEC_EACH(row, &report->matrix->names.used) {
+		if (!text_equal(row->name, name))
+			continue;
+		report->missing = (struct missing_name){hit->form, part, NULL, hit->line,
+							hit_quote(report, hit)};
+		want_versions_of(report, hit->form);
+		return true;
+	}
+	return false;
+}
+
+/* Some libraries name a module by its place in their files, and a form leaves that part out. */
+static const char *module_of(const struct bug_report *report, const struct hit *hit)
+{
+	const char *module = captured(report, hit, "module");
+	const char *rest = captured(report, hit, "submodule");
+
+	/* NumPy's own messages use the alias that everybody imports it under. */
+	if (text_equal(module, "np"))
+		return "numpy";
+	return module && rest ? arena_printf(report->arena, "%s%s", module, rest) : module;
+}
+
 /* The last one counts: programs catch and log the absence of what they can do without. */
 static void read_missing_name(struct bug_report *report)
 {
 	const struct hits hits = hits_of_kind(report, "missing_python_name");
 	const struct hits members = hits_of_kind(report, "missing_member");
+	const struct hits parts = hits_of_kind(report, "missing_part");
 	const struct hit *hit = last_hit(&hits), *member = last_hit(&members);
+	const struct hit *part = last_hit(&parts);
 
+	if (part && (!hit || part->line >= hit->line) && read_missing_part(report, part))
+		return;
 	if (member && (!hit || member->line >= hit->line) && read_missing_member(report, member))
 		return;
 	if (!hit)
 		return;
-	report->missing = (struct missing_name){.module = captured(report, hit, "module"),
+	report->missing = (struct missing_name){.module = module_of(report, hit),
 						.attribute = captured(report, hit, "attribute"),
 						.keyword = captured(report, hit, "keyword"),
 						.line = hit->line,
 						.quote = hit_quote(report, hit)};
-	/* NumPy's own messages use the alias that everybody imports it under. */
-	if (text_equal(report->missing.module, "np"))
-		report->missing.module = "numpy";
 	if (report->missing.module)
 		want_versions_of(report, report->missing.module);
 }
@@ -229,27 +264,44 @@ static void read_gpu_package(struct bug_report *report)
 		strings_add_once(report->arena, &report->packages, report->gpu_package);
 }
 
-static void read_stated_requirement(struct bug_report *report)
+/* "" if the message gives none. */
+static const char *stated_range(const struct bug_report *report, const struct hit *hit)
 {
-	const struct hits hits = hits_of_kind(report, "stated_requirement");
-	const struct hit *hit = last_hit(&hits);
-	const char *name = hit ? captured(report, hit, "package") : NULL;
-	const char *range = hit ? captured(report, hit, "range") : NULL;
-	struct specifiers parsed;
+	struct arena *arena = report->arena;
+	const char *range = captured(report, hit, "range");
+	const char *series = captured(report, hit, "series");
+	const char *least = captured(report, hit, "least");
 
-	if (!name || !range)
-		return;
-	name = name_normalise(report->arena, name);
+	if (series)
+		return arena_printf(arena, "==%s.*", series);
+	if (least)
+		range = arena_printf(arena, ">=%s", least);
+	if (!range)
+		return "";
 	/* The sentence's full stop comes with the version. */
-	range = text_replace(
-		report->arena,
-		arena_strndup(report->arena, range, strlen(range) - text_ends(range, ".")), " ",
-		"");
-	if (!is_known_package(report, name) ||
-	    specifiers_parse(report->arena, range, PARSE_STRICT, &parsed, IGNORE_ERROR) < 0)
-		return;
-	report->stated_requirement = arena_printf(report->arena, "%s%s", name, range);
-	report->stated_line = hit->line;
+	return text_replace(
+		arena, arena_strndup(arena, range, strlen(range) - text_ends(range, ".")), " ", "");
+}
+
+static void read_stated_requirements(struct bug_report *report)
+{
+	struct arena *arena = report->arena;
+	const struct hits hits = hits_of_kind(report, "stated_requirement");
+
+	VEC_EACH(hit, &hits) {
+		const char *written = captured(report, hit, "package");
+		const char *name = name_normalise(arena, written ? written : hit->form);
+		const char *range = stated_range(report, hit);
+		struct specifiers parsed;
+
+		if ((!text_equal(name, PYTHON) && !is_known_package(report, name)) ||
+		    specifiers_parse(arena, range, PARSE_STRICT, &parsed, IGNORE_ERROR) < 0)
+			continue;
+		VEC_PUSH(arena, &report->stated,
+			 (struct stated_requirement){arena_printf(arena, "%s%s", name, range),
+						     captured(report, hit, "upgrade") ? name : NULL,
+						     hit->line});
+	}
 }
 
 static void read_missing_library(struct bug_report *report)
@@ -292,7 +344,7 @@ void read_failure(struct bug_report *report)
 	report->compiles_at_import = search_kind(report, "import_time_build", 1).count;
 	read_frames(report);
 	read_missing_name(report);
-	read_stated_requirement(report);
+	read_stated_requirements(report);
 	read_missing_library(report);
 	read_failed_source(report);
 	read_gpu_package(report);

@@ -8,7 +8,7 @@
 
 enum {
 	QUOTE_MARGIN = 90,
-	SPANNED_LINES = 2, /* on each side of the line that holds the longest word */
+	SPANNED_LINES = 3, /* on each side of the line that holds the longest word */
 };
 
 struct alternative {

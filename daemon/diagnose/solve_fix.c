@@ -13,7 +13,7 @@ struct install {
 	struct torch_search search;
 	const char *source; /* to build, unless it is the project's own */
 	struct strings options;
-	bool is_about_torch, needs_project;
+	bool is_about_torch, names_recipe, needs_project;
 	const char *torch, *cuda; /* what the solver chose; NULL to leave torch to the install */
 };
 
@@ -48,8 +48,10 @@ static void add_requirement(struct install *install, const char *text)
 	} else if (text_equal(name, PYTHON)) {
 		install->search.python = python_within(matrix, range);
 	} else {
-		install->is_about_torch |=
-			matrix_is_companion(matrix, name) || matrix_find_recipe(matrix, name);
+		const bool is_recipe = matrix_find_recipe(matrix, name) != NULL;
+
+		install->names_recipe |= is_recipe;
+		install->is_about_torch |= is_recipe || matrix_is_companion(matrix, name);
 		VEC_PUSH(install->arena, &install->search.others, text);
 	}
 }
@@ -105,6 +107,19 @@ static void add_build(struct install *install, const char *code, bool names_sour
 		VEC_PUSH(install->arena, &install->options, "--compilers always");
 }
 
+/* An extension that only runs on a GPU solves only as one that is compiled for a GPU. */
+static bool find_set(struct install *install, struct locked_set *out)
+{
+	const struct diagnosis *diagnosis = install->diagnosis;
+
+	if (nearest_torch(diagnosis, install->settings, &install->search, out))
+		return true;
+	if (!install->names_recipe || install->search.compiles || diagnosis->report->wants_cpu)
+		return false;
+	install->search.compiles = install->search.needs_cuda = true;
+	return nearest_torch(diagnosis, install->settings, &install->search, out);
+}
+
 /* In its own environment a torch stays where it is without being named. */
 static bool choose_torch(struct install *install)
 {
@@ -115,7 +130,7 @@ static bool choose_torch(struct install *install)
 
 	if (!matters && (has_environment || !fact_find(diagnosis->report, TORCH)))
 		return true;
-	if (!nearest_torch(diagnosis, install->settings, &install->search, &set))
+	if (!find_set(install, &set))
 		return !matters;
 	/* With no version to stay near, any that is named here would be a guess. */
 	if (!torch_to_stay_near(diagnosis) && !install->search.range) {
@@ -202,7 +217,8 @@ static const char *command_in_place(const struct install *install, const struct 
 		return arena_printf(install->arena, "envd build --inplace --prefix %s",
 				    text_shell_word(install->arena, environment->prefix));
 	if (environment->kind == ENVIRONMENT_ENVD || remedy->rebuilds || install->is_about_torch ||
-	    install->diagnosis->report->gpu_package || words_of(install).count != 1 || !length)
+	    request_native_spec(requirement) || install->diagnosis->report->gpu_package ||
+	    words_of(install).count != 1 || !length)
 		return NULL;
 	return fix_require(&doctor, arena_strndup(install->arena, requirement, length),
 			   requirement + length);

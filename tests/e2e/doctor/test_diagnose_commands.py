@@ -3,6 +3,7 @@
 import json
 import shlex
 import shutil
+from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
@@ -143,6 +144,53 @@ def stack_of(user, result):
             "2.13.1",
         ),
         (BUILD.format("PyYAML", "5.4.1") + "AttributeError: cython_sources", "pyyaml", "6.0", "5.4.1"),
+        ("AttributeError: 'DataFrame' object has no attribute 'append'", "pandas", "2.0.0", "1.5.3"),
+        ("TypeError: read_csv() got an unexpected keyword argument 'squeeze'", "pandas", "2.0.0", "1.5.3"),
+        (
+            "mean_squared_error(a, b, squared=False)\nTypeError: got an unexpected keyword argument 'squared'",
+            "scikit-learn",
+            "1.6.0",
+            "1.5.2",
+        ),
+        (
+            "AttributeError: module 'tensorflow._api.v2.train' has no attribute 'Saver'",
+            "tensorflow",
+            "2.0.0",
+            "1.15.5",
+        ),
+        (
+            "ValueError: The checkpoint has model type `qwen3` but Transformers does not recognize this architecture.",
+            "transformers",
+            "4.50.3",
+            "4.51.0",
+        ),
+        (
+            frame("transformers/models/auto/configuration_auto.py")
+            + "raise KeyError(key)\nKeyError: 'mistral'",
+            "transformers",
+            "4.33.3",
+            "4.34.0",
+        ),
+        (
+            "--> 7 o, r, d, i = env.step(a)\n 8 n += 1\n 9 total += r\nValueError: too many values to unpack (expected 4)",
+            "gym",
+            "0.26.0",
+            "0.25.2",
+        ),
+        ("TypeError: mel() takes 0 positional arguments but 5 were given", "librosa", "0.9.0", "0.9.2"),
+        ("ImportError: Numba needs NumPy 1.24 or less", "numpy", "1.25.0", "1.24.4"),
+        (
+            "ImportError: Using the `Trainer` needs more: please run `pip install 'accelerate>=0.26.0'`",
+            "accelerate",
+            "0.25.0",
+            "0.26.0",
+        ),
+        (
+            2 * "MMCV==2.1.0 is used but incompatible. Please install mmcv>=1.3.8, <=1.7.0.\n",
+            "mmcv-full",
+            "1.7.1",
+            "1.7.0",
+        ),
         (
             BUILD.format("oldlib", "0.3") + "ModuleNotFoundError: No module named 'Cython'",
             "oldlib",
@@ -206,6 +254,47 @@ def test_a_python_is_named_that_has_the_name(user):
     assert install_words(result["causes"][0]["fix"]) == ["--python", "3.9"]
 
 
+@pytest.mark.parametrize(
+    ("report", "words"),
+    [
+        ("RuntimeError: Legacy autograd function with non-static forward", "--bridge torch-legacy-function"),
+        ("ERROR: No matching distribution found for tensorflow==1.15.0", "tensorflow==1.15.0"),
+        ("ERROR: No matching distribution found for some-strangers-name==1.0", "--relax"),
+        ("ERROR: Package 'x' requires a different Python: 3.12.1 not in '<3.11,>=3.8'", "--python 3.10"),
+        (
+            "ImportError: needs a later one: `pip install -U bitsandbytes`",
+            "bitsandbytes --upgrade bitsandbytes",
+        ),
+        ("import cv2\nImportError: libGL.so.1: cannot open shared object file", "opencv-python-headless"),
+        ("FileNotFoundError: [Errno 2] No such file or directory: 'ffmpeg'", "conda:ffmpeg"),
+        ("ModuleNotFoundError: No module named 'flash_attn'", "flash-attn"),
+        ("ModuleNotFoundError: No module named 'google.protobuf'", "protobuf"),
+        ("ImportError: cannot import name 'box_ops_cuda' from 'lab.ops'", ""),
+    ],
+)
+def test_the_command_suits_the_kind_of_failure(user, report, words):
+    assert install_words(diagnose(user, report)["causes"][0]["fix"]) == words.split()
+
+
+def test_the_signatures_name_only_bridges_that_exist():
+    folder = Path(__file__).parents[3] / "matrices"
+    options = [row.get("options", "").split() for row in json.loads((folder / "signatures.json").read_text())]
+    named = {words[1] for words in options if words[:1] == ["--bridge"]}
+    assert named and named <= {row["name"] for row in json.loads((folder / "bridges.json").read_text())}
+
+
+def test_a_bound_that_is_already_met_is_no_remedy(user):
+    error = "RuntimeError: Numpy is not available\n"
+    assert install_words(diagnose(user, f"numpy 2.1.0\n{error}")["causes"][0]["fix"]) == ["numpy<2"]
+    result = diagnose(user, f"numpy 1.26.4\n{error}")
+    assert not result["causes"] and not result["possibilities"][0]["fix"]
+
+
+def test_a_package_that_an_error_asks_for_has_to_be_known(user):
+    result = diagnose(user, "ImportError: please run `pip install some-strangers-name`")
+    assert not any(cause["fix"] for cause in result["causes"])
+
+
 def test_no_version_is_made_up(user):
     result = diagnose(user, f"RTX 3090, CUDA 10.1\n{NO_KERNEL}")
     assert "torch" not in facts(result) and "torch" not in result["causes"][0]["message"]
@@ -224,6 +313,13 @@ def test_no_version_is_made_up(user):
         "W tensorflow/cuda_driver.cc:326] failed call to cuInit: UNKNOWN ERROR (303)\nKeyError: 'labels'",
         "ModuleNotFoundError: No module named 'triton'\nRuntimeError: CUDA out of memory.",
         "tensorflow: Cannot dlopen some GPU libraries.\nKeyError: 'labels'",
+        "a, b, c, d = line.split()\nValueError: too many values to unpack (expected 4)",
+        "AttributeError: 'Image' object has no attribute 'shape'",
+        "TypeError: read_csv() got an unexpected keyword argument 'seperator'",
+        "import gymnasium\nAttributeError: 'MazeEnv' object has no attribute 'seed'",
+        "state = load(path, 2)\nTypeError: load() takes 1 positional argument but 2 were given",
+        frame("transformers/models/auto/configuration_auto.py") + "KeyError: 'our_model'",
+        "Weights only load failed. WeightsUnpickler error: Unsupported operand 118",
     ],
 )
 def test_no_false_alarm(user, report):
