@@ -147,7 +147,7 @@ def stack_of(user, result):
         ("AttributeError: 'DataFrame' object has no attribute 'append'", "pandas", "2.0.0", "1.5.3"),
         ("TypeError: read_csv() got an unexpected keyword argument 'squeeze'", "pandas", "2.0.0", "1.5.3"),
         (
-            "mean_squared_error(a, b, squared=False)\nTypeError: got an unexpected keyword argument 'squared'",
+            "mean_squared_error(a, squared=False)\nTypeError: got an unexpected keyword argument 'squared'",
             "scikit-learn",
             "1.6.0",
             "1.5.2",
@@ -159,7 +159,7 @@ def stack_of(user, result):
             "1.15.5",
         ),
         (
-            "ValueError: The checkpoint has model type `qwen3` but Transformers does not recognize this architecture.",
+            "It has model type `qwen3` but Transformers does not recognize this architecture.",
             "transformers",
             "4.50.3",
             "4.51.0",
@@ -172,7 +172,8 @@ def stack_of(user, result):
             "4.34.0",
         ),
         (
-            "--> 7 o, r, d, i = env.step(a)\n 8 n += 1\n 9 total += r\nValueError: too many values to unpack (expected 4)",
+            "--> 7 o, r, d, i = env.step(a)\n 8 n += 1\n 9 total += r\n"
+            "ValueError: too many values to unpack (expected 4)",
             "gym",
             "0.26.0",
             "0.25.2",
@@ -299,6 +300,9 @@ def test_no_version_is_made_up(user):
     result = diagnose(user, f"RTX 3090, CUDA 10.1\n{NO_KERNEL}")
     assert "torch" not in facts(result) and "torch" not in result["causes"][0]["message"]
     assert diagnose(user, NO_KERNEL)["causes"][0]["fix"] == "envd install"
+    # A Quadro with no letter is ten years older than the Quadro RTX of that number.
+    assert "gpu" not in facts(diagnose(user, f"Quadro 4000\n{NO_KERNEL}"))
+    assert facts(diagnose(user, f"Quadro P4000\n{NO_KERNEL}"))["gpu"][0] == "Quadro P4000 (sm_61)"
     assert not diagnose(user, f"{NUMPY_FLOAT}It was originally deprecated in NumPy 1.20; see")["facts"]
 
 
