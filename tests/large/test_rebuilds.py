@@ -139,6 +139,7 @@ def test_another_gpu_compiles_only_the_cuda_file(project, cubins_of):
     assert cubins_of(*clone.root.glob("*.so")) == {"sm_86"}
 
 
+@pytest.mark.long
 def test_a_failed_build_keeps_what_it_has_compiled(project):
     project.edit({"src/kernel.cu": KERNEL + "// more\n", "src/version.cpp": "slip"})
     project.user("build", "--inplace", project.root, *A5000, status=4)
@@ -190,6 +191,7 @@ assert "/cache/tools/" in sys.prefix and not os.access(sys.prefix + "/lib/python
 
 
 @needs_landlock
+@pytest.mark.long
 def test_objects_are_reused_under_landlock(user, monkeypatch):
     user.write("refusing/bwrap", "#!/bin/sh\nexit 1\n").chmod(0o755)
     monkeypatch.setitem(user.env, "PATH", f"{user.cwd}/refusing:{user.env['PATH']}")
@@ -236,6 +238,7 @@ def test_a_source_that_tests_a_macro_of_torchs_sees_it(user):
         assert project.evaluate() == (1, 2)
 
 
+@pytest.mark.long
 def test_another_torch_shares_nothing(project):
     user = project.user
     user("install", "torch==1.13.1", "--python", "3.9", *A5000, "--prefix", "newer", "--lock", "newer.lock")
@@ -243,6 +246,7 @@ def test_another_torch_shares_nothing(project):
     assert project.build() == ALL
 
 
+@pytest.mark.long
 def test_a_lock_without_ccache_keeps_its_toolchain_and_its_keys(project, mirror_root, monkeypatch, tmp_path):
     user, places = project.user, ("--prefix", "earlier", "--lock", "earlier.lock")
     for folder in ("pypi", "debian", "conda"):
@@ -262,6 +266,7 @@ def link_to(source, link):
     Path(link).symlink_to(source)
 
 
+@pytest.mark.long
 def test_the_cache_command_counts_and_evicts_objects_and_tools(project):
     user = project.user
 

@@ -57,7 +57,7 @@ class PageRunner(contextlib.ExitStack):
             r"--inplace": lambda _: self._extension(user.cwd / "ops"),
             r"'\.\[dev\]'": lambda _: user.write("pyproject.toml", PROJECT),
             r"https://example\.org/lab/kernels": self._repository,
-            r"https://cache\.lab:8642": self._lab,
+            r"https://cache\.lab:8642|http://gpu01:8642": self._lab,
             r"0\.0\.0\.0:8642": self._address,
         }
 

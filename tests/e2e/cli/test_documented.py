@@ -22,7 +22,7 @@ from support.help_pages import help_pages
 
 PAGES = pages()
 CLAIMS = claims()
-PLACEHOLDER = re.compile(r"\[|([A-Z_]+[,:=@|/]?)+(\.\.\.)?$|\.\.\.$")
+PLACEHOLDER = re.compile(r"\[|(conda:)?([A-Z_]+[,:=@|/]*)+(\.\.\.)?$|\.\.\.$")
 
 
 def read_call(table, words):

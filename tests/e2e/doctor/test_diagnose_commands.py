@@ -268,6 +268,7 @@ def test_a_python_is_named_that_has_the_name(user):
         ),
         ("import cv2\nImportError: libGL.so.1: cannot open shared object file", "opencv-python-headless"),
         ("FileNotFoundError: [Errno 2] No such file or directory: 'ffmpeg'", "conda:ffmpeg"),
+        ("OSError: sndfile library not found", "conda:libsndfile"),
         ("ModuleNotFoundError: No module named 'flash_attn'", "flash-attn"),
         ("ModuleNotFoundError: No module named 'google.protobuf'", "protobuf"),
         ("ImportError: cannot import name 'box_ops_cuda' from 'lab.ops'", ""),
