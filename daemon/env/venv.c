@@ -63,8 +63,8 @@ struct fileset *venv_plan(const struct target *target, const struct env_spec *sp
 
 	*fileset = (struct fileset){.name = "envd", .version = "0", .rank = RANK_VENV};
 	activation_plan(target, spec, fileset);
-	fileset_add_text(arena, fileset, ".gitignore", "*\n");
 	if (target->python) {
+		fileset_add_text(arena, fileset, ".gitignore", "*\n");
 		add_python(target, fileset, spec);
 		bridges_plan(target, spec, fileset);
 		preloads_plan(target, spec, fileset);

@@ -402,7 +402,7 @@ static void what_is_written_during_a_change_stays(void **state)
 	put_file(world->arena, former, SITE "b.py", "in the way");
 	put_file(world->arena, former, ".nfs000000000012d68700000001", "");
 	assert_ok(env_keep(transaction, &world->err), &world->err);
-	assert_names(world, world->prefix, ".envd bin lib lib64 notes pyvenv.cfg runs");
+	assert_names(world, world->prefix, ".envd .gitignore bin lib lib64 notes pyvenv.cfg runs");
 	assert_file(world, "runs/1/log", "new");
 	assert_file(world, "notes", "saved again");
 	assert_file(world, SITE "a.py", "2");
