@@ -21,8 +21,8 @@ SERIALS = itertools.count()
 SETUP = """import glob, os
 from setuptools import setup
 from torch.utils.cpp_extension import BuildExtension, CUDAExtension
-if os.path.exists("extra.py"):
-    exec(open("extra.py").read())
+for script in glob.glob("extra.p*"):  # a name that envd cannot follow, so it is in no key
+    exec(open(script).read())
 flags = ["-isystem", os.path.abspath("vendor"), "-DFLAG=" + os.environ.get("FLAG", open("flag.h").read()[2:])]
 extension = CUDAExtension("sums", sorted(glob.glob("src/*.c[pu]*")), extra_compile_args=flags,
                           include_dirs=[os.path.abspath("first"), os.path.abspath("include")])

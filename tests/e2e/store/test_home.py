@@ -77,7 +77,8 @@ def test_upkeep_takes_all_that_envd_made_and_nothing_else(user, own_mirror, sour
     assert planted.items() <= snapshot(user.top).items()
     assert user.json("cache", "verify")["dropped"] == []
     status = user.json("cache")
-    assert min(kind["count"] for kind in status["kinds"]) > 0 and status["pins"] == []
+    filled = {kind["kind"] for kind in status["kinds"] if kind["count"]}
+    assert filled == {"packages", "builds", "git", "indexes"} and status["pins"] == []
 
     for name in (
         f"tmp/held-build-{RANDOM}",
