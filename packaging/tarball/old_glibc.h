@@ -12,6 +12,7 @@
 #define F_OFD_SETLKW 38
 #define FICLONE _IOW(0x94, 9, int)
 #define RENAME_EXCHANGE 2
+#define XFS_SUPER_MAGIC 0x58465342
 
 /* These numbers are x86_64's. */
 #define SYS_renameat2 316
