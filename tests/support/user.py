@@ -48,8 +48,7 @@ class Envd:
             "ENVD_SANDBOX": "auto" if HAS_SANDBOX else "off",
         }
         # The daemon's jobs have no stderr, so their reports have to go to files.
-        if "TSAN_OPTIONS" in os.environ:
-            self.env["TSAN_OPTIONS"] = os.environ["TSAN_OPTIONS"]
+        self.env |= {name: os.environ[name] for name in ("TSAN_OPTIONS", "LSAN_OPTIONS") if name in os.environ}
             # Without it, libarchive's mktime() reloads the zone, under a lock of glibc's that TSan misses.
             self.env["TZ"] = "UTC"
         if mirror:
