@@ -47,8 +47,11 @@ class Envd:
             "ENVD_CUDA_HOME": "none",
             "ENVD_SANDBOX": "auto" if HAS_SANDBOX else "off",
         }
+        if "LSAN_OPTIONS" in os.environ:
+            self.env["LSAN_OPTIONS"] = os.environ["LSAN_OPTIONS"]
         # The daemon's jobs have no stderr, so their reports have to go to files.
-        self.env |= {name: os.environ[name] for name in ("TSAN_OPTIONS", "LSAN_OPTIONS") if name in os.environ}
+        if "TSAN_OPTIONS" in os.environ:
+            self.env["TSAN_OPTIONS"] = os.environ["TSAN_OPTIONS"]
             # Without it, libarchive's mktime() reloads the zone, under a lock of glibc's that TSan misses.
             self.env["TZ"] = "UTC"
         if mirror:
