@@ -118,9 +118,8 @@ static void show_binaries(struct arena *arena, const cJSON *result)
 	}
 	table_print(&table);
 	if (library_lacks_code)
-		puts("  A dash means no code for that GPU, which is harmless where the kernels are "
-		     "in "
-		     "another file.");
+		puts("  A dash means no code for that GPU, which is harmless where the kernels "
+		     "are in another file.");
 }
 
 static void show_imposed_libraries(struct arena *arena, const cJSON *libraries)

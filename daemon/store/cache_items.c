@@ -31,21 +31,8 @@ static const struct area {
 	{CACHE_ITEM_TOOLS, "cache/tools", HEX_64, is_own_repository},
 };
 
-static int64_t size_by_walking(struct arena *arena, const char *root)
-{
-	struct strings names = {0};
-	struct stat status;
-	int64_t size = 0;
-
-	tree_list(arena, root, &names, IGNORE_ERROR);
-	VEC_EACH(name, &names)
-		if (lstat(path_join(arena, root, *name), &status) == 0)
-			size += status.st_size;
-	return size;
-}
-
 /* A kept prefix links its libraries from the store, where they are counted while they are there. */
-static int64_t size_of_unshared(struct arena *arena, const char *root)
+static int64_t size_by_walking(struct arena *arena, const char *root, bool skips_linked)
 {
 	struct strings names = {0};
 	struct stat status;
@@ -53,7 +40,8 @@ static int64_t size_of_unshared(struct arena *arena, const char *root)
 
 	tree_list(arena, root, &names, IGNORE_ERROR);
 	VEC_EACH(name, &names)
-		if (lstat(path_join(arena, root, *name), &status) == 0 && status.st_nlink == 1)
+		if (lstat(path_join(arena, root, *name), &status) == 0 &&
+		    (!skips_linked || status.st_nlink == 1))
 			size += status.st_size;
 	return size;
 }
@@ -65,15 +53,15 @@ static int64_t size_of_folder(const struct cache_item *cache_item)
 	int64_t size = 0;
 
 	if (cache_item->kind == CACHE_ITEM_TOOLS)
-		return size_of_unshared(scratch, cache_item->path);
+		return size_by_walking(scratch, cache_item->path, true);
 	if (cache_item->kind != CACHE_ITEM_ARCHIVE ||
 	    manifest_read(scratch, path_join(scratch, cache_item->path, "manifest"), &entry,
 			  IGNORE_ERROR) < 0)
-		return size_by_walking(scratch, cache_item->path);
+		return size_by_walking(scratch, cache_item->path, false);
 	VEC_EACH(file, &entry.files)
 		size += file->size;
-	return size +
-	       size_by_walking(scratch, path_join(scratch, cache_item->path, COMPILED_FOLDER));
+	return size + size_by_walking(scratch,
+				      path_join(scratch, cache_item->path, COMPILED_FOLDER), false);
 }
 
 static void add_item(struct arena *arena, const struct area *area, const char *path,
